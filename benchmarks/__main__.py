@@ -1,0 +1,28 @@
+"""python -m benchmarks [MODULE[.PART]]...  With no arguments, everything."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import os
+import sys
+
+MODULES = ("learning", "starting", "likeness", "drifting", "speed", "scale")
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.getLogger("pageshape").setLevel(logging.ERROR)
+    for wanted in sys.argv[1:] or MODULES:
+        name, _, only = wanted.partition(".")
+        parts = importlib.import_module(f"benchmarks.{name}").PARTS if name in MODULES else []
+        if not (chosen := [part for part in parts if only in ("", part.__name__)]):
+            sys.exit(f"no benchmark named {wanted}; the modules are {', '.join(MODULES)}")
+        for part in chosen:
+            print(f"\n== {name}.{part.__name__}", flush=True)
+            part()
+            sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""The pages that benchmarks run on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from pageshape.classifier.evaluation import Judged
+from pageshape.features.extraction import Extraction, extract
+from scripts import debian_docs, starter
+from scripts.starter import CORPUS, Source
+
+
+@cache
+def judged(collection: str) -> list[Judged]:
+    return [page for _, page, _ in starter.judge(starter.corpus_sources(CORPUS, collection))]
+
+
+def extracted(sources: Iterable[Source]) -> list[tuple[Source, Extraction]]:
+    found = ((source, extract(source.path.read_bytes(), source.url)) for source in sources)
+    return [(source, page) for source, page in found if page.features]
+
+
+def manual(package: str, limit: int | None = None) -> list[Source]:
+    """A Debian package's pages, at URLs that give nothing away."""
+    return [
+        Source(path, f"http://127.0.0.1:8000/{path.name}", package, "documentation", "debian")
+        for path in debian_docs.pages(package, limit)
+    ]

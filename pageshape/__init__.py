@@ -1,0 +1,46 @@
+"""Crawl the web, classify pages by their layout, and search and monitor them by how they look.
+
+The names here, and the records in `pageshape.records`, are the whole public API.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pageshape.errors import PageshapeError, UsageError
+
+if TYPE_CHECKING:
+    from pageshape.api.database import Database
+    from pageshape.api.judging import evaluate, neighbour_test
+    from pageshape.classifier.learner import PageClassifier
+    from pageshape.crawler.addon import Addon
+    from pageshape.features.extraction import extract
+
+__version__ = "0.1.0"
+__all__ = [
+    "Addon",
+    "Database",
+    "PageClassifier",
+    "PageshapeError",
+    "UsageError",
+    "evaluate",
+    "extract",
+    "neighbour_test",
+]
+
+# Loaded on first use: Scrapy and river take a second to import, and a search needs neither.
+_HOMES = {
+    "Addon": "crawler.addon",
+    "Database": "api.database",
+    "PageClassifier": "classifier.learner",
+    "evaluate": "api.judging",
+    "extract": "features.extraction",
+    "neighbour_test": "api.judging",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pageshape' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"pageshape.{_HOMES[name]}"), name)

@@ -1,0 +1,126 @@
+"""Why a page got its category, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pageshape.classifier.learner import PageClassifier, Verdict
+from pageshape.classifier.vectors import BLOCKS, Example, term_ids, to_example
+from pageshape.features.arrays import TERM_MASK, Floats, hash_text
+from pageshape.features.page import PageFeatures
+from pageshape.features.signals import url_tokens
+from pageshape.features.tags import TAGS
+from pageshape.features.words import to_terms
+
+_SOURCES = {
+    "nesting": "how its tags nest",
+    "main_names": "its class names",
+    "names": "its class names",
+    "declared": "its metadata",
+    "content": "its words",
+    "main": "its words",
+    "lead": "its title",
+    "heading": "its headings",
+    "control": "its links and buttons",
+    "phrases": "its short labels",
+    "url": "its URL",
+    "url_grams": "its URL",
+}
+
+
+def explain(
+    model: PageClassifier, page: PageFeatures, verdict: Verdict, words: Sequence[str], method: str
+) -> list[str]:
+    """One sentence a line. `words` are the page's own, since the model holds only their hashes."""
+    order = np.argsort(verdict.distances)[:3].tolist()
+    lines = [
+        f"{'Nearest' if rank == 0 else 'Then'}: {verdict.categories[k]} at {verdict.distances[k]:.2f}"
+        f" (structure {verdict.structure[k]:.2f}, content {verdict.content[k]:.2f})."
+        for rank, k in enumerate(order)
+    ]
+    if verdict.unsure:
+        lines.append("Unsure: no category is both near and clearly ahead.")
+    if len(order) < 2:
+        return lines
+    best, second = (verdict.categories[k] for k in order[:2])
+    example = to_example(page)
+    tags = _deciding_tags(model, example.frequencies, best, second)
+    if method in ("tfda", "papers"):  # the learned terms had no say
+        return lines + [f"Deciding tags: {', '.join(tags)}."] * bool(tags)
+    sparse, dense = _evidence(model, example, best, second)
+    by_source = {"its layout measures": float(dense.sum())}
+    for block, total in zip(BLOCKS, np.bincount(example.blocks, sparse, len(BLOCKS)), strict=True):
+        by_source[_SOURCES[block]] = by_source.get(_SOURCES[block], 0) + total
+    scores = model._vocabulary.standardised(example)
+    measures = {
+        f"{'high' if score > 0 else 'low'} {name.replace('_', ' ')} ({page.measures[name]:g})": push
+        for name, score, push in zip(example.measures, scores, dense, strict=False)
+    }
+    for label, found in (
+        (f"For {best} over {second}", _strongest(by_source, 4)),
+        (f"For {second}", _strongest({k: -v for k, v in by_source.items()}, 2)),
+        ("Deciding tags", tags),
+        ("Deciding features", _strongest(measures, 4)),
+        ("Deciding words", _strongest(_by_word(page, example, sparse, words), 6)),
+    ):
+        if found:
+            lines.append(f"{label}: {', '.join(found)}.")
+    return lines
+
+
+def _evidence(
+    model: PageClassifier, example: Example, best: str, second: str
+) -> tuple[Floats, Floats]:
+    """How far each term, and each dense feature, pushes towards `best` and away from `second`."""
+    margins, sparse, dense = model._margins, np.zeros(len(example.ids)), []
+    alpha = model._shares()[0]
+    for half, share in zip(model._vocabulary.vectors(example), (alpha, 1 - alpha), strict=True):
+        scores = margins.scores(half)
+        ours, theirs = (
+            np.argmax(np.where([owner == name for owner in margins.owners], scores, -np.inf))
+            for name in (best, second)
+        )
+        weights = margins.weights[half.rows]
+        pushes = share * half.values * (weights[:, ours] - weights[:, theirs])
+        sparse[half.kept] = pushes[: len(half.kept)]
+        dense.append(pushes[len(half.kept) : -1])
+    return sparse, dense[0]
+
+
+def _by_word(
+    page: PageFeatures, example: Example, pushes: Floats, words: Sequence[str]
+) -> dict[str, float]:
+    by_id = dict(zip(example.ids.tolist(), pushes.tolist(), strict=True))
+    found: dict[str, float] = {}
+    distinct = dict(zip(to_terms(list(words), page.language).tolist(), words, strict=True))
+    in_url = {hash_text(word) & TERM_MASK: word for word in url_tokens(page.url) if word.isalpha()}
+    for block in ("content", "main", "lead", "heading", "control", "url"):
+        named = in_url if block == "url" else distinct
+        ids = term_ids(block, np.array(list(named), np.int64)).tolist()
+        for word, term in zip(named.values(), ids, strict=True):
+            found[f'"{word}"'] = found.get(f'"{word}"', 0) + by_id.get(term, 0)
+    return found
+
+
+def _deciding_tags(model: PageClassifier, page: Floats, best: str, second: str) -> list[str]:
+    ours, theirs = model._profile(best), model._profile(second)
+    gains = (page - theirs.mean) ** 2 * theirs.tfda_weights - (
+        page - ours.mean
+    ) ** 2 * ours.tfda_weights
+    nearer = np.abs(page - ours.mean) < np.abs(page - theirs.mean)
+    return _strongest(
+        {
+            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second} {theirs.mean[i]:.1f}%)": gains[
+                i
+            ]
+            for i in np.flatnonzero(nearer)
+        },
+        3,
+    )
+
+
+def _strongest(pushes: dict[str, float], count: int) -> list[str]:
+    ranked = sorted(pushes, key=lambda name: -pushes[name])[:count]
+    return [name for name in ranked if pushes[name] > 0]

@@ -1,0 +1,72 @@
+"""Category prototypes moved by an online margin learner."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from pageshape.classifier.vectors import Vector
+from pageshape.features.arrays import Array, Floats
+
+_REGULARISATION = 4.0
+_STRUCTURE_SHARE = 0.35
+_JOINT = 0.7
+_OVERSHOOT = 0.4  # a score past the margin is pulled back a little, which steadies calibration
+
+
+class Margins:
+    """Diagonal AROW, one against the rest (Crammer, Kulesza and Dredze 2009).
+
+    A row is a term and a column is a prototype. Merged categories keep a prototype each.
+    """
+
+    def __init__(self) -> None:
+        self.owners: list[Hashable] = []
+        self.weights = np.zeros((1, 0), np.float32)
+        self.precision = np.zeros((1, 0), np.float32)  # beyond the prior of 1
+
+    def reserve(self, rows: int) -> None:
+        if rows > len(self.weights):
+            more = ((0, rows * 5 // 4 - len(self.weights)), (0, 0))
+            self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
+
+    def add(self, owner: Hashable) -> None:
+        self.owners.append(owner)
+        more = ((0, 0), (0, 1))
+        self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
+
+    def remove(self, owner: Hashable) -> None:
+        kept = [i for i, other in enumerate(self.owners) if other != owner]
+        self.owners = [self.owners[i] for i in kept]
+        self.weights, self.precision = self.weights.take(kept, 1), self.precision.take(kept, 1)
+
+    def scores(self, vector: Vector) -> Array:
+        scores: Array = vector.values @ self.weights.take(vector.rows, 0)
+        return scores
+
+    def by_category(self, scores: Array, categories: list[Hashable]) -> Floats:
+        if self.owners == categories:
+            return scores.astype(float)
+        best = np.full(len(categories), -np.inf)
+        np.maximum.at(best, [categories.index(owner) for owner in self.owners], scores)
+        return best
+
+    def update(self, halves: tuple[Vector, Vector], label: Hashable, importance: float) -> None:
+        """Each half answers partly for its own score, so that it can also stand alone."""
+        weights = [self.weights.take(half.rows, 0) for half in halves]
+        alone = [half.values @ taken for half, taken in zip(halves, weights, strict=True)]
+        joint = _STRUCTURE_SHARE * alone[0] + (1 - _STRUCTURE_SHARE) * alone[1]
+        own = np.array([owner == label for owner in self.owners])
+        signs = np.where(own, 0.0, -1.0)
+        signs[np.argmax(np.where(own, joint, -np.inf))] = 1.0
+        caution = _REGULARISATION / np.where(own, importance, 1.0)
+        gain = (np.abs(signs) / caution).astype(np.float32)
+        for half, taken, score in zip(halves, weights, alone, strict=True):
+            loss = 1 - signs * (_JOINT * joint + (1 - _JOINT) * score)
+            loss = np.where(loss > 0, loss, _OVERSHOOT * loss)
+            precision = self.precision.take(half.rows, 0)
+            direction = half.values[:, None] / (1 + precision)
+            step = signs * loss / (half.values @ direction + caution)
+            self.weights[half.rows] = taken + direction * step.astype(np.float32)
+            self.precision[half.rows] = precision + (half.values**2)[:, None] * gain

@@ -1,0 +1,74 @@
+"""Running tag means and deviations: a category's profile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pageshape.features import tfda
+from pageshape.features.arrays import Floats
+from pageshape.features.tags import TAGS
+from pageshape.records import Category
+
+# Self-assigned pages fade by this factor at each new one, so about the last 300 count.
+FADING = 1 - 1 / 300
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted mean and squared deviations of many values at once (Chan's pairwise update)."""
+
+    count: int = 0
+    weight: float = 0.0
+    mean: Floats = field(default_factory=lambda: np.zeros(len(TAGS)))
+    squares: Floats = field(default_factory=lambda: np.zeros(len(TAGS)))
+
+    def __add__(self, other: Moments) -> Moments:
+        if not other.weight:
+            return self
+        weight = self.weight + other.weight
+        step = other.mean - self.mean
+        share = other.weight / weight
+        squares = self.squares + other.squares + step**2 * self.weight * share
+        return Moments(self.count + other.count, weight, self.mean + step * share, squares)
+
+    def updated(self, values: Floats, fading: float = 1.0) -> Moments:
+        faded = Moments(self.count, self.weight * fading, self.mean, self.squares * fading)
+        return faded + Moments(1, 1.0, values, np.zeros_like(values))
+
+    @property
+    def deviation(self) -> Floats:
+        """The population standard deviation, as `numpy.std` gives it."""
+        return np.sqrt(self.squares / (self.weight or 1))
+
+    @property
+    def tfda_weights(self) -> Floats:
+        return tfda.category_weights(self.mean, self.deviation)
+
+    def to_row(self) -> Floats:
+        return np.concatenate(([self.count, self.weight], self.mean, self.squares))
+
+    @classmethod
+    def from_row(cls, row: Floats) -> Moments:
+        mean, squares = np.split(row[2:], 2)
+        return cls(int(row[0]), float(row[1]), mean, squares)
+
+
+def distance_matrix(categories: Sequence[Category]) -> dict[str, dict[str, float]]:
+    """The TFDA distance between every two profiles."""
+    vectors = {
+        one.category: [
+            np.array([one.tags.get(tag, {}).get(key, 0.0) for tag in TAGS])
+            for key in ("mean", "deviation")
+        ]
+        for one in categories
+    }
+    return {
+        name: {
+            other: round(tfda.between_categories(a[0], a[1], b[0], b[1]), 3)
+            for other, b in vectors.items()
+        }
+        for name, a in vectors.items()
+    }

@@ -1,0 +1,109 @@
+"""A model as plain numbers. Never a pickle, so a model file can run no code."""
+
+from __future__ import annotations
+
+import zlib
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from pageshape.classifier.centroids import Centroids
+from pageshape.classifier.learner import PageClassifier
+from pageshape.classifier.profiles import Moments
+from pageshape.features.arrays import Array, pack, unpack
+
+# Raise this when features or vectors change meaning. Saved models then count as outdated, and
+# databases rebuild theirs from the labels.
+FORMAT = 1
+_MAGIC = b"pageshape model\n"
+_COMPACT_MIN_PAGES = 4
+
+
+class DamagedModelError(ValueError):
+    """The bytes are not a whole model in the current format."""
+
+
+def dump(model: PageClassifier, compact: bool = False) -> bytes:
+    """Save exactly; or, for shipping, without rare terms and at lower precision."""
+    vocabulary, margins = model._vocabulary, model._margins
+    ids = np.flatnonzero(vocabulary.row)
+    seen = np.flatnonzero(vocabulary.seen)
+    if compact:  # dense features have rows and no document frequency
+        ids = ids[
+            (vocabulary.seen[ids] >= _COMPACT_MIN_PAGES) | np.isin(ids, vocabulary.dense_ids())
+        ]
+        seen = np.intersect1d(seen, ids)
+    rows = np.concatenate(([0], vocabulary.row[ids]))
+
+    def table(values: Array) -> Array:
+        kept: Array = values[rows].T
+        if compact:  # half precision, rounded to four bits of mantissa
+            kept = ((kept.astype(np.float16).view(np.uint16) + 32) & 0xFFC0).view(np.float16)
+        return kept
+
+    names = list(model._labelled)
+    sketches = [model._memory.sketches[name] for name in names]
+    header = {
+        "format": FORMAT,
+        "categories": names,
+        "born": [model._born[name] for name in names],
+        "owners": margins.owners,
+        "sketches": list(map(len, sketches)),
+        "pages": vocabulary.pages,
+        "scales": vocabulary.scales,
+    }
+    arrays = {
+        "ids": np.diff(ids, prepend=0),
+        "seen_ids": np.diff(seen, prepend=0),
+        "seen": vocabulary.seen[seen],
+        "weights": table(margins.weights),
+        "precision": table(margins.precision),
+        "centroids": table(model._centroids.sums),
+        "profiles": np.array([model._labelled[name].to_row() for name in names]),
+        "mix": model._mix.weights,
+        "memory": np.array([one for kept in sketches for one in kept], np.int8),
+    }
+    return _MAGIC + pack(header, arrays, level=9 if compact else 1)
+
+
+def load(data: bytes) -> PageClassifier:
+    if not data.startswith(_MAGIC):
+        raise DamagedModelError("not a pageshape model")
+    try:
+        header, arrays = unpack(data[len(_MAGIC) :], widen=False)
+        if header["format"] != FORMAT:
+            raise ValueError(f"it has format {header['format']}, and this release reads {FORMAT}")
+        model, names = PageClassifier(), header["categories"]
+        model._labelled = dict(zip(names, map(Moments.from_row, arrays["profiles"]), strict=True))
+        model._born = dict(zip(names, header["born"], strict=True))
+        vocabulary, margins = model._vocabulary, model._margins
+        vocabulary.pages, vocabulary.scales = header["pages"], header["scales"]
+        vocabulary.assign_rows(np.cumsum(arrays["ids"], dtype=np.int64))
+        vocabulary.seen[np.cumsum(arrays["seen_ids"], dtype=np.int64)] = arrays["seen"]
+        margins.owners = header["owners"]
+        margins.weights, margins.precision, sums = (
+            np.ascontiguousarray(arrays[name].T, np.float32)
+            for name in ("weights", "precision", "centroids")
+        )
+        model._centroids = Centroids(sums)
+        model._mix.resume(arrays["mix"], vocabulary.pages)
+        sketches = iter(arrays["memory"].astype(np.int8))
+        for name, count in zip(names, header["sketches"], strict=True):
+            model._memory.sketches[name] = [next(sketches) for _ in range(count)]
+    except (ValueError, KeyError, IndexError, TypeError, StopIteration, zlib.error) as error:
+        raise DamagedModelError(f"the model cannot be read: {error}") from None
+    return model
+
+
+def starter_bytes() -> bytes:
+    return resources.files(__package__).joinpath("starter.model").read_bytes()
+
+
+def is_model_file(path: Path) -> bool:
+    """An empty file counts, so that one may be overwritten."""
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_MAGIC)) in (_MAGIC, b"")
+    except OSError:
+        return False

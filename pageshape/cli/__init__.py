@@ -1,0 +1,48 @@
+"""The command line: a thin face on `pageshape.Database`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import click
+
+from pageshape import __version__
+from pageshape.cli import collecting, finding, monitoring, showing, teaching
+from pageshape.cli.terminal import say, show_warnings
+from pageshape.errors import PageshapeError, UsageError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="pageshape")
+def cli() -> None:
+    """Crawl the web, classify pages by their layout, and search and monitor them by how they look.
+
+    Start with `pageshape demo`, or `pageshape crawl https://example.com`. A TARGET is a URL, an
+    HTML file, a folder, a web archive or a CSV manifest.
+    """
+    show_warnings()
+
+
+for _module in (collecting, teaching, finding, monitoring, showing):
+    for _command in _module.COMMANDS:
+        cli.add_command(_command)
+
+
+def main() -> None:
+    # Our vectors are small: a pool of BLAS threads only takes cores from the workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        cli(prog_name="pageshape")
+    except PageshapeError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except UnicodeEncodeError:
+        say("Error: an argument is not valid text in this terminal's encoding")
+        sys.exit(2)
+    except OSError as error:
+        say(f"Error: {error}")
+        sys.exit(1)

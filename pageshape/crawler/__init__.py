@@ -1,0 +1,1 @@
+"""Getting pages: the Scrapy spider and its schedule, and readers for saved pages."""

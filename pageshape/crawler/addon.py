@@ -1,0 +1,72 @@
+"""pageshape inside your own Scrapy project: ADDONS = {"pageshape.Addon": 500}"""
+
+from __future__ import annotations
+
+import time
+from contextlib import closing
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import Settings
+from twisted.internet.task import LoopingCall
+
+from pageshape import urls
+from pageshape.crawler.responses import header
+from pageshape.drift.alerts import Courier
+from pageshape.features.decoding import is_html_type
+from pageshape.pipeline.captures import Capture, Source, prepare
+from pageshape.pipeline.keeper import Keeper, open_or_create
+from pageshape.pipeline.recorder import Recorder
+from pageshape.store.connection import default_path
+
+_BATCH_PAGES = 50
+_BATCH_SECONDS = 2.0
+
+
+class Addon:
+    """Classifies and stores every HTML response. `PAGESHAPE_DB` names the database."""
+
+    def update_settings(self, settings: Settings) -> None:
+        settings["EXTENSIONS"][_Storing] = 500
+
+
+class _Storing:
+    def __init__(self, crawler: Crawler) -> None:
+        store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
+        self._recorder = Recorder(
+            Keeper(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True)
+        )
+        self._courier = Courier(store.path, time.time)
+        self._batch: list[Capture] = []
+        self._timer = LoopingCall(self._flush)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._received, signals.response_received)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _opened(self) -> None:
+        self._timer.start(_BATCH_SECONDS, now=False)
+
+    def _received(self, response: Response, request: Request) -> None:
+        url, content_type = urls.normalize(response.url), header(response, "Content-Type")
+        if url and is_html_type(content_type) and not url.endswith("/robots.txt"):
+            source = Source(url, at=time.time(), status=response.status)
+            self._batch.append(prepare(source, response.body, content_type))
+        if len(self._batch) >= _BATCH_PAGES:
+            self._flush()
+
+    def _flush(self) -> None:
+        self._recorder.record(self._batch)
+        self._batch = []
+
+    def _closed(self) -> None:
+        if self._timer.running:
+            self._timer.stop()
+        with closing(self._recorder.store), closing(self._courier):
+            self._flush()
+            self._recorder.finish()

@@ -1,0 +1,152 @@
+"""Fetching and extraction on a Dask cluster. The frontier and the model stay with the coordinator."""
+
+from __future__ import annotations
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from pageshape.crawler.fetching import LocalFetcher, lost
+from pageshape.crawler.hosts import UNPACED_REQUESTS
+from pageshape.crawler.jobs import Job, Visit
+from pageshape.crawler.readers.items import Item, load, read_items
+from pageshape.crawler.settings import CrawlSettings
+from pageshape.crawler.workers import cores
+from pageshape.errors import PageshapeError
+from pageshape.pipeline.captures import Capture
+
+log = logging.getLogger("pageshape")
+_CONNECT_SECONDS = 10
+_on_worker = threading.local()
+
+
+def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise PageshapeError(
+            '--cluster needs the `cluster` extra: in the checkout, pip install ".[cluster]"'
+        ) from None
+    target: Any = address
+    if address == "local":
+        options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+        http = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+        size = {"n_workers": workers or cores(), "threads_per_worker": 2}
+        target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))  # type: ignore[arg-type,no-untyped-call]
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise PageshapeError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    if not client.nthreads():
+        log.warning("the scheduler at %s has no workers yet; waiting for one to join", address)
+    return client
+
+
+def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
+    """The task: one host's jobs, at that host's pace, through this thread's Scrapy process."""
+    if getattr(_on_worker, "settings", None) != settings:
+        if hasattr(_on_worker, "fetcher"):
+            _on_worker.fetcher.close()
+        _on_worker.fetcher, _on_worker.settings = LocalFetcher(settings), settings
+    fetcher, waiting, visits = _on_worker.fetcher, list(jobs), list[Visit]()
+    delay, running = jobs[0].delay, 0
+    while running or (
+        waiting and not any(visit.transient or visit.retry_after for visit in visits)
+    ):
+        while (
+            waiting
+            and running < (1 if delay else UNPACED_REQUESTS)
+            and not any(v.transient for v in visits)
+        ):
+            time.sleep(delay)  # before the first too: Dask reruns a dead worker's task at once
+            fetcher.submit([waiting.pop(0)])
+            running += 1
+        answers = fetcher.collect(1.0)
+        visits += answers
+        running -= len(answers)
+    return visits + [Visit(job, time.time(), untried=True) for job in waiting]
+
+
+class ClusterFetcher:
+    """A host is in one task at a time, so its delay holds across machines."""
+
+    batch = 32
+
+    def __init__(self, settings: CrawlSettings) -> None:
+        self._stack = ExitStack()
+        self._address = settings.cluster or "local"
+        self._client = _connect(self._address, settings.workers, self._stack)
+        self._settings = replace(settings, seeds=(), headers={}, site_headers={}, workers=1)
+        self._jobs: dict[Any, Sequence[Job]] = {}
+        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def submit(self, jobs: Sequence[Job]) -> None:
+        self._check()
+        future = self._client.submit(fetch_batch, _Sealed(jobs), self._settings, pure=False)
+        self._jobs[future] = jobs
+        future.add_done_callback(self._done.put)
+
+    def collect(self, timeout: float) -> list[Visit]:
+        from distributed import KilledWorker
+
+        visits: list[Visit] = []
+        with suppress(queue.Empty):
+            while True:
+                future = self._done.get(not visits, timeout)
+                jobs = self._jobs.pop(future)
+                try:
+                    visits += future.result()
+                except KilledWorker:
+                    visits += [lost(job, "the cluster's workers died on it") for job in jobs]
+                except Exception as error:
+                    raise _failure(self._address, error) from None
+        self._check()
+        return visits
+
+    def _check(self) -> None:
+        if self._client.status != "running":
+            raise _failure(self._address, ConnectionError("the scheduler went away"))
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+class _Sealed(tuple[Any, ...]):
+    """Dask looks inside plain lists and tuples for its own objects, which is slow."""
+
+
+class ClusterPool:
+    """Extraction of saved pages. Bytes travel with the task, so workers need no shared disk."""
+
+    def __init__(self, address: str, keep_html: bool, workers: int | None) -> None:
+        self._stack = ExitStack()
+        self._address, self._keep_html = address, keep_html
+        self._client = _connect(address, workers, self._stack)
+        self.width = max(1, len(self._client.nthreads()))
+
+    def start(self, items: list[Item]) -> Callable[[], list[Capture]]:
+        future = self._client.submit(
+            read_items, _Sealed(map(load, items)), self._keep_html, pure=False
+        )
+
+        def wait() -> list[Capture]:
+            try:
+                return list(future.result())
+            except Exception as error:
+                raise _failure(self._address, error) from None
+
+        return wait
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _failure(address: str, error: Exception) -> PageshapeError:
+    reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return PageshapeError(f"the cluster at {address} failed ({reason}). Run this again to resume")

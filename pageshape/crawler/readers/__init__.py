@@ -1,0 +1,1 @@
+"""Saved pages, manifests and seed lists, as people really have them."""

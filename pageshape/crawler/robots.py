@@ -1,0 +1,80 @@
+"""robots.txt (RFC 9309), and the headers by which a server asks for patience."""
+
+from __future__ import annotations
+
+import math
+import re
+from email.utils import mktime_tz, parsedate_tz
+
+from protego import Protego
+
+from pageshape.features.extraction import forbids_following
+from pageshape.times import DAY
+
+MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read
+MAX_REDIRECTS = 5
+LIFETIME = DAY
+_VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+
+def product_token(user_agent: str) -> str:
+    """
+    >>> product_token("Mozilla/5.0 (compatible; AuditBot/2.1)"), product_token("pageshape/1")
+    ('auditbot', 'pageshape')
+    """
+    name = re.search(r"compatible; *([A-Za-z_-]+)", user_agent) or re.match(
+        r"([A-Za-z_-]+)", user_agent
+    )
+    return name[1].lower() if name else "pageshape"
+
+
+def decode(body: bytes) -> str:
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return body[:MAX_BYTES].decode("utf-16", "replace")
+    return body[:MAX_BYTES].decode("utf-8", "replace").lstrip("\ufeff\ufffd")
+
+
+class Rules:
+    def __init__(self, text: str, user_agent: str) -> None:
+        self.text = text
+        self._parsed = Protego.parse(text)
+        self._token = product_token(user_agent)
+        delay = self._parsed.crawl_delay(self._token) or 0.0
+        self.delay = min(max(delay, 0.0), DAY) if math.isfinite(delay) else 0.0
+        self.sitemaps = list(self._parsed.sitemaps)
+
+    def allow(self, url: str) -> bool:
+        return not self.text or self._parsed.can_fetch(url, self._token)
+
+
+def retry_after(value: str, now: float) -> float | None:
+    """Seconds to wait, at most a day; None for nonsense.
+
+    >>> [retry_after(v, 0) for v in ("120", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", "-5")]
+    [120.0, 60.0, None, None]
+    """
+    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value := value.strip()):
+        return min(float(value), DAY)
+    try:
+        date = parsedate_tz(value)
+        return None if date is None else min(max(float(mktime_tz(date)) - now, 0.0), DAY)
+    except (ValueError, OverflowError):
+        return None
+
+
+def header_forbids_following(values: list[str], user_agent: str) -> bool:
+    """Whether an X-Robots-Tag header says nofollow, to everyone or to us.
+
+    >>> [header_forbids_following([v], "pageshape") for v in ("nofollow", "otherbot: nofollow")]
+    [True, False]
+    """
+    for value in values:
+        agent, colon, rest = (part.strip().lower() for part in value.partition(":"))
+        for_another = (
+            colon
+            and "," not in agent
+            and agent not in (product_token(user_agent), *_VALUED_DIRECTIVES)
+        )
+        if not for_another and forbids_following(f"{agent},{rest}"):
+            return True
+    return False

@@ -1,0 +1,82 @@
+"""Sample sites on loopback, for `pageshape demo`."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Self
+
+from pageshape.api.database import Database
+from pageshape.demo import sites
+from pageshape.errors import PageshapeError
+
+
+class SampleWeb:
+    """Each site has a port of its own, so each is a site to the crawler."""
+
+    def __init__(self) -> None:
+        self._pages = [make() for make in sites.ALL]
+        self._servers = [
+            ThreadingHTTPServer(("127.0.0.1", 0), _handler(pages)) for pages in self._pages
+        ]
+        self.seeds = [f"http://127.0.0.1:{server.server_port}/" for server in self._servers]
+        self._edition = 0
+
+    def __enter__(self) -> Self:
+        for server in self._servers:
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()
+
+    def redesign(self) -> str:
+        """Publish the newspaper's next edition in its new layout, and return its seed."""
+        self._edition += 1
+        self._pages[0].update(sites.newspaper(self._edition))
+        return self.seeds[0]
+
+
+def _handler(pages: dict[str, str]) -> type[BaseHTTPRequestHandler]:
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            body = pages.get(self.path, "").encode()
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments: Any) -> None:
+            pass
+
+    return Handler
+
+
+@contextmanager
+def demo_database(wanted: Database) -> Iterator[Database]:
+    """The named database if it is unused or an earlier demo's; else one beside it."""
+    for path in (wanted.path, wanted.path.with_name(f"{wanted.path.stem}-demo.db")):
+        with Database(path) as db:
+            if store := db._store_if_any:
+                now = db.status()
+                untouched = now.model_version == 1 and not db.receivers()
+                if not untouched or (now.sites, now.frontier["seeds"]) not in (
+                    (0, 0),
+                    tuple(store.setting("demo", ())),
+                ):
+                    continue
+                db.close()
+                Path(path).unlink()
+            db.init()
+            db._store.set_setting("demo", [len(sites.ALL)] * 2)
+            yield db
+            return
+    raise PageshapeError(
+        f"{wanted.path} holds your own pages; give the demo another file with --db"
+    )

@@ -1,0 +1,1 @@
+"""Detectors of drift, and alerts about what they find."""

@@ -1,0 +1,83 @@
+"""Two-sample tests of the newest sites against a reference made of the earliest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pageshape.features.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`level` reaches 1 at the threshold. `scores` has a signed z for each column."""
+
+    level: float
+    scores: Floats
+    before: Floats
+    after: Floats
+
+
+def tag_shift(before: Floats, after: Floats) -> Finding:
+    """Rank-sum z for each tag that enough sites use. Several tags must move, or one very far."""
+    both = np.vstack((before, after))
+    scores = np.zeros(both.shape[1])
+    used = np.flatnonzero(((before > 0).mean(axis=0) > 0.2) | ((after > 0).mean(axis=0) > 0.3))
+    ordered = np.sort(both[:, used], axis=0)
+    for place, tag in enumerate(used):
+        ranks = np.add(
+            *(np.searchsorted(ordered[:, place], both[:, tag], side) for side in ("left", "right"))
+        )
+        spread = ranks.std() * np.sqrt(1 / len(before) + 1 / len(after))
+        scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(
+            spread, 1e-9
+        )
+    largest = np.sort(np.abs(scores))[::-1]
+    return Finding(max(largest[0] / 6.0, largest[2] / 4.2), scores, before, after)
+
+
+def share_shift(before: Floats, after: Floats, threshold: float = 4.0) -> Finding:
+    """The signed root of a G-test for each category's share. A row is one site's shares."""
+    old, new = before.mean(axis=0), after.mean(axis=0)
+    scores = share_scores(old, len(before), new, len(after)) * (np.abs(new - old) >= 0.04)
+    return Finding(float(np.abs(scores).max()) / threshold, scores, before, after)
+
+
+def share_scores(old: Floats, old_count: int, new: Floats, new_count: int) -> Floats:
+    pooled = (old * old_count + new * new_count) / (old_count + new_count)
+
+    def divergence(share: Floats) -> Floats:
+        pairs = ((share, pooled), (1 - share, 1 - pooled))
+        return np.sum(
+            [p * np.log(np.maximum(p, 1e-12) / np.maximum(q, 1e-12)) for p, q in pairs], axis=0
+        )  # type: ignore[no-any-return]
+
+    g = 2 * (old_count * divergence(old) + new_count * divergence(new))
+    scores: Floats = np.sign(new - old) * np.sqrt(np.maximum(g, 0))
+    return scores
+
+
+def onset(before: Floats, after: Floats, scores: Floats) -> int:
+    """The row of `after` from which it lies, along the direction that moved, on the new side."""
+    direction = (
+        scores
+        * (np.abs(scores) >= 0.6 * np.abs(scores).max())
+        / (np.vstack((before, after)).std(axis=0) + 1e-9)
+    )
+    old, new = (before @ direction).mean(), after @ direction
+    return int(np.argmax(np.cumsum((new - (old + new.mean()) / 2)[::-1])[::-1]))
+
+
+def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats) -> str:
+    """
+    >>> moved_shares(["forum", "links"], np.array([0.1, 0.0]), np.array([0.0, 0.3]), np.array([-3, 5]))
+    'links 0% → 30% (new), forum 10% → 0% (vanished)'
+    """
+    order = [k for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]
+    notes = ["new" if not old[k] else "vanished" if not new[k] else "" for k in order]
+    return ", ".join(
+        f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{f' ({n})' * bool(n)}"
+        for k, n in zip(order, notes, strict=True)
+    )

@@ -1,0 +1,9 @@
+"""The one exception that callers need to catch."""
+
+
+class PageshapeError(Exception):
+    """Something that the user can put right. The message says what, where and how."""
+
+
+class UsageError(PageshapeError):
+    """An argument has a value that can never work."""

@@ -1,0 +1,1 @@
+"""Bytes to features, and distances between pages. Pure: no I/O."""

@@ -1,0 +1,184 @@
+"""The boxes that a page would probably be drawn as, inferred from its skeleton without any CSS."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pageshape.features.measures import layout_tables, sibling_groups
+from pageshape.features.skeleton import Role, Skeleton
+from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
+
+CARD_COLUMNS = 4
+_MAX_NESTING = 40
+_MAX_CHILDREN = 400
+_LEAVES = {
+    **dict.fromkeys(("img", "picture", "canvas"), "image"),
+    **dict.fromkeys(("video", "iframe", "object", "embed", "frame"), "video"),
+    **dict.fromkeys(("input", "select", "textarea"), "field"),
+    "button": "button",
+    "pre": "code",
+}
+_UNDRAWN = tag_set("svg meta link source map area hr param col colgroup base title")
+_PLACED = (Role.HEADER, Role.NAVIGATION, Role.FOOTER, Role.SIDEBAR)
+
+
+@dataclass(frozen=True)
+class Box:
+    """Containers: stack, row, cards, posts, table (of data), frame (a layout table), form.
+
+    Leaves: text, link, heading, image, video, code, field, button.
+    """
+
+    kind: str
+    children: list[Box] = field(default_factory=list)
+    words: int = 0
+    linked: int = 0  # of those words
+    links: int = 0
+    span: int = 1
+    role: int = Role.NONE
+    level: int = 0  # of a heading
+
+    def count(self, kind: str) -> int:
+        return (self.kind == kind) + sum(child.count(kind) for child in self.children)
+
+
+def page_box(skeleton: Skeleton) -> Box:
+    return _Builder(skeleton).box(int(np.argmax(skeleton.where("body"))), 0) or Box("text")
+
+
+def _holding(kind: str, children: list[Box]) -> Box:
+    totals = (
+        sum(getattr(child, name) for child in children) for name in ("words", "linked", "links")
+    )
+    return Box(kind, children, *totals)
+
+
+class _Builder:
+    def __init__(self, tree: Skeleton) -> None:
+        self.tree = tree
+        anchors, solid = tree.where("a"), tag_set(" ".join(_LEAVES))[tree.tags]
+        shown = ~tree.inside(tree.roles == Role.OVERLAY)
+        self.linked = tree.totals(tree.words * tree.inside(anchors))
+        self.links = tree.totals(anchors)
+        self.drawn = shown & ~_UNDRAWN[tree.tags] & (tree.totals(shown * (tree.words + solid)) > 0)
+        self.flowing = tree.totals(self.drawn & ~INLINE[tree.tags]) == 0
+        self.arranging = layout_tables(tree)
+        groups = sibling_groups(tree, tree.body)
+        text = groups.mean(tree.text)
+        pictured = groups.mean(tree.totals(tree.where("img")) > 0) > 0.7
+        headed = groups.mean(tree.totals(HEADINGS[tree.tags]) > 0) > 0.7
+        cards = (text < 90) & (pictured | (headed & (text > 5)))
+        prose = groups.mean(tree.text - self.linked)
+        posts = ~cards & (prose > 12) & (groups.mean(self.links) >= 2)
+        posts &= (groups.mean(tree.ends - np.arange(len(tree))) > 14) & (~headed | pictured)
+        self.group = np.full(len(tree), "", dtype=object)
+        self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
+
+    def _leaf(self, kind: str, index: int) -> Box:
+        words, linked = int(self.tree.text[index]), int(self.linked[index])
+        if kind == "text" and linked > 0.6 * words:
+            kind = "link"
+        return Box(kind, [], words, linked, max(int(self.links[index]), linked > 0))
+
+    def box(self, index: int, nesting: int) -> Box | None:
+        tree, role = self.tree, Role.NONE
+        while True:  # through wrappers, which draw nothing
+            if not self.drawn[index]:
+                return None
+            role = role or (tree.roles[index] if tree.roles[index] in _PLACED else Role.NONE)
+            tag = TAGS[tree.tags[index]]
+            children = [child for child in tree.children(index) if self.drawn[child]]
+            special = tag in _LEAVES or tag in ("table", "form") or HEADINGS[tree.tags[index]]
+            if special or len(children) != 1 or tree.words[index] or self.flowing[index]:
+                break
+            index = children[0]
+        if tag in _LEAVES:
+            box = self._leaf(_LEAVES[tag], index)
+        elif HEADINGS[tree.tags[index]] and tree.text[index]:
+            box = replace(self._leaf("heading", index), level=int(tag[1]))
+        elif nesting > _MAX_NESTING or all(self.flowing[child] for child in children):
+            box = self._leaf("text", index)
+        elif tag == "table":
+            box = self._table(index, children, nesting)
+        else:
+            box = self._stack(
+                index, children[:_MAX_CHILDREN], nesting, "form" if tag == "form" else "stack"
+            )
+        return replace(box, role=role) if role else box
+
+    def _stack(self, index: int, children: list[int], nesting: int, kind: str) -> Box:
+        parts: list[Box] = []
+        runs: dict[str, list[Box]] = {}
+        loose = int(self.tree.words[index])
+        share = -(-loose // max(1, sum(bool(self.flowing[child]) for child in children)))
+        for child in children:
+            if (box := self.box(child, nesting + 1)) is None:
+                continue
+            if self.flowing[child] and loose:  # the text around inline elements is drawn with them
+                box = replace(box, words=box.words + min(share, loose))
+                box, loose = (
+                    replace(box, kind="text" if share > 4 else box.kind),
+                    max(0, loose - share),
+                )
+            if group := self.group[child]:
+                if group not in runs:
+                    parts.append(Box(group))
+                runs.setdefault(group, []).append(box)
+            else:
+                parts.append(box)
+        parts = [
+            _holding(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p
+            for p in parts
+        ]
+        return _with_sidebars(kind, parts + [Box("text", words=loose)] * bool(loose))
+
+    def _table(self, index: int, children: list[int], nesting: int) -> Box:
+        tree, rows = self.tree, []
+        above: list[int] = []  # for each column, the rows that an earlier cell still covers
+        for row in self._within(children, "tr")[:_MAX_CHILDREN]:
+            cells: list[Box] = []
+            column = 0
+            for cell in self._within(tree.children(row), "td th")[:_MAX_CHILDREN]:
+                while column < len(above) and above[column]:
+                    cells.append(Box("text"))
+                    above[column] -= 1
+                    column += 1
+                span = int(tree.colspans[cell]) + 1
+                cells.append(replace(self.box(cell, nesting + 1) or Box("text"), span=span))
+                above[column : column + span] = [int(tree.rowspans[cell])] * span
+                column += span
+            cells += [Box("text")] * sum(map(bool, above[column:]))
+            above[column:] = [max(0, left - 1) for left in above[column:]]
+            if cells and self.drawn[row]:
+                rows.append(_holding("row", cells))
+        if not rows:
+            return self._stack(index, children[:_MAX_CHILDREN], nesting, "stack")
+        return _holding("frame" if self.arranging[index] else "table", rows)
+
+    def _within(self, candidates: list[int], tags: str) -> list[int]:
+        """Rows or cells, looking through `thead`, `form` and the like."""
+        found, stack = [], candidates[::-1]
+        while stack:
+            index = stack.pop()
+            if (tag := TAGS[self.tree.tags[index]]) in tags.split():
+                found.append(index)
+            elif tag != "table":
+                stack += self.tree.children(index)[::-1]
+        return found
+
+
+def _with_sidebars(kind: str, parts: list[Box]) -> Box:
+    """A sidebar stands beside the largest of its siblings."""
+    sides = [part for part in parts if part.role == Role.SIDEBAR and part.words > 3]
+    content = [part for part in parts if not part.role]
+    if not sides or not content or 4 * max(part.words for part in content) < sides[0].words:
+        return _holding(kind, parts)
+    main, side = max(content, key=lambda part: part.words), _holding("stack", sides)
+    order = [id(part) for part in parts]
+    pair = [replace(main, span=3), replace(side, role=Role.SIDEBAR)]
+    row = _holding("row", pair[::-1] if order.index(id(sides[0])) < order.index(id(main)) else pair)
+    return _holding(
+        kind, [row if part is main else part for part in parts if all(part is not s for s in sides)]
+    )

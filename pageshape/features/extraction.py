@@ -1,0 +1,216 @@
+"""Bytes to features: the one path that every page takes, crawled or read from a file."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pageshape import urls
+from pageshape.features import signals
+from pageshape.features.arrays import Ints, hash_text
+from pageshape.features.decoding import NoPage, decode
+from pageshape.features.junk import diagnose
+from pageshape.features.measures import measure
+from pageshape.features.names import read_names, settle_roles
+from pageshape.features.page import PageFeatures
+from pageshape.features.parsing import Document, parse
+from pageshape.features.skeleton import Skeleton
+from pageshape.features.tags import tag_set
+from pageshape.features.templates import template_signature
+from pageshape.features.text import (
+    FIELDS,
+    Terms,
+    Words,
+    index_anchors,
+    index_terms,
+    phrases,
+    read_words,
+)
+from pageshape.features.words import NUMBER, STOP
+from pageshape.limits import MAX_LINKS
+
+_CELLS = tag_set("td th")
+_INDEXED_WORDS = 1500
+_REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SearchText:
+    """Distinct words for the full-text index, by where they stand."""
+
+    headings: str = ""
+    emphasis: str = ""
+    body: str = ""
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What some bytes turned out to be. `features` is there only when `state` is ok."""
+
+    state: str
+    detail: str = ""
+    title: str = ""
+    features: PageFeatures | None = None
+    text: SearchText = SearchText()
+    template: bytes = b""
+    links: tuple[tuple[str, str], ...] = ()  # to follow: URL and anchor text
+    feeds: tuple[str, ...] = ()
+    redirect: str = ""
+    truncated: bool = False
+    digest: int = 0  # of all that is drawn, and where it links
+    wording: int = 0  # of the set of words, numbers aside
+
+
+def extract(
+    body: bytes, url: str = "", content_type: str = "", *, index: bool = True
+) -> Extraction:
+    """Decode, parse once and measure. Never raises for bad input: `state` says what was wrong.
+
+    Without `index`, what only crawling and storing need is left out.
+    """
+    try:
+        return _extract(parse(decode(body, content_type)), url, index)
+    except NoPage as refusal:
+        return Extraction(refusal.state, refusal.detail)
+
+
+def _extract(document: Document, url: str, index: bool) -> Extraction:
+    meta = _meta(document.root)
+    title = " ".join((document.root.findtext(".//title") or "").split())[:300]
+    words = read_words(document, meta.get("description", "")[:1000])
+    names = read_names(document)
+    skeleton = _skeleton(document, words, names.roles)
+    terms, position, first = index_terms(words, skeleton)
+
+    base = document.root.find("head/base[@href]")
+    resolve = urls.resolver((base is not None and urls.resolver(url)(base.get("href"))) or url)
+    anchors = np.flatnonzero(skeleton.where("a")).tolist()
+    hrefs = {i: href for i in anchors if (href := document.elements[i].get("href")) is not None}
+    is_link = np.zeros(len(skeleton), dtype=bool)
+    is_link[list(hrefs)] = True
+    resolved = {href: resolve(href) for href in list(dict.fromkeys(hrefs.values()))[:MAX_LINKS]}
+    leaving = {i: to for i, href in hrefs.items() if (to := resolved.get(href)) and to != url}
+
+    measures = measure(document, skeleton, words, is_link) | _link_measures(
+        url, hrefs, leaving, skeleton
+    )
+    measures = {k: v if isinstance(v, int) else round(float(v), 3) for k, v in measures.items()}
+    refresh = _REFRESH.match(meta.get("refresh", ""))
+    if refresh and measures["words"] < 50 and (target := resolve(refresh[1])) and target != url:
+        return Extraction("redirect", f"refreshes to {target}", title, redirect=target)
+    if junk := diagnose(document, skeleton, title, words.source, measures):
+        return Extraction(*junk, title, truncated=document.truncated)
+
+    short, owners = phrases(words)
+    bags = {
+        "names": signals.bag(names.terms),
+        "main_names": signals.bag(names.terms[skeleton.main[names.owners]]),
+        "declared": signals.bag_of(signals.declarations(document, skeleton.tags, names.declared)),
+        "phrases": signals.bag(short[skeleton.main[owners]]),
+    }
+    targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
+    windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
+    features = PageFeatures(url, words.language, skeleton, terms, windows, bags, measures)
+    if not index:
+        return Extraction("ok", title=title, features=features, truncated=document.truncated)
+    nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")
+    addresses = " ".join(urls.NOISE_PARAMETER.sub("", h) if "=" in h else h for h in resolved)
+    return Extraction(
+        "ok",
+        title=title,
+        features=features,
+        text=_search_text(words, terms, first),
+        template=template_signature(document, skeleton, measures, meta.get("generator", "")),
+        links=() if nofollow else _links(document, skeleton, leaving, resolve),
+        feeds=() if nofollow else _feeds(document.root, resolve),
+        truncated=document.truncated,
+        digest=_digest(
+            skeleton.tags, skeleton.depths, words.terms, np.array([hash_text(addresses)])
+        ),
+        wording=_digest(terms.terms[terms.terms & NUMBER == 0]),
+    )
+
+
+def forbids_following(directives: str) -> bool:
+    """Whether a robots meta tag or X-Robots-Tag value says not to follow the page's links."""
+    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", directives.lower()))
+
+
+def _meta(root: Any) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for element in root.iter("meta"):
+        name = (element.get("name") or element.get("http-equiv") or "").strip().lower()
+        content = element.get("content", "")
+        found[name] = f"{found[name]},{content}" if name == "robots" and name in found else content
+    return found
+
+
+def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
+    tags = np.array(document.tags)
+    spans = np.zeros((2, len(tags)), np.int64)
+    for index in np.flatnonzero(_CELLS[tags]).tolist():
+        for row, name in enumerate(("colspan", "rowspan")):
+            value = document.elements[index].get(name)
+            if value and (number := re.match(r"\s*([0-9]{1,4})", value)):
+                spans[row, index] = min(max(int(number[1]) - 1, 0), 255)
+    counts = np.bincount(words.owners[words.drawn], minlength=len(tags))
+    skeleton = Skeleton(tags, np.array(document.depths), counts, roles, *spans)
+    settle_roles(skeleton)
+    return skeleton
+
+
+def _link_measures(
+    url: str, hrefs: dict[int, str], leaving: dict[int, str], skeleton: Skeleton
+) -> dict[str, float]:
+    home = url.split("/", 3)[2].removeprefix("www.") if urls.is_web(url) else "\0"
+    hosts = {index: to.split("/", 3)[2] for index, to in leaving.items()}
+    outside = [index for index, host in hosts.items() if not host.endswith(home)]
+    main = skeleton.main
+    in_main = max(1, int(main[list(hrefs)].sum()))
+    return {
+        "external_links": len(outside),
+        "external_hosts": len({hosts[index] for index in outside}),
+        "external_share": main[outside].sum() / in_main,
+        "fragment_share": sum("#" in href[:-1] for href in hrefs.values()) / max(1, len(hrefs)),
+    }
+
+
+def _links(
+    document: Document, skeleton: Skeleton, leaving: dict[int, str], resolve: Any
+) -> tuple[tuple[str, str], ...]:
+    found: dict[str, str] = {}
+    for index, target in leaving.items():
+        element = document.elements[index]
+        if not found.get(target) and "nofollow" not in element.get("rel", "").lower():
+            text = element.text if len(element) == 0 else " ".join(element.itertext())
+            found[target] = (text or "").strip()[:100]
+    for element in document.root.iter("frame", "area"):
+        if target := resolve(element.get("src") or element.get("href") or ""):
+            found.setdefault(target, "")
+    return tuple(found.items())[:MAX_LINKS]
+
+
+def _feeds(root: Any, resolve: Any) -> tuple[str, ...]:
+    links = root.iterfind("head/link[@type]")
+    hrefs = [e.get("href", "") for e in links if re.search(r"(rss|atom)\+xml", e.get("type"))]
+    return tuple(filter(None, map(resolve, hrefs[:1])))
+
+
+def _search_text(words: Words, terms: Terms, first: Ints) -> SearchText:
+    def spell(field: str) -> str:
+        counts = terms.counts[FIELDS.index(field)] * (terms.terms & STOP == 0)
+        order = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _INDEXED_WORDS)]
+        return " ".join([words.spellings[i][:40] for i in words.places[first[order]].tolist()])
+
+    return SearchText(spell("heading"), spell("font"), spell("content"))
+
+
+def _digest(*arrays: Ints) -> int:
+    state = hashlib.blake2b(digest_size=7)
+    for array in arrays:
+        state.update(array.astype("<i4").tobytes())
+    return int.from_bytes(state.digest())

@@ -1,0 +1,74 @@
+"""The default layout measure: which arrangements of tags a page has, not how many of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pageshape.features.arrays import Array, Floats, Ints, Mask, mix
+from pageshape.features.skeleton import Skeleton
+from pageshape.features.tags import INLINE, tag_set
+
+_NOISE = (INLINE & ~tag_set("a span")) | tag_set("source option meta link")
+SIGNATURE_BYTES = 32
+_SPACE = 1 << 16
+
+
+def paths(skeleton: Skeleton) -> Ints:
+    """A hash of the whole line of tags from the root to each element."""
+    own = mix(skeleton.tags, skeleton.depths << 8)
+    closing = np.bincount(skeleton.ends, own, len(skeleton) + 1)[:-1].astype(np.int64)
+    return np.cumsum(own - closing)
+
+
+def shingles(skeleton: Skeleton, within: Mask | None = None) -> Array:
+    """The set of a page's arrangements, as ascending 16-bit hashes.
+
+    An element gives its whole path, its last four tags, and its path with the tag of the
+    sibling after it. Class names play no part, and a repeat adds nothing.
+    """
+    tags, parents = skeleton.tags, skeleton.parents
+    chosen = np.flatnonzero((skeleton.body if within is None else within) & ~_NOISE[tags])
+    whole = paths(skeleton)[chosen]
+    tail, above = tags[chosen], chosen
+    for _ in range(3):
+        above = parents[above]
+        tail = tail * 256 + tags[above]
+    after = np.minimum(skeleton.ends[chosen], len(skeleton) - 1)
+    differs = (parents[after] == parents[chosen]) & (tags[after] != tags[chosen])
+    differs &= ~INLINE[tags[after]] & ~INLINE[tags[chosen]]
+    hashes = np.concatenate((mix(whole, 1), mix(tail, 2), mix(whole, tags[after] + 3)[differs]))
+    return np.unique((hashes % _SPACE).astype("<u2"))
+
+
+def from_bytes(data: bytes) -> Array:
+    return np.frombuffer(data, "<u2")
+
+
+def similarities(page: Array, others: Sequence[Array]) -> Floats:
+    """The cosine between one set of shingles and each of many."""
+    if not others:
+        return np.zeros(0)
+    present = np.zeros(_SPACE, dtype=bool)
+    present[page] = True
+    sizes = np.fromiter(map(len, others), np.int64, len(others))
+    found = np.concatenate(([0], np.cumsum(present[np.concatenate(others)])))
+    ends = np.cumsum(sizes)
+    cosines: Floats = (found[ends] - found[ends - sizes]) / np.sqrt(
+        np.maximum(sizes * len(page), 1)
+    )
+    return cosines
+
+
+def distance(first: Array, second: Array) -> float:
+    """One minus the cosine of two sets of shingles: 0 for one template, 1 for nothing shared."""
+    shared = len(np.intersect1d(first, second, assume_unique=True))
+    return 1 - shared / (len(first) * len(second)) ** 0.5 if len(first) and len(second) else 1.0
+
+
+def signature(page: Array) -> bytes:
+    """SimHash: two signatures differ in a share of their bits that follows the sets' angle."""
+    noise = mix(page[:, None].astype(np.int64) * 16 + np.arange(SIGNATURE_BYTES // 2))
+    bits = np.unpackbits(noise.astype("<u2").view(np.uint8), axis=1)
+    return np.packbits(2 * bits.sum(axis=0, dtype=np.int32) > len(page)).tobytes()

@@ -1,0 +1,1 @@
+"""The path that every page takes after extraction: classify, learn, store, watch."""

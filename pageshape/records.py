@@ -1,0 +1,228 @@
+"""What the Python API returns. Field names are also the keys of the command line's JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page's latest record. `category` is None unless `state` is "ok"."""
+
+    url: str
+    site: str
+    state: str
+    category: str | None
+    confidence: float | None
+    unsure: bool | None
+    labelled: bool
+    title: str
+    template: int | None
+    fetched_at: str
+    status: int | None
+    detail: str
+    language: str | None
+    truncated: bool
+    model_version: int | None
+
+
+@dataclass(frozen=True)
+class Classification:
+    url: str
+    state: str
+    category: str | None = None
+    confidence: float | None = None
+    unsure: bool | None = None
+    distance: float | None = None
+    structure: float | None = None
+    content: float | None = None
+    labelled: bool = False
+    detail: str = ""
+    explanation: str = ""
+
+
+@dataclass(frozen=True)
+class Category:
+    """A profile. `pages` are those behind it: `labelled` plus `self_assigned`."""
+
+    category: str
+    pages: int
+    labelled: int
+    self_assigned: int
+    stored: int
+    tags: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    method: str
+    accuracy: float
+    macro_f1: float
+    confident_accuracy: float  # on the most confident 80% of pages
+    calibration_error: float
+    pages: int
+    folds: int
+    categories: dict[str, dict[str, float]]
+    confusion: dict[str, dict[str, int]]  # true label, then the category given
+    curve: list[dict[str, Any]]
+
+
+@dataclass
+class Summary:
+    """The tally of a run, also passed to `progress` while it goes on."""
+
+    pages: int = 0  # real pages, new or changed
+    unchanged: int = 0
+    categories: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)  # by state
+    waiting: int = 0
+    events: int = 0
+    interrupted: bool = False
+
+    @property
+    def total(self) -> int:
+        return self.pages + self.unchanged + sum(self.skipped.values())
+
+
+@dataclass(frozen=True)
+class Status:
+    pages: int
+    sites: int
+    labels: int
+    states: dict[str, int]
+    categories: dict[str, int]
+    frontier: dict[str, int]
+    errors: list[dict[str, Any]]
+    crawler: dict[str, Any]
+    model_version: int
+    outdated: int
+    oldest_fetch: str | None
+    newest_fetch: str | None
+    age_seconds: float | None
+    open_events: int
+    unsent_alerts: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    url: str
+    site: str
+    title: str
+    category: str | None
+    score: float
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class SiteHit:
+    site: str
+    score: float
+    pages: int
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One clause of a query as it was understood, and the query without it."""
+
+    text: str
+    without: str
+
+
+@dataclass(frozen=True)
+class Results:
+    pages: list[Hit]
+    sites: list[SiteHit]
+    reading: list[Reading]
+    notes: list[str]
+    sql: str
+
+
+@dataclass(frozen=True)
+class Distance:
+    measure: str
+    distance: float | None  # None when the pages are past the measure's size limit
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Template:
+    template: int
+    site: str
+    pages: int
+    category: str | None
+    pattern: str
+    example: str
+
+
+@dataclass(frozen=True)
+class SiteProfile:
+    site: str
+    pages: int
+    entry: str | None
+    categories: dict[str, int]
+    traits: dict[str, float]
+    templates: list[Template]
+    similar: list[SiteHit]
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    kind: str
+    category: str | None
+    site: str | None
+    began_at: str
+    detected_at: str
+    summary: str
+    accepted: bool
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trend:
+    """How far a category is from its reference: a `level` of 1 raises an event."""
+
+    category: str
+    state: str
+    sites: int
+    level: float | None
+    levels: list[float]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One category in two periods."""
+
+    category: str
+    sites_before: int
+    sites_after: int
+    share_before: float
+    share_after: float
+    tfda: float | None
+    tags: str
+
+
+@dataclass(frozen=True)
+class NeighbourScore:
+    source: str
+    relevant: float  # the mean number among a page's nearest neighbours
+    p_value: float  # against content alone
+
+
+@dataclass(frozen=True)
+class Seed:
+    url: str
+    site: str
+    scope: str
+    depth: int | None
+
+
+@dataclass(frozen=True)
+class Receiver:
+    id: int
+    kind: str
+    address: str  # without its secrets
+    unsent: int
+    problem: str

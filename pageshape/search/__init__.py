@@ -1,0 +1,1 @@
+"""Plain-words queries, similar pages and site profiles."""

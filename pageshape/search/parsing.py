@@ -1,0 +1,253 @@
+"""Plain words to clauses. Nothing here looks at the database, and no input is an error."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pageshape.search import vocabulary as known
+from pageshape.search.vocabulary import singular
+from pageshape.unspaced import split_unspaced
+
+MAX_TOKENS = 60
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TOKEN = re.compile(
+    r"""(?:(?:like|similar\ to|resembling)\ )?["'“‘<]?(?P<like>(?:https?|file)://[^\s"”’>]+)
+    | (?:like|similar\ to|resembling)\ (?P<domain>(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?)(?!\w)
+    | site:\ ?(?P<site>[^\s"”’]+)
+    | (?:since[:\ ]\ ?|(?:after|in\ the\ (?:last|past))\ )(?P<since>
+        (?:\d{1,2}\ )?MONTH\ (?:\d{1,2},?\ )?\d{4} | today | yesterday | (?:last\ )?(?:day|week|month|year)\b
+        | \d+\ ?(?:second|minute|hour|day|week|month|year)s?(?:\ ago)? | \d[\w:./+-]*)
+    | (?P<number>[0-9]{1,3}(?:,[0-9]{3}){1,3}(?![0-9]) | [0-9]{1,12}(?!\w))
+    | (?P<word>[^\W_](?:[^\W_]|[\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff])* | [<>=;] | (?<=[0-9])\+)
+    """.replace("MONTH", _MONTH),
+    re.VERBOSE | re.IGNORECASE,
+)
+_FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
+
+
+@dataclass(frozen=True)
+class Atom:
+    """One thing asked for. `kind` is category, trait, quality, text, site, since or like."""
+
+    kind: str
+    value: Any
+    amount: str = ""  # a vague word, or an operator that goes with `number`
+    number: int = 0
+    negated: bool = False
+
+
+@dataclass
+class Clause:
+    """Any one of `atoms` satisfies it. `span` is where it stands in the query."""
+
+    atoms: list[Atom]
+    span: tuple[int, int]
+
+
+@dataclass
+class Parsed:
+    text: str
+    clauses: list[Clause] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Token:
+    kind: str
+    value: Any
+    words: str
+    span: tuple[int, int]
+
+
+def phrase_key(phrase: str) -> tuple[str, ...]:
+    return tuple(singular(word) for word in re.findall(r"[^\W_]+|[<>=;+]", phrase.lower()))
+
+
+def _phrases(categories: Mapping[str, tuple[str, ...]]) -> dict[tuple[str, ...], tuple[str, Any]]:
+    tables: dict[str, Mapping[Any, str]] = {
+        "joiner": known.JOINERS,
+        "amount": known.AMOUNTS,
+        "before": known.BEFORE_NUMBER,
+        "after": known.AFTER_NUMBER,
+        "quality": known.QUALITIES,
+        "category": known.CATEGORIES,
+        "trait": known.COUNTED,
+    }
+    found = {
+        phrase_key(phrase): (kind, value)
+        for kind, table in tables.items()
+        for value, phrases in table.items()
+        for phrase in phrases.split(",")
+    }
+    found |= {(word,): ("number", number) for number, word in enumerate(known.NUMBERS)}
+    for phrase, names in categories.items():
+        # Bare "links" stays the trait, as in "many links"; the parser decides when it stands alone.
+        if (key := phrase_key(phrase)) and key != ("link",):
+            found[key] = ("category", names)
+    return found
+
+
+def _tokens(text: str, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> list[_Token]:
+    raw = list(_TOKEN.finditer(text))[:MAX_TOKENS]
+    keys = [singular(match[0].lower()) for match in raw]
+    longest, tokens, at = max(map(len, phrases)), [], 0
+    while at < len(raw):
+        match = raw[at]
+        size = next(
+            (
+                n
+                for n in range(min(longest, len(raw) - at), 0, -1)
+                if tuple(keys[at : at + n]) in phrases
+            ),
+            0,
+        )
+        kind = str(match.lastgroup)
+        value: Any = match[kind]
+        if size:
+            kind, value = phrases[tuple(keys[at : at + size])]
+        elif kind == "number":
+            value = int(value.replace(",", ""))
+        elif kind == "word":
+            kind, value = "filler" if keys[at] in _FILLER else "word", value.lower()
+        span = (match.start(), raw[at + max(size, 1) - 1].end())
+        tokens.append(
+            _Token(
+                "like" if kind == "domain" else kind, value, text[span[0] : span[1]].lower(), span
+            )
+        )
+        at += max(size, 1)
+    return tokens
+
+
+def parse(query: str, categories: Mapping[str, tuple[str, ...]] | None = None) -> Parsed:
+    """`categories` maps further phrases, such as taught names and synonyms, to categories.
+
+    >>> [str(atom.value) for c in parse("a forum about python with code").clauses for atom in c.atoms]
+    ["('forum',)", "('python',)", 'code_blocks']
+    """
+    printable = "".join(char if char.isprintable() else " " for char in query[:2000])
+    text = " ".join(unicodedata.normalize("NFKC", printable).split())
+    phrases = _phrases(categories or {})
+    reader = _Reader(Parsed(text), phrases)
+    tokens = _tokens(text, phrases)
+    for index, token in enumerate(tokens):
+        reader.take(token, [later for later in tokens[index + 1 :] if later.kind != "filler"])
+    return reader.finish()
+
+
+class _Reader:
+    """Left to right. `or` binds tighter than `and`, and `not` reaches over a following `or`."""
+
+    def __init__(self, parsed: Parsed, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> None:
+        self.parsed, self.phrases = parsed, phrases
+        self.negated = self.either = self.topic = self.adjacent = False
+        self.amount, self.number = "", 0
+        self.start: int | None = None
+        self.unknown: list[str] = []
+
+    def take(self, token: _Token, ahead: list[_Token]) -> None:
+        kind, following = token.kind, ahead[0].kind if ahead else ""
+        if self.start is None:
+            self.start = token.span[0]
+        counts = any(
+            later.kind == "trait" or later.words in ("item", "items") for later in ahead[:3]
+        )
+        if kind == "joiner":
+            self._join(token.value, token.words, following)
+        elif kind == "filler":
+            return
+        elif kind in ("site", "since", "like"):
+            self._add(Atom(kind, token.value.rstrip(",.;")), token)
+        elif kind == "number" and counts and following != "word" and not self.topic:
+            self.number = token.value
+            self.amount = self.amount if self.amount in known.BEFORE_NUMBER else "="
+        elif token.words in ("item", "items") and self.amount:
+            self._add(Atom("trait", "longest_list", self.amount, self.number), token)
+        elif kind == "number" and ahead and ahead[0].words in ("item", "items"):
+            self.number, self.amount = token.value, self.amount or "="
+        elif (kind == "before" and following == "number") or (
+            kind == "after" and self.amount == "="
+        ):
+            self.amount, self.topic = token.value, False
+        elif kind == "word" or self.topic or kind == "number":
+            self._text(token)
+        elif kind == "amount":
+            if self.amount in ("long", "short") or not (
+                ahead and token.value in ("long", "short") and following == "amount"
+            ):
+                self.amount = token.value
+            if token.value in ("long", "short") and not (
+                ahead and ahead[0].value in (*known.LENGTHS, "words")
+            ):
+                self._add(Atom("trait", "words", token.value), token)
+        elif kind == "trait":
+            self._add(Atom("trait", token.value, self.amount, self.number), token)
+        elif kind in ("category", "quality"):
+            self._add(Atom(kind, token.value), token)
+
+    def _join(self, joiner: str, words: str, following: str) -> None:
+        last = self.parsed.clauses[-1].atoms[-1] if self.parsed.clauses else None
+        self.adjacent = False
+        if joiner == "not":
+            self.negated, self.topic = True, False
+        elif joiner == "about":
+            self.topic = following != "number"
+        elif joiner == "or":
+            self.negated = self.negated or words == "nor" or bool(last and last.negated)
+            self.either = last is not None and not last.negated
+        else:
+            self.topic = False
+
+    def _text(self, token: _Token) -> None:
+        words = tuple(re.findall(r"[^\s<>=;+]+", split_unspaced(token.words)))
+        if not words:
+            return
+        if not self.topic and token.kind == "word":
+            self.unknown.append(token.words)
+        clauses = self.parsed.clauses
+        if self.adjacent and (last := clauses[-1].atoms[-1]).kind == "text":
+            clauses[-1].atoms[-1] = replace(last, value=last.value + words)
+            clauses[-1].span, self.start = (clauses[-1].span[0], token.span[1]), None
+        else:
+            self._add(Atom("text", words), token)
+
+    def _add(self, atom: Atom, token: _Token) -> None:
+        clauses, atom = self.parsed.clauses, replace(atom, negated=self.negated)
+        start = token.span[0] if self.start is None else self.start
+        if self.adjacent and atom.kind == clauses[-1].atoms[-1].kind == "category":
+            clauses[-1].atoms[-1] = replace(
+                atom, negated=clauses[-1].atoms[-1].negated
+            )  # "magazine article"
+            clauses[-1].span = (clauses[-1].span[0], token.span[1])
+        elif self.either:
+            clauses[-1].atoms.append(atom)
+            clauses[-1].span = (clauses[-1].span[0], token.span[1])
+        else:
+            clauses.append(Clause([atom], (start, token.span[1])))
+        self.negated = self.either = False
+        self.topic = self.topic and atom.kind == "text"
+        self.amount, self.number, self.start, self.adjacent = "", 0, None, True
+
+    def finish(self) -> Parsed:
+        parsed = self.parsed
+        if [clause.atoms for clause in parsed.clauses] == [
+            [Atom("trait", "links")]
+        ] and not re.search(r"\b(?:with|has|have)\b", parsed.text.lower()):
+            parsed.clauses[0].atoms = [Atom("category", ("links",))]
+        nouns = [
+            key[0]
+            for key, (kind, _) in self.phrases.items()
+            if len(key) == 1 and kind in ("category", "trait", "quality", "amount")
+        ]
+        for word in dict.fromkeys(self.unknown):
+            close = (
+                difflib.get_close_matches(singular(word), nouns, 1, 0.8) if len(word) > 3 else []
+            )
+            hint = f' Did you mean "{close[0]}"?' if close else ""
+            parsed.notes.append(f'"{word}" is not a layout word, so it was searched as text.{hint}')
+        return parsed

@@ -1,0 +1,39 @@
+"""A site's layout profile, and the sites that resemble it."""
+
+from __future__ import annotations
+
+import math
+
+from pageshape.features import layout
+from pageshape.records import SiteHit, SiteProfile
+from pageshape.store import sites, templates
+from pageshape.store.connection import Store
+
+
+def profile(store: Store, site: str, similar: int = 5) -> SiteProfile:
+    mixes, fronts = sites.mixes(store), sites.fronts(store)
+    counts, front = mixes.get(site, {}), fronts.get(site)
+    hits = []
+    if front is not None:
+        shingles = [layout.from_bytes(row["layout"]) for row in fronts.values()]
+        cosines = layout.similarities(layout.from_bytes(front["layout"]), shingles)
+        for (other, row), cosine in zip(fronts.items(), cosines.tolist(), strict=True):
+            overlap, same = _overlap(counts, mixes[other]), row["category"] == front["category"]
+            why = f"category mix {overlap:.0%} alike; entry layout {cosine:.0%} alike"
+            score = round(0.35 * overlap + 0.25 * same + 0.4 * cosine, 4)
+            hits += [SiteHit(other, score, sum(mixes[other].values()), why)] * (other != site)
+    return SiteProfile(
+        site,
+        sum(counts.values()),
+        None if front is None else front["url"],
+        sites.category_counts(store, site),
+        sites.mean_traits(store, site),
+        templates.of_site(store, site),
+        sorted(hits, key=lambda hit: -hit.score)[:similar],
+    )
+
+
+def _overlap(first: dict[str, int], second: dict[str, int]) -> float:
+    """The Bhattacharyya coefficient of two mixes, so that small categories count too."""
+    shared = sum(math.sqrt(count * second.get(name, 0)) for name, count in first.items())
+    return shared / math.sqrt(sum(first.values()) * sum(second.values()))

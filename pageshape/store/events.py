@@ -1,0 +1,98 @@
+"""Drift events, and the queue of alerts about them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pageshape.records import Event
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+
+
+def add(store: Store, event: Event) -> int:
+    """Record an event and, in the same transaction, queue an alert for each receiver."""
+    number: int = store.value(
+        """INSERT INTO event (kind, category, site, began_at, detected_at, summary, details)
+        VALUES (:kind, :category, :site, :began_at, :detected_at, :summary, :details) RETURNING id""",
+        {**vars(event), "details": json.dumps(event.details)},
+    )
+    store.run("INSERT INTO alert (event, receiver) SELECT ?, id FROM receiver", [number])
+    return number
+
+
+def _record(row: Row) -> Event:
+    plain = (
+        row[name]
+        for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary")
+    )
+    return Event(*plain, bool(row["accepted"]), json.loads(row["details"]))  # type: ignore[call-arg]
+
+
+def listed(
+    store: Store, since: str = "", site: str | None = None, unreported: bool = False
+) -> list[Event]:
+    sql = """SELECT * FROM event WHERE detected_at >= ?1 AND (?2 IS NULL OR site = ?2)
+        AND NOT (?3 AND (reported OR accepted)) ORDER BY detected_at, id"""
+    return [_record(row) for row in store.each(sql, [since, site, unreported])]
+
+
+def get(store: Store, number: int) -> Event | None:
+    row = store.row("SELECT * FROM event WHERE id = ?", [min(abs(number), 2**62)])
+    return None if row is None else _record(row)
+
+
+def set_details(store: Store, number: int, details: dict[str, Any]) -> None:
+    store.run("UPDATE event SET details = ? WHERE id = ?", [json.dumps(details), number])
+
+
+def mark(store: Store, numbers: Iterable[int], flag: str) -> None:
+    assert flag in ("accepted", "reported")
+    store.run(f"UPDATE event SET {flag} = 1 WHERE id {IN_LIST}", [as_list(numbers)])
+
+
+def add_receiver(store: Store, kind: str, url: str) -> None:
+    store.run(
+        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind",
+        [kind, url],
+    )
+
+
+def remove_receiver(store: Store, url_or_id: str) -> bool:
+    with store.transaction():
+        gone = store.column(
+            "DELETE FROM receiver WHERE url = ?1 OR CAST(id AS TEXT) = ?1 RETURNING id", [url_or_id]
+        )
+        store.run(f"DELETE FROM alert WHERE receiver {IN_LIST}", [as_list(gone)])
+    return bool(gone)
+
+
+def receivers(store: Store) -> list[Row]:
+    return store.rows(
+        """SELECT id, kind, url, count(event) AS unsent, coalesce(max(problem), '') AS problem
+        FROM receiver LEFT JOIN alert ON receiver = id GROUP BY id"""
+    )
+
+
+def due_alerts(store: Store, now: float) -> list[Row]:
+    sql = "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event LIMIT 500"
+    return store.rows(sql, [now])
+
+
+def claim_alert(store: Store, alert: Row, until: float) -> bool:
+    """Take an alert for sending. If this process dies, it falls due again."""
+    sql = "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver = ? AND attempts = ?"
+    return (
+        store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
+    )
+
+
+def settle_alert(store: Store, alert: Row, problem: str | None, retry_at: float) -> None:
+    key = [alert["event"], alert["receiver"]]
+    if problem is None:
+        store.run("DELETE FROM alert WHERE event = ? AND receiver = ?", key)
+    else:
+        store.run(
+            "UPDATE alert SET problem = ?, due_at = ? WHERE event = ? AND receiver = ?",
+            [problem, retry_at, *key],
+        )

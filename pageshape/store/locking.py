@@ -1,0 +1,46 @@
+"""One crawler for each database. The system frees the lock however the process ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pageshape.errors import PageshapeError
+from pageshape.store.connection import Store
+
+
+@contextmanager
+def _held(store: Store, wait: float) -> Iterator[bool]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(f"{store.path.resolve()}.lock")
+    try:
+        lock.acquire(timeout=wait)
+    except Timeout:
+        yield False
+    except OSError as error:
+        raise PageshapeError(f"cannot lock {store.path}: {error.strerror}") from None
+    else:
+        try:
+            yield True
+        finally:
+            lock.release()
+
+
+@contextmanager
+def sole_crawler(store: Store) -> Iterator[None]:
+    with _held(store, wait=0.5) as ours:  # `status` holds it for an instant
+        if not ours:
+            raise PageshapeError(
+                f"another crawler (process {store.setting('crawler', {}).get('pid', 'unknown')}) is"
+                f" already running on {store.path}. Give it more seeds with `pageshape seeds add`,"
+                " or use another --db"
+            )
+        yield
+
+
+def is_crawling(store: Store) -> bool:
+    if not store.setting("crawler", {}).get("running"):
+        return False
+    with _held(store, wait=0) as ours:
+        return not ours

@@ -1,0 +1,119 @@
+"""The sample of pages that drift is measured on, and the detectors' saved state."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pageshape.store.connection import Row, Store
+from pageshape.store.pages import Assignment
+
+Mark = Sequence[Any]  # a place in the stream: capture time and observation id
+START: Mark = ("", 0)
+
+
+def in_period(store: Store, site: str, period: int) -> dict[int, str]:
+    """The pages of a site that are already in this period's sample, with their categories."""
+    return store.pairs(
+        "SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period]
+    )
+
+
+def add(store: Store, page: Row, at: str, period: int, tags: bytes) -> None:
+    store.run(
+        """INSERT INTO observation (at, period, site, page, digest, category, unsure, model_version, tags)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            at,
+            period,
+            *(page[k] for k in ("site", "id", "digest", "category", "unsure", "model_version")),
+            tags,
+        ],
+    )
+
+
+def stream(store: Store, category: str | None, after: Mark, limit: int, newest: bool) -> list[Row]:
+    """The oldest or newest observations after a mark, in order. Tags come only with a category."""
+    way, tags = ("DESC" if newest else "ASC"), (", tags" if category else "")
+    sql = f"""SELECT id, at, period, site, category, page {tags} FROM observation
+        WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id)
+        ORDER BY at {way}, id {way} LIMIT :limit"""
+    rows = store.rows(sql, {"category": category, "at": after[0], "id": after[1], "limit": limit})
+    return rows[::-1] if newest else rows
+
+
+def between(store: Store, start: str, end: str) -> list[Row]:
+    return store.rows(
+        "SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end]
+    )
+
+
+def recent_unsure(store: Store, among: int) -> list[Row]:
+    """Of the newest observations, the pages that are still unsure, one a site."""
+    return store.rows(
+        """SELECT page.site, url, layout, min(seen.at) AS at
+        FROM (SELECT page, at, unsure FROM observation ORDER BY at DESC LIMIT ?) AS seen
+        JOIN page ON page.id = seen.page JOIN page_shape ON page_shape.id = seen.page
+        WHERE seen.unsure AND page.unsure GROUP BY page.site, page.template ORDER BY at DESC LIMIT 400""",
+        [among],
+    )
+
+
+def is_settled(store: Store) -> bool:
+    """False while pages still await a model that the user has changed."""
+    current = store.setting("model_version")
+    return not store.value("SELECT 1 FROM page WHERE model_version < ? LIMIT 1", [current])
+
+
+def relabel(store: Store, page: Row, assignment: Assignment) -> None:
+    """Teaching is not drift: what is known of a page's past follows its new category."""
+    old, new = page["category"], assignment.category
+    if old == new and page["unsure"] == assignment.unsure:
+        return
+    if new is None:
+        store.run("DELETE FROM observation WHERE page = ?", [page["id"]])
+    else:
+        store.run(
+            """UPDATE observation SET category = ?, unsure = ?, model_version = ?
+            WHERE page = ? AND (digest = ? OR category = ?)""",
+            [new, assignment.unsure, assignment.model_version, page["id"], page["digest"], old],
+        )
+    census = state(store, f"census {page['site']}")
+    if old != new and census.get("counts") and page["id"] <= census["last_page"]:
+        counts = census["counts"]
+        if counts.get(old, 0) > 0:
+            counts[old] -= 1
+            if new is not None:
+                counts[new] = counts.get(new, 0) + 1
+            save_state(store, f"census {page['site']}", census)
+
+
+def rename_category(store: Store, old: str, new: str | None) -> None:
+    store.run("DELETE FROM detector WHERE key = ?", [f"profile {old}"])
+    if new is not None:
+        for key in store.column("SELECT key FROM detector WHERE key LIKE 'census %'"):
+            census = state(store, key)
+            if counts := census.get("counts"):
+                counts[new] = counts.get(new, 0) + counts.pop(old, 0)
+                save_state(store, key, census)
+
+
+def prune(store: Store, site: str, period: int, keep: int) -> None:
+    """Keep a site's first period and its last `keep`."""
+    store.run(
+        """DELETE FROM observation WHERE site = ?1 AND period <= ?2 - ?3
+        AND period > (SELECT min(period) FROM observation WHERE site = ?1)""",
+        [site, period, keep],
+    )
+
+
+def state(store: Store, key: str) -> dict[str, Any]:
+    return dict(json.loads(store.value("SELECT state FROM detector WHERE key = ?", [key]) or "{}"))
+
+
+def save_state(store: Store, key: str, values: dict[str, Any]) -> None:
+    if values:
+        store.run("REPLACE INTO detector VALUES (?, ?)", [key, json.dumps(values)])
+    else:
+        store.run("DELETE FROM detector WHERE key = ?", [key])

@@ -1,0 +1,239 @@
+"""Writing and reading pages, and the history of their fetches."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from pageshape import urls
+from pageshape.records import Page
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.traits import TRAITS
+
+BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a model made of a page."""
+
+    category: str | None = None
+    confidence: float | None = None
+    unsure: bool | None = None
+    labelled: bool = False
+    distance: float | None = None
+    structure: float | None = None
+    content: float | None = None
+    model_version: int | None = None
+    scores: tuple[tuple[str, float], ...] = ()
+
+
+_ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
+_DESCRIBED = (
+    "canonical site is_entry state detail status title language truncated template digest wording"
+)
+_COLUMNS = [*_DESCRIBED.split(), "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
+_UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
+    VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
+    {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)} RETURNING id"""
+_RECORD = ", ".join(field.name for field in fields(Page))
+
+
+def find(store: Store, url: str) -> Row | None:
+    return store.row("SELECT * FROM page WHERE url = ?", [url])
+
+
+def redirect_of(row: Row | None) -> str:
+    return str(row["detail"]).rpartition(" ")[2] if row and row["state"] == "redirect" else ""
+
+
+def final(store: Store, url: str) -> Row | None:
+    """The page that a URL ends at, in any spelling and after stored redirects."""
+    canonical = urls.normalize(url) or url
+    row = find(store, url) or find(store, canonical)
+    row = row or store.row("SELECT * FROM page WHERE canonical = ?", [canonical])
+    for _ in range(20):
+        if not (target := redirect_of(row)):
+            break
+        row = find(store, target)
+    return row
+
+
+def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
+    return {
+        row["id"]: row
+        for row in store.each(f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])
+    }
+
+
+def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment: Assignment) -> int:
+    """Replace the page's latest record. Columns missing from `values` become NULL."""
+    merged = {**values, **vars(assignment), "changed_at": at, "fetched_at": at}
+    page: int = store.value(_UPSERT, [url, at, *map(merged.get, _COLUMNS)])
+    _save_scores(store, page, assignment)
+    return page
+
+
+def assign(store: Store, page: int, assignment: Assignment) -> None:
+    changes = ", ".join(f"{name} = ?" for name in _ASSIGNED)
+    values = [getattr(assignment, name) for name in _ASSIGNED]
+    store.run(f"UPDATE page SET {changes} WHERE id = ?", [*values, page])
+    _save_scores(store, page, assignment)
+
+
+def _save_scores(store: Store, page: int, assignment: Assignment) -> None:
+    store.run("DELETE FROM page_score WHERE page = ?", [page])
+    for category, score in assignment.scores:
+        store.run("INSERT INTO page_score VALUES (?, ?, ?)", [page, category, score])
+
+
+def save_shape(
+    store: Store,
+    page: int,
+    features: bytes,
+    tags: Mapping[str, int],
+    layout: bytes,
+    signature: bytes,
+) -> None:
+    store.run("REPLACE INTO page_features VALUES (?, ?)", [page, features])
+    counts = json.dumps(tags, separators=(",", ":"))
+    store.run("REPLACE INTO page_shape VALUES (?, ?, ?)", [page, counts, layout])
+    block, place = divmod(page, BLOCK_PAGES)
+    if not store.value("SELECT 1 FROM signature_block WHERE id = ?", [block]):
+        size = BLOCK_PAGES * len(signature)
+        store.run("INSERT INTO signature_block VALUES (?, zeroblob(?))", [block, size])
+    store.write_into("signature_block", "bits", block, place * len(signature), signature)
+
+
+def save_texts(store: Store, texts: Mapping[int, Sequence[str]]) -> None:
+    """Index a batch in one statement: FTS5 writes a new segment for every statement."""
+    store.run(f"DELETE FROM page_text WHERE id {IN_LIST}", [as_list(texts)])
+    rows = [(page, *text) for page, text in sorted(texts.items())]
+    for start in range(0, len(rows), 500):
+        part = rows[start : start + 500]
+        places = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
+        store.run(
+            f"INSERT INTO page_text VALUES {places}", [value for row in part for value in row]
+        )
+
+
+def touch(store: Store, page: int, at: str) -> None:
+    store.run("UPDATE page SET fetched_at = ? WHERE id = ?", [at, page])
+
+
+def seen_earlier(store: Store, page: int, at: str) -> None:
+    store.run("UPDATE page SET first_seen_at = min(first_seen_at, ?) WHERE id = ?", [at, page])
+
+
+def add_capture(store: Store, values: Mapping[str, Any]) -> None:
+    places = ", ".join("?" * len(values))
+    store.run(f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})", list(values.values()))
+
+
+def attach_sketch(store: Store, page: int, sketch: bytes | None) -> None:
+    """Give the page's newest capture that has a layout its skeleton."""
+    store.run(
+        """UPDATE capture SET sketch = ? WHERE id = (SELECT id FROM capture
+        WHERE page = ? AND layout NOT NULL ORDER BY fetched_at DESC, id DESC LIMIT 1)""",
+        [sketch, page],
+    )
+
+
+def has_capture(store: Store, page: int, origin: int) -> bool:
+    return bool(store.value("SELECT 1 FROM capture WHERE page = ? AND origin = ?", [page, origin]))
+
+
+def prune_captures(store: Store, page: int, keep: int) -> None:
+    """Keep a crawled page's first fetch and its newest; repeats of an unchanged page go first."""
+    store.run(
+        """DELETE FROM capture WHERE id IN (
+            SELECT id FROM (
+                SELECT id, changed, row_number() OVER (ORDER BY fetched_at DESC, id DESC) AS age,
+                    count(*) OVER () AS total
+                FROM capture WHERE page = :page AND origin IS NULL)
+            ORDER BY age <= (:keep + 1) / 2 OR age = total DESC, changed DESC, age
+            LIMIT -1 OFFSET :keep)""",
+        {"page": page, "keep": keep},
+    )
+
+
+def captures(store: Store, page: int, limit: int = -1) -> list[Row]:
+    """The newest `limit`, oldest first."""
+    sql = "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT ?"
+    return store.rows(sql, [page, limit])[::-1]
+
+
+def twins(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:
+    """Whether an older page of the site has the same words, and how many are the same throughout."""
+    alike = """SELECT 1 FROM page INDEXED BY page_by_wording
+        WHERE site = ?1 AND wording = ?3 AND id < (SELECT id FROM page WHERE url = ?2)"""
+    row = store.run(
+        f"SELECT EXISTS ({alike}), (SELECT count(*) FROM ({alike} AND digest = ?4 LIMIT 9))",
+        [site, url, wording, digest],
+    ).fetchone()
+    return row[0], row[1]
+
+
+def features(store: Store, ids: Iterable[int]) -> Iterator[Row]:
+    sql = f"SELECT id, url, data FROM page_features JOIN page USING (id) WHERE id {IN_LIST}"
+    return store.each(sql, [as_list(ids)])
+
+
+def tag_counts(store: Store, page: int) -> dict[str, int]:
+    return dict(json.loads(store.value("SELECT tags FROM page_shape WHERE id = ?", [page])))
+
+
+def words(store: Store, page: int) -> list[str]:
+    """The page's distinct words, most frequent first."""
+    return str(store.value("SELECT body FROM page_text WHERE id = ?", [page]) or "").split()
+
+
+def layouts(store: Store, ids: Iterable[int]) -> dict[int, bytes]:
+    return store.pairs(f"SELECT id, layout FROM page_shape WHERE id {IN_LIST}", [as_list(ids)])
+
+
+def signature_blocks(store: Store) -> Iterator[Row]:
+    return store.each("SELECT id, bits FROM signature_block ORDER BY id")
+
+
+def outdated(store: Store, version: int, limit: int) -> list[Row]:
+    return store.rows("SELECT * FROM page WHERE model_version < ? LIMIT ?", [version, limit])
+
+
+def count_outdated(store: Store, version: int) -> int:
+    return int(store.value("SELECT count(*) FROM page WHERE model_version < ?", [version]))
+
+
+def least_confident(store: Store, limit: int) -> list[Row]:
+    return store.rows(
+        "SELECT * FROM page WHERE confidence NOT NULL AND NOT labelled ORDER BY confidence LIMIT ?",
+        [limit],
+    )
+
+
+def to_record(row: Row) -> Page:
+    values = {field.name: row[field.name] for field in fields(Page)}
+    for flag in ("unsure", "labelled", "truncated"):
+        values[flag] = None if values[flag] is None else bool(values[flag])
+    return Page(**values)
+
+
+def export(store: Store, site: str | None = None, category: str | None = None) -> Iterator[Page]:
+    sql = f"""SELECT {_RECORD} FROM page
+        WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR category = ?2) ORDER BY id"""
+    return map(to_record, store.each(sql, [site, category]))
+
+
+def last_id(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM page") or 0)
+
+
+def ok_ids(store: Store, limit: int) -> list[int]:
+    return store.column("SELECT id FROM page WHERE +state = 'ok' LIMIT ?", [limit])
+
+
+def sketch(store: Store, capture: int) -> bytes | None:
+    found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
+    return found

@@ -1,0 +1,61 @@
+"""What a site's pages add up to."""
+
+from __future__ import annotations
+
+from pageshape import urls
+from pageshape.errors import PageshapeError
+from pageshape.store.connection import Row, Store
+from pageshape.traits import TRAITS
+
+
+def named(store: Store, text: str) -> str:
+    """A stored site, from its name or from any URL on it."""
+    sql = "SELECT site FROM page WHERE site IN (?, ?) LIMIT 1"
+    site = store.value(sql, [text, text.lower()])
+    if site is None and (url := urls.from_user(text)):
+        site = store.value(sql, [urls.site_of(url), None])
+    if site is None:
+        raise PageshapeError(f"no pages of {text} are stored")
+    return str(site)
+
+
+def category_counts(store: Store, site: str) -> dict[str, int]:
+    return store.pairs(
+        """SELECT category, count(*) FROM page WHERE site = ? AND state = 'ok' AND category NOT NULL
+        GROUP BY category ORDER BY 2 DESC""",
+        [site],
+    )
+
+
+def mean_traits(store: Store, site: str) -> dict[str, float]:
+    means = ", ".join(f"round(avg({name}), 2) AS {name}" for name in TRAITS)
+    row = store.rows(f"SELECT {means} FROM page WHERE site = ? AND state = 'ok'", [site])[0]
+    return {name: value for name, value in dict(row).items() if value is not None}
+
+
+def mixes(store: Store) -> dict[str, dict[str, int]]:
+    found: dict[str, dict[str, int]] = {}
+    sql = "SELECT site, category, count(*) FROM page WHERE state = 'ok' GROUP BY site, state, category"
+    for site, category, count in store.each(sql):
+        found.setdefault(site, {})[category or ""] = count
+    return found
+
+
+def fronts(store: Store, site: str | None = None) -> dict[str, Row]:
+    """Each site's entry page, or else its first page, with its layout."""
+    where = "AND site = ?" if site else ""
+    sql = f"""SELECT site, url, category, layout FROM page JOIN page_shape USING (id) WHERE id IN
+        (SELECT coalesce(min(id) FILTER (WHERE is_entry), min(id)) FROM page
+         WHERE state = 'ok' {where} GROUP BY site)"""
+    return {row["site"]: row for row in store.each(sql, [site] if site else [])}
+
+
+def states_since(store: Store, site: str, since: str) -> dict[str, int]:
+    sql = """SELECT state, count(*) FROM page INDEXED BY page_by_site
+        WHERE site = ? AND fetched_at >= ? GROUP BY state ORDER BY 2 DESC"""
+    return store.pairs(sql, [site, since])
+
+
+def count_pages(store: Store, site: str, up_to: int) -> int:
+    sql = "SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok' LIMIT ?)"
+    return int(store.value(sql, [site, up_to]))

@@ -1,0 +1,74 @@
+"""The state of a database and of its crawl."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pageshape import urls
+from pageshape.records import Status
+from pageshape.store import locking, models, pages
+from pageshape.store.connection import Store
+from pageshape.times import from_iso, to_iso
+
+_MAX_ERROR_ROWS = 200
+
+
+def newest_fetch(store: Store) -> str | None:
+    newest: str | None = store.value("SELECT max(fetched_at) FROM page")
+    return newest
+
+
+def read(store: Store, now: float) -> Status:
+    states = store.pairs("SELECT state, count(*) FROM page GROUP BY 1 ORDER BY 2 DESC")
+    newest, version = newest_fetch(store), models.version(store)
+    next_due = store.value("SELECT min(due_at) FROM frontier WHERE due_at > 0")
+    due = "SELECT count(*) FROM frontier WHERE kind = 'page' AND due_at"
+    return Status(
+        pages=states.get("ok", 0),
+        sites=store.value("SELECT count(DISTINCT site) FROM page"),
+        labels=models.count_labels(store),
+        states=states,
+        categories=store.pairs(
+            "SELECT category, count(*) FROM page WHERE category NOT NULL GROUP BY 1 ORDER BY 2 DESC"
+        ),
+        frontier={
+            "seeds": store.value("SELECT count(*) FROM seed"),
+            "due": store.value(f"{due} <= ?", [now]),
+            "later": store.value(f"{due} > ?", [now]),
+        },
+        errors=_errors(store),
+        crawler={
+            **store.setting("crawler", {}),
+            "running": locking.is_crawling(store),
+            "next_due_at": next_due and to_iso(next_due),
+        },
+        model_version=version,
+        outdated=pages.count_outdated(store, version),
+        oldest_fetch=store.value("SELECT min(fetched_at) FROM page"),
+        newest_fetch=newest,
+        age_seconds=None if newest is None else round(max(0, now - from_iso(newest))),
+        open_events=store.value("SELECT count(*) FROM event WHERE NOT accepted"),
+        unsent_alerts=store.value("SELECT count(*) FROM alert"),
+    )
+
+
+def _errors(store: Store) -> list[dict[str, Any]]:
+    """Why pages failed, by host; and hosts that are being left alone."""
+    groups: dict[tuple[str, str, str], dict[str, Any]] = {}
+    for url, state, detail in store.each(
+        "SELECT url, state, detail FROM page WHERE state NOT IN ('ok', 'redirect')"
+    ):
+        host = urls.origin(url).partition("://")[2] or "files"
+        first = {"host": host, "state": state, "reason": detail, "pages": 0, "example": url}
+        groups.setdefault((host, state, detail), first)["pages"] += 1
+    deferred = [
+        {
+            "host": origin.partition("://")[2],
+            "state": "deferred",
+            "reason": problem,
+            "pages": 0,
+            "example": origin,
+        }
+        for origin, problem in store.each("SELECT origin, problem FROM host WHERE failures > 0")
+    ]
+    return [*deferred, *sorted(groups.values(), key=lambda row: -row["pages"])][:_MAX_ERROR_ROWS]

@@ -1,0 +1,37 @@
+"""Each site's templates."""
+
+from __future__ import annotations
+
+from pageshape import urls
+from pageshape.records import Template
+from pageshape.store.connection import Store
+
+
+def signatures(store: Store, site: str) -> dict[int, bytes]:
+    return store.pairs("SELECT id, signature FROM template WHERE site = ? ORDER BY id", [site])
+
+
+def add(store: Store, site: str, signature: bytes) -> int:
+    sql = "INSERT INTO template (site, signature) VALUES (?, ?) RETURNING id"
+    return int(store.value(sql, [site, signature]))
+
+
+def of_site(store: Store, site: str | None) -> list[Template]:
+    """By site, the largest first."""
+    where = "template NOT NULL" + (" AND site = ?" if site else "")
+    sql = f"""SELECT template, site, count(*) AS pages FROM page WHERE {where}
+        GROUP BY template ORDER BY site, pages DESC, template"""
+    found = []
+    for template, name, count in store.rows(sql, [site] if site else []):
+        step = 1 + count // 500
+        rows = store.rows(
+            """SELECT url, category FROM (SELECT url, category, row_number() OVER (ORDER BY id) AS n
+            FROM page WHERE template = ?) WHERE (n - 1) % ? = 0""",
+            [template, step],
+        )
+        categories = [row["category"] for row in rows]
+        category = max(dict.fromkeys(categories), key=categories.count)
+        example = rows[categories.index(category)]["url"]
+        pattern = urls.common_pattern(row["url"] for row in rows)
+        found.append(Template(template, name, count, category, pattern, example))
+    return found

@@ -1,0 +1,227 @@
+"""One spelling for each URL, and the site that it belongs to."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote, urljoin, urlsplit
+
+from pageshape.limits import MAX_URL_LENGTH
+
+_NOISE = (
+    r"utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl"
+    r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid"
+    r"|sess(?:ion)?[_-]?(?:id|key|token)"
+)
+# `sid`, `s` and `session` also name stories and searches, so only token-like values are dropped.
+_TOKEN = r"(?:sid|s|sess|session)=(?=[\w-]*\d)(?=[\w-]*[a-z])(?:[0-9a-f-]{8,}|\w{20,})(?![^&\s])"
+NOISE_PARAMETER = re.compile(rf"(?<![^?&;])(?:(?:{_NOISE})=[^&?\s]*|{_TOKEN})", re.IGNORECASE)
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
+_PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*(?:/|\Z))*", re.ASCII)
+_PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]{1,63}\.)+[a-z]{1,63}(?=/|\Z)")
+_HOST = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
+_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
+_SAFE = "/%:@!$&'()*+,;=?[]"
+
+
+def normalize(url: str) -> str | None:
+    """Return the canonical form of an http(s) URL, or None for anything else.
+
+    Fragments, credentials, session ids and tracking parameters go; the rest of the query is sorted.
+
+    >>> normalize("HTTP://Example.com:80/a/../b?z=1&utm_source=x&a=2#top")
+    'http://example.com/b?a=2&z=1'
+    """
+    try:
+        parts = urlsplit(url.strip())
+        host, port = _ascii_host(parts.hostname or ""), parts.port
+        path = _quote(_PATH_SESSION.sub("", parts.path.replace("\\", "/")))
+        pairs = dict.fromkeys(_quote(NOISE_PARAMETER.sub("", parts.query)).split("&"))
+    except ValueError:
+        return None
+    if parts.scheme not in ("http", "https"):
+        return None
+    if port not in (None, 80 if parts.scheme == "http" else 443):
+        host = f"{host}:{port}"
+    query = "&".join(sorted(filter(None, pairs), key=lambda pair: pair.partition("=")[0]))
+    result = f"{parts.scheme}://{host}{_without_dots(path)}{'?' * bool(query)}{query}"
+    return result if len(result) <= MAX_URL_LENGTH else None
+
+
+def from_user(text: str) -> str | None:
+    """Like `normalize`, but a bare domain is accepted, as in a browser's address bar."""
+    text = text.strip()
+    if "://" in text:
+        return normalize(text)
+    url = normalize(f"https://{text}") if not re.search(r"[\s@]|^[/.]", text) else None
+    if url is None:
+        return None
+    host = hostname(url)
+    if host == "localhost" or (is_address(host) and ("." in host or ":" in host)):
+        return normalize(f"http://{text}")
+    return url if re.search(r"\.(?:[a-z]{2,}|xn--[\w-]+)$", host) else None
+
+
+def as_written(text: str) -> str | None:
+    """A URL that names a saved page keeps its spelling, so that results join back to the input."""
+    url = from_user(text)
+    fits = (
+        url and text.startswith(origin(url)) and text.isprintable() and len(text) <= MAX_URL_LENGTH
+    )
+    return text if fits and text[len(origin(url or "")) :][:1] in ("", "/") else url
+
+
+def other_spelling(url: str) -> str | None:
+    """The canonical form, if the URL is not in it already."""
+    canonical = resolver("")(url)
+    return None if canonical == url else canonical
+
+
+def resolver(base: str) -> Callable[[str], str | None]:
+    """Return a function from an `href` to a canonical URL. Plain links skip the URL parser."""
+    canonical = normalize(base)
+    root = origin(canonical) if canonical else ""
+    folder = canonical.partition("?")[0].rpartition("/")[0] + "/" if canonical else ""
+
+    def resolve(href: str) -> str | None:
+        href = href.partition("#")[0].strip()
+        if not href:
+            return canonical
+        if len(href) > MAX_URL_LENGTH or href.startswith(("mailto:", "tel:", "javascript:")):
+            return None
+        if len(href) + len(folder) <= MAX_URL_LENGTH:
+            if absolute := _PLAIN_ORIGIN.match(href):
+                if _PLAIN_PATH.fullmatch(href, absolute.end()):
+                    return href + "/" * (absolute.end() == len(href))
+            elif root:
+                start, rest = root if href[0] == "/" else folder, href
+                while rest.startswith("../") and len(start) > len(root) + 1:
+                    start, rest = start[: start.rindex("/", 0, -1) + 1], rest[3:]
+                if _PLAIN_PATH.fullmatch(rest) and (rest is href or rest[:1] != "/"):
+                    return start + rest
+        try:
+            return normalize(urljoin(base, href))
+        except ValueError:
+            return None
+
+    return resolve
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port of a canonical URL."""
+    return "/".join(url.split("/", 3)[:3])
+
+
+def hostname(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def is_entry(url: str) -> bool:
+    """Whether this is where a visitor enters a site."""
+    path = url[len(origin(url)) :].lower()
+    return bool(re.fullmatch(r"/?(?:[a-z]{2}/)?(?:(?:index|default|home)\.\w{3,4})?", path))
+
+
+def site_of(url: str) -> str:
+    """The registrable domain, or host and port for an address or `localhost`.
+
+    >>> site_of("https://news.example.co.uk/a"), site_of("http://127.0.0.1:8000/")
+    ('example.co.uk', '127.0.0.1:8000')
+    """
+    return _site_of_origin(origin(url))
+
+
+def has_public_suffix(url: str) -> bool:
+    return bool(_suffixes()(hostname(url)).top_domain_under_public_suffix)
+
+
+def pattern(url: str) -> str:
+    """The URL with its variable parts blanked, which pages of one kind share.
+
+    >>> pattern("https://example.com/details/42?page=2")
+    '/details/N?page'
+    """
+    path, _, query = url[len(origin(url)) :].partition("?")
+    path = re.sub(r"\d+", "N", re.sub(r"[^/]*(?:-[^/-]+){3,}|[0-9a-f]{16,}", "*", path[:300]))
+    keys = sorted({pair.partition("=")[0] for pair in query.split("&") if pair})
+    return path + "?" * bool(keys) + "&".join(keys)
+
+
+def common_pattern(urls: Iterable[str]) -> str:
+    """A glob for the paths of these URLs.
+
+    >>> common_pattern(["https://a.example/p/1/view", "https://a.example/p/22/view"])
+    '/p/*/view'
+    """
+    paths = [url[len(origin(url)) :].partition("?")[0].split("/") for url in urls]
+    merged = [part[0] if len(set(part)) == 1 else "*" for part in zip(*paths, strict=False)]
+    if len({len(path) for path in paths}) > 1:
+        merged[-1] = "**"
+    return "/".join(merged)
+
+
+@lru_cache(maxsize=4096)
+def _site_of_origin(start: str) -> str:
+    host = hostname(start)
+    if host == "localhost" or is_address(host):
+        return start.partition("://")[2]
+    return _suffixes()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+
+
+@cache
+def _suffixes() -> Any:
+    import tldextract
+
+    return tldextract.TLDExtract(
+        suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
+    )
+
+
+def _ascii_host(host: str) -> str:
+    if ":" in host:
+        return f"[{ipaddress.IPv6Address(host)}]"
+    host = host.rstrip(".")
+    if not host.isascii():
+        import idna
+
+        host = idna.encode(host, uts46=True).decode()
+    if not _HOST.fullmatch(host):
+        raise ValueError(host)
+    return host
+
+
+def _quote(text: str) -> str:
+    def tidy(escape: re.Match[str]) -> str:
+        char = chr(int(escape[1], 16))
+        return char if char.isascii() and (char.isalnum() or char in "-._~") else escape[0].upper()
+
+    text = quote(text, _SAFE)
+    return _ESCAPE.sub(tidy, re.sub(r"%(?![0-9a-fA-F]{2})", "%25", text)) if "%" in text else text
+
+
+def _without_dots(path: str) -> str:
+    kept: list[str] = []
+    segments = path.split("/")[1:]
+    for segment in segments:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if segments and segments[-1] in (".", ".."):
+        kept.append("")
+    return "/" + "/".join(kept)
