@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from pageshape.classifier.evaluation import Judged
+from pageshape.crawler.readers.targets import expand
+from pageshape.crawler.reading import read_all
+from pageshape.pipeline.captures import Capture
 from pageshape.features.extraction import Extraction, extract
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source
@@ -27,3 +30,10 @@ def manual(package: str, limit: int | None = None) -> list[Source]:
         Source(path, f"http://127.0.0.1:8000/{path.name}", package, "documentation", "debian")
         for path in debian_docs.pages(package, limit)
     ]
+
+
+@cache
+def captures(collection: str) -> list[Capture]:
+    """A corpus set's real pages, ready to store."""
+    read = read_all(expand([CORPUS / f"{collection}.csv"]))
+    return [capture for capture in read if capture.shape]

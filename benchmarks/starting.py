@@ -29,11 +29,17 @@ def _pages() -> list[tuple[Source, Judged, str]]:
 
 @cache
 def _without(quarter: int) -> bytes:
-    return starter.build(p for s, p, _ in _pages() if s.collection == "debian" or not is_held_out(s.site, quarter))
+    return starter.build(
+        p for s, p, _ in _pages() if s.collection == "debian" or not is_held_out(s.site, quarter)
+    )
 
 
 def _held_out(quarter: int) -> list[tuple[Source, Judged, str]]:
-    return [one for one in _pages() if one[0].collection != "debian" and is_held_out(one[0].site, quarter)]
+    return [
+        one
+        for one in _pages()
+        if one[0].collection != "debian" and is_held_out(one[0].site, quarter)
+    ]
 
 
 def write_manifest(path: Path, sources: Iterable[Source]) -> Path:
@@ -65,9 +71,16 @@ def manuals() -> None:
             verdict = model._assess(page.example)
             if source.site in mixes:
                 plain.append(verdict.category == page.label)
-                helped.append(verdict.categories[int(np.argmax(verdict.probabilities * (mixes[source.site] + 0.2)))] == page.label)
+                helped.append(
+                    verdict.categories[
+                        int(np.argmax(verdict.probabilities * (mixes[source.site] + 0.2)))
+                    ]
+                    == page.label
+                )
             mixes[source.site] = mixes.get(source.site, 0) + verdict.probabilities
-    print(f"later pages of unseen sites ({len(plain)}): {np.mean(plain):.3f} alone, {np.mean(helped):.3f} with site evidence")
+    print(
+        f"later pages of unseen sites ({len(plain)}): {np.mean(plain):.3f} alone, {np.mean(helped):.3f} with site evidence"
+    )
 
 
 def unseen_sites() -> None:
@@ -75,19 +88,37 @@ def unseen_sites() -> None:
     for quarter in range(4):
         model = saving.load(_without(quarter))
         for source, page, language in _held_out(quarter):
-            names = ["all", page.label, f"set {source.collection}", *["not English"] * (language not in ("", "en"))]
+            names = [
+                "all",
+                page.label,
+                f"set {source.collection}",
+                *["not English"] * (language not in ("", "en")),
+            ]
             for name in names:
-                groups.setdefault(name, []).append(model._assess(page.example).category == page.label)
-    print("recall on unseen sites:", {name: (round(float(np.mean(hits)), 2), len(hits)) for name, hits in sorted(groups.items())})
+                groups.setdefault(name, []).append(
+                    model._assess(page.example).category == page.label
+                )
+    print(
+        "recall on unseen sites:",
+        {
+            name: (round(float(np.mean(hits)), 2), len(hits))
+            for name, hits in sorted(groups.items())
+        },
+    )
 
 
 def poisoning() -> None:
     sources = [s for package in (*debian_docs.HELD_OUT, "apache2-doc") for s in manual(package)]
-    sources = [Source(s.path, f"http://{s.site}.example/{n}/{s.path.name}", s.site, "", "") for n, s in enumerate(sources)]
+    sources = [
+        Source(s.path, f"http://{s.site}.example/{n}/{s.path.name}", s.site, "", "")
+        for n, s in enumerate(sources)
+    ]
     test = [page for _, page, _ in _held_out(0)]
     with database(_without(0), sources) as db:
         before, after = saving.load(_without(0)), db._keeper().sync()
-        moved = np.abs(after._profile("documentation").mean - before._profile("documentation").mean).sum()
+        moved = np.abs(
+            after._profile("documentation").mean - before._profile("documentation").mean
+        ).sum()
         print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f} points;"
               f" accuracy {accuracy(before, test):.4f} -> {accuracy(after, test):.4f}")  # fmt: skip
 
@@ -105,13 +136,17 @@ def searching() -> None:
         with database(_without(quarter), modern) as db:
             labels = {source.url: source.label for source in modern}
             top = [labels[hit.url] for hit in db.search(QUERIES["newspaper"], limit=10).pages]
-            print(f"quarter {quarter}: {top.count('newspaper')} newspapers in the top 10, of {list(labels.values()).count('newspaper')}")
+            print(
+                f"quarter {quarter}: {top.count('newspaper')} newspapers in the top 10, of {list(labels.values()).count('newspaper')}"
+            )
         with database(_without(quarter), sources) as db:
             labels = {source.url: source.label for source in sources}
             for name in set(labels.values()):
                 hits = db.search(QUERIES.get(name, f"looks like a {name}"), limit=10_000).pages
                 ranked = [labels[hit.url] == name for hit in hits]
-                scores.setdefault(name, []).append(average_precision(ranked, list(labels.values()).count(name)))
+                scores.setdefault(name, []).append(
+                    average_precision(ranked, list(labels.values()).count(name))
+                )
     means = {name: round(float(np.mean(values)), 3) for name, values in sorted(scores.items())}
     print(f"average precision: mean {np.mean(list(means.values())):.3f} {means}")
 

@@ -7,3 +7,7 @@ class PageshapeError(Exception):
 
 class UsageError(PageshapeError):
     """An argument has a value that can never work."""
+
+
+class NotFoundError(PageshapeError):
+    """A page, site, category or event that the database does not hold."""

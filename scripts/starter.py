@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import csv
+import gzip
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -65,6 +67,24 @@ def debian_sources() -> Iterator[Source]:
             for path in debian_docs.pages(package, PAGES_PER_PACKAGE):
                 url = f"https://example.org/{path.name}"
                 yield Source(path, url, package, "documentation", "debian")
+
+
+def restyled(html: bytes) -> bytes:
+    """A 2004 page in today's markup."""
+    html = re.sub(rb"(?i)</?(?:font|center|tbody|nobr)\b[^>]*>|<img\b[^>]*\.gif[^>]*>", b"", html)
+    html = re.sub(rb"(?i)<(/?)(?:table|tr|td|th)\b[^>]*>", rb"<\1div>", html)
+    html = re.sub(rb"(?i)<(/?)b>", rb"<\1strong>", html)
+    frame = b'<meta name="viewport"><body><header><nav></nav></header><main class="content">'
+    return re.sub(rb"(?i)<body\b[^>]*>", frame, html, count=1)
+
+
+def restyled_pages(sources: Iterable[Source]) -> Iterator[Judged]:
+    """So that a list of links is still one in today's markup, and other pages still are not."""
+    for number, source in enumerate(sources):
+        if source.collection == "genres" and (source.label == "links" or number % 4 == 0):
+            html = restyled(gzip.decompress(source.path.read_bytes()))
+            if page := extract(html, source.url, index=False).features:
+                yield Judged(to_example(page), source.label, source.site)
 
 
 def is_held_out(site: str, quarter: int) -> bool:

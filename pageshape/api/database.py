@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pageshape import records
-from pageshape.errors import PageshapeError, UsageError
+from pageshape.errors import NotFoundError, PageshapeError, UsageError
 from pageshape.store import connection, events, frontier, models, pages, status, templates
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_since, to_iso
@@ -257,7 +257,7 @@ class Database:
             one for one in found if name is None or one.category == " ".join(name.lower().split())
         ]
         if name is not None and not named:
-            raise PageshapeError(
+            raise NotFoundError(
                 f"no category named {name!r}; there are: {', '.join(c.category for c in found) or 'none'}"
             )
         return named

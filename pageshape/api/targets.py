@@ -80,10 +80,7 @@ def _classify(
         verdict.categories[chosen],
         1.0 if labelled else round(verdict.confidence, 4),
         verdict.unsure and not labelled,
-        *(
-            round(float(part[chosen]), 4)
-            for part in (verdict.distances, verdict.structure, verdict.content)
-        ),
+        **verdict.parts(chosen),
         labelled=labelled,
         explanation="\n".join(lines) if explain else "",
     )

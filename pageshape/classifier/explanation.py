@@ -25,6 +25,7 @@ _SOURCES = {
     "heading": "its headings",
     "control": "its links and buttons",
     "phrases": "its short labels",
+    "links": "where its links lead",
     "url": "its URL",
     "url_grams": "its URL",
 }

@@ -24,8 +24,11 @@ from pageshape.features.page import PageFeatures
 Input = PageFeatures | Example | Mapping[Any, float]
 METHODS = ("default", "tfda", "papers", "structure", "content")
 _YOUNG_BELOW = 30  # labels
+_EVENING = 0.16
 _UNSURE_BEYOND = 0.53  # distance; 0.5 is the learned boundary of a category
 _UNSURE_BELOW = 0.5  # confidence
+_FOREIGN_ALPHA = 0.6
+_HALF_NEAR, _NEARNESS_SLOPE = 0.55, 22.0
 _PAPERS_ALPHA = 0.2  # Tombros and Ali found content best at four times the weight of TFDA
 _FIRST_NON_WORD_BLOCK = list(BLOCKS).index("phrases")
 
@@ -48,6 +51,16 @@ class Verdict:
     @property
     def category(self) -> Any:
         return self.categories[self.nearest]
+
+    def parts(self, index: int) -> dict[str, Any]:
+        found = {"distance": self.distances, "structure": self.structure, "content": self.content}
+        return {name: round(float(values[index]), 4) for name, values in found.items()}
+
+    @property
+    def closeness(self) -> Floats:
+        """From 0 to 1, for ranking. A page can be much like one category and more like another."""
+        nearness = 1 / (1 + np.exp(_NEARNESS_SLOPE * (np.minimum(self.distances, 1) - _HALF_NEAR)))
+        return np.sqrt(self.probabilities * nearness)
 
     @property
     def confidence(self) -> float:
@@ -194,14 +207,17 @@ class PageClassifier(base.Classifier):
         return tfda.distance(example.frequencies, *self._profile_table)
 
     def _terms(
-        self, example: Example, halves: tuple[Vector, Vector], young: bool = False
+        self, example: Example, halves: tuple[Vector, Vector], final: bool = False
     ) -> Floats:
         """The four terms of `mixing.TERMS` for each category, each between 0 and 1."""
         categories = list(self._labelled)
         margins = self._margins
         scores = np.array([margins.by_category(margins.scores(h), categories) for h in halves])
         scores = scores.clip(-2, 1.8)
-        if young and (fit := self._fit_young())[1]:
+        if final:  # margins lean towards large categories even so; this evens that out
+            sizes = np.log([profile.count + _YOUNG_BELOW for profile in self._labelled.values()])
+            scores -= _EVENING * (sizes - sizes.mean()).clip(-1.3, 1.3)
+        if final and (fit := self._fit_young())[1]:
             _, names, weights, offsets = fit
             own = np.einsum("hw,hwk->hk", fewshot.sketch(halves), weights) + offsets
             scores[:, [categories.index(name) for name in names]] = own.clip(-2, 2)
@@ -230,8 +246,10 @@ class PageClassifier(base.Classifier):
 
     def _assess(self, x: Input, method: str = "default") -> Verdict:
         example = to_example(x)
-        terms = self._terms(example, self._vocabulary.vectors(example), young=True)
+        terms = self._terms(example, self._vocabulary.vectors(example), final=True)
         alpha, inside_structure, inside_content = self._shares()
+        if self.alpha is None and self._vocabulary.is_foreign(example.language):
+            alpha = max(alpha, _FOREIGN_ALPHA)
         structure, content = inside_structure @ terms[:2], inside_content @ terms[2:]
         sharpness = float(self._mix.weights.sum())
         if method == "tfda":

@@ -52,6 +52,7 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
         "sketches": list(map(len, sketches)),
         "pages": vocabulary.pages,
         "scales": vocabulary.scales,
+        "languages": vocabulary.languages,
     }
     arrays = {
         "ids": np.diff(ids, prepend=0),
@@ -79,6 +80,7 @@ def load(data: bytes) -> PageClassifier:
         model._born = dict(zip(names, header["born"], strict=True))
         vocabulary, margins = model._vocabulary, model._margins
         vocabulary.pages, vocabulary.scales = header["pages"], header["scales"]
+        vocabulary.languages.update(header["languages"])
         vocabulary.assign_rows(np.cumsum(arrays["ids"], dtype=np.int64))
         vocabulary.seen[np.cumsum(arrays["seen_ids"], dtype=np.int64)] = arrays["seen"]
         margins.owners = header["owners"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,6 +24,7 @@ CONTENT_BLOCKS = {
     "heading": 0.3,
     "control": 1.0,
     "phrases": 1.0,
+    "links": 0.5,
     "url": 0.9,
     "url_grams": 0.4,
 }
@@ -47,6 +49,7 @@ class Example:
     measures: tuple[str, ...]
     values: Floats
     frequencies: Floats
+    language: str = ""
 
     def without_url(self) -> Example:
         end = int(np.searchsorted(self.blocks, _FIRST_URL_BLOCK))
@@ -91,7 +94,7 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
     raw = np.fromiter(x.measures.values(), float)
     values = np.where(_is_share(names), 4 * np.sqrt(raw), np.log1p(raw))
     sublinear = 1 + np.log(np.concatenate(counts), dtype=np.float32)
-    return Example(ids, sublinear, blocks, names, values, x.skeleton.frequencies)
+    return Example(ids, sublinear, blocks, names, values, x.skeleton.frequencies, x.language)
 
 
 @lru_cache(maxsize=8)
@@ -121,10 +124,12 @@ class Vocabulary:
         self.row = np.zeros(_SPACE, np.int32)
         self.seen = np.zeros(_SPACE, np.int32)
         self.scales: dict[str, list[float]] = {}  # count, mean, squared deviations
+        self.languages: Counter[str] = Counter()
         self._scaling: tuple[tuple[str, ...], Floats, Floats] | None = None
 
     def observe(self, example: Example) -> None:
         self.pages += 1
+        self.languages[example.language] += 1
         self.seen[example.ids] += 1
         common = self.seen[example.ids] >= (1 if self.pages <= _ALL_TERMS_UNTIL else 2)
         ids = np.concatenate(
@@ -140,6 +145,10 @@ class Vocabulary:
     def assign_rows(self, ids: Array) -> None:
         self.row[ids] = np.arange(self.size, self.size + len(ids))
         self.size += len(ids)
+
+    def is_foreign(self, language: str) -> bool:
+        """Whether too few pages were in this language for its words to be trusted."""
+        return bool(language) and self.languages[language] < min(0.1 * self.pages, 300)
 
     def dense_ids(self) -> Ints:
         return np.concatenate((_dense_layout(tuple(self.scales))[0], CONTENT_BIAS))

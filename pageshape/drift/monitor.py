@@ -13,7 +13,11 @@ PERIOD = 30 * DAY
 PAGES_PER_SITE = 20  # in the sample, each period
 _PERIODS_KEPT = 24
 _HISTORY = 24  # captures read for a page
-_EVERY = {"mix": 10, "profile": 8, "unsure": 25}  # new sites between checks
+_EVERY = {
+    "mix": populations.MIX.every,
+    "profile": populations.PROFILE.every,
+    "unsure": 25,
+}  # new sites between checks
 _CENSUS_GAP = DAY
 
 
@@ -55,9 +59,9 @@ class Monitor:
             pages.by_ids(self._store, [page])[page],
             pages.captures(self._store, page, captures),
         )
-        self._raised += redesigns.check(self._store, row, history) + availability.check(
-            self._store, row, history
-        )
+        self._raised += redesigns.check(
+            self._store, row, history, captures < 0
+        ) + availability.check(self._store, row, history)
 
     def _observe(self, page: int, site: str, period: int, at: str) -> None:
         store = self._store

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,23 +29,29 @@ class Plan:
     least_reference: int
     reference: int
     windows: tuple[int, ...]
-    test: Callable[[Floats, Floats], Finding]
+    every: int  # new sites between tests
 
 
-PROFILE = Plan(30, 150, (20, 40, 80, 160), statistics.tag_shift)
-MIX = Plan(50, 600, (30, 60, 100, 150, 200, 400), statistics.share_shift)
+PROFILE = Plan(30, 150, (20, 40, 80, 160), 8)
+MIX = Plan(50, 600, (30, 60, 100, 140, 180, 250, 400), 10)
+_VISIT_ROWS = 50
 _ROWS_READ = 4  # for each site wanted, at first
 
 
 def pack_tags(counts: dict[str, int]) -> bytes:
     values = np.array([counts.get(tag, 0) for tag in TAGS], float)
-    return (100 * values / values.sum()).astype("<f2").tobytes()
+    return bytes((100 * values / values.sum()).astype("<f2").tobytes())
 
 
-def by_site(rows: Sequence[Row], values: Floats) -> tuple[Floats, list[Row]]:
-    """The mean of each site's rows, and its first row, in order of appearance."""
-    places: dict[str, int] = {}
-    index = np.array([places.setdefault(row["site"], len(places)) for row in rows])
+def by_site(rows: Sequence[Row], values: Floats, visits: bool = False) -> tuple[Floats, list[Row]]:
+    """The mean of each site's rows, and its first row, in order of appearance.
+
+    With `visits`, rows are merged only within short stretches of the stream. Otherwise a long
+    reference would merge more of them than a short window, and large sites' share would differ.
+    """
+    places: dict[tuple[str, int], int] = {}
+    keys = [(row["site"], row["id"] // _VISIT_ROWS * visits) for row in rows]
+    index = np.array([places.setdefault(key, len(places)) for key in keys])
     order = np.argsort(index, kind="stable")
     starts = np.flatnonzero(np.diff(index[order], prepend=-1))
     means = np.add.reduceat(values[order], starts) / np.bincount(index)[:, None]
@@ -87,63 +94,80 @@ def _read(store: Store, category: str | None, since: Any, sites: int, newest: bo
 def check(store: Store, category: str | None) -> int:
     """Test one category's profile, or with None the overall mix. Returns the events raised."""
     key, plan = (f"profile {category}", PROFILE) if category else ("mix", MIX)
-    state = observations.state(store, key)
+    state, raised = observations.state(store, key), 0
     since = state.get("since", observations.START)
     latest = _read(store, category, since, plan.windows[-1], newest=True)
-    state["sites"] = len({row["site"] for row in latest})
-    best: tuple[Finding, list[Row]] | None = None
-    names: list[str] = []
+    state["sites"] = _sites(latest)
     if len(latest) >= plan.least_reference + plan.windows[0] and state["sites"] >= plan.windows[0]:
         earliest = _read(store, category, since, plan.reference, newest=False)
-        names = sorted({row["category"] for row in (*earliest, *latest)})
-        old, new = (
-            tag_values(rows) if category else share_values(rows, names)
-            for rows in (earliest, latest)
-        )
-        for window in plan.windows:
-            size = _visit_rows(latest, window)
-            edge = (latest[size - 1]["at"], latest[size - 1]["id"])
-            kept = sum((row["at"], row["id"]) < edge for row in earliest)
-            if len({row["site"] for row in earliest[:kept]}) < plan.least_reference:
-                break
-            after, firsts = by_site(latest[:size][::-1], new[:size][::-1])
-            finding = plan.test(by_site(earliest[:kept], old[:kept])[0], after)
-            if best is None or finding.level > best[0].level:
-                best = (finding, firsts)
-    raised = 0
-    if best is not None:
-        finding, firsts = best
-        state["levels"] = [*state.get("levels", []), [latest[0]["at"], round(finding.level, 3)]][
-            -_LEVELS_KEPT:
-        ]
-        if finding.level >= 1 and not state.get("event"):
-            began = firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
-            summary, details = (
-                describe_tags(finding) if category else _describe_shares(finding, names)
-            )
-            details |= {"sites_before": len(finding.before), "sites_after": len(finding.after)}
-            kind, subject = (
-                ("profile", f"{category} pages have changed")
-                if category
-                else ("mix", "The mix of categories has changed")
-            )
-            event = Event(
-                0,
-                kind,
-                category or names[int(np.argmax(np.abs(finding.scores)))],
-                None,
-                began,
-                latest[0]["at"],
-                f"{subject}: {summary}",
-                False,
-                details,
-            )
-            state |= {"event": events.add(store, event), "mark": [latest[0]["at"], latest[0]["id"]]}
-            raised = 1
-        elif finding.level < _REARM_BELOW:
-            state.pop("event", None)
+        names = [] if category else sorted({row["category"] for row in (*earliest, *latest)})
+        if findings := list(_test_windows(plan, earliest, latest, names)):
+            finding, firsts = max(findings, key=lambda pair: pair[0].level)
+            now = latest[0]["at"]
+            state["levels"] = [*state.get("levels", []), [now, round(finding.level, 3)]][
+                -_LEVELS_KEPT:
+            ]
+            if finding.level >= 1 and not state.get("event"):
+                began = firsts[statistics.onset(finding.before, finding.after, finding.scores)][
+                    "at"
+                ]
+                event = _event(finding, category, names, began, now)
+                state |= {"event": events.add(store, event), "mark": [now, latest[0]["id"]]}
+                raised = 1
+            elif finding.level < _REARM_BELOW:
+                state.pop("event", None)
     observations.save_state(store, key, state)
     return raised
+
+
+def _sites(rows: Sequence[Row]) -> int:
+    return len({row["site"] for row in rows})
+
+
+def _test_windows(
+    plan: Plan, earliest: list[Row], latest: list[Row], names: list[str]
+) -> Iterator[tuple[Finding, list[Row]]]:
+    """Each window of the newest rows against the reference before it: shares of `names`, or tags."""
+    old, new = (
+        share_values(rows, names) if names else tag_values(rows) for rows in (earliest, latest)
+    )
+    for window in plan.windows:
+        size = _visit_rows(latest, window)
+        edge = (latest[size - 1]["at"], latest[size - 1]["id"])
+        kept = bisect_left(earliest, edge, key=lambda row: (row["at"], row["id"]))
+        sites = (_sites(earliest[:kept]), _sites(latest[:size]))
+        if sites[0] < plan.least_reference:
+            return
+        before = by_site(earliest[:kept], old[:kept], visits=bool(names))[0]
+        after, firsts = by_site(latest[:size][::-1], new[:size][::-1], visits=bool(names))
+        yield (
+            (
+                statistics.share_shift(before, after, sites)
+                if names
+                else statistics.tag_shift(before, after)
+            ),
+            firsts,
+        )
+
+
+def _event(finding: Finding, category: str | None, names: list[str], began: str, now: str) -> Event:
+    if category:
+        moved, details = describe_tags(finding)
+        return Event(
+            0,
+            "profile",
+            category,
+            None,
+            began,
+            now,
+            f"{category} pages have changed: {moved}",
+            False,
+            details,
+        )
+    old, new = finding.before.mean(axis=0), finding.after.mean(axis=0)
+    summary = f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}"
+    most = names[int(np.argmax(np.abs(finding.scores)))]
+    return Event(0, "mix", most, None, began, now, summary, False, share_details(names, old, new))
 
 
 def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:
@@ -166,11 +190,6 @@ def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:
     ]
     form = "<{tag}> {before:.1f}% → {after:.1f}% (weight {weight_before:.3f} → {weight_after:.3f})"
     return ", ".join(form.format(**tag) for tag in moved[:3]), {"tags": moved}
-
-
-def _describe_shares(finding: Finding, names: Sequence[str]) -> tuple[str, dict[str, Any]]:
-    old, new = finding.before.mean(axis=0), finding.after.mean(axis=0)
-    return statistics.moved_shares(names, old, new, finding.scores), share_details(names, old, new)
 
 
 def share_details(names: Sequence[str], old: Floats, new: Floats) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from pageshape.store import events, observations, pages, sites
 from pageshape.store.connection import Row, Store
 from pageshape.times import DAY, from_iso
 
-JUMP = 0.42  # layout distance, before the page's own restlessness is added
+# The distance between local shingles, before the page's own restlessness is added.
+JUMP = 0.35
 _MEMORY = 6  # earlier captures that the new layout must be unlike
 _CONFIRMING = 2  # captures that must show it
 _WITNESSES = 3  # pages, unless one is the entry page or the site has few
@@ -31,10 +33,10 @@ class Jump:
     distance: float
 
 
-def find_jump(layouts: Sequence[Array]) -> Jump | None:
-    """The first lasting change in a page's captures, oldest first."""
-    steps = [layout.distance(a, b) for a, b in zip(layouts, layouts[1:], strict=False)]
-    for index in range(1, len(layouts) - _CONFIRMING + 1):
+def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
+    """The earliest lasting change in a page's captures, from index `first` on."""
+    steps = [layout.distance(a, b) for a, b in pairwise(layouts)]
+    for index in range(max(first, 1), len(layouts) - _CONFIRMING + 1):
         if steps[index - 1] < JUMP:
             continue
         start = max(0, index - _MEMORY)
@@ -46,8 +48,11 @@ def find_jump(layouts: Sequence[Array]) -> Jump | None:
     return None
 
 
-def check(store: Store, page: Row, history: Sequence[Row]) -> int:
-    """`history` is the page's captures, oldest first. Returns the events raised."""
+def check(store: Store, page: Row, history: Sequence[Row], whole: bool) -> int:
+    """`history` is the page's captures, oldest first. Returns the events raised.
+
+    Unless it is `whole`, only the newest can start a change: the oldest have lost their context.
+    """
     captures: list[Row] = []
     sources: list[Row] = []  # the capture that holds each one's layout
     for capture in history:
@@ -59,7 +64,8 @@ def check(store: Store, page: Row, history: Sequence[Row]) -> int:
     key, raised = f"layout {page['id']}", 0
     since = tuple(observations.state(store, key).get("since", observations.START))
     start = sum((capture["fetched_at"], capture["id"]) < since for capture in captures)
-    while jump := find_jump([layout.from_bytes(source["layout"]) for source in sources[start:]]):
+    layouts = [layout.local(layout.from_bytes(source["layout"])) for source in sources]
+    while jump := find_jump(layouts[start:], 1 if whole else len(layouts) - start - _CONFIRMING):
         start += jump.index
         observations.save_state(
             store, key, {"since": [captures[start]["fetched_at"], captures[start]["id"]]}

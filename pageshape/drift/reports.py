@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pageshape.drift import censuses, populations, statistics
-from pageshape.errors import PageshapeError
+from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.features import tfda
 from pageshape.records import Change, Trend
 from pageshape.store import events, models, observations
@@ -43,7 +43,7 @@ def trends(store: Store) -> list[Trend]:
 def accept(store: Store, number: int) -> None:
     with store.transaction():
         if (event := events.get(store, number)) is None:
-            raise PageshapeError(f"no event {number}; `pageshape drift` lists them")
+            raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
         events.mark(store, [number], "accepted")
         if event.kind == "mix" and event.site and not event.accepted:
             censuses.reset(store, event.site)

@@ -38,11 +38,15 @@ def tag_shift(before: Floats, after: Floats) -> Finding:
     return Finding(max(largest[0] / 6.0, largest[2] / 4.2), scores, before, after)
 
 
-def share_shift(before: Floats, after: Floats, threshold: float = 4.0) -> Finding:
-    """The signed root of a G-test for each category's share. A row is one site's shares."""
+def share_shift(before: Floats, after: Floats, sites: tuple[int, int]) -> Finding:
+    """The signed root of a G-test for each category's share. A row is one visit's shares.
+
+    A fall, or a short window, must be clearer: there are more ways to see one by chance.
+    """
     old, new = before.mean(axis=0), after.mean(axis=0)
-    scores = share_scores(old, len(before), new, len(after)) * (np.abs(new - old) >= 0.04)
-    return Finding(float(np.abs(scores).max()) / threshold, scores, before, after)
+    scores = share_scores(old, sites[0], new, sites[1]) * (np.abs(new - old) >= 0.04)
+    thresholds = 4.35 + 0.6 * (scores < 0) + 0.4 * (sites[1] < 100)
+    return Finding(float(np.abs(scores / thresholds).max()), scores, before, after)
 
 
 def share_scores(old: Floats, old_count: int, new: Floats, new_count: int) -> Floats:

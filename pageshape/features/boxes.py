@@ -21,6 +21,7 @@ _LEAVES = {
     "pre": "code",
 }
 _UNDRAWN = tag_set("svg meta link source map area hr param col colgroup base title")
+_LANDMARKS = tag_set("header nav main section article footer")
 _PLACED = (Role.HEADER, Role.NAVIGATION, Role.FOOTER, Role.SIDEBAR)
 
 
@@ -60,6 +61,8 @@ class _Builder:
         self.tree = tree
         anchors, solid = tree.where("a"), tag_set(" ".join(_LEAVES))[tree.tags]
         shown = ~tree.inside(tree.roles == Role.OVERLAY)
+        if tree.where("font").any() and not _LANDMARKS[tree.tags].any():
+            solid &= ~tree.where("img")  # such pages use images as spacers, bullets and buttons
         self.linked = tree.totals(tree.words * tree.inside(anchors))
         self.links = tree.totals(anchors)
         self.drawn = shown & ~_UNDRAWN[tree.tags] & (tree.totals(shown * (tree.words + solid)) > 0)
@@ -67,12 +70,14 @@ class _Builder:
         self.arranging = layout_tables(tree)
         groups = sibling_groups(tree, tree.body)
         text = groups.mean(tree.text)
-        pictured = groups.mean(tree.totals(tree.where("img")) > 0) > 0.7
+        pictured = groups.mean(tree.totals(tree.where("img") & solid) > 0) > 0.7
         headed = groups.mean(tree.totals(HEADINGS[tree.tags]) > 0) > 0.7
-        cards = (text < 90) & (pictured | (headed & (text > 5)))
         prose = groups.mean(tree.text - self.linked)
-        posts = ~cards & (prose > 12) & (groups.mean(self.links) >= 2)
-        posts &= (groups.mean(tree.ends - np.arange(len(tree))) > 14) & (~headed | pictured)
+        # People write messages of any length; a template fills its cards evenly.
+        uneven = groups.mean((tree.text - self.linked) ** 2) > 1.15 * prose**2
+        posts = uneven & (prose > 15) & (prose > 0.6 * text) & (groups.mean(self.links) >= 2)
+        posts &= (groups.mean(tree.ends - np.arange(len(tree))) > 12) & (~headed | pictured)
+        cards = ~posts & (text < 90) & (pictured | (headed & (text > 5) & (prose < 25)))
         self.group = np.full(len(tree), "", dtype=object)
         self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
 

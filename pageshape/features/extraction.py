@@ -95,8 +95,9 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     resolved = {href: resolve(href) for href in list(dict.fromkeys(hrefs.values()))[:MAX_LINKS]}
     leaving = {i: to for i, href in hrefs.items() if (to := resolved.get(href)) and to != url}
 
+    shapes = signals.link_tokens(dict.fromkeys(leaving.values()))
     measures = measure(document, skeleton, words, is_link) | _link_measures(
-        url, hrefs, leaving, skeleton
+        url, hrefs, leaving, shapes, skeleton
     )
     measures = {k: v if isinstance(v, int) else round(float(v), 3) for k, v in measures.items()}
     refresh = _REFRESH.match(meta.get("refresh", ""))
@@ -110,6 +111,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
         "names": signals.bag(names.terms),
         "main_names": signals.bag(names.terms[skeleton.main[names.owners]]),
         "declared": signals.bag_of(signals.declarations(document, skeleton.tags, names.declared)),
+        "links": signals.bag_of(shapes),
         "phrases": signals.bag(short[skeleton.main[owners]]),
     }
     targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
@@ -164,14 +166,24 @@ def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
 
 
 def _link_measures(
-    url: str, hrefs: dict[int, str], leaving: dict[int, str], skeleton: Skeleton
+    url: str, hrefs: dict[int, str], leaving: dict[int, str], shapes: list[str], skeleton: Skeleton
 ) -> dict[str, float]:
     home = url.split("/", 3)[2].removeprefix("www.") if urls.is_web(url) else "\0"
     hosts = {index: to.split("/", 3)[2] for index, to in leaving.items()}
     outside = [index for index, host in hosts.items() if not host.endswith(home)]
     main = skeleton.main
     in_main = max(1, int(main[list(hrefs)].sum()))
+    stories = sum(
+        hyphens >= "hyphens:4" or digits >= "digits:5"
+        for hyphens, digits in zip(shapes[1::4], shapes[2::4], strict=True)
+    )
+    headlines = {to for index, to in leaving.items() if skeleton.text[index] >= 5}
+    headlines.difference_update(leaving[index] for index in outside)
     return {
+        "story_links": stories,
+        "story_link_share": 4 * stories / max(1, len(shapes)),
+        "own_headlines": len(headlines),
+        "own_headline_share": 4 * len(headlines) / max(1, len(shapes)),
         "external_links": len(outside),
         "external_hosts": len({hosts[index] for index in outside}),
         "external_share": main[outside].sum() / in_main,

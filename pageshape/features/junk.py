@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
 
@@ -68,7 +70,7 @@ def diagnose(
     title = title.lower()
     if main_words < 2 * _SMALL and _DEFAULT_TITLE.search(title):
         return "placeholder", "a default server page"
-    if main_words >= _SMALL:
+    if main_words >= 3 * _SMALL:
         return None
     text = " ".join(source[:20_000].replace("\x00", " ").lower().split())
     body = text.removeprefix(title).strip()
@@ -76,6 +78,9 @@ def diagnose(
         " ".join("".join(heading.itertext()).lower().split())
         for heading in document.root.xpath("(//h1|//h2)[position() < 3]")
     ]
+    if main_words >= _SMALL:
+        wall = _is_consent_wall(tree, text, [title, *headings], measures)
+        return ("consent-wall", "only a consent notice") if wall else None
     bare = measures["links"] < 15 and measures["longest_prose"] < 120
     if bare and words < _SMALL and (
         _CHALLENGE_TITLE.search(title) or (_CHALLENGE.search(text) and not measures["login_forms"])
@@ -85,7 +90,12 @@ def diagnose(
         return "parked", "a parked domain"
     if bare and words < 150 and _DEFAULT.search(body):
         return "placeholder", "a default server page"
-    labels = [*re.split(r" [-|–—·:] |: ", title), *headings[:1], *[body] * (words < 30)]
+    shown = (
+        document.elements[index] for index in np.flatnonzero(tree.main & (tree.words > 0))[:40]
+    )
+    words_in_main = " ".join(element.text or "" for element in shown).lower().split()
+    labels = [*re.split(r" [-|–—·:] |: ", title), *headings[:1]]
+    labels += [" ".join(words_in_main)] * (main_words < 40)
     if measures["longest_prose"] < 80 and any(_MISSING.search(label[:200]) for label in labels):
         return "soft-404", "says that the page was not found"
     if _is_consent_wall(tree, text, [title, *headings], measures):
@@ -106,8 +116,12 @@ def _is_consent_wall(
         return bool(tree.words[tree.body & ~overlaid].sum() < 8 and not measures["main_inputs"])
     asks = any(_CONSENT.search(label) or "before you continue" in label for label in labels)
     choice = tree.where("button").any() or measures["forms"] or measures["words"] < 80
-    small = measures["links"] < 15 and measures["words"] < _SMALL
-    return bool(small and choice and cues > measures["words"] / (60 if asks else 20))
+    small = measures["links"] < 15 and measures["headings"] < 6
+    return bool(
+        small
+        and choice
+        and cues > measures["words"] / (60 if asks and measures["words"] < _SMALL else 20)
+    )
 
 
 def _diagnose_shell(
@@ -118,11 +132,9 @@ def _diagnose_shell(
     )
     asks = _NEEDS_SCRIPT.search(f"{body} {document.noscript}".lower())
     waiting = re.match(r"\W*(?:loading|please wait)", body)
-    if asks and re.search(
-        r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower()
-    ):
-        if measures["links"] < 3 and (main_words < 5 or _NEEDS_SCRIPT.search(body)):
-            return "needs-javascript", "asks for JavaScript"
+    tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower())
+    if asks and tells and measures["links"] < 3 and (main_words < 5 or _NEEDS_SCRIPT.search(body)):
+        return "needs-javascript", "asks for JavaScript"
     blank = measures["words"] == 0 or (waiting and measures["words"] < 6)
     if blank and document.scripts and measures["links"] == 0 and shown < 2:
         return "needs-javascript", "an empty shell for scripts to fill"

@@ -13,6 +13,7 @@ from pageshape.features.tags import INLINE, tag_set
 _NOISE = (INLINE & ~tag_set("a span")) | tag_set("source option meta link")
 SIGNATURE_BYTES = 32
 _SPACE = 1 << 16
+_LOCAL = 1 << 15
 
 
 def paths(skeleton: Skeleton) -> Ints:
@@ -38,8 +39,14 @@ def shingles(skeleton: Skeleton, within: Mask | None = None) -> Array:
     after = np.minimum(skeleton.ends[chosen], len(skeleton) - 1)
     differs = (parents[after] == parents[chosen]) & (tags[after] != tags[chosen])
     differs &= ~INLINE[tags[after]] & ~INLINE[tags[chosen]]
-    hashes = np.concatenate((mix(whole, 1), mix(tail, 2), mix(whole, tags[after] + 3)[differs]))
-    return np.unique((hashes % _SPACE).astype("<u2"))
+    placed = np.concatenate((mix(whole, 1), mix(whole, tags[after] + 3)[differs])) % _LOCAL
+    return np.unique(np.concatenate((placed, _LOCAL + mix(tail, 2) % _LOCAL)).astype("<u2"))
+
+
+def local(page: Array) -> Array:
+    """Only the last-four-tags shingles, which a new wrapper around the whole page leaves alone."""
+    part: Array = page[page >= _LOCAL]
+    return part
 
 
 def from_bytes(data: bytes) -> Array:

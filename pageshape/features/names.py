@@ -115,6 +115,9 @@ def read_names(document: Document) -> Names:
     paging = roles == Role.PAGINATION
     roles = np.where(_BY_TAG[tags] > 0, _BY_TAG[tags], roles)
     roles[list(stated)] = list(stated.values())
+    for index in np.flatnonzero(tags == TAG_ID["input"]).tolist():
+        if elements[index].get("type", "").lower() == "hidden":
+            roles[index] = Role.OVERLAY
     roles[paging] = Role.PAGINATION
     sizes = np.bincount(name_of, minlength=len(distinct))
     counts = sizes[chosen]

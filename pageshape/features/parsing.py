@@ -23,6 +23,7 @@ _CLOSES_P = frozenset(
     " search section".split()
 )
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
+_FALLBACK_WORDS = 60
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
 
@@ -56,24 +57,31 @@ def parse(text: str) -> Document:
         raise NoPage("empty", "no elements")
     truncated = any(entry.level_name == "FATAL" for entry in parser.error_log)  # type: ignore[attr-defined]
 
-    schema_types, scripts, noscript = [], 0, []
-    for element in list(root.iter("script", "noscript", "svg", "math")):
-        if element.tag == "noscript":
-            noscript.extend(element.itertext())
-        elif element.tag != "script":
+    schema_types, scripts = [], 0
+    for element in list(root.iter("script", "svg", "math")):
+        if element.tag != "script":
             element.clear(keep_tail=True)
         elif "ld+json" in element.get("type", "").lower():
             schema_types += _SCHEMA_TYPE.findall(element.text or "")
         else:
             scripts += 1
-    etree.strip_elements(root, "script", "style", "noscript", "template", with_tail=False)
-    etree.strip_tags(root, "tbody")
+    etree.strip_elements(root, "script", "style", "template", with_tail=False)
+    hint = " ".join(
+        text
+        for element in root.xpath("descendant::noscript[not(ancestor::noscript)]")
+        for text in element.itertext()
+    )
+    # Some applications, forums above all, serve their whole content as the fallback for no scripts.
+    fallback = len(hint.split())
+    if fallback < _FALLBACK_WORDS or 2 * fallback < len(" ".join(root.itertext()).split()):
+        etree.strip_elements(root, "noscript", with_tail=False)
+    etree.strip_tags(root, "tbody", "noscript")
     _complete(root)
     elements = list(root.iter())
     tag_of = TAG_ID.get
     tags = [tag_of(element.tag, 0) for element in elements]
     parents, depths = _nest(elements, tags)
-    hint = " ".join(noscript)[:2000]
+    hint = hint[:2000]
     return Document(root, elements, tags, parents, depths, schema_types, scripts, hint, truncated)
 
 

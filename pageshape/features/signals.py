@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
@@ -14,6 +15,10 @@ from pageshape.features.parsing import Document
 from pageshape.features.tags import tag_set
 
 Bag = tuple[Ints, Ints]  # distinct terms, ascending, and their counts
+_DIGITS = re.compile(r"[0-9]+")
+_HYPHENS, _DIGIT_RUNS, _DEPTHS = (
+    [f"{name}:{n}" for n in range(9)] for name in ("hyphens", "digits", "depth")
+)
 _DESCRIBED = tag_set("meta link input")
 
 
@@ -23,7 +28,8 @@ def bag(terms: Array) -> Bag:
 
 
 def bag_of(tokens: Iterable[str]) -> Bag:
-    return bag(np.fromiter(map(hash_text, tokens), np.int64))
+    counts = Counter(tokens)
+    return bag(np.repeat(np.fromiter(map(hash_text, counts), np.int64), list(counts.values()) or 0))
 
 
 def declarations(document: Document, tags: Ints, declared: list[str]) -> list[str]:
@@ -65,3 +71,23 @@ def url_tokens(url: str) -> list[str]:
     tokens += [f"digits:{min(len(run), 7)}" for run in re.findall(r"\d+", parts.path)]
     tokens += [f"query:{pair.partition('=')[0]}" for pair in parts.query.split("&") if pair]
     return tokens + [f"extension:{extension}"] * bool(dot)
+
+
+def link_tokens(targets: Iterable[str]) -> list[str]:
+    """The shapes and first folders of a page's links, which say much in any language.
+
+    >>> link_tokens(["https://a.example/sport/2024/late-goal-wins-cup"])
+    ['sport', 'hyphens:3', 'digits:4', 'depth:2']
+    """
+    tokens = []
+    for target in targets:
+        path = target.split("/", 3)[3]
+        first, slash, _ = path.partition("/")
+        digits = max(map(len, _DIGITS.findall(path)), default=0)
+        tokens += (
+            first if slash else "",
+            _HYPHENS[min(path.count("-"), 6)],
+            _DIGIT_RUNS[min(digits, 8)],
+            _DEPTHS[min(path.count("/"), 5)],
+        )
+    return tokens

@@ -27,7 +27,7 @@ ADAPT_ABOVE = 0.8  # confidence
 PAGES_PER_SITE = 15  # that may move one category's profile in a period
 PERIOD = 30 * DAY
 FEW_LABELS = 200  # up to here each label is repeated until the model agrees with it
-_RANKED_ABOVE = 0.005  # categories less likely than this are not kept for search
+_RANKED_ABOVE = 0.015  # closeness; farther categories are not kept for search
 
 Labelled = tuple[Example, Hashable]
 
@@ -122,23 +122,18 @@ class Keeper:
         verdict = self.model._assess(example)
         names = verdict.categories
         chosen = names.index(label) if label in names else verdict.nearest
-        shares = np.eye(len(names))[chosen] if label in names else verdict.probabilities
-        # Nearness breaks the ties between pages that are all but certain.
-        closeness = shares * (1 - verdict.distances / 4)
+        certain = np.eye(len(names))[chosen]
+        shares = certain if label in names else verdict.probabilities
+        closeness = certain if label in names else verdict.closeness
+        ranked = {chosen, *np.flatnonzero(closeness > _RANKED_ABOVE).tolist()}
         return Assignment(
-            names[chosen],
-            round(float(shares[chosen]), 4),
-            verdict.unsure and label not in names,
-            label in names,
-            *(
-                round(float(d[chosen]), 4)
-                for d in (verdict.distances, verdict.structure, verdict.content)
-            ),
-            self.version,
-            tuple(
-                (names[k], round(float(closeness[k]), 5))
-                for k in np.flatnonzero(shares > _RANKED_ABOVE)
-            ),
+            category=names[chosen],
+            confidence=round(float(shares[chosen]), 4),
+            unsure=verdict.unsure and label not in names,
+            labelled=label in names,
+            model_version=self.version,
+            scores=tuple((names[k], round(float(closeness[k]), 5)) for k in ranked),
+            **verdict.parts(chosen),
         )
 
     def adapt(

@@ -131,7 +131,7 @@ def claim_influence(
 ) -> bool:
     """Whether this version of a page may move a profile: once only, and `cap` a site and period."""
     cursor = store.run(
-        """INSERT OR IGNORE INTO influence SELECT ?1, ?2, ?3, ?4 WHERE
+        """INSERT OR IGNORE INTO influence SELECT ?1, ?4, ?2, ?3 WHERE
         (SELECT count(*) FROM influence WHERE site = ?1 AND category = ?2 AND period = ?3) < ?5""",
         [site, category, period, digest, cap],
     )

@@ -237,3 +237,9 @@ def ok_ids(store: Store, limit: int) -> list[int]:
 def sketch(store: Store, capture: int) -> bytes | None:
     found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
     return found
+
+
+def most_typical(store: Store, category: str, limit: int) -> list[Row]:
+    sql = """SELECT page.* FROM page_score CROSS JOIN page ON page.id = page_score.page
+        WHERE page_score.category = ?1 AND page.category = ?1 ORDER BY score DESC LIMIT ?2"""
+    return store.rows(sql, [category, limit])

@@ -106,7 +106,7 @@ CREATE TABLE label (
 );
 CREATE INDEX label_by_canonical ON label (canonical) WHERE canonical NOT NULL;
 CREATE TABLE influence (
-    site TEXT NOT NULL, category TEXT NOT NULL, period INTEGER NOT NULL, digest INTEGER NOT NULL,
+    site TEXT NOT NULL, digest INTEGER NOT NULL, category TEXT NOT NULL, period INTEGER NOT NULL,
     PRIMARY KEY (site, digest)
 ) WITHOUT ROWID;
 CREATE TABLE synonym (words TEXT PRIMARY KEY, category TEXT NOT NULL) WITHOUT ROWID;

@@ -13,7 +13,7 @@ from pageshape.traits import TRAITS
 
 _SAMPLE = 1000
 _TEXT_WEIGHTS = "6.0, 3.0, 2.0, 1.0"  # title, headings, emphasis, body
-_RELEVANT = 0.05  # the least closeness to a category, when other clauses also rank
+_RELEVANT = 0.1  # the least closeness to a category, when other clauses also rank
 _OPERATORS = (">=", "<=", ">", "<", "=")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pageshape import urls
-from pageshape.errors import PageshapeError
+from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.store.connection import Row, Store
 from pageshape.traits import TRAITS
 
@@ -15,7 +15,7 @@ def named(store: Store, text: str) -> str:
     if site is None and (url := urls.from_user(text)):
         site = store.value(sql, [urls.site_of(url), None])
     if site is None:
-        raise PageshapeError(f"no pages of {text} are stored")
+        raise NotFoundError(f"no pages of {text} are stored")
     return str(site)
 
 
@@ -59,3 +59,8 @@ def states_since(store: Store, site: str, since: str) -> dict[str, int]:
 def count_pages(store: Store, site: str, up_to: int) -> int:
     sql = "SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok' LIMIT ?)"
     return int(store.value(sql, [site, up_to]))
+
+
+def largest(store: Store, limit: int) -> dict[str, int]:
+    sql = "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1 LIMIT ?"
+    return store.pairs(sql, [limit])

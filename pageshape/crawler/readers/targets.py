@@ -22,18 +22,22 @@ _FILE_NAME = re.compile(
 
 def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[Item | Capture]:
     """`by_date` replays each manifest in the order of its dates."""
-    for target in map(os.fspath, targets):
+    for target in (os.fspath(one) for one in targets):
         path = Path(target)
-        if os.path.isdir(target):
+        if "://" in target[:10]:  # never a path, whatever folders happen to exist
+            yield (
+                Item(Source(url, target))
+                if (url := _as_url(target))
+                else missing(target, "not an http(s) URL")
+            )
+        elif os.path.isdir(target):
             yield from _folder(path)
         elif os.path.exists(target):
             yield from _file(path, by_date)
         elif url := _as_url(target):
             yield Item(Source(url, target))
         else:
-            yield missing(
-                target, "not an http(s) URL" if "://" in target else "no such file or folder"
-            )
+            yield missing(target, "no such file or folder")
 
 
 def _as_url(target: str) -> str | None:

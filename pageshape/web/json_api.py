@@ -1,0 +1,99 @@
+"""The JSON API. Its OpenAPI document is at /openapi.json."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Query, Request
+
+from pageshape import records
+from pageshape.api import views
+from pageshape.web.rendering import shared
+
+router = APIRouter(prefix="/api")
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Text = Annotated[str, Body(embed=True)]
+
+
+@router.get("/search")
+def search(request: Request, q: str, sites: bool = False, limit: Limit = 20) -> records.Results:
+    """Pages or sites that fit a description in plain words."""
+    with shared(request).reading() as db:
+        return db.search(q, sites=sites, limit=limit)
+
+
+@router.get("/similar")
+def similar(
+    request: Request,
+    url: str,
+    by: Literal["layout", "content", "both"] = "layout",
+    query: str = "",
+    one_per_site: bool = False,
+    limit: Limit = 10,
+) -> list[records.Hit]:
+    """The stored pages nearest to a stored page."""
+    with shared(request).reading() as db:
+        return db.similar(
+            views.stored_url(db, url), by=by, query=query, one_per_site=one_per_site, limit=limit
+        )
+
+
+@router.get("/page")
+def page(request: Request, url: str) -> views.PageView:
+    """A stored page, why it got its category, and its history."""
+    with shared(request).reading() as db:
+        return views.page_view(db, url)
+
+
+@router.get("/site")
+def site(request: Request, name: str) -> records.SiteProfile:
+    """A site's categories, templates, traits and similar sites."""
+    with shared(request).reading() as db:
+        return db.site(name)
+
+
+@router.get("/categories")
+def categories(request: Request) -> list[records.Category]:
+    """Each category's tag means, deviations and weights."""
+    with shared(request).reading() as db:
+        return db.categories()
+
+
+@router.get("/suggestions")
+def suggestions(request: Request, limit: Limit = 10) -> list[records.Page]:
+    """The pages most worth labelling."""
+    with shared(request).reading() as db:
+        return db.suggest(limit=limit)
+
+
+@router.get("/events")
+def events(request: Request, since: str | None = None) -> list[records.Event]:
+    """Drift events, oldest first."""
+    with shared(request).reading() as db:
+        return db.drift(since=since)
+
+
+@router.get("/status")
+def status(request: Request) -> records.Status:
+    """Counts, the frontier, errors by host, and the age of the data."""
+    with shared(request).reading() as db:
+        return db.status()
+
+
+@router.post("/learn")
+def learn(request: Request, url: Text, category: Text) -> records.Summary:
+    """Label a stored page."""
+    with shared(request).teaching() as db:
+        return db.learn(category, views.stored_url(db, url))
+
+
+@router.post("/forget")
+def forget(request: Request, url: Text) -> dict[str, int]:
+    """Take a stored page's label back."""
+    with shared(request).teaching() as db:
+        return {"forgotten": db.forget(views.stored_url(db, url))}
+
+
+@router.post("/events/{event}/accept", status_code=204)
+def accept(request: Request, event: int) -> None:
+    """Take an event's change as the new reference."""
+    with shared(request).reading() as db:
+        db.accept(event)

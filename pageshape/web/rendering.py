@@ -1,0 +1,85 @@
+"""Jinja, set up so that whatever came from a page is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pageshape import times, urls
+from pageshape.api import views
+from pageshape.api.database import Database
+from pageshape.web import charts
+from pageshape.web.sharing import Shared
+from pageshape.web.wireframe import wireframe
+
+
+def link(path: str, /, **parameters: Any) -> str:
+    query = urlencode(
+        {name: value for name, value in parameters.items() if value not in (None, "", False)}
+    )
+    return f"{path}?{query}" if query else path
+
+
+environment = Environment(
+    loader=PackageLoader("pageshape.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+environment.globals |= {"link": link, "charts": charts}
+environment.tests["web"] = urls.is_web
+environment.filters |= {
+    "number": "{:,.0f}".format,
+    "percent": "{:.0%}".format,
+    "duration": times.describe,
+    "moment": lambda time: time[:16].replace("T", " "),
+    "short": lambda url: url.partition("://")[2].removeprefix("www."),
+}
+
+
+def shared(request: Request) -> Shared:
+    found: Shared = request.app.state.shared
+    return found
+
+
+def respond(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    here = link(request.url.path, **request.query_params)
+    values |= {
+        "screen": template,
+        "here": here,
+        "read_only": request.app.state.read_only,
+        "standalone": False,
+    }
+    return HTMLResponse(environment.get_template(f"{template}.html").render(values), status)
+
+
+def sketches(db: Database, wanted: Iterable[str]) -> dict[str, Markup]:
+    return {
+        url: Markup(wireframe(skeleton)) for url, skeleton in views.skeletons(db, wanted).items()
+    }
+
+
+def drift_values(db: Database, limit: int = 50) -> dict[str, Any]:
+    """What the drift screen and the report both show."""
+    events = db.drift()
+    newest = events[::-1][:limit]
+    pairs = {
+        e.id: [Markup(wireframe(s)) for s in views.before_and_after(db, e)]
+        for e in newest
+        if e.kind == "redesign"
+    }
+    return {
+        "all_events": events,
+        "events": newest,
+        "pairs": pairs,
+        "trends": db.trends(),
+        "levels": views.drift_levels(db),
+        "now": db.status(),
+    }

@@ -1,0 +1,30 @@
+"""An overview as one HTML file that needs no server and loads nothing."""
+
+from __future__ import annotations
+
+from importlib import resources
+
+from markupsafe import Markup
+
+from pageshape.api import views
+from pageshape.api.database import Database
+from pageshape.web.rendering import drift_values, environment, sketches
+
+_SITES = 12
+
+
+def render_report(db: Database) -> str:
+    hits, counts = views.one_of_each(db, 2), views.largest_sites(db, _SITES)
+    fronts = views.site_fronts(db, counts)
+    return environment.get_template("report.html").render(
+        style=Markup(resources.files(__package__).joinpath("static/style.css").read_text("utf-8")),
+        hits=hits,
+        counts=counts,
+        fronts=fronts,
+        sketches=sketches(db, [*(hit.url for hit in hits), *fronts.values()]),
+        matrix=db.category_distances(),
+        standalone=True,
+        read_only=True,
+        here="",
+        **drift_values(db),
+    )

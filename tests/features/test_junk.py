@@ -1,0 +1,81 @@
+import pytest
+
+from pageshape import extract
+from tests.samples import SITES
+
+MENU = "<nav>" + "<a href=/x>Section</a>" * 30 + "</nav>"
+BANNER = (
+    "<div class=cookie-banner>"
+    + "<p>We and our partners use cookies for tracking. See our privacy policy.</p>" * 40
+    + "<button>Accept all</button></div>"
+)
+STORY = (
+    "<article><h1>{}</h1>"
+    + "<p>The harbour bridge will open again after two long years of repairs, the council said this week.</p>"
+    * 9
+    + "</article>"
+)
+
+
+@pytest.mark.parametrize(
+    ("html", "state"),
+    [
+        (
+            "<title>Just a moment...</title><noscript>Enable JavaScript and cookies to continue</noscript><script></script>",
+            "blocked",
+        ),
+        (
+            "<title>shop.example</title><h1>Please verify you are a human</h1><div id=captcha></div>",
+            "blocked",
+        ),
+        (
+            "<title>old.example</title><h1>This domain may be for sale</h1><a href=/a>Related searches</a>",
+            "parked",
+        ),
+        (
+            "<title>Welcome to nginx!</title><h1>Welcome to nginx!</h1><p>Further configuration is required.",
+            "placeholder",
+        ),
+        ("<html><body><h1>It works!</h1></body></html>", "placeholder"),
+        (
+            f"<title>Page not found | Shop</title>{MENU}<main><h1>Oops</h1><p>Try the search.</main>",
+            "soft-404",
+        ),
+        (
+            f"<title>Shop</title>{MENU}<main><h1>Sorry, we couldn't find that page</h1></main>",
+            "soft-404",
+        ),
+        (
+            f"<title>Shop</title>{MENU}<main><h1>Oops!</h1><p>The page you are looking for does not exist.</main>",
+            "soft-404",
+        ),
+        (f"<title>News</title>{BANNER}", "consent-wall"),
+        (
+            "<title>Before you continue</title><h1>Before you continue</h1><p>We use cookies and data.<form><button>Accept all</button></form>",
+            "consent-wall",
+        ),
+        ("<title>App</title><div id=root></div><script src=/app.js></script>", "needs-javascript"),
+        (
+            "<title>App</title><noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>",
+            "needs-javascript",
+        ),
+        (
+            "<title>Sign in</title><form><input name=user><input type=password><button>Sign in</button></form><script></script>",
+            "ok",
+        ),
+        (f"<title>News</title>{BANNER}{STORY.format('Bridge reopens')}", "ok"),
+        ("<title>Page not found: how to fix a 404</title>" + STORY.format("404 not found"), "ok"),
+        ("<title>Why this domain is for sale</title>" + STORY.format("Buy this domain"), "ok"),
+        ("<title>Hello</title><p>A very small page.</p><script></script>", "ok"),
+    ],
+)
+def test_junk_is_told_from_small_real_pages(html, state):
+    found = extract(html.encode(), "https://a.example/")
+    assert found.state == state
+    assert (found.features is None) == (state != "ok")
+
+
+def test_no_sample_page_is_junk():
+    assert {
+        extract(html.encode()).state for pages in SITES.values() for html in pages.values()
+    } == {"ok"}

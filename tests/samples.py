@@ -1,0 +1,102 @@
+"""Pages for tests to work on."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pageshape import extract
+from pageshape.demo import sites
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+CORPUS, FORMATS = SHARED / "corpus", SHARED / "formats"
+
+
+def _needs(present, what):
+    """CI provides everything, so there a missing thing is a failure and not a skip."""
+    return pytest.mark.skipif(not present and not os.environ.get("CI"), reason=f"needs {what}")
+
+
+needs_shared = _needs(SHARED.is_dir(), "the corpus and format samples in ../shared")
+needs_browser = _needs(shutil.which("chromium"), "chromium on PATH")
+MANUALS = {
+    "python": Path("/usr/share/doc/python3.11/html"),
+    "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
+}
+needs_manuals = _needs(
+    all(path.is_dir() for path in MANUALS.values()), "Debian's python3.11-doc and postgresql-doc-15"
+)
+
+SITES = {f"{make.__name__}.example": make() for make in sites.ALL}
+
+
+def spelled(number):
+    """A made-up word for a number, so that pages differ in words and not only in digits."""
+    return "w" + "".join("bcdfghjklm"[int(digit)] + "o" for digit in str(number))
+
+
+def page(title="A page", *links, body=""):
+    anchors = "".join(f'<li><a href="{link}">link</a></li>' for link in links)
+    return f"<html><head><title>{title}</title></head><body><h1>{title}</h1><p>Some plain words.</p>{body}<ul>{anchors}</ul></body></html>"
+
+
+def tree(size, fan=8):
+    """A site of `size` pages."""
+    names = ["/", *(f"/p/{number}" for number in range(1, size))]
+    return {
+        name: page(spelled(n), *names[n * fan + 1 : n * fan + fan + 1])
+        for n, name in enumerate(names)
+    }
+
+
+def recipe(number):
+    steps = "".join(
+        f"<li class=step>Stir the {spelled(number + n)} and simmer for {n} minutes</li>"
+        for n in range(4 + number % 3)
+    )
+    amounts = "".join(
+        f"<dt class=ingredient>{n} cups</dt><dd>flour and butter</dd>" for n in range(5)
+    )
+    return f"<title>{spelled(number)} soup recipe</title><div class=recipe><h1>{spelled(number)} soup</h1><h2>Ingredients</h2><dl>{amounts}</dl><h2>Method</h2><ol>{steps}</ol></div>"
+
+
+def features(html, url=""):
+    return extract(html.encode(), url).features
+
+
+def write_manifest(folder, rows, name="pages.csv"):
+    """Each row is a dict with `html` and any manifest columns."""
+    folder.mkdir(exist_ok=True)
+    columns = ["path", *dict.fromkeys(key for row in rows for key in row if key != "html")]
+    with (folder / name).open("w", newline="") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        for number, row in enumerate(rows):
+            (folder / f"{name[:-4]}{number}.html").write_text(row["html"], encoding="utf-8")
+            writer.writerow({"path": f"{name[:-4]}{number}.html", **row})
+    return folder / name
+
+
+def write_samples(folder):
+    rows = [
+        {"html": html, "url": f"https://{site}{path}", "label": site.partition(".")[0]}
+        for site, pages in SITES.items()
+        for path, html in pages.items()
+    ]
+    return write_manifest(folder, rows)
+
+
+def start(*arguments, **options):
+    """The command line as a process of its own."""
+    command = [sys.executable, "-m", "pageshape", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def sql(db, query, *values):
+    return [tuple(row) for row in db._store.rows(query, values)]

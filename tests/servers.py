@@ -1,0 +1,96 @@
+"""A real HTTP server on loopback that records what it is asked."""
+
+import contextlib
+import threading
+import time
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Asked:
+    at: float
+    path: str
+    headers: object
+    body: bytes
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, request, address):
+        pass  # a killed client is part of some tests
+
+
+class Site:
+    """`pages` maps a path to a body or to (status, headers, body), or is a function of the request."""
+
+    def __init__(self, pages, host="127.0.0.1", tls=None):
+        self.pages = pages
+        self.log = []
+        site = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_GET(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                site.log.append(asked := Asked(time.time(), self.path, self.headers, body))
+                answer = site.pages(asked) if callable(site.pages) else site.pages.get(self.path)
+                answer = answer(asked) if callable(answer) else answer
+                if not isinstance(answer, tuple):
+                    answer = (404, {}, "") if answer is None else (200, {}, answer)
+                status, headers, body = answer
+                body = body.encode() if isinstance(body, str) else body
+                self.send_response(status)
+                for name, value in {
+                    "Content-Type": "text/html",
+                    "Content-Length": len(body),
+                    **headers,
+                }.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                with contextlib.suppress(OSError):
+                    self.wfile.write(body)
+
+            def do_POST(self):
+                self.do_GET()
+
+            def log_message(self, *arguments):
+                pass
+
+        self._server = _Server((host, 0), Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.name = f"{host}:{self.port}"
+        self.url = f"http{'s' * bool(tls)}://{self.name}/"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def paths(self):
+        """The pages asked for, in order."""
+        return [
+            asked.path for asked in self.log if asked.path not in ("/robots.txt", "/sitemap.xml")
+        ]
+
+    @property
+    def gaps(self):
+        return [
+            later.at - earlier.at for earlier, later in zip(self.log, self.log[1:], strict=False)
+        ]  # noqa: RUF007
+
+
+def wait_until(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

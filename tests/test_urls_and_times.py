@@ -1,0 +1,91 @@
+from urllib.parse import urljoin
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from pageshape import times, urls
+
+
+@pytest.mark.parametrize(
+    ("typed", "url"),
+    [
+        ("example.com", "https://example.com/"),
+        ("Bücher.example/ö", "https://xn--bcher-kva.example/%C3%B6"),
+        ("localhost:8000", "http://localhost:8000/"),
+        ("http://user:secret@example.com/%7euser", "http://example.com/~user"),
+        (
+            "http://example.com/a;jsessionid=1F?sid=0a1b2c3d4e5f&id=7&fbclid=x",
+            "http://example.com/a?id=7",
+        ),
+        ("http://example.com/?sid=42&s=red+shoes", "http://example.com/?s=red+shoes&sid=42"),
+        ("ftp://example.com/", None),
+        ("http://[broken/", None),
+        ("two words", None),
+        ("12", None),
+        ("http://example.com/" + "a" * 3000, None),
+    ],
+)
+def test_urls_get_one_spelling(typed, url):
+    assert urls.from_user(typed) == url
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["a", "b.html", ".", "..", "/", "?", "#", "x=1", "http://h.example", ":", "%41", " "]
+        ),
+        max_size=7,
+    ).map("".join)
+)
+@example("../../../up")
+def test_the_quick_resolver_agrees_with_the_url_parser(href):
+    base = "https://site.example/one/two/page?q=1"
+    try:
+        expected = urls.normalize(urljoin(base, href.partition("#")[0].strip()))
+    except ValueError:
+        expected = None
+    assert urls.resolver(base)(href) == expected
+
+
+@given(st.text())
+def test_normalizing_twice_changes_nothing(text):
+    url = urls.normalize(f"http://a.example/{text}")
+    assert url is None or urls.normalize(url) == url
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-25",
+        "2024/03/25",
+        "25.03.2024",
+        "3/25/2024",
+        "25/3/24",
+        "25 March 2024",
+        "25-Mar-24",
+        "45376",
+        "1711324800",
+        "20240325000000",
+        "2024-03-25T01:00:00+01:00",
+        "Mon, 25 Mar 2024 00:00:00 GMT",
+    ],
+)
+def test_dates_are_read_in_any_usual_spelling(text):
+    assert times.to_iso(times.parse_time(text)) == "2024-03-25T00:00:00Z"
+
+
+def test_a_date_that_could_be_either_way_round_is_refused():
+    with pytest.raises(times.AmbiguousDateError):
+        times.parse_time("01/02/2024")
+
+
+@given(st.text("0123456789./-:+ TZdhmsaygoMar", max_size=24) | st.text(max_size=12))
+def test_any_time_or_duration_is_a_finite_number_or_a_value_error(text):
+    for parse in (times.parse_duration, times.parse_time):
+        try:
+            value = parse(text)
+        except ValueError as error:
+            assert "try" in str(error) or "YYYY-MM-DD" in str(error)
+        else:
+            assert -1 < value < 1e18
