@@ -8,8 +8,8 @@ from functools import cache
 from pageshape.classifier.evaluation import Judged
 from pageshape.crawler.readers.targets import expand
 from pageshape.crawler.reading import read_all
-from pageshape.pipeline.captures import Capture
 from pageshape.features.extraction import Extraction, extract
+from pageshape.pipeline.captures import Capture
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source
 

@@ -36,7 +36,7 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
         recorder = Recorder(Keeper(store, time.time))
-        fixed = {name: profile for name, profile in recorder.keeper.sync()._labelled.items()}
+        fixed = dict(recorder.keeper.sync()._labelled)
         timed = [
             replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)
         ]

@@ -34,7 +34,9 @@ def methods() -> None:
     }.items():
         for r in results:
             print(
-                f"{name}, {r.method}: accuracy {r.accuracy:.3f}, macro-F1 {r.macro_f1:.3f}, surest 80% {r.confident_accuracy:.3f}, calibration error {r.calibration_error:.3f}"
+                f"{name}, {r.method}: accuracy {r.accuracy:.3f}, macro-F1 {r.macro_f1:.3f},"
+                f" surest 80% {r.confident_accuracy:.3f}, calibration error"
+                f" {r.calibration_error:.3f}"
             )
     without = []
     for training, test in split_by_site(types, 5):
@@ -68,7 +70,8 @@ def new_categories() -> None:
     }
     print(f"taught from 10 pages: mean F1 {np.mean(list(scores.values())):.3f} {scores}")
     print(
-        f"unsure: {np.mean(unsure[True]):.0%} of a left-out category, {np.mean(unsure[False]):.0%} of the rest"
+        f"unsure: {np.mean(unsure[True]):.0%} of a left-out category,"
+        f" {np.mean(unsure[False]):.0%} of the rest"
     )
 
 

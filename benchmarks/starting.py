@@ -29,9 +29,12 @@ def _pages() -> list[tuple[Source, Judged, str]]:
 
 @cache
 def _without(quarter: int) -> bytes:
-    return starter.build(
-        p for s, p, _ in _pages() if s.collection == "debian" or not is_held_out(s.site, quarter)
-    )
+    kept = [
+        (s, p)
+        for s, p, _ in _pages()
+        if s.collection == "debian" or not is_held_out(s.site, quarter)
+    ]
+    return starter.build([*(p for _, p in kept), *starter.restyled_pages(s for s, _ in kept)])
 
 
 def _held_out(quarter: int) -> list[tuple[Source, Judged, str]]:
@@ -79,7 +82,8 @@ def manuals() -> None:
                 )
             mixes[source.site] = mixes.get(source.site, 0) + verdict.probabilities
     print(
-        f"later pages of unseen sites ({len(plain)}): {np.mean(plain):.3f} alone, {np.mean(helped):.3f} with site evidence"
+        f"later pages of unseen sites ({len(plain)}): {np.mean(plain):.3f} alone,"
+        f" {np.mean(helped):.3f} with site evidence"
     )
 
 
@@ -119,7 +123,8 @@ def poisoning() -> None:
         moved = np.abs(
             after._profile("documentation").mean - before._profile("documentation").mean
         ).sum()
-        print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f} points;"
+        print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f}"
+        " points;"
               f" accuracy {accuracy(before, test):.4f} -> {accuracy(after, test):.4f}")  # fmt: skip
 
 
@@ -137,7 +142,8 @@ def searching() -> None:
             labels = {source.url: source.label for source in modern}
             top = [labels[hit.url] for hit in db.search(QUERIES["newspaper"], limit=10).pages]
             print(
-                f"quarter {quarter}: {top.count('newspaper')} newspapers in the top 10, of {list(labels.values()).count('newspaper')}"
+                f"quarter {quarter}: {top.count('newspaper')} newspapers in the top 10, of"
+                f" {list(labels.values()).count('newspaper')}"
             )
         with database(_without(quarter), sources) as db:
             labels = {source.url: source.label for source in sources}

@@ -23,7 +23,8 @@ COLUMNS = 12
 def main() -> None:
     dice = random.Random(sys.argv[2] if len(sys.argv) > 2 else 0)
     html = [
-        "<style>body{background:#888;font:14px sans-serif;margin:4px}svg{width:140px;margin:3px}</style>"
+        "<style>body{background:#888;font:14px"
+        " sans-serif;margin:4px}svg{width:140px;margin:3px}</style>"
     ]
     for label, collection in ROWS.items():
         html.append(f"<div>{label}</div>")

@@ -104,7 +104,8 @@ def build(pages: Iterable[Judged]) -> bytes:
 
 def main() -> None:
     corpus = Path(sys.argv[1]) if len(sys.argv) > 1 else CORPUS
-    data = build(page for _, page, _ in judge([*starter_sources(corpus), *debian_sources()]))
+    sources = [*starter_sources(corpus), *debian_sources()]
+    data = build([*(page for _, page, _ in judge(sources)), *restyled_pages(sources)])
     if len(data) > MAX_BYTES:
         sys.exit(f"the model is {len(data):,} bytes, over the limit of {MAX_BYTES:,}")
     (ROOT / "pageshape" / "classifier" / "starter.model").write_bytes(data)

@@ -41,7 +41,10 @@ def spelled(number):
 
 def page(title="A page", *links, body=""):
     anchors = "".join(f'<li><a href="{link}">link</a></li>' for link in links)
-    return f"<html><head><title>{title}</title></head><body><h1>{title}</h1><p>Some plain words.</p>{body}<ul>{anchors}</ul></body></html>"
+    return (
+        f"<html><head><title>{title}</title></head><body><h1>{title}</h1><p>Some plain"
+        f" words.</p>{body}<ul>{anchors}</ul></body></html>"
+    )
 
 
 def tree(size, fan=8):
@@ -61,7 +64,10 @@ def recipe(number):
     amounts = "".join(
         f"<dt class=ingredient>{n} cups</dt><dd>flour and butter</dd>" for n in range(5)
     )
-    return f"<title>{spelled(number)} soup recipe</title><div class=recipe><h1>{spelled(number)} soup</h1><h2>Ingredients</h2><dl>{amounts}</dl><h2>Method</h2><ol>{steps}</ol></div>"
+    return (
+        f"<title>{spelled(number)} soup recipe</title><div class=recipe><h1>{spelled(number)}"
+        f" soup</h1><h2>Ingredients</h2><dl>{amounts}</dl><h2>Method</h2><ol>{steps}</ol></div>"
+    )
 
 
 def features(html, url=""):

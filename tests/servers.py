@@ -86,7 +86,7 @@ class Site:
     def gaps(self):
         return [
             later.at - earlier.at for earlier, later in zip(self.log, self.log[1:], strict=False)
-        ]  # noqa: RUF007
+        ]
 
 
 def wait_until(condition, seconds=40):

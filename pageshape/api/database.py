@@ -258,7 +258,8 @@ class Database:
         ]
         if name is not None and not named:
             raise NotFoundError(
-                f"no category named {name!r}; there are: {', '.join(c.category for c in found) or 'none'}"
+                f"no category named {name!r}; there are:"
+                f" {', '.join(c.category for c in found) or 'none'}"
             )
         return named
 

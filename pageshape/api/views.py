@@ -73,7 +73,7 @@ def page_view(db: Database, url: str) -> PageView:
         {"tag": tag, "page": 100 * counts.get(tag, 0) / row["elements"], **profile.get(tag, none)}
         for tag in sorted({*counts, *profile})
     ]
-    tags.sort(key=lambda one: -max(one["page"], one["mean"]))  # type: ignore[call-overload]
+    tags.sort(key=lambda one: -max(one["page"], one["mean"]))
     explanation = next(db.classify(stored_url(db, row["url"]), explain=True)).explanation.split(
         "\n"
     )

@@ -37,7 +37,8 @@ def explain(
     """One sentence a line. `words` are the page's own, since the model holds only their hashes."""
     order = np.argsort(verdict.distances)[:3].tolist()
     lines = [
-        f"{'Nearest' if rank == 0 else 'Then'}: {verdict.categories[k]} at {verdict.distances[k]:.2f}"
+        f"{'Nearest' if rank == 0 else 'Then'}: {verdict.categories[k]} at"
+        f" {verdict.distances[k]:.2f}"
         f" (structure {verdict.structure[k]:.2f}, content {verdict.content[k]:.2f})."
         for rank, k in enumerate(order)
     ]
@@ -113,9 +114,8 @@ def _deciding_tags(model: PageClassifier, page: Floats, best: str, second: str) 
     nearer = np.abs(page - ours.mean) < np.abs(page - theirs.mean)
     return _strongest(
         {
-            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second} {theirs.mean[i]:.1f}%)": gains[
-                i
-            ]
+            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second}"
+            f" {theirs.mean[i]:.1f}%)": gains[i]
             for i in np.flatnonzero(nearer)
         },
         3,

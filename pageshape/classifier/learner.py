@@ -60,7 +60,7 @@ class Verdict:
     def closeness(self) -> Floats:
         """From 0 to 1, for ranking. A page can be much like one category and more like another."""
         nearness = 1 / (1 + np.exp(_NEARNESS_SLOPE * (np.minimum(self.distances, 1) - _HALF_NEAR)))
-        return np.sqrt(self.probabilities * nearness)
+        return np.asarray(np.sqrt(self.probabilities * nearness))
 
     @property
     def confidence(self) -> float:
@@ -125,6 +125,10 @@ class PageClassifier(base.Classifier):
             return {}
         verdict = self._assess(x)
         return dict(zip(verdict.categories, verdict.probabilities.tolist(), strict=True))
+
+    def predict_one(self, x: Input, **kwargs: Any) -> Any:
+        """The nearest category; None before anything is learned."""
+        return self._assess(x).category if self._labelled else None
 
     def _learn_all(self, pages: Sequence[tuple[Example, Hashable]], passes: int = 3) -> None:
         """Learn pages that are all at hand. Replays hide some URLs, as saved files have none."""

@@ -9,9 +9,9 @@ import numpy as np
 from pageshape.classifier.vectors import Vector
 from pageshape.features.arrays import Array, Floats
 
-_REGULARISATION = 4.0
+_REGULARISATION = 6.0
 _STRUCTURE_SHARE = 0.35
-_JOINT = 0.7
+_JOINT = 0.3
 _OVERSHOOT = 0.4  # a score past the margin is pulled back a little, which steadies calibration
 
 

@@ -103,7 +103,7 @@ def _is_share(names: tuple[str, ...]) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _dense_layout(names: tuple[str, ...]) -> tuple[Ints, Floats, Floats]:
+def _dense_layout(names: tuple[str, ...]) -> tuple[Ints, Array, Array]:
     """Ids for the measures, waves and bias; and the waves, derived from the names by hashing."""
     seeds = np.array([hash_text(name) for name in names], np.int64)
     waves = np.arange(WAVES)

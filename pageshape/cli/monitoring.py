@@ -43,7 +43,8 @@ def print_events(found: Sequence[Event]) -> None:
         )
         print(
             safe(
-                f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({dates})"
+                f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'}"
+                f" ({dates})"
             )
         )
         width = shutil.get_terminal_size((100, 20)).columns - 1
@@ -190,7 +191,8 @@ def status(db: Database, form: str) -> None:
         return
     crawler, frontier = now.crawler, now.frontier
     alive = (
-        f"running as process {crawler['pid']}, {crawler['pages_per_second']:g} pages a second, last heard at {crawler['heartbeat_at']}"
+        f"running as process {crawler['pid']}, {crawler['pages_per_second']:g} pages a second,"
+        f" last heard at {crawler['heartbeat_at']}"
         if crawler["running"]
         else "not running"
     )
@@ -201,7 +203,8 @@ def status(db: Database, form: str) -> None:
         "Model": f"version {now.model_version}, {count(now.labels, 'label')} of yours"
         + f", {now.outdated:,} pages to reclassify" * bool(now.outdated),
         "Crawler": alive,
-        "Frontier": f"{frontier['due']:,} due, {frontier['later']:,} later, from {count(frontier['seeds'], 'seed')}",
+        "Frontier": f"{frontier['due']:,} due, {frontier['later']:,} later, from"
+        f" {count(frontier['seeds'], 'seed')}",
         "Drift": count(now.open_events, "open event")
         + f", {count(now.unsent_alerts, 'unsent alert')}" * bool(now.unsent_alerts),
         "Data": _age(now),

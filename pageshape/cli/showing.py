@@ -34,7 +34,8 @@ def demo(db: Database) -> None:
         with terminal.progress("Crawling") as progress:
             summary = own.crawl(*web.seeds, delay=0, progress=progress)
         print(
-            f"   {count(summary.pages, 'page')}: {tally(summary.categories)}\n\n2. Searching by look"
+            f"   {count(summary.pages, 'page')}: {tally(summary.categories)}\n\n2. Searching"
+            " by look"
         )
         for query in _DEMO_QUERIES:
             print(f'\n$ pageshape search "{query}"')
@@ -71,8 +72,6 @@ def serve(db: Database, port: int, host: str, token: str | None, read_only: bool
     """Open the web interface."""
     from pageshape.web.server import run
 
-    if not read_only:
-        db.init()
     run(
         db,
         host,

@@ -20,7 +20,8 @@ _METHOD = click.Choice(["default", "tfda", "papers", "structure", "content"])
 def _note_outdated(db: Database) -> None:
     if outdated := db._outdated():
         say(
-            f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or let a crawl do it."
+            f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or"
+            " let a crawl do it."
         )
 
 
@@ -211,7 +212,7 @@ def rebuild(db: Database) -> None:
 @with_database
 def alpha(db: Database, value: str) -> None:
     """Pin the weight of structure from 0 to 1, or `auto` to learn it."""
-    db.pin_alpha(None if value == "auto" else click.FloatRange(0, 1).convert(value, None, None))
+    db.pin_alpha(None if value == "auto" else click.FLOAT(value))
     _note_outdated(db)
 
 

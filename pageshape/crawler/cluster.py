@@ -37,10 +37,10 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
         options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
         http = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
         size = {"n_workers": workers or cores(), "threads_per_worker": 2}
-        target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))  # type: ignore[arg-type,no-untyped-call]
+        target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))  # type: ignore[no-untyped-call]
+        client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise PageshapeError(f"cannot reach the Dask scheduler at {address}: {error}") from None
     if not client.nthreads():

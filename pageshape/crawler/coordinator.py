@@ -89,7 +89,8 @@ class _Run:
         scope = self._scope()
         if not scope.seeds and (settings.seeds or not settings.watch):
             raise PageshapeError(
-                "nothing to crawl: give at least one URL, as in `pageshape crawl https://example.com`"
+                "nothing to crawl: give at least one URL, as in `pageshape crawl"
+                " https://example.com`"
             )
         self.schedule = Schedule(
             self.store, settings, scope, self.focus.rank if self.focus else None
@@ -135,6 +136,7 @@ class _Run:
                 answers += self._collect(min(max(schedule.next_moment(now) - now, 0.001), 0.1))
             waited = time.monotonic() - committed
             starved = not schedule.open or self.focus or (schedule.open < 3 and waited > 0.05)
+            starved = starved or any(map(schedule.may_lead_ahead, answers[-8:]))
             if waited > _IDLE_SECONDS or (
                 answers and (starved or len(answers) >= _BATCH_PAGES or waited > _BATCH_SECONDS)
             ):

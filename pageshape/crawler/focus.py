@@ -58,7 +58,7 @@ class Focus:
         for row in rows.values():
             logit, doubt = self._estimate(_tokens(row["url"], row["anchor"]))
             row["priority"] = -(logit + _CURIOSITY * doubt) + 0.05 * row["depth"]
-        return sorted(rows.values(), key=lambda row: row["priority"])[:12]  # type: ignore[arg-type]
+        return sorted(rows.values(), key=lambda row: row["priority"])[:12]  # type: ignore[return-value]
 
     def learn(self, row: Row, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         """Learn from a page that has just been stored. Returns its links, marked if it matched."""

@@ -51,7 +51,8 @@ class _LocalPool:
             for result in self._workers.collect(1.0):
                 if isinstance(result, Death):
                     near = (
-                        f" while reading {result.tasks[0][1][0].source.name} or a page just after it"
+                        f" while reading {result.tasks[0][1][0].source.name} or a page just"
+                        " after it"
                         if result.tasks
                         else ""
                     )

@@ -19,6 +19,7 @@ log = logging.getLogger("pageshape")
 PATIENCE = 120.0  # seconds that a run without --watch waits for a host
 _WINDOW = 300  # hosts in memory
 _BUFFER = 32  # URLs in memory for each
+_WELL_AHEAD = 1.5  # in priority; a link costs 1
 _BATCH_SECONDS = 20.0
 
 Ranker = Callable[[int, int | None], list[Row]]
@@ -180,6 +181,13 @@ class Schedule:
     def answered(self, visit: Visit, now: float) -> None:
         self.open -= 1
         self.hosts[visit.job.host].answered(visit, now)
+
+    def may_lead_ahead(self, visit: Visit) -> bool:
+        """Whether this page's links would go to the front of the queue, and so should not wait."""
+        host = self.hosts[visit.job.host]
+        if not (visit.capture and visit.capture.links and host.queue):
+            return False
+        return bool(host.busy[visit.job.url]["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
 
     def next_moment(self, now: float) -> float:
         """When the next host that is waiting becomes ready."""

@@ -17,8 +17,10 @@ from pageshape.store.frontier import Entry
 
 log = logging.getLogger("pageshape")
 _NOT_A_PAGE = re.compile(
-    r"\.(?:7z|aac|apk|avif?|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|ic[os]|iso|jar"
-    r"|jpe?g|json|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|ogg|otf|pdf|png|pptx?|ps|rar|rpm|svg|tar|tgz"
+    r"\.(?:7z|aac|apk|avif?|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz"
+    r"|ic[os]|iso|jar"
+    r"|jpe?g|json|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|ogg|otf|pdf|png|pptx?|ps|rar|rpm|svg"
+    r"|tar|tgz"
     r"|tiff?|ttf|wav|web[mp]|whl|wm[av]|woff2?|xlsx?|xz|zip|zst)$",
     re.IGNORECASE,
 )

@@ -115,11 +115,7 @@ class Settler:
                 host.id,
                 {"robots": host.rules.text, "robots_at": host.robots_at},
             )
-            found = [
-                url
-                for text in host.rules.sitemaps
-                if (url := urls.resolver(f"{host.origin}/")(text))
-            ]
+            found = list(filter(None, map(urls.resolver(f"{host.origin}/"), host.rules.sitemaps)))
             self._add_sitemaps(
                 host, found[:_MAX_SITEMAPS] or [f"{host.origin}/sitemap.xml"], visit.at
             )

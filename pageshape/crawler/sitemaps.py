@@ -44,8 +44,8 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
         child.get("href") or child.text or ""
         for element in root.iter()
         if _name(element) == entry
-        for child in element
-        if _name(child) in ("loc", "link") and child.get("rel", "alternate") == "alternate"
+        for child in (element if len(element) else [element])  # some leave out <loc>
+        if _name(child) in ("loc", "link", entry) and child.get("rel", "alternate") == "alternate"
         if child.get("hreflang") is None
     )
     return tuple((to, kind) for text in addresses if text.strip() and (to := resolve(text)))[

@@ -36,7 +36,7 @@ _MIDDLEWARES_KEPT = (
 
 def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
     stock = default_settings.DOWNLOADER_MIDDLEWARES_BASE
-    kept = {
+    kept: dict[Any, Any] = {
         k: v
         for k, v in stock.items()
         if k.endswith(tuple(f"{n}Middleware" for n in _MIDDLEWARES_KEPT))

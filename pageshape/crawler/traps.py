@@ -15,7 +15,8 @@ _MAX_SEGMENTS = 20
 _MAX_BARREN = 200  # links followed in a row through pages with no new words
 _DATED_STEP = 20  # a link to a dated URL counts as this many
 _DATED = re.compile(
-    r"(?<!\d)(?:19|2\d)\d\d[-/_]?(?:0?[1-9]|1[0-2])(?:[-/_]?[0-3]?\d)?(?!\d)|[?&](?:year|month|week|date|day)=|calendar",
+    r"(?<!\d)(?:19|2\d)\d\d[-/_]?(?:0?[1-9]|1[0-2])(?:[-/_]?[0-3]?\d)?(?!\d)|[?&](?:year|month"
+    r"|week|date|day)=|calendar",
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?<!\d)(2\d{3})[-/](?:0?[1-9]|1[0-2])(?![\d])|[?&](?:y|year)=(\d{4})")

@@ -28,7 +28,8 @@ def kind_of(url: str) -> str:
         return "webhook"
     if importlib.util.find_spec("apprise") is None:
         raise PageshapeError(
-            'receivers other than http(s) need the `notify` extra: in the checkout, pip install ".[notify]"'
+            "receivers other than http(s) need the `notify` extra: in the checkout, pip"
+            ' install ".[notify]"'
         )
     import apprise
 

@@ -67,7 +67,10 @@ def _compare(
     began = state.setdefault("began_at", now)
     if state.get("event") or move < _LEAST_MOVE or np.abs(scores).max() < _THRESHOLD:
         return 0
-    summary = f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
+    summary = (
+        f"The mix of categories on {site} has changed:"
+        f" {statistics.moved_shares(names, old, new, scores)}"
+    )
     category = names[int(np.argmax(np.abs(new - old) + 1e-6 * (new > old)))]
     state["event"] = events.add(
         store,

@@ -42,7 +42,10 @@ def check(store: Store, now: str) -> int:
             state.setdefault("reported", []).append(shingles[centre].tolist())
             examples = [row["url"] for row in reversed(members.values())][:10]
             command = f"pageshape learn NAME {shlex.join(examples)}"
-            summary = f"Pages on {len(members)} sites share a layout that fits no category. To teach it: {command}"
+            summary = (
+                f"Pages on {len(members)} sites share a layout that fits no category. To teach"
+                f" it: {command}"
+            )
             began = min(row["at"] for row in members.values())
             details = {"urls": examples, "command": command}
             events.add(

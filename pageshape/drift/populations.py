@@ -165,7 +165,10 @@ def _event(finding: Finding, category: str | None, names: list[str], began: str,
             details,
         )
     old, new = finding.before.mean(axis=0), finding.after.mean(axis=0)
-    summary = f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}"
+    summary = (
+        "The mix of categories has changed:"
+        f" {statistics.moved_shares(names, old, new, finding.scores)}"
+    )
     most = names[int(np.argmax(np.abs(finding.scores)))]
     return Event(0, "mix", most, None, began, now, summary, False, share_details(names, old, new))
 

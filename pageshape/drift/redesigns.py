@@ -125,7 +125,10 @@ def _report(store: Store, page: Row, witness: dict[str, Any], now: str) -> int:
     moved = _moved_tags(store, page, witness)
     changes = ", ".join("<{tag}> {before:.0f}% → {after:.0f}%".format(**tag) for tag in moved[:3])
     before, after = witness["category_before"], witness["category_after"]
-    summary = f"{site} changed layout (distance {witness['distance']:.2f}{f': {changes}' * bool(changes)})"
+    summary = (
+        f"{site} changed layout (distance"
+        f" {witness['distance']:.2f}{f': {changes}' * bool(changes)})"
+    )
     summary += f"; {before} became {after}" * (before != after) + f"; see {page['url']}"
     details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
     events.add(

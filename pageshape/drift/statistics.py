@@ -53,10 +53,9 @@ def share_scores(old: Floats, old_count: int, new: Floats, new_count: int) -> Fl
     pooled = (old * old_count + new * new_count) / (old_count + new_count)
 
     def divergence(share: Floats) -> Floats:
-        pairs = ((share, pooled), (1 - share, 1 - pooled))
-        return np.sum(
-            [p * np.log(np.maximum(p, 1e-12) / np.maximum(q, 1e-12)) for p, q in pairs], axis=0
-        )  # type: ignore[no-any-return]
+        sides, expected = np.array([share, 1 - share]), np.array([pooled, 1 - pooled])
+        ratios = np.maximum(sides, 1e-12) / np.maximum(expected, 1e-12)
+        return np.asarray((sides * np.log(ratios)).sum(axis=0))
 
     g = 2 * (old_count * divergence(old) + new_count * divergence(new))
     scores: Floats = np.sign(new - old) * np.sqrt(np.maximum(g, 0))

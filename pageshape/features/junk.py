@@ -24,7 +24,8 @@ _CHALLENGE_TITLE = _any(
 )  # fmt: skip
 _CHALLENGE = _any(
     r"checking (?:your browser|if the site connection is secure)", r"unusual traffic from your",
-    r"(?:verify|verifying|confirm|prove|make sure) (?:that )?you(?: are|.re) (?:a |not a )?(?:human|robot|bot)",
+    r"(?:verify|verifying|confirm|prove|make sure) (?:that )?you(?: are|.re) (?:a |not a"
+    r" )?(?:human|robot|bot)",
     r"enable javascript and cookies to continue", r"(?:sorry, )?you have been blocked",
     r"incapsula incident", r"press (?:&|and) hold to confirm", r"disable any ad ?blocker",
     r"(?:complete|solve) the (?:security check|captcha|challenge)", r"think you were a bot",

@@ -54,7 +54,7 @@ def sibling_groups(skeleton: Skeleton, within: Mask) -> Groups:
 
 def layout_tables(skeleton: Skeleton) -> Mask:
     """Tables that arrange the page, as against tables that hold data."""
-    tables = skeleton.where("table")
+    tables: Mask = skeleton.where("table")
     if not tables.any():
         return tables
     rows = skeleton.totals(skeleton.where("tr"))
@@ -64,7 +64,8 @@ def layout_tables(skeleton: Skeleton) -> Mask:
     regular = (rows > 1) & (cells >= 2 * rows - 1) & (blocks == 0)
     regular &= (skeleton.text < 40 * cells) & (2 * skeleton.text >= cells)
     data: Mask = (skeleton.totals(tables) == 1) & (headed | regular)
-    return tables & ~data
+    arranging: Mask = tables & ~data
+    return arranging
 
 
 def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -> dict[str, float]:

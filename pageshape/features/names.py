@@ -85,7 +85,8 @@ _TOKENS = Memo(_read_token)
 def read_names(document: Document) -> Names:
     elements = document.elements
     distinct = {"": 0}
-    which, declared, stated = [], [], {}
+    which: list[int] = []
+    declared, stated = [], {}
     for element in elements:
         name = element.get("class", "")
         if not _NOTABLE.isdisjoint(keys := element.keys()):

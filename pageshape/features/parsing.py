@@ -55,7 +55,7 @@ def parse(text: str) -> Document:
     root: Any = etree.fromstring(data, parser)
     if root is None:
         raise NoPage("empty", "no elements")
-    truncated = any(entry.level_name == "FATAL" for entry in parser.error_log)  # type: ignore[attr-defined]
+    truncated = any(entry.level_name == "FATAL" for entry in parser.error_log)
 
     schema_types, scripts = [], 0
     for element in list(root.iter("script", "svg", "math")):

@@ -79,7 +79,7 @@ def link_tokens(targets: Iterable[str]) -> list[str]:
     >>> link_tokens(["https://a.example/sport/2024/late-goal-wins-cup"])
     ['sport', 'hyphens:3', 'digits:4', 'depth:2']
     """
-    tokens = []
+    tokens: list[str] = []
     for target in targets:
         path = target.split("/", 3)[3]
         first, slash, _ = path.partition("/")

@@ -121,4 +121,4 @@ class Skeleton:
     @cached_property
     def frequencies(self) -> Floats:
         """Each tag's share of all elements, in percent (Cruz et al., section 2.1)."""
-        return self.tag_counts * (100.0 / len(self))
+        return np.asarray(self.tag_counts * (100.0 / len(self)), float)

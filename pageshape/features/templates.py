@@ -38,7 +38,7 @@ def template_signature(
 
     content = tree.totals(tree.words * tree.main)
     at = int(np.argmax(tree.where("body")))
-    spine = []
+    spine: list[str] = []
     while len(holders := [child for child in tree.children(at) if content[child]]) == 1:
         if not _WRAPPERS[tree.tags[holders[0]]] or tree.tags[at] == _SECTION or len(spine) > 20:
             break

@@ -85,7 +85,7 @@ class Capture:
         summary.skipped[self.state] = summary.skipped.get(self.state, 0) + 1
 
     def features(self) -> PageFeatures | None:
-        return self.shape and PageFeatures.from_bytes(self.source.url, self.shape.features)
+        return PageFeatures.from_bytes(self.source.url, self.shape.features) if self.shape else None
 
 
 def by_status(source: Source) -> Capture | None:
@@ -148,7 +148,7 @@ def _from_extraction(source: Source, found: Extraction) -> Capture:
         found.truncated or source.truncated,
         found.digest,
         found.wording,
-        found.features and shape_of(found.features, found.text, found.template),
+        shape_of(found.features, found.text, found.template) if found.features else None,
         redirect=found.redirect,
         links=found.links,
         feeds=found.feeds,

@@ -106,6 +106,9 @@ def _tokens(text: str, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> li
             ),
             0,
         )
+        size -= (
+            keys[at] == "or" and size == 2 and keys[at + 2 : at + 3] == ["than"]
+        )  # "or more than"
         kind = str(match.lastgroup)
         value: Any = match[kind]
         if size:

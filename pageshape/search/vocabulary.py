@@ -12,7 +12,8 @@ CATEGORIES: dict[tuple[str, ...], str] = {
     " news home page, newspaper front page, newspaper homepage, news portal, magazine, tabloid",
     (
         "forum",
-    ): "forum, message board, bulletin board, discussion, discussion board, thread, forum post, q a",
+    ): "forum, message board, bulletin board, discussion, discussion board, thread, forum post,"
+    " q a",
     ("product",): "product, item page, product detail",
     (
         "collection",
@@ -31,7 +32,8 @@ CATEGORIES: dict[tuple[str, ...], str] = {
     (
         "links",
     ): "link directory, directory, collection of links, list of links, link list, link collection,"
-    " bunch of links, page of links, links page, link farm, link hub, blogroll, bookmarks, just links, only links",
+    " bunch of links, page of links, links page, link farm, link hub, blogroll, bookmarks,"
+    " just links, only links",
 }
 
 # Things that are counted, by their column.
@@ -99,9 +101,11 @@ AFTER_NUMBER = {">=": "or more, +", "<=": "or fewer, or less"}
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 
 JOINERS = {
-    "and": "and, with, but, that has, that have, having, has, have, containing, contain, including, plus, ;",
+    "and": "and, with, but, that has, that have, having, has, have, containing, contain, including,"
+    " plus, ;",
     "or": "or, nor",
-    "not": "not, no, without, except, excluding, lacking, neither, isn t, aren t, doesn t have, don t have,"
+    "not": "not, no, without, except, excluding, lacking, neither, isn t, aren t, doesn t have, don"
+    " t have,"
     " does not have, do not have, unlike",
     "about": "about, mentioning, mention, regarding, discussing, on the topic of",
 }

@@ -138,7 +138,7 @@ class Store:
 
     def each(self, sql: str, values: Values = ()) -> Iterator[Row]:
         cursor = self._connection.cursor()
-        cursor.row_factory = Row  # type: ignore[assignment]
+        cursor.row_factory = Row
         with self._explained():
             yield from cursor.execute(sql, values)
 
@@ -162,7 +162,8 @@ class Store:
     def write_into(self, table: str, column: str, row: int, offset: int, data: bytes) -> None:
         """Overwrite part of a blob without rewriting the rest."""
         with self._explained(), self._connection.blobopen(table, column, row) as blob:
-            blob[offset : offset + len(data)] = data
+            blob.seek(offset)
+            blob.write(data)
 
     def setting(self, key: str, default: Any = None) -> Any:
         value = self.value("SELECT value FROM setting WHERE key = ?", [key])

@@ -53,7 +53,8 @@ def mark(store: Store, numbers: Iterable[int], flag: str) -> None:
 
 def add_receiver(store: Store, kind: str, url: str) -> None:
     store.run(
-        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind",
+        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind ="
+        " excluded.kind",
         [kind, url],
     )
 
@@ -75,13 +76,19 @@ def receivers(store: Store) -> list[Row]:
 
 
 def due_alerts(store: Store, now: float) -> list[Row]:
-    sql = "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event LIMIT 500"
+    sql = (
+        "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event"
+        " LIMIT 500"
+    )
     return store.rows(sql, [now])
 
 
 def claim_alert(store: Store, alert: Row, until: float) -> bool:
     """Take an alert for sending. If this process dies, it falls due again."""
-    sql = "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver = ? AND attempts = ?"
+    sql = (
+        "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver ="
+        " ? AND attempts = ?"
+    )
     return (
         store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
     )

@@ -125,7 +125,10 @@ class _Compiler:
         match condition:
             case InCategory(names):
                 listed = ", ".join(map(bind, names))
-                score = f"coalesce((SELECT sum(score) FROM page_score WHERE page = p.id AND category IN ({listed})), 0)"
+                score = (
+                    "coalesce((SELECT sum(score) FROM page_score WHERE page = p.id AND"
+                    f" category IN ({listed})), 0)"
+                )
                 return f"{score} > {self.floor}", score
             case Not(InCategory(names)):
                 return f"coalesce(p.category, '') NOT IN ({', '.join(map(bind, names))})", "1"
@@ -155,7 +158,8 @@ class _Compiler:
                 )
                 return self._define(
                     condition,
-                    f"SELECT id, 0.4 + 0.6 * bm25 / (SELECT min(bm25) FROM {raw}) AS score FROM {raw}",
+                    f"SELECT id, 0.4 + 0.6 * bm25 / (SELECT min(bm25) FROM {raw}) AS score"
+                    f" FROM {raw}",
                 )
             case Among(pairs):
                 listed = bind(json.dumps(dict(pairs)))
@@ -165,7 +169,8 @@ class _Compiler:
                 )
             case OnSite(site):
                 from_host = " OR ".join(
-                    f"(p.url >= {bind(f'{scheme}://{site}/')} AND p.url < {bind(f'{scheme}://{site}0')})"
+                    f"(p.url >= {bind(f'{scheme}://{site}/')} AND p.url <"
+                    f" {bind(f'{scheme}://{site}0')})"
                     for scheme in ("http", "https")
                 )
                 return f"(p.site = {bind(site)} OR {from_host})", "1"
@@ -264,7 +269,10 @@ def sample(store: Store, column: str) -> list[float]:
     assert column in TRAITS
     last = store.value("SELECT max(id) FROM page") or 0
     ids = json.dumps(sorted({1 + i * last // _SAMPLE for i in range(_SAMPLE)}))
-    sql = f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?)) AND {column} NOT NULL"
+    sql = (
+        f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?)) AND {column}"
+        " NOT NULL"
+    )
     return sorted(store.column(sql, [ids]))
 
 

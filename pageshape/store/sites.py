@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pageshape import urls
-from pageshape.errors import NotFoundError, PageshapeError
+from pageshape.errors import NotFoundError
 from pageshape.store.connection import Row, Store
 from pageshape.traits import TRAITS
 
@@ -35,7 +35,10 @@ def mean_traits(store: Store, site: str) -> dict[str, float]:
 
 def mixes(store: Store) -> dict[str, dict[str, int]]:
     found: dict[str, dict[str, int]] = {}
-    sql = "SELECT site, category, count(*) FROM page WHERE state = 'ok' GROUP BY site, state, category"
+    sql = (
+        "SELECT site, category, count(*) FROM page WHERE state = 'ok' GROUP BY site, state,"
+        " category"
+    )
     for site, category, count in store.each(sql):
         found.setdefault(site, {})[category or ""] = count
     return found
@@ -62,5 +65,8 @@ def count_pages(store: Store, site: str, up_to: int) -> int:
 
 
 def largest(store: Store, limit: int) -> dict[str, int]:
-    sql = "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1 LIMIT ?"
+    sql = (
+        "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1"
+        " LIMIT ?"
+    )
     return store.pairs(sql, [limit])

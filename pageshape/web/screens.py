@@ -154,10 +154,8 @@ def categories(request: Request) -> Response:
 def category(request: Request, name: str) -> Response:
     with shared(request).reading() as db:
         one = db.categories(name)[0]
-        tags = sorted(
-            ({"tag": tag, **values} for tag, values in one.tags.items()),
-            key=lambda row: -row["mean"],
-        )[:14]  # type: ignore[operator]
+        commonest = sorted(one.tags, key=lambda tag: -one.tags[tag]["mean"])[:14]
+        tags = [{"tag": tag, **one.tags[tag]} for tag in commonest]
         heaviest = sorted(one.tags, key=lambda tag: -one.tags[tag]["weight"])[:5]
         hits = [hit for hit in views.one_of_each(db, 12) if hit.category == one.category]
         weights, drawn = (

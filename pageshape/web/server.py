@@ -53,6 +53,8 @@ def run(
     announce: Callable[[str], None],
 ) -> None:
     app = make_app(db, token, read_only, host)
+    if not read_only:
+        db.init()
     db.seeds()  # a missing or foreign database is refused before the port opens
     try:
         listener = socket.create_server(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pageshape.features.boxes import Box, page_box
 from pageshape.features.skeleton import Role, Skeleton
@@ -48,7 +49,10 @@ def wireframe(skeleton: Skeleton) -> str:
     content = _pruned(page) or Box("text")
     draw = sheet.front_page if _is_front_page(content) else sheet.draw
     draw(content, _MARGIN, top, WIDTH - 2 * _MARGIN, bottom - top)
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Sketch of the page layout">{sheet}</svg>'
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
+        f' aria-label="Sketch of the page layout">{sheet}</svg>'
+    )
 
 
 def _walk(box: Box, frame: bool = False) -> Iterator[Box]:
@@ -73,7 +77,7 @@ def _pruned(box: Box) -> Box | None:
             if children
             else None
         )
-    totals = {
+    totals: dict[str, Any] = {
         name: sum(getattr(child, name) for child in children)
         for name in ("words", "linked", "links")
     }

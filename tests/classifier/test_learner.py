@@ -83,7 +83,10 @@ def test_the_starter_is_small_and_holds_numbers_only():
     assert len(data) <= 8_000_000
     assert (
         sorted(header["categories"])
-        == "article collection documentation forum homepage links listing newspaper product service".split()
+        == (
+            "article collection documentation forum homepage links listing newspaper product"
+            " service"
+        ).split()
     )
     assert all(array.dtype.kind in "if" for array in arrays.values())
     assert set(header["scales"]) == set(features(page()).measures)

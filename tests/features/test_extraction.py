@@ -16,7 +16,11 @@ from pageshape.features.words import split, to_terms
 from tests.samples import FORMATS, SITES, features, needs_shared
 
 URL = "https://a.example/page"
-TEXT = '<html><head><title>Café crème</title></head>\n<body>\n<h1>Grüße</h1>\n<ul>\n<li>naïve</li>\n<li><a href="/x">señor</a></li>\n</ul>\n<p>one</p>\n<section>two</section>\n</body></html>'
+TEXT = (
+    "<html><head><title>Café crème</title>"
+    '</head>\n<body>\n<h1>Grüße</h1>\n<ul>\n<li>naïve</li>\n<li><a href="/x">señor</a>'
+    "</li>\n</ul>\n<p>one</p>\n<section>two</section>\n</body></html>"
+)
 
 
 def outline(html):
@@ -64,7 +68,8 @@ def test_a_page_is_the_same_in_any_encoding_line_ending_case_or_minification(bod
         ("<body><p>a</p></body></html><div>b</div>", "body1 p2 div2"),
         ("<ul><li><div>a<li>b</ul>", "body1 ul2 li3 div4 li3"),
         (
-            "<p>a<svg><title>i</title><g/></svg><template><b>x</b></template><script>1</script><noscript><img></noscript>",
+            "<p>a<svg><title>i</title><g/></svg><template><b>x</b></template>"
+            "<script>1</script><noscript><img></noscript>",
             "body1 p2 svg3",
         ),
     ],
@@ -115,7 +120,8 @@ def test_what_is_no_page_gets_a_state(body, state):
 
 def test_each_tag_class_holds_its_own_stemmed_words():
     page = features(
-        "<title>Titled</title><h2>Headings</h2><table><tr><td>cells 42</table><ul><li>items</ul><b>bolder</b>"
+        "<title>Titled</title><h2>Headings</h2><table><tr><td>cells 42</table><ul>"
+        "<li>items</ul><b>bolder</b>"
         "<p>window <img alt=alternative></p><p>around <a href=/t>anchors</a></p><p>the plain</p>",
         URL,
     )
@@ -153,7 +159,10 @@ def test_traits_are_the_true_counts():
 
 
 def test_only_http_links_are_followed_and_nofollow_is_obeyed():
-    html = '<base href="/b/"><a href=c>1</a><a href=file:///etc>2</a><a href="javascript:x">3</a><a rel=nofollow href=d>4</a>'
+    html = (
+        '<base href="/b/"><a href=c>1</a><a href=file:///etc>2</a><a'
+        ' href="javascript:x">3</a><a rel=nofollow href=d>4</a>'
+    )
     assert extract(html.encode(), URL).links == (("https://a.example/b/c", "1"),)
     assert (
         extract(b'<meta name=ROBOTS content="noindex, NOFOLLOW">' + html.encode(), URL).links == ()
@@ -167,9 +176,12 @@ def test_features_survive_storage():
     assert np.array_equal(again.skeleton.parents, page.skeleton.parents)
 
 
-PIECES = "<div> </div> <p> <li> <table> <td colspan=9999> <tr> <a href=http://[> <a href=/x> </a> <svg> </html> <body> <head> <frameset> <title> <noscript> <img alt=é> <h1> <base href=:> <nav hidden> word 字 &#0; \x00 <!-- <meta http-equiv=refresh content=0;url=/y> <form> <x:y role=main>".split(
-    " <"
-)
+PIECES = (
+    "<div> </div> <p> <li> <table> <td colspan=9999> <tr> <a href=http://[> <a href=/x> </a>"
+    " <svg> </html> <body> <head> <frameset> <title> <noscript> <img alt=é> <h1> <base"
+    " href=:> <nav hidden> word 字 &#0; \x00 <!-- <meta http-equiv=refresh content=0;url=/y>"
+    " <form> <x:y role=main>"
+).split(" <")
 
 
 @given(

@@ -11,9 +11,8 @@ BANNER = (
 )
 STORY = (
     "<article><h1>{}</h1>"
-    + "<p>The harbour bridge will open again after two long years of repairs, the council said this week.</p>"
-    * 9
-    + "</article>"
+    + "<p>The harbour bridge will open again after two long years of repairs, the council said"
+    " this week.</p>" * 9 + "</article>"
 )
 
 
@@ -21,24 +20,29 @@ STORY = (
     ("html", "state"),
     [
         (
-            "<title>Just a moment...</title><noscript>Enable JavaScript and cookies to continue</noscript><script></script>",
+            "<title>Just a moment...</title><noscript>Enable JavaScript and cookies to"
+            " continue</noscript><script></script>",
             "blocked",
         ),
         (
-            "<title>shop.example</title><h1>Please verify you are a human</h1><div id=captcha></div>",
+            "<title>shop.example</title><h1>Please verify you are a human</h1><div"
+            " id=captcha></div>",
             "blocked",
         ),
         (
-            "<title>old.example</title><h1>This domain may be for sale</h1><a href=/a>Related searches</a>",
+            "<title>old.example</title><h1>This domain may be for sale</h1><a href=/a>Related"
+            " searches</a>",
             "parked",
         ),
         (
-            "<title>Welcome to nginx!</title><h1>Welcome to nginx!</h1><p>Further configuration is required.",
+            "<title>Welcome to nginx!</title><h1>Welcome to nginx!</h1><p>Further"
+            " configuration is required.",
             "placeholder",
         ),
         ("<html><body><h1>It works!</h1></body></html>", "placeholder"),
         (
-            f"<title>Page not found | Shop</title>{MENU}<main><h1>Oops</h1><p>Try the search.</main>",
+            f"<title>Page not found | Shop</title>{MENU}<main><h1>Oops</h1><p>Try the"
+            " search.</main>",
             "soft-404",
         ),
         (
@@ -46,21 +50,25 @@ STORY = (
             "soft-404",
         ),
         (
-            f"<title>Shop</title>{MENU}<main><h1>Oops!</h1><p>The page you are looking for does not exist.</main>",
+            f"<title>Shop</title>{MENU}<main><h1>Oops!</h1><p>The page you are looking for"
+            " does not exist.</main>",
             "soft-404",
         ),
         (f"<title>News</title>{BANNER}", "consent-wall"),
         (
-            "<title>Before you continue</title><h1>Before you continue</h1><p>We use cookies and data.<form><button>Accept all</button></form>",
+            "<title>Before you continue</title><h1>Before you continue</h1><p>We use cookies"
+            " and data.<form><button>Accept all</button></form>",
             "consent-wall",
         ),
         ("<title>App</title><div id=root></div><script src=/app.js></script>", "needs-javascript"),
         (
-            "<title>App</title><noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>",
+            "<title>App</title><noscript>You need to enable JavaScript to run this"
+            " app.</noscript><div id=root></div>",
             "needs-javascript",
         ),
         (
-            "<title>Sign in</title><form><input name=user><input type=password><button>Sign in</button></form><script></script>",
+            "<title>Sign in</title><form><input name=user><input type=password><button>Sign"
+            " in</button></form><script></script>",
             "ok",
         ),
         (f"<title>News</title>{BANNER}{STORY.format('Bridge reopens')}", "ok"),

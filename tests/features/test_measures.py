@@ -20,7 +20,8 @@ TABLE_2 = {
 }
 FIGURE_3 = (
     "<table><tr><td>AAA<td>BBB<tr><td>CCC<td>DDD</table>",
-    "<table><tr><td{}><table><tr><td>AAA<td>BBB</table></td></tr><tr><td><table><tr><td>CCC</table></td><td><table><tr><td>DDD</table></td></tr></table>",
+    "<table><tr><td{}><table><tr><td>AAA<td>BBB</table></td></tr><tr><td><table><tr>"
+    "<td>CCC</table></td><td><table><tr><td>DDD</table></td></tr></table>",
 )
 FIGURE_4 = [
     f"<table><tr><td>{'First<br>' * 4}</td>{row}<td>{'Second<br>' * 4}</td></table>"

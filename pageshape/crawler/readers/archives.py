@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import brotli
+
 from pageshape import urls
 from pageshape.crawler.readers.items import Item, missing
 from pageshape.features.decoding import is_html_type
@@ -127,6 +129,11 @@ def _page(record: Any, name: str) -> Item | Capture | None:
     except ValueError as error:
         return missing(where, str(error))
     body = record.content_stream().read(MAX_BODY_BYTES + 1)
+    if http and http.get_header("Content-Encoding", "").lower() == "br":  # warcio may leave it
+        with contextlib.suppress(brotli.error):
+            body = (
+                brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1) or body
+            )
     cut = bool(headers.get_header("WARC-Truncated"))
     source = Source(url, where, at=at, status=int(code), stamp=name, truncated=cut)
     return Item(source, body=body, content_type=content_type)

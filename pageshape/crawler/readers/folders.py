@@ -16,7 +16,8 @@ _ASSET_NAME = re.compile(
     r"\.(?:css|js|json|png|jpe?g|gif|svg|ico|pdf|woff2?|txt|xml|orig|csv|md|py)$", re.IGNORECASE
 )
 _LOOKS_LIKE_HTML = re.compile(
-    rb"\s*(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html|head|body)",
+    rb"\s*(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html|head"
+    rb"|body)",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -66,7 +66,10 @@ def _rows(path: Path, text: str, offset: int, names: list[str], separator: str) 
             if any(cells) and not cells[0].startswith("#") and [c.lower() for c in cells] != names:
                 problem = ""
                 if any(cells[len(names) :]):
-                    problem = f"more cells than the header has; put a value that holds {separator!r} in quotes"
+                    problem = (
+                        f"more cells than the header has; put a value that holds {separator!r}"
+                        " in quotes"
+                    )
                 elif len(cells) < len(names) and any("\n" in cell for cell in cells):
                     raise csv.Error("a quote is opened and never closed")
                 rows.append(Line(number, dict(zip(names, cells, strict=False)), problem))

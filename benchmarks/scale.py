@@ -1,0 +1,243 @@
+"""Large crawls and large databases. The pages are generated, or perturbed copies of real ones."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.data import captures
+from benchmarks.speed import BIN, nginx
+from pageshape import Database
+from pageshape.crawler.coordinator import crawl
+from pageshape.crawler.jobs import PAGE, Job, Visit
+from pageshape.crawler.settings import CrawlSettings
+from pageshape.features import layout
+from pageshape.pipeline.captures import Capture, Source
+from pageshape.search import similar
+from pageshape.store import pages
+from pageshape.traits import TRAITS
+
+_QUERIES = (
+    "looks like a newspaper",
+    "just a collection of links",
+    "several unordered lists",
+    "more than 5 tables",
+    "forum with code blocks",
+)
+
+
+def memory() -> None:
+    """Page /N links to /N0 to /N9, so the site has no end and the frontier outgrows the pages."""
+    links = "".join(f'<li><a href="$uri{digit}">Part {digit}</a></li>' for digit in range(10))
+    html = (
+        "<title>Page $uri</title><h1>Page $uri</h1>"
+        f"<p>{'Some words about the page. ' * 40}</p><ul>{links}</ul>"
+    )
+    site = f"default_type text/html; location ~ ^/[0-9]*$ {{ return 200 '{html}'; }}"
+    peaks = {}
+    with nginx([site]) as (seed,), tempfile.TemporaryDirectory() as folder:
+        for size in (10_000, 100_000):
+            command = [
+                BIN / "pageshape",
+                "crawl",
+                seed,
+                "--delay",
+                "0",
+                "--max-pages",
+                str(size),
+                "--db",
+                f"{folder}/{size}.db",
+            ]
+            peak, started = 0, time.perf_counter()
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:  # type: ignore[arg-type]
+                while process.poll() is None:
+                    with suppress(psutil.Error):
+                        parent = psutil.Process(process.pid)
+                        peak = max(
+                            peak, sum(one.memory_info().rss for one in (parent, *parent.children()))
+                        )
+                    time.sleep(0.5)
+            with Database(f"{folder}/{size}.db") as db:
+                print(
+                    f"{db.status().pages} pages in {time.perf_counter() - started:.0f} s: peak"
+                    f" {peak / 1e6:.0f} MB",
+                    flush=True,
+                )
+            peaks[size] = peak
+    print(f"ratio {peaks[100_000] / peaks[10_000]:.2f}")
+
+
+class _ReadyMade:
+    """A cluster that answers at once: real pages' features, each with 3 new links and 100 known."""
+
+    batch = 32
+
+    def __init__(self) -> None:
+        self._real, self._waiting, self._count = captures("types"), list[Job](), 0
+
+    def submit(self, jobs: Sequence[Job]) -> None:
+        self._waiting += jobs
+
+    def collect(self, timeout: float) -> list[Visit]:
+        jobs, self._waiting, now = self._waiting, [], time.time()
+        return [
+            Visit(job, now, 200, capture=self._page(job.url, now))
+            if job.kind == PAGE
+            else Visit(job, now, 404)
+            for job in jobs
+        ]
+
+    def _page(self, url: str, now: float) -> Capture:
+        self._count = number = self._count + 1
+        home = url[: url.index("/", 8)]
+        links = [f"{home}/menu/{n}" for n in range(100)] + [
+            f"{home}/page/{3 * number + n}" for n in range(3)
+        ]
+        real = self._real[number % len(self._real)]
+        return replace(
+            real,
+            source=Source(url, at=now, status=200),
+            digest=number,
+            wording=number,
+            links=tuple((link, "") for link in links),
+        )
+
+    def close(self) -> None:
+        pass
+
+
+def writing() -> None:
+    """The coordinator alone: classify, learn, store and queue links."""
+    fetcher, marks = _ReadyMade(), [(0, time.perf_counter())]
+    settings = CrawlSettings(
+        seeds=[f"http://site{n}.example/" for n in range(100)],
+        delay=0,
+        max_pages=105_000,
+        concurrency=8,
+    )
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
+        crawl(
+            db._keeper(create=True),
+            settings,
+            lambda s: marks.append((s.pages, time.perf_counter())),
+            fetcher=fetcher,
+        )
+    stored, times = np.array(marks).T
+    rates = [
+        5000 / (np.interp(size + 5000, stored, times) - np.interp(size, stored, times))
+        for size in (10_000, 100_000)
+    ]
+    print(
+        f"records a second: {rates[0]:.0f} with 10,000 stored, {rates[1]:.0f} with 100,000;"
+        f" ratio {rates[1] / rates[0]:.2f}"
+    )
+
+
+def _grow(db: Database, real: int, size: int) -> None:
+    """Copy the real pages round and round, with traits and scores jittered and a tenth of shingles replaced."""
+    store, dice = db._store, np.random.default_rng(size)
+    originals = {
+        page: layout.from_bytes(data)
+        for page, data in pages.layouts(store, range(1, real + 1)).items()
+    }
+    columns = [row["name"] for row in store.rows("PRAGMA table_info(page)")]
+    jitter = "(0.7 + abs(random() % 600) / 1000.0)"
+    changed = {name: f"round({name} * {jitter}, {3 * (name == 'link_density')})" for name in TRAITS}
+    changed |= {
+        "id": "id + ?1",
+        "url": "url || '#' || ?1",
+        "site": "(?1 / 20000) || site",
+        "digest": "digest + ?1",
+        "canonical": "NULL",
+    }
+    while (offset := pages.last_id(store)) < size:
+        with store.transaction():
+            store.run(
+                f"INSERT INTO page SELECT {', '.join(changed.get(c, c) for c in columns)} FROM"
+                " page WHERE id <= ?2",
+                [offset, real],
+            )
+            store.run(
+                f"INSERT INTO page_score SELECT page + ?1, category, score * {jitter} / 1.3"
+                " FROM page_score WHERE page <= ?2",
+                [offset, real],
+            )
+            for page, shingles in originals.items():
+                noisy = np.unique(
+                    np.where(
+                        dice.random(len(shingles)) < 0.1,
+                        dice.integers(0, 1 << 16, len(shingles)),
+                        shingles,
+                    )
+                ).astype("<u2")
+                pages.save_shape(
+                    store, offset + page, b"", {}, noisy.tobytes(), layout.signature(noisy)
+                )
+
+
+def _median_ms(action: Callable[[], object]) -> float:
+    def laps() -> Iterator[float]:
+        for _ in range(5):
+            started = time.perf_counter()
+            action()
+            yield 1e3 * (time.perf_counter() - started)
+
+    return statistics.median(laps())
+
+
+def querying() -> None:
+    from pageshape.pipeline.recorder import Recorder
+
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "q.db")) as db:
+        real = captures("types") + captures("fronts")
+        Recorder(db._keeper(create=True)).record(real)
+        store, count, times = db._store, pages.last_id(db._store), {}
+        for size in (100_000, 1_000_000):
+            _grow(db, count, size)
+            times[size] = [_median_ms(partial(db.search, query)) for query in _QUERIES]
+        for query, small, large in zip(_QUERIES, *times.values(), strict=True):
+            print(
+                f"{query}: {small:.0f} ms at 100,000, {large:.0f} ms at 1,000,000; ratio"
+                f" {large / small:.2f}",
+                flush=True,
+            )
+        probes = [row["url"] for row in pages.by_ids(store, range(1, count, count // 20)).values()]
+        wanted = {
+            url: layout.from_bytes(pages.layouts(store, [n])[n])
+            for url in probes
+            if (row := pages.find(store, url)) and (n := row["id"])
+        }
+        exact: dict[str, list[float]] = {url: [] for url in probes}
+        started = time.perf_counter()
+        for start in range(1, pages.last_id(store) + 1, 20_000):
+            block = list(
+                map(layout.from_bytes, pages.layouts(store, range(start, start + 20_000)).values())
+            )
+            for url, shingles in wanted.items():
+                exact[url] += np.sort(layout.similarities(shingles, block))[-11:].tolist()
+        scan = (time.perf_counter() - started) / len(probes)
+        recall = np.mean(
+            [
+                hit.score >= round(sorted(exact[url])[-11], 4)
+                for url in probes
+                for hit in db.similar(url)
+            ]
+        )
+        took = statistics.median(_median_ms(partial(db.similar, url)) for url in probes[:5])
+        print(
+            f"similar: recall@10 {recall:.3f} in {took:.0f} ms, from {similar._EXACT_LAYOUTS}"
+            f" candidates; an exact scan takes {scan:.1f} s"
+        )
+
+
+PARTS = [writing, querying, memory]

@@ -1,0 +1,135 @@
+"""Speed and size, each beside a peer measured in the same run."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from benchmarks import peers
+from pageshape import Database, extract
+from pageshape.classifier import saving
+from scripts import debian_docs
+from scripts.starter import CORPUS, corpus_sources
+
+BIN = Path(sys.executable).parent
+_MANUALS = {"python3.11-doc": "python3.11/html", "postgresql-doc-15": "postgresql-doc-15/html"}
+
+
+def timed(*command: object, **options: Any) -> tuple[float, str]:
+    started = time.perf_counter()
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=True, **options
+    )
+    return time.perf_counter() - started, done.stdout
+
+
+@contextmanager
+def nginx(servers: Sequence[str]) -> Iterator[list[str]]:
+    """Serve each block of directives on a loopback address of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        hosts = [f"127.0.0.{n + 1}" for n in range(len(servers))]
+        blocks = "".join(
+            f"server {{ listen {host}:{port}; {text} }}"
+            for host, text in zip(hosts, servers, strict=True)
+        )
+        config = Path(folder, "nginx.conf")
+        config.write_text(
+            f"daemon off; master_process off; pid {folder}/pid; error_log {folder}/log; events {{}}"
+            f" http {{ access_log off; keepalive_requests 1000000; types {{ text/html html; }} {blocks} }}"
+        )
+        with subprocess.Popen(["nginx", "-c", config, "-e", f"{folder}/log"]) as server:
+            try:
+                time.sleep(0.5)
+                yield [f"http://{host}:{port}/" for host in hosts]
+            finally:
+                server.terminate()
+
+
+def page() -> None:
+    sources = list(corpus_sources(CORPUS, "types"))
+    model = saving.load(saving.starter_bytes())
+    ours = parse = 0.0
+    for source in sources:
+        body = gzip.decompress(source.path.read_bytes())
+        started = time.process_time()
+        etree.fromstring(body, etree.HTMLParser())
+        middle = time.process_time()
+        if features := extract(body, source.url, index=False).features:
+            model.predict_one(features)
+        parse, ours = parse + middle - started, ours + time.process_time() - middle
+    ours, parse = ours / len(sources), parse / len(sources)
+    print(
+        f"bytes to category {ours * 1e3:.1f} ms; lxml {parse * 1e3:.2f} ms; ratio"
+        f" {ours / parse:.2f}",
+        flush=True,
+    )
+    peer = peers.run("trafilatura", [source.path for source in sources])
+    print(f"rs-trafilatura {peer * 1e3:.1f} ms; we are {peer / ours:.1f} times faster")
+
+
+def crawl() -> None:
+    roots = [
+        f"root {debian_docs.folder(name)}/usr/share/doc/{path};" for name, path in _MANUALS.items()
+    ]
+    with nginx(roots) as seeds, tempfile.TemporaryDirectory() as folder:
+        seconds, count = timed(sys.executable, "-m", "benchmarks.stock_spider", *seeds)
+        stock = int(count) / seconds
+        seconds, _ = timed(
+            BIN / "pageshape", "crawl", *seeds, "--delay", 0, "--db", f"{folder}/c.db"
+        )
+        with Database(f"{folder}/c.db") as db:
+            ours = db.status().pages / seconds
+    print(
+        f"pages a second: ours {ours:.0f}, stock {stock:.0f} ({count.strip()} pages); ratio"
+        f" {ours / stock:.2f}"
+    )
+
+
+def ingest() -> None:
+    manifest, seconds = CORPUS / "types.csv", {}
+    with tempfile.TemporaryDirectory() as folder:
+        for cores in (1, 2):
+            allowed = sorted(os.sched_getaffinity(0))[:cores]
+            command = ("taskset", "-c", ",".join(map(str, allowed)), BIN / "pageshape")
+            timed(*command, "init", "--db", path := Path(folder, f"{cores}.db"))
+            empty = path.stat().st_size
+            seconds[cores], _ = timed(*command, "ingest", manifest, "--db", path)
+        print(
+            f"ingest: one core {seconds[1]:.1f} s, two {seconds[2]:.1f} s; ratio"
+            f" {seconds[1] / seconds[2]:.2f}"
+        )
+        zipped = [source.path.stat().st_size for source in corpus_sources(CORPUS, "types")]
+        grown = path.stat().st_size - empty
+        print(
+            f"size a page: {grown / len(zipped) / 1e3:.1f} kB, gzipped HTML"
+            f" {statistics.mean(zipped) / 1e3:.1f} kB; ratio {grown / sum(zipped):.2f}"
+        )
+        runs = [
+            (
+                timed(BIN / "pageshape", "search", "like a forum", "--db", path)[0],
+                timed(BIN / "sqlite-utils", "--help")[0],
+            )
+            for _ in range(9)
+        ]
+    ours, peer = map(statistics.median, zip(*runs, strict=True))
+    print(
+        f"search {ours * 1e3:.0f} ms, sqlite-utils --help {peer * 1e3:.0f} ms; ratio"
+        f" {ours / peer:.2f}"
+    )
+
+
+PARTS = [page, crawl, ingest]

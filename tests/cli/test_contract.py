@@ -1,0 +1,173 @@
+import csv
+import io
+import json
+import socket
+from pathlib import Path
+
+import click
+import pytest
+
+import pageshape
+from pageshape.cli import cli
+from pageshape.store import schema
+from pageshape.traits import TRAITS
+from scripts import vocabulary_page
+from tests.samples import page, write_manifest
+
+ROOT = Path(__file__).resolve().parents[2]
+MUG, BOARD = "https://shop.example/products/slate-mug", "https://forum.example/"
+KEYS = {
+    ("classify", MUG): "url state category confidence unsure distance structure content",
+    ("categories",): "category pages labelled tags",
+    ("categories", "--matrix"): "category article links",
+    ("search", "forum"): "url site title category score",
+    ("search", "forum", "--sites"): "site score pages",
+    ("similar", MUG): "url score",
+    ("compare", MUG, BOARD): "measure distance",
+    ("templates",): "template site pages example",
+    ("site", "shop.example"): "site categories templates traits similar",
+    ("suggest",): "url confidence",
+    ("drift", "--trends"): "category state",
+    ("export",): "url site state category confidence title template fetched_at",
+    ("status",): "pages frontier errors age_seconds",
+}
+
+
+@pytest.mark.parametrize("command", KEYS, ids=" ".join)
+def test_a_listing_command_prints_the_same_rows_in_every_format(filled, run, command):
+    rows = run(*command, "--json").rows
+    assert rows and all(set(KEYS[command].split()) <= set(row) for row in rows)
+    assert [list(json.loads(line)) for line in run(*command, "--nl").out.splitlines()] == [
+        list(row) for row in rows
+    ]
+    assert [list(row) for row in csv.DictReader(io.StringIO(run(*command, "--csv").out))] == [
+        list(row) for row in rows
+    ]
+    table = run(*command)
+    assert table.status == 0 and len(table.out.splitlines()) > 1
+
+
+def test_evaluate_prints_the_papers_methods_beside_the_default(run, samples):
+    assert [row["method"] for row in run("evaluate", samples, "--folds", 2, "--json").rows] == [
+        "default",
+        "tfda",
+        "papers",
+    ]
+    assert all(
+        part in run("evaluate", samples, "--folds", 2, "--method", "tfda").out
+        for part in ("By category", "Confusion", "Learning curve")
+    )
+
+
+def test_each_bad_input_gets_one_line_and_the_rest_goes_on(run, tmp_path):
+    for name, data in {
+        "good.html": page().encode(),
+        "empty.html": b"",
+        "binary.html": bytes(range(256)),
+    }.items():
+        (tmp_path / name).write_bytes(data)
+    bad = ["missing.html", "empty.html", "binary.html"]
+    ran = run("ingest", *bad, "good.html")
+    assert ran.status == 0 and "Stored 1 " in ran.err and "Skipped 3" in ran.err
+    assert [sum(name in line for line in ran.err.splitlines()) for name in bad] == [1, 1, 1]
+    assert [row["state"] for row in run("classify", *bad, "good.html", "--json").rows] == [
+        "missing",
+        "empty",
+        "not-html",
+        "ok",
+    ]
+    assert [
+        run(*command, *bad).status
+        for command in (["ingest"], ["classify"], ["learn", "x"], ["forget"])
+    ] == [1] * 4
+
+
+def test_an_unreachable_seed_gets_one_line_and_the_rest_goes_on(run, serve):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+    ran = run("crawl", dead, "not a url", serve({"/": page()}).url, "--delay", 0)
+    assert ran.status == 0 and "Stored 1 " in ran.err and "skipped not a url" in ran.err
+    assert [line for line in ran.err.splitlines() if dead in line] == [
+        f"skipped {dead}: connection refused"
+    ]
+    assert run("crawl", dead).status == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["crawl"],
+        ["crawl", "a.example", "--delay", "-1"],
+        ["crawl", "a.example", "--include", "("],
+        ["learn", "x"],
+        ["learn", " ", "a.html"],
+        ["export", "--json", "--csv"],
+        ["serve", "--host", "0.0.0.0"],
+        ["nonsense"],
+    ],
+    ids=" ".join,
+)
+def test_wrong_usage_exits_2_and_creates_nothing(run, db, command):
+    assert run(*command).status == 2 and not db.path.exists()
+
+
+def test_reading_commands_create_no_database(run, db, tmp_path):
+    (tmp_path / "a.html").write_text(page())
+    assert run("classify", "a.html").status == run("compare", "a.html", "a.html").status == 0
+    assert "no database at" in run("search", "forum").err and not db.path.exists()
+
+
+def test_text_from_pages_stays_text(run, tmp_path):
+    title = "=cmd|' /C calc'!A0 \x1b[2J\u202e [bold]x'); DROP TABLE page;--"
+    run("ingest", write_manifest(tmp_path, [{"html": page(title)}]))
+    table, sheet = run("export").out, run("export", "--csv").out
+    assert "[bold]" in table and not {"\x1b", "\u202e"} & set(
+        table + sheet + run("export", "--json").out
+    )
+    assert next(csv.DictReader(io.StringIO(sheet)))["title"].startswith("'=cmd")
+
+
+def test_the_demo_crawls_searches_catches_a_redesign_and_leaves_real_data_alone(filled, run):
+    for _ in range(2):
+        ran = run("demo")
+        assert (
+            ran.status == 0
+            and "The Harbour Courier: Breaking" in ran.out
+            and "#1 redesign" in ran.out
+        )
+        assert ran.out.strip().endswith(
+            f"pageshape serve --db {filled.path.with_name('test-demo.db')}"
+        )
+    assert filled.status().pages == 70
+
+
+def leaves(group, path=()):
+    for name, command in group.commands.items():
+        yield from (
+            leaves(command, (*path, name))
+            if isinstance(command, click.Group)
+            else [(" ".join((*path, name)), command)]
+        )
+
+
+def test_every_command_option_view_and_public_name_is_documented():
+    from dataclasses import fields
+
+    from pageshape.crawler.settings import CrawlSettings
+
+    def text(name):
+        return (ROOT / "docs" / f"{name}.md").read_text()
+
+    for name, command in leaves(cli):
+        options = [option.opts[0] for option in command.params if isinstance(option, click.Option)]
+        assert "--db" in options
+        assert f"`{name}" in text("commands") and all(
+            option in text("commands") for option in options
+        ), name
+    assert all(f"`{name}`" in text("database") for name in (*schema._VIEWS_1, *TRAITS))
+    assert all(f"`{one.name}`" in text("crawling") for one in fields(CrawlSettings))
+    methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]
+    assert [
+        name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")
+    ] == []
+    assert text("vocabulary") == vocabulary_page.render()

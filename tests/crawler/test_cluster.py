@@ -1,0 +1,109 @@
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from pageshape import Database, PageshapeError
+from pageshape.crawler import cluster
+from tests.crawler.test_resilience import assert_whole
+from tests.samples import SITES, sql, start, tree
+from tests.servers import wait_until
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """A real scheduler. Calling it starts a worker process."""
+    with ExitStack() as stack:
+
+        def launch(role, *arguments):
+            command = [
+                sys.executable,
+                "-m",
+                f"distributed.cli.dask_{role}",
+                *arguments,
+                "--host",
+                "127.0.0.1",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
+            process = stack.enter_context(
+                subprocess.Popen(
+                    command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                )
+            )
+            stack.callback(process.kill)
+            return process
+
+        def worker():
+            return launch("worker", worker.address, "--no-nanny", "--nthreads", "1")
+
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        launch("scheduler", "--port", str(port))
+        worker.address = f"tcp://127.0.0.1:{port}"
+        yield worker
+
+
+def contents(db):
+    return sorted(
+        sql(db, "SELECT url, title, category, data FROM page JOIN page_features USING (id)")
+    )
+
+
+def test_a_cluster_gives_the_same_pages_and_features_as_one_process(
+    db, dask, serve, samples, tmp_path
+):
+    dask(), dask()
+    seeds = [serve(SITES[name]).url for name in ("shop.example", "forum.example")]
+    with Database(tmp_path / "alone.db") as alone:
+        for one, address in ((db, dask.address), (alone, None)):
+            one.crawl(*seeds, delay=0, cluster=address)
+            one.ingest(samples, cluster=address, workers=1)
+        assert contents(db) == contents(alone) and len(contents(db)) > 100
+
+
+def test_workers_may_die_and_join_and_the_delay_holds_across_them(db, dask, serve):
+    site, first = serve(tree(60)), dask()
+    db.init()
+    crawler = threading.Thread(
+        target=lambda: Database(db.path).crawl(site.url, delay=0.05, cluster=dask.address)
+    )
+    crawler.start()
+    wait_until(lambda: len(site.paths) > 15)
+    dask(), dask()
+    first.kill()
+    crawler.join(60)
+    assert_whole(db, 60)
+    assert min(site.gaps) >= 0.05
+
+
+def test_a_killed_coordinator_loses_nothing(db, dask, serve):
+    site = serve(tree(300))
+    dask(), dask()
+    with start(
+        "crawl", site.url, "--delay", 0, "--cluster", dask.address, "--db", db.path
+    ) as crawler:
+        wait_until(lambda: len(site.paths) > 100)
+        crawler.kill()
+    db.crawl(site.url, delay=0, cluster=dask.address)
+    assert_whole(db, 300)
+
+
+def test_a_local_cluster_needs_no_set_up(db, serve):
+    with start(
+        "crawl", serve(tree(20)).url, "--delay", 0, "--cluster", "local", "--db", db.path
+    ) as crawler:
+        said = crawler.communicate()[1]
+    assert said.startswith(("Stored 20 ", "Crawling")) and db.status().pages == 20
+
+
+def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    with pytest.raises(PageshapeError, match=f"cannot reach the Dask scheduler at {address}"):
+        db.crawl(serve({}).url, cluster=address)

@@ -1,0 +1,225 @@
+import json
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from pageshape import Database
+from pageshape.demo import sites
+from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
+
+OLD, NEW = sites.newspaper(0), sites.newspaper(1)
+STORY, THREAD = list(OLD.values())[1], list(SITES["forum.example"].values())[1]
+
+
+def day(number):
+    return str(date(2025, 1, 1) + timedelta(number))
+
+
+@pytest.fixture
+def feed(db, tmp_path):
+    """Ingest through a connection of its own each time, as separate runs would."""
+
+    def ingest(rows):
+        with Database(db.path) as run:
+            run.ingest(write_manifest(tmp_path, rows), workers=1)
+        return db.drift()
+
+    return ingest
+
+
+def captures(*versions, url="https://paper.example/", start=0):
+    return [
+        {
+            "html": "" if isinstance(one, int) else one,
+            "url": url,
+            "date": day(start + n),
+            "status": one if isinstance(one, int) else 200,
+        }
+        for n, one in enumerate(versions)
+    ]
+
+
+def across_sites(htmls, start=0):
+    return [
+        {
+            "html": html.replace("</title>", f" {spelled(n)}</title>"),
+            "url": f"https://s{n}.example/a/{n}",
+            "date": f"2025-01-01T{n // 60:02}:{n % 60:02}",
+        }
+        for n, html in enumerate(htmls, start)
+    ]
+
+
+def stories(count, extra=""):
+    dice = random.Random(count)
+    return [
+        STORY.replace(
+            "</article>", "<p>More news today.</p>" * dice.randint(0, 9) + extra + "</article>"
+        )
+        for _ in range(count)
+    ]
+
+
+def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(feed):
+    for number, edition in enumerate([OLD, OLD, NEW, NEW, NEW]):
+        found = feed(
+            [
+                {"html": html, "url": f"https://paper.example{path}", "date": day(number)}
+                for path, html in edition.items()
+            ]
+        )
+        assert len(found) == (number >= 3)
+    (event,) = found
+    assert (event.kind, event.site, event.began_at[:10], event.detected_at[:10]) == (
+        "redesign",
+        "paper.example",
+        day(2),
+        day(3),
+    )
+    assert event.details["pages"] == len(OLD) and event.details["tags"]
+
+
+def test_captures_that_arrive_out_of_order_replay_by_their_dates(feed):
+    rows = captures(OLD["/"], OLD["/"], NEW["/"], NEW["/"])
+    feed(rows[2:])
+    assert [event.began_at[:10] for event in feed(rows[:2])] == [day(2)]
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [OLD["/"], *[sites.newspaper(0)["/"].replace("Council", spelled(n)) for n in range(4)]],
+        [OLD["/"], OLD["/"], *[OLD["/"].replace('class="', 'class="x9f')] * 3],
+        [OLD["/"], OLD["/"], *[OLD["/"].replace("<body>", "<body><div>")] * 3],
+        [OLD["/"], OLD["/"], NEW["/"], *[OLD["/"]] * 30],
+        [OLD["/"], 503, OLD["/"], 404, OLD["/"]],
+    ],
+    ids=["new text", "new class names", "a new wrapper", "one odd capture", "errors between"],
+)
+def test_what_is_not_a_redesign_raises_nothing(feed, versions):
+    assert feed(captures(*versions)) == []
+
+
+def test_a_site_that_goes_away_is_one_event_for_each_outage(feed):
+    parked = "<h1>This domain is for sale</h1>"
+    found = feed(captures(OLD["/"], 503, parked, parked, parked, OLD["/"], 403, 403))
+    assert [(event.kind, event.began_at[:10]) for event in found] == [
+        ("unavailable", day(1)),
+        ("unavailable", day(6)),
+    ]
+    assert "HTTP 503, then a parked domain" in found[0].summary
+
+
+def test_one_page_that_goes_is_not_an_outage(feed):
+    assert (
+        feed(
+            captures(*[OLD["/"]] * 4)
+            + captures(STORY, 404, 404, 404, url="https://paper.example/story")
+        )
+        == []
+    )
+
+
+def test_a_profile_event_names_the_tags_and_accepting_it_resets_the_reference(db, feed):
+    assert feed(across_sites(stories(20))) == []
+    assert {trend.state for trend in db.trends()} == {"too little data"}
+    tables = "<table><tr><td><font>old</font></td></tr></table>" * 3
+    assert feed(across_sites(stories(60), 20)) == []
+    (event,) = feed(across_sites(stories(70, tables), 80))
+    assert (event.kind, event.category) == ("profile", "article") and "01:15" < event.began_at[
+        11:16
+    ] < "01:25"
+    font = next(tag for tag in event.details["tags"] if tag["tag"] == "font")
+    assert font["before"] == font["weight_before"] == 0 < min(font["after"], font["weight_after"])
+    changes = db.compare_periods(("", "2025-01-01T01:20"), ("2025-01-01T01:20", ""))
+    assert (changes[0].sites_before, changes[0].sites_after) == (80, 70) and "→" in changes[0].tags
+    db.accept(event.id)
+    assert len(feed(across_sites(stories(60, tables), 150))) == 1
+    assert [trend.state for trend in db.trends() if trend.category == "article"] == ["stable"]
+    assert sql(db, "SELECT count(*) > 0 FROM category_history WHERE day = '2025-01-01'") == [(1,)]
+
+
+def test_the_mix_counts_sites_and_not_pages(feed):
+    assert feed(across_sites(stories(100))) == []
+    burst = [
+        {"html": THREAD + spelled(n), "url": f"https://big.example/{n}", "date": "2025-01-01T01:40"}
+        for n in range(150)
+    ]
+    assert feed(burst) == []
+    (event,) = feed(across_sites([THREAD] * 25, 101))
+    assert (event.kind, event.site) == ("mix", None) and event.details["before"][
+        "article"
+    ] > event.details["after"]["article"]
+
+
+def test_the_mix_within_a_site_is_watched(db, feed):
+    def site(html, start):
+        return [
+            {"html": html + spelled(n), "url": f"https://one.example/{n}", "date": day(start)}
+            for n in range(start, start + 25)
+        ]
+
+    assert feed(site(STORY, 0)) == []
+    (event,) = feed(site(THREAD, 30))
+    assert (event.kind, event.site) == (
+        "mix",
+        "one.example",
+    ) and "forum 0% → 50% (new)" in event.summary
+    db.accept(event.id)
+    assert len(feed(site(THREAD, 60)[:3])) == 1
+
+
+def test_teaching_is_not_drift(db, feed):
+    one_site = [
+        {"html": recipe(n), "url": f"https://one.example/{n}", "date": day(0)} for n in range(25)
+    ]
+    feed(one_site + across_sites([recipe(n) for n in range(100)], 60))
+    db.learn("recipe", *(f"https://s{n}.example/a/{n}" for n in range(60, 65)))
+    found = feed(
+        [one_site[0] | {"date": day(9)}, *across_sites([recipe(n) for n in range(60)], 200)]
+    )
+    assert {one.category for one in db.export()} == {"recipe"}
+    assert [event for event in found if event.kind != "new-layout"] == []
+
+
+def test_unsure_pages_that_resemble_one_another_suggest_a_category(db, feed):
+    odd = (
+        "<title>x</title><fieldset><legend>q</legend><details><summary>z</summary>"
+        "<meter>1</meter><canvas></canvas></details></fieldset><dl><dt><progress>2</progress>"
+        "</dl>"
+    )
+    (event,) = feed(across_sites([odd] * 9 + [page()]))
+    assert event.kind == "new-layout" and event.details["command"].startswith(
+        "pageshape learn NAME https://s"
+    )
+    db.learn("gauges", *event.details["urls"][:4])
+    assert len(db.search("gauges").pages) >= 9
+
+
+def test_alerts_wait_for_a_dead_receiver_and_reach_webhooks_and_apprise(db, feed, serve):
+    hook, chat = serve({"/hook/secret": (500, {}, "")}), serve({"/": "ok"})
+    db.add_receiver(f"{hook.url}hook/secret")
+    db.add_receiver(f"json://{chat.name}/")
+    feed(captures(OLD["/"], NEW["/"], NEW["/"]))
+    assert "changed layout" in json.loads(chat.log[0].body)["message"]
+    assert [(one.unsent, one.problem) for one in db.receivers()] == [(1, "HTTP 500"), (0, "")]
+    assert "secret" not in db.receivers()[0].address
+    hook.pages["/hook/secret"] = "thanks"
+    assert db.send_alerts() == (1, 0) and db.send_alerts() == (0, 0)
+    assert json.loads(hook.log[-1].body)["kind"] == "redesign" and len(chat.log) == 1
+
+
+def test_the_command_fails_once_for_new_events_and_says_when_there_is_no_drift(run, feed):
+    feed(captures(OLD["/"], NEW["/"]))
+    quiet = run("drift")
+    assert (
+        "No drift events. The newest capture is from 2025-01-02" in quiet.out
+        and "nan" not in quiet.out.lower()
+    )
+    feed(captures(NEW["/"], start=2))
+    assert [run("drift", "--fail-on-new").status for _ in range(2)] == [3, 0]
+    assert [len(run("drift", "--since", since, "--json").rows) for since in (day(2), day(3))] == [
+        1,
+        0,
+    ]

@@ -1,0 +1,112 @@
+"""Floors on real pages. `python -m benchmarks` gives the current figures."""
+
+import random
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import numpy as np
+import pytest
+
+from benchmarks import data, drifting, starting
+from benchmarks.learning import accuracy
+from benchmarks.likeness import same_site_share
+from pageshape.classifier import saving
+from pageshape.classifier.evaluation import score, split_by_site, train
+from pageshape.features import layout
+from scripts import starter
+from tests.samples import CORPUS, MANUALS, needs_manuals, needs_shared, sql
+
+pytestmark = pytest.mark.xdist_group("corpus")  # they share extracted pages
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("collection", "passes", "floor", "f1_floor"),
+    [("types", 3, 0.89, 0.84), ("types", 1, 0.88, 0.83), ("genres", 3, 0.85, 0.85)],
+)
+def test_accuracy_and_calibration_hold_their_floors(collection, passes, floor, f1_floor):
+    results = []
+    for training, test in split_by_site(data.judged(collection), 5):
+        model = train(training, passes)
+        results += [(page.label, model._assess(page.example)) for page in test]
+    result = score("default", results, 5, [])
+    assert result.accuracy >= floor and result.macro_f1 >= f1_floor
+    assert result.confident_accuracy >= 0.95 and result.calibration_error <= 0.06
+
+
+@needs_shared
+def test_the_starter_matches_the_features_and_little_of_the_corpus_is_called_junk():
+    assert len(data.judged("types")) >= 0.98 * 1432
+    assert accuracy(saving.load(saving.starter_bytes()), data.judged("types")) > 0.95
+
+
+@needs_shared
+def test_newspapers_of_unseen_sites_are_found():
+    sources = list(starter.starter_sources(CORPUS))
+    unseen = [s for s in sources if starter.is_held_out(s.site, 3) and s.collection != "genres"]
+    model = starter.build(
+        page
+        for _, page, _ in starter.judge(s for s in sources if not starter.is_held_out(s.site, 3))
+    )
+    labels = {source.url: source.label for source in unseen}
+    with starting.database(model, unseen) as db:
+        assert [
+            labels[hit.url] for hit in db.search("looks like a newspaper", limit=10).pages
+        ].count("newspaper") >= 8
+
+
+@needs_shared
+def test_the_nearest_layout_is_the_same_sites_other_capture():
+    found = data.captures("pairs")
+    shingles = [layout.from_bytes(capture.shape.layout) for capture in found]
+    matrix = np.array([layout.similarities(one, shingles) for one in shingles])
+    assert same_site_share(matrix, [capture.site for capture in found]) >= 0.98
+
+
+@needs_shared
+def test_the_history_gives_its_three_redesigns_and_its_outage_and_nothing_else(db):
+    db.ingest(CORPUS / "history.csv")
+    assert [(e.kind, e.site, e.began_at[:10], e.detected_at[:10]) for e in db.drift()] == [
+        ("redesign", "t-online.de", "2022-06-01", "2022-07-01"),
+        ("redesign", "faz.net", "2024-05-01", "2024-06-01"),
+        ("unavailable", "spiegeldaily.de", "2025-10-01", "2025-11-01"),
+        ("redesign", "gmx.net", "2026-02-01", "2026-03-01"),
+    ]
+
+
+@needs_shared
+def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
+    new, old = (
+        drifting.in_bursts(
+            [c for c in data.captures(name) if c.source.label == "article"], random.Random(0)
+        )
+        for name in ("types", "genres")
+    )
+    event = next(event for event in drifting.play(new + old)[0] if event.kind == "profile")
+    assert 0 < len({c.site for c in old[: max(0, drifting.position(event) - len(new) + 1)]}) <= 60
+    assert drifting.play(drifting.in_bursts(data.captures("types"), random.Random(1)))[0] == []
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+
+@needs_manuals
+@pytest.mark.parametrize("name", MANUALS)
+def test_a_real_manual_is_crawled_to_the_end_and_called_documentation(db, name):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=MANUALS[name])) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        summary = db.crawl(f"http://127.0.0.1:{server.server_port}/index.html", delay=0)
+        server.shutdown()
+    # A few of Python's pages have no link to them.
+    assert (
+        summary.waiting == 0 and 0 <= len(list(MANUALS[name].rglob("*.html"))) - summary.pages <= 4
+    )
+    assert summary.categories["documentation"] >= 0.8 * summary.pages
+    assert sql(db, "SELECT count(*) - count(DISTINCT url) FROM fetches") == [(0,)]
+    assert sum(one.pages for one in db.templates()[:5]) >= 0.9 * summary.pages
