@@ -49,9 +49,9 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
     fired: dict[str, list[int]] = {"mix": [], "profile": []}
     for number, capture in enumerate(stream):
         category, profile = given[capture.source.url], fixed[given[capture.source.url]]
-        assert capture.shape
+        assert capture.example
         distance = float(
-            tfda.distance(capture.shape.example.frequencies, profile.mean, profile.tfda_weights)
+            tfda.distance(capture.example.frequencies, profile.mean, profile.tfda_weights)
         )
         values = {("mix", name): float(name == category) for name in fixed} | {
             ("profile", category): distance

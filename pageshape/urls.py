@@ -20,8 +20,8 @@ _NOISE = (
 _TOKEN = r"(?:sid|s|sess|session)=(?=[\w-]*\d)(?=[\w-]*[a-z])(?:[0-9a-f-]{8,}|\w{20,})(?![^&\s])"
 NOISE_PARAMETER = re.compile(rf"(?<![^?&;])(?:(?:{_NOISE})=[^&?\s]*|{_TOKEN})", re.IGNORECASE)
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
-_PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*(?:/|\Z))*", re.ASCII)
-_PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]{1,63}\.)+[a-z]{1,63}(?=/|\Z)")
+_PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*+(?:/|\Z))*+", re.ASCII)
+_PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]{1,63}+\.)++[a-z]{1,63}+(?=/|\Z)")
 _HOST = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
 _SAFE = "/%:@!$&'()*+,;=?[]"
@@ -39,15 +39,14 @@ def normalize(url: str) -> str | None:
         parts = urlsplit(url.strip())
         host, port = _ascii_host(parts.hostname or ""), parts.port
         path = _quote(_PATH_SESSION.sub("", parts.path.replace("\\", "/")))
-        pairs = dict.fromkeys(_quote(NOISE_PARAMETER.sub("", parts.query)).split("&"))
+        query = _query(parts.query)
     except ValueError:
         return None
     if parts.scheme not in ("http", "https"):
         return None
     if port not in (None, 80 if parts.scheme == "http" else 443):
         host = f"{host}:{port}"
-    query = "&".join(sorted(filter(None, pairs), key=lambda pair: pair.partition("=")[0]))
-    result = f"{parts.scheme}://{host}{_without_dots(path)}{'?' * bool(query)}{query}"
+    result = f"{parts.scheme}://{host}{_without_dots(path)}{query}"
     return result if len(result) <= MAX_URL_LENGTH else None
 
 
@@ -92,6 +91,16 @@ def resolver(base: str) -> Callable[[str], str | None]:
             return canonical
         if len(href) > MAX_URL_LENGTH or href.startswith(("mailto:", "tel:", "javascript:")):
             return None
+        if (
+            "?" in href[1:-1]
+            and href[0] != "?"
+            and href.isascii()
+            and href.isprintable()
+            and " " not in href
+        ):
+            path, _, query = href.partition("?")
+            page = (resolve(path) or "").partition("?")[0]
+            return url if page and len(url := page + _query(query)) <= MAX_URL_LENGTH else None
         if len(href) + len(folder) <= MAX_URL_LENGTH:
             if absolute := _PLAIN_ORIGIN.match(href):
                 if _PLAIN_PATH.fullmatch(href, absolute.end()):
@@ -203,6 +212,12 @@ def _ascii_host(host: str) -> str:
     if not _HOST.fullmatch(host):
         raise ValueError(host)
     return host
+
+
+def _query(text: str) -> str:
+    pairs = filter(None, dict.fromkeys(_quote(NOISE_PARAMETER.sub("", text)).split("&")))
+    query = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0]))
+    return f"?{query}" if query else ""
 
 
 def _quote(text: str) -> str:

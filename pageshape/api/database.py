@@ -293,7 +293,7 @@ class Database:
         store, mix = self._store, weights or similar.weights_for(by, query)
         filters = engine.filters(store, where, self._clock())
         capture, page = one_page(target, store)
-        words = capture.shape.text.body.split() if capture.shape else []
+        words = capture.shape.text.words if capture.shape else []
         own_copy = None if capture.is_stored else capture.digest
         return similar.similar(
             store, page, words, mix, query, filters, limit, one_per_site, own_copy

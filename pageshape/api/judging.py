@@ -9,6 +9,7 @@ from pageshape.classifier import evaluation
 from pageshape.crawler.readers.targets import Target
 from pageshape.errors import UsageError
 from pageshape.features.similarity import SOURCES
+from pageshape.pipeline.captures import Purpose
 from pageshape.records import Evaluation, NeighbourScore, Summary
 from pageshape.search.neighbours import NeighbourTest
 
@@ -34,14 +35,12 @@ def evaluate(
         say(f"read {summary.total:,} pages")
 
     lessons, _ = targets.lessons(
-        targets.labelled_items(manifest), None, progress=reading, keep_html=False
+        targets.labelled_items(manifest), None, progress=reading, purpose=Purpose.CLASSIFY
     )
     pages = [
-        evaluation.Judged(
-            c.shape.example.without_url() if hide_url else c.shape.example, label, c.site
-        )
+        evaluation.Judged(c.example.without_url() if hide_url else c.example, label, c.site)
         for c, label in lessons
-        if c.shape
+        if c.example
     ]
     return evaluation.cross_validate(pages, list(dict.fromkeys(methods)), folds, passes, say)
 
@@ -52,7 +51,7 @@ def neighbour_test(
     """How many of each page's nearest neighbours share its label, by each source or each mix."""
     if neighbours < 1:
         raise UsageError("the test needs at least 1 neighbour")
-    lessons, _ = targets.lessons(targets.labelled_items(manifest), None, keep_html=False)
+    lessons, _ = targets.lessons(targets.labelled_items(manifest), None, purpose=Purpose.STORE)
     pages = [page for capture, _ in lessons if (page := capture.features())]
     test = NeighbourTest(pages, [label for _, label in lessons], neighbours)
     return [test.score(weights) for weights in mixes or [{source: 1} for source in SOURCES]]

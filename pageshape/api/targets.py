@@ -17,7 +17,7 @@ from pageshape.crawler.readers.targets import Target, expand
 from pageshape.crawler.reading import read_all
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.page import PageFeatures
-from pageshape.pipeline.captures import Capture
+from pageshape.pipeline.captures import Capture, Purpose
 from pageshape.pipeline.teaching import category_name
 from pageshape.records import Classification, Summary
 from pageshape.store import models, pages
@@ -56,7 +56,9 @@ def classify(
         )
     return (
         _classify(model, store, capture, method, explain)
-        for capture in read_all(expand(targets), store)
+        for capture in read_all(
+            expand(targets), store, Purpose.STORE if explain else Purpose.CLASSIFY
+        )
     )
 
 
@@ -64,16 +66,16 @@ def _classify(
     model: PageClassifier, store: Store | None, capture: Capture, method: str, explain: bool
 ) -> Classification:
     url, shape = capture.source.asked or capture.source.url, capture.shape
-    if shape is None:
+    if capture.example is None:
         capture.warn()
         return Classification(url, capture.state, detail=capture.detail)
-    verdict = model._assess(shape.example, method)
+    verdict = model._assess(capture.example, method)
     label = models.label_of(store, capture.source.url) if store and method == "default" else None
     labelled = label is not None and label["category"] in verdict.categories
     chosen = verdict.categories.index(label["category"]) if label and labelled else verdict.nearest
     lines = [f"You labelled this page {verdict.categories[chosen]}."] * labelled
-    if explain and (features := capture.features()):
-        lines += explanation.explain(model, features, verdict, shape.text.body.split(), method)
+    if explain and shape and (features := capture.features()):
+        lines += explanation.explain(model, features, verdict, shape.text.words, method)
     return Classification(
         url,
         "ok",
@@ -95,13 +97,13 @@ def lessons(
     store: Store | None,
     category: str | None = None,
     progress: Callable[[Summary], None] | None = None,
-    keep_html: bool = True,
+    purpose: Purpose = Purpose.TEACH,
 ) -> tuple[list[tuple[Capture, str]], Summary]:
     """The real pages among these, each with `category` or else its own label."""
     found, summary = [], Summary()
-    for capture in read_all(items, store, keep_html):
+    for capture in read_all(items, store, purpose):
         try:
-            name = capture.shape and (category or category_name(capture.source.label))
+            name = (category or category_name(capture.source.label)) if capture.example else None
         except UsageError as error:
             capture, name = (
                 Capture(

@@ -14,6 +14,7 @@ from pageshape.features import signals
 from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_text, mix
 from pageshape.features.page import PageFeatures
 from pageshape.features.tags import TAGS
+from pageshape.features.text import LEARNED_FIELDS
 
 # Each block is scaled to this squared length. Structure comes first.
 STRUCTURE_BLOCKS = {"nesting": 0.7, "main_names": 1.0, "names": 0.8, "declared": 0.5}
@@ -82,7 +83,7 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
     path = f"/{x.url.split('/', 3)[-1][:100].lower()}$" if tokens else ""
     bags = {
         **x.bags,
-        **{name: x.terms.field(name) for name in ("content", "main", "lead", "heading", "control")},
+        **{name: x.terms.field(name) for name in LEARNED_FIELDS},
         "nesting": signals.bag(tags[x.skeleton.parents] * 256 + tags),
         "url": signals.bag_of(tokens),
         "url_grams": signals.bag_of(path[i : i + 4] for i in range(len(path) - 3)),

@@ -18,7 +18,7 @@ from pageshape.crawler.readers.items import Item, load, read_items
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.workers import cores
 from pageshape.errors import PageshapeError
-from pageshape.pipeline.captures import Capture
+from pageshape.pipeline.captures import Capture, Purpose
 
 log = logging.getLogger("pageshape")
 _CONNECT_SECONDS = 10
@@ -124,15 +124,15 @@ class _Sealed(tuple[Any, ...]):
 class ClusterPool:
     """Extraction of saved pages. Bytes travel with the task, so workers need no shared disk."""
 
-    def __init__(self, address: str, keep_html: bool, workers: int | None) -> None:
+    def __init__(self, address: str, purpose: Purpose, workers: int | None) -> None:
         self._stack = ExitStack()
-        self._address, self._keep_html = address, keep_html
+        self._address, self._purpose = address, purpose
         self._client = _connect(address, workers, self._stack)
         self.width = max(1, len(self._client.nthreads()))
 
     def start(self, items: list[Item]) -> Callable[[], list[Capture]]:
         future = self._client.submit(
-            read_items, _Sealed(map(load, items)), self._keep_html, pure=False
+            read_items, _Sealed(map(load, items)), self._purpose, pure=False
         )
 
         def wait() -> list[Capture]:

@@ -9,12 +9,13 @@ from dataclasses import replace
 from itertools import chain, groupby, islice
 from typing import Protocol
 
+from pageshape.classifier.vectors import to_example
 from pageshape.crawler.readers.items import MISSING, Item, read_items
 from pageshape.crawler.workers import Death, Workers, cores
 from pageshape.errors import PageshapeError
 from pageshape.features.extraction import SearchText
 from pageshape.features.page import PageFeatures
-from pageshape.pipeline.captures import Capture, Source, shape_of
+from pageshape.pipeline.captures import Capture, Purpose, Source, shape_of
 from pageshape.store import pages
 from pageshape.store.connection import Store
 
@@ -34,9 +35,9 @@ class Pool(Protocol):
 
 
 class _LocalPool:
-    def __init__(self, keep_html: bool, width: int) -> None:
+    def __init__(self, purpose: Purpose, width: int) -> None:
         self.width = width
-        self._workers = Workers("pageshape.crawler.readers.items:serve", keep_html, width)
+        self._workers = Workers("pageshape.crawler.readers.items:serve", purpose, width)
         self._workers.start_all()
         self._done: dict[int, list[Capture]] = {}
         self._started = 0
@@ -69,7 +70,7 @@ class _LocalPool:
 def read_all(
     items: Iterable[Item | Capture],
     store: Store | None = None,
-    keep_html: bool = False,
+    purpose: Purpose = Purpose.STORE,
     workers: int | None = None,
     cluster: str | None = None,
 ) -> Iterator[Capture]:
@@ -80,10 +81,10 @@ def read_all(
     if cluster:
         from pageshape.crawler.cluster import ClusterPool
 
-        pool = ClusterPool(cluster, keep_html, workers)
+        pool = ClusterPool(cluster, purpose, workers)
     elif width > 1 and len(first) == _WORTH_WORKERS:
-        pool = _LocalPool(keep_html, width)
-    tasks = _tasks(chain(first, rest), store, keep_html, pool)
+        pool = _LocalPool(purpose, width)
+    tasks = _tasks(chain(first, rest), store, purpose, pool)
     if pool is None:
         for task in tasks:
             yield from task()
@@ -99,7 +100,7 @@ def read_all(
 
 
 def _tasks(
-    items: Iterator[Item | Capture], store: Store | None, keep_html: bool, pool: Pool | None
+    items: Iterator[Item | Capture], store: Store | None, purpose: Purpose, pool: Pool | None
 ) -> Iterator[Callable[[], list[Capture]]]:
     for kind, run in groupby(items, lambda one: one.is_url if isinstance(one, Item) else None):
         while chunk := list(islice(run, _URLS_AT_ONCE if kind else _CHUNK)):
@@ -109,7 +110,7 @@ def _tasks(
             elif kind:
                 yield _look_up([item.source for item in waiting], store).copy
             else:
-                yield pool.start(waiting) if pool else read_items(waiting, keep_html).copy
+                yield pool.start(waiting) if pool else read_items(waiting, purpose).copy
 
 
 def _look_up(sources: list[Source], store: Store | None) -> list[Capture]:
@@ -139,7 +140,7 @@ def stored(store: Store, url: str) -> Capture | None:
     row = pages.final(store, url)
     if row is None:
         return None
-    shape = None
+    example = shape = None
     if row["state"] == "ok":
         try:
             features = PageFeatures.from_bytes(
@@ -147,6 +148,7 @@ def stored(store: Store, url: str) -> Capture | None:
             )
         except ValueError:
             return None
+        example = to_example(features)
         shape = shape_of(features, SearchText(body=" ".join(pages.words(store, row["id"]))))
     source = Source(row["url"], site=row["site"], status=row["status"])
     return Capture(
@@ -157,6 +159,7 @@ def stored(store: Store, url: str) -> Capture | None:
         row["truncated"],
         row["digest"],
         row["wording"],
+        example,
         shape,
         is_stored=True,
     )

@@ -15,7 +15,7 @@ from pageshape.crawler.jobs import PAGE, ROBOTS, Exchange, Job, Visit
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.sitemaps import read_sitemap
 from pageshape.features.decoding import TOO_LARGE, is_html_type
-from pageshape.pipeline.captures import Capture, Source, prepare
+from pageshape.pipeline.captures import Capture, Purpose, Source, prepare
 
 _TRANSIENT = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -66,7 +66,9 @@ def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visi
         if listed is not None or job.kind != PAGE:
             return replace(visit, listed=listed or ())
     source = Source(job.url, at=now, status=status)
-    capture = prepare(source, response.body, content_type, job.keep_html)
+    capture = prepare(
+        source, response.body, content_type, Purpose.TEACH if job.keep_html else Purpose.STORE
+    )
     tags = [value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag")]
     if robots.header_forbids_following(tags, settings.user_agent):
         capture = replace(capture, links=(), feeds=())

@@ -32,6 +32,13 @@ def mix(values: Array, salt: Array | int = 0) -> Ints:
     return result
 
 
+def runs(ordered: Array) -> Ints:
+    """Where each run of equal values starts. Sorting and this are quicker than `numpy.unique`."""
+    starts = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts.nonzero()[0]
+
+
 class Memo(dict[str, V], Generic[V]):
     """A bounded cache of a function of strings, whose hits cost one dictionary look-up."""
 

@@ -6,7 +6,7 @@ import codecs
 import re
 import zlib
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode, resolve_encoding
 
 from pageshape.limits import MAX_BODY_BYTES
 
@@ -51,8 +51,11 @@ def gunzip(body: bytes) -> bytes:
     return body
 
 
-def decode(body: bytes, content_type: str = "") -> str:
-    """Decode by byte order mark, then header, then declaration, then by the look of the bytes."""
+def decode(body: bytes, content_type: str = "") -> bytes:
+    """To UTF-8: by byte order mark, then header, then declaration, then the look of the bytes.
+
+    Bytes that are UTF-8 already are passed on as they are; the parser replaces invalid ones.
+    """
     if not is_html_type(content_type):
         raise NoPage("not-html", f"not HTML ({content_type.partition(';')[0][:80]})")
     body = gunzip(body)
@@ -61,9 +64,14 @@ def decode(body: bytes, content_type: str = "") -> str:
     if not body.startswith(_BOMS) and "utf-16" not in content_type.lower():
         start = body[:1024]
         if start[:2] in (b"<\x00", b"\x00<"):
-            return body.decode("utf-16-le" if start[0] else "utf-16-be", "replace")
+            return body.decode("utf-16-le" if start[0] else "utf-16-be", "replace").encode()
         if start.startswith(_SIGNATURES) or (
             len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start)
         ):
             raise NoPage("not-html", "binary data, not HTML")
-    return html_to_unicode(content_type or None, body)[1]
+    if (encoding := html_encoding(content_type or None, body)) == "utf-8":
+        return body.removeprefix(codecs.BOM_UTF8)
+    header = (
+        f"text/html; charset={encoding}" if resolve_encoding(encoding) else content_type or None
+    )
+    return html_to_unicode(header, body)[1].encode("utf-8", "replace")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from pageshape.features.tags import tag_set
 from pageshape.features.templates import template_signature
 from pageshape.features.text import (
     FIELDS,
+    LEARNED_FIELDS,
+    NO_ANCHORS,
     Terms,
     Words,
     index_anchors,
@@ -34,7 +37,7 @@ from pageshape.features.words import NUMBER, STOP
 from pageshape.limits import MAX_LINKS
 
 _CELLS = tag_set("td th")
-_INDEXED_WORDS = 1500
+_INDEXED_WORDS = 1200
 _REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
 
 
@@ -45,6 +48,10 @@ class SearchText:
     headings: str = ""
     emphasis: str = ""
     body: str = ""
+
+    @property
+    def words(self) -> list[str]:
+        return f"{self.headings} {self.emphasis} {self.body}".split()
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,8 @@ def extract(
 ) -> Extraction:
     """Decode, parse once and measure. Never raises for bad input: `state` says what was wrong.
 
-    Without `index`, what only crawling and storing need is left out.
+    Without `index` the features serve only to classify: what crawling, storing and comparing
+    need is left out.
     """
     try:
         return _extract(parse(decode(body, content_type)), url, index)
@@ -84,20 +92,20 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     words = read_words(document, meta.get("description", "")[:1000])
     names = read_names(document)
     skeleton = _skeleton(document, words, names.roles)
-    terms, position, first = index_terms(words, skeleton)
+    terms, position, first = index_terms(words, skeleton, FIELDS if index else LEARNED_FIELDS)
 
     base = document.root.find("head/base[@href]")
     resolve = urls.resolver((base is not None and urls.resolver(url)(base.get("href"))) or url)
     anchors = np.flatnonzero(skeleton.where("a")).tolist()
-    hrefs = {i: href for i in anchors if (href := document.elements[i].get("href")) is not None}
+    hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
     is_link = np.zeros(len(skeleton), dtype=bool)
     is_link[list(hrefs)] = True
-    resolved = {href: resolve(href) for href in list(dict.fromkeys(hrefs.values()))[:MAX_LINKS]}
+    resolved = {href: resolve(href) for href in islice(dict.fromkeys(hrefs.values()), MAX_LINKS)}
     leaving = {i: to for i, href in hrefs.items() if (to := resolved.get(href)) and to != url}
 
-    shapes = signals.link_tokens(dict.fromkeys(leaving.values()))
+    shapes, stories = signals.link_shapes(dict.fromkeys(leaving.values()))
     measures = measure(document, skeleton, words, is_link) | _link_measures(
-        url, hrefs, leaving, shapes, skeleton
+        url, hrefs, leaving, stories, skeleton
     )
     measures = {k: v if isinstance(v, int) else round(float(v), 3) for k, v in measures.items()}
     refresh = _REFRESH.match(meta.get("refresh", ""))
@@ -111,20 +119,20 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
         "names": signals.bag(names.terms),
         "main_names": signals.bag(names.terms[skeleton.main[names.owners]]),
         "declared": signals.bag_of(signals.declarations(document, skeleton.tags, names.declared)),
-        "links": signals.bag_of(shapes),
+        "links": signals.bag(shapes),
         "phrases": signals.bag(short[skeleton.main[owners]]),
     }
-    targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
-    windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
-    features = PageFeatures(url, words.language, skeleton, terms, windows, bags, measures)
+    features = PageFeatures(url, words.language, skeleton, terms, NO_ANCHORS, bags, measures)
     if not index:
         return Extraction("ok", title=title, features=features, truncated=document.truncated)
+    targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
+    windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
     nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")
     addresses = " ".join(urls.NOISE_PARAMETER.sub("", h) if "=" in h else h for h in resolved)
     return Extraction(
         "ok",
         title=title,
-        features=features,
+        features=replace(features, anchors=windows),
         text=_search_text(words, terms, first),
         template=template_signature(document, skeleton, measures, meta.get("generator", "")),
         links=() if nofollow else _links(document, skeleton, leaving, resolve),
@@ -152,7 +160,7 @@ def _meta(root: Any) -> dict[str, str]:
 
 
 def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
-    tags = np.array(document.tags)
+    tags = document.tags
     spans = np.zeros((2, len(tags)), np.int64)
     for index in np.flatnonzero(_CELLS[tags]).tolist():
         for row, name in enumerate(("colspan", "rowspan")):
@@ -160,30 +168,28 @@ def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
             if value and (number := re.match(r"\s*([0-9]{1,4})", value)):
                 spans[row, index] = min(max(int(number[1]) - 1, 0), 255)
     counts = np.bincount(words.owners[words.drawn], minlength=len(tags))
-    skeleton = Skeleton(tags, np.array(document.depths), counts, roles, *spans)
+    skeleton = Skeleton(tags, document.depths, counts, roles, *spans)
     settle_roles(skeleton)
     return skeleton
 
 
 def _link_measures(
-    url: str, hrefs: dict[int, str], leaving: dict[int, str], shapes: list[str], skeleton: Skeleton
+    url: str, hrefs: dict[int, str], leaving: dict[int, str], stories: int, skeleton: Skeleton
 ) -> dict[str, float]:
     home = url.split("/", 3)[2].removeprefix("www.") if urls.is_web(url) else "\0"
     hosts = {index: to.split("/", 3)[2] for index, to in leaving.items()}
     outside = [index for index, host in hosts.items() if not host.endswith(home)]
     main = skeleton.main
     in_main = max(1, int(main[list(hrefs)].sum()))
-    stories = sum(
-        hyphens >= "hyphens:4" or digits >= "digits:5"
-        for hyphens, digits in zip(shapes[1::4], shapes[2::4], strict=True)
-    )
-    headlines = {to for index, to in leaving.items() if skeleton.text[index] >= 5}
+    distinct = max(1, len(set(leaving.values())))
+    long = (skeleton.text[list(leaving)] >= 5).tolist()
+    headlines = set(compress(leaving.values(), long))
     headlines.difference_update(leaving[index] for index in outside)
     return {
         "story_links": stories,
-        "story_link_share": 4 * stories / max(1, len(shapes)),
+        "story_link_share": stories / distinct,
         "own_headlines": len(headlines),
-        "own_headline_share": 4 * len(headlines) / max(1, len(shapes)),
+        "own_headline_share": len(headlines) / distinct,
         "external_links": len(outside),
         "external_hosts": len({hosts[index] for index in outside}),
         "external_share": main[outside].sum() / in_main,
@@ -213,12 +219,15 @@ def _feeds(root: Any, resolve: Any) -> tuple[str, ...]:
 
 
 def _search_text(words: Words, terms: Terms, first: Ints) -> SearchText:
-    def spell(field: str) -> str:
-        counts = terms.counts[FIELDS.index(field)] * (terms.terms & STOP == 0)
+    """The commonest words, each under the first of the three fields that has it."""
+    left = terms.terms & STOP == 0
+    parts = []
+    for field in ("heading", "font", "content"):
+        counts = terms.counts[FIELDS.index(field)] * left
         order = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _INDEXED_WORDS)]
-        return " ".join([words.spellings[i][:40] for i in words.places[first[order]].tolist()])
-
-    return SearchText(spell("heading"), spell("font"), spell("content"))
+        left[order] = False
+        parts.append(" ".join(word[:40] for word in words.tokens.spell(words.places[first[order]])))
+    return SearchText(*parts)
 
 
 def _digest(*arrays: Ints) -> int:

@@ -71,12 +71,12 @@ def diagnose(
     title = title.lower()
     if main_words < 2 * _SMALL and _DEFAULT_TITLE.search(title):
         return "placeholder", "a default server page"
-    if main_words >= 3 * _SMALL:
+    if main_words >= (_SMALL if measures["links"] >= 15 else 3 * _SMALL):
         return None
     text = " ".join(source[:20_000].replace("\x00", " ").lower().split())
     body = text.removeprefix(title).strip()
     headings = [
-        " ".join("".join(heading.itertext()).lower().split())
+        " ".join(" ".join(heading.itertext()).lower().split())
         for heading in document.root.xpath("(//h1|//h2)[position() < 3]")
     ]
     if main_words >= _SMALL:

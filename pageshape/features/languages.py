@@ -54,6 +54,9 @@ _LISTS = {
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.items()}
 
 
+_TELLING = frozenset(word for words in STOP_WORDS.values() for word in words if len(word) > 1)
+
+
 def language_of(declared: str, words: Sequence[str]) -> str:
     """The declared language, unless the words clearly say otherwise. Empty if nothing tells.
 
@@ -63,8 +66,9 @@ def language_of(declared: str, words: Sequence[str]) -> str:
     code = declared.strip().lower().replace("_", "-").partition("-")[0]
     code = {"nb": "no", "nn": "no"}.get(code, code) if code.isalpha() and len(code) < 4 else ""
     counts = Counter(words)
+    present = counts.keys() & _TELLING
     hits = {
-        language: sum(counts[word] for word in stops.intersection(counts) if len(word) > 1)
+        language: sum(counts[word] for word in stops & present)
         for language, stops in STOP_WORDS.items()
     }
     best = max(hits, key=hits.__getitem__)

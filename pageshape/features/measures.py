@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from pageshape.features.arrays import Array, Ints, Mask
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.features.tags import HEADINGS, INLINE, TAG_ID, tag_set
 from pageshape.features.text import Words
-from pageshape.features.words import NUMBER, STOP
+from pageshape.features.words import NUMBER, STOP, to_terms
 
-_PRICE = re.compile(r"[$€£¥₹](?:\s?\d|(?<=\d.)|(?<=\d\s.))")
+# A pattern for each sign: one that starts with a fixed character is found many times faster.
+_PRICES = {sign: re.compile(rf"[{sign}](?:\s?\d|(?<=\d.)|(?<=\d\s.))") for sign in "$€£¥₹"}
 _CLOCK = re.compile(r":(?<=\d:)\d\d\b")
 _DATE_WORDS = frozenset("jan feb mar apr jun jul aug sep oct nov dec january february march april "
     "june july august september october november december ago".split())  # fmt: skip
@@ -56,7 +58,7 @@ def layout_tables(skeleton: Skeleton) -> Mask:
     """Tables that arrange the page, as against tables that hold data."""
     tables: Mask = skeleton.where("table")
     if not tables.any():
-        return tables
+        return np.zeros(len(skeleton), dtype=bool)
     rows = skeleton.totals(skeleton.where("tr"))
     cells = skeleton.totals(_CELLS[skeleton.tags])
     blocks = skeleton.totals(_BLOCKS[skeleton.tags]) - 1
@@ -64,8 +66,7 @@ def layout_tables(skeleton: Skeleton) -> Mask:
     regular = (rows > 1) & (cells >= 2 * rows - 1) & (blocks == 0)
     regular &= (skeleton.text < 40 * cells) & (2 * skeleton.text >= cells)
     data: Mask = (skeleton.totals(tables) == 1) & (headed | regular)
-    arranging: Mask = tables & ~data
-    return arranging
+    return np.asarray(tables & ~data)
 
 
 def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -> dict[str, float]:
@@ -84,7 +85,7 @@ def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> di
         return np.flatnonzero(tree.where(tag)).tolist()
 
     def count(tag: str) -> int:
-        return int(tree.where(tag).sum())
+        return int(tree.tag_counts[TAG_ID[tag]])
 
     def outermost(role: Role) -> Mask:
         marks: Mask = tree.roles == role
@@ -242,12 +243,21 @@ def _repetition(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
     return result
 
 
+@lru_cache(maxsize=64)
+def _date_terms(language: str) -> Ints:
+    return np.unique(to_terms(list(_DATE_WORDS), language))
+
+
 def _wording(tree: Skeleton, words: Words) -> dict[str, float]:
     terms = words.terms[words.drawn & tree.main[words.owners]]
-    total = max(1, len(terms))
+    total, dates = max(1, len(terms)), _date_terms(words.language)
     return {
-        "prices": len(_PRICE.findall(words.source)),
-        "dates": sum(map(_DATE_WORDS.__contains__, words.spellings)),
+        "prices": sum(
+            len(rule.findall(words.source))
+            for sign, rule in _PRICES.items()
+            if sign in words.source
+        ),
+        "dates": int((dates[np.searchsorted(dates[:-1], words.terms)] == words.terms).sum()),
         "clock_times": len(_CLOCK.findall(words.source)),
         "questions": words.source.count("?"),
         "number_share": (terms & NUMBER > 0).sum() / total,

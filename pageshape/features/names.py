@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import struct
 from dataclasses import dataclass
-from itertools import chain
+from itertools import count
 
 import numpy as np
 
@@ -19,7 +20,8 @@ _GENERATED = re.compile(r"\d[a-zA-Z]+\d")
 _STYLE_VALUE = re.compile(r"\[[^\s\x00]*")  # as in top-[var(--header-height)]
 _SEPARATE = bytes(b if b == 0 or (b < 128 and chr(b).isalnum()) else 32 for b in range(256))
 _DECLARING = ("role", "itemprop", "itemtype")
-_NOTABLE = frozenset(("id", "hidden", *_DECLARING))
+_STATING = frozenset(("hidden", *_DECLARING))
+_NOTABLE = _STATING | {"id"}
 _MODIFIER = 15
 _BY_WORD = {
     word: role
@@ -66,16 +68,19 @@ def name_words(token: str) -> list[str]:
     >>> name_words("productCard"), name_words("1x9b2k")
     (['product', 'card'], [])
     """
+    if len(token) > 1 and token.islower() and token.isalpha():
+        return [token]
     return [] if _GENERATED.search(token) else [word.lower() for word in _WORD.findall(token)]
 
 
-def _read_token(token: str) -> tuple[int, ...]:
+def _read_token(token: str) -> bytes:
     """Terms, each with the role that it suggests in its high bits."""
     if token == BREAK:
-        return (-1,)
-    return tuple(
-        hash_text(word) & TERM_MASK | _BY_WORD.get(word, 0) << TERM_BITS
-        for word in name_words(token[:60])
+        return struct.pack("<q", -1)
+    words = name_words(token[:60])
+    return struct.pack(
+        f"<{len(words)}q",
+        *[hash_text(w) & TERM_MASK | _BY_WORD.get(w, 0) << TERM_BITS for w in words],
     )
 
 
@@ -84,26 +89,24 @@ _TOKENS = Memo(_read_token)
 
 def read_names(document: Document) -> Names:
     elements = document.elements
-    distinct = {"": 0}
-    which: list[int] = []
-    declared, stated = [], {}
-    for element in elements:
-        name = element.get("class", "")
-        if not _NOTABLE.isdisjoint(keys := element.keys()):
-            name = f"{name} {element.get('id', '')}"
-            declared += [
-                f"{k}:{element.get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys
-            ]
-            if "hidden" in keys:
-                stated[len(which)] = Role.OVERLAY
-            elif role := _BY_ARIA.get(element.get("role", "").lower()):
-                stated[len(which)] = role
-        which.append(distinct.setdefault(name, len(distinct)))
+    names, declared, stated = [""] * len(elements), [], {}
+    for index, keys in enumerate(map(type(document.root).keys, elements)):
+        if "class" in keys:
+            names[index] = elements[index].get(b"class")
+        if not _NOTABLE.isdisjoint(keys):
+            get = elements[index].get
+            names[index] += f" {get(b'id', '')}"
+            if not _STATING.isdisjoint(keys):
+                declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
+                role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())
+                stated |= {index: role} if role else {}
+    distinct = dict(zip(dict.fromkeys(names), count()))
+    chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
 
     source = (
         _STYLE_VALUE.sub("", f" {BREAK} ".join(distinct)).encode().translate(_SEPARATE).decode()
     )
-    coded = np.fromiter(chain.from_iterable(map(_TOKENS.__getitem__, source.split())), np.int64)
+    coded = np.frombuffer(b"".join(map(_TOKENS.__getitem__, source.split())), "<i8")
     places = np.flatnonzero(coded >= 0)
     name_of = places - np.arange(len(places))
     suggested = np.maximum(coded, 0) >> TERM_BITS
@@ -111,7 +114,7 @@ def read_names(document: Document) -> Names:
     named = np.zeros(len(distinct), np.int64)
     np.maximum.at(named, name_of, suggested[places] % _MODIFIER)
 
-    tags, chosen = np.array(document.tags), np.array(which)
+    tags = document.tags
     roles = np.where(_NEVER_A_REGION[tags], 0, named[chosen])
     paging = roles == Role.PAGINATION
     roles = np.where(_BY_TAG[tags] > 0, _BY_TAG[tags], roles)

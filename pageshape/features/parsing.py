@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from lxml import etree
 
+from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NoPage
-from pageshape.features.tags import TAG_ID
+from pageshape.features.tags import TAG_ID, tag_set
 from pageshape.limits import MAX_ELEMENTS
 
-# libxml2 takes four void elements for containers, and starts a second root after </html>.
-_MISREAD = re.compile(
-    rb"<(?:(?=[sweSWEtT])((?i:source|wbr|embed|track))(?=[\s>])([^<>]*)>|/(?i:html|body)\s*>)"
-)
+# libxml2 takes these void elements for containers.
+_VOID = ("source", "wbr", "embed", "track")
+_VOID_TAG = re.compile(rf"<((?:{'|'.join(_VOID)})(?=[\s>])[^<>]*)>".encode(), re.IGNORECASE)
 _IN_HEAD = frozenset(("title", "meta", "link", "base"))
-_CLOSES_P = frozenset(
-    TAG_ID[tag]
-    for tag in "article aside details dialog figcaption figure footer header hgroup main menu nav"
-    " search section".split()
+_CLOSES_P = tag_set(
+    "article aside details dialog figcaption figure footer header hgroup main menu nav search section"
 )
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
+_UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
 _FALLBACK_WORDS = 60
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
@@ -33,33 +35,48 @@ class Document:
 
     root: Any
     elements: list[Any]
-    tags: list[int]
-    parents: list[int]
-    depths: list[int]
+    tags: Ints
+    parents: Ints
+    depths: Ints
     schema_types: list[str]
     scripts: int
     noscript: str
     truncated: bool
 
 
-def parse(text: str) -> Document:
-    data = text.encode("utf-8", "replace")
-    if len(data) > 3 * MAX_ELEMENTS and data.count(b"<") - data.count(b"</") > MAX_ELEMENTS:
+def _read(data: bytes) -> tuple[Any, bool]:
+    parser = etree.HTMLParser(
+        encoding="utf-8",
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+        remove_blank_text=True,
+        collect_ids=False,
+    )
+    if (root := etree.fromstring(data, parser)) is None:
+        raise NoPage("empty", "no elements")
+    return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
+
+
+def parse(data: bytes) -> Document:
+    """`data` is UTF-8."""
+    large = len(data) > 3 * MAX_ELEMENTS and (marks := data.count(b"<")) > MAX_ELEMENTS
+    if large and marks - data.count(b"</") > MAX_ELEMENTS:
         raise NoPage("too-large", f"more than {MAX_ELEMENTS:,} elements")
     if b"<" not in data:
         raise NoPage("not-html", "plain text, not HTML")
-    data = _MISREAD.sub(lambda m: b"<%b%b />" % m.groups() if m[1] else b"", data)
-    parser = etree.HTMLParser(
-        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False
-    )
-    root: Any = etree.fromstring(data, parser)
-    if root is None:
-        raise NoPage("empty", "no elements")
-    truncated = any(entry.level_name == "FATAL" for entry in parser.error_log)
+    root, truncated = _read(data)
+    if truncated:  # perhaps only by thousands of void elements, each inside the last
+        root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))
+    for extra in list(root.itersiblings("html")):  # what follows </html> becomes a second root
+        root.append(extra)
+        extra.tag = _UNWRAPPED
 
     schema_types, scripts = [], 0
-    for element in list(root.iter("script", "svg", "math")):
-        if element.tag != "script":
+    for element in list(root.iter("script", "svg", "math", *_VOID)):
+        if element.tag in _VOID:
+            _empty_void(element)
+        elif element.tag != "script":
             element.clear(keep_tail=True)
         elif "ld+json" in element.get("type", "").lower():
             schema_types += _SCHEMA_TYPE.findall(element.text or "")
@@ -68,18 +85,20 @@ def parse(text: str) -> Document:
     etree.strip_elements(root, "script", "style", "template", with_tail=False)
     hint = " ".join(
         text
-        for element in root.xpath("descendant::noscript[not(ancestor::noscript)]")
+        for element in root.iter("noscript")
+        if next(element.iterancestors("noscript"), None) is None
         for text in element.itertext()
     )
     # Some applications, forums above all, serve their whole content as the fallback for no scripts.
     fallback = len(hint.split())
     if fallback < _FALLBACK_WORDS or 2 * fallback < len(" ".join(root.itertext()).split()):
         etree.strip_elements(root, "noscript", with_tail=False)
-    etree.strip_tags(root, "tbody", "noscript")
+    etree.strip_tags(root, _UNWRAPPED, "noscript")
     _complete(root)
     elements = list(root.iter())
-    tag_of = TAG_ID.get
-    tags = [tag_of(element.tag, 0) for element in elements]
+    tags = np.frombuffer(
+        bytes(map(TAG_ID.get, map(attrgetter("tag"), elements), repeat(0))), np.uint8
+    ).astype(np.int64)
     parents, depths = _nest(elements, tags)
     hint = hint[:2000]
     return Document(root, elements, tags, parents, depths, schema_types, scripts, hint, truncated)
@@ -94,20 +113,48 @@ def _complete(root: Any) -> None:
     if body is None:
         body = etree.SubElement(root, "body")
     body[:0] = [child for child in head if child.tag not in _IN_HEAD]
-    body.extend([child for child in root if child is not head and child is not body])
+    strays = [child for child in root if child is not head and child is not body]
+    if body.tail and not body.tail.isspace():
+        strays.insert(0, root.makeelement(_UNWRAPPED))
+        strays[0].text, body.tail = body.tail, None
+    body.extend(strays)
+    if strays:
+        for again in [child for child in strays if child.tag in ("head", "body")]:
+            again.tag = _UNWRAPPED
+        etree.strip_tags(root, _UNWRAPPED)
 
 
-def _nest(elements: list[Any], tags: list[int]) -> tuple[list[int], list[int]]:
+def _empty_void(element: Any) -> None:
+    """Turn what a void element has swallowed into its following siblings."""
+    if len(element) or element.text:
+        element.insert(0, own := element.makeelement(element.tag))
+        own.tail, element.text, element.tag = element.text, None, _UNWRAPPED
+
+
+def _nest(elements: list[Any], tags: Ints) -> tuple[Ints, Ints]:
     """Parent and depth of each element, closing the `p` and `li` that libxml2 leaves open."""
-    position = {element: index for index, element in enumerate(elements)}
-    parents, depths = [0], [0]
-    for index in range(1, len(elements)):
-        parent = position[elements[index].getparent()]
-        tag = tags[index]
-        if tag in _CLOSES_P and tags[parent] == _P:
-            position[elements[parent]] = parent = parents[parent]
-        elif tag == _LI and tags[parent] == _DIV and tags[item := parents[parent]] == _LI:
-            position[elements[item]] = position[elements[parent]] = parent = parents[item]
-        parents.append(parent)
-        depths.append(depths[parent] + 1)
+    size = len(elements)
+    position = dict(zip(elements, range(size), strict=True))
+    position[None] = 0
+    parents = np.fromiter(
+        map(position.__getitem__, map(etree._Element.getparent, elements)), np.int64, size
+    )
+    above = tags[parents]
+    if (_CLOSES_P[tags] & (above == _P)).any() or ((tags == _LI) & (above == _DIV)).any():
+        parents = np.array(_close_open(tags.tolist(), parents.tolist()))
+    depths, ancestors = np.minimum(np.arange(size), 1), parents
+    while ancestors.any():  # each round doubles how far up it has counted
+        depths, ancestors = depths + depths[ancestors], ancestors[ancestors]
     return parents, depths
+
+
+def _close_open(tags: list[int], parents: list[int]) -> list[int]:
+    closed: dict[int, int] = {}  # where a closed element's later children go
+    for index, tag in enumerate(tags):
+        parent = closed.get(parents[index], parents[index])
+        if tags[parent] == _P and _CLOSES_P[tag]:
+            closed[parent] = parent = parents[parent]
+        elif tag == _LI and tags[parent] == _DIV and tags[item := parents[parent]] == _LI:
+            closed[item] = closed[parent] = parent = parents[item]
+        parents[index] = parent
+    return parents

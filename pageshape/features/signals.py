@@ -10,21 +10,24 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from pageshape import urls
-from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text
+from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text, runs
 from pageshape.features.parsing import Document
 from pageshape.features.tags import tag_set
 
 Bag = tuple[Ints, Ints]  # distinct terms, ascending, and their counts
-_DIGITS = re.compile(r"[0-9]+")
-_HYPHENS, _DIGIT_RUNS, _DEPTHS = (
-    [f"{name}:{n}" for n in range(9)] for name in ("hyphens", "digits", "depth")
+_HYPHENS, _DIGITS, _DEPTHS = (
+    np.array([hash_text(f"{name}:{n}") for n in range(9)])
+    for name in ("hyphens", "digits", "depth")
 )
+_LETTERS = re.compile(r"[^\W\d_]+")
 _DESCRIBED = tag_set("meta link input")
 
 
 def bag(terms: Array) -> Bag:
-    distinct, counts = np.unique(terms & TERM_MASK, return_counts=True)
-    return distinct, np.minimum(counts, 255)
+    ordered = np.sort((terms & TERM_MASK).astype(np.int32))
+    starts = runs(ordered)
+    counts = np.append(starts[1:], len(ordered))[: len(starts)] - starts
+    return ordered[starts].astype(np.int64), np.minimum(counts, 255)
 
 
 def bag_of(tokens: Iterable[str]) -> Bag:
@@ -66,28 +69,37 @@ def url_tokens(url: str) -> list[str]:
     tokens.append(f"hyphens:{min(last.count('-') + last.count('_'), 6)}")
     name = stem if dot else last
     tokens.append(f"end:{'N' if name[-1:].isdigit() else 's' if name.endswith('s') else ''}")
-    tokens += re.findall(r"[^\W\d_]+", " ".join(segments))
+    tokens += _LETTERS.findall(" ".join(segments))
     tokens += [f"in:{re.sub(r'[0-9]+', 'N', segment)}" for segment in segments[:-1]]
     tokens += [f"digits:{min(len(run), 7)}" for run in re.findall(r"\d+", parts.path)]
     tokens += [f"query:{pair.partition('=')[0]}" for pair in parts.query.split("&") if pair]
     return tokens + [f"extension:{extension}"] * bool(dot)
 
 
-def link_tokens(targets: Iterable[str]) -> list[str]:
-    """The shapes and first folders of a page's links, which say much in any language.
+def link_shapes(targets: Iterable[str]) -> tuple[Ints, int]:
+    """Terms for the shapes and first folders of a page's links, which say much in any language;
+    and how many of the links look like a story's: a long slug or a long number.
 
-    >>> link_tokens(["https://a.example/sport/2024/late-goal-wins-cup"])
-    ['sport', 'hyphens:3', 'digits:4', 'depth:2']
+    >>> link_shapes(["https://a.example/sport/late-goal-wins-the-cup", "https://a.example/"])[1]
+    1
     """
-    tokens: list[str] = []
-    for target in targets:
-        path = target.split("/", 3)[3]
-        first, slash, _ = path.partition("/")
-        digits = max(map(len, _DIGITS.findall(path)), default=0)
-        tokens += (
-            first if slash else "",
-            _HYPHENS[min(path.count("-"), 6)],
-            _DIGIT_RUNS[min(digits, 8)],
-            _DEPTHS[min(path.count("/"), 5)],
-        )
-    return tokens
+    paths = [target.split("/", 3)[3] for target in targets]
+    chars = np.frombuffer("".join([f"{path}\n" for path in paths]).encode(), np.uint8)
+    ends = np.flatnonzero(chars == ord("\n"))
+    hyphens, depths = (
+        np.bincount(np.searchsorted(ends, np.flatnonzero(chars == ord(c))), minlength=len(paths))
+        for c in "-/"
+    )
+    is_digit = np.concatenate(([False], chars - np.uint8(ord("0")) < 10))
+    starts, stops = np.flatnonzero(is_digit[1:] != is_digit[:-1]).reshape(-1, 2).T
+    digits = np.zeros(len(paths), np.int64)
+    np.maximum.at(digits, np.searchsorted(ends, starts), stops - starts)
+    folders = [hash_text(path[: max(path.find("/"), 0)]) for path in paths]
+    shapes = (
+        _HYPHENS[np.minimum(hyphens, 6)],
+        _DIGITS[np.minimum(digits, 8)],
+        _DEPTHS[np.minimum(depths, 5)],
+    )
+    return np.concatenate((np.array(folders, np.int64), *shapes)), int(
+        ((hyphens >= 4) | (digits >= 5)).sum()
+    )

@@ -41,28 +41,25 @@ class Skeleton:
         return len(self.tags)
 
     @cached_property
-    def _links(self) -> tuple[Ints, Ints]:
+    def parents(self) -> Ints:
+        """The root is its own parent."""
         # Sorted by depth and then position, an element's parent is the last entry before the
         # place that the element would take one level up.
         size = len(self)
-        keys = self.depths * size + np.arange(size)
-        order = np.argsort(keys)
-        parents = order[np.maximum(np.searchsorted(keys[order], keys - size) - 1, 0)]
-        last = np.arange(size)
-        np.maximum.at(last, parents[1:], np.arange(1, size))
-        while not np.array_equal(deeper := last[last], last):
-            last = deeper
-        return parents, last + 1
+        order = np.argsort(self.depths.astype(np.uint16), kind="stable")
+        keys = self.depths.take(order) * size + order
+        parents = np.empty(size, np.int64)
+        parents[order] = order.take(np.maximum(keys.searchsorted(keys - size) - 1, 0))
+        return parents
 
-    @property
-    def parents(self) -> Ints:
-        """The root is its own parent."""
-        return self._links[0]
-
-    @property
+    @cached_property
     def ends(self) -> Ints:
         """Where each element's subtree ends."""
-        return self._links[1]
+        last = np.arange(len(self))
+        np.maximum.at(last, self.parents[1:], np.arange(1, len(self)))
+        while ((deeper := last.take(last)) != last).any():
+            last = deeper
+        return last + 1
 
     def where(self, tag: str) -> Mask:
         marks: Mask = self.tags == TAG_ID[tag]
@@ -70,22 +67,27 @@ class Skeleton:
 
     def levels(self, marks: Mask) -> Ints:
         """How many marked elements enclose each element, itself included."""
-        closed = np.bincount(self.ends[marks], minlength=len(self) + 1)[:-1]
-        return np.cumsum(marks - closed)
+        closing = self.ends[marks]
+        if not len(closing):
+            return np.zeros(len(marks), np.int64)
+        steps: Ints = marks - np.bincount(closing, minlength=len(marks) + 1)[:-1]
+        return steps.cumsum()
 
     def inside(self, marks: Mask) -> Mask:
         return self.levels(marks) > 0
 
     def totals(self, values: Array) -> Ints:
         """The sum of `values` over each element's subtree."""
-        running = np.concatenate(([0], np.cumsum(values)))
-        sums: Ints = running[self.ends] - running[:-1]
+        running = np.zeros(len(values) + 1, np.int64)
+        running[1:] = values
+        running.cumsum(out=running)
+        sums: Ints = running.take(self.ends) - running[:-1]
         return sums
 
     def nearest(self, marks: Mask) -> Ints:
         """The innermost marked element around each element (or itself), else the root."""
         found = np.where(marks, np.arange(len(self)), self.parents)
-        while not np.array_equal(higher := found[found], found):
+        while ((higher := found.take(found)) != found).any():
             found = higher
         return found
 

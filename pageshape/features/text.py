@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from pageshape.features.arrays import Ints, Mask, mix
+from pageshape.features.arrays import Ints, Mask, mix, runs
 from pageshape.features.languages import language_of
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Skeleton
-from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES, tag_set
-from pageshape.features.words import BREAK, NUMBER, STOP, split, to_terms
+from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES, TAG_ID, tag_set
+from pageshape.features.words import BREAK, NUMBER, STOP, Tokens
 
 # Beyond the eight classes: the main region; title, h1 and description; links and buttons.
 FIELDS = (*TAG_CLASSES, "main", "lead", "control")
 _WINDOW_TERMS = 100
-_CLASS_SETS = {name: tag_set(tags) for name, tags in CLASS_TAGS.items()}
-_CONTROLS = tag_set("a button label")
+LEARNED_FIELDS = ("content", "main", "lead", "heading", "control")
+_FIELD_TAGS = {
+    name: tag_set(tags)
+    for name, tags in {**CLASS_TAGS, "lead": "title h1", "control": "a button label"}.items()
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +31,8 @@ class Words:
 
     language: str
     source: str
-    spellings: list[str]  # with a BREAK after each run of text
-    places: Ints  # of each word in `spellings`
+    tokens: Tokens  # with a BREAK after each run of text
+    places: Ints  # of each word in `tokens`
     terms: Ints
     owners: Ints
     runs: Ints
@@ -57,56 +62,61 @@ class Anchors:
     terms: Ints  # positions in `Terms.terms`
 
 
+NO_ANCHORS = Anchors(*[np.zeros(0, np.int64)] * 4)
+
+
 def read_words(document: Document, description: str) -> Words:
-    elements, parents = document.elements, document.parents
-    runs, owners = [], []
-    for index, element in enumerate(elements):
-        if (text := element.text) and not text.isspace():
-            runs.append(text)
-            owners.append(index)
-        if (text := element.tail) and not text.isspace():
-            runs.append(text)
-            owners.append(parents[index])
-    visible = len(runs)
-    for index, element in enumerate(elements):
-        if document.tags[index] == _IMG and (text := element.get("alt")):
-            runs.append(text)
-            owners.append(index)
-    source = f" {BREAK} ".join([*runs, description])
-    spellings = split(source)
-    root = document.root
-    sample = spellings[:: 1 + len(spellings) // 500]
+    elements, size = document.elements, len(document.elements)
+    texts = [*map(attrgetter("text"), elements), *map(attrgetter("tail"), elements)]
+    filled = [place for place, text in enumerate(texts) if text and not text.isspace()]
+    images = np.flatnonzero(document.tags == TAG_ID["img"])
+    pieces = [
+        *map(texts.__getitem__, filled),
+        *(elements[i].get(b"alt", "") for i in images.tolist()),
+    ]
+    visible = len(filled)
+    owners = np.concatenate(
+        (np.concatenate((np.arange(size), document.parents))[filled], images, [0])
+    )
+    source = f" {BREAK} ".join([*pieces, description])
+    tokens, root = Tokens(source), document.root
+    sample = tokens.spell(slice(None, None, 1 + len(tokens) // 250))
     language = language_of(root.get("lang") or root.get("xml:lang") or "", sample)
-    terms = to_terms(spellings, language)
+    terms = tokens.terms(language)
     places = np.flatnonzero(terms >= 0)
     run = places - np.arange(len(places))
-    owner = np.array([*owners, 0])[run]
-    return Words(language, source, spellings, places, terms[places], owner, run, run < visible)
+    owner = owners[run]
+    return Words(language, source, tokens, places, terms[places], owner, run, run < visible)
 
 
-_IMG = int(np.argmax(_CLASS_SETS["image"]))
-
-
-def index_terms(words: Words, skeleton: Skeleton) -> tuple[Terms, Ints, Ints]:
-    """The counts by field; each word's position in them; and one word for each term."""
-    distinct, first, position = np.unique(words.terms, return_index=True, return_inverse=True)
-    within = {name: skeleton.inside(tags[skeleton.tags]) for name, tags in _CLASS_SETS.items()}
-    paragraphs = skeleton.where("p")
-    for name in ("anchor", "image"):  # the window is the paragraph around the tag
-        within[name] |= skeleton.inside(paragraphs & (skeleton.totals(within[name]) > 0))
-    within["main"] = skeleton.main
-    within["lead"] = within["title"] | skeleton.inside(skeleton.where("h1"))
-    within["control"] = skeleton.inside(_CONTROLS[skeleton.tags])
-    counts = np.empty((len(FIELDS), len(distinct)), np.int64)
-    for row, name in enumerate(FIELDS):
-        chosen = words.drawn if name == "content" else within[name][words.owners]
+def index_terms(
+    words: Words, skeleton: Skeleton, fields: Sequence[str]
+) -> tuple[Terms, Ints, Ints]:
+    """The counts in these fields; each word's position in them; and one word for each term."""
+    keyed = np.sort(words.terms << 32 | np.arange(len(words.terms)))
+    starts, order = runs(keyed >> 32), keyed & 0xFFFFFFFF
+    distinct, first = keyed[starts] >> 32, order[starts]
+    position = np.empty(len(keyed), np.int64)
+    position[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(keyed)))
+    counts = np.zeros((len(FIELDS), len(distinct)), np.int64)
+    for name in fields:
+        chosen = words.drawn if name == "content" else _within(skeleton, name)[words.owners]
         if name == "lead":
             chosen = chosen | (~words.drawn & (words.owners == 0))
         elif name != "image":
             chosen = chosen & words.drawn
-        counts[row] = np.bincount(position[chosen], minlength=len(distinct))
+        counts[FIELDS.index(name)] = np.bincount(position[chosen], minlength=len(distinct))
     counts[FIELDS.index("table"), distinct & NUMBER > 0] = 0
     return Terms(distinct, np.minimum(counts, 255)), position, first
+
+
+def _within(skeleton: Skeleton, field: str) -> Mask:
+    if field == "main":
+        return skeleton.main
+    within = skeleton.inside(_FIELD_TAGS[field][skeleton.tags])
+    if field in ("anchor", "image"):  # the window is the paragraph around the tag
+        within |= skeleton.inside(skeleton.where("p") & (skeleton.totals(within) > 0))
+    return within
 
 
 def index_anchors(
@@ -132,7 +142,6 @@ def phrases(words: Words) -> tuple[Ints, Ints]:
     terms = np.where(words.terms & NUMBER > 0, NUMBER, words.terms)[words.drawn]
     if not len(terms):
         return terms, terms
-    runs = words.runs[words.drawn]
-    starts = np.flatnonzero(np.diff(runs, prepend=-1))
-    short = np.diff(starts, append=len(runs)) <= 4
+    starts = runs(words.runs[words.drawn])
+    short = np.diff(starts, append=len(terms)) <= 4
     return np.add.reduceat(mix(terms), starts)[short], words.owners[words.drawn][starts[short]]

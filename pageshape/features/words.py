@@ -4,23 +4,34 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
 import Stemmer
 
-from pageshape.features.arrays import TERM_MASK, Ints, Memo, hash_text
+from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo, hash_text
 from pageshape.features.languages import STOP_WORDS
 from pageshape.unspaced import split_unspaced
 
 # A term is a hash whose two lowest bits say what kind of word it came from.
 STOP, NUMBER = 1, 2
 BREAK = "\x00"  # parts one run of text from the next; the parser never lets it through
-_BREAK_TERM = -1
+_CACHE_BITS = 18
+_KEYED_BYTES = 24  # longer words are not told apart by their keys, so they are never cached
+_FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1])
+_ODD = -0x61C8864680B583EB
 _ASCII = bytes(
     byte if byte > 127 or byte == 0 or chr(byte).isalnum() else 32 for byte in range(256)
 ).lower()
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
+
+
+def _cleaned(text: str) -> bytes:
+    """Lower-case words with spaces between them."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: _REFINED[run[0]], unicodedata.normalize("NFC", text))
+    return text.encode("utf-8", "replace").translate(_ASCII)
 
 
 def split(text: str) -> list[str]:
@@ -29,9 +40,7 @@ def split(text: str) -> list[str]:
     >>> split("Don’t PANIC: 東京都")
     ['don', 't', 'panic', '東京', '京都']
     """
-    if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: _REFINED[run[0]], unicodedata.normalize("NFC", text))
-    return text.encode("utf-8", "replace").translate(_ASCII).decode().split()
+    return _cleaned(text).decode().split()
 
 
 def _refine(run: str) -> str:
@@ -42,8 +51,50 @@ def _refine(run: str) -> str:
 _REFINED = Memo(_refine, 50_000)
 
 
-@lru_cache(maxsize=6)
-def _vocabulary(language: str) -> Memo[int]:
+class Tokens:
+    """The words of a text as places in its bytes. Making a string of each costs more than parsing."""
+
+    def __init__(self, text: str) -> None:
+        self._bytes = b" " + _cleaned(text) + b" " * 8
+        inside = np.frombuffer(self._bytes, np.uint8) != ord(" ")
+        edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
+        self._starts, self._ends = edges[::2], edges[1::2]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def spell(self, places: Array | slice) -> list[str]:
+        spans = zip(self._starts[places].tolist(), self._ends[places].tolist(), strict=True)
+        return [self._bytes[start:end].decode() for start, end in spans]
+
+    def terms(self, language: str) -> Ints:
+        """One term a word, and -1 for each BREAK."""
+        stem, table = _vocabulary(language)
+        keys, sizes = self._keys(), self._ends - self._starts
+        slots, tags = keys >> (64 - _CACHE_BITS) & (len(table) - 1), keys << TERM_BITS
+        terms = table.take(slots) ^ tags
+        missed = ((terms >> TERM_BITS != 0) | (sizes > _KEYED_BYTES)).nonzero()[0]
+        short = sizes[missed] <= _KEYED_BYTES
+        _, first, which = np.unique(np.where(short, keys[missed], missed), True, True)
+        terms[missed] = np.array(list(map(stem, self.spell(missed[first]))), np.int64)[which]
+        table[slots[missed]] = tags[missed] | terms[missed]
+        terms[np.frombuffer(self._bytes, np.uint8).take(self._starts) == ord(BREAK)] = -1
+        return terms
+
+    def _keys(self) -> Ints:
+        """64 bits from each word's length and its first, middle and last eight bytes."""
+        windows: Ints = np.ndarray(len(self._bytes) - 7, "<i8", self._bytes, strides=(1,))
+        keys = sizes = self._ends - self._starts
+        beyond, mask = np.maximum(sizes - 8, 0), _FIRST_BYTES.take(np.minimum(sizes, 8))
+        for offset in (0, beyond >> 1, beyond):
+            keys = (keys ^ (keys >> 31) ^ (windows[self._starts + offset] & mask)) * _ODD + sizes
+        mixed: Ints = (keys ^ (keys >> 32)) * _ODD
+        return mixed
+
+
+@lru_cache(maxsize=8)
+def _vocabulary(language: str) -> tuple[Callable[[str], int], Ints]:
+    """The term of a word, and a cache of it: each slot holds a word's key above its term."""
     try:
         stem = Stemmer.Stemmer(language or "en", 0).stemWord
     except KeyError:
@@ -51,15 +102,12 @@ def _vocabulary(language: str) -> Memo[int]:
     stops = STOP_WORDS.get(language, STOP_WORDS["en"])
 
     def term(word: str) -> int:
-        if word == BREAK:
-            return _BREAK_TERM
         if word.isdigit():
             return hash_text(word) & TERM_MASK & ~3 | NUMBER
         return hash_text(stem(word[:40])) & TERM_MASK & ~3 | (word in stops)
 
-    return Memo(term)
+    return term, np.zeros(1 << _CACHE_BITS, np.int64)
 
 
-def to_terms(words: list[str], language: str) -> Ints:
-    """One term a word, and -1 for each BREAK."""
-    return np.fromiter(map(_vocabulary(language).__getitem__, words), np.int64, len(words))
+def to_terms(words: Iterable[str], language: str) -> Ints:
+    return np.fromiter(map(_vocabulary(language)[0], words), np.int64)

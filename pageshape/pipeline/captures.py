@@ -4,19 +4,30 @@ from __future__ import annotations
 
 import logging
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum, auto
 
 from pageshape import urls
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.features import layout
 from pageshape.features.decoding import decode
-from pageshape.features.extraction import Extraction, SearchText, extract
+from pageshape.features.extraction import SearchText, extract
 from pageshape.features.page import PageFeatures
 from pageshape.features.tags import TAGS
 from pageshape.records import Summary
 from pageshape.traits import TRAITS
 
 log = logging.getLogger("pageshape")
+
+
+class Purpose(Enum):
+    """What a page is read for, which decides how much is kept of it."""
+
+    CLASSIFY = auto()  # only `Capture.example`
+    STORE = auto()
+    TEACH = auto()  # the HTML too
+
+
 NOT_MODIFIED = "not-modified"
 
 
@@ -37,9 +48,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Shape:
-    """A real page, reduced to what the model and the store need."""
+    """A real page, reduced to what the store needs."""
 
-    example: Example
     features: bytes
     language: str
     traits: dict[str, float]
@@ -59,6 +69,7 @@ class Capture:
     truncated: bool = False
     digest: int = 0
     wording: int = 0
+    example: Example | None = None
     shape: Shape | None = None
     html: bytes | None = None  # UTF-8, compressed; only when asked for
     redirect: str = ""
@@ -101,22 +112,36 @@ def by_status(source: Source) -> Capture | None:
 
 
 def prepare(
-    source: Source, body: bytes, content_type: str = "", keep_html: bool = False
+    source: Source, body: bytes, content_type: str = "", purpose: Purpose = Purpose.STORE
 ) -> Capture:
     if failed := by_status(source):
         return failed
     try:
-        found = extract(body, source.url, content_type)
-        capture = _from_extraction(source, found)
+        found = extract(body, source.url, content_type, index=purpose != Purpose.CLASSIFY)
+        page = found.features
+        return Capture(
+            source,
+            found.state,
+            found.detail,
+            found.title,
+            found.truncated or source.truncated,
+            found.digest,
+            found.wording,
+            to_example(page) if page else None,
+            shape_of(page, found.text, found.template)
+            if page and purpose != Purpose.CLASSIFY
+            else None,
+            zlib.compress(decode(body, content_type))
+            if page and purpose == Purpose.TEACH
+            else None,
+            found.redirect,
+            found.links,
+            found.feeds,
+        )
     except Exception as error:  # one bad page never stops a run
         return Capture(
             source, "error", f"could not be read ({type(error).__name__}: {error})"[:300]
         )
-    if keep_html and capture.shape:
-        return replace(
-            capture, html=zlib.compress(decode(body, content_type).encode("utf-8", "replace"))
-        )
-    return capture
 
 
 def from_html(url: str, html: bytes) -> PageFeatures | None:
@@ -127,7 +152,6 @@ def from_html(url: str, html: bytes) -> PageFeatures | None:
 def shape_of(page: PageFeatures, text: SearchText, template: bytes = b"") -> Shape:
     shingles = layout.shingles(page.skeleton)
     return Shape(
-        to_example(page),
         page.to_bytes(),
         page.language,
         {name: page.measures[name] for name in TRAITS},
@@ -136,20 +160,4 @@ def shape_of(page: PageFeatures, text: SearchText, template: bytes = b"") -> Sha
         shingles.tobytes(),
         layout.signature(shingles),
         template,
-    )
-
-
-def _from_extraction(source: Source, found: Extraction) -> Capture:
-    return Capture(
-        source,
-        found.state,
-        found.detail,
-        found.title,
-        found.truncated or source.truncated,
-        found.digest,
-        found.wording,
-        shape_of(found.features, found.text, found.template) if found.features else None,
-        redirect=found.redirect,
-        links=found.links,
-        feeds=found.feeds,
     )

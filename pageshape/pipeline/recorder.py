@@ -96,11 +96,13 @@ class Recorder:
             pages.touch(store, page, at)
         else:
             assignment = Assignment()
-            if shape:
-                assignment = self.keeper.assign(shape.example, label["category"] if label else None)
+            if capture.example:
+                assignment = self.keeper.assign(
+                    capture.example, label["category"] if label else None
+                )
                 if self._adapt:
                     self.keeper.adapt(
-                        shape.example, assignment, capture.site, moment, capture.digest
+                        capture.example, assignment, capture.site, moment, capture.digest
                     )
             if old is not None and late:
                 pages.seen_earlier(store, page := old["id"], at)

@@ -32,7 +32,7 @@ def teach(
 ) -> None:
     """Add, change and take back labels. The model is built first, so a crawl is not held up."""
     store = keeper.store
-    new = {c.source.url: (c.shape.example, category) for c, category in lessons if c.shape}
+    new = {c.source.url: (c.example, category) for c, category in lessons if c.example}
     while True:
         model = keeper.sync()
         version, keeper.version = keeper.version, 0  # `model` is about to differ from the saved one

@@ -77,7 +77,7 @@ def similar(
     per_site: bool = False,
     digest: int | None = None,
 ) -> list[Hit]:
-    """`words` are the page's own, most frequent first. `digest` leaves out a file's stored copy."""
+    """`words` are the page's own, the most prominent first. `digest` leaves out a file's stored copy."""
     check_weights(weights, query)
     shingles = layout.shingles(page.skeleton)
     room = max(_EXACT_LAYOUTS, 4 * limit)

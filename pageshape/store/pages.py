@@ -186,8 +186,9 @@ def tag_counts(store: Store, page: int) -> dict[str, int]:
 
 
 def words(store: Store, page: int) -> list[str]:
-    """The page's distinct words, most frequent first."""
-    return str(store.value("SELECT body FROM page_text WHERE id = ?", [page]) or "").split()
+    """The page's distinct words, those of its headings first."""
+    sql = "SELECT headings || ' ' || emphasis || ' ' || body FROM page_text WHERE id = ?"
+    return str(store.value(sql, [page]) or "").split()
 
 
 def layouts(store: Store, ids: Iterable[int]) -> dict[int, bytes]:

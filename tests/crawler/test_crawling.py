@@ -286,9 +286,11 @@ process.start()
 def test_rendering_runs_scripts_and_keeps_the_browser_within_the_rules(db, serve):
     private = serve({"/secret": "x"}, host="127.0.0.2")
     script = f"""
-        for (const url of ['{private.url}secret', '/bounce', '/forbidden']) fetch(url, {{mode: 'no-cors'}}).catch(() => 0);
+        for (const url of ['{private.url}secret', '/bounce', '/forbidden'])
+            fetch(url, {{mode: 'no-cors'}}).catch(() => 0);
         new WebSocket('ws://{private.name}/socket');
-        fetch('/data').then(r => r.text()).then(text => {{ root.innerHTML = `<h1>${{text}}</h1><a href=/next>next</a>`; }});"""
+        fetch('/data').then(r => r.text())
+            .then(text => {{ root.innerHTML = `<h1>${{text}}</h1><a href=/next>next</a>`; }});"""
     site = serve(
         {
             "/": f"<title>App</title><div id=root></div><iframe src={private.url}frame></iframe>"

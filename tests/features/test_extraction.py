@@ -12,7 +12,7 @@ from pageshape.features.decoding import decode
 from pageshape.features.page import PageFeatures
 from pageshape.features.similarity import class_terms
 from pageshape.features.tags import TAGS
-from pageshape.features.words import split, to_terms
+from pageshape.features.words import Tokens, split, to_terms
 from tests.samples import FORMATS, SITES, features, needs_shared
 
 URL = "https://a.example/page"
@@ -66,6 +66,8 @@ def test_a_page_is_the_same_in_any_encoding_line_ending_case_or_minification(bod
         ("<title>t</title><main>x</main>", "body1 main2"),
         ("<table><tbody><tr><td>x</table>", "body1 table2 tr3 td4"),
         ("<body><p>a</p></body></html><div>b</div>", "body1 p2 div2"),
+        ("<body><p>a</p></body>b<i>c</i></html><body><p>d", "body1 p2 i2 p2"),
+        ("<p>" + "a<wbr>" * 3000 + "<i>b</i>", "body1 p2 " + "wbr3 " * 3000 + "i3"),
         ("<ul><li><div>a<li>b</ul>", "body1 ul2 li3 div4 li3"),
         (
             "<p>a<svg><title>i</title><g/></svg><template><b>x</b></template>"
@@ -145,9 +147,18 @@ def test_words_are_stemmed_by_language_and_unspaced_scripts_are_split():
     assert has(features('<html lang="ja"><p>東京都の天気'), "content", "天気")
 
 
+@given(st.lists(st.text("abcé東1 -", max_size=40) | st.text(max_size=9), max_size=30))
+def test_the_word_cache_gives_the_same_terms_as_stemming_each_word(parts):
+    text = " ".join(parts).replace("\0", "")
+    for _ in range(2):
+        assert Tokens(text).terms("en").tolist() == to_terms(split(text), "en").tolist()
+
+
 def test_traits_are_the_true_counts():
-    html = """<ul><li>a<li>b<ol><li>c<li>d<li>e</ol></ul><dl><dt>f</dl><pre>g</pre><img><img><video></video>
-        <iframe src="https://www.youtube.com/embed/x"></iframe><form><input type=PASSWORD></form><form></form>
+    html = """<ul><li>a<li>b<ol><li>c<li>d<li>e</ol></ul>
+        <dl><dt>f</dl><pre>g</pre><img><img><video></video>
+        <iframe src="https://www.youtube.com/embed/x"></iframe>
+        <form><input type=PASSWORD></form><form></form>
         <table><tr><th>h<tr><td>i</table><table><tr><td><h2>j</h2></table><aside>k</aside>
         <div class=pagination><a href=?page=2>2</a></div><a href=https://b.example/>l</a><a name=m>m</a>"""
     expected = {
@@ -198,7 +209,7 @@ def test_any_bytes_give_a_state_or_sound_features(body):
     assert "could not be read" not in capture.detail
     if page := capture.features():
         assert page.skeleton.frequencies.sum() == pytest.approx(100)
-        assert np.isfinite(capture.shape.example.values).all()
+        assert np.isfinite(capture.example.values).all()
         assert wireframe(page.skeleton).endswith("</svg>")
 
 
@@ -212,7 +223,9 @@ def test_encodings_are_those_of_the_html5lib_suite():
             probe = "<p>café ¡°±".encode("utf-8" if label.lower() == b"utf-8" else "latin-1")
             expected = probe.decode(resolve_encoding(label.decode()), "replace")
             cases += 1
-            if label.lower() != b"euc-jp" and not decode(data + b"\n" + probe).endswith(expected):
+            if label.lower() != b"euc-jp" and not decode(data + b"\n" + probe).decode(
+                "utf-8", "replace"
+            ).endswith(expected):
                 wrong.append(data[:200])
     assert cases > 80
     # w3lib reads six contrived cases otherwise: a cut-off tag, padded values, a tag inside a script.

@@ -14,7 +14,7 @@ from typing import Any
 
 from pageshape import urls
 from pageshape.limits import MAX_BODY_BYTES
-from pageshape.pipeline.captures import Capture, Source, by_status, prepare
+from pageshape.pipeline.captures import Capture, Purpose, Source, by_status, prepare
 
 MISSING = "missing"  # there was nothing to read, so there is nothing to store
 _SAVED_FROM = re.compile(
@@ -75,18 +75,18 @@ def _open_mhtml(data: bytes) -> tuple[bytes, str, str]:
     return data, "", ""
 
 
-def read_items(items: Iterable[Item | Capture], keep_html: bool) -> list[Capture]:
+def read_items(items: Iterable[Item | Capture], purpose: Purpose) -> list[Capture]:
     """Links are left out: they are of no use without a crawl, and costly to send."""
     return [
         item
         if isinstance(item, Capture)
-        else replace(prepare(item.source, item.body or b"", item.content_type, keep_html), links=())
+        else replace(prepare(item.source, item.body or b"", item.content_type, purpose), links=())
         for item in map(load, items)
     ]
 
 
 def serve(
-    keep_html: bool, tasks: Iterable[tuple[int, list[Item]]], send: Callable[[Any], None]
+    purpose: Purpose, tasks: Iterable[tuple[int, list[Item]]], send: Callable[[Any], None]
 ) -> None:
     """The loop of a worker process."""
     # Tasks are taken off the pipe at once, or the parent would block in writing the next one.
@@ -99,4 +99,4 @@ def serve(
 
     threading.Thread(target=listen, daemon=True).start()
     for number, items in iter(inbox.get, None):
-        send((number, (number, read_items(items, keep_html))))
+        send((number, (number, read_items(items, purpose))))
