@@ -20,6 +20,7 @@ from lxml import etree
 from benchmarks import peers
 from pageshape import Database, extract
 from pageshape.classifier import saving
+from pageshape.pipeline.captures import Source, prepare
 from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 
@@ -132,4 +133,24 @@ def ingest() -> None:
     )
 
 
-PARTS = [page, crawl, ingest]
+def growth() -> None:
+    """What ten times the page costs, for pages made of one thing."""
+    pieces = {
+        "cards": "<div class=card{n}><a href=/p/{n}><img alt=w{n}><h3>Item w{n}</h3></a></div>",
+        "prose": "<p>Some words w{n} and <a href=?q={n}>a link</a> in prose.",
+        "rows": "<tr><td colspan=2>{n}<td>w{n}",
+        "nests": "<div>" * 200 + "<a href=/{n}>w{n}</a>" + "</div>" * 200,
+    }
+    for name, piece in pieces.items():
+        seconds = []
+        for size in (300_000, 3_000_000):
+            body = "".join(piece.format(n=n) for n in range(size // len(piece))).encode()
+            started = time.process_time()
+            assert prepare(Source("https://a.example/"), b"<table>" * (name == "rows") + body).shape
+            seconds.append(time.process_time() - started)
+        print(
+            f"{name}: {seconds[0]:.2f} s at 300 kB, {seconds[1]:.2f} s at 3 MB; ratio {seconds[1] / seconds[0]:.1f}"
+        )
+
+
+PARTS = [page, growth, crawl, ingest]

@@ -280,24 +280,21 @@ class Database:
         target: Target,
         *,
         by: str = "layout",
+        measure: str | None = None,
         query: str = "",
         weights: Mapping[str, float] | None = None,
         where: str = "",
         one_per_site: bool = False,
         limit: int = 10,
     ) -> list[records.Hit]:
-        """The nearest stored pages. `weights` replaces `by`; `where` filters as `search` does."""
-        from pageshape.api.targets import one_page
-        from pageshape.search import engine, similar
+        """The nearest stored pages. `measure` or `weights` replaces `by`; `where` is a search."""
+        from pageshape.api.comparing import similar
+        from pageshape.search import engine
+        from pageshape.search.similar import likeness
 
-        store, mix = self._store, weights or similar.weights_for(by, query)
-        filters = engine.filters(store, where, self._clock())
-        capture, page = one_page(target, store)
-        words = capture.shape.text.words if capture.shape else []
-        own_copy = None if capture.is_stored else capture.digest
-        return similar.similar(
-            store, page, words, mix, query, filters, limit, one_per_site, own_copy
-        )
+        like = likeness(by, measure, weights, query)
+        filters = engine.filters(self._store, where, self._clock())
+        return similar(self._store, target, like, filters, one_per_site, limit)
 
     def compare(
         self,
@@ -308,12 +305,10 @@ class Database:
         weights: Mapping[str, float] | None = None,
         query: str = "",
     ) -> list[records.Distance]:
-        """Distances between two pages, by the named measures or by all."""
-        from pageshape.api.targets import one_page
-        from pageshape.features.comparison import compare
+        """Distances by the named measures, or by all. Either side may be `category:NAME`."""
+        from pageshape.api.comparing import compare
 
-        one, other = (one_page(target, self._store_if_any)[1] for target in (first, second))
-        return compare(one, other, measures, weights, query)
+        return compare(self, first, second, measures, weights, query)
 
     def templates(self, site: str | None = None) -> list[records.Template]:
         return templates.of_site(self._store, self._site_named(site))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from pageshape import urls
@@ -16,7 +15,6 @@ from pageshape.crawler.readers.manifests import read_manifest
 from pageshape.crawler.readers.targets import Target, expand
 from pageshape.crawler.reading import read_all
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.features.page import PageFeatures
 from pageshape.pipeline.captures import Capture, Purpose
 from pageshape.pipeline.teaching import category_name
 from pageshape.records import Classification, Summary
@@ -30,16 +28,6 @@ def check_methods(methods: Iterable[str]) -> None:
     for method in methods:
         if method not in METHODS:
             raise UsageError(f"no method named {method!r}; there are: {', '.join(METHODS)}")
-
-
-def one_page(target: Target, store: Store | None) -> tuple[Capture, PageFeatures]:
-    items = list(islice(expand([target]), 2))
-    if len(items) > 1:
-        raise UsageError(f"{os.fspath(target)} holds several pages; name one")
-    capture = next(read_all(items, store))
-    if (features := capture.features()) is None:
-        raise PageshapeError(f"{capture.name}: {capture.detail or capture.state}")
-    return capture, features
 
 
 def classify(

@@ -96,6 +96,7 @@ def _by_word(
 ) -> dict[str, float]:
     by_id = dict(zip(example.ids.tolist(), pushes.tolist(), strict=True))
     found: dict[str, float] = {}
+    words = [word for word in words if len(word) > 1]
     distinct = dict(zip(to_terms(list(words), page.language).tolist(), words, strict=True))
     in_url = {hash_text(word) & TERM_MASK: word for word in url_tokens(page.url) if word.isalpha()}
     for block in ("content", "main", "lead", "heading", "control", "url"):

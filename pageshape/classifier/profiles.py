@@ -56,19 +56,18 @@ class Moments:
         return cls(int(row[0]), float(row[1]), mean, squares)
 
 
+def tag_arrays(category: Category) -> tuple[Floats, Floats]:
+    """Means and deviations, in the order of `TAGS`."""
+    rows = [category.tags.get(tag, {}) for tag in TAGS]
+    return np.array([r.get("mean", 0.0) for r in rows]), np.array(
+        [r.get("deviation", 0.0) for r in rows]
+    )
+
+
 def distance_matrix(categories: Sequence[Category]) -> dict[str, dict[str, float]]:
     """The TFDA distance between every two profiles."""
-    vectors = {
-        one.category: [
-            np.array([one.tags.get(tag, {}).get(key, 0.0) for tag in TAGS])
-            for key in ("mean", "deviation")
-        ]
-        for one in categories
-    }
+    profiles = {one.category: tag_arrays(one) for one in categories}
     return {
-        name: {
-            other: round(tfda.between_categories(a[0], a[1], b[0], b[1]), 3)
-            for other, b in vectors.items()
-        }
-        for name, a in vectors.items()
+        name: {other: round(tfda.between_categories(*a, *b), 3) for other, b in profiles.items()}
+        for name, a in profiles.items()
     }

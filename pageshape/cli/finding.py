@@ -56,6 +56,7 @@ def search(
     metavar="WORDS",
     help="Favour pages that share these words with the target.",
 )
+@click.option("--measure", metavar="M", help="Any one measure of `compare`, in place of --by.")
 @click.option("--weights", type=Weights(), help="Your own mix of sources, in place of --by.")
 @click.option("--where", default="", metavar="WORDS", help="Only pages that fit, as in `search`.")
 @click.option("--one-per-site", is_flag=True, help="Only each site's nearest page.")
@@ -87,7 +88,7 @@ def similar(db: Database, form: str, target: str, **options: Any) -> None:
 @with_formats
 @with_database
 def compare(db: Database, form: str, a: str, b: str, **options: Any) -> None:
-    """Show the distance between two pages by each measure."""
+    """Show the distance between two pages by each measure. Either may be category:NAME."""
     emit(db.compare(a, b, **options), form, Distance)
 
 

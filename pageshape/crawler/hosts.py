@@ -40,6 +40,7 @@ class Host:
     robots_trail: list[str] = field(default_factory=list)  # redirects followed
     queue: deque[Row] = field(default_factory=deque)
     busy: dict[str, Row] = field(default_factory=dict)  # sent, and not yet committed
+    insisted: dict[str, tuple[str, str]] = field(default_factory=dict)  # see `Visit.insisted`
     exhausted: bool = False
     down: bool = False
 

@@ -24,6 +24,7 @@ class Job:
     keep_html: bool = False
     robots: str = ""  # for the browser's own requests
     delay: float = 0.0
+    spelling: str = ""  # what to ask for, if the server insists on a form that `url` leaves out
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -48,6 +49,7 @@ class Visit:
     untried: bool = False  # handed back without a request
     retry_after: float | None = None
     location: str = ""
+    insisted: tuple[str, str] | None = None  # the same page again, by this URL, with these cookies
     etag: str | None = None
     modified: str | None = None
     capture: Capture | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from dataclasses import replace
+from urllib.parse import urljoin
 
 from scrapy.http import Response
 
@@ -54,6 +55,13 @@ def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visi
         visit = replace(
             visit, location=urls.resolver(job.url)(location.decode("utf-8", "replace")) or ""
         )
+    if visit.location == job.url and job.kind == PAGE:
+        cookies = [
+            value.decode("latin-1").partition(";")[0]
+            for value in response.headers.getlist("Set-Cookie")
+        ]
+        spelling = urljoin(response.url, header(response, "Location"))
+        visit = replace(visit, insisted=(spelling, "; ".join(cookies)))
     succeeded = 200 <= status < 300
     if job.kind == ROBOTS:
         return replace(visit, text=robots.decode(response.body) if succeeded else "")

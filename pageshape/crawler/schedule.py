@@ -155,6 +155,9 @@ class Schedule:
         if not wants_html and not self._settings.render:
             validators = {"If-None-Match": row["etag"], "If-Modified-Since": row["modified"]}
             headers |= {name: value for name, value in validators.items() if value}
+        spelling, cookies = host.insisted.pop(url, ("", ""))
+        if cookies:
+            headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
         rules = host.rules.text if self._settings.render else ""
         return Job(
             url,
@@ -166,6 +169,7 @@ class Schedule:
             wants_html,
             rules,
             host.delay,
+            spelling,
         )
 
     def _spend(self, job: Job, pages: int) -> None:

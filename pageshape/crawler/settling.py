@@ -52,7 +52,8 @@ class Settler:
     def is_final(self, visit: Visit) -> bool:
         """False if the URL stays due, to be tried again."""
         row = self._schedule.hosts[visit.job.host].busy[visit.job.url]
-        return not visit.untried and not (visit.transient and row["attempts"] + 1 < MAX_ATTEMPTS)
+        again = visit.transient or visit.insisted
+        return not visit.untried and not (again and row["attempts"] + 1 < MAX_ATTEMPTS)
 
     def settle(self, visits: Sequence[Visit]) -> None:
         hosts = self._schedule.hosts
@@ -71,6 +72,8 @@ class Settler:
                 }
                 frontier.update(self._store, "frontier", row["id"], again)
                 host.exhausted = False
+                if visit.insisted and host.rules.allow(visit.insisted[0]):
+                    host.insisted[visit.job.url] = visit.insisted
                 continue
             finished.append((host, row, visit))
             if visit.capture and visit.job.kind == PAGE:

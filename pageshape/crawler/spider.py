@@ -103,7 +103,7 @@ class ShapeSpider(Spider):
         if self._options.proxy:
             meta["proxy"] = self._options.proxy
         return Request(
-            job.url,
+            job.spelling or job.url,
             self.parse,
             headers=job.headers,
             meta=meta,

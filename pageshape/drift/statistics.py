@@ -79,7 +79,9 @@ def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats)
     'links 0% → 30% (new), forum 10% → 0% (vanished)'
     """
     order = [k for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]
-    notes = ["new" if not old[k] else "vanished" if not new[k] else "" for k in order]
+    notes = [
+        "new" if not old[k] else "vanished" * bool(not new[k] and scores[k] <= -3) for k in order
+    ]
     return ", ".join(
         f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{f' ({n})' * bool(n)}"
         for k, n in zip(order, notes, strict=True)

@@ -60,7 +60,8 @@ class _Builder:
     def __init__(self, tree: Skeleton) -> None:
         self.tree = tree
         anchors, solid = tree.where("a"), tag_set(" ".join(_LEAVES))[tree.tags]
-        shown = ~tree.inside(tree.roles == Role.OVERLAY)
+        # What holds much of the page's text is content that a script will reveal.
+        shown = ~tree.inside((tree.roles == Role.OVERLAY) & (tree.text < 0.3 * tree.text[0] + 1))
         if tree.where("font").any() and not _LANDMARKS[tree.tags].any():
             solid &= ~tree.where("img")  # such pages use images as spacers, bullets and buttons
         self.linked = tree.totals(tree.words * tree.inside(anchors))

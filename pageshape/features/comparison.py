@@ -19,7 +19,8 @@ _STRUCTURAL = {
     "grid": edits.grid_distance,
 }
 _FORMULAS = {"lists": ("ul", "ol", "dl"), **{group: (group,) for group in formulas.GROUPS}}
-MEASURES = ("tfda", *_FORMULAS, *_STRUCTURAL, *SOURCES, "mix")
+PAIRWISE = ("tfda", *_FORMULAS, *_STRUCTURAL)  # Cruz's; the sources compare many pages at once
+MEASURES = (*PAIRWISE, *SOURCES, "mix")
 
 
 def compare(
@@ -60,3 +61,10 @@ def compare(
         if name not in MEASURES:
             raise UsageError(f"no measure named {name!r}; there are: {', '.join(MEASURES)}")
     return [measure(name) for name in measures or usable]
+
+
+def as_score(found: Distance) -> float | None:
+    """From 0 to 1, higher being nearer, whether or not the distance has a bound."""
+    if found.distance is None:
+        return None
+    return 1 - found.distance if found.measure == "grid" else 1 / (1 + found.distance)

@@ -107,7 +107,8 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     measures = measure(document, skeleton, words, is_link) | _link_measures(
         url, hrefs, leaving, stories, skeleton
     )
-    measures = {k: v if isinstance(v, int) else round(float(v), 3) for k, v in measures.items()}
+    rounded = np.fromiter(measures.values(), float, len(measures)).round(3).tolist()
+    measures = {k: int(v) if v.is_integer() else v for k, v in zip(measures, rounded, strict=True)}
     refresh = _REFRESH.match(meta.get("refresh", ""))
     if refresh and measures["words"] < 50 and (target := resolve(refresh[1])) and target != url:
         return Extraction("redirect", f"refreshes to {target}", title, redirect=target)
@@ -204,7 +205,7 @@ def _links(
     for index, target in leaving.items():
         element = document.elements[index]
         if not found.get(target) and "nofollow" not in element.get("rel", "").lower():
-            text = element.text if len(element) == 0 else " ".join(element.itertext())
+            text = element.text if len(element) == 0 else " ".join(islice(element.itertext(), 20))
             found[target] = (text or "").strip()[:100]
     for element in document.root.iter("frame", "area"):
         if target := resolve(element.get("src") or element.get("href") or ""):

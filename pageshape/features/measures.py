@@ -46,12 +46,19 @@ def sibling_groups(skeleton: Skeleton, within: Mask) -> Groups:
     members = np.flatnonzero(within & ~_NOT_A_UNIT[skeleton.tags] & (span > 1))
     keys = (skeleton.parents[members] * 256 + skeleton.tags[members]) * 256
     keys += skeleton.tags[members + 1]
-    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    order = keys.argsort(kind="stable")
+    members, (group, sizes) = members[order], _numbered(keys[order])
     size = np.log(span[members])
     alike = np.abs(size - (np.bincount(group, size) / sizes)[group]) < 0.8
     alike &= np.bincount(group, alike)[group] >= 3
-    _, group, sizes = np.unique(group[alike], return_inverse=True, return_counts=True)
-    return Groups(members[alike], group, sizes)
+    return Groups(members[alike], *_numbered(group[alike]))
+
+
+def _numbered(ordered: Ints) -> tuple[Ints, Ints]:
+    """Which run of equal values each one is in, and the runs' sizes."""
+    group = np.zeros(len(ordered), np.int64)
+    np.cumsum(ordered[1:] != ordered[:-1], out=group[1:])
+    return group, np.bincount(group)
 
 
 def layout_tables(skeleton: Skeleton) -> Mask:
@@ -82,14 +89,14 @@ def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -
 
 def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
     def elements(tag: str) -> list[int]:
-        return np.flatnonzero(tree.where(tag)).tolist()
+        return tree.where(tag).nonzero()[0].tolist() if count(tag) else []
 
     def count(tag: str) -> int:
         return int(tree.tag_counts[TAG_ID[tag]])
 
     def outermost(role: Role) -> Mask:
         marks: Mask = tree.roles == role
-        return marks & (tree.levels(marks) == 1)
+        return np.asarray(marks & (tree.levels(marks) == 1))
 
     def attribute(index: int, name: str) -> str:
         return str(document.elements[index].get(name, "")).lower()
@@ -130,7 +137,9 @@ def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> di
         "longest_ordered_list": int(items[tree.where("ol")].max(initial=0)),
         "longest_unordered_list": int(items[tree.where("ul")].max(initial=0)),
         "forms": count("form"),
-        "login_forms": len(set(tree.nearest(tree.where("form"))[passwords].tolist())),
+        "login_forms": len(set(tree.nearest(tree.where("form"))[passwords].tolist()))
+        if passwords
+        else 0,
         "code_blocks": count("pre"),
         "sidebars": int((outermost(Role.SIDEBAR) & (tree.text > 0)).sum()),
         "pagination": int(paged.any() or numbered >= 2 or bool(next_links and numbered)),
@@ -142,7 +151,8 @@ def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> di
 
 def _main_region(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
     main = tree.main
-    text = max(1, int(tree.words[main].sum()))
+    main_words = tree.words * main
+    text = max(1, int(main_words.sum()))
     size = max(1, int(main.sum()))
     counts = np.bincount(tree.tags[main], minlength=len(HEADINGS))
     paragraphs = tree.text[main & tree.where("p")]
@@ -179,7 +189,10 @@ def _main_region(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
         "links_in_prose": (hrefs & main & (tree.words[tree.parents] >= 10)).sum(),
     }
     for name, tags in _TEXT_SHARES.items():
-        result[f"{name}_share"] = tree.words[main & tree.inside(tags[tree.tags])].sum() / text
+        used = tree.tag_counts[tags].any()
+        result[f"{name}_share"] = (
+            main_words @ tree.inside(tags.take(tree.tags)) / text if used else 0
+        )
     for name, tags in _COUNTED.items():
         result[f"main_{name}"] = counts[tags].sum()
     return result

@@ -22,6 +22,7 @@ _SEPARATE = bytes(b if b == 0 or (b < 128 and chr(b).isalnum()) else 32 for b in
 _DECLARING = ("role", "itemprop", "itemtype")
 _STATING = frozenset(("hidden", *_DECLARING))
 _NOTABLE = _STATING | {"id"}
+_CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
     word: role
@@ -89,11 +90,11 @@ _TOKENS = Memo(_read_token)
 
 def read_names(document: Document) -> Names:
     elements = document.elements
-    names, declared, stated = [""] * len(elements), [], {}
+    names, declared, stated = [""] * len(elements), [], dict[int, Role]()
     for index, keys in enumerate(map(type(document.root).keys, elements)):
         if "class" in keys:
             names[index] = elements[index].get(b"class")
-        if not _NOTABLE.isdisjoint(keys):
+        if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
             get = elements[index].get
             names[index] += f" {get(b'id', '')}"
             if not _STATING.isdisjoint(keys):

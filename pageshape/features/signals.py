@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
+from zlib import crc32
 
 import numpy as np
 
@@ -19,6 +19,7 @@ _HYPHENS, _DIGITS, _DEPTHS = (
     np.array([hash_text(f"{name}:{n}") for n in range(9)])
     for name in ("hyphens", "digits", "depth")
 )
+_NUMBER = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DESCRIBED = tag_set("meta link input")
 
@@ -26,13 +27,14 @@ _DESCRIBED = tag_set("meta link input")
 def bag(terms: Array) -> Bag:
     ordered = np.sort((terms & TERM_MASK).astype(np.int32))
     starts = runs(ordered)
-    counts = np.append(starts[1:], len(ordered))[: len(starts)] - starts
+    counts = np.full(len(starts), len(ordered))
+    counts[:-1] = starts[1:]
+    counts -= starts
     return ordered[starts].astype(np.int64), np.minimum(counts, 255)
 
 
 def bag_of(tokens: Iterable[str]) -> Bag:
-    counts = Counter(tokens)
-    return bag(np.repeat(np.fromiter(map(hash_text, counts), np.int64), list(counts.values()) or 0))
+    return bag(np.fromiter(map(crc32, map(str.encode, tokens)), np.int64))
 
 
 def declarations(document: Document, tags: Ints, declared: list[str]) -> list[str]:
@@ -70,8 +72,8 @@ def url_tokens(url: str) -> list[str]:
     name = stem if dot else last
     tokens.append(f"end:{'N' if name[-1:].isdigit() else 's' if name.endswith('s') else ''}")
     tokens += _LETTERS.findall(" ".join(segments))
-    tokens += [f"in:{re.sub(r'[0-9]+', 'N', segment)}" for segment in segments[:-1]]
-    tokens += [f"digits:{min(len(run), 7)}" for run in re.findall(r"\d+", parts.path)]
+    tokens += [f"in:{_NUMBER.sub('N', segment)}" for segment in segments[:-1]]
+    tokens += [f"digits:{min(len(run), 7)}" for run in _NUMBER.findall(parts.path)]
     tokens += [f"query:{pair.partition('=')[0]}" for pair in parts.query.split("&") if pair]
     return tokens + [f"extension:{extension}"] * bool(dot)
 

@@ -80,8 +80,9 @@ def read_words(document: Document, description: str) -> Words:
     )
     source = f" {BREAK} ".join([*pieces, description])
     tokens, root = Tokens(source), document.root
-    sample = tokens.spell(slice(None, None, 1 + len(tokens) // 250))
-    language = language_of(root.get("lang") or root.get("xml:lang") or "", sample)
+    declared = root.get("lang") or root.get("xml:lang") or ""
+    step = 1 + len(tokens) // (100 if declared else 250)  # a declaration needs only checking
+    language = language_of(declared, tokens.spell(slice(None, None, step)))
     terms = tokens.terms(language)
     places = np.flatnonzero(terms >= 0)
     run = places - np.arange(len(places))

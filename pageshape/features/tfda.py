@@ -60,3 +60,11 @@ def between_pages(first: Floats, second: Floats) -> float:
     """
     none = np.zeros_like(first)
     return round(between_categories(first, none, second, none), 9)
+
+
+def to_category(page: Floats, mean: Floats, deviation: Floats) -> float:
+    """
+    >>> to_category(np.array([4.0, 6.0]), np.array([6.0, 2.0]), np.array([0.99, 0.99]))
+    7.0
+    """
+    return float(distance(page, mean, category_weights(mean, deviation)))

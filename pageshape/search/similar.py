@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.features import layout
 from pageshape.features.arrays import Array
+from pageshape.features.comparison import PAIRWISE, as_score, compare
 from pageshape.features.page import PageFeatures
-from pageshape.features.similarity import Collection, check_weights
+from pageshape.features.similarity import SOURCES, Collection, check_weights
 from pageshape.features.words import split
 from pageshape.records import Hit
 from pageshape.store import pages, searching
@@ -22,13 +24,8 @@ PRESETS["both"] = {"layout": 0.4, "content": 0.48, "title": 0.12}
 _QUERY_SHARE = 0.2  # the best in Tombros and Ali's Table 5
 _EXACT_LAYOUTS = 5000  # signatures narrow larger databases down to this many
 _EXACT_CONTENTS = 1500  # the full-text index does the same for words
+_COSTLY = {"tree": 20, "grid": 300}  # so these rank only the nearest by layout
 _TELLING_WORDS = 24
-
-
-def weights_for(by: str, query: str) -> dict[str, float]:
-    if by not in PRESETS:
-        raise UsageError(f"similarity is by layout, content or both, not {by!r}")
-    return PRESETS[by] | ({"query": _QUERY_SHARE / (1 - _QUERY_SHARE)} if query.strip() else {})
 
 
 def layout_candidates(store: Store, shingles: Array, count: int) -> list[int]:
@@ -66,73 +63,98 @@ def layout_neighbours(store: Store, url: str, count: int) -> tuple[tuple[int, fl
     )
 
 
-def similar(
+@dataclass(frozen=True)
+class Likeness:
+    """What should be alike: a mix of sources, or one of Cruz's measures with its own weights."""
+
+    weights: Mapping[str, float]
+    query: str = ""
+    measure: str = ""
+
+
+def likeness(
+    by: str, measure: str | None, weights: Mapping[str, float] | None, query: str
+) -> Likeness:
+    if measure in PAIRWISE:
+        return Likeness(weights or {}, measure=measure or "")
+    if by not in PRESETS:
+        raise UsageError(f"similarity is by layout, content or both, not {by!r}")
+    if measure is not None and measure not in SOURCES:
+        raise UsageError(
+            f"no measure named {measure!r}; there are: {', '.join((*PAIRWISE, *SOURCES))}"
+        )
+    asked = {"query": _QUERY_SHARE / (1 - _QUERY_SHARE)} if query.strip() else {}
+    mix = {measure: 1.0} if measure else weights or PRESETS[by] | asked
+    check_weights(mix, query)
+    return Likeness(mix, query)
+
+
+def scores(
     store: Store,
     page: PageFeatures,
     words: Sequence[str],
-    weights: Mapping[str, float],
-    query: str = "",
-    filters: Sequence[Condition] = (),
-    limit: int = 10,
-    per_site: bool = False,
-    digest: int | None = None,
-) -> list[Hit]:
-    """`words` are the page's own, the most prominent first. `digest` leaves out a file's stored copy."""
-    check_weights(weights, query)
-    shingles = layout.shingles(page.skeleton)
-    room = max(_EXACT_LAYOUTS, 4 * limit)
-    few = (
-        [row["id"] for row in searching.run(store, searching.page_statement(filters, room + 1))]
-        if filters
-        else []
-    )
+    like: Likeness,
+    filters: Sequence[Condition],
+    limit: int,
+) -> dict[int, float]:
+    """The likely neighbours' scores, by page id. `words` are the page's own, the prominent first."""
+    shingles, room = layout.shingles(page.skeleton), max(_EXACT_LAYOUTS, 4 * limit)
+    few = searching.run(store, searching.page_statement(filters, room + 1)) if filters else []
     exhaustive = bool(filters) and len(few) <= room
-    nearby = by_layout(
-        store, shingles, few if exhaustive else layout_candidates(store, shingles, room)
-    )
-    if any(weight for name, weight in weights.items() if name != "layout"):
-        ids = _best(
-            nearby,
-            max(limit, _EXACT_CONTENTS if len(nearby) <= _EXACT_CONTENTS else _EXACT_CONTENTS // 3),
+    ids = [row["id"] for row in few] if exhaustive else layout_candidates(store, shingles, room)
+    nearby = by_layout(store, shingles, ids)
+    if not like.measure and not any(
+        weight for name, weight in like.weights.items() if name != "layout"
+    ):
+        return nearby
+    most = _COSTLY.get(like.measure, _EXACT_CONTENTS)
+    if like.measure or len(nearby) <= most:
+        ids = _best(nearby, max(limit + 1, most))
+    else:
+        telling = [*_telling(store, words), *split(like.query)]
+        ids = _best(nearby, max(limit, most // 3)) + searching.sharing_words(
+            store, telling, max(limit, most)
         )
-        if len(nearby) > _EXACT_CONTENTS:
-            ids += searching.sharing_words(
-                store, [*_telling(store, words), *split(query)], max(limit, _EXACT_CONTENTS)
-            )
-        stored = list(pages.features(store, searching.scores(store, filters, ids)))
-        collection = Collection(
-            [page, *(PageFeatures.from_bytes(row["url"], row["data"]) for row in stored)]
-        )
-        nearby = dict(
-            zip(
-                (row["id"] for row in stored),
-                collection.mixed(0, weights, query)[1:].tolist(),
-                strict=True,
-            )
-        )
-    hits: list[Hit] = []
-    ranked, sites = _best(nearby, len(nearby)), set()
+    others = {
+        row["id"]: PageFeatures.from_bytes(row["url"], row["data"])
+        for row in pages.features(store, searching.scores(store, filters, ids))
+    }
+    if like.measure:
+        found = {
+            n: as_score(compare(page, other, [like.measure], like.weights)[0])
+            for n, other in others.items()
+        }
+        return {number: score for number, score in found.items() if score is not None}
+    mixed = Collection([page, *others.values()]).mixed(0, like.weights, like.query)
+    return dict(zip(others, mixed[1:].tolist(), strict=True))
+
+
+def hits(
+    store: Store,
+    scored: Mapping[int, float],
+    filters: Sequence[Condition],
+    per_site: bool,
+    own: tuple[str, int | None],
+) -> Iterator[Hit]:
+    """Best first. `own` is the target's URL, and the digest of a file whose copy may be stored."""
+    ranked, sites = _best(scored, len(scored)), set()
     for start in range(0, len(ranked), 200):
-        rows = pages.by_ids(store, searching.scores(store, filters, ranked[start : start + 200]))
-        for row in filter(None, map(rows.get, ranked[start : start + 200])):
+        part = ranked[start : start + 200]
+        rows = pages.by_ids(store, searching.scores(store, filters, part))
+        for row in filter(None, map(rows.get, part)):
             if (
-                row["url"] != page.url
-                and row["digest"] != digest
+                row["url"] != own[0]
+                and row["digest"] != own[1]
                 and not (per_site and row["site"] in sites)
             ):
                 sites.add(row["site"])
-                hits.append(
-                    Hit(
-                        row["url"],
-                        row["site"],
-                        row["title"],
-                        row["category"],
-                        round(nearby[row["id"]], 4),
-                    )
+                yield Hit(
+                    row["url"],
+                    row["site"],
+                    row["title"],
+                    row["category"],
+                    round(scored[row["id"]], 4),
                 )
-        if len(hits) >= limit:
-            break
-    return hits[:limit]
 
 
 def _best(scores: Mapping[int, float], count: int) -> list[int]:

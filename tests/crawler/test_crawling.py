@@ -90,6 +90,23 @@ def test_failures_redirects_and_junk_are_recorded_and_the_rest_goes_on(db, serve
     } in db.status().errors
 
 
+def test_a_page_that_insists_on_a_session_id_or_a_cookie_is_still_read(db, serve):
+    site = serve(
+        {
+            "/": (302, {"Location": "/;jsessionid=1F"}, ""),
+            "/;jsessionid=1F": page("Home", "/cookie", "/never"),
+            "/cookie": lambda asked: (
+                page()
+                if asked.headers["Cookie"] == "a=1"
+                else (302, {"Location": "/cookie", "Set-Cookie": "a=1; Path=/"}, "")
+            ),
+            "/never": (302, {"Location": "/never"}, ""),
+        }
+    )
+    db.crawl(site.url, delay=0)
+    assert states(db, site) == {"/": "ok", "/cookie": "ok", "/never": "error"}
+
+
 def test_a_seed_that_redirects_to_another_site_is_crawled_there(db, serve):
     new = serve(tree(5))
     assert db.crawl(serve({"/": (301, {"Location": new.url}, "")}).url, delay=0).pages == 5

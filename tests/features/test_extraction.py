@@ -162,8 +162,9 @@ def test_traits_are_the_true_counts():
         <table><tr><th>h<tr><td>i</table><table><tr><td><h2>j</h2></table><aside>k</aside>
         <div class=pagination><a href=?page=2>2</a></div><a href=https://b.example/>l</a><a name=m>m</a>"""
     expected = {
-        "lists": 3, "unordered_lists": 1, "ordered_lists": 1, "nested_lists": 1, "longest_list": 3, "longest_unordered_list": 2,
-        "code_blocks": 1, "images": 2, "videos": 2, "forms": 2, "login_forms": 1, "tables": 2, "data_tables": 1, "layout_tables": 1,
+        "lists": 3, "unordered_lists": 1, "ordered_lists": 1, "nested_lists": 1, "longest_list": 3,
+        "longest_unordered_list": 2, "code_blocks": 1,
+        "images": 2, "videos": 2, "forms": 2, "login_forms": 1, "tables": 2, "data_tables": 1, "layout_tables": 1,
         "sidebars": 1, "pagination": 1, "links": 2, "external_links": 1, "words": 14,
     }  # fmt: skip
     assert {name: features(html, URL).measures[name] for name in expected} == expected

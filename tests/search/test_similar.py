@@ -25,8 +25,33 @@ def test_similar_takes_filters_a_query_and_one_result_a_site(filled):
         == len(filled.similar(MUG, one_per_site=True))
         == 6
     )
-    for word in ("slate", "mug"):
-        assert word in filled.similar(MUG, by="content", query=word, where="product")[0].url
+    for word in ("slate", "dishwasher"):
+        plain, asked = (
+            {hit.url: hit.score for hit in filled.similar(MUG, by="content", query=query, limit=70)}
+            for query in ("", word)
+        )
+        lifted = {url for url in plain if asked[url] > 0.8 * plain[url] + 1e-3}
+        with_word = {hit.url for hit in filled.search(f"about {word}", limit=70).pages}
+        assert lifted == (with_word - {MUG} if MUG in with_word else set())
+
+
+@pytest.mark.parametrize("measure", ["tfda", "lists", "edit", "tree", "grid", "tags-a"])
+def test_similar_ranks_by_any_measure_of_compare(filled, measure):
+    thread = "https://forum.example/threads/slugs-ate-everything-again.102"
+    hits = filled.similar(thread, measure=measure, limit=4)
+    distances = [filled.compare(thread, hit.url, measures=[measure])[0].distance for hit in hits]
+    assert "forum.example" in hits[0].url and len(hits) == 4
+    assert distances == sorted(distances)
+
+
+def test_compare_takes_categories(filled):
+    nearest = next(filled.classify(MUG, method="tfda"))
+    assert filled.compare(MUG, f"category:{nearest.category}")[0].distance == pytest.approx(
+        nearest.distance, abs=1e-3
+    )
+    assert filled.compare("category:forum", "category:links")[0].distance == pytest.approx(
+        filled.category_distances()["links"]["forum"], abs=1e-3
+    )
 
 
 def test_similar_takes_a_file_or_a_live_url(filled, serve, tmp_path):

@@ -151,5 +151,5 @@ def test_each_kind_of_page_has_its_own_look():
         story.most_common(1)[0][0] == "text"
         and ink("directory.example", 0).most_common(1)[0][0] == "link"
     )
-    assert grid["image"] == grid["button"] - 1 >= 8
+    assert grid["image"] == grid["button"] == 12
     assert ink("forum.example", 1)["panel"] >= 3

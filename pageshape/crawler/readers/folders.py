@@ -64,7 +64,9 @@ def is_page(path: Path) -> bool:
     """By its name, or for names such as `item.php?id=3` by its first bytes."""
     if _PAGE_NAME.search(path.name):
         return True
-    if _ASSET_NAME.search(path.name):
+    # Opening and closing a file of a live SQLite database would drop this process's locks on it.
+    in_use = path.name.endswith(("-wal", "-shm", ".lock")) or os.path.exists(f"{path}-wal")
+    if in_use or _ASSET_NAME.search(path.name):
         return False
     try:
         with path.open("rb") as file:

@@ -12,6 +12,7 @@ from pathlib import Path
 from pageshape.errors import PageshapeError
 
 _SEPARATORS = ",;\t|"
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # and not a spreadsheet's error value
 _HEADER_WITHIN = 30  # lines
 
 
@@ -63,7 +64,7 @@ def _rows(path: Path, text: str, offset: int, names: list[str], separator: str) 
     try:
         for raw in reader:
             cells = [clean(cell) for cell in raw]
-            if any(cells) and not cells[0].startswith("#") and [c.lower() for c in cells] != names:
+            if any(cells) and not _COMMENT.match(cells[0]) and [c.lower() for c in cells] != names:
                 problem = ""
                 if any(cells[len(names) :]):
                     problem = (
