@@ -149,7 +149,8 @@ def growth() -> None:
             assert prepare(Source("https://a.example/"), b"<table>" * (name == "rows") + body).shape
             seconds.append(time.process_time() - started)
         print(
-            f"{name}: {seconds[0]:.2f} s at 300 kB, {seconds[1]:.2f} s at 3 MB; ratio {seconds[1] / seconds[0]:.1f}"
+            f"{name}: {seconds[0]:.2f} s at 300 kB, {seconds[1]:.2f} s at 3 MB; ratio"
+            f" {seconds[1] / seconds[0]:.1f}"
         )
 
 

@@ -14,11 +14,12 @@ from pageshape.limits import MAX_URL_LENGTH
 _NOISE = (
     r"utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl"
     r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid"
-    r"|sess(?:ion)?[_-]?(?:id|key|token)"
+    r"|sess(?:ion)?[_-]?(?:id|key|token)(?==[^&\s]{6})"
 )
 # `sid`, `s` and `session` also name stories and searches, so only token-like values are dropped.
 _TOKEN = r"(?:sid|s|sess|session)=(?=[\w-]*\d)(?=[\w-]*[a-z])(?:[0-9a-f-]{8,}|\w{20,})(?![^&\s])"
-NOISE_PARAMETER = re.compile(rf"(?<![^?&;])(?:(?:{_NOISE})=[^&?\s]*|{_TOKEN})", re.IGNORECASE)
+_NOISE_PARAMETER = re.compile(rf"(?<![^?&;])(?:(?:{_NOISE})=[^&?\s]*|{_TOKEN})", re.IGNORECASE)
+_RANDOM_VALUE = re.compile(r"=(?:[0-9a-f-]{8,}|(?=\w{0,40}\d)\w{12,})(?![^&])", re.IGNORECASE)
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*+(?:/|\Z))*+", re.ASCII)
 _PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]{1,63}+\.)++[a-z]{1,63}+(?=/|\Z)")
@@ -119,6 +120,19 @@ def resolver(base: str) -> Callable[[str], str | None]:
     return resolve
 
 
+def without_tokens(href: str) -> str:
+    """A link without the parts that may differ on every visit.
+
+    >>> without_tokens("/a?ref=9f3c01be&page=2")
+    '/a?ref&page=2'
+    """
+    return (
+        _RANDOM_VALUE.sub("", _NOISE_PARAMETER.sub("", href[:MAX_URL_LENGTH]))
+        if "=" in href
+        else href
+    )
+
+
 def origin(url: str) -> str:
     """Scheme, host and port of a canonical URL."""
     return "/".join(url.split("/", 3)[:3])
@@ -215,7 +229,7 @@ def _ascii_host(host: str) -> str:
 
 
 def _query(text: str) -> str:
-    pairs = filter(None, dict.fromkeys(_quote(NOISE_PARAMETER.sub("", text)).split("&")))
+    pairs = filter(None, dict.fromkeys(_quote(_NOISE_PARAMETER.sub("", text)).split("&")))
     query = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0]))
     return f"?{query}" if query else ""
 

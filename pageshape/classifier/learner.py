@@ -26,6 +26,7 @@ METHODS = ("default", "tfda", "papers", "structure", "content")
 _YOUNG_BELOW = 30  # labels
 _EVENING = 0.16
 _UNSURE_BEYOND = 0.53  # distance; 0.5 is the learned boundary of a category
+_UNSURE_UNTIL = 4  # labels
 _UNSURE_BELOW = 0.5  # confidence
 _FOREIGN_ALPHA = 0.6
 _HALF_NEAR, _NEARNESS_SLOPE = 0.55, 22.0
@@ -267,7 +268,8 @@ class PageClassifier(base.Classifier):
         probabilities = softmax(-sharpness * distances)
         learned = alpha * terms[0] + (1 - alpha) * terms[2]
         far = method not in ("tfda", "papers") and learned[np.argmin(distances)] > _UNSURE_BEYOND
-        unsure = bool(far or probabilities.max() < _UNSURE_BELOW)
+        untaught = len(self._labelled) < 2 or self._vocabulary.pages < _UNSURE_UNTIL
+        unsure = bool(far or untaught or probabilities.max() < _UNSURE_BELOW)
         return Verdict(list(self._labelled), distances, structure, content, probabilities, unsure)
 
     def _rename(self, old: Hashable, new: Hashable | None) -> None:

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from pageshape import urls
 from pageshape.crawler.discovery import Discovery
@@ -103,9 +104,21 @@ class _Run:
         with self.store.transaction():
             if settings.refresh:
                 frontier.refresh(self.store, scope.roots)
+            self._follow_patterns(scope)
             frontier.make_due(self.store, self.started)
             frontier.reopen(self.store, scope.roots)
         keeper.sync()
+
+    def _follow_patterns(self, scope: Scope) -> None:
+        """Links that other patterns kept out were never queued, so their pages are read again."""
+        patterns = [list(self.settings.include), list(self.settings.exclude)]
+        before = self.store.setting("patterns", {})
+        changed = [root for root in scope.roots if before.get(root, patterns) != patterns]
+        frontier.refresh(self.store, changed, in_full=True)
+        after = {root: value for root, value in before.items() if root not in scope.roots}
+        self.store.set_setting(
+            "patterns", after | dict.fromkeys(scope.roots if any(patterns) else (), patterns)
+        )
 
     def _scope(self) -> Scope:
         """The named seeds, and any added since. A watch, or a crawl that names none, takes all."""
@@ -114,6 +127,8 @@ class _Run:
             for s in frontier.seeds(self.store)
             if self.settings.watch or s.url not in self.earlier
         ]
+        if self.settings.depth is not None:
+            seeds = [replace(seed, depth=self.settings.depth) for seed in seeds]
         return Scope(self.settings, seeds, self.store.setting("moved_seeds", {}))
 
     def until(self, stop: threading.Event) -> Summary:

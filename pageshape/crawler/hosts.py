@@ -81,18 +81,7 @@ class Host:
         failed = self._read_robots(visit, now) if is_robots else visit.transient
         pause = self.delay
         if failed:
-            self.failures, self.successes = self.failures + 1, 0
-            self.problem = visit.problem or f"HTTP {visit.status}"
-            if is_robots and not visit.problem:
-                self.problem = f"robots.txt answered {self.problem}"
-            excess = self.failures - (_ROBOTS_FAILURES if is_robots else _PAGE_FAILURES)
-            self.down = excess >= 0 or (is_robots and bool(visit.problem) and not visit.transient)
-            if self.down:
-                pause = max(
-                    pause, min(HOUR, self.settings.min_interval, 30.0 * 2 ** min(max(excess, 0), 8))
-                )
-            else:
-                pause += min(_LONGEST_PAUSE, 0.25 * 2**self.failures)
+            pause = self._back_off(visit, is_robots)
         else:
             self.failures, self.successes, self.problem, self.down = (
                 0,
@@ -103,6 +92,18 @@ class Host:
         if visit.retry_after:
             self.problem += f", with Retry-After {visit.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, visit.retry_after or 0))
+
+    def _back_off(self, visit: Visit, is_robots: bool) -> float:
+        self.failures, self.successes = self.failures + 1, 0
+        self.problem = visit.problem or f"{'robots.txt answered ' * is_robots}HTTP {visit.status}"
+        if visit.status == 500 and not is_robots:  # a broken page says little about its host
+            self.failures = min(self.failures, 2)
+        excess = self.failures - (_ROBOTS_FAILURES if is_robots else _PAGE_FAILURES)
+        self.down = excess >= 0 or (is_robots and bool(visit.problem) and not visit.transient)
+        if self.down:
+            longer = 30.0 * 2.0 ** min(max(excess, 0), 8)
+            return max(self.delay, min(HOUR, self.settings.min_interval, longer))
+        return self.delay + min(_LONGEST_PAUSE, 0.25 * 2.0**self.failures)
 
     def _read_robots(self, visit: Visit, now: float) -> bool:
         """RFC 9309, section 2.3.1: a 4xx allows all, and a 5xx or no answer allows nothing."""

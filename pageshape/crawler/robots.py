@@ -38,13 +38,22 @@ class Rules:
     def __init__(self, text: str, user_agent: str) -> None:
         self.text = text
         self._parsed = Protego.parse(text)
-        self._token = product_token(user_agent)
+        # Protego would also take a group whose name is only part of ours.
+        token = product_token(user_agent)
+        named = re.search(rf"agent[\s:]+{token}(?![\w-])", text, re.IGNORECASE)
+        self._token = token if named else "*"
         delay = self._parsed.crawl_delay(self._token) or 0.0
         self.delay = min(max(delay, 0.0), DAY) if math.isfinite(delay) else 0.0
         self.sitemaps = list(self._parsed.sitemaps)
 
     def allow(self, url: str) -> bool:
-        return not self.text or self._parsed.can_fetch(url, self._token)
+        """A canonical URL has its query sorted, so each parameter is also tried in front."""
+        path, _, query = url.partition("?")
+        pairs = query.split("&")[:20] if "&" in query and self.allow(path) else []
+        others = (f"{path}?{'&'.join(pairs[n:] + pairs[:n])}" for n in range(1, len(pairs)))
+        return not self.text or all(
+            self._parsed.can_fetch(one, self._token) for one in (url, *others)
+        )
 
 
 def retry_after(value: str, now: float) -> float | None:

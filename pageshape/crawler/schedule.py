@@ -56,7 +56,13 @@ class Schedule:
                 frontier.update(self._store, "host", host.id, {"pending": 0})
             elif self._room_on(host) <= 0 or (not watch and (host.down or wait > PATIENCE)):
                 self._left.add(host.id)
-                if wait > PATIENCE and not host.down:
+                if host.down and not host.needs_robots(now):
+                    log.warning(
+                        "%s keeps failing (%s); run the crawl again later",
+                        host.origin,
+                        host.problem,
+                    )
+                elif wait > PATIENCE and not host.down:
                     log.warning(
                         "%s asks for a pause of %s; run the crawl again after that",
                         host.origin,

@@ -40,6 +40,10 @@ def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> 
                 url in known and known[url].scope != scope
             ):  # links that were out of scope are not kept
                 frontier.refresh(store, [seed.site], in_full=True)
+            elif url in known and known[url].depth is not None and depth is None:
+                frontier.reread_robots(
+                    store, seed.site
+                )  # for its sitemaps, which a depth rules out
             frontier.save_seed(store, seed)
             frontier.add(
                 store,

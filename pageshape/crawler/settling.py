@@ -11,7 +11,7 @@ from pageshape.crawler.discovery import Discovery, Trail
 from pageshape.crawler.focus import Focus
 from pageshape.crawler.hosts import Host
 from pageshape.crawler.jobs import PAGE, ROBOTS, SITEMAP, Visit
-from pageshape.crawler.schedule import Schedule
+from pageshape.crawler.schedule import PATIENCE, Schedule
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline.captures import NOT_MODIFIED, Capture, Source
 from pageshape.pipeline.recorder import Recorder
@@ -19,6 +19,7 @@ from pageshape.store import frontier, pages
 from pageshape.store.connection import Row
 
 MAX_ATTEMPTS = 3
+_BEHIND = 30.0  # in priority: a second try waits for the pages that have had none
 _MAX_SITEMAP_NESTING = 4
 _MAX_SITEMAPS = 50  # named by one robots.txt
 
@@ -48,11 +49,12 @@ class Settler:
         self._store, self._recorder = recorder.store, recorder
         self._schedule, self._discovery = schedule, discovery
         self._settings, self._focus = settings, focus
+        self._redirects: dict[str, str] = {}  # seen lately
 
     def is_final(self, visit: Visit) -> bool:
         """False if the URL stays due, to be tried again."""
         row = self._schedule.hosts[visit.job.host].busy[visit.job.url]
-        again = visit.transient or visit.insisted
+        again = (visit.transient and (visit.retry_after or 0) <= PATIENCE) or visit.insisted
         return not visit.untried and not (again and row["attempts"] + 1 < MAX_ATTEMPTS)
 
     def settle(self, visits: Sequence[Visit]) -> None:
@@ -68,7 +70,7 @@ class Settler:
             if not final:
                 again = {
                     "attempts": row["attempts"] + (not visit.untried),
-                    "priority": row["priority"] + 0.5,
+                    "priority": row["priority"] + _BEHIND * visit.transient,
                 }
                 frontier.update(self._store, "frontier", row["id"], again)
                 host.exhausted = False
@@ -92,14 +94,22 @@ class Settler:
             frontier.update(self._store, "host", number, state)
 
     def _vetted(self, capture: Capture, row: Row, location: str) -> Capture:
-        """A redirect that comes back round to where it started is an error."""
+        """A redirect that comes back round to where it started, in this run, is an error."""
         trail = [row["url"]]
+        self._redirects.pop(row["url"], None)
+        if location:
+            self._redirects = self._redirects if len(self._redirects) < 10_000 else {}
+            self._redirects[row["url"]] = location
         while location and location not in trail and len(trail) <= traps.MAX_REDIRECTS:
             trail.append(location)
-            location = pages.redirect_of(pages.find(self._store, location))
-        if (location == row["url"] and row["hops"] + 1 >= len(trail)) or (
-            len(trail) > 1 and row["hops"] >= traps.MAX_REDIRECTS
-        ):
+            if (
+                pages.redirect_of(pages.find(self._store, location)) == row["url"]
+                and location not in self._redirects
+            ):
+                frontier.make_url_due(self._store, location)  # it may have turned round since
+                self._discovery.touched.add(row["host"])
+            location = self._redirects.get(location, "")
+        if location == row["url"] or (len(trail) > 1 and row["hops"] >= traps.MAX_REDIRECTS):
             return replace(capture, state="error", detail="redirects in a loop")
         return capture
 
@@ -139,6 +149,8 @@ class Settler:
             visit.capture or visit.status
         )
         values["due_at"] = visit.at + (self._settings.min_interval if soon else interval)
+        if visit.retry_after:
+            values["due_at"] = visit.at + max(visit.retry_after, PATIENCE)
         state = visit.capture.state if visit.capture else "ok"
         if state != NOT_MODIFIED and visit.status != 304:
             keep = state == "ok"

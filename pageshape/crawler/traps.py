@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable
 
 from pageshape import urls
 
@@ -20,6 +21,7 @@ _DATED = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?<!\d)(2\d{3})[-/](?:0?[1-9]|1[0-2])(?![\d])|[?&](?:y|year)=(\d{4})")
+_FACETS = re.compile(r"(?:/[a-z]+[-_:=,][a-z0-9]+)+/([a-z]+)[-_:=,]([a-z0-9]+)/?$")
 _PAGING = re.compile(r"p|pg|page|paged|start|offset|from", re.IGNORECASE)
 
 
@@ -46,29 +48,45 @@ def barren_after(url: str, barren: int, novel: bool, this_year: int) -> int | No
     in_future = year is not None and int(year[1] or year[2]) > this_year + 1
     if novel and not in_future:
         return 0
-    barren += _DATED_STEP if in_future or _DATED.search(url, len(urls.origin(url))) else 1
+    barren += _DATED_STEP if in_future or is_dated(url) else 1
     return barren if barren <= _MAX_BARREN else None
 
 
-def is_refinement(source: str, url: str) -> bool:
-    """Whether a link only adds to, or swaps a filter in, the query of the page that it is on.
+def is_dated(url: str) -> bool:
+    return bool(_DATED.search(url, len(urls.origin(url))))
+
+
+def facet_keys(links: Iterable[str]) -> set[str]:
+    """The filters that a page offers as path segments, such as `colour-red` and `size-m`."""
+    values: dict[str, set[str]] = {}
+    for url in links:
+        if match := _FACETS.search(url):
+            values.setdefault(match[1], set()).add(match[2])
+    keys = {key for key, offered in values.items() if len(offered) > 1}
+    return keys if len(keys) > 1 else set()
+
+
+def refined_listing(source: str, url: str, novel: bool, facets: Collection[str]) -> str | None:
+    """The listing that a link only filters further, if that is what it does.
 
     >>> shop = "http://a.example/shop?colour=red"
-    >>> is_refinement(shop, shop + "&size=m"), is_refinement(shop, shop + "&page=2")
-    (True, False)
+    >>> [refined_listing(shop, shop + more, True, ()) for more in ("&size=m", "&page=2")]
+    ['http://a.example/shop', None]
     """
+    if facets and (match := _FACETS.search(url)) and match[1] in facets:
+        return url[: match.start()]
     path, _, before = source.partition("?")
     other, _, after = url.partition("?")
     if path != other or not before or not after:
-        return False
+        return None
     old, new = before.split("&"), after.split("&")
     changed = [pair.partition("=") for pair in new if pair not in old]
-    if changed and all(
-        value.isdigit() and len(value) < 9 and (len(new) == len(old) or _PAGING.fullmatch(key))
-        for key, _, value in changed
-    ):
-        return len(new) > 3 or (len(new) == 3 and not _PAGING.fullmatch(changed[0][0]))
-    return len(new) > 1 or after.startswith(before)
+    if len(changed) != 1 or (changed[0][2].isdigit() and _PAGING.fullmatch(changed[0][0])):
+        return None
+    is_number = changed[0][2].isdigit() and len(changed[0][2]) < 9
+    adds = len(new) > len(old) or (after.startswith(before) and not is_number)
+    swaps = len(new) == len(old) > 1 and (len(new) > 3 if is_number else len(new) > 2 or not novel)
+    return path if adds or swaps else None
 
 
 def family(url: str) -> str:

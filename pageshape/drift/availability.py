@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from pageshape.records import Event
-from pageshape.store import events, observations, sites
+from pageshape.store import events, observations, pages, sites
 from pageshape.store.connection import Row, Store
 
 _FAILURES = 2  # in a row
@@ -17,9 +17,13 @@ _NOT_FAILURES = ("ok", "redirect", "disallowed")
 def check(store: Store, page: Row, history: Sequence[Row]) -> int:
     """`history` is the page's captures, oldest first. Returns the events raised."""
     site, key = page["site"], f"down {page['site']}"
-    failures = list(
-        takewhile(lambda capture: capture["state"] not in _NOT_FAILURES, reversed(history))
-    )[::-1]
+    target = pages.final(store, page["url"]) if page["state"] == "redirect" else None
+    fine = (
+        ("ok", "disallowed") if target and target["state"] not in _NOT_FAILURES else _NOT_FAILURES
+    )
+    failures = list(takewhile(lambda capture: capture["state"] not in fine, reversed(history)))[
+        ::-1
+    ]
     down = observations.state(store, key)
     if down:
         if history[-1]["state"] == "ok" and (
@@ -37,6 +41,7 @@ def check(store: Store, page: Row, history: Sequence[Row]) -> int:
     ):
         return 0
     serves = list(dict.fromkeys(capture["detail"] or capture["state"] for capture in failures))
+    serves += [target["detail"]] if target else []
     summary = f"{site} has served no real page since {began[:10]}: {', then '.join(serves[:3])}"
     details = {"serves": serves, "states": states, "url": page["url"]}
     events.add(store, Event(0, "unavailable", None, site, began, now, summary, False, details))

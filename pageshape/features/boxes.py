@@ -76,9 +76,13 @@ class _Builder:
         prose = groups.mean(tree.text - self.linked)
         # People write messages of any length; a template fills its cards evenly.
         uneven = groups.mean((tree.text - self.linked) ** 2) > 1.15 * prose**2
-        posts = uneven & (prose > 15) & (prose > 0.6 * text) & (groups.mean(self.links) >= 2)
+        dated = ~headed & (groups.mean(tree.totals(tree.where("time")) > 0) > 0.7)
+        posts = (
+            (uneven | dated) & (prose > 15) & (prose > 0.6 * text) & (groups.mean(self.links) >= 2)
+        )
         posts &= (groups.mean(tree.ends - np.arange(len(tree))) > 12) & (~headed | pictured)
         cards = ~posts & (text < 90) & (pictured | (headed & (text > 5) & (prose < 25)))
+        cards &= groups.mean(tree.totals(HEADINGS[tree.tags])) < 3.5  # or they are whole sections
         self.group = np.full(len(tree), "", dtype=object)
         self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
 

@@ -129,7 +129,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
     windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
     nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")
-    addresses = " ".join(urls.NOISE_PARAMETER.sub("", h) if "=" in h else h for h in resolved)
+    addresses = " ".join(map(urls.without_tokens, resolved))
     return Extraction(
         "ok",
         title=title,

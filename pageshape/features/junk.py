@@ -32,7 +32,7 @@ _CHALLENGE = _any(
     r"you don.t have permission to access",
 )  # fmt: skip
 _PARKED = _any(
-    r"domain(?: name)?(?: \S+)? (?:is|may be|might be) (?:available )?for sale", r"buy this domain",
+    r"domain(?: name)?(?: \S+)? (?:is|may be|might be) (?:available )?for sale", r"(?:buy|get) this domain",
     r"(?:domain|page)(?: name)? (?:is|has been) parked", r"parked (?:free|domain|by|courtesy)",
     r"domain(?: name| registration)? has expired", r"\w\.[a-z]{2,10} (?:is|may be) for sale",
     r"domain (?:has|was) (?:just |recently )?(?:been )?registered", r"domain (?:kaufen|steht zum verkauf)",
@@ -50,14 +50,30 @@ _DEFAULT = _any(
 )  # fmt: skip
 _MISSING = _any(
     r"^\W*(?:error |fehler |erreur |http )?404\W*(?:error|page)?\W*$", r"^\W*not found\W*$",
-    r"404\W+(?:\w+ )?not found", r"(?:page|file|product|article|content) (?:was )?not found\W*$",
+    r"^\W*(?:\w+\W+)?404\W+(?:\w+ )?not found\W*$", r"this page (?:is not|isn.t) available",
+    r"(?:can.t|cannot|couldn.t) (?:seem to )?find what you(?: are|.re| were) looking for",
+    r"(?:page|file|product|article|content) (?:was )?not found\W*$",
     r"(?:page|url)\b.{0,50}(?:does not|doesn.t|no longer) exists?", r"^\W*nothing (?:was )?found\W*$",
     r"page\b.{0,50}(?:cannot|can.t|could not|couldn.t) be found", r"page (?:is )?no longer available",
     r"(?:can.t|cannot|couldn.t|could not) find (?:that|the|this) page", r"seite (?:wurde )?nicht gefunden",
     r"page (?:introuvable|non trouvée)", r"p[aá]gina (?:no|não|non) (?:encontrada|trovata)",
     r"страница не найдена", r"ページが見つかりません", r"页面不存在",
 )  # fmt: skip
-_CONSENT = re.compile(r"cookie|consent|einwillig|zustimm|datenschutz|privacy|tracking|partners")
+_BROKEN = _any(
+    r"^\W*(?:error )?(?:50\d\W+)?(?:service (?:temporarily )?unavailable|bad gateway)\W*$",
+    r"^\W*(?:error )?(?:(?:500|429)\W+)?(?:internal server error|too many requests)\W*$",
+    r"(?:down|closed|offline|unavailable) for (?:scheduled )?maintenance",
+    r"^\W*(?:\w+ )?(?:is )?under(?:going)? maintenance",
+    r"^error establishing a database connection",
+)
+_CONSENT = re.compile(
+    r"cookies|cookie (?:pol|set|pref)|consent|einwillig|zustimm|datenschutz|privacy|tracking"
+    r"|partners"
+)
+_TRACKING = re.compile(
+    r"(?:uses?|accept|allow|verwende\w*|nutz\w+|utili\w+)\b.{0,40}cookies|cookies (?:to|and"
+    r"|for|und)\b|consent|einwillig|tracking"
+)
 _ACCEPT = re.compile(r"accept|agree|allow all|akzeptier|zustimmen|einverstanden|aceptar|accett")
 _NEEDS_SCRIPT = re.compile(r"javascript|\bjs\b")
 _SMALL = 400  # words outside the frame; no junk page has more
@@ -69,7 +85,7 @@ def diagnose(
     """The state and the reason, or None for a real page. Each rule needs a small page and a cue."""
     words, main_words = measures["words"], int(tree.words[tree.main].sum())
     title = title.lower()
-    if main_words < 2 * _SMALL and _DEFAULT_TITLE.search(title):
+    if main_words < 2 * _SMALL and measures["cards"] < 4 and _DEFAULT_TITLE.search(title):
         return "placeholder", "a default server page"
     if main_words >= (_SMALL if measures["links"] >= 15 else 3 * _SMALL):
         return None
@@ -82,9 +98,12 @@ def diagnose(
     if main_words >= _SMALL:
         wall = _is_consent_wall(tree, text, [title, *headings], measures)
         return ("consent-wall", "only a consent notice") if wall else None
+    asks_for_input = (
+        measures["login_forms"] or measures["main_inputs"] > 1 or tree.where("textarea").any()
+    )
     bare = measures["links"] < 15 and measures["longest_prose"] < 120
     if bare and words < _SMALL and (
-        _CHALLENGE_TITLE.search(title) or (_CHALLENGE.search(text) and not measures["login_forms"])
+        _CHALLENGE_TITLE.search(title) or (_CHALLENGE.search(text) and not asks_for_input)
     ):  # fmt: skip
         return "blocked", "a bot challenge or a refusal"
     if words < _SMALL and measures["longest_prose"] < 120 and _PARKED.search(text):
@@ -95,9 +114,12 @@ def diagnose(
         document.elements[index] for index in np.flatnonzero(tree.main & (tree.words > 0))[:40]
     )
     words_in_main = " ".join(element.text or "" for element in shown).lower().split()
-    labels = [*re.split(r" [-|–—·:] |: ", title), *headings[:1]]
+    labels = [*re.split(r" [-|–—·:] |: ", title), *headings[: 1 if main_words > 80 else 2]]
     labels += [" ".join(words_in_main)] * (main_words < 40)
-    if measures["longest_prose"] < 80 and any(_MISSING.search(label[:200]) for label in labels):
+    slight = measures["longest_prose"] < 80 and not measures["posts"]
+    if slight and main_words < 100 and any(_BROKEN.search(label[:200]) for label in labels):
+        return "error", "an error or maintenance notice"
+    if slight and any(_MISSING.search(label[:200]) for label in labels):
         return "soft-404", "says that the page was not found"
     if _is_consent_wall(tree, text, [title, *headings], measures):
         return "consent-wall", "only a consent notice"
@@ -110,7 +132,12 @@ def _is_consent_wall(
     tree: Skeleton, text: str, labels: list[str], measures: Mapping[str, float]
 ) -> bool:
     cues = len(_CONSENT.findall(text))
-    if not cues or not _ACCEPT.search(text) or measures["login_forms"]:
+    if (
+        not cues
+        or not _ACCEPT.search(text)
+        or not _TRACKING.search(text)
+        or measures["login_forms"]
+    ):
         return False
     overlaid = tree.inside(tree.roles == Role.OVERLAY)
     if tree.words[overlaid].sum() > 10:
@@ -136,8 +163,9 @@ def _diagnose_shell(
     tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower())
     if asks and tells and measures["links"] < 3 and (main_words < 5 or _NEEDS_SCRIPT.search(body)):
         return "needs-javascript", "asks for JavaScript"
-    blank = measures["words"] == 0 or (waiting and measures["words"] < 6)
-    if blank and document.scripts and measures["links"] == 0 and shown < 2:
+    skips = re.fullmatch(r"skip to [\w ]{1,20}", body)
+    blank = measures["words"] == 0 or skips or (waiting and measures["words"] < 6)
+    if blank and document.scripts and measures["links"] == bool(skips) and shown < 2:
         return "needs-javascript", "an empty shell for scripts to fill"
     if measures["words"] == 0 and shown == 0 and measures["elements"] < 30:
         return "empty", "nothing to show"

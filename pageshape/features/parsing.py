@@ -21,7 +21,8 @@ _VOID = ("source", "wbr", "embed", "track")
 _VOID_TAG = re.compile(rf"<((?:{'|'.join(_VOID)})(?=[\s>])[^<>]*)>".encode(), re.IGNORECASE)
 _IN_HEAD = frozenset(("title", "meta", "link", "base"))
 _CLOSES_P = tag_set(
-    "article aside details dialog figcaption figure footer header hgroup main menu nav search section"
+    "article aside details dialog figcaption figure footer header hgroup main menu nav search"
+    " section"
 )
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing

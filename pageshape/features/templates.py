@@ -52,9 +52,14 @@ def template_signature(
         tree.depths - tree.depths[tree.nearest(region)] <= _FRAME_DEPTH
     )
     parts = {f"{name(tree.parents[i])}>{name(i)}" for i in np.flatnonzero(shallow)[:300].tolist()}
+    # How a generator writes the top of a page is much the same on all its pages.
+    habits = [element.get("charset") or element.get("http-equiv", "").lower() for element in head]
+    key += f"{document.root.getroottree().docinfo.doctype.lower()} {document.root.get('xmlns')}"
+    key += f" {[habit for habit in habits if habit.lower() in ('utf-8', 'content-type')][:1]}"
     if len(parts) < _SLIGHT_FRAME:  # with little frame to go by, the head must match instead
-        key += " ".join(sorted({_head_part(element) for element in head}))
-        key += document.root.getroottree().docinfo.doctype.lower()
+        marks = " ".join(sorted({_head_part(element) for element in head})).strip()
+        body = int(np.argmax(tree.where("body")))
+        key += marks or " ".join(map(name, tree.children(body)[:3]))  # or, with none, the opening
     parts |= {f"body@{attribute}" for attribute in document.root.find("body").keys()}  # noqa: SIM118
     for part in map(_head_part, head):
         parts |= {f"{part}:{copy}" for copy in range(3 if part.startswith("sheet") else 1)}

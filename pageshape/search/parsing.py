@@ -27,6 +27,20 @@ _TOKEN = re.compile(
     """.replace("MONTH", _MONTH),
     re.VERBOSE | re.IGNORECASE,
 )
+# Rewritten before parsing. Each needs a space or the start before it, so URLs are left alone.
+_SHORTHANDS = [
+    (re.compile(rf"(?<!\S){pattern}(?![^\s,.])", re.IGNORECASE), plain)
+    for pattern, plain in (
+        (r"([0-9]{1,6})k", r"\g<1>000"),
+        (
+            r"(?:between )?([0-9]+)(?: and | to |-)([0-9]+) ((?:\w+ )??\w+s)",
+            r"at least \1 \3 and at most \2 \3",
+        ),
+        (r"((?:\w+ (?=lists|blocks))?[a-z]+s) ?([<>]=?|=) ?([0-9]+)", r"\2 \3 \1"),
+        (r"([a-z]+)-free", r"without \1"),
+        (r"-([a-z]+)", r"without \1"),
+    )
+]
 _FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
 
 
@@ -84,7 +98,7 @@ def _phrases(categories: Mapping[str, tuple[str, ...]]) -> dict[tuple[str, ...],
         for value, phrases in table.items()
         for phrase in phrases.split(",")
     }
-    found |= {(word,): ("number", number) for number, word in enumerate(known.NUMBERS)}
+    found |= {phrase_key(words): ("number", number) for words, number in known.NUMBERS.items()}
     for phrase, names in categories.items():
         # Bare "links" stays the trait, as in "many links"; the parser decides when it stands alone.
         if (key := phrase_key(phrase)) and key != ("link",):
@@ -135,6 +149,8 @@ def parse(query: str, categories: Mapping[str, tuple[str, ...]] | None = None) -
     """
     printable = "".join(char if char.isprintable() else " " for char in query[:2000])
     text = " ".join(unicodedata.normalize("NFKC", printable).split())
+    for pattern, plain in _SHORTHANDS:
+        text = pattern.sub(plain, text)
     phrases = _phrases(categories or {})
     reader = _Reader(Parsed(text), phrases)
     tokens = _tokens(text, phrases)
@@ -222,7 +238,12 @@ class _Reader:
     def _add(self, atom: Atom, token: _Token) -> None:
         clauses, atom = self.parsed.clauses, replace(atom, negated=self.negated)
         start = token.span[0] if self.start is None else self.start
-        if self.adjacent and atom.kind == clauses[-1].atoms[-1].kind == "category":
+        last = clauses[-1].atoms[-1] if clauses else None
+        if last and last.kind == atom.kind == "category" and not (last.negated or atom.negated):
+            # No page is in two categories, so "forums, shops and blogs" lists alternatives.
+            between = self.parsed.text[clauses[-1].span[1] : token.span[0]].lower()
+            self.either = self.either or bool(re.search(r",|\band\b", between))
+        if self.adjacent and not self.either and last and last.kind == atom.kind == "category":
             clauses[-1].atoms[-1] = replace(
                 atom, negated=clauses[-1].atoms[-1].negated
             )  # "magazine article"

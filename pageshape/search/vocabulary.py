@@ -17,7 +17,8 @@ CATEGORIES: dict[tuple[str, ...], str] = {
     ("product",): "product, item page, product detail",
     (
         "collection",
-    ): "collection, catalogue, catalog, product grid, product list, product listing, category page",
+    ): "collection, catalogue, catalog, product grid, product list, list of products, product"
+    " listing, category page",
     (
         "collection",
         "product",
@@ -85,7 +86,7 @@ MOSTLY = {
 AMOUNTS = {
     "few": "few, not many, not much, little, hardly any, couple",
     "several": "several, multiple",
-    "many": "many, lot, lots, plenty, loads, tons, numerous, much, full of, dozens",
+    "many": "many, lot, lots, plenty, loads, tons, numerous, much, full of",
     "mostly": "mostly, mainly, largely, nothing but, almost all",
     "long": "long, lengthy",
     "short": "short, brief",
@@ -98,13 +99,31 @@ BEFORE_NUMBER = {
     "=": "exactly, =",
 }
 AFTER_NUMBER = {">=": "or more, +", "<=": "or fewer, or less"}
-NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+NUMBERS = {
+    **{
+        word: n
+        for n, word in enumerate(
+            "zero one two three four five six seven eight nine ten eleven twelve".split()
+        )
+    },
+    "dozen": 12,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "forty": 40,
+    "fifty": 50,
+    "hundred": 100,
+    "one hundred": 100,
+    "thousand": 1000,
+    "one thousand": 1000,
+}
 
 JOINERS = {
     "and": "and, with, but, that has, that have, having, has, have, containing, contain, including,"
     " plus, ;",
     "or": "or, nor",
-    "not": "not, no, without, except, excluding, lacking, neither, isn t, aren t, doesn t have, don"
+    "not": "not, no, non, never, don t, doesn t, dont, doesnt, without, except, excluding, lacking,"
+    " neither, isn t, aren t, doesn t have, don"
     " t have,"
     " does not have, do not have, unlike",
     "about": "about, mentioning, mention, regarding, discussing, on the topic of",

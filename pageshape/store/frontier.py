@@ -83,10 +83,13 @@ def make_due(store: Store, now: float) -> None:
     _mark_pending(store, store.column(sql, [now]))
 
 
-def any_due(store: Store, now: float) -> bool:
-    return bool(
-        store.value("SELECT 1 FROM frontier WHERE due_at > 0 AND due_at <= ? LIMIT 1", [now])
-    )
+def make_url_due(store: Store, url: str) -> None:
+    sql = "UPDATE frontier SET due_at = 0 WHERE url = ? RETURNING host"
+    _mark_pending(store, store.column(sql, [url]))
+
+
+def reread_robots(store: Store, root: str) -> None:
+    store.run("UPDATE host SET robots_at = 0 WHERE root = ?", [root])
 
 
 def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None:
@@ -96,14 +99,15 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
     store.run(
         f"UPDATE frontier SET due_at = 0 {validators} WHERE host IN ({hosts})", [as_list(roots)]
     )
-    store.run(f"UPDATE host SET robots_at = 0 WHERE root {IN_LIST}", [as_list(roots)])
+    for root in roots:
+        reread_robots(store, root)
 
 
 def reopen(store: Store, roots: Collection[str]) -> None:
     """At the start of a run: look at every host again, and forget our own back-off."""
     store.run(
-        f"""UPDATE host SET pending = 1, failures = 0,
-        ready_at = CASE WHEN failures AND problem NOT LIKE '%Retry-After%' THEN 0 ELSE ready_at END
+        f"""UPDATE host SET pending = 1, failures = problem LIKE '%Retry-After%',
+        ready_at = iif(failures AND problem NOT LIKE '%Retry-After%', 0, ready_at)
         WHERE root {IN_LIST}""",
         [as_list(roots)],
     )

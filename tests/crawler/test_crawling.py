@@ -107,6 +107,42 @@ def test_a_page_that_insists_on_a_session_id_or_a_cookie_is_still_read(db, serve
     assert states(db, site) == {"/": "ok", "/cookie": "ok", "/never": "error"}
 
 
+def test_a_run_of_broken_pages_does_not_cost_the_good_ones(db, serve):
+    site = serve({"/": page("Home", *(f"/x/{n}" for n in range(16)))})
+    site.pages |= {f"/x/{n}": (500, {}, "") if n < 13 else page() for n in range(16)}
+    assert db.crawl(site.url, delay=0, max_pages=4).pages == 4
+
+
+def test_a_redirect_that_turns_round_is_no_loop(db, serve):
+    site = serve({"/": page("Home", "/a"), "/a": (301, {"Location": "/a/"}, ""), "/a/": page()})
+    db.crawl(site.url, delay=0)
+    site.pages |= {"/a": page(), "/a/": (301, {"Location": "/a"}, "")}
+    db.crawl(site.url, delay=0, refresh=True)
+    assert states(db, site) == {"/": "ok", "/a": "ok", "/a/": "redirect"}
+
+
+def test_a_site_that_comes_to_redirect_to_a_parked_page_is_unavailable(db, serve):
+    site = serve(tree(3))
+    db.crawl(site.url, delay=0)
+    site.pages = dict.fromkeys(tree(3), (302, {"Location": "/lander"}, "")) | {
+        "/lander": "<h1>Buy this domain</h1>"
+    }
+    wait_until(lambda: db.status().age_seconds > 1)
+    for _ in range(2):
+        db.crawl(site.url, delay=0, refresh=True)
+    assert [(event.kind, "parked" in event.summary) for event in db.drift()] == [
+        ("unavailable", True)
+    ]
+
+
+def test_a_later_crawl_follows_its_own_patterns_and_depth(db, serve):
+    site = serve(tree(30))
+    db.crawl(site.url, delay=0, depth=1, exclude=["/p/1$"])
+    assert db.crawl(delay=0, depth=0).pages == 0
+    db.crawl(site.url, delay=0)
+    assert db.status().pages == 30
+
+
 def test_a_seed_that_redirects_to_another_site_is_crawled_there(db, serve):
     new = serve(tree(5))
     assert db.crawl(serve({"/": (301, {"Location": new.url}, "")}).url, delay=0).pages == 5

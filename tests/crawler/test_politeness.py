@@ -83,9 +83,20 @@ def test_retry_after_is_honoured_and_errors_back_off(db, serve, value, least):
 
 def test_a_long_retry_after_outlives_the_run(db, serve, caplog):
     site = serve({"/": (503, {"Retry-After": "3600"}, "")})
-    for _ in range(2):
-        assert db.crawl(site.url, delay=0).waiting == 1
+    assert db.crawl(site.url, delay=0).skipped == {"error": 1}
+    assert db.crawl(site.url, delay=0).waiting == 1
     assert site.paths == ["/"] and "asks for a pause" in caplog.text
+    assert "Retry-After 3600" in db.status().errors[0]["reason"]
+
+
+def test_rules_hold_for_any_order_of_parameters_and_not_for_a_bot_with_part_of_our_name():
+    rules = robots.Rules(
+        "User-agent: page\nAllow: /\n\nUser-agent: *\nDisallow: /s?z=", "pageshape/1"
+    )
+    assert [rules.allow(f"http://a.example/s?{query}") for query in ("a=2&z=1", "a=2")] == [
+        False,
+        True,
+    ]
 
 
 def test_nofollow_in_a_header_is_honoured(db, serve):

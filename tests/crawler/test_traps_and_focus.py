@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from pageshape import Database
+from pageshape import Database, urls
 from tests.samples import SITES, page, spelled
 
 REAL = {"/real": page("Real", "/real/deeper"), "/real/deeper": page("Deeper")}
@@ -41,7 +41,7 @@ def filters(asked):
 TRAPS = {
     "one page everywhere": ("/products/", lambda asked: page("Products", "products/"), 6),
     "calendar": ("/calendar", month, 50),
-    "filters": ("/shop", filters, 85),
+    "filters": ("/shop", filters, 170),
     "session ids": (
         "/s",
         lambda asked: page(
@@ -50,6 +50,24 @@ TRAPS = {
             f"/s;jsessionid={uuid.uuid4().hex}",
         ),
         1,
+    ),
+    "unknown session ids": (
+        "/s",
+        lambda asked: page("Same", *(f"/{name}?ref={uuid.uuid4().hex[:8]}" for name in "stu")),
+        14,
+    ),
+    "filters in the path": (
+        "/shop",
+        lambda asked: page(
+            spelled(len(asked.path)),
+            *(
+                f"{asked.path}/{k}-{v}"
+                for k in ("colour", "size", "fit", "use", "age", "cut")
+                if k not in asked.path
+                for v in "abc"
+            ),
+        ),
+        100,
     ),
     "growing query": (
         "/q?a=1",
@@ -80,6 +98,28 @@ def test_real_pagination_is_followed_to_its_end(db, serve):
         {f"/?page={n}&tag=a": page(spelled(n), f"/?page={n + 1}&tag=a") for n in range(80)}
     )
     assert db.crawl(f"{site.url}?page=0&tag=a", delay=0).pages == 80
+
+
+@pytest.mark.parametrize(
+    "link", ["/i?route=product&id={n}", "/i?action=view&title={word}", "/archive/{month}"]
+)
+def test_real_sites_that_resemble_traps_are_crawled_whole(db, serve, link):
+    links = [
+        link.format(n=n, word=spelled(n), month=f"{2010 + n // 12}-{n % 12 + 1:02}")
+        for n in range(70)
+    ]
+    links = [
+        urls.normalize(f"http://a.example{one}").removeprefix("http://a.example") for one in links
+    ]
+    if "archive" in link:
+        pages = {
+            one: page("Archive", *links[n + 1 : n + 2], f"/post/{spelled(n)}")
+            for n, one in enumerate(links)
+        }
+        pages |= {f"/post/{spelled(n)}": page(spelled(n)) for n in range(70)}
+    else:
+        pages = {one: page(spelled(n), *links) for n, one in enumerate(links)}
+    assert db.crawl(serve(pages).url + links[0][1:], delay=0).pages == len(pages)
 
 
 def test_thousands_of_like_urls_do_not_use_up_the_budget(db, serve):

@@ -74,6 +74,36 @@ STORY = (
         (f"<title>News</title>{BANNER}{STORY.format('Bridge reopens')}", "ok"),
         ("<title>Page not found: how to fix a 404</title>" + STORY.format("404 not found"), "ok"),
         ("<title>Why this domain is for sale</title>" + STORY.format("Buy this domain"), "ok"),
+        (f"<h1>Acme</h1>{MENU}<h2>Page not found</h2><p>Go home.", "soft-404"),
+        ("<title>Acme</title><h2>Sorry, this page isn't available.</h2>", "soft-404"),
+        ("<title>Acme</title><h1>We are down for maintenance</h1>", "error"),
+        ("<title>503 Service Unavailable</title><p>Try later.", "error"),
+        (
+            "<title>App</title><a href=#app>Skip to content</a><div id=app></div><script"
+            " src=a.js></script>",
+            "needs-javascript",
+        ),
+        (
+            "<title>Coming Soon</title>"
+            + "<div><a href=/f><img><h3>A new film</h3></a></div>" * 25,
+            "ok",
+        ),
+        ("<title>Getting 404 not found on nginx</title><p>Why does it happen?", "ok"),
+        (
+            "<title>Contact</title><form><input><textarea></textarea>Confirm you are not a"
+            " robot</form>",
+            "ok",
+        ),
+        (
+            "<title>News by mail</title><form><input>I agree to the privacy"
+            " policy<button>Go</button></form>",
+            "ok",
+        ),
+        (
+            "<title>Oat cookies</title><h1>Oat cookies</h1><p>We all agree these cookies are the"
+            " best.",
+            "ok",
+        ),
         ("<title>Hello</title><p>A very small page.</p><script></script>", "ok"),
     ],
 )

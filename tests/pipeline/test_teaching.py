@@ -194,6 +194,12 @@ def test_nothing_is_learned_when_adapting_is_off_or_from_unsure_pages_and_junk(
     assert sum(one.self_assigned for one in db.categories()) == 0
 
 
+def test_a_model_with_one_category_is_never_sure(db, recipes):
+    db.init(empty=True)
+    db.learn_from(recipes[0])
+    assert all(result.unsure for result in db.classify(recipes[1]))
+
+
 def test_suggestions_are_doubtful_and_varied(filled, recipes):
     filled.ingest(recipes[1])
     suggested = filled.suggest(limit=5)

@@ -73,6 +73,20 @@ like a newspaper but without video => newspaper; not videos
 without video or images => not videos; not images
 neither tables nor forms => not tables; not forms
 not a forum => not forum
+doesn't look like a newspaper => not newspaper
+pages that don’t contain tables => not tables
+non-forum pages => not forum
+image-free articles => not images; article
+news -video => newspaper; not videos
+articles, forums or shops => article | forum | collection/product
+forums and blogs => forum | article
+between 3 and 5 tables => >= 3 tables; <= 5 tables
+3 to 5 code blocks => >= 3 code_blocks; <= 5 code_blocks
+images >= 20 => >= 20 images
+at least twenty images => >= 20 images
+more than a hundred links => > 100 links
+over 1k words => > 1000 words
+a list of products => collection
 shop that doesn't have a sidebar => collection/product; not sidebars
 forum about python with code blocks => forum; "python"; code_blocks
 articles about video games => article; "video games"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gzip
 import io
+import logging
 import re
 import zipfile
 import zlib
@@ -88,6 +89,7 @@ class _Unzipped:
 def _records(stream: IO[bytes], name: str) -> Iterator[Item | Capture]:
     from warcio.archiveiterator import ArchiveIterator
 
+    logging.getLogger("warcio").setLevel(logging.ERROR)
     zipped = stream.read(2) == b"\x1f\x8b"
     stream.seek(0)
     unzipped = _Unzipped(stream) if zipped else None
