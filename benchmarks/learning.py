@@ -25,6 +25,7 @@ def accuracy(model: PageClassifier, pages: Sequence[Judged], method: str = "defa
 
 def methods() -> None:
     types = judged("types")
+    print(f"types: {len(types)} real pages of {len(list(corpus_sources(CORPUS, 'types')))}")
     hidden = [replace(page, example=page.example.without_url()) for page in types]
     for name, results in {
         "types": cross_validate(types, METHODS),

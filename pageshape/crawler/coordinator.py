@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from pageshape import urls
 from pageshape.crawler.discovery import Discovery
 from pageshape.crawler.fetching import LocalFetcher
 from pageshape.crawler.focus import Focus
+from pageshape.crawler.heartbeat import Heartbeat
 from pageshape.crawler.jobs import ROBOTS, Fetcher, Visit
 from pageshape.crawler.schedule import Schedule
 from pageshape.crawler.scope import Scope, plant
@@ -26,13 +25,11 @@ from pageshape.pipeline.keeper import Keeper
 from pageshape.pipeline.recorder import Progress, Recorder
 from pageshape.records import Summary
 from pageshape.store import frontier, locking
-from pageshape.times import to_iso
 
-_BATCH_PAGES = 100
+_BATCH_PAGES = 250
 _BATCH_SECONDS = 0.4
 _IDLE_SECONDS = 1.0
 _FOCUSED_REQUESTS = 4  # more at once would outrun what the focus has learned
-_COUNT_EVERY = 5.0  # seconds between counts of the frontier
 
 
 def crawl(
@@ -77,35 +74,29 @@ class _Run:
         self.settings, self.fetcher, self.warc, self.progress = settings, fetcher, warc, progress
         self.recorder = Recorder(keeper, settings.adapt, settings.keep_fetches)
         self.focus = Focus(self.store, settings.focus, self.clock()) if settings.focus else None
-        self.named = {
-            seed.url for seed in plant(self.store, settings.seeds, settings.scope, settings.depth)
-        }
-        self.recorder.summary.skipped |= {"invalid": n} if (n := _invalid(settings)) else {}
+        planted = plant(self.store, settings.seeds, settings.scope, settings.depth)
+        if invalid := len(settings.seeds) - len(planted):
+            self.recorder.summary.skipped["invalid"] = invalid
         self.seeds_version = self.store.setting("seeds_version")
-        self.earlier = (
-            {seed.url for seed in frontier.seeds(self.store)} - self.named
-            if settings.seeds
-            else set()
-        )
+        self.left_out = set()  # a watch, or a crawl that names no seed, takes them all
+        if settings.seeds and not settings.watch:
+            self.left_out = {
+                seed.url for seed in set(frontier.seeds(self.store)).difference(planted)
+            }
         scope = self._scope()
         if not scope.seeds and (settings.seeds or not settings.watch):
-            raise PageshapeError(
-                "nothing to crawl: give at least one URL, as in `pageshape crawl"
-                " https://example.com`"
-            )
+            raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
         self.schedule = Schedule(
             self.store, settings, scope, self.focus.rank if self.focus else None
         )
         self.discovery = Discovery(self.store, scope)
         self.settler = Settler(self.recorder, self.schedule, self.discovery, settings, self.focus)
-        self.started = self.clock()
-        self.counted = (0.0, 0)
-        self.rate = 0.0
+        self.heartbeat = Heartbeat(self.store, settings.watch, self.clock())
         with self.store.transaction():
             if settings.refresh:
                 frontier.refresh(self.store, scope.roots)
             self._follow_patterns(scope)
-            frontier.make_due(self.store, self.started)
+            frontier.make_due(self.store, self.clock())
             frontier.reopen(self.store, scope.roots)
         keeper.sync()
 
@@ -121,12 +112,7 @@ class _Run:
         )
 
     def _scope(self) -> Scope:
-        """The named seeds, and any added since. A watch, or a crawl that names none, takes all."""
-        seeds = [
-            s
-            for s in frontier.seeds(self.store)
-            if self.settings.watch or s.url not in self.earlier
-        ]
+        seeds = [seed for seed in frontier.seeds(self.store) if seed.url not in self.left_out]
         if self.settings.depth is not None:
             seeds = [replace(seed, depth=self.settings.depth) for seed in seeds]
         return Scope(self.settings, seeds, self.store.setting("moved_seeds", {}))
@@ -140,25 +126,25 @@ class _Run:
             for jobs in schedule.lease(self.clock(), 1 if self.focus else fetcher.batch, most):
                 fetcher.submit(jobs)
             answers, schedule.refused = answers + schedule.refused, []
-            if (
-                not schedule.open
-                and not answers
-                and (schedule.out_of_budget or not (schedule.hosts or self.settings.watch))
-            ):
+            finished = schedule.out_of_budget or not (schedule.hosts or self.settings.watch)
+            if finished and not schedule.open and not answers:
                 break
             if schedule.open or not answers:
                 now = self.clock()
                 answers += self._collect(min(max(schedule.next_moment(now) - now, 0.001), 0.1))
-            waited = time.monotonic() - committed
-            starved = not schedule.open or self.focus or (schedule.open < 3 and waited > 0.05)
-            starved = starved or any(map(schedule.may_lead_ahead, answers[-8:]))
-            if waited > _IDLE_SECONDS or (
-                answers and (starved or len(answers) >= _BATCH_PAGES or waited > _BATCH_SECONDS)
-            ):
+            if self._should_commit(answers, time.monotonic() - committed):
                 committed, answers = self._commit(answers), []
         self._commit(answers + schedule.refused + self._collect(0), last=True)
         self.recorder.summary.interrupted = stop.is_set()
         return self.recorder.summary
+
+    def _should_commit(self, answers: list[Visit], waited: float) -> bool:
+        """Large batches write fastest, but the links in a batch cannot be followed until it is in."""
+        if not answers:
+            return waited > _IDLE_SECONDS
+        starved = not self.schedule.open or (self.schedule.open < 3 and waited > 0.05)
+        urgent = self.focus or any(map(self.schedule.may_lead_ahead, answers[-8:]))
+        return bool(starved or urgent or len(answers) >= _BATCH_PAGES or waited > _BATCH_SECONDS)
 
     def _collect(self, timeout: float) -> list[Visit]:
         visits = self.fetcher.collect(timeout)
@@ -185,45 +171,14 @@ class _Run:
             self.discovery.touched.clear()
             if last or (not visits and not self.schedule.hosts):
                 self.recorder.finish()
-            self._report(now, last)
+            beaten = self.heartbeat.beat(self.recorder.summary, now, last, self._waiting)
+            if beaten and self.focus:
+                self.focus.save()
         if not last:
             teaching.reclassify(self.keeper, limit=1)
         if self.progress:
             self.progress(self.recorder.summary)
         return time.monotonic()
 
-    def _report(self, now: float, last: bool) -> None:
-        summary, (counted_at, total) = self.recorder.summary, self.counted
-        if (
-            last
-            or now - counted_at > _COUNT_EVERY
-            or (summary.total < 1000 and summary.total > total)
-        ):
-            self.rate, self.counted = (
-                (summary.total - total) / max(now - counted_at, 1e-3),
-                (now, summary.total),
-            )
-            summary.waiting = frontier.waiting(
-                self.store, self.schedule.scope.roots, self.settings.depth
-            )
-            state = {
-                "running": not last,
-                "pid": os.getpid(),
-                "watch": self.settings.watch,
-                "started_at": to_iso(self.started),
-                "heartbeat_at": to_iso(now),
-                "fetched": summary.total,
-                "pages_per_second": round(
-                    summary.total / max(now - self.started, 1)
-                    if now - self.started < 60
-                    else self.rate,
-                    2,
-                ),
-            }
-            self.store.set_setting("crawler", state)
-            if self.focus:
-                self.focus.save()
-
-
-def _invalid(settings: CrawlSettings) -> int:
-    return sum(urls.from_user(text) is None for text in settings.seeds)
+    def _waiting(self) -> int:
+        return frontier.waiting(self.store, self.schedule.scope.roots, self.settings.depth)

@@ -37,6 +37,7 @@ from pageshape.features.words import NUMBER, STOP
 from pageshape.limits import MAX_LINKS
 
 _CELLS = tag_set("td th")
+_READ_META = ("description", "generator", "refresh", "robots", "pageshape")
 _INDEXED_WORDS = 1200
 _REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
 
@@ -88,13 +89,15 @@ def extract(
 
 def _extract(document: Document, url: str, index: bool) -> Extraction:
     meta = _meta(document.root)
-    title = " ".join((document.root.findtext(".//title") or "").split())[:300]
+    title = " ".join((next((e.text for e in document.root.iter("title")), None) or "").split())[
+        :300
+    ]
     words = read_words(document, meta.get("description", "")[:1000])
     names = read_names(document)
-    skeleton = _skeleton(document, words, names.roles)
+    skeleton = _skeleton(document, words, names.roles, spanned=index)
     terms, position, first = index_terms(words, skeleton, FIELDS if index else LEARNED_FIELDS)
 
-    base = document.root.find("head/base[@href]")
+    base = next((e for e in document.root.iter("base") if e.get("href")), None)
     resolve = urls.resolver((base is not None and urls.resolver(url)(base.get("href"))) or url)
     anchors = np.flatnonzero(skeleton.where("a")).tolist()
     hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
@@ -126,7 +129,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     features = PageFeatures(url, words.language, skeleton, terms, NO_ANCHORS, bags, measures)
     if not index:
         return Extraction("ok", title=title, features=features, truncated=document.truncated)
-    targets = np.array([hash_text(to) for to in leaving.values()], np.int64)
+    targets = np.array(list(map(hash_text, leaving.values())), np.int64)
     windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
     nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")
     addresses = " ".join(map(urls.without_tokens, resolved))
@@ -154,22 +157,25 @@ def forbids_following(directives: str) -> bool:
 def _meta(root: Any) -> dict[str, str]:
     found: dict[str, str] = {}
     for element in root.iter("meta"):
-        name = (element.get("name") or element.get("http-equiv") or "").strip().lower()
+        name = (element.get(b"name") or element.get(b"http-equiv") or "").strip().lower()
+        if name not in _READ_META:
+            continue
         content = element.get("content", "")
         found[name] = f"{found[name]},{content}" if name == "robots" and name in found else content
     return found
 
 
-def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
+def _skeleton(document: Document, words: Words, roles: Ints, spanned: bool) -> Skeleton:
     tags = document.tags
     spans = np.zeros((2, len(tags)), np.int64)
-    for index in np.flatnonzero(_CELLS[tags]).tolist():
-        for row, name in enumerate(("colspan", "rowspan")):
+    for index in np.flatnonzero(_CELLS[tags]).tolist() if spanned else ():
+        for row, name in enumerate((b"colspan", b"rowspan")):
             value = document.elements[index].get(name)
             if value and (number := re.match(r"\s*([0-9]{1,4})", value)):
                 spans[row, index] = min(max(int(number[1]) - 1, 0), 255)
     counts = np.bincount(words.owners[words.drawn], minlength=len(tags))
     skeleton = Skeleton(tags, document.depths, counts, roles, *spans)
+    vars(skeleton)["parents"] = document.parents  # fills the cached property
     settle_roles(skeleton)
     return skeleton
 

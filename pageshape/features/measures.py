@@ -80,14 +80,16 @@ def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -
     """`hrefs` marks the anchors that are links."""
     link_words = skeleton.words * skeleton.inside(hrefs)
     return {
-        **_traits(document, skeleton, hrefs, link_words),
+        **_traits(document, skeleton, words, hrefs, link_words),
         **_main_region(skeleton, hrefs, link_words),
         **_repetition(skeleton, hrefs, link_words),
         **_wording(skeleton, words),
     }
 
 
-def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
+def _traits(
+    document: Document, tree: Skeleton, words: Words, hrefs: Mask, linked: Ints
+) -> dict[str, float]:
     def elements(tag: str) -> list[int]:
         return tree.where(tag).nonzero()[0].tolist() if count(tag) else []
 
@@ -107,7 +109,8 @@ def _traits(document: Document, tree: Skeleton, hrefs: Mask, linked: Ints) -> di
     passwords = [i for i in elements("input") if attribute(i, "type") == "password"]
     players = [i for i in elements("iframe") if _VIDEO_HOST.search(attribute(i, "src"))]
     next_links = [i for i in elements("link") if attribute(i, "rel") == "next"]
-    is_number = hrefs & (tree.text == 1)
+    has_number = np.bincount(words.owners[words.terms & NUMBER > 0], minlength=len(tree)) > 0
+    is_number = hrefs & (tree.text == 1) & has_number
     numbered = sum(
         (document.elements[i].text or "").strip() in ("2", "3") and "#" not in attribute(i, "href")
         for i in np.flatnonzero(is_number).tolist()

@@ -136,6 +136,8 @@ def settle_roles(skeleton: Skeleton) -> None:
     """Clear, in place, the roles that cannot be the page's frame whatever they are called."""
     roles = skeleton.roles
     frame = (roles > 0) & (roles <= Role.OVERLAY)
+    if not frame.any():
+        return
     prose = skeleton.totals(skeleton.words * ~skeleton.inside(skeleton.where("a")))
     wraps_page = (prose > 0.6 * prose[0]) & (skeleton.text > 0.5 * skeleton.text[0])
     wraps_page &= roles != Role.OVERLAY

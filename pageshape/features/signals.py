@@ -96,7 +96,7 @@ def link_shapes(targets: Iterable[str]) -> tuple[Ints, int]:
     starts, stops = np.flatnonzero(is_digit[1:] != is_digit[:-1]).reshape(-1, 2).T
     digits = np.zeros(len(paths), np.int64)
     np.maximum.at(digits, np.searchsorted(ends, starts), stops - starts)
-    folders = [hash_text(path[: max(path.find("/"), 0)]) for path in paths]
+    folders = [crc32(path[: max(path.find("/"), 0)].encode()) for path in paths]
     shapes = (
         _HYPHENS[np.minimum(hyphens, 6)],
         _DIGITS[np.minimum(digits, 8)],

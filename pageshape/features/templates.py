@@ -18,7 +18,7 @@ from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.tags import TAGS, tag_set
 
-_WRAPPERS = tag_set("custom div main article section form center")
+_WRAPPERS = tag_set("custom div main article section form")
 _FRAME_DEPTH = 2  # below the top of a region; deeper down, menus follow the content
 _SAME_FRAME = 0.6
 _KEY_BYTES = 4
@@ -82,6 +82,10 @@ def _purpose(tree: Skeleton, measures: Mapping[str, float]) -> str:
         return "cards"
     priced = measures["prices"] and measures["main_images"] and measures["longest_prose"] < 300
     return "offer" if priced or (tree.main & tree.where("form")).any() else ""
+
+
+def template_key(signature: bytes) -> bytes:
+    return signature[:_KEY_BYTES]
 
 
 def nearest_template(signature: bytes, known: Sequence[bytes]) -> int | None:

@@ -74,9 +74,9 @@ class Tokens:
         slots, tags = keys >> (64 - _CACHE_BITS) & (len(table) - 1), keys << TERM_BITS
         terms = table.take(slots) ^ tags
         missed = ((terms >> TERM_BITS != 0) | (sizes > _KEYED_BYTES)).nonzero()[0]
-        short = sizes[missed] <= _KEYED_BYTES
-        _, first, which = np.unique(np.where(short, keys[missed], missed), True, True)
-        terms[missed] = np.array(list(map(stem, self.spell(missed[first]))), np.int64)[which]
+        spelled = self.spell(missed)
+        found = {word: stem(word) for word in set(spelled)}
+        terms[missed] = list(map(found.__getitem__, spelled))
         table[slots[missed]] = tags[missed] | terms[missed]
         terms[np.frombuffer(self._bytes, np.uint8).take(self._starts) == ord(BREAK)] = -1
         return terms

@@ -10,7 +10,7 @@ from pageshape import urls
 from pageshape.drift.monitor import Monitor
 from pageshape.features import layout
 from pageshape.features.page import PageFeatures, pack_skeleton
-from pageshape.features.templates import nearest_template
+from pageshape.features.templates import nearest_template, template_key
 from pageshape.pipeline.captures import NOT_MODIFIED, Capture, Shape
 from pageshape.pipeline.keeper import Keeper
 from pageshape.records import Summary
@@ -42,7 +42,6 @@ class Recorder:
         self._keep = keep_fetches
         self._monitor = Monitor(keeper.store)
         self._texts: dict[int, Sequence[str]] = {}
-        self._templates: dict[str, tuple[list[int], list[bytes]]] = {}
 
     def record(self, captures: Sequence[Capture]) -> list[bool]:
         """Store these, and say of each whether it differs from the page's previous capture."""
@@ -50,7 +49,7 @@ class Recorder:
             return []
         with self.store.transaction():
             self.keeper.sync()
-            self._texts, self._templates = {}, {}
+            self._texts = {}
             changed = [self._record(capture) for capture in captures]
             pages.save_texts(self.store, self._texts)
             self.keeper.save_profiles(captures[-1].source.at or self.keeper.clock())
@@ -173,15 +172,12 @@ class Recorder:
                 pages.attach_sketch(self.store, old["id"], _sketch(old["url"], stored["data"]))
 
     def _template(self, site: str, shape: Shape) -> int:
-        if site not in self._templates:
-            known = templates.signatures(self.store, site)
-            self._templates[site] = (list(known), list(known.values()))
-        ids, signatures = self._templates[site]
-        place = nearest_template(shape.template, signatures)
+        key = template_key(shape.template)
+        known = templates.signatures(self.store, site, key)
+        place = nearest_template(shape.template, list(known.values()))
         if place is None:
-            ids.append(templates.add(self.store, site, shape.template))
-            signatures.append(shape.template)
-        return ids[-1 if place is None else place]
+            return templates.add(self.store, site, key, shape.template)
+        return list(known)[place]
 
 
 def _sketch(url: str, features: bytes) -> bytes | None:

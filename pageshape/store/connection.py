@@ -39,7 +39,8 @@ class Store:
                 path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA synchronous = NORMAL")
-            self._connection.execute("PRAGMA cache_size = -24000")
+            self._connection.execute("PRAGMA cache_size = -40000")
+            self._connection.execute("PRAGMA temp_store = MEMORY")
             self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
             self._connection.execute("PRAGMA journal_size_limit = 67108864")
 

@@ -37,7 +37,7 @@ _DESCRIBED = (
 _COLUMNS = [*_DESCRIBED.split(), "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
 _UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
     VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
-    {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)} RETURNING id"""
+    {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}"""
 _RECORD = ", ".join(field.name for field in fields(Page))
 
 
@@ -71,7 +71,8 @@ def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
 def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment: Assignment) -> int:
     """Replace the page's latest record. Columns missing from `values` become NULL."""
     merged = {**values, **vars(assignment), "changed_at": at, "fetched_at": at}
-    page: int = store.value(_UPSERT, [url, at, *map(merged.get, _COLUMNS)])
+    store.run(_UPSERT, [url, at, *map(merged.get, _COLUMNS)])
+    page: int = store.value("SELECT id FROM page WHERE url = ?", [url])
     _save_scores(store, page, assignment)
     return page
 

@@ -83,8 +83,10 @@ CREATE TABLE capture (
     sketch BLOB
 );
 CREATE INDEX capture_by_page ON capture (page, fetched_at);
-CREATE TABLE template (id INTEGER PRIMARY KEY, site TEXT NOT NULL, signature BLOB NOT NULL);
-CREATE INDEX template_by_site ON template (site);
+CREATE TABLE template (
+    id INTEGER PRIMARY KEY, site TEXT NOT NULL, key BLOB NOT NULL, signature BLOB NOT NULL
+);
+CREATE INDEX template_by_site ON template (site, key);
 
 CREATE TABLE model (name TEXT PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE category (
@@ -238,3 +240,6 @@ def _first_tables(db: Database) -> None:
     db.table("page_text").enable_fts(
         ["title", "headings", "emphasis", "body"], create_triggers=True, tokenize="porter unicode61"
     )
+    # Merging more segments at a time rewrites each word less often as the index grows.
+    db.execute("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('automerge', 12)")
+    db.execute("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('crisismerge', 32)")

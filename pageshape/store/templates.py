@@ -7,13 +7,14 @@ from pageshape.records import Template
 from pageshape.store.connection import Store
 
 
-def signatures(store: Store, site: str) -> dict[int, bytes]:
-    return store.pairs("SELECT id, signature FROM template WHERE site = ? ORDER BY id", [site])
+def signatures(store: Store, site: str, key: bytes) -> dict[int, bytes]:
+    sql = "SELECT id, signature FROM template WHERE site = ? AND key = ? ORDER BY id"
+    return store.pairs(sql, [site, key])
 
 
-def add(store: Store, site: str, signature: bytes) -> int:
-    sql = "INSERT INTO template (site, signature) VALUES (?, ?) RETURNING id"
-    return int(store.value(sql, [site, signature]))
+def add(store: Store, site: str, key: bytes, signature: bytes) -> int:
+    sql = "INSERT INTO template (site, key, signature) VALUES (?, ?, ?)"
+    return store.run(sql, [site, key, signature]).lastrowid or 0
 
 
 def of_site(store: Store, site: str | None) -> list[Template]:

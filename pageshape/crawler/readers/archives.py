@@ -102,7 +102,8 @@ def _records(stream: IO[bytes], name: str) -> Iterator[Item | Capture]:
                 pass
         if record is None:
             break
-        if record.length is None or getattr(record.raw_stream, "limit", 0) > 0:
+        cut = record.length is None or getattr(record.raw_stream, "limit", 0) > 0
+        if cut and not _is_complete(item, record.http_headers):
             raise EOFError("the last record is cut short")
         if item:
             yield item
@@ -110,6 +111,13 @@ def _records(stream: IO[bytes], name: str) -> Iterator[Item | Capture]:
         raise EOFError("the compressed data is cut short")
     if records.err_count:
         raise EOFError("a record is not as long as it says")
+
+
+def _is_complete(item: Item | Capture | None, http: Any) -> bool:
+    """A record may overstate its own length and still hold all that the server sent."""
+    plain = http and not http.get_header("Content-Encoding")
+    stated = (plain and http.get_header("Content-Length")) or ""
+    return isinstance(item, Item) and stated.isdecimal() and int(stated) <= len(item.body or b"")
 
 
 def _page(record: Any, name: str) -> Item | Capture | None:
