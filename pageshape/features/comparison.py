@@ -48,7 +48,7 @@ def compare(
         if name in _STRUCTURAL:
             try:
                 return Distance(name, _STRUCTURAL[name](*trees))
-            except edits.TooLargeError as error:
+            except edits.UnmeasurableError as error:
                 return Distance(name, None, str(error))
         if name in TAG_CLASSES and not any(len(class_terms(p, name)[0]) for p in pair.pages):
             return Distance(name, 0.0, "neither page has any")

@@ -16,24 +16,27 @@ MAX_TREE = 3_000
 _MAX_TREE_WORK = 3_000_000_000  # the product of the sums of subtree sizes: deep trees cost more
 
 
-class TooLargeError(ValueError):
-    """The pages are past a measure's size limit."""
+class UnmeasurableError(ValueError):
+    """The pages are past a measure's size limit, or its library is missing."""
 
 
 def sequence_distance(first: Skeleton, second: Skeleton) -> int:
     """Insertions, deletions and substitutions between the two sequences of start tags."""
     if max(len(first), len(second)) > MAX_SEQUENCE:
-        raise TooLargeError(f"over {MAX_SEQUENCE:,} elements")
+        raise UnmeasurableError(f"over {MAX_SEQUENCE:,} elements")
     return Levenshtein.distance(*(tree.tags.astype(np.uint8).tobytes() for tree in (first, second)))
 
 
 def tree_distance(first: Skeleton, second: Skeleton) -> int:
     """Insertions, deletions and relabellings of nodes between the two ordered trees."""
-    import xted
+    try:
+        import xted
+    except ImportError:
+        raise UnmeasurableError("needs `pip install x-ted`") from None
 
     work = int((first.depths + 1).sum()) * int((second.depths + 1).sum())
     if max(len(first), len(second)) > MAX_TREE or work > _MAX_TREE_WORK:
-        raise TooLargeError(f"over {MAX_TREE:,} elements, or nested too deeply")
+        raise UnmeasurableError(f"over {MAX_TREE:,} elements, or nested too deeply")
     arguments = []
     for tree in (first, second):
         arguments += [[-1, *tree.parents[1:].tolist()], [TAGS[tag] for tag in tree.tags]]

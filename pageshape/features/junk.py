@@ -89,6 +89,8 @@ def diagnose(
         return "placeholder", "a default server page"
     if main_words >= (_SMALL if measures["links"] >= 15 else 3 * _SMALL):
         return None
+    if words < _SMALL:  # in reading order, so that a phrase may run across inline tags
+        source = " ".join(document.root.itertext())
     text = " ".join(source[:20_000].replace("\x00", " ").lower().split())
     body = text.removeprefix(title).strip()
     headings = [

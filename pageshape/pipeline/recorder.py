@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from typing import Any
 
 from pageshape import urls
 from pageshape.drift.monitor import Monitor
@@ -85,45 +86,36 @@ class Recorder:
             return False
 
         self._monitor.before(capture.site, moment)
-        shape, late = (
-            capture.shape,
-            old is not None and source.at is not None and at < old["fetched_at"],
-        )
+        late = old is not None and source.at is not None and at < old["fetched_at"]
         if old is not None and same and not late:
             page, kept = old["id"], ("state", "detail", "category", "confidence", "model_version")
             values = {name: old[name] for name in kept} | {"changed": False}
             pages.touch(store, page, at)
         else:
-            assignment = Assignment()
-            if capture.example:
-                assignment = self.keeper.assign(
-                    capture.example, label["category"] if label else None
-                )
-                if self._adapt:
-                    self.keeper.adapt(
-                        capture.example, assignment, capture.site, moment, capture.digest
-                    )
-            if old is not None and late:
+            assignment = self._classify(capture, label, moment, counted=not same)
+            values = _history(capture, assignment, with_sketch=late)
+            if old is not None and late:  # it joins the history, and the page stays as it is
                 pages.seen_earlier(store, page := old["id"], at)
             else:
                 page = self._save(capture, at, old, assignment)
-            if assignment.category and not same:
-                counts = self.summary.categories
-                counts[assignment.category] = counts.get(assignment.category, 0) + 1
-            values = {
-                "state": old["state"] if old and capture.state == NOT_MODIFIED else capture.state,
-                "detail": capture.detail,
-                "changed": True,
-                "layout": shape and shape.layout,
-                "sketch": late and shape and _sketch(source.url, shape.features) or None,  # noqa: RUF021
-                **{k: getattr(assignment, k) for k in ("category", "confidence", "model_version")},
-            }
         values |= {"page": page, "fetched_at": at, "status": source.status, "origin": origin}
         pages.add_capture(store, values)
         if old is not None and origin is None:
             pages.prune_captures(store, page, self._keep)
         self._monitor.saw(page, capture.site, moment, revisit=old is not None, latest=not late)
         return not same
+
+    def _classify(
+        self, capture: Capture, label: Row | None, moment: float, counted: bool
+    ) -> Assignment:
+        if capture.example is None:
+            return Assignment()
+        assignment = self.keeper.assign(capture.example, label["category"] if label else None)
+        if self._adapt:
+            self.keeper.adapt(capture.example, assignment, capture.site, moment, capture.digest)
+        if counted and (name := assignment.category):
+            self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
+        return assignment
 
     def _count(self, capture: Capture, known: bool) -> None:
         if capture.state not in ("ok", NOT_MODIFIED):
@@ -178,6 +170,19 @@ class Recorder:
         if place is None:
             return templates.add(self.store, site, key, shape.template)
         return list(known)[place]
+
+
+def _history(capture: Capture, assignment: Assignment, with_sketch: bool) -> dict[str, Any]:
+    """The history row of a capture that is not a plain repeat of the one before."""
+    shape = capture.shape
+    return {
+        "state": "ok" if capture.state == NOT_MODIFIED else capture.state,
+        "detail": capture.detail,
+        "changed": capture.state != NOT_MODIFIED,
+        "layout": shape.layout if shape else None,
+        "sketch": _sketch(capture.source.url, shape.features) if shape and with_sketch else None,
+        **{name: getattr(assignment, name) for name in ("category", "confidence", "model_version")},
+    }
 
 
 def _sketch(url: str, features: bytes) -> bytes | None:

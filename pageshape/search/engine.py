@@ -12,10 +12,16 @@ from pageshape.search.meaning import Interpreter, Meaning, noun
 from pageshape.search.parsing import Parsed, parse, phrase_key
 from pageshape.store import models, pages, searching
 from pageshape.store.connection import Row, Store
-from pageshape.store.searching import AnyOf, Condition, HasTraits, InCategory, Not
+from pageshape.store.searching import AnyOf, Bound, Condition, HasTraits, InCategory, Not
 
 _CANDIDATES = 600  # beyond the limit, for ranking by every clause and for spreading over sites
 _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result keeps of its score
+_LINKS = InCategory(("links",))
+# A manual's index is documentation to the model, and to a person also just a collection of links.
+_ONLY_LINKS = HasTraits(
+    (Bound("link_density", ">=", 0.9), Bound("links", ">=", 20), Bound("images", "<=", 5)),
+    worth=0.15,
+)
 _MATCH = 0.3  # the score from which a focused crawl counts a page
 
 
@@ -101,7 +107,10 @@ def search(store: Store, words: str, now: float, sites: bool = False, limit: int
 def _candidates(store: Store, conditions: Sequence[Condition], count: int) -> list[Row]:
     """The best pages by an index. If a few sites fill the list, look again without them."""
     found: dict[int, Row] = {}
-    for variant in _one_category_each(conditions):
+    variants = list(_one_category_each(conditions))
+    if _LINKS in conditions:
+        variants.append([_ONLY_LINKS if one == _LINKS else one for one in conditions])
+    for variant in variants:
         crowding: list[str] = []
         for _ in range(4):
             rows = searching.run(store, searching.page_statement(variant, count, crowding))

@@ -181,7 +181,7 @@ def default_path(path: str | os.PathLike[str] | None = None) -> Path:
 def exists(path: Path) -> bool:
     """An empty file, as `touch` or `mktemp` leaves, counts as no database."""
     try:
-        return not path.is_file() and path.exists() or path.stat().st_size > 0  # noqa: RUF021
+        return path.stat().st_size > 0 or not path.is_file()
     except OSError:
         return False
 

@@ -232,10 +232,6 @@ def last_id(store: Store) -> int:
     return int(store.value("SELECT max(id) FROM page") or 0)
 
 
-def ok_ids(store: Store, limit: int) -> list[int]:
-    return store.column("SELECT id FROM page WHERE +state = 'ok' LIMIT ?", [limit])
-
-
 def sketch(store: Store, capture: int) -> bytes | None:
     found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
     return found

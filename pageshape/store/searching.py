@@ -35,6 +35,7 @@ class HasTraits:
 
     bounds: tuple[Bound, ...]
     typical: float = 1.0
+    worth: float = 1.0  # the most that it can score
 
 
 @dataclass(frozen=True)
@@ -140,15 +141,14 @@ class _Compiler:
                     f"iif({where}, {score}, 0)" for where, score in zip(wheres, scores, strict=True)
                 ]
                 return f"({' OR '.join(wheres)})", f"max({', '.join(each)}, 0)"
-            case HasTraits(bounds, typical):
+            case HasTraits(bounds, typical, worth):
                 assert all(b.column in TRAITS and b.operator in _OPERATORS for b in bounds)
                 where = " AND ".join(f"p.{b.column} {b.operator} {bind(b.value)}" for b in bounds)
                 share = (
                     f"0.5 * p.{bounds[0].column} / (p.{bounds[0].column} + {bind(float(typical))})"
                 )
-                return f"({where})", f"(0.5 + {share})" if ">" in bounds[
-                    0
-                ].operator else f"(1 - {share})"
+                strength = f"0.5 + {share}" if ">" in bounds[0].operator else f"1 - {share}"
+                return f"({where})", f"{float(worth)} * ({strength})"
             case HasWords(words):
                 phrase = bind(" ".join('"' + word.replace('"', '""') + '"' for word in words))
                 ranked = f"""SELECT rowid AS id, bm25(page_text_fts, {_TEXT_WEIGHTS}) AS bm25

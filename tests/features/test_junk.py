@@ -104,6 +104,7 @@ STORY = (
             " best.",
             "ok",
         ),
+        ("<p>The domain <b>old.example</b> is for sale.</p><p>Write to us.</p>", "parked"),
         ("<title>Hello</title><p>A very small page.</p><script></script>", "ok"),
     ],
 )

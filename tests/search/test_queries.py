@@ -185,6 +185,16 @@ def test_a_newspaper_site_is_found_by_its_entry_page_among_its_many_articles(fil
     assert filled.search("online store", sites=True).sites[0].site == "shop.example"
 
 
+def test_a_page_of_nothing_but_links_is_found_whatever_its_category(db, tmp_path):
+    index = "<title>Index</title><ul>" + "".join(
+        f"<li><a href=/{n}>{spelled(n)}</a>" for n in range(40)
+    )
+    manifest = write_manifest(tmp_path, [{"html": index}])
+    db.ingest(manifest)
+    db.learn("documentation", manifest)
+    assert [hit.title for hit in db.search("just a collection of links").pages] == ["Index"]
+
+
 def test_one_site_does_not_flood_the_top(db, tmp_path):
     rows = [
         {"html": "<p>x</p>" + "<form></form>" * 9, "url": f"https://big.example/{n}"}
