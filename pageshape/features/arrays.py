@@ -56,7 +56,7 @@ class Memo(dict[str, V], Generic[V]):
         return value
 
 
-def pack(header: Mapping[str, Any], arrays: Mapping[str, Array], level: int = 4) -> bytes:
+def pack(header: Mapping[str, Any], arrays: Mapping[str, Array], level: int = 6) -> bytes:
     """Plain numbers and JSON in one zlib stream, whose checksum exposes damage.
 
     Integers take the narrowest type that holds them, and the bytes of each array are grouped

@@ -38,7 +38,7 @@ from pageshape.limits import MAX_LINKS
 
 _CELLS = tag_set("td th")
 _READ_META = ("description", "generator", "refresh", "robots", "pageshape")
-_INDEXED_WORDS = 1200
+_INDEXED_WORDS = 1000
 _REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
 
 

@@ -93,7 +93,7 @@ class Recorder:
             pages.touch(store, page, at)
         else:
             assignment = self._classify(capture, label, moment, counted=not same)
-            values = _history(capture, assignment, with_sketch=late)
+            values = _history(capture, assignment, late)
             if old is not None and late:  # it joins the history, and the page stays as it is
                 pages.seen_earlier(store, page := old["id"], at)
             else:
@@ -140,7 +140,7 @@ class Recorder:
         if shape is None:
             return pages.save(self.store, url, at, values, assignment)
         if old is not None:
-            self._keep_sketch(old, shape)
+            self._retire_layout(old, shape)
         values |= shape.traits
         values |= {
             "language": shape.language or None,
@@ -153,15 +153,14 @@ class Recorder:
         self._texts[page] = (capture.title, *astuple(shape.text))
         return page
 
-    def _keep_sketch(self, old: Row, shape: Shape) -> None:
-        """Keep the skeleton of a layout that is being replaced, to show before and after."""
-        before = pages.layouts(self.store, [old["id"]]).get(old["id"])
-        if (
-            before
-            and layout.distance(*map(layout.from_bytes, (before, shape.layout))) > _WORTH_A_SKETCH
-        ):
-            for stored in list(pages.features(self.store, [old["id"]])):
-                pages.attach_sketch(self.store, old["id"], _sketch(old["url"], stored["data"]))
+    def _retire_layout(self, old: Row, shape: Shape) -> None:
+        """Move the old layout to the history; if it differs much, with its skeleton, to draw."""
+        if (before := pages.layouts(self.store, [old["id"]]).get(old["id"])) is None:
+            return
+        sketch = None
+        if layout.distance(*map(layout.from_bytes, (before, shape.layout))) > _WORTH_A_SKETCH:
+            sketch = _sketch(old["url"], next(pages.features(self.store, [old["id"]]))["data"])
+        pages.retire_layout(self.store, old["id"], before, sketch)
 
     def _template(self, site: str, shape: Shape) -> int:
         key = template_key(shape.template)
@@ -172,15 +171,15 @@ class Recorder:
         return list(known)[place]
 
 
-def _history(capture: Capture, assignment: Assignment, with_sketch: bool) -> dict[str, Any]:
+def _history(capture: Capture, assignment: Assignment, late: bool) -> dict[str, Any]:
     """The history row of a capture that is not a plain repeat of the one before."""
     shape = capture.shape
     return {
         "state": "ok" if capture.state == NOT_MODIFIED else capture.state,
         "detail": capture.detail,
         "changed": capture.state != NOT_MODIFIED,
-        "layout": shape.layout if shape else None,
-        "sketch": _sketch(capture.source.url, shape.features) if shape and with_sketch else None,
+        "layout": (shape.layout if late else pages.CURRENT_LAYOUT) if shape else None,
+        "sketch": _sketch(capture.source.url, shape.features) if shape and late else None,
         **{name: getattr(assignment, name) for name in ("category", "confidence", "model_version")},
     }
 

@@ -12,6 +12,7 @@ from pageshape.records import Page
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 from pageshape.traits import TRAITS
 
+CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
 BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows
 
 
@@ -133,13 +134,10 @@ def add_capture(store: Store, values: Mapping[str, Any]) -> None:
     store.run(f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})", list(values.values()))
 
 
-def attach_sketch(store: Store, page: int, sketch: bytes | None) -> None:
-    """Give the page's newest capture that has a layout its skeleton."""
-    store.run(
-        """UPDATE capture SET sketch = ? WHERE id = (SELECT id FROM capture
-        WHERE page = ? AND layout NOT NULL ORDER BY fetched_at DESC, id DESC LIMIT 1)""",
-        [sketch, page],
-    )
+def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) -> None:
+    """The page's layout is being replaced, so the capture that pointed to it gets its own copy."""
+    sql = "UPDATE capture SET layout = ?, sketch = ? WHERE page = ? AND layout = ?"
+    store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
 
 
 def has_capture(store: Store, page: int, origin: int) -> bool:
@@ -162,8 +160,10 @@ def prune_captures(store: Store, page: int, keep: int) -> None:
 
 def captures(store: Store, page: int, limit: int = -1) -> list[Row]:
     """The newest `limit`, oldest first."""
-    sql = "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT ?"
-    return store.rows(sql, [page, limit])[::-1]
+    sql = """SELECT id, fetched_at, status, state, detail, category, confidence, changed,
+        iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout
+        FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
+    return store.rows(sql, [page, limit, CURRENT_LAYOUT])[::-1]
 
 
 def twins(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:

@@ -237,8 +237,9 @@ def _first_tables(db: Database) -> None:
         db.execute(f"CREATE INDEX page_by_{name} ON page ({name}) WHERE {name} > 0")
     for name, sql in _VIEWS_1.items():
         db.create_view(name, sql)
+    # The body comes first because FTS5 spends two more bytes on each word of any later column.
     db.table("page_text").enable_fts(
-        ["title", "headings", "emphasis", "body"], create_triggers=True, tokenize="porter unicode61"
+        ["body", "title", "headings", "emphasis"], create_triggers=True, tokenize="porter unicode61"
     )
     # Merging more segments at a time rewrites each word less often as the index grows.
     db.execute("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('automerge', 12)")

@@ -12,7 +12,7 @@ from pageshape.store.connection import Row, Store
 from pageshape.traits import TRAITS
 
 _SAMPLE = 1000
-_TEXT_WEIGHTS = "6.0, 3.0, 2.0, 1.0"  # title, headings, emphasis, body
+_TEXT_WEIGHTS = "1.0, 6.0, 3.0, 2.0"  # body, title, headings, emphasis
 _RELEVANT = 0.1  # the least closeness to a category, when other clauses also rank
 _OPERATORS = (">=", "<=", ">", "<", "=")
 
