@@ -38,7 +38,7 @@ _QUERIES = (
 
 def memory() -> None:
     """Page /N links to /N0 to /N9, so the site has no end and the frontier outgrows the pages."""
-    links = "".join(f'<li><a href="$uri{digit}">Part {digit}</a></li>' for digit in range(10))
+    links = "".join(f'<li><a href="${{uri}}{digit}">Part {digit}</a></li>' for digit in range(10))
     html = (
         "<title>Page $uri</title><h1>Page $uri</h1>"
         f"<p>{'Some words about the page. ' * 40}</p><ul>{links}</ul>"
@@ -68,6 +68,7 @@ def memory() -> None:
                         )
                     time.sleep(0.5)
             with Database(f"{folder}/{size}.db") as db:
+                assert db.status().pages == size
                 print(
                     f"{db.status().pages} pages in {time.perf_counter() - started:.0f} s: peak"
                     f" {peak / 1e6:.0f} MB",
