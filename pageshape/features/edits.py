@@ -65,15 +65,12 @@ def _drawn(box: Box) -> str:
     if box.kind == "cards":
         rows = [parts[start : start + CARD_COLUMNS] for start in range(0, len(parts), CARD_COLUMNS)]
         return _joined([_joined(row, "[]") for row in rows], "()")
+    if box.kind == "posts":  # the author stands beside each message
+        return _joined([_joined(["x", part], "[]") for part in parts], "()")
     if box.kind == "row":
         unit = gcd(*(child.span for child in box.children))
-        return _joined(
-            [
-                part + "-" * (c.span // unit - 1)
-                for part, c in zip(parts, box.children, strict=True)
-            ],
-            "[]",
-        )
+        spans = ["-" * (child.span // unit - 1) for child in box.children]
+        return _joined([part + span for part, span in zip(parts, spans, strict=True)], "[]")
     if box.kind not in ("table", "frame"):  # blocks that merely follow one another are one cell
         parts = [part for i, part in enumerate(parts) if part != "x" or parts[i - 1 : i] != ["x"]]
     return _joined(parts, "()")
