@@ -41,11 +41,13 @@ def tag_shift(before: Floats, after: Floats) -> Finding:
 def share_shift(before: Floats, after: Floats, sites: tuple[int, int]) -> Finding:
     """The signed root of a G-test for each category's share. A row is one visit's shares.
 
-    A fall, or a short window, must be clearer: there are more ways to see one by chance.
+    Most of the allowance for false alarms goes to a share that has more than doubled over the
+    last 140 to 180 sites: a small category that surges shows there, and nowhere sooner.
     """
     old, new = before.mean(axis=0), after.mean(axis=0)
     scores = share_scores(old, sites[0], new, sites[1]) * (np.abs(new - old) >= 0.04)
-    thresholds = 4.35 + 0.6 * (scores < 0) + 0.4 * (sites[1] < 100)
+    surges = (new > 2 * old) & (new - old >= 0.08) & (120 <= sites[1] <= 200)
+    thresholds = np.select([surges, scores < 0], [4.0, 4.95], 4.7)
     return Finding(float(np.abs(scores / thresholds).max()), scores, before, after)
 
 
