@@ -17,6 +17,7 @@ from scrapy.settings import default_settings
 
 from pageshape.crawler.addresses import AddressGuard
 from pageshape.crawler.jobs import PAGE, Job, Visit
+from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
@@ -60,8 +61,6 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
         "LOG_ENABLED": False,
     }
     if settings.render:
-        from pageshape.crawler.rendering import browser_settings
-
         values |= browser_settings()
     return values | {k: v for k, v in settings.scrapy.items() if k != "DEFAULT_REQUEST_HEADERS"}
 
@@ -74,6 +73,7 @@ class ShapeSpider(Spider):
     ) -> None:
         super().__init__()
         self._options, self._jobs, self._send = options, jobs, send
+        self._renderer = Renderer(self, options) if options.render else None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -114,10 +114,8 @@ class ShapeSpider(Spider):
     async def parse(self, response: Response) -> None:
         job = response.meta["job"]
         try:
-            if self._options.render and job.kind == PAGE:
-                from pageshape.crawler.rendering import render
-
-                response = await render(self, job, response, self._options)
+            if self._renderer and job.kind == PAGE:
+                response = await self._renderer.render(job, response)
             visit = read_response(job, response, self._options)
         except Exception as error:  # the coordinator waits for an answer to every job
             visit = read_failure(job, error)

@@ -361,3 +361,25 @@ def test_rendering_runs_scripts_and_keeps_the_browser_within_the_rules(db, serve
     assert states(db, site) == {"/": "ok", "/next": "ok"}
     assert db.search("about built").pages[0].url == site.url
     assert "/bounce" in site.paths and "/forbidden" not in site.paths and not private.log
+
+
+@needs_browser
+def test_a_rendered_page_keeps_the_delay_and_its_scripts_are_fetched_once(db, serve):
+    shell = "<title>App</title><div id=root></div><script src=/a.js></script><script src=/b.js></script>"
+    script = """fetch('/data' + location.pathname).then(r => r.text())
+        .then(text => { root.innerHTML = `<h1>${text}</h1><a href=/next>next</a>`; });"""
+    site = serve(
+        {
+            "/": shell,
+            "/next": shell,
+            "/a.js": (200, {"Content-Type": "text/javascript"}, "let unused;"),
+            "/b.js": (200, {"Content-Type": "text/javascript"}, script),
+            "/data/": "The first view",
+            "/data/next": "The second view",
+            "/robots.txt": "User-agent: *\nCrawl-delay: 0.6",
+        }
+    )
+    db.crawl(site.url, delay=0, render=True, workers=1)
+    assert states(db, site) == {"/": "ok", "/next": "ok"}
+    assert sorted(site.paths) == ["/", "/a.js", "/b.js", "/data/", "/data/next", "/next"]
+    assert min(site.gaps) >= 0.6
