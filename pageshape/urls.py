@@ -31,10 +31,11 @@ _SAFE = "/%:@!$&'()*+,;=?[]"
 def normalize(url: str) -> str | None:
     """Return the canonical form of an http(s) URL, or None for anything else.
 
-    Fragments, credentials, session ids and tracking parameters go; the rest of the query is sorted.
+    Fragments, credentials, session ids and tracking parameters go. The rest of the query keeps
+    its order, which matters to some servers.
 
     >>> normalize("HTTP://Example.com:80/a/../b?z=1&utm_source=x&a=2#top")
-    'http://example.com/b?a=2&z=1'
+    'http://example.com/b?z=1&a=2'
     """
     try:
         parts = urlsplit(url.strip())
@@ -78,6 +79,18 @@ def other_spelling(url: str) -> str | None:
     """The canonical form, if the URL is not in it already."""
     canonical = resolver("")(url)
     return None if canonical == url else canonical
+
+
+def sorted_query(url: str) -> str | None:
+    """What every order of a URL's parameters shares; None if it has fewer than two.
+
+    >>> sorted_query("http://a.example/?z=1&a=2"), sorted_query("http://a.example/?z=1")
+    ('http://a.example/?a=2&z=1', None)
+    """
+    path, _, query = url.partition("?")
+    if "&" not in query:
+        return None
+    return f"{path}?{'&'.join(sorted(query.split('&'), key=lambda pair: pair.partition('=')[0]))}"
 
 
 def resolver(base: str) -> Callable[[str], str | None]:
@@ -230,8 +243,7 @@ def _ascii_host(host: str) -> str:
 
 def _query(text: str) -> str:
     pairs = filter(None, dict.fromkeys(_quote(_NOISE_PARAMETER.sub("", text)).split("&")))
-    query = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0]))
-    return f"?{query}" if query else ""
+    return f"?{query}" if (query := "&".join(pairs)) else ""
 
 
 def _quote(text: str) -> str:

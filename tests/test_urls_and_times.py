@@ -18,7 +18,7 @@ from pageshape import times, urls
             "http://example.com/a;jsessionid=1F?sid=0a1b2c3d4e5f&id=7&fbclid=x",
             "http://example.com/a?id=7",
         ),
-        ("http://example.com/?sid=42&s=red+shoes", "http://example.com/?s=red+shoes&sid=42"),
+        ("http://example.com/?sid=42&s=red+shoes", "http://example.com/?sid=42&s=red+shoes"),
         ("ftp://example.com/", None),
         ("http://[broken/", None),
         ("two words", None),

@@ -45,6 +45,8 @@ class Discovery:
         """Queue the new ones among these URLs, each given with its anchor text."""
         depths, depth = self._depths, trail.depth
         fresh = {url: anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
+        if not trail.hops:  # a redirect may be asking for another order
+            fresh = self._in_known_order(fresh)
         roots = {
             url: root
             for url in fresh
@@ -76,6 +78,17 @@ class Discovery:
                 )
             self.touched.add(host)
         frontier.add(self._store, entries)
+
+    def _in_known_order(self, links: dict[str, str]) -> dict[str, str]:
+        """Parameters in another order name the same page, so the first order seen stands for all."""
+        queries = {url: query for url in links if "&" in url and (query := urls.sorted_query(url))}
+        if not queries:
+            return links
+        first = frontier.known_orders(self._store, queries.values())
+        return {
+            first.setdefault(queries[url], url) if url in queries else url: anchor
+            for url, anchor in links.items()
+        }
 
     def _past_traps(
         self, trail: Trail, new: dict[str, str], now: float

@@ -47,13 +47,7 @@ class Rules:
         self.sitemaps = list(self._parsed.sitemaps)
 
     def allow(self, url: str) -> bool:
-        """A canonical URL has its query sorted, so each parameter is also tried in front."""
-        path, _, query = url.partition("?")
-        pairs = query.split("&")[:20] if "&" in query and self.allow(path) else []
-        others = (f"{path}?{'&'.join(pairs[n:] + pairs[:n])}" for n in range(1, len(pairs)))
-        return not self.text or all(
-            self._parsed.can_fetch(one, self._token) for one in (url, *others)
-        )
+        return not self.text or bool(self._parsed.can_fetch(url, self._token))
 
 
 def retry_after(value: str, now: float) -> float | None:

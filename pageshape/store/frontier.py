@@ -6,14 +6,15 @@ A host's `root` is the site of the seed from which it was found.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
+from typing import NamedTuple
 
 from pageshape.records import Seed
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.urls import sorted_query
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     url: str
     host: int
     kind: str = "page"  # or "sitemap"
@@ -50,11 +51,18 @@ def known_depths(store: Store, urls: Iterable[str]) -> dict[str, int]:
     return store.pairs(f"SELECT url, depth FROM frontier WHERE url {IN_LIST}", [as_list(urls)])
 
 
+def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
+    """For each of these `sorted_query` forms, the URL that was queued first."""
+    sql = f"SELECT sorted_query, url FROM frontier WHERE sorted_query {IN_LIST} ORDER BY id DESC"
+    return store.pairs(sql, [as_list(queries)])
+
+
 def add(store: Store, entries: Sequence[Entry]) -> None:
     store.run_many(
-        """INSERT OR IGNORE INTO frontier (url, host, kind, depth, priority, barren, hops, anchor)
-        VALUES (:url, :host, :kind, :depth, :priority, :barren, :hops, :anchor)""",
-        map(vars, entries),
+        """INSERT OR IGNORE INTO frontier
+        (url, host, kind, depth, priority, barren, hops, anchor, sorted_query)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [(*entry, sorted_query(entry.url)) for entry in entries],
     )
     for host in {entry.host for entry in entries}:
         store.run("UPDATE host SET pending = 1 WHERE id = ? AND NOT pending", [host])

@@ -132,6 +132,7 @@ CREATE INDEX host_by_root ON host (root);
 CREATE TABLE frontier (
     id INTEGER PRIMARY KEY,
     url TEXT NOT NULL UNIQUE,
+    sorted_query TEXT,
     host INTEGER NOT NULL,
     kind TEXT NOT NULL,
     depth INTEGER NOT NULL,
@@ -146,6 +147,7 @@ CREATE TABLE frontier (
     modified TEXT
 );
 CREATE INDEX frontier_due ON frontier (host, priority) WHERE due_at = 0;
+CREATE INDEX frontier_by_query ON frontier (sorted_query) WHERE sorted_query NOT NULL;
 CREATE INDEX frontier_later ON frontier (due_at) WHERE due_at > 0;
 CREATE TABLE url_pattern (
     host INTEGER NOT NULL, pattern TEXT NOT NULL, urls INTEGER NOT NULL, PRIMARY KEY (host, pattern)

@@ -89,14 +89,25 @@ def test_a_long_retry_after_outlives_the_run(db, serve, caplog):
     assert "Retry-After 3600" in db.status().errors[0]["reason"]
 
 
-def test_rules_hold_for_any_order_of_parameters_and_not_for_a_bot_with_part_of_our_name():
-    rules = robots.Rules(
-        "User-agent: page\nAllow: /\n\nUser-agent: *\nDisallow: /s?z=", "pageshape/1"
+def test_rules_for_a_bot_with_part_of_our_name_are_not_ours():
+    text = "User-agent: page\nAllow: /\n\nUser-agent: *\nDisallow: /s?z="
+    rules = robots.Rules(text, "pageshape/1")
+    assert not rules.allow("http://a.example/s?z=1&a=2") and rules.allow("http://a.example/s?a=2")
+
+
+def test_a_query_is_asked_for_once_in_the_order_that_the_site_wrote(db, serve):
+    site = serve(
+        {
+            "/": page("Home", "/v?z=1&a=2", "/v?a=2&z=1", "/r?z=1&a=2", "/s?z=1&a=2", "/later"),
+            "/later": page("Later", "/v?a=2&z=1"),
+            "/v?z=1&a=2": page("Signed"),
+            "/r?z=1&a=2": (301, {"Location": "/r?a=2&z=1"}, ""),
+            "/r?a=2&z=1": page("Sorted"),
+            "/robots.txt": "User-agent: *\nDisallow: /s?z=",
+        }
     )
-    assert [rules.allow(f"http://a.example/s?{query}") for query in ("a=2&z=1", "a=2")] == [
-        False,
-        True,
-    ]
+    assert db.crawl(site.url, delay=0).pages == 4
+    assert sorted(site.paths) == ["/", "/later", "/r?a=2&z=1", "/r?z=1&a=2", "/v?z=1&a=2"]
 
 
 def test_nofollow_in_a_header_is_honoured(db, serve):
