@@ -157,10 +157,12 @@ class PageClassifier(base.Classifier):
 
     def _adapt(self, frequencies: Floats, category: Hashable) -> None:
         """Let a page that the model assigned itself move the profile, and nothing else."""
-        self._adapted[category] = self._adapted.get(category, Moments()).updated(
-            frequencies, FADING
-        )
-        self._profile_table = None
+        before = self._adapted.get(category, Moments())
+        self._adapted[category] = before.updated(frequencies, FADING)
+        if self._profile_table is not None:
+            profile, row = self._profile(category), list(self._labelled).index(category)
+            means, weights = self._profile_table
+            means[row], weights[row] = profile.mean, profile.tfda_weights
 
     def _set_adapted(self, adapted: Mapping[Any, Moments]) -> None:
         self._adapted = {name: row for name, row in adapted.items() if name in self._labelled}

@@ -59,7 +59,7 @@ def decode(body: bytes, content_type: str = "") -> bytes:
     if not is_html_type(content_type):
         raise NoPage("not-html", f"not HTML ({content_type.partition(';')[0][:80]})")
     body = gunzip(body)
-    if not body.strip():
+    if not body or body.isspace():
         raise NoPage("empty", "empty")
     if not body.startswith(_BOMS) and "utf-16" not in content_type.lower():
         start = body[:1024]

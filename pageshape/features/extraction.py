@@ -88,17 +88,16 @@ def extract(
 
 
 def _extract(document: Document, url: str, index: bool) -> Extraction:
-    meta = _meta(document.root)
-    title = " ".join((next((e.text for e in document.root.iter("title")), None) or "").split())[
-        :300
-    ]
+    meta = _meta(document)
+    titles = [element.text or "" for element in document.every("title")[:1]]
+    title = " ".join("".join(titles).split())[:300]
     words = read_words(document, meta.get("description", "")[:1000])
     names = read_names(document)
     skeleton = _skeleton(document, words, names.roles, spanned=index)
     terms, position, first = index_terms(words, skeleton, FIELDS if index else LEARNED_FIELDS)
 
-    base = next((e for e in document.root.iter("base") if e.get("href")), None)
-    resolve = urls.resolver((base is not None and urls.resolver(url)(base.get("href"))) or url)
+    base = next((href for e in document.every("base") if (href := e.get("href"))), None)
+    resolve = urls.resolver((base and urls.resolver(url)(base)) or url)
     anchors = np.flatnonzero(skeleton.where("a")).tolist()
     hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
     is_link = np.zeros(len(skeleton), dtype=bool)
@@ -154,9 +153,9 @@ def forbids_following(directives: str) -> bool:
     return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", directives.lower()))
 
 
-def _meta(root: Any) -> dict[str, str]:
+def _meta(document: Document) -> dict[str, str]:
     found: dict[str, str] = {}
-    for element in root.iter("meta"):
+    for element in document.every("meta"):
         name = (element.get(b"name") or element.get(b"http-equiv") or "").strip().lower()
         if name not in _READ_META:
             continue

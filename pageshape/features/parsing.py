@@ -44,6 +44,10 @@ class Document:
     noscript: str
     truncated: bool
 
+    def every(self, tag: str) -> list[Any]:
+        """Quicker than walking the tree again."""
+        return [self.elements[i] for i in (self.tags == TAG_ID[tag]).nonzero()[0].tolist()]
+
 
 def _read(data: bytes) -> tuple[Any, bool]:
     parser = etree.HTMLParser(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 from operator import attrgetter
 
 import numpy as np
@@ -68,7 +69,7 @@ NO_ANCHORS = Anchors(*[np.zeros(0, np.int64)] * 4)
 def read_words(document: Document, description: str) -> Words:
     elements, size = document.elements, len(document.elements)
     texts = [*map(attrgetter("text"), elements), *map(attrgetter("tail"), elements)]
-    filled = [place for place, text in enumerate(texts) if text and not text.isspace()]
+    filled = [place for place in compress(count(), texts) if not texts[place].isspace()]
     images = np.flatnonzero(document.tags == TAG_ID["img"])
     pieces = [
         *map(texts.__getitem__, filled),
