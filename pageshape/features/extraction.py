@@ -17,7 +17,7 @@ from pageshape.features.decoding import NoPage, decode
 from pageshape.features.junk import diagnose
 from pageshape.features.measures import measure
 from pageshape.features.names import read_names, settle_roles
-from pageshape.features.page import PageFeatures
+from pageshape.features.page import MEASURES, PageFeatures, in_thousandths, named_measures
 from pageshape.features.parsing import Document, parse
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import tag_set
@@ -39,6 +39,7 @@ from pageshape.limits import MAX_LINKS
 _CELLS = tag_set("td th")
 _READ_META = ("description", "generator", "refresh", "robots", "pageshape")
 _INDEXED_WORDS = 1000
+_TARGET_MASK = 0xFFFFFF  # enough to tell whether two pages link to the same one
 _REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
 
 
@@ -106,11 +107,9 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     leaving = {i: to for i, href in hrefs.items() if (to := resolved.get(href)) and to != url}
 
     shapes, stories = signals.link_shapes(dict.fromkeys(leaving.values()))
-    measures = measure(document, skeleton, words, is_link) | _link_measures(
-        url, hrefs, leaving, stories, skeleton
-    )
-    rounded = np.fromiter(measures.values(), float, len(measures)).round(3).tolist()
-    measures = {k: int(v) if v.is_integer() else v for k, v in zip(measures, rounded, strict=True)}
+    measures = measure(document, skeleton, words, is_link)
+    measures |= _link_measures(url, hrefs, leaving, stories, skeleton)
+    measures = named_measures(in_thousandths(map(measures.__getitem__, MEASURES)))
     refresh = _REFRESH.match(meta.get("refresh", ""))
     if refresh and measures["words"] < 50 and (target := resolve(refresh[1])) and target != url:
         return Extraction("redirect", f"refreshes to {target}", title, redirect=target)
@@ -128,7 +127,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     features = PageFeatures(url, words.language, skeleton, terms, NO_ANCHORS, bags, measures)
     if not index:
         return Extraction("ok", title=title, features=features, truncated=document.truncated)
-    targets = np.array(list(map(hash_text, leaving.values())), np.int64)
+    targets = np.array(list(map(hash_text, leaving.values())), np.int64) & _TARGET_MASK
     windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
     nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")
     addresses = " ".join(map(urls.without_tokens, resolved))

@@ -41,7 +41,7 @@ class Store:
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA cache_size = -40000")
             self._connection.execute("PRAGMA temp_store = MEMORY")
-            self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
+            self._connection.execute("PRAGMA wal_autocheckpoint = 16000")
             self._connection.execute("PRAGMA journal_size_limit = 67108864")
 
     @classmethod
@@ -72,6 +72,7 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             store = cls(draft, path)
             try:
+                store.run("PRAGMA page_size = 2048")  # rows of a few kB leave less unused
                 store.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 store._migrate()
                 with store.transaction():
