@@ -13,7 +13,7 @@ from pageshape.limits import MAX_URL_LENGTH
 
 _NOISE = (
     r"utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl"
-    r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid"
+    r"|_hs(?:enc|mi)|mkt_tok|ref_src|srsltid|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid"
     r"|sess(?:ion)?[_-]?(?:id|key|token)(?==[^&\s]{6})"
 )
 # `sid`, `s` and `session` also name stories and searches, so only token-like values are dropped.

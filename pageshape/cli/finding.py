@@ -114,9 +114,9 @@ def site(db: Database, form: str, name: str) -> None:
         emit([profile], form, SiteProfile)
         return
     traits = ", ".join(
-        f"{profile.traits[k]:,.0f} {k.replace('_', ' ')}"
+        count(round(profile.traits[k]), k.replace("_", " ").removesuffix("s"))
         for k in _TRAITS_SHOWN
-        if profile.traits.get(k, 0) >= 0.5
+        if profile.traits.get(k, 0) > 0.5
     )
     print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
     print(safe(f"Categories: {tally(profile.categories)}"))

@@ -69,9 +69,8 @@ def _csv_cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = safe(value)
-    return (
-        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    )  # or a spreadsheet runs it
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))  # which a spreadsheet would run
+    return f"'{text}" if is_formula else text
 
 
 def _cell(value: Any) -> str:

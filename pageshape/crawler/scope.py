@@ -16,13 +16,11 @@ from pageshape.store.connection import Store
 from pageshape.store.frontier import Entry
 
 log = logging.getLogger("pageshape")
-_NOT_A_PAGE = re.compile(
-    r"\.(?:7z|aac|apk|avif?|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz"
-    r"|ic[os]|iso|jar"
-    r"|jpe?g|json|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|ogg|otf|pdf|png|pptx?|ps|rar|rpm|svg"
-    r"|tar|tgz"
-    r"|tiff?|ttf|wav|web[mp]|whl|wm[av]|woff2?|xlsx?|xz|zip|zst)$",
-    re.IGNORECASE,
+_NOT_PAGES = frozenset(
+    """7z aac apk avi avif bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico ics
+    iso jar jpeg jpg json m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx
+    ps rar rpm svg tar tgz tif tiff ttf wav webm webp whl wma wmv woff woff2 xls xlsx xz zip
+    zst""".split()
 )
 
 
@@ -36,14 +34,11 @@ def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> 
                 log.warning("skipped %s: not an http(s) URL or a domain name", text)
                 continue
             seed = Seed(url, urls.site_of(url), scope, depth)
-            if (
-                url in known and known[url].scope != scope
-            ):  # links that were out of scope are not kept
+            before = known.get(url, seed)
+            if before.scope != scope:  # links that were out of scope are not kept
                 frontier.refresh(store, [seed.site], in_full=True)
-            elif url in known and known[url].depth is not None and depth is None:
-                frontier.reread_robots(
-                    store, seed.site
-                )  # for its sitemaps, which a depth rules out
+            elif before.depth is not None and depth is None:  # a depth had ruled out its sitemaps
+                frontier.reread_robots(store, seed.site)
             frontier.save_seed(store, seed)
             frontier.add(
                 store,
@@ -73,10 +68,8 @@ class Scope:
                 self.extend(seed.site, url)
         self._trusted = {urls.hostname(url) for url in self.seeds}
         self._credentials = dict(filter(None, map(_credentials, settings.seeds)))
-        self._given = {url for text in settings.seeds if (url := urls.from_user(text))} or set(
-            self.seeds
-        )
-        self._given_sites = {(urls.site_of(url), url.startswith("https:")) for url in self._given}
+        given = set(filter(None, map(urls.from_user, settings.seeds))) or set(self.seeds)
+        self._given_sites = {(urls.site_of(url), url.startswith("https:")) for url in given}
 
     def _place(self, root: str, url: str) -> str:
         return urls.site_of(url) if self.roots[root].scope == "site" else url.split("/", 3)[2]
@@ -95,9 +88,8 @@ class Scope:
         """Whether the include and exclude patterns let a page through. Seeds always pass."""
         if url in self.seeds:
             return True
-        if _NOT_A_PAGE.search(url.partition("?")[0][-8:]) or any(
-            p.search(url) for p in self._exclude
-        ):
+        extension = url.partition("?")[0].rpartition(".")[2].lower()
+        if extension in _NOT_PAGES or any(pattern.search(url) for pattern in self._exclude):
             return False
         return not self._include or any(pattern.search(url) for pattern in self._include)
 

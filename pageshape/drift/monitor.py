@@ -13,11 +13,8 @@ PERIOD = 30 * DAY
 PAGES_PER_SITE = 20  # in the sample, each period
 _PERIODS_KEPT = 24
 _HISTORY = 24  # captures read for a page
-_EVERY = {
-    "mix": populations.MIX.every,
-    "profile": populations.PROFILE.every,
-    "unsure": 25,
-}  # new sites between checks
+# New sites between checks.
+_EVERY = {"mix": populations.MIX.every, "profile": populations.PROFILE.every, "unsure": 25}
 _CENSUS_GAP = DAY
 
 
@@ -29,9 +26,7 @@ class Monitor:
         self._raised = 0
         self._news: Counter[tuple[str, str | None]] = Counter()
         self._revisited: dict[int, None] = {}
-        self._uncounted: dict[
-            str, tuple[float, float]
-        ] = {}  # site: first and last time since its census
+        self._uncounted: dict[str, tuple[float, float]] = {}  # first and last time since a census
         self._full: set[tuple[str, int]] = set()
         self._now = ""
 

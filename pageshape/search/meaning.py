@@ -62,11 +62,13 @@ class Interpreter:
                 return Meaning(InCategory(value), f"looks like {' or '.join(value)}")
             case "text":
                 return Meaning(HasWords(value), f'text "{" ".join(value)}"')
+            case "language":
+                name = known.LANGUAGES.get(value, "").title() or f"language {value}"
+                return Meaning(searching.InLanguage(value), f"in {name}")
             case "site":
-                site = (urls.from_user(value) or f"//{value.lower()}").split("/")[2]
-                return Meaning(
-                    searching.OnSite(site.removeprefix("www.")), f"on {site.removeprefix('www.')}"
-                )
+                host = (urls.from_user(value) or f"//{value.lower()}").split("/")[2]
+                site = host.removeprefix("www.")
+                return Meaning(searching.OnSite(site), f"on {site}")
             case "since":
                 return self._since(value.lower().removeprefix("last "))
             case "like":

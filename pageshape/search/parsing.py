@@ -18,6 +18,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TOKEN = re.compile(
     r"""(?:(?:like|similar\ to|resembling)\ )?["'“‘<]?(?P<like>(?:https?|file)://[^\s"”’>]+)
     | (?:like|similar\ to|resembling)\ (?P<domain>(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?)(?!\w)
+    | lang(?:uage)?:\ ?(?P<language>[a-z]{2,3})(?:-[a-z]+)?\b
     | site:\ ?(?P<site>[^\s"”’]+)
     | (?:since[:\ ]\ ?|(?:after|in\ the\ (?:last|past))\ )(?P<since>
         (?:\d{1,2}\ )?MONTH\ (?:\d{1,2},?\ )?\d{4} | today | yesterday | (?:last\ )?(?:day|week|month|year)\b
@@ -37,16 +38,21 @@ _SHORTHANDS = [
             r"at least \1 \3 and at most \2 \3",
         ),
         (r"((?:\w+ (?=lists|blocks))?[a-z]+s) ?([<>]=?|=) ?([0-9]+)", r"\2 \3 \1"),
+        (r"(?:single|one|1)[- ]column", "without sidebars"),
+        (r"(?:two|2)[- ]column", "exactly 1 sidebar"),
+        (r"(?:three|3)[- ]column", "at least 2 sidebars"),
+        (r"multi[- ]?column", "with sidebars"),
         (r"([a-z]+)-free", r"without \1"),
         (r"-([a-z]+)", r"without \1"),
     )
 ]
+_ITEMS, _LENGTHS = ("item", "items"), ("long", "short")
 _FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
 
 
 @dataclass(frozen=True)
 class Atom:
-    """One thing asked for. `kind` is category, trait, quality, text, site, since or like."""
+    """One thing asked for. `kind` is category, trait, quality, text, language, site, since or like."""
 
     kind: str
     value: Any
@@ -89,6 +95,8 @@ def _phrases(categories: Mapping[str, tuple[str, ...]]) -> dict[tuple[str, ...],
         "before": known.BEFORE_NUMBER,
         "after": known.AFTER_NUMBER,
         "quality": known.QUALITIES,
+        "language": known.LANGUAGES,
+        "unseen": {"": known.UNSEEN},
         "category": known.CATEGORIES,
         "trait": known.COUNTED,
     }
@@ -112,17 +120,10 @@ def _tokens(text: str, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> li
     longest, tokens, at = max(map(len, phrases)), [], 0
     while at < len(raw):
         match = raw[at]
-        size = next(
-            (
-                n
-                for n in range(min(longest, len(raw) - at), 0, -1)
-                if tuple(keys[at : at + n]) in phrases
-            ),
-            0,
-        )
-        size -= (
-            keys[at] == "or" and size == 2 and keys[at + 2 : at + 3] == ["than"]
-        )  # "or more than"
+        sizes = range(1, min(longest, len(raw) - at) + 1)
+        size = max((n for n in sizes if tuple(keys[at : at + n]) in phrases), default=0)
+        if size == 2 and keys[at] == "or" and keys[at + 2 : at + 3] == ["than"]:
+            size = 1  # "or more than 5" is not "or more"
         kind = str(match.lastgroup)
         value: Any = match[kind]
         if size:
@@ -132,11 +133,8 @@ def _tokens(text: str, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> li
         elif kind == "word":
             kind, value = "filler" if keys[at] in _FILLER else "word", value.lower()
         span = (match.start(), raw[at + max(size, 1) - 1].end())
-        tokens.append(
-            _Token(
-                "like" if kind == "domain" else kind, value, text[span[0] : span[1]].lower(), span
-            )
-        )
+        kind = "like" if kind == "domain" else kind
+        tokens.append(_Token(kind, value, text[span[0] : span[1]].lower(), span))
         at += max(size, 1)
     return tokens
 
@@ -167,47 +165,64 @@ class _Reader:
         self.negated = self.either = self.topic = self.adjacent = False
         self.amount, self.number = "", 0
         self.start: int | None = None
+        self.previous = ""
         self.unknown: list[str] = []
+        self.unseen: list[str] = []
 
     def take(self, token: _Token, ahead: list[_Token]) -> None:
+        """`ahead` holds the tokens after this one, without filler."""
         kind, following = token.kind, ahead[0].kind if ahead else ""
+        after_in, self.previous = self.previous == "in", token.words
         if self.start is None:
             self.start = token.span[0]
-        counts = any(
-            later.kind == "trait" or later.words in ("item", "items") for later in ahead[:3]
-        )
         if kind == "joiner":
             self._join(token.value, token.words, following)
         elif kind == "filler":
             return
         elif kind in ("site", "since", "like"):
             self._add(Atom(kind, token.value.rstrip(",.;")), token)
-        elif kind == "number" and counts and following != "word" and not self.topic:
-            self.number = token.value
-            self.amount = self.amount if self.amount in known.BEFORE_NUMBER else "="
-        elif token.words in ("item", "items") and self.amount:
-            self._add(Atom("trait", "longest_list", self.amount, self.number), token)
-        elif kind == "number" and ahead and ahead[0].words in ("item", "items"):
-            self.number, self.amount = token.value, self.amount or "="
-        elif (kind == "before" and following == "number") or (
-            kind == "after" and self.amount == "="
+        elif kind == "language" and (
+            ":" in token.words or (following != "word" and (after_in or not self.topic))
         ):
-            self.amount, self.topic = token.value, False
-        elif kind == "word" or self.topic or kind == "number":
+            self._add(Atom(kind, token.value.lower()), token)
+        elif self._count(token, ahead):
+            return
+        elif kind == "unseen" and following != "word" and not self.topic:
+            self.unseen.append(token.words)
+            self.negated = self.negated and following in ("trait", "category", "unseen")
+        elif self.topic or kind in ("word", "number", "language", "unseen"):
             self._text(token)
         elif kind == "amount":
-            if self.amount in ("long", "short") or not (
-                ahead and token.value in ("long", "short") and following == "amount"
-            ):
-                self.amount = token.value
-            if token.value in ("long", "short") and not (
-                ahead and ahead[0].value in (*known.LENGTHS, "words")
-            ):
-                self._add(Atom("trait", "words", token.value), token)
+            self._vague(token, ahead[0] if ahead else None)
         elif kind == "trait":
             self._add(Atom("trait", token.value, self.amount, self.number), token)
         elif kind in ("category", "quality"):
             self._add(Atom(kind, token.value), token)
+
+    def _count(self, token: _Token, ahead: list[_Token]) -> bool:
+        """Take a part of an exact amount, such as "more than 5" or "20 items", if this is one."""
+        kind, following = token.kind, ahead[0].kind if ahead else ""
+        counts = any(later.kind == "trait" or later.words in _ITEMS for later in ahead[:3])
+        if kind == "number" and counts and following != "word" and not self.topic:
+            self.number = token.value
+            self.amount = self.amount if self.amount in known.BEFORE_NUMBER else "="
+        elif token.words in _ITEMS and self.amount:
+            self._add(Atom("trait", "longest_list", self.amount, self.number), token)
+        elif kind == "number" and ahead and ahead[0].words in _ITEMS:
+            self.number, self.amount = token.value, self.amount or "="
+        elif (kind, following) == ("before", "number") or (kind, self.amount) == ("after", "="):
+            self.amount, self.topic = token.value, False
+        else:
+            return False
+        return True
+
+    def _vague(self, token: _Token, following: _Token | None) -> None:
+        """`long` and `short` are about lists if lists follow, and else about the page's text."""
+        is_length = token.value in _LENGTHS
+        if self.amount in _LENGTHS or not (is_length and following and following.kind == "amount"):
+            self.amount = token.value
+        if is_length and not (following and following.value in (*known.LENGTHS, "words")):
+            self._add(Atom("trait", "words", token.value), token)
 
     def _join(self, joiner: str, words: str, following: str) -> None:
         last = self.parsed.clauses[-1].atoms[-1] if self.parsed.clauses else None
@@ -226,7 +241,7 @@ class _Reader:
         words = tuple(re.findall(r"[^\s<>=;+]+", split_unspaced(token.words)))
         if not words:
             return
-        if not self.topic and token.kind == "word":
+        if not self.topic and token.kind != "number":
             self.unknown.append(token.words)
         clauses = self.parsed.clauses
         if self.adjacent and (last := clauses[-1].atoms[-1]).kind == "text":
@@ -244,9 +259,7 @@ class _Reader:
             between = self.parsed.text[clauses[-1].span[1] : token.span[0]].lower()
             self.either = self.either or bool(re.search(r",|\band\b", between))
         if self.adjacent and not self.either and last and last.kind == atom.kind == "category":
-            clauses[-1].atoms[-1] = replace(
-                atom, negated=clauses[-1].atoms[-1].negated
-            )  # "magazine article"
+            clauses[-1].atoms[-1] = replace(atom, negated=last.negated)  # "magazine article"
             clauses[-1].span = (clauses[-1].span[0], token.span[1])
         elif self.either:
             clauses[-1].atoms.append(atom)
@@ -259,9 +272,8 @@ class _Reader:
 
     def finish(self) -> Parsed:
         parsed = self.parsed
-        if [clause.atoms for clause in parsed.clauses] == [
-            [Atom("trait", "links")]
-        ] and not re.search(r"\b(?:with|has|have)\b", parsed.text.lower()):
+        only_links = [clause.atoms for clause in parsed.clauses] == [[Atom("trait", "links")]]
+        if only_links and not re.search(r"\b(?:with|has|have)\b", parsed.text.lower()):
             parsed.clauses[0].atoms = [Atom("category", ("links",))]
         nouns = [
             key[0]
@@ -274,4 +286,6 @@ class _Reader:
             )
             hint = f' Did you mean "{close[0]}"?' if close else ""
             parsed.notes.append(f'"{word}" is not a layout word, so it was searched as text.{hint}')
+        for word in dict.fromkeys(self.unseen):
+            parsed.notes.append(f'"{word}" was left out: CSS decides that, and only HTML is read.')
         return parsed

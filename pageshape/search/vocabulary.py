@@ -2,40 +2,28 @@
 
 from __future__ import annotations
 
-CATEGORIES: dict[tuple[str, ...], str] = {
-    (
-        "article",
-    ): "article, blog, blog post, post, story, news story, news article, essay, long read",
-    (
-        "newspaper",
-    ): "newspaper, news paper, news, news site, news front page, front page, news homepage,"
-    " news home page, newspaper front page, newspaper homepage, news portal, magazine, tabloid",
-    (
-        "forum",
-    ): "forum, message board, bulletin board, discussion, discussion board, thread, forum post,"
-    " q a",
-    ("product",): "product, item page, product detail",
-    (
-        "collection",
-    ): "collection, catalogue, catalog, product grid, product list, list of products, product"
-    " listing, category page",
-    (
-        "collection",
-        "product",
-    ): "shop, store, online store, online shop, web shop, webshop, ecommerce,"
-    " e commerce, shopping, storefront",
-    ("listing",): "listing, index page, archive page, search result, blog index, list of articles",
-    (
-        "documentation",
-    ): "documentation, docs, manual, reference, api reference, api docs, handbook, user guide",
-    ("service",): "service, landing page, marketing page, sales page, pricing page",
-    ("homepage",): "homepage, home page, start page, company site",
-    (
-        "links",
-    ): "link directory, directory, collection of links, list of links, link list, link collection,"
-    " bunch of links, page of links, links page, link farm, link hub, blogroll, bookmarks,"
-    " just links, only links",
+_BY_NAMES = {
+    "article": "article, blog, blog post, post, story, news story, news article, essay, long read",
+    "newspaper": """newspaper, news paper, news, news site, news front page, front page, news homepage,
+        news home page, newspaper front page, newspaper homepage, news portal, magazine, tabloid""",
+    "forum": """forum, message board, bulletin board, discussion, discussion board, thread, forum post,
+        q a""",
+    "product": "product, item page, product detail",
+    "collection": """collection, catalogue, catalog, product grid, product list, list of products,
+        product listing, category page""",
+    "collection product": """shop, store, online store, online shop, web shop, webshop, ecommerce,
+        e commerce, shopping, storefront""",
+    "listing": """listing, index page, archive page, search result, blog index, list of articles,
+        job board, classifieds""",
+    "documentation": """documentation, docs, manual, reference, api reference, api docs, handbook,
+        user guide""",
+    "service": "service, landing page, marketing page, sales page, pricing page",
+    "homepage": "homepage, home page, start page, company site",
+    "links": """link directory, directory, collection of links, list of links, link list,
+        link collection, bunch of links, page of links, links page, link farm, link hub, blogroll,
+        bookmarks, just links, only links""",
 }
+CATEGORIES = {tuple(names.split()): words for names, words in _BY_NAMES.items()}
 
 # Things that are counted, by their column.
 COUNTED = {
@@ -46,8 +34,9 @@ COUNTED = {
     "nested_lists": "nested list, sublist, list within list, list inside list",
     "longest_list": "list item",
     "tables": "table",
-    "data_tables": "data table, table of data, table for data, tabular data",
-    "layout_tables": "layout table, table for layout, table layout, table based layout, table based",
+    "data_tables": "data table, table of data, table for data, tabular data, comparison table, price table",
+    "layout_tables": """layout table, table for layout, table layout, table based layout, table based,
+        old school, old fashioned""",
     "images": "image, picture, photo, photograph, img",
     "forms": "form",
     "login_forms": "login form, login, log in form, log in, sign in form, sign in, signin, password field",
@@ -83,6 +72,17 @@ MOSTLY = {
     "images": "image-heavy",
 }
 
+LANGUAGES = dict(
+    pair.split(":")
+    for pair in """ar:arabic cs:czech da:danish de:german el:greek en:english es:spanish fi:finnish
+    fr:french he:hebrew hi:hindi hu:hungarian id:indonesian it:italian ja:japanese ko:korean nl:dutch
+    no:norwegian pl:polish pt:portuguese ro:romanian ru:russian sv:swedish th:thai tr:turkish
+    uk:ukrainian vi:vietnamese zh:chinese""".split()
+)
+# Words about a look that only CSS decides. Before a topic word, as in "big data", they are text.
+UNSEEN = """big, large, huge, small, tiny, wide, narrow, top, bottom, left, right, left hand, right hand,
+    middle, hero, sticky, responsive, modern, clean, colourful, colorful, dark mode, dark theme"""
+
 AMOUNTS = {
     "few": "few, not many, not much, little, hardly any, couple",
     "several": "several, multiple",
@@ -99,13 +99,9 @@ BEFORE_NUMBER = {
     "=": "exactly, =",
 }
 AFTER_NUMBER = {">=": "or more, +", "<=": "or fewer, or less"}
+_SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 NUMBERS = {
-    **{
-        word: n
-        for n, word in enumerate(
-            "zero one two three four five six seven eight nine ten eleven twelve".split()
-        )
-    },
+    **{word: number for number, word in enumerate(_SMALL_NUMBERS)},
     "dozen": 12,
     "fifteen": 15,
     "twenty": 20,
@@ -119,20 +115,18 @@ NUMBERS = {
 }
 
 JOINERS = {
-    "and": "and, with, but, that has, that have, having, has, have, containing, contain, including,"
-    " plus, ;",
+    "and": """and, with, but, that has, that have, having, has, have, containing, contain, including,
+        plus, ;""",
     "or": "or, nor",
-    "not": "not, no, non, never, don t, doesn t, dont, doesnt, without, except, excluding, lacking,"
-    " neither, isn t, aren t, doesn t have, don"
-    " t have,"
-    " does not have, do not have, unlike",
+    "not": """not, no, non, never, don t, doesn t, dont, doesnt, without, except, excluding, lacking,
+        neither, isn t, aren t, doesn t have, don t have, does not have, do not have, unlike""",
     "about": "about, mentioning, mention, regarding, discussing, on the topic of",
 }
 FILLER = """a all an any anything are as at be being by can could do does d either every feel find for from get
     give i in is it its just kind kinda layout like ll look looking looked m me merely more most my need of
     on one only page please re really resemble resembling s search see seem show similar simply site so some
     something sort style t that the their them there these they thing this those to type use used using ve
-    very want was web webpage website were what where which whose would you""".split()
+    very want was web webpage website were what where which whose would written you""".split()
 
 
 def singular(word: str) -> str:

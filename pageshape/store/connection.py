@@ -81,10 +81,7 @@ class Store:
             finally:
                 store.close()
             if not exists(path):
-                for leftover in (
-                    "-wal",
-                    "-shm",
-                ):  # of a deleted database; they would corrupt this one
+                for leftover in ("-wal", "-shm"):  # a deleted database's would corrupt this one
                     Path(f"{path}{leftover}").unlink(missing_ok=True)
                 draft.replace(path)
         except OSError as error:

@@ -44,6 +44,11 @@ class HasWords:
 
 
 @dataclass(frozen=True)
+class InLanguage:
+    code: str
+
+
+@dataclass(frozen=True)
 class OnSite:
     site: str
 
@@ -68,7 +73,7 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Condition = InCategory | HasTraits | HasWords | OnSite | Since | Among | Not | AnyOf
+Condition = InCategory | HasTraits | HasWords | InLanguage | OnSite | Since | Among | Not | AnyOf
 
 
 @dataclass
@@ -95,7 +100,7 @@ class _Compiler:
         self.statement = Statement()
         self.tables: dict[Condition, str] = {}
         self.definitions: list[str] = []
-        alone = sum(not isinstance(c, OnSite | Since) for c in conditions) == 1
+        alone = sum(not isinstance(c, InLanguage | OnSite | Since) for c in conditions) == 1
         self.floor = 0.0 if alone else _RELEVANT
         parts = [self._compile(condition) for condition in conditions]
         self.where = " AND ".join(["+p.state = 'ok'", *(where for where, _ in parts)])
@@ -174,6 +179,8 @@ class _Compiler:
                     for scheme in ("http", "https")
                 )
                 return f"(p.site = {bind(site)} OR {from_host})", "1"
+            case InLanguage(code):
+                return f"p.language IS {bind(code)}", "1"
             case Since(time):
                 return f"p.fetched_at >= {bind(time)}", "1"
 

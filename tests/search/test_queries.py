@@ -34,6 +34,20 @@ something like a manual => documentation
 landing page => service
 home pages => homepage
 search results => listing
+job boards => listing
+three column layout => >= 2 sidebars
+a single-column blog => not sidebars; article
+old-school sites => layout_tables
+a big image at the top and hardly any text => images; few words
+blogs without large tables => article; not tables
+a forum, not modern, with images => forum; images
+big data forum => "big data"; forum
+German newspapers => de; newspaper
+forum about tea in French => forum; "tea"; fr
+articles about french => article; "french"
+french press => "french press"
+docs not in English => documentation; not en
+lang:pt-BR shop => pt; collection/product
 long lists => long lists
 long ordered lists => long ordered_lists
 nested lists => nested_lists
@@ -163,6 +177,15 @@ def test_trait_queries_return_the_pages_whose_true_counts_fit(counted):
         query: sorted(int(hit.title) for hit in counted.search(query).pages) for query in expected
     } == {query: list(numbers) for query, numbers in expected.items()}
     assert counted.search("many tables").pages[0].why == "tables: 11"
+
+
+def test_a_language_filters_and_a_word_about_css_is_left_out_with_a_note(db, tmp_path):
+    table = "<p>page</p><table><tr><td>x</table>"
+    rows = [{"html": f"<html lang={code}><title>{code}</title>{table}"} for code in ("de", "fr")]
+    db.ingest(write_manifest(tmp_path, rows))
+    found = db.search("big tables in German")
+    assert [hit.title for hit in found.pages] == ["de"] and '"big" was left out' in found.notes[0]
+    assert [hit.title for hit in db.search("not in German").pages] == ["fr"]
 
 
 def test_vague_amounts_follow_the_stored_pages(counted, tmp_path):
