@@ -106,3 +106,7 @@ def start(*arguments, **options):
 
 def sql(db, query, *values):
     return [tuple(row) for row in db._store.rows(query, values)]
+
+
+def states(db, site):
+    return {one.url.removeprefix(site.url[:-1]): one.state for one in db.export()}

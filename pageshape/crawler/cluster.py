@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import queue
 import threading
 import time
@@ -38,38 +39,76 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
         http = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
         size = {"n_workers": workers or cores(), "threads_per_worker": 2}
         target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    elif address.startswith("tls://"):
+        _check_certificates()
+    for name in (
+        "distributed",
+        "distributed.client",
+        "tornado.application",
+        "asyncio",
+    ):  # they print tracebacks
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise PageshapeError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        hint = ". Is this machine's certificate from the scheduler's CA?" * (
+            "SSLEOF" in repr(error)
+        )
+        raise PageshapeError(
+            f"cannot reach the Dask scheduler at {address}: {error}{hint}"
+        ) from None
     if not client.nthreads():
         log.warning("the scheduler at %s has no workers yet; waiting for one to join", address)
     return client
 
 
-def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
-    """The task: one host's jobs, at that host's pace, through this thread's Scrapy process."""
+def _check_certificates() -> None:
+    import dask.config
+
+    for key, needed in (("ca-file", True), ("client.cert", True), ("client.key", False)):
+        variable = (
+            f"DASK_DISTRIBUTED__COMM__TLS__{key.replace('.', '__').replace('-', '_').upper()}"
+        )
+        path = dask.config.get(f"distributed.comm.tls.{key}", None)
+        if needed and not path:
+            raise PageshapeError(f"a tls:// scheduler needs certificates: set {variable}")
+        if path and "\n" not in path and not os.path.isfile(path):  # or it is the PEM text itself
+            raise PageshapeError(f"no file at {path} (from {variable})")
+
+
+def _is_abandoned() -> bool:
+    """Whether the coordinator that wanted this task has gone. Dask does not stop a running one."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    return task is None or task.state == "cancelled"
+
+
+def _own_fetcher(settings: CrawlSettings) -> LocalFetcher:
     if getattr(_on_worker, "settings", None) != settings:
         if hasattr(_on_worker, "fetcher"):
             _on_worker.fetcher.close()
         _on_worker.fetcher, _on_worker.settings = LocalFetcher(settings), settings
-    fetcher, waiting, visits = _on_worker.fetcher, list(jobs), list[Visit]()
+    fetcher: LocalFetcher = _on_worker.fetcher
+    return fetcher
+
+
+def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
+    """The task: one host's jobs, at that host's pace, through this thread's Scrapy process."""
+    fetcher, waiting, visits = _own_fetcher(settings), list(jobs), list[Visit]()
     delay, running = jobs[0].delay, 0
-    while running or (
-        waiting and not any(visit.transient or visit.retry_after for visit in visits)
-    ):
-        while (
-            waiting
-            and running < (1 if delay else UNPACED_REQUESTS)
-            and not any(v.transient for v in visits)
-        ):
+    while waiting and not any(visit.transient or visit.retry_after for visit in visits):
+        if running < (1 if delay else UNPACED_REQUESTS):
             time.sleep(delay)  # before the first too: Dask reruns a dead worker's task at once
+            if _is_abandoned():
+                break
             fetcher.submit([waiting.pop(0)])
-            running += 1
-        answers = fetcher.collect(1.0)
-        visits += answers
-        running -= len(answers)
+        else:
+            visits += fetcher.collect(1.0)
+        running = len(jobs) - len(waiting) - len(visits)
+    while len(visits) + len(waiting) < len(jobs):
+        visits += fetcher.collect(1.0)
     return visits + [Visit(job, time.time(), untried=True) for job in waiting]
 
 

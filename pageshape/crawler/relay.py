@@ -7,6 +7,7 @@ limit, and headers for the seed's site only.
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from collections import OrderedDict, defaultdict
 from contextlib import suppress
@@ -77,29 +78,31 @@ class Relay:
         self._rules: dict[str, asyncio.Future[robots.Rules | None]] = {}
         self._turns: defaultdict[str, _Turns] = defaultdict(_Turns)
         self._requests = 0
+        self._answers: dict[str, asyncio.Future[Response | None]] = {}
+        self._asked: set[str] = set()
         self.patience = min(max(60.0, 10 * job.delay), 600.0)  # seconds, for waiting its turn
         self._deadline = time.monotonic() + self.patience
-
-    @property
-    def is_waiting(self) -> bool:
-        """Whether a host's pace is holding a request back."""
-        return any(turns.lock.locked() for turns in self._turns.values())
+        self.open = 0  # requests, not counting those that only poll
+        self.active_at = time.monotonic()  # when one of those last began or ended
+        self.moved_to = ""  # where the page's scripts tried to take the browser
+        self.error = ""  # the first that its scripts raised
 
     async def attach(self, page: Any, request: Request) -> None:
+        page.on("pageerror", self._note_error)
         await page.route("**", self._route)
 
-    async def close(self) -> None:
-        """Ask for nothing more, and let what was asked finish: the host's next pause starts then."""
+    def _note_error(self, error: Exception) -> None:
+        self.error = self.error or str(error)[:200]
+
+    def close(self) -> None:
+        """Ask for nothing more: the host's next pause starts now."""
         self._requests = _MAX_REQUESTS
-        for turns in list(self._turns.values()):
-            async with turns.lock:
-                pass
 
     async def _route(self, route: Any) -> None:
         asked, response = route.request, None
         with suppress(Exception):  # a request that fails is one that the page goes without
             if asked.is_navigation_request():
-                response, self._document = self._document, None
+                response = self._navigate(asked)
             elif asked.resource_type in _SHAPING and asked.method == "GET":
                 response = await self._answer(asked.url, asked.resource_type in _STATIC)
         with suppress(Exception):  # the page may have closed meanwhile
@@ -113,7 +116,31 @@ class Relay:
                 }
                 await route.fulfill(status=response.status, headers=headers, body=response.body)
 
+    def _navigate(self, asked: Any) -> Response | None:
+        document, self._document = self._document, None
+        if document is None and asked.frame.parent_frame is None and asked.method == "GET":
+            target = urls.normalize(asked.url)
+            self.moved_to = target if target and target != self._job.url else self.moved_to
+        return document
+
     async def _answer(self, url: str, static: bool) -> Response | None:
+        """A URL is fetched once for a page. One that differs only in its query's numbers is a poll."""
+        if url not in self._answers:
+            if len(self._answers) >= 10 * _MAX_REQUESTS:
+                return None
+            self._answers[url] = asyncio.ensure_future(self._fetch(url, static))
+        path, _, query = url.partition("?")
+        form = f"{path}?{re.sub(r'[0-9]+', '', query)}"
+        if form in self._asked:
+            return await self._answers[url]
+        self._asked.add(form)
+        self.open, self.active_at = self.open + 1, time.monotonic()
+        try:
+            return await self._answers[url]
+        finally:
+            self.open, self.active_at = self.open - 1, time.monotonic()
+
+    async def _fetch(self, url: str, static: bool) -> Response | None:
         if static and (kept := self._assets.get(self._origin, url)):
             return kept
         if (response := await self._get(url, polite=True)) and static:

@@ -115,8 +115,9 @@ class ShapeSpider(Spider):
         job = response.meta["job"]
         try:
             if self._renderer and job.kind == PAGE:
-                response = await self._renderer.render(job, response)
-            visit = read_response(job, response, self._options)
+                visit = await self._renderer.read(job, response)
+            else:
+                visit = read_response(job, response, self._options)
         except Exception as error:  # the coordinator waits for an answer to every job
             visit = read_failure(job, error)
         self._send(visit)

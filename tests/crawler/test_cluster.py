@@ -2,9 +2,11 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
+from dask import config
 
 from pageshape import Database, PageshapeError
 from pageshape.crawler import cluster
@@ -107,3 +109,25 @@ def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
         address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
     with pytest.raises(PageshapeError, match=f"cannot reach the Dask scheduler at {address}"):
         db.crawl(serve({}).url, cluster=address)
+
+
+def test_workers_stop_asking_when_the_coordinator_has_gone(db, dask, serve):
+    site = serve(tree(60, fan=59))
+    dask()
+    with start(
+        "crawl", site.url, "--delay", 0.15, "--cluster", dask.address, "--db", db.path
+    ) as run:
+        wait_until(lambda: len(site.paths) > 10)  # early in a batch of 25 or more
+        run.kill()
+    time.sleep(2)
+    assert len(site.paths) < 17
+
+
+def test_tls_without_certificates_says_what_to_set(db, serve, tmp_path):
+    with pytest.raises(PageshapeError, match="set DASK_DISTRIBUTED__COMM__TLS__CA_FILE"):
+        db.crawl(serve({}).url, cluster="tls://127.0.0.1:1")
+    with (
+        config.set({"distributed.comm.tls.ca-file": str(tmp_path / "typo.pem")}),
+        pytest.raises(PageshapeError, match=r"no file at .*typo\.pem"),
+    ):
+        db.crawl(serve({}).url, cluster="tls://127.0.0.1:1")

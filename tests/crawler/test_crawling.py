@@ -12,12 +12,8 @@ import pytest
 from pageshape import Database, PageshapeError, limits
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.settling import next_interval
-from tests.samples import SITES, needs_browser, page, sql, start, tree
+from tests.samples import SITES, page, sql, start, states, tree
 from tests.servers import wait_until
-
-
-def states(db, site):
-    return {one.url.removeprefix(site.url[:-1]): one.state for one in db.export()}
 
 
 def test_every_reachable_page_is_fetched_and_stored_once_and_a_rerun_fetches_nothing(db, serve):
@@ -333,53 +329,3 @@ process.start()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
     assert sum(one.category is not None for one in db.export()) == 12
-
-
-@needs_browser
-def test_rendering_runs_scripts_and_keeps_the_browser_within_the_rules(db, serve):
-    private = serve({"/secret": "x"}, host="127.0.0.2")
-    script = f"""
-        for (const url of ['{private.url}secret', '/bounce', '/forbidden'])
-            fetch(url, {{mode: 'no-cors'}}).catch(() => 0);
-        new WebSocket('ws://{private.name}/socket');
-        fetch('/data').then(r => r.text())
-            .then(text => {{ root.innerHTML = `<h1>${{text}}</h1><a href=/next>next</a>`; }});"""
-    site = serve(
-        {
-            "/": f"<title>App</title><div id=root></div><iframe src={private.url}frame></iframe>"
-            "<script src=/app.js></script>",
-            "/app.js": (200, {"Content-Type": "text/javascript"}, script),
-            "/data": "Built by a script",
-            "/bounce": (302, {"Location": f"{private.url}secret"}, ""),
-            "/next": page("Next"),
-            "/robots.txt": "User-agent: *\nDisallow: /forbidden",
-        }
-    )
-    db.crawl(site.url, delay=0)
-    assert states(db, site) == {"/": "needs-javascript"}
-    db.crawl(site.url, delay=0, render=True)
-    assert states(db, site) == {"/": "ok", "/next": "ok"}
-    assert db.search("about built").pages[0].url == site.url
-    assert "/bounce" in site.paths and "/forbidden" not in site.paths and not private.log
-
-
-@needs_browser
-def test_a_rendered_page_keeps_the_delay_and_its_scripts_are_fetched_once(db, serve):
-    shell = "<title>App</title><div id=root></div><script src=/a.js></script><script src=/b.js></script>"
-    script = """fetch('/data' + location.pathname).then(r => r.text())
-        .then(text => { root.innerHTML = `<h1>${text}</h1><a href=/next>next</a>`; });"""
-    site = serve(
-        {
-            "/": shell,
-            "/next": shell,
-            "/a.js": (200, {"Content-Type": "text/javascript"}, "let unused;"),
-            "/b.js": (200, {"Content-Type": "text/javascript"}, script),
-            "/data/": "The first view",
-            "/data/next": "The second view",
-            "/robots.txt": "User-agent: *\nCrawl-delay: 0.6",
-        }
-    )
-    db.crawl(site.url, delay=0, render=True, workers=1)
-    assert states(db, site) == {"/": "ok", "/next": "ok"}
-    assert sorted(site.paths) == ["/", "/a.js", "/b.js", "/data/", "/data/next", "/next"]
-    assert min(site.gaps) >= 0.6

@@ -1,0 +1,82 @@
+from tests.samples import needs_browser, page, states
+
+pytestmark = needs_browser
+
+
+def test_rendering_runs_scripts_and_keeps_the_browser_within_the_rules(db, serve):
+    private = serve({"/secret": "x"}, host="127.0.0.2")
+    script = f"""
+        for (const url of ['{private.url}secret', '/bounce', '/forbidden'])
+            fetch(url, {{mode: 'no-cors'}}).catch(() => 0);
+        new WebSocket('ws://{private.name}/socket');
+        fetch('/data').then(r => r.text())
+            .then(text => {{ root.innerHTML = `<h1>${{text}}</h1><a href=/next>next</a>`; }});"""
+    site = serve(
+        {
+            "/": f"<title>App</title><div id=root></div><iframe src={private.url}frame></iframe>"
+            "<script src=/app.js></script>",
+            "/app.js": (200, {"Content-Type": "text/javascript"}, script),
+            "/data": "Built by a script",
+            "/bounce": (302, {"Location": f"{private.url}secret"}, ""),
+            "/next": page("Next"),
+            "/robots.txt": "User-agent: *\nDisallow: /forbidden",
+        }
+    )
+    db.crawl(site.url, delay=0)
+    assert states(db, site) == {"/": "needs-javascript"}
+    db.crawl(site.url, delay=0, render=True)
+    assert states(db, site) == {"/": "ok", "/next": "ok"}
+    assert db.search("about built").pages[0].url == site.url
+    assert "/bounce" in site.paths and "/forbidden" not in site.paths and not private.log
+
+
+def test_a_rendered_page_keeps_the_delay_and_its_scripts_are_fetched_once(db, serve):
+    shell = "<title>App</title><div id=root></div><script src=/a.js></script><script src=/b.js></script>"
+    script = """fetch('/data' + location.pathname).then(r => r.text())
+        .then(text => { root.innerHTML = `<h1>${text}</h1><a href=/next>next</a>`; });"""
+    site = serve(
+        {
+            "/": shell,
+            "/next": shell,
+            "/a.js": (200, {"Content-Type": "text/javascript"}, "let unused;"),
+            "/b.js": (200, {"Content-Type": "text/javascript"}, script),
+            "/data/": "The first view",
+            "/data/next": "The second view",
+            "/robots.txt": "User-agent: *\nCrawl-delay: 0.6",
+        }
+    )
+    db.crawl(site.url, delay=0, render=True, workers=1)
+    assert states(db, site) == {"/": "ok", "/next": "ok"}
+    assert sorted(site.paths) == ["/", "/a.js", "/b.js", "/data/", "/data/next", "/next"]
+    assert min(site.gaps) >= 0.6
+
+
+def shell(script):
+    return f"<title>App</title><div id=root></div><script>{script}</script>"
+
+
+def test_scripts_that_leave_wait_fail_or_change_the_address_are_each_understood(db, serve):
+    draw = "root.innerHTML = '<h1>Drawn</h1><a href=near>near</a>'"
+    pages = {
+        "/leaves": shell("location.href = '/target'"),
+        "/leaves-later": shell("setTimeout(() => location.replace('/target'), 200)"),
+        "/timer": shell(f"history.replaceState(0, '', '/app/'); setTimeout(() => {draw}, 1500)"),
+        "/broken": shell("missing()"),
+    }
+    site = serve({"/": page("Home", *pages), "/target": page("T"), "/app/near": page("N"), **pages})
+    db.crawl(site.url, delay=0, render=True)
+    assert states(db, site) == {
+        **dict.fromkeys(("/", "/target", "/timer", "/app/near"), "ok"),
+        **dict.fromkeys(("/leaves", "/leaves-later"), "redirect"),
+        "/broken": "needs-javascript",
+    }
+    assert any("ran: missing is not defined" in one.detail for one in db.export())
+
+
+def test_a_page_that_polls_is_not_waited_for(db, serve):
+    polls = "setInterval(() => { fetch('/same'); fetch('/new?t=' + Date.now()); }, 100)"
+    body = f"<p>{'Plenty of words to show. ' * 5}</p><script>{polls}</script>"
+    site = serve(lambda asked: page("Live", body=body) if asked.path == "/" else "ok")
+    db.crawl(site.url, delay=0.3, render=True)
+    assert states(db, site) == {"/": "ok"}
+    assert site.paths.count("/same") == 1 and len(site.paths) < 20
