@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pageshape import records
 from pageshape.api.database import Database
+from pageshape.drift import reports
 from pageshape.errors import NotFoundError
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
-from pageshape.store import models, pages
+from pageshape.store import models, pages, sites
 from pageshape.traits import TRAITS
 
 _TAGS_SHOWN = 12
@@ -90,32 +91,40 @@ def weights_over_time(
 
 
 def drift_levels(db: Database) -> dict[str, list[tuple[str, float]]]:
-    from pageshape.drift import reports
-
     return {trend.category: reports.levels(db._store, trend.category) for trend in db.trends()}
 
 
 def category_names(db: Database) -> list[str]:
-    return models.names(db._store)
+    """In an order that a new category does not disturb, as keys are dealt out by it."""
+    return models.names_by_age(db._store)
 
 
-def label_of(db: Database, url: str) -> str | None:
-    label = models.label_of(db._store, url)
-    return None if label is None else str(label["category"])
+def teaching_queue(
+    db: Database, first: Sequence[int], skipped: Collection[int], count: int
+) -> dict[int, records.Page]:
+    """The pages to label next, by number."""
+    suggested = (pages.find(db._store, page.url) for page in db.suggest(limit=len(skipped) + count))
+    rows = [
+        *(row for row in pages.by_ids(db._store, first).values() if row["category"]),
+        *(row for row in suggested if row and row["id"] not in skipped),
+    ]
+    return {row["id"]: pages.to_record(row) for row in rows[:count]}
+
+
+def labelled_page(db: Database, number: int) -> dict[str, str] | None:
+    row = pages.by_ids(db._store, [number]).get(number)
+    label = row and models.label_of(db._store, row["url"])
+    return {"url": label["url"], "category": label["category"]} if label else None
 
 
 def site_fronts(db: Database, names: Iterable[str]) -> dict[str, str]:
     """The URL of the page that stands for each site."""
-    from pageshape.store import sites
-
     return {
         site: row["url"] for name in names for site, row in sites.fronts(db._store, name).items()
     }
 
 
 def largest_sites(db: Database, limit: int) -> dict[str, int]:
-    from pageshape.store import sites
-
     return sites.largest(db._store, limit)
 
 

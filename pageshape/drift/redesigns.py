@@ -99,53 +99,36 @@ def _report(store: Store, page: Row, witness: dict[str, Any], now: str) -> int:
     for event in reversed(events.listed(store, site=site)):
         if event.kind == "redesign" and _together(event.details["examples"][0], witness):
             examples = [*event.details["examples"], witness][:_EXAMPLES]
-            events.set_details(
-                store,
-                event.id,
-                event.details | {"pages": event.details["pages"] + 1, "examples": examples},
-            )
+            more = {"pages": event.details["pages"] + 1, "examples": examples}
+            events.set_details(store, event.id, event.details | more)
             return 0
     key = f"redesign {site}"
     waiting = observations.state(store, key).get("pages", [])
-    group = [
-        witness,
-        *(
-            one
-            for one in waiting
-            if one["template"] == witness["template"] and _together(one, witness)
-        ),
-    ]
-    if not page["is_entry"] and len(group) < min(
-        _WITNESSES, (sites.count_pages(store, site, 10) + 1) // 2
-    ):
+    group = [witness, *(one for one in waiting if _together(one, witness))]
+    agreeing = sum(one["template"] == witness["template"] for one in group)
+    if not page["is_entry"] and agreeing < _quorum(store, site):
         observations.save_state(store, key, {"pages": [*waiting, witness][-50:]})
         return 0
-    group += [one for one in waiting if one not in group and _together(one, witness)]
     observations.save_state(store, key, {})
-    moved = _moved_tags(store, page, witness)
-    changes = ", ".join("<{tag}> {before:.0f}% → {after:.0f}%".format(**tag) for tag in moved[:3])
-    before, after = witness["category_before"], witness["category_after"]
-    summary = (
-        f"{site} changed layout (distance"
-        f" {witness['distance']:.2f}{f': {changes}' * bool(changes)})"
-    )
-    summary += f"; {before} became {after}" * (before != after) + f"; see {page['url']}"
-    details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
-    events.add(
-        store,
-        Event(
-            0,
-            "redesign",
-            after,
-            site,
-            min(one["began_at"] for one in group),
-            now,
-            summary,
-            False,
-            details,
-        ),
-    )
+    events.add(store, _event(site, group, _moved_tags(store, page, witness), now))
     return 1
+
+
+def _quorum(store: Store, site: str) -> int:
+    """Only a page that has been seen again can bear witness."""
+    return min(_WITNESSES, (sites.count_revisited(store, site, 2 * _WITNESSES) + 1) // 2)
+
+
+def _event(site: str, group: list[dict[str, Any]], moved: list[dict[str, Any]], now: str) -> Event:
+    witness = group[0]
+    tags = ", ".join("<{tag}> {before:.0f}% → {after:.0f}%".format(**tag) for tag in moved[:3])
+    amount = f"distance {witness['distance']:.2f}" + f": {tags}" * bool(tags)
+    before, after = witness["category_before"], witness["category_after"]
+    became = f"; {before} became {after}" * (before != after)
+    summary = f"{site} changed layout ({amount}){became}; see {witness['url']}"
+    details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
+    began = min(one["began_at"] for one in group)
+    return Event(0, "redesign", after, site, began, now, summary, False, details)
 
 
 def _moved_tags(store: Store, page: Row, witness: dict[str, Any]) -> list[dict[str, Any]]:

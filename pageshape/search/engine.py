@@ -12,7 +12,7 @@ from pageshape.search.meaning import Interpreter, Meaning, noun
 from pageshape.search.parsing import Parsed, parse, phrase_key
 from pageshape.store import models, pages, searching
 from pageshape.store.connection import Row, Store
-from pageshape.store.searching import AnyOf, Bound, Condition, HasTraits, InCategory, Not
+from pageshape.store.searching import AnyOf, Assigned, Bound, Condition, HasTraits, InCategory, Not
 
 _CANDIDATES = 600  # beyond the limit, for ranking by every clause and for spreading over sites
 _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result keeps of its score
@@ -55,7 +55,7 @@ def prepare(store: Store, words: str, now: float) -> Query:
 def filters(store: Store, words: str, now: float) -> list[Condition]:
     """A query as a filter: a category then means the page's own, not any that it is near."""
     conditions = prepare(store, words, now).conditions if words.strip() else []
-    return [Not(Not(one)) if isinstance(one, InCategory) else one for one in conditions]
+    return [Assigned(one.names) if isinstance(one, InCategory) else one for one in conditions]
 
 
 def matches(store: Store, query: Query, page: int) -> bool:
@@ -152,9 +152,8 @@ def _why(query: Query, page: Row) -> str:
     def reasons(condition: Condition, text: str) -> list[str]:
         match condition:
             case InCategory(names) if page["category"] in names:
-                return [
-                    f"{page['category']} ({'your label' if page['labelled'] else format(page['confidence'], '.0%')})"
-                ]
+                how = "your label" if page["labelled"] else f"{page['confidence']:.0%}"
+                return [f"{page['category']} ({how})"]
             case InCategory(names):
                 return [f"somewhat like {' or '.join(names)}"]
             case HasTraits(bounds) if bounds[0].column == "link_density":

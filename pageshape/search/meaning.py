@@ -60,6 +60,8 @@ class Interpreter:
         match atom.kind:
             case "category":
                 return Meaning(InCategory(value), f"looks like {' or '.join(value)}")
+            case "assigned":
+                return Meaning(searching.Assigned((value.lower(),)), f"category {value.lower()}")
             case "text":
                 return Meaning(HasWords(value), f'text "{" ".join(value)}"')
             case "language":

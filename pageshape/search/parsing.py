@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     r"""(?:(?:like|similar\ to|resembling)\ )?["'“‘<]?(?P<like>(?:https?|file)://[^\s"”’>]+)
     | (?:like|similar\ to|resembling)\ (?P<domain>(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?)(?!\w)
     | lang(?:uage)?:\ ?(?P<language>[a-z]{2,3})(?:-[a-z]+)?\b
+    | category:\ ?(?:["“](?P<quoted>[^"”]+)["”] | (?P<assigned>[^\s"“”]+))
     | site:\ ?(?P<site>[^\s"”’]+)
     | (?:since[:\ ]\ ?|(?:after|in\ the\ (?:last|past))\ )(?P<since>
         (?:\d{1,2}\ )?MONTH\ (?:\d{1,2},?\ )?\d{4} | today | yesterday | (?:last\ )?(?:day|week|month|year)\b
@@ -52,7 +53,10 @@ _FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
 
 @dataclass(frozen=True)
 class Atom:
-    """One thing asked for. `kind` is category, trait, quality, text, language, site, since or like."""
+    """One thing asked for.
+
+    `kind` is category, assigned, trait, quality, text, language, site, since or like.
+    """
 
     kind: str
     value: Any
@@ -133,7 +137,7 @@ def _tokens(text: str, phrases: Mapping[tuple[str, ...], tuple[str, Any]]) -> li
         elif kind == "word":
             kind, value = "filler" if keys[at] in _FILLER else "word", value.lower()
         span = (match.start(), raw[at + max(size, 1) - 1].end())
-        kind = "like" if kind == "domain" else kind
+        kind = {"domain": "like", "quoted": "assigned"}.get(kind, kind)
         tokens.append(_Token(kind, value, text[span[0] : span[1]].lower(), span))
         at += max(size, 1)
     return tokens
@@ -179,7 +183,7 @@ class _Reader:
             self._join(token.value, token.words, following)
         elif kind == "filler":
             return
-        elif kind in ("site", "since", "like"):
+        elif kind in ("assigned", "site", "since", "like"):
             self._add(Atom(kind, token.value.rstrip(",.;")), token)
         elif kind == "language" and (
             ":" in token.words or (following != "word" and (after_in or not self.topic))

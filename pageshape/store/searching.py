@@ -23,6 +23,13 @@ class InCategory:
 
 
 @dataclass(frozen=True)
+class Assigned:
+    """The page's own category, and not any that it is near."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Bound:
     column: str
     operator: str
@@ -73,7 +80,8 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Condition = InCategory | HasTraits | HasWords | InLanguage | OnSite | Since | Among | Not | AnyOf
+Filter = Assigned | InLanguage | OnSite | Since  # these rank nothing
+Condition = Filter | InCategory | HasTraits | HasWords | Among | Not | AnyOf
 
 
 @dataclass
@@ -100,7 +108,7 @@ class _Compiler:
         self.statement = Statement()
         self.tables: dict[Condition, str] = {}
         self.definitions: list[str] = []
-        alone = sum(not isinstance(c, InLanguage | OnSite | Since) for c in conditions) == 1
+        alone = sum(not isinstance(c, Filter) for c in conditions) == 1
         self.floor = 0.0 if alone else _RELEVANT
         parts = [self._compile(condition) for condition in conditions]
         self.where = " AND ".join(["+p.state = 'ok'", *(where for where, _ in parts)])
@@ -136,8 +144,10 @@ class _Compiler:
                     f" category IN ({listed})), 0)"
                 )
                 return f"{score} > {self.floor}", score
+            case Assigned(names):
+                return f"coalesce(p.category, '') IN ({', '.join(map(bind, names))})", "1"
             case Not(InCategory(names)):
-                return f"coalesce(p.category, '') NOT IN ({', '.join(map(bind, names))})", "1"
+                return self._compile(Not(Assigned(names)))
             case Not(inner):
                 return f"NOT ({self._compile(inner)[0]})", "1"
             case AnyOf(options):
@@ -191,11 +201,11 @@ class _Compiler:
                 return (
                     f"{self.tables[condition]} CROSS JOIN page p USING (id){self.joins(condition)}",
                     "1",
-                    "score DESC",
+                    "rank DESC",
                 )
         plain = f"page p{self.joins()}"
         if any(isinstance(condition, OnSite) for condition in conditions):
-            return plain, "1", "score DESC"
+            return plain, "1", "rank DESC"
         for condition in conditions:
             if isinstance(condition, InCategory) and len(condition.names) == 1:
                 chosen = f"s.category = {self.statement.bind(condition.names[0])}"
@@ -210,7 +220,7 @@ class _Compiler:
                 if ">" in first.operator and first.value > 0:
                     return plain, f"p.{first.column} > 0", f"p.{first.column} DESC"
         ranks = any(isinstance(c, InCategory | AnyOf) or _prefers_less(c) for c in conditions)
-        return plain, "1", "score DESC" if ranks else "p.id DESC"
+        return plain, "1", "rank DESC" if ranks else "p.id DESC"
 
 
 def _prefers_less(condition: Condition) -> bool:
@@ -235,8 +245,7 @@ def page_statement(
     statement.sql = (
         f"{compiler.prefix}SELECT * FROM (SELECT p.id, p.url, p.site, p.title, p.category,"
         f" {compiler.score} AS rank\nFROM {source}\nWHERE {chosen} AND {compiler.where}{others}\n"
-        f"ORDER BY {order.replace('score DESC', 'rank DESC') if order == 'score DESC' else order}"
-        f" LIMIT {int(limit)}) ORDER BY rank DESC, id"
+        f"ORDER BY {order} LIMIT {int(limit)}) ORDER BY rank DESC, id"
     )
     return statement
 

@@ -64,6 +64,12 @@ def count_pages(store: Store, site: str, up_to: int) -> int:
     return int(store.value(sql, [site, up_to]))
 
 
+def count_revisited(store: Store, site: str, up_to: int) -> int:
+    sql = """SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok'
+        AND (SELECT count(*) FROM capture WHERE capture.page = page.id) > 1 LIMIT ?)"""
+    return int(store.value(sql, [site, up_to]))
+
+
 def largest(store: Store, limit: int) -> dict[str, int]:
     sql = (
         "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1"

@@ -47,7 +47,8 @@ class Guard:
         if self.token:
             if reads and self._is_token(request.query_params.get("token", "")):
                 return self._remember(request)
-            bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+            scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+            bearer = secret.strip() if scheme.lower() == "bearer" else ""
             if not self._is_token(bearer) and not self._is_token(request.cookies.get(_COOKIE, "")):
                 hint = "Add ?token=… to the address, or send `Authorization: Bearer …`."
                 return PlainTextResponse(hint, 401, {"WWW-Authenticate": "Bearer"})

@@ -1,14 +1,12 @@
 """The HTML screens. Each one's whole state is in its URL."""
 
+import re
 from collections import Counter
 from typing import Annotated
-from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Query, Request, Response
 
 from pageshape.api import views
-from pageshape.errors import UsageError
 from pageshape.features.tags import TAG_CLASSES
 from pageshape.web.rendering import drift_values, link, respond, shared, sketches
 
@@ -34,36 +32,29 @@ REFINEMENTS = (
 )
 SLIDERS = ("layout", *TAG_CLASSES)
 _FACETED = 240  # results that facets are counted over
+_REMEMBERED = 200  # skipped or taught pages, in the address of the teaching screen
 Number = Annotated[int, Query(ge=1, le=200)]
-
-
-async def _fields(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await request.body()).decode("utf-8", "replace")))
-
-
-Form = Annotated[dict[str, str], Depends(_fields)]
 
 
 @router.get("/")
 def search(request: Request, q: str = "", sites: bool = False, page: Number = 1) -> Response:
     shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
     with shared(request).reading() as db:
-        results = (
-            db.search(q, sites=sites, limit=max(_FACETED, shown.stop + 1)) if q.strip() else None
-        )
-        hits, site_hits = (
-            (results.pages, results.sites) if results else (views.one_of_each(db, 2), [])
-        )
+        limit = max(_FACETED, shown.stop) + 1
+        results = db.search(q, sites=sites, limit=limit) if q.strip() else None
+        hits = results.pages if results else views.one_of_each(db, 2)
+        site_hits = results.sites if results else []
         fronts = views.site_fronts(db, [hit.site for hit in site_hits[shown]])
         drawn = sketches(db, [*(hit.url for hit in hits[shown]), *fronts.values()])
     facets = {
         "categories": Counter(h.category for h in hits if h.category),
         "sites": Counter(h.site for h in hits),
     }
-    found = len(hits or site_hits)
+    found, counted = len(hits or site_hits), max(_FACETED, shown.stop)
     return respond(
-        request, "search", q=q, sites=sites, page=page, results=results, hits=hits[shown], site_hits=site_hits[shown],
-        fronts=fronts, sketches=drawn, facets=facets, found=found, capped=found >= _FACETED, more=found > shown.stop,
+        request, "search", q=q, sites=sites, page=page, results=results, facets=facets,
+        hits=hits[shown], site_hits=site_hits[shown], fronts=fronts, sketches=drawn,
+        found=min(found, counted), capped=found > counted, more=found > shown.stop,
         examples=EXAMPLES, refinements=[words for words in REFINEMENTS if words not in q],
     )  # fmt: skip
 
@@ -80,6 +71,7 @@ def similar(request: Request, url: str, query: str = "", per_site: bool = False)
     with shared(request).reading() as db:
         url = views.stored_url(db, url)
         hits = db.similar(url, weights=mix, query=query, one_per_site=per_site, limit=PAGE_SIZE)
+        hits = [hit for hit in hits if hit.score > 0]
         drawn = sketches(db, [url, *(hit.url for hit in hits)])
     return respond(
         request,
@@ -173,58 +165,36 @@ def drift(request: Request) -> Response:
         return respond(request, "drift", **drift_values(db))
 
 
+def _page_numbers(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,12}", text)[-_REMEMBERED:]]
+
+
 @router.get("/teach")
-def teach(
-    request: Request, skip: Annotated[int, Query(ge=0, le=500)] = 0, taught: str = ""
-) -> Response:
+def teach(request: Request, skipped: str = "", taught: str = "", first: str = "") -> Response:
+    """Each parameter lists pages by number: those passed over, those to undo, and one to show."""
+    passed, done = _page_numbers(skipped), _page_numbers(taught)
     with shared(request).reading() as db:
-        queue = db.suggest(limit=skip + 7)[skip:]
-        label = views.label_of(db, taught) if taught else None
-        drawn, names = sketches(db, (page.url for page in queue)), views.category_names(db)
+        queue = views.teaching_queue(db, _page_numbers(first), passed, 7)
+        last = views.labelled_page(db, done[-1]) if done else None
+        drawn, names = sketches(db, (page.url for page in queue.values())), views.category_names(db)
+
+    def to(skipped: list[int], taught: list[int], first: int | None = None) -> str:
+        lists = {"skipped": skipped, "taught": taught}
+        return link("/teach", first=first, **{k: ".".join(map(str, v)) for k, v in lists.items()})
+
+    current = list(queue)[:1]
+    after = {
+        "skip": to(passed + current, done),
+        "label": to(passed, done + current),
+        "undo": to(passed, done[:-1], *done[-1:]),
+    }
     return respond(
-        request,
-        "teach",
-        queue=queue,
-        skip=skip,
-        taught=taught,
-        label=label,
-        sketches=drawn,
-        names=names,
-    )
+        request, "teach", queue=list(queue.values()), skipped=passed, last=last, after=after,
+        sketches=drawn, names=names,
+    )  # fmt: skip
 
 
 @router.get("/crawl")
 def crawl(request: Request) -> Response:
     with shared(request).reading() as db:
         return respond(request, "crawl", now=db.status(), seeds=db.seeds())
-
-
-def _back(form: dict[str, str]) -> Response:
-    """Only ever to one of our own screens."""
-    path, _, query = form.get("back", "").partition("?")
-    return RedirectResponse(
-        link(path if path in ("/page", "/teach", "/drift") else "/", **dict(parse_qsl(query))), 303
-    )
-
-
-@router.post("/learn")
-def learn(request: Request, form: Form) -> Response:
-    with shared(request).teaching() as db:
-        db.learn(form.get("category", ""), views.stored_url(db, form.get("url", "")))
-    return _back(form)
-
-
-@router.post("/forget")
-def forget(request: Request, form: Form) -> Response:
-    with shared(request).teaching() as db:
-        db.forget(views.stored_url(db, form.get("url", "")))
-    return _back(form)
-
-
-@router.post("/accept")
-def accept(request: Request, form: Form) -> Response:
-    if not form.get("event", "").isdecimal():
-        raise UsageError("an event is named by its number")
-    with shared(request).reading() as db:
-        db.accept(int(form["event"][:30]))
-    return _back(form)

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import logging
+import re
 import socket
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from pageshape import __version__
 from pageshape.api.database import Database
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.web import json_api, metrics, screens
+from pageshape.web import actions, json_api, metrics, screens
 from pageshape.web.guard import LOOPBACK, Guard
 from pageshape.web.rendering import respond
 from pageshape.web.sharing import Shared
+
+log = logging.getLogger("pageshape")
 
 
 def make_app(
@@ -26,22 +34,34 @@ def make_app(
 ) -> FastAPI:
     if host not in LOOPBACK and not token:
         raise UsageError(f"serving on {host} needs a secret: pass --token, or set PAGESHAPE_TOKEN")
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise UsageError("a token must be ASCII without spaces, as it travels in HTTP headers")
     # The stock documentation pages load their scripts from another host.
     app = FastAPI(title="pageshape", version=__version__, docs_url=None, redoc_url=None)
     app.state.shared, app.state.read_only = Shared(db), read_only
     app.middleware("http")(Guard(token, read_only, host not in LOOPBACK))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for module in (json_api, metrics, screens):
+    for module in (json_api, metrics, screens, actions):
         app.include_router(module.router)
 
-    @app.exception_handler(PageshapeError)
-    def explain(request: Request, error: PageshapeError) -> Response:
-        status = 404 if isinstance(error, NotFoundError) else 400
-        if request.url.path.startswith("/api/"):
-            return JSONResponse({"detail": str(error)}, status)
-        return respond(request, "problem", status, message=str(error))
-
+    for kind in (PageshapeError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
     return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    detail: Any
+    if isinstance(error, RequestValidationError):
+        status, detail = 422, jsonable_encoder(error.errors())
+        message = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in detail)
+    elif isinstance(error, HTTPException):
+        status, detail, message = error.status_code, error.detail, error.detail
+    else:
+        status = 404 if isinstance(error, NotFoundError) else 400
+        detail = message = str(error)
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"detail": detail}, status)
+    return respond(request, "problem", status, message=message)
 
 
 def run(
@@ -53,8 +73,8 @@ def run(
     announce: Callable[[str], None],
 ) -> None:
     app = make_app(db, token, read_only, host)
-    if not read_only:
-        db.init()
+    if not read_only and db.init():
+        log.warning("there was no database at %s, so a new one was made", db.path)
     db.seeds()  # a missing or foreign database is refused before the port opens
     try:
         listener = socket.create_server(

@@ -101,6 +101,14 @@ def test_what_is_not_a_redesign_raises_nothing(feed, versions):
     assert feed(captures(*versions)) == []
 
 
+def test_pages_seen_only_once_do_not_outvote_the_one_that_is_watched(feed):
+    others = [
+        {"html": STORY, "url": f"https://paper.example/{n}", "date": day(0)} for n in range(9)
+    ]
+    watched = captures(OLD["/"], OLD["/"], NEW["/"], NEW["/"], url="https://paper.example/latest/")
+    assert [event.kind for event in feed(others + watched)] == ["redesign"]
+
+
 def test_a_site_that_goes_away_is_one_event_for_each_outage(feed):
     parked = "<h1>This domain is for sale</h1>"
     found = feed(captures(OLD["/"], 503, parked, parked, parked, OLD["/"], 403, 403))

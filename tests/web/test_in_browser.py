@@ -55,15 +55,22 @@ def test_a_search_is_refined_by_chips_and_sliders_and_a_page_is_corrected(tab):
 
 
 def test_pages_are_taught_from_the_keyboard_with_undo(tab, filled):
+    def press(keys):
+        """The page that was showing."""
+        shown = tab.locator("#current").inner_text()
+        with tab.expect_navigation():
+            tab.keyboard.type(keys)
+        return shown
+
     tab.goto("/teach")
-    first = tab.locator("#current").inner_text()
-    with tab.expect_navigation():
-        tab.keyboard.press("1")
+    skipped, first = press("s"), press("nblog\n")
+    second = press("1")
     expect(tab.get_by_role("status")).to_contain_text("as article")
-    assert filled.status().labels == 1
-    with tab.expect_navigation():
-        tab.keyboard.press("u")
-    expect(tab.locator("#current")).to_have_text(first)
+    expect(tab.locator("[data-key=q]")).to_contain_text("blog")
+    assert filled.status().labels == 2 and len({skipped, first, second}) == 3
+    for undone in (second, first):
+        press("u")
+        expect(tab.locator("#current")).to_have_text(undone)
     assert filled.status().labels == 0
 
 

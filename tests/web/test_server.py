@@ -1,6 +1,7 @@
 import re
 import xml.etree.ElementTree as ET
 from collections import Counter
+from html import unescape
 
 import pytest
 from fastapi.testclient import TestClient
@@ -56,6 +57,25 @@ def test_every_screen_and_api_route_answers_and_no_get_changes_anything(filled):
         web.get("/openapi.json").json()["paths"]
     )
     assert 'pageshape_category_pages{category="product"} 24' in web.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    "query", ["not a forum", "forum or shop", "several links"]
+)
+def test_a_category_facet_leads_to_as_many_pages_as_it_says(filled, query):
+    filled.rename_category("article", "long read")
+    browser = client(filled)
+    pattern = r'href="([^"]*category%3A[^"]*)">[^<]*<span class="muted">(\d+)'
+    facets = re.findall(pattern, browser.get("/", params={"q": query}).text)
+    assert len(facets) > 1
+    for address, count in facets:
+        assert re.search(rf"<b>{count} pages?</b>", browser.get(unescape(address)).text)
+
+
+@pytest.mark.parametrize(("path", "status"), [("/nope", 404), ("/page", 422), ("/?page=0", 422)])
+def test_a_bad_address_gets_a_page_that_explains(filled, path, status):
+    answer = client(filled).get(path)
+    assert answer.status_code == status and "That did not work" in answer.text
 
 
 @pytest.mark.parametrize("empty", [True, False])
