@@ -14,6 +14,8 @@ from benchmarks.likeness import same_site_share
 from pageshape.classifier import saving
 from pageshape.classifier.evaluation import score, split_by_site, train
 from pageshape.features import layout
+from pageshape.features.boxes import Box, page_box
+from pageshape.web import outline
 from scripts import starter
 from tests.samples import CORPUS, MANUALS, needs_manuals, needs_shared, sql
 
@@ -86,6 +88,29 @@ def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
     event = next(event for event in drifting.play(new + old)[0] if event.kind == "profile")
     assert 0 < len({c.site for c in old[: max(0, drifting.position(event) - len(new) + 1)]}) <= 60
     assert drifting.play(drifting.in_bursts(data.captures("types"), random.Random(1)))[0] == []
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("collection", "label", "style"),
+    [
+        ("fronts", "newspaper", "columns"),
+        ("fronts", "article", "text"),
+        ("types", "article", "text"),
+        ("types", "forum", "posts"),
+        ("types", "collection", "cards"),
+    ],
+)
+def test_most_pages_of_a_kind_are_drawn_in_its_own_style(collection, label, style):
+    def style_of(capture):
+        box = outline.pruned(page_box(capture.features().skeleton)) or Box("text")
+        if outline.is_front_page(box):
+            return "columns"
+        shares = {k: outline.words_in(box, (k,)) / max(box.words, 1) for k in ("posts", "cards")}
+        return "posts" if shares["posts"] > 0.4 else "cards" if shares["cards"] > 0.25 else "text"
+
+    styles = [style_of(one) for one in data.captures(collection) if one.source.label == label]
+    assert styles.count(style) >= 0.65 * len(styles)
 
 
 class Quiet(SimpleHTTPRequestHandler):

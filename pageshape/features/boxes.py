@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pageshape.features.measures import layout_tables, sibling_groups
+from pageshape.features.arrays import Ints, Mask
+from pageshape.features.measures import Groups, layout_tables, sibling_groups
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
 
@@ -27,7 +28,7 @@ _PLACED = (Role.HEADER, Role.NAVIGATION, Role.FOOTER, Role.SIDEBAR)
 
 @dataclass(frozen=True)
 class Box:
-    """Containers: stack, row, cards, posts, table (of data), frame (a layout table), form.
+    """Containers: stack, row, cards, posts, topics, table (of data), frame (of layout), form.
 
     Leaves: text, link, heading, image, video, code, field, button.
     """
@@ -56,12 +57,19 @@ def _holding(kind: str, children: list[Box]) -> Box:
     return Box(kind, children, *totals)
 
 
+def _one_story(groups: Groups, text: Ints) -> Mask:
+    """Groups in which one long member has nearly all the words: an article and its trimmings."""
+    most = groups.most(text)
+    return np.asarray((most > 250) & (most > 0.75 * groups.sizes * groups.mean(text)))
+
+
 class _Builder:
     def __init__(self, tree: Skeleton) -> None:
         self.tree = tree
         anchors, solid = tree.where("a"), tag_set(" ".join(_LEAVES))[tree.tags]
         # What holds much of the page's text is content that a script will reveal.
         shown = ~tree.inside((tree.roles == Role.OVERLAY) & (tree.text < 0.3 * tree.text[0] + 1))
+        solid &= tree.roles != Role.ICON
         if tree.where("font").any() and not _LANDMARKS[tree.tags].any():
             solid &= ~tree.where("img")  # such pages use images as spacers, bullets and buttons
         self.linked = tree.totals(tree.words * tree.inside(anchors))
@@ -69,22 +77,57 @@ class _Builder:
         self.drawn = shown & ~_UNDRAWN[tree.tags] & (tree.totals(shown * (tree.words + solid)) > 0)
         self.flowing = tree.totals(self.drawn & ~INLINE[tree.tags]) == 0
         self.arranging = layout_tables(tree)
+        self.group = np.full(len(tree), "", dtype=object)
+        pictures = tree.totals(tree.where("img") & solid)
+        self._find_repeats(pictures)
+        self._find_signed(pictures)
+
+    def _find_repeats(self, pictures: Ints) -> None:
+        """Cards and posts, from runs of like siblings."""
+        tree = self.tree
         groups = sibling_groups(tree, tree.body)
-        text = groups.mean(tree.text)
-        pictured = groups.mean(tree.totals(tree.where("img") & solid) > 0) > 0.7
+        text, prose = groups.mean(tree.text), groups.mean(tree.text - self.linked)
+        pictured = groups.mean(pictures > 0) > 0.7
         headed = groups.mean(tree.totals(HEADINGS[tree.tags]) > 0) > 0.7
-        prose = groups.mean(tree.text - self.linked)
         # People write messages of any length; a template fills its cards evenly.
         uneven = groups.mean((tree.text - self.linked) ** 2) > 1.15 * prose**2
         dated = ~headed & (groups.mean(tree.totals(tree.where("time")) > 0) > 0.7)
-        posts = (
-            (uneven | dated) & (prose > 15) & (prose > 0.6 * text) & (groups.mean(self.links) >= 2)
+        posts = (uneven | dated) & (prose > 15) & (prose > 0.6 * text) & ~headed
+        posts &= (groups.mean(self.links) >= 2) & (
+            groups.mean(tree.ends - np.arange(len(tree))) > 12
         )
-        posts &= (groups.mean(tree.ends - np.arange(len(tree))) > 12) & (~headed | pictured)
+        posts &= ~_one_story(groups, tree.text)
         cards = ~posts & (text < 90) & (pictured | (headed & (text > 5) & (prose < 25)))
         cards &= groups.mean(tree.totals(HEADINGS[tree.tags])) < 3.5  # or they are whole sections
-        self.group = np.full(len(tree), "", dtype=object)
         self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
+
+    def _find_signed(self, pictures: Ints) -> None:
+        """Siblings that each name a person: posts if they are prose, else the rows of an index."""
+        tree = self.tree
+        people = tree.roles == Role.PERSON
+        span = tree.ends - np.arange(len(tree))
+        signed = self.drawn & (tree.totals(people) > 0) & ~tree.inside(people) & (span > 8)
+        members = np.flatnonzero(signed & (tree.text >= 8) & (tree.totals(tree.where("h1")) == 0))
+        _, group, sizes = np.unique(
+            tree.parents[members] * 256 + tree.tags[members],
+            return_inverse=True,
+            return_counts=True,
+        )
+        groups = Groups(members, group, sizes)
+        alike = (sizes >= 2) & (groups.most(span) < np.where(sizes > 2, 4, 1.4) * groups.mean(span))
+        # A few that hold further such siblings are only wrappers around them.
+        repeated = np.zeros(len(tree), np.int64)
+        repeated[members] = alike[group]
+        alike &= (sizes > 3) | (groups.mean(tree.totals(repeated)) < 2)
+        text, linked = groups.mean(tree.text), groups.mean(self.linked)
+        headlines = groups.mean(tree.totals(HEADINGS[tree.tags] & (self.linked > 3)) > 0) > 0.7
+        teasers = headlines & (groups.mean(pictures > 0) > 0.5)
+        posts = (
+            alike & ~teasers & (text > 30) & (linked < 0.3 * text) & ~_one_story(groups, tree.text)
+        )
+        topics = alike & ~teasers & (text < 90) & (groups.mean(self.links) >= 3) & (sizes >= 3)
+        kinds = np.select([posts, topics], ["posts", "topics"], "")[group]
+        self.group[members[kinds != ""]] = kinds[kinds != ""]
 
     def _leaf(self, kind: str, index: int) -> Box:
         words, linked = int(self.tree.text[index]), int(self.linked[index])

@@ -65,7 +65,7 @@ def _drawn(box: Box) -> str:
     if box.kind == "cards":
         rows = [parts[start : start + CARD_COLUMNS] for start in range(0, len(parts), CARD_COLUMNS)]
         return _joined([_joined(row, "[]") for row in rows], "()")
-    if box.kind == "posts":  # the author stands beside each message
+    if box.kind in ("posts", "topics"):  # the author stands beside each message
         return _joined([_joined(["x", part], "[]") for part in parts], "()")
     if box.kind == "row":
         unit = gcd(*(child.span for child in box.children))

@@ -14,6 +14,7 @@ from pageshape import urls
 from pageshape.features import signals
 from pageshape.features.arrays import Ints, hash_text
 from pageshape.features.decoding import NoPage, decode
+from pageshape.features.hints import add_hints
 from pageshape.features.junk import diagnose
 from pageshape.features.measures import measure
 from pageshape.features.names import read_names, settle_roles
@@ -127,6 +128,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
     features = PageFeatures(url, words.language, skeleton, terms, NO_ANCHORS, bags, measures)
     if not index:
         return Extraction("ok", title=title, features=features, truncated=document.truncated)
+    add_hints(document, skeleton, names)
     targets = np.array(list(map(hash_text, leaving.values())), np.int64) & _TARGET_MASK
     windows = index_anchors(words, position, skeleton, np.array(list(leaving), np.int64), targets)
     nofollow = forbids_following(f"{meta.get('robots', '')},{meta.get('pageshape', '')}")

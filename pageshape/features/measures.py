@@ -38,6 +38,11 @@ class Groups:
     def mean(self, values: Array) -> Array:
         return np.bincount(self.group, values[self.members], len(self.sizes)) / self.sizes
 
+    def most(self, values: Array) -> Array:
+        largest = np.zeros(len(self.sizes))
+        np.maximum.at(largest, self.group, values[self.members])
+        return largest
+
 
 def sibling_groups(skeleton: Skeleton, within: Mask) -> Groups:
     """Siblings with one tag, one first child and about one size, three or more at a time."""

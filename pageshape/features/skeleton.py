@@ -24,6 +24,8 @@ class Role(IntEnum):
     MAIN = 6
     PAGINATION = 7
     COMMENTS = 8
+    PERSON = 9  # a user's name or portrait
+    ICON = 10
 
 
 @dataclass(frozen=True, eq=False)

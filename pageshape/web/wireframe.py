@@ -7,17 +7,16 @@ dominates the page dominates the sketch.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 from pageshape.features.boxes import Box, page_box
 from pageshape.features.skeleton import Role, Skeleton
+from pageshape.web.outline import is_front_page, is_headline, is_thread, pruned, walk, weight
 
 WIDTH, HEIGHT = 240, 300
 _MARGIN, _GAP, _LINE = 10.0, 4.0, 5.0
+_GUTTER = 7.0  # between a front page's columns
 _WORD = 9.0  # width
-_FRAME = (Role.HEADER, Role.NAVIGATION, Role.FOOTER)
 _FILLS = {
     "paper": "#fff",
     "band": "#e3e7ee",
@@ -34,7 +33,7 @@ _FILLS = {
 
 def wireframe(skeleton: Skeleton) -> str:
     page, sheet = page_box(skeleton), _Sheet()
-    roles = {box.role for box in _walk(page, frame=True)}
+    roles = {box.role for box in walk(page, frame=True)}
     top, bottom = _MARGIN, HEIGHT - _MARGIN
     sheet.rect("paper", 0, 0, WIDTH, HEIGHT)
     if roles & {Role.HEADER, Role.NAVIGATION}:
@@ -46,68 +45,13 @@ def wireframe(skeleton: Skeleton) -> str:
     if Role.FOOTER in roles:
         sheet.rect("band", 0, HEIGHT - 12, WIDTH, 12)
         bottom -= 8
-    content = _pruned(page) or Box("text")
-    draw = sheet.front_page if _is_front_page(content) else sheet.draw
+    content = pruned(page) or Box("text")
+    draw = sheet.front_page if is_front_page(content) else sheet.draw
     draw(content, _MARGIN, top, WIDTH - 2 * _MARGIN, bottom - top)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
         f' aria-label="Sketch of the page layout">{sheet}</svg>'
     )
-
-
-def _walk(box: Box, frame: bool = False) -> Iterator[Box]:
-    yield box
-    for child in box.children:
-        if frame or child.role != Role.SIDEBAR:
-            yield from _walk(child, frame)
-
-
-def _pruned(box: Box) -> Box | None:
-    """Without the frame, which is drawn as bands, and without spacer cells."""
-    if box.role in _FRAME or (box.kind in ("text", "link") and not box.words):
-        return None
-    if not box.children or box.kind == "table":
-        return box
-    children = [kept for child in box.children if (kept := _pruned(child))]
-    if box.kind in ("row", "frame") and box.words > 20:
-        children = [child for child in children if child.words]
-    if len(children) < 2 and box.kind != "form":
-        return (
-            replace(children[0], span=box.span, role=box.role or children[0].role)
-            if children
-            else None
-        )
-    totals: dict[str, Any] = {
-        name: sum(getattr(child, name) for child in children)
-        for name in ("words", "linked", "links")
-    }
-    return replace(box, children=children, **totals) if children else None
-
-
-def _weight(box: Box) -> float:
-    if box.kind == "heading":
-        return box.words + (6 if box.level > 1 else 30)
-    if box.kind == "cards":
-        return box.words + 22.0 * len(box.children)
-    own = {"image": 10, "video": 20, "field": 1, "button": 1}.get(
-        box.kind, box.words - 0.4 * box.linked
-    )
-    return sum(map(_weight, box.children)) if box.children else own
-
-
-def _is_headline(box: Box) -> bool:
-    return box.kind in ("heading", "link") and box.linked >= 4 * max(box.links, 1)
-
-
-def _is_front_page(content: Box) -> bool:
-    """Many headlines and pictures in many groups: such pages are set in columns."""
-    boxes = list(_walk(content, frame=True))
-    headlines = sum(max(box.links, 1) for box in boxes if _is_headline(box))
-    largest = max((box.words for box in boxes if box.kind in ("cards", "table")), default=0)
-    pictures, buttons = (sum(box.kind == kind for box in boxes) for kind in ("image", "button"))
-    linked = sum(box.linked for box in boxes if _is_headline(box)) > 0.2 * content.words
-    grouped = largest < 0.4 * content.words and 3 * buttons < headlines
-    return headlines >= 20 and pictures >= 6 and linked and grouped
 
 
 class _Sheet:
@@ -142,12 +86,13 @@ class _Sheet:
             used = self._stack(box.children, x + 3, y + 3, width - 6, room - 6) + 6
             self.rect("panel", x, y, width, used)
             return used
-        if box.kind == "frame" and _is_thread(box):
+        if box.kind == "frame" and is_thread(box):
             return self._posts(box, x, y, width, room)
         method = {
             "row": self._row,
             "cards": self._cards,
             "posts": self._posts,
+            "topics": self._topics,
             "table": self._table,
         }.get(box.kind)
         return (
@@ -221,19 +166,19 @@ class _Sheet:
     def _stack(
         self, children: Sequence[Box], x: float, y: float, width: float, room: float
     ) -> float:
-        total = sum(map(_weight, children)) or 1
+        total = sum(map(weight, children)) or 1
         runs: list[list[Box]] = []  # a large child alone, or small ones together
         for child in children:
-            if runs and max(_weight(child), _weight(runs[-1][0])) < 0.12 * total:
+            if runs and max(weight(child), weight(runs[-1][0])) < 0.12 * total:
                 runs[-1].append(child)
             else:
                 runs.append([child])
         used, left = 0.0, total
         for run in runs:
-            weight = sum(map(_weight, run))
-            allowed = (room - used) * weight / max(left, weight, 1e-9)
-            title = next((b for box in run for b in _walk(box) if b.level == 1), None)
-            left -= weight
+            held = sum(map(weight, run))
+            allowed = (room - used) * held / max(left, held, 1e-9)
+            title = next((b for box in run for b in walk(box) if b.level == 1), None)
+            left -= held
             if title and allowed < 40 and left:
                 used += self.draw(title, x, y + used, width, room - used)
                 run = [box for box in run if box.kind == "image"][:1]
@@ -257,10 +202,10 @@ class _Sheet:
         return used
 
     def _row(self, box: Box, x: float, y: float, width: float, room: float) -> float:
-        cells = sorted(box.children, key=lambda cell: -_weight(cell))[: max(1, int(width // 45))]
+        cells = sorted(box.children, key=lambda cell: -weight(cell))[: max(1, int(width // 45))]
         cells = [cell for cell in box.children if any(cell is kept for kept in cells)]
         beside = any(cell.role == Role.SIDEBAR for cell in cells)
-        shares = [cell.span if beside else math.sqrt(_weight(cell) + 5) for cell in cells]
+        shares = [cell.span if beside else math.sqrt(weight(cell) + 5) for cell in cells]
         used, free = 0.0, width - _GAP * (len(cells) - 1)
         for cell, share in zip(cells, shares, strict=True):
             used = max(used, self.draw(cell, x, y, free * share / sum(shares), room))
@@ -302,15 +247,27 @@ class _Sheet:
     def _posts(self, box: Box, x: float, y: float, width: float, room: float) -> float:
         used = 0.0
         for post in box.children:
-            high = min(22 + post.words / 6, 44, room - used - _GAP)
+            high = min(22 + post.words / 6, max(44, room / len(box.children)), room - used - _GAP)
             if high < 20:
                 break
             self.rect("panel", x, y + used, width, high)
-            self.rect("image" if post.count("image") else "text", x + 4, y + used + 4, 12, 12)
+            self.rect("image", x + 4, y + used + 4, 12, 12)
             self.rect("link", x + 22, y + used + 4, min(30, width - 26), 3)
             self._lines("text", post.words, x + 22, y + used + 11, max(width - 27, 1), high - 12)
             used += high + _GAP
         return used
+
+    def _topics(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+        rows = box.children[: int(room // 16)]
+        for number, row in enumerate(rows):
+            top, free = y + 16 * number, max(width - 22, 1)
+            self.rect("panel", x, top, width, 14)
+            self.rect("image", x + 3, top + 3, 8, 8)
+            self.rect(
+                "link", x + 15, top + 3, min(free, 20 + _WORD * row.linked) * self._ragged(), 3
+            )
+            self.rect("text", x + 15, top + 9, free * 0.3, 2)
+        return 16 * len(rows)
 
     def _table(self, box: Box, x: float, y: float, width: float, room: float) -> float:
         rows = box.children[: int(room // 9)]
@@ -329,42 +286,44 @@ class _Sheet:
         return 9 * len(rows) + 2
 
     def front_page(self, content: Box, x: float, y: float, width: float, room: float) -> float:
-        """A lead picture, then pictures, headlines and summaries flowing down three columns."""
-        leaves = [
-            b
-            for b in _walk(content, frame=True)
-            if b.kind == "image" or _is_headline(b) or (b.kind == "text" and b.words > 9)
-        ]
-        wide = (width - 2 * 7) / 3
-        self.rect("image", x, y, 2 * wide + 7, 62)
-        self.rect("headline", x, y + 66, 2 * wide - 6, 7)
-        heights, column, previous = [80.0, 80.0, 0.0], 2, ""
-        for leaf in leaves:
-            if leaf.kind == previous != "link" and previous != "heading":
-                continue
-            if leaf.kind == "image" or (previous != "image" and leaf.kind != "text"):
-                column = heights.index(min(heights))
-            left, top, free, previous = (
-                x + column * (wide + 7),
-                y + heights[column],
-                room - heights[column],
-                leaf.kind,
+        """A lead, then pictures, headlines and summaries flowing down three columns.
+
+        The lead is a row of cards if the page opens with one. A sidebar takes the last column.
+        """
+        wide = (width - 2 * _GUTTER) / 3
+        boxes = list(walk(content, frame=True))
+        opening = next(box for box in boxes if box.kind in ("cards", "image"))
+        sides = [b for b in boxes if b.role == Role.SIDEBAR and 30 < b.words < content.words / 2]
+        if sides:
+            self.rect("panel", x + width - wide, y, wide, room)
+            self.draw(max(sides, key=weight), x + width - wide, y, wide, room)
+        columns = 2 if sides else 3
+        if opening.kind == "cards" and len(opening.children) <= 4:
+            across = columns * (wide + _GUTTER) - _GUTTER
+            heights = [self._cards(opening, x, y, across, 70) + 2] * columns
+        else:
+            self.rect("image", x, y, 2 * wide + _GUTTER, 62)
+            self.rect("headline", x, y + 66, 2 * wide - 6, 7)
+            heights = [80.0, 80.0, 0.0][:columns]
+        column, previous = columns - 1, ""
+        for box in boxes:
+            shown = (
+                box.kind == "image" or is_headline(box) or (box.kind == "text" and box.words > 9)
             )
-            if leaf.kind == "image" and free > 44:
-                self.rect("image", left, top, wide, 27)
-                heights[column] += 30
-            elif leaf.kind != "image":
-                fill = "text" if leaf.kind == "text" else "headline"
-                heights[column] += (
-                    self._lines(fill, leaf.words + 3, left, top, wide, min(free, 3 * _LINE)) + 4
-                )
+            if not shown or box.kind == previous not in ("link", "heading"):
+                continue
+            if box.kind == "image" or (previous != "image" and box.kind != "text"):
+                column = heights.index(min(heights))
+            left, top = x + column * (wide + _GUTTER), y + heights[column]
+            heights[column] += self._teaser(box, left, top, wide, room - heights[column])
+            previous = box.kind
         return room
 
-
-def _is_thread(table: Box) -> bool:
-    """Rows that each put a short author cell beside a longer message."""
-    rows = [row.children for row in table.children if row.kind == "row" and len(row.children) == 2]
-    posts = sum(
-        cells[0].links > 0 and cells[1].words - cells[1].linked > cells[0].words for cells in rows
-    )
-    return posts >= 3 and 4 * posts >= len(table.children)
+    def _teaser(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+        if box.kind != "image":
+            fill = "text" if box.kind == "text" else "headline"
+            return self._lines(fill, box.words + 3, x, y, width, min(room, 3 * _LINE)) + 4
+        if room <= 44:
+            return 0
+        self.rect("image", x, y, width, 27)
+        return 30

@@ -59,9 +59,7 @@ def test_every_screen_and_api_route_answers_and_no_get_changes_anything(filled):
     assert 'pageshape_category_pages{category="product"} 24' in web.get("/metrics").text
 
 
-@pytest.mark.parametrize(
-    "query", ["not a forum", "forum or shop", "several links"]
-)
+@pytest.mark.parametrize("query", ["not a forum", "forum or shop", "several links"])
 def test_a_category_facet_leads_to_as_many_pages_as_it_says(filled, query):
     filled.rename_category("article", "long read")
     browser = client(filled)
