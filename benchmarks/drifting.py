@@ -37,9 +37,7 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
     ):
         recorder = Recorder(Keeper(store, time.time))
         fixed = dict(recorder.keeper.sync()._labelled)
-        timed = [
-            replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)
-        ]
+        timed = [replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
             recorder.record(timed[start : start + 64])
         recorder.finish()
@@ -50,9 +48,7 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
     for number, capture in enumerate(stream):
         category, profile = given[capture.source.url], fixed[given[capture.source.url]]
         assert capture.example
-        distance = float(
-            tfda.distance(capture.example.frequencies, profile.mean, profile.tfda_weights)
-        )
+        distance = float(tfda.distance(capture.example.frequencies, profile.mean, profile.tfda_weights))
         values = {("mix", name): float(name == category) for name in fixed} | {
             ("profile", category): distance
         }
@@ -82,9 +78,7 @@ def quiet_streams() -> None:
     adwin = 0
     for seed in range(20):
         dice, stream = random.Random(seed), captures("types") + captures("fronts") * (seed % 4 > 1)
-        found, fired = play(
-            in_bursts(stream, dice) if seed % 2 else dice.sample(stream, len(stream))
-        )
+        found, fired = play(in_bursts(stream, dice) if seed % 2 else dice.sample(stream, len(stream)))
         ours.update(event.kind for event in found)
         adwin += sum(map(len, fired.values()))
     print(f"false alarms in 20 streams: ours {dict(ours)}, ADWIN {adwin}")
@@ -98,9 +92,7 @@ def _delays(kind: str, streams: Sequence[tuple[list[Capture], list[Capture]]], u
         ours = [position(event) for event in found if event.kind == kind and not event.site]
         counts.append(len(ours))
         for name, places in (("ours", ours), ("ADWIN", fired[kind])):
-            first = next(
-                (place - len(before) + 1 for place in places if place >= len(before)), None
-            )
+            first = next((place - len(before) + 1 for place in places if place >= len(before)), None)
             delays[name].append(
                 first and (len({c.site for c in after[:first]}) if unit == "sites" else first)
             )
@@ -112,10 +104,7 @@ def switch_to_2004() -> None:
     _delays(
         "profile",
         [
-            (
-                in_bursts(_labelled("types", "article"), dice),
-                in_bursts(_labelled("genres", "article"), dice),
-            )
+            (in_bursts(_labelled("types", "article"), dice), in_bursts(_labelled("genres", "article"), dice))
             for _ in range(RUNS)
         ],
         "sites",
@@ -128,23 +117,15 @@ def tripled_share() -> None:
     for share, length in ((0.07, 400), (0.1, 500)):
         streams = []
         for run in range(RUNS):
-            label = (
-                ("service", "forum", "product", "collection")[run % 4]
-                if share < 0.1
-                else "homepage"
-            )
+            label = ("service", "forum", "product", "collection")[run % 4] if share < 0.1 else "homepage"
             rising = dice.sample(
                 pool := _labelled("fronts" if label == "homepage" else "types", label), len(pool)
             )
-            rest = dice.sample(
-                pool := [c for c in captures("types") if c.source.label != label], len(pool)
-            )
+            rest = dice.sample(pool := [c for c in captures("types") if c.source.label != label], len(pool))
             parts = []
             for part_share, size in ((share, length), (3 * share, 300)):
                 count = round(part_share * size)
-                part = [rising.pop() for _ in range(count)] + [
-                    rest.pop() for _ in range(size - count)
-                ]
+                part = [rising.pop() for _ in range(count)] + [rest.pop() for _ in range(size - count)]
                 parts.append(dice.sample(part, size))
             streams.append((parts[0], parts[1]))
         print(f"from {share:.0%}:", end=" ")
@@ -157,10 +138,7 @@ def slow_drift() -> None:
     for _ in range(RUNS):
         new, old = (in_bursts(_labelled(name, "article"), dice) for name in ("types", "genres"))
         streams.append(
-            (
-                new[:250],
-                [old.pop() if old and dice.random() < n / 600 else new.pop() for n in range(300)],
-            )
+            (new[:250], [old.pop() if old and dice.random() < n / 600 else new.pop() for n in range(300)])
         )
     _delays("profile", streams, "pages")
 
@@ -169,9 +147,7 @@ def history() -> None:
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "history.db")) as db:
         db.ingest(CORPUS / "history.csv")
         for event in db.drift():
-            print(
-                event.kind, event.site, event.began_at[:10], event.detected_at[:10], event.summary
-            )
+            print(event.kind, event.site, event.began_at[:10], event.detected_at[:10], event.summary)
 
 
 PARTS = [history, switch_to_2004, tripled_share, slow_drift, quiet_streams]

@@ -63,12 +63,8 @@ def new_categories() -> None:
             tally = counts.setdefault(label, Counter())
             for page in test:
                 chosen = model._assess(page.example).category == label
-                tally.update(
-                    chosen=chosen, true=page.label == label, both=chosen and page.label == label
-                )
-    scores = {
-        label: round(2 * c["both"] / (c["chosen"] + c["true"]), 2) for label, c in counts.items()
-    }
+                tally.update(chosen=chosen, true=page.label == label, both=chosen and page.label == label)
+    scores = {label: round(2 * c["both"] / (c["chosen"] + c["true"]), 2) for label, c in counts.items()}
     print(f"taught from 10 pages: mean F1 {np.mean(list(scores.values())):.3f} {scores}")
     print(
         f"unsure: {np.mean(unsure[True]):.0%} of a left-out category,"
@@ -96,16 +92,11 @@ def suggestions() -> None:
                     model = train(known)
                     verdicts = [model._assess(page.example) for page in pool]
                     doubt = [1 - v.confidence + 0.1 * v.unsure for v in verdicts]
-                    chosen = pick_varied(
-                        doubt, [layouts[id(p)] for p in pool], [p.site for p in pool], 20
-                    )
+                    chosen = pick_varied(doubt, [layouts[id(p)] for p in pool], [p.site for p in pool], 20)
                 known += [pool[i] for i in chosen]
                 pool = [page for i, page in enumerate(pool) if i not in chosen]
             scores.append(accuracy(train(known), test))
-    print(
-        "accuracy after 190 labels:",
-        {way: round(float(np.mean(s)), 3) for way, s in results.items()},
-    )
+    print("accuracy after 190 labels:", {way: round(float(np.mean(s)), 3) for way, s in results.items()})
 
 
 def shifting_stream() -> None:
@@ -129,22 +120,15 @@ def shifting_stream() -> None:
             old = features[id(second[index])]
             tags = old.skeleton.tags.copy()
             for before, after in (("div", "section"), ("span", "b")):
-                tags[(tags == TAG_ID[before]) & (dice.random(len(tags)) < step / len(second))] = (
-                    TAG_ID[after]
-                )
+                tags[(tags == TAG_ID[before]) & (dice.random(len(tags)) < step / len(second))] = TAG_ID[after]
             example = to_example(replace(old, skeleton=replace(old.skeleton, tags=tags)))
             for name, model in models.items():
                 verdict = model._assess(example)
                 right[name] += verdict.category == second[index].label
-                right[f"{name}, tfda alone"] += (
-                    model._assess(example, "tfda").category == second[index].label
-                )
+                right[f"{name}, tfda alone"] += model._assess(example, "tfda").category == second[index].label
                 if name == "adapting" and not verdict.unsure and verdict.confidence >= ADAPT_ABOVE:
                     model._adapt(example.frequencies, verdict.category)
-    print(
-        "on a shifting stream:",
-        {name: round(count / len(pages), 3) for name, count in right.items()},
-    )
+    print("on a shifting stream:", {name: round(count / len(pages), 3) for name, count in right.items()})
 
 
 PARTS = [methods, new_categories, suggestions, shifting_stream]

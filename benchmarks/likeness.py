@@ -38,15 +38,10 @@ def same_site_share(matrix: Floats, sites: Sequence[str]) -> float:
 def pairs() -> None:
     found = extracted(corpus_sources(CORPUS, "pairs"))
     sites = [source.site for source, _ in found]
-    stored = [
-        layout.shingles(page.features.skeleton).tobytes() for _, page in found if page.features
-    ]
+    stored = [layout.shingles(page.features.skeleton).tobytes() for _, page in found if page.features]
     started = time.process_time()
     matrix = np.array(
-        [
-            [1 - layout.distance(layout.from_bytes(a), layout.from_bytes(b)) for a in stored]
-            for b in stored
-        ]
+        [[1 - layout.distance(layout.from_bytes(a), layout.from_bytes(b)) for a in stored] for b in stored]
     )
     ours = (time.process_time() - started) / matrix.size
     peer = peers.run("similarity", [source.path for source, _ in found])
@@ -62,12 +57,8 @@ def pairs() -> None:
 
 def templates() -> None:
     """Every package as one site, with no URLs."""
-    generators = {
-        package: name for name, packages in debian_docs.TRAINING.items() for package in packages
-    }
-    generators |= dict(
-        zip(debian_docs.HELD_OUT, ("Sphinx", "DocBook", "SQLite scripts"), strict=True)
-    )
+    generators = {package: name for name, packages in debian_docs.TRAINING.items() for package in packages}
+    generators |= dict(zip(debian_docs.HELD_OUT, ("Sphinx", "DocBook", "SQLite scripts"), strict=True))
     known: list[bytes] = []
     users: dict[int, set[str]] = {}
     coverage = {}
@@ -79,18 +70,12 @@ def templates() -> None:
                 known.append(page.template)
             sizes[place] += 1
             users.setdefault(place, set()).add(generator)
-        coverage[package] = (
-            round(sum(n for _, n in sizes.most_common(5)) / sizes.total(), 3),
-            sizes.total(),
-        )
+        coverage[package] = (round(sum(n for _, n in sizes.most_common(5)) / sizes.total(), 3), sizes.total())
     print(
-        f"{sum(n for _, n in coverage.values())} pages of {len(coverage)} packages in"
-        f" {len(known)} templates"
+        f"{sum(n for _, n in coverage.values())} pages of {len(coverage)} packages in {len(known)} templates"
     )
     print("spanning generators:", [names for names in users.values() if len(names) > 1])
-    print(
-        "least covered by five templates:", sorted(coverage.items(), key=lambda item: item[1])[:3]
-    )
+    print("least covered by five templates:", sorted(coverage.items(), key=lambda item: item[1])[:3])
 
 
 def tables() -> None:
@@ -105,25 +90,16 @@ def tables() -> None:
 
     def best(first: str, second: str) -> str:
         return cell(
-            max(
-                ({first: a, second: 1 - a} for a in _SHARES),
-                key=lambda mix: test.per_page(mix).mean(),
-            )
+            max(({first: a, second: 1 - a} for a in _SHARES), key=lambda mix: test.per_page(mix).mean())
         )
 
     print(len(found), "pages; * differs from content at p < 0.05")
-    print(
-        "Table 2:",
-        {name: cell({name: 1}) for name in (*TAG_CLASSES, "query", "query-product", "layout")},
-    )
+    print("Table 2:", {name: cell({name: 1}) for name in (*TAG_CLASSES, "query", "query-product", "layout")})
     print("Table 3:", {name: cell({f"tags-{name}": 1}) for name in (*CLASS_TAGS, "a", "b")})
     for tags in ("image", "list", "anchor", "table"):
         print(
             f"Table 4, {tags}:",
-            {
-                name: best(f"tags-{tags}", name)
-                for name in ("font", "heading", "list", "title", "content")
-            },
+            {name: best(f"tags-{tags}", name) for name in ("font", "heading", "list", "title", "content")},
         )
     for a in _SHARES:
         joint = {"content": 0.8 * a, "query": 0.2 * a}

@@ -22,12 +22,9 @@ _PACKAGES = ("rs-trafilatura==0.1.1", "html-similarity==0.5.0")
 def run(task: str, paths: Sequence[Path]) -> Any:
     python = _HOME / "bin" / "python"
     if not (_HOME / "ready").exists():
+        subprocess.run([os.environ.get("PEER_PYTHON", "python3.12"), "-m", "venv", _HOME], check=True)
         subprocess.run(
-            [os.environ.get("PEER_PYTHON", "python3.12"), "-m", "venv", _HOME], check=True
-        )
-        subprocess.run(
-            [python, "-m", "pip", "install", "-q", "--ignore-requires-python", *_PACKAGES],
-            check=True,
+            [python, "-m", "pip", "install", "-q", "--ignore-requires-python", *_PACKAGES], check=True
         )
         (_HOME / "ready").touch()
     names = "\n".join(map(str, paths))

@@ -63,9 +63,7 @@ def memory() -> None:
                 while process.poll() is None:
                     with suppress(psutil.Error):
                         parent = psutil.Process(process.pid)
-                        peak = max(
-                            peak, sum(one.memory_info().rss for one in (parent, *parent.children()))
-                        )
+                        peak = max(peak, sum(one.memory_info().rss for one in (parent, *parent.children())))
                     time.sleep(0.5)
             with Database(f"{folder}/{size}.db") as db:
                 assert db.status().pages == size
@@ -101,9 +99,7 @@ class _ReadyMade:
     def _page(self, url: str, now: float) -> Capture:
         self._count = number = self._count + 1
         home = url[: url.index("/", 8)]
-        links = [f"{home}/menu/{n}" for n in range(100)] + [
-            f"{home}/page/{3 * number + n}" for n in range(3)
-        ]
+        links = [f"{home}/menu/{n}" for n in range(100)] + [f"{home}/page/{3 * number + n}" for n in range(3)]
         real = self._real[number % len(self._real)]
         return replace(
             real,
@@ -121,10 +117,7 @@ def writing() -> None:
     """The coordinator alone: classify, learn, store and queue links."""
     fetcher, marks = _ReadyMade(), [(0, time.perf_counter())]
     settings = CrawlSettings(
-        seeds=[f"http://site{n}.example/" for n in range(100)],
-        delay=0,
-        max_pages=105_000,
-        concurrency=8,
+        seeds=[f"http://site{n}.example/" for n in range(100)], delay=0, max_pages=105_000, concurrency=8
     )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
         crawl(
@@ -148,8 +141,7 @@ def _grow(db: Database, real: int, size: int) -> None:
     """Copy the real pages round and round, with traits and scores jittered and a tenth of shingles replaced."""
     store, dice = db._store, np.random.default_rng(size)
     originals = {
-        page: layout.from_bytes(data)
-        for page, data in pages.layouts(store, range(1, real + 1)).items()
+        page: layout.from_bytes(data) for page, data in pages.layouts(store, range(1, real + 1)).items()
     }
     columns = [row["name"] for row in store.rows("PRAGMA table_info(page)")]
     jitter = "(0.7 + abs(random() % 600) / 1000.0)"
@@ -176,14 +168,10 @@ def _grow(db: Database, real: int, size: int) -> None:
             for page, shingles in originals.items():
                 noisy = np.unique(
                     np.where(
-                        dice.random(len(shingles)) < 0.1,
-                        dice.integers(0, 1 << 16, len(shingles)),
-                        shingles,
+                        dice.random(len(shingles)) < 0.1, dice.integers(0, 1 << 16, len(shingles)), shingles
                     )
                 ).astype("<u2")
-                pages.save_shape(
-                    store, offset + page, b"", {}, noisy.tobytes(), layout.signature(noisy)
-                )
+                pages.save_shape(store, offset + page, b"", {}, noisy.tobytes(), layout.signature(noisy))
 
 
 def _median_ms(action: Callable[[], object]) -> float:
@@ -208,8 +196,7 @@ def querying() -> None:
             times[size] = [_median_ms(partial(db.search, query)) for query in _QUERIES]
         for query, small, large in zip(_QUERIES, *times.values(), strict=True):
             print(
-                f"{query}: {small:.0f} ms at 100,000, {large:.0f} ms at 1,000,000; ratio"
-                f" {large / small:.2f}",
+                f"{query}: {small:.0f} ms at 100,000, {large:.0f} ms at 1,000,000; ratio {large / small:.2f}",
                 flush=True,
             )
         probes = [row["url"] for row in pages.by_ids(store, range(1, count, count // 20)).values()]
@@ -221,18 +208,12 @@ def querying() -> None:
         exact: dict[str, list[float]] = {url: [] for url in probes}
         started = time.perf_counter()
         for start in range(1, pages.last_id(store) + 1, 20_000):
-            block = list(
-                map(layout.from_bytes, pages.layouts(store, range(start, start + 20_000)).values())
-            )
+            block = list(map(layout.from_bytes, pages.layouts(store, range(start, start + 20_000)).values()))
             for url, shingles in wanted.items():
                 exact[url] += np.sort(layout.similarities(shingles, block))[-11:].tolist()
         scan = (time.perf_counter() - started) / len(probes)
         recall = np.mean(
-            [
-                hit.score >= round(sorted(exact[url])[-11], 4)
-                for url in probes
-                for hit in db.similar(url)
-            ]
+            [hit.score >= round(sorted(exact[url])[-11], 4) for url in probes for hit in db.similar(url)]
         )
         took = statistics.median(_median_ms(partial(db.similar, url)) for url in probes[:5])
         print(

@@ -30,9 +30,7 @@ _MANUALS = {"python3.11-doc": "python3.11/html", "postgresql-doc-15": "postgresq
 
 def timed(*command: object, **options: Any) -> tuple[float, str]:
     started = time.perf_counter()
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, check=True, **options
-    )
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True, **options)
     return time.perf_counter() - started, done.stdout
 
 
@@ -44,8 +42,7 @@ def nginx(servers: Sequence[str]) -> Iterator[list[str]]:
             port = free.getsockname()[1]
         hosts = [f"127.0.0.{n + 1}" for n in range(len(servers))]
         blocks = "".join(
-            f"server {{ listen {host}:{port}; {text} }}"
-            for host, text in zip(hosts, servers, strict=True)
+            f"server {{ listen {host}:{port}; {text} }}" for host, text in zip(hosts, servers, strict=True)
         )
         config = Path(folder, "nginx.conf")
         config.write_text(
@@ -74,8 +71,7 @@ def page() -> None:
         parse, ours = parse + middle - started, ours + time.process_time() - middle
     ours, parse = ours / len(sources), parse / len(sources)
     print(
-        f"bytes to category {ours * 1e3:.1f} ms; lxml {parse * 1e3:.2f} ms; ratio"
-        f" {ours / parse:.2f}",
+        f"bytes to category {ours * 1e3:.1f} ms; lxml {parse * 1e3:.2f} ms; ratio {ours / parse:.2f}",
         flush=True,
     )
     peer = peers.run("trafilatura", [source.path for source in sources])
@@ -83,15 +79,11 @@ def page() -> None:
 
 
 def crawl() -> None:
-    roots = [
-        f"root {debian_docs.folder(name)}/usr/share/doc/{path};" for name, path in _MANUALS.items()
-    ]
+    roots = [f"root {debian_docs.folder(name)}/usr/share/doc/{path};" for name, path in _MANUALS.items()]
     with nginx(roots) as seeds, tempfile.TemporaryDirectory() as folder:
         seconds, count = timed(sys.executable, "-m", "benchmarks.stock_spider", *seeds)
         stock = int(count) / seconds
-        seconds, _ = timed(
-            BIN / "pageshape", "crawl", *seeds, "--delay", 0, "--db", f"{folder}/c.db"
-        )
+        seconds, _ = timed(BIN / "pageshape", "crawl", *seeds, "--delay", 0, "--db", f"{folder}/c.db")
         with Database(f"{folder}/c.db") as db:
             ours = db.status().pages / seconds
     print(
@@ -127,10 +119,7 @@ def ingest() -> None:
             for _ in range(9)
         ]
     ours, peer = map(statistics.median, zip(*runs, strict=True))
-    print(
-        f"search {ours * 1e3:.0f} ms, sqlite-utils --help {peer * 1e3:.0f} ms; ratio"
-        f" {ours / peer:.2f}"
-    )
+    print(f"search {ours * 1e3:.0f} ms, sqlite-utils --help {peer * 1e3:.0f} ms; ratio {ours / peer:.2f}")
 
 
 def growth() -> None:

@@ -29,20 +29,12 @@ def _pages() -> list[tuple[Source, Judged, str]]:
 
 @cache
 def _without(quarter: int) -> bytes:
-    kept = [
-        (s, p)
-        for s, p, _ in _pages()
-        if s.collection == "debian" or not is_held_out(s.site, quarter)
-    ]
+    kept = [(s, p) for s, p, _ in _pages() if s.collection == "debian" or not is_held_out(s.site, quarter)]
     return starter.build([*(p for _, p in kept), *starter.restyled_pages(s for s, _ in kept)])
 
 
 def _held_out(quarter: int) -> list[tuple[Source, Judged, str]]:
-    return [
-        one
-        for one in _pages()
-        if one[0].collection != "debian" and is_held_out(one[0].site, quarter)
-    ]
+    return [one for one in _pages() if one[0].collection != "debian" and is_held_out(one[0].site, quarter)]
 
 
 def write_manifest(path: Path, sources: Iterable[Source]) -> Path:
@@ -75,9 +67,7 @@ def manuals() -> None:
             if source.site in mixes:
                 plain.append(verdict.category == page.label)
                 helped.append(
-                    verdict.categories[
-                        int(np.argmax(verdict.probabilities * (mixes[source.site] + 0.2)))
-                    ]
+                    verdict.categories[int(np.argmax(verdict.probabilities * (mixes[source.site] + 0.2)))]
                     == page.label
                 )
             mixes[source.site] = mixes.get(source.site, 0) + verdict.probabilities
@@ -99,15 +89,10 @@ def unseen_sites() -> None:
                 *["not English"] * (language not in ("", "en")),
             ]
             for name in names:
-                groups.setdefault(name, []).append(
-                    model._assess(page.example).category == page.label
-                )
+                groups.setdefault(name, []).append(model._assess(page.example).category == page.label)
     print(
         "recall on unseen sites:",
-        {
-            name: (round(float(np.mean(hits)), 2), len(hits))
-            for name, hits in sorted(groups.items())
-        },
+        {name: (round(float(np.mean(hits)), 2), len(hits)) for name, hits in sorted(groups.items())},
     )
 
 
@@ -120,9 +105,7 @@ def poisoning() -> None:
     test = [page for _, page, _ in _held_out(0)]
     with database(_without(0), sources) as db:
         before, after = saving.load(_without(0)), db._keeper().sync()
-        moved = np.abs(
-            after._profile("documentation").mean - before._profile("documentation").mean
-        ).sum()
+        moved = np.abs(after._profile("documentation").mean - before._profile("documentation").mean).sum()
         print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f}"
         " points;"
               f" accuracy {accuracy(before, test):.4f} -> {accuracy(after, test):.4f}")  # fmt: skip

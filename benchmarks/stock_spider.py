@@ -11,9 +11,7 @@ from scrapy.spiders import CrawlSpider, Rule
 class Stock(CrawlSpider):
     name = "stock"
     start_urls = sys.argv[1:]
-    rules = (
-        Rule(LinkExtractor(allow=[f"^{re.escape(url)}" for url in sys.argv[1:]]), follow=True),
-    )
+    rules = (Rule(LinkExtractor(allow=[f"^{re.escape(url)}" for url in sys.argv[1:]]), follow=True),)
 
 
 if __name__ == "__main__":

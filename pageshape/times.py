@@ -71,9 +71,7 @@ def parse_time(text: str, days_first: bool | None = None) -> float:
     if match := _NUMERIC.fullmatch(text):
         order = days_first if day_first(text) is None else day_first(text)
         if order is None and int(match[1]) != int(match[3]):
-            raise AmbiguousDateError(
-                f"{text!r} could be day first or month first; write it as YYYY-MM-DD"
-            )
+            raise AmbiguousDateError(f"{text!r} could be day first or month first; write it as YYYY-MM-DD")
         day, month = (match[1], match[3]) if order else (match[3], match[1])
         year = int(match[4]) + (0 if len(match[4]) == 4 else 1900 if match[4] > "89" else 2000)
         spelled = f"{year}-{month:0>2}-{day:0>2}{match[5]}"

@@ -69,9 +69,7 @@ def from_user(text: str) -> str | None:
 def as_written(text: str) -> str | None:
     """A URL that names a saved page keeps its spelling, so that results join back to the input."""
     url = from_user(text)
-    fits = (
-        url and text.startswith(origin(url)) and text.isprintable() and len(text) <= MAX_URL_LENGTH
-    )
+    fits = url and text.startswith(origin(url)) and text.isprintable() and len(text) <= MAX_URL_LENGTH
     return text if fits and text[len(origin(url or "")) :][:1] in ("", "/") else url
 
 
@@ -105,13 +103,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
             return canonical
         if len(href) > MAX_URL_LENGTH or href.startswith(("mailto:", "tel:", "javascript:")):
             return None
-        if (
-            "?" in href[1:-1]
-            and href[0] != "?"
-            and href.isascii()
-            and href.isprintable()
-            and " " not in href
-        ):
+        if "?" in href[1:-1] and href[0] != "?" and href.isascii() and href.isprintable() and " " not in href:
             path, _, query = href.partition("?")
             page = (resolve(path) or "").partition("?")[0]
             return url if page and len(url := page + _query(query)) <= MAX_URL_LENGTH else None
@@ -139,11 +131,7 @@ def without_tokens(href: str) -> str:
     >>> without_tokens("/a?ref=9f3c01be&page=2")
     '/a?ref&page=2'
     """
-    return (
-        _RANDOM_VALUE.sub("", _NOISE_PARAMETER.sub("", href[:MAX_URL_LENGTH]))
-        if "=" in href
-        else href
-    )
+    return _RANDOM_VALUE.sub("", _NOISE_PARAMETER.sub("", href[:MAX_URL_LENGTH])) if "=" in href else href
 
 
 def origin(url: str) -> str:
@@ -223,9 +211,7 @@ def _site_of_origin(start: str) -> str:
 def _suffixes() -> Any:
     import tldextract
 
-    return tldextract.TLDExtract(
-        suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
-    )
+    return tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 def _ascii_host(host: str) -> str:

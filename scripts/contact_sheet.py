@@ -10,22 +10,13 @@ from pageshape.features.extraction import extract
 from pageshape.web.wireframe import wireframe
 from scripts.starter import CORPUS, corpus_sources
 
-ROWS = {
-    "newspaper": "fronts",
-    "article": "types",
-    "collection": "types",
-    "forum": "types",
-    "links": "genres",
-}
+ROWS = {"newspaper": "fronts", "article": "types", "collection": "types", "forum": "types", "links": "genres"}
 COLUMNS = 12
 
 
 def main() -> None:
     dice = random.Random(sys.argv[2] if len(sys.argv) > 2 else 0)
-    html = [
-        "<style>body{background:#888;font:14px"
-        " sans-serif;margin:4px}svg{width:140px;margin:3px}</style>"
-    ]
+    html = ["<style>body{background:#888;font:14px sans-serif;margin:4px}svg{width:140px;margin:3px}</style>"]
     for label, collection in ROWS.items():
         html.append(f"<div>{label}</div>")
         for source in dice.sample(

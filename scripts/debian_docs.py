@@ -13,13 +13,7 @@ CACHE = Path(__file__).resolve().parent.parent / ".cache" / "debian"
 TRAINING = {
     "Doxygen": ["libusb-1.0-doc", "libtinyxml-doc"],
     "Javadoc": ["libcommons-io-java-doc"],
-    "DocBook": [
-        "debian-faq",
-        "debian-reference-de",
-        "aptitude-doc-en",
-        "aptitude-doc-fr",
-        "libpam-doc",
-    ],
+    "DocBook": ["debian-faq", "debian-reference-de", "aptitude-doc-en", "aptitude-doc-fr", "libpam-doc"],
     "DocBook DSSSL": ["privoxy"],
     "Texinfo": ["libffi-dev", "libfftw3-doc", "maxima-doc"],
     "texi2html": ["gettext-doc", "zsh-doc"],

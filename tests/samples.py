@@ -50,10 +50,7 @@ def page(title="A page", *links, body=""):
 def tree(size, fan=8):
     """A site of `size` pages."""
     names = ["/", *(f"/p/{number}" for number in range(1, size))]
-    return {
-        name: page(spelled(n), *names[n * fan + 1 : n * fan + fan + 1])
-        for n, name in enumerate(names)
-    }
+    return {name: page(spelled(n), *names[n * fan + 1 : n * fan + fan + 1]) for n, name in enumerate(names)}
 
 
 def recipe(number):
@@ -61,9 +58,7 @@ def recipe(number):
         f"<li class=step>Stir the {spelled(number + n)} and simmer for {n} minutes</li>"
         for n in range(4 + number % 3)
     )
-    amounts = "".join(
-        f"<dt class=ingredient>{n} cups</dt><dd>flour and butter</dd>" for n in range(5)
-    )
+    amounts = "".join(f"<dt class=ingredient>{n} cups</dt><dd>flour and butter</dd>" for n in range(5))
     return (
         f"<title>{spelled(number)} soup recipe</title><div class=recipe><h1>{spelled(number)}"
         f" soup</h1><h2>Ingredients</h2><dl>{amounts}</dl><h2>Method</h2><ol>{steps}</ol></div>"
@@ -99,9 +94,7 @@ def write_samples(folder):
 def start(*arguments, **options):
     """The command line as a process of its own."""
     command = [sys.executable, "-m", "pageshape", *map(str, arguments)]
-    return subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
-    )
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 def sql(db, query, *values):

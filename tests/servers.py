@@ -78,15 +78,11 @@ class Site:
     @property
     def paths(self):
         """The pages asked for, in order."""
-        return [
-            asked.path for asked in self.log if asked.path not in ("/robots.txt", "/sitemap.xml")
-        ]
+        return [asked.path for asked in self.log if asked.path not in ("/robots.txt", "/sitemap.xml")]
 
     @property
     def gaps(self):
-        return [
-            later.at - earlier.at for earlier, later in zip(self.log, self.log[1:], strict=False)
-        ]
+        return [later.at - earlier.at for earlier, later in zip(self.log, self.log[1:], strict=False)]
 
 
 def wait_until(condition, seconds=40):

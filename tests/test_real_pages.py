@@ -48,14 +48,13 @@ def test_newspapers_of_unseen_sites_are_found():
     sources = list(starter.starter_sources(CORPUS))
     unseen = [s for s in sources if starter.is_held_out(s.site, 3) and s.collection != "genres"]
     model = starter.build(
-        page
-        for _, page, _ in starter.judge(s for s in sources if not starter.is_held_out(s.site, 3))
+        page for _, page, _ in starter.judge(s for s in sources if not starter.is_held_out(s.site, 3))
     )
     labels = {source.url: source.label for source in unseen}
     with starting.database(model, unseen) as db:
-        assert [
-            labels[hit.url] for hit in db.search("looks like a newspaper", limit=10).pages
-        ].count("newspaper") >= 8
+        assert [labels[hit.url] for hit in db.search("looks like a newspaper", limit=10).pages].count(
+            "newspaper"
+        ) >= 8
 
 
 @needs_shared
@@ -80,9 +79,7 @@ def test_the_history_gives_its_three_redesigns_and_its_outage_and_nothing_else(d
 @needs_shared
 def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
     new, old = (
-        drifting.in_bursts(
-            [c for c in data.captures(name) if c.source.label == "article"], random.Random(0)
-        )
+        drifting.in_bursts([c for c in data.captures(name) if c.source.label == "article"], random.Random(0))
         for name in ("types", "genres")
     )
     event = next(event for event in drifting.play(new + old)[0] if event.kind == "profile")
@@ -129,9 +126,7 @@ def test_a_real_manual_is_crawled_to_the_end_and_called_documentation(db, name):
         summary = db.crawl(f"http://127.0.0.1:{server.server_port}/index.html", delay=0)
         server.shutdown()
     # A few of Python's pages have no link to them.
-    assert (
-        summary.waiting == 0 and 0 <= len(list(MANUALS[name].rglob("*.html"))) - summary.pages <= 4
-    )
+    assert summary.waiting == 0 and 0 <= len(list(MANUALS[name].rglob("*.html"))) - summary.pages <= 4
     assert summary.categories["documentation"] >= 0.8 * summary.pages
     assert sql(db, "SELECT count(*) - count(DISTINCT url) FROM fetches") == [(0,)]
     assert sum(one.pages for one in db.templates()[:5]) >= 0.9 * summary.pages

@@ -14,10 +14,7 @@ from pageshape import times, urls
         ("Bücher.example/ö", "https://xn--bcher-kva.example/%C3%B6"),
         ("localhost:8000", "http://localhost:8000/"),
         ("http://user:secret@example.com/%7euser", "http://example.com/~user"),
-        (
-            "http://example.com/a;jsessionid=1F?sid=0a1b2c3d4e5f&id=7&fbclid=x",
-            "http://example.com/a?id=7",
-        ),
+        ("http://example.com/a;jsessionid=1F?sid=0a1b2c3d4e5f&id=7&fbclid=x", "http://example.com/a?id=7"),
         ("http://example.com/?sid=42&s=red+shoes", "http://example.com/?sid=42&s=red+shoes"),
         ("ftp://example.com/", None),
         ("http://[broken/", None),

@@ -65,9 +65,7 @@ def compare(
         for side in sides
         if side.startswith(_CATEGORY)
     ]
-    pages = [
-        _one_page(side, db._store_if_any)[1] for side in sides if not side.startswith(_CATEGORY)
-    ]
+    pages = [_one_page(side, db._store_if_any)[1] for side in sides if not side.startswith(_CATEGORY)]
     if not profiles:
         return comparison.compare(pages[0], pages[1], measures, weights, query)
     if set(measures) - {"tfda"}:

@@ -71,9 +71,7 @@ class Database:
         """Create the database, without the starter model if `empty`. False if it was there."""
         if self._store_if_any:
             if empty and models.names(self._store):
-                raise PageshapeError(
-                    f"{self.path} exists and has categories; name a new file with --db"
-                )
+                raise PageshapeError(f"{self.path} exists and has categories; name a new file with --db")
             return False
         self._keeper(create=True, empty=empty)
         return True
@@ -94,9 +92,7 @@ class Database:
         values |= {name: value for name, value in settings.items() if value is not None}
         checked = make_settings(values | {"seeds": [*make_settings(values).seeds, *seeds]})
         if not checked.seeds and not checked.watch and not self._store_if_any:
-            raise UsageError(
-                "give at least one URL to crawl, as in `pageshape crawl https://example.com`"
-            )
+            raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
         return coordinator.crawl(self._keeper(create=True), checked, progress, stop)
 
     def add_seeds(self, *seeds: str, scope: str = "site", depth: int | None = None) -> list[str]:
@@ -136,9 +132,7 @@ class Database:
         )
         return ingest(lambda: self._keeper(create=True), captures, adapt, progress)
 
-    def learn(
-        self, category: str, *targets: Target, progress: Progress | None = None
-    ) -> records.Summary:
+    def learn(self, category: str, *targets: Target, progress: Progress | None = None) -> records.Summary:
         """Teach or correct. A new name makes a new category."""
         from pageshape.crawler.readers.targets import expand
         from pageshape.pipeline.teaching import category_name
@@ -151,9 +145,7 @@ class Database:
 
         return self._teach(labelled_items(manifest), None, progress)
 
-    def _teach(
-        self, items: Any, category: str | None, progress: Progress | None
-    ) -> records.Summary:
+    def _teach(self, items: Any, category: str | None, progress: Progress | None) -> records.Summary:
         from pageshape.api import targets
         from pageshape.pipeline import teaching
 
@@ -253,13 +245,10 @@ class Database:
 
     def categories(self, name: str | None = None) -> list[records.Category]:
         found = models.categories(self._store)
-        named = [
-            one for one in found if name is None or one.category == " ".join(name.lower().split())
-        ]
+        named = [one for one in found if name is None or one.category == " ".join(name.lower().split())]
         if name is not None and not named:
             raise NotFoundError(
-                f"no category named {name!r}; there are:"
-                f" {', '.join(c.category for c in found) or 'none'}"
+                f"no category named {name!r}; there are: {', '.join(c.category for c in found) or 'none'}"
             )
         return named
 
@@ -327,9 +316,7 @@ class Database:
         self, *, since: str | None = None, site: str | None = None, new: bool = False
     ) -> list[records.Event]:
         """Events, oldest first. With `new`, only those that no earlier call with `new` returned."""
-        found = events.listed(
-            self._store, self._time(since) if since else "", self._site_named(site), new
-        )
+        found = events.listed(self._store, self._time(since) if since else "", self._site_named(site), new)
         if new and found:
             events.mark(self._store, [event.id for event in found], "reported")
         return found
@@ -339,9 +326,7 @@ class Database:
 
         return reports.trends(self._store)
 
-    def compare_periods(
-        self, first: tuple[str, str], second: tuple[str, str]
-    ) -> list[records.Change]:
+    def compare_periods(self, first: tuple[str, str], second: tuple[str, str]) -> list[records.Change]:
         """Each period runs from its first time up to, and not including, its second."""
         from pageshape.drift import reports
 
@@ -369,8 +354,7 @@ class Database:
 
         rows = events.receivers(self._store)
         return [
-            records.Receiver(r["id"], r["kind"], redacted(r["url"]), r["unsent"], r["problem"])
-            for r in rows
+            records.Receiver(r["id"], r["kind"], redacted(r["url"]), r["unsent"], r["problem"]) for r in rows
         ]
 
     def remove_receiver(self, url_or_id: str) -> None:
@@ -389,9 +373,7 @@ class Database:
         except ValueError as error:
             raise UsageError(str(error)) from None
 
-    def export(
-        self, *, site: str | None = None, category: str | None = None
-    ) -> Iterator[records.Page]:
+    def export(self, *, site: str | None = None, category: str | None = None) -> Iterator[records.Page]:
         """Every page's latest record, failures included."""
         name = None if category is None else self.categories(category)[0].category
         return pages.export(self._store, self._site_named(site), name)

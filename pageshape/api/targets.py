@@ -31,22 +31,14 @@ def check_methods(methods: Iterable[str]) -> None:
 
 
 def classify(
-    model: PageClassifier,
-    store: Store | None,
-    targets: Iterable[Target],
-    method: str,
-    explain: bool,
+    model: PageClassifier, store: Store | None, targets: Iterable[Target], method: str, explain: bool
 ) -> Iterator[Classification]:
     check_methods([method])
     if not model._labelled:
-        raise PageshapeError(
-            "the model has no categories yet; teach it with `pageshape learn CATEGORY PAGE`"
-        )
+        raise PageshapeError("the model has no categories yet; teach it with `pageshape learn CATEGORY PAGE`")
     return (
         _classify(model, store, capture, method, explain)
-        for capture in read_all(
-            expand(targets), store, Purpose.STORE if explain else Purpose.CLASSIFY
-        )
+        for capture in read_all(expand(targets), store, Purpose.STORE if explain else Purpose.CLASSIFY)
     )
 
 
@@ -94,9 +86,7 @@ def lessons(
             name = (category or category_name(capture.source.label)) if capture.example else None
         except UsageError as error:
             capture, name = (
-                Capture(
-                    capture.source, "unlabelled", str(error) if capture.source.label else "no label"
-                ),
+                Capture(capture.source, "unlabelled", str(error) if capture.source.label else "no label"),
                 None,
             )
         if name:

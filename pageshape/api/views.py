@@ -49,9 +49,7 @@ def skeletons(db: Database, urls: Iterable[str]) -> dict[str, Skeleton]:
 def before_and_after(db: Database, event: records.Event) -> list[Skeleton]:
     """A redesign's first example page as it was and as it became; empty if either is pruned."""
     example = event.details["examples"][0]
-    before, after = (
-        pages.sketch(db._store, example[f"capture_{side}"]) for side in ("before", "after")
-    )
+    before, after = (pages.sketch(db._store, example[f"capture_{side}"]) for side in ("before", "after"))
     now = unpack_skeleton(after) if after else skeletons(db, [example["url"]]).get(example["url"])
     return [unpack_skeleton(before), now] if before and now is not None else []
 
@@ -61,10 +59,7 @@ def page_view(db: Database, url: str) -> PageView:
     if row is None:
         raise NotFoundError(f"{url} is not a stored page")
     kept = ("fetched_at", "status", "state", "category", "confidence", "changed")
-    history = [
-        {name: capture[name] for name in kept}
-        for capture in pages.captures(db._store, row["id"], 50)
-    ]
+    history = [{name: capture[name] for name in kept} for capture in pages.captures(db._store, row["id"], 50)]
     traits = {name: row[name] for name in TRAITS if row[name]}
     if row["category"] not in models.names(db._store):
         return PageView(pages.to_record(row), [], traits, [], history[::-1])
@@ -75,19 +70,13 @@ def page_view(db: Database, url: str) -> PageView:
         for tag in sorted({*counts, *profile})
     ]
     tags.sort(key=lambda one: -max(one["page"], one["mean"]))
-    explanation = next(db.classify(stored_url(db, row["url"]), explain=True)).explanation.split(
-        "\n"
-    )
+    explanation = next(db.classify(stored_url(db, row["url"]), explain=True)).explanation.split("\n")
     return PageView(pages.to_record(row), explanation, traits, tags[:_TAGS_SHOWN], history[::-1])
 
 
-def weights_over_time(
-    db: Database, category: str, tags: Iterable[str]
-) -> dict[str, list[tuple[str, float]]]:
+def weights_over_time(db: Database, category: str, tags: Iterable[str]) -> dict[str, list[tuple[str, float]]]:
     days = models.history(db._store, category)
-    return {
-        tag: [(day, values.get(tag, [0, 0, 0])[2]) for day, values in days.items()] for tag in tags
-    }
+    return {tag: [(day, values.get(tag, [0, 0, 0])[2]) for day, values in days.items()] for tag in tags}
 
 
 def drift_levels(db: Database) -> dict[str, list[tuple[str, float]]]:
@@ -119,9 +108,7 @@ def labelled_page(db: Database, number: int) -> dict[str, str] | None:
 
 def site_fronts(db: Database, names: Iterable[str]) -> dict[str, str]:
     """The URL of the page that stands for each site."""
-    return {
-        site: row["url"] for name in names for site, row in sites.fronts(db._store, name).items()
-    }
+    return {site: row["url"] for name in names for site, row in sites.fronts(db._store, name).items()}
 
 
 def largest_sites(db: Database, limit: int) -> dict[str, int]:

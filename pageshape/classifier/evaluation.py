@@ -24,9 +24,7 @@ class Judged:
     site: str
 
 
-def split_by_site(
-    pages: Sequence[Judged], folds: int
-) -> Iterator[tuple[list[Judged], list[Judged]]]:
+def split_by_site(pages: Sequence[Judged], folds: int) -> Iterator[tuple[list[Judged], list[Judged]]]:
     """Training and test pages. Whole sites are dealt out so that labels spread evenly."""
     labels: dict[str, Counter[str]] = {}
     for page in pages:
@@ -136,8 +134,7 @@ def learning_curves(
     parts = np.array_split(np.arange(len(pages)), min(points, len(pages)))
     return {
         method: [
-            {"pages": int(part[-1]) + 1, "accuracy": float(np.array(hits)[part].mean())}
-            for part in parts
+            {"pages": int(part[-1]) + 1, "accuracy": float(np.array(hits)[part].mean())} for part in parts
         ]
         for method, hits in right.items()
     }

@@ -72,9 +72,7 @@ def explain(
     return lines
 
 
-def _evidence(
-    model: PageClassifier, example: Example, best: str, second: str
-) -> tuple[Floats, Floats]:
+def _evidence(model: PageClassifier, example: Example, best: str, second: str) -> tuple[Floats, Floats]:
     """How far each term, and each dense feature, pushes towards `best` and away from `second`."""
     margins, sparse, dense = model._margins, np.zeros(len(example.ids)), []
     alpha = model._shares()[0]
@@ -91,9 +89,7 @@ def _evidence(
     return sparse, dense[0]
 
 
-def _by_word(
-    page: PageFeatures, example: Example, pushes: Floats, words: Sequence[str]
-) -> dict[str, float]:
+def _by_word(page: PageFeatures, example: Example, pushes: Floats, words: Sequence[str]) -> dict[str, float]:
     by_id = dict(zip(example.ids.tolist(), pushes.tolist(), strict=True))
     found: dict[str, float] = {}
     words = [word for word in words if len(word) > 1]
@@ -109,14 +105,13 @@ def _by_word(
 
 def _deciding_tags(model: PageClassifier, page: Floats, best: str, second: str) -> list[str]:
     ours, theirs = model._profile(best), model._profile(second)
-    gains = (page - theirs.mean) ** 2 * theirs.tfda_weights - (
-        page - ours.mean
-    ) ** 2 * ours.tfda_weights
+    gains = (page - theirs.mean) ** 2 * theirs.tfda_weights - (page - ours.mean) ** 2 * ours.tfda_weights
     nearer = np.abs(page - ours.mean) < np.abs(page - theirs.mean)
     return _strongest(
         {
-            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second}"
-            f" {theirs.mean[i]:.1f}%)": gains[i]
+            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second} {theirs.mean[i]:.1f}%)": gains[
+                i
+            ]
             for i in np.flatnonzero(nearer)
         },
         3,

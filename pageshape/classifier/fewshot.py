@@ -29,9 +29,7 @@ def sketch(halves: tuple[Vector, Vector]) -> Floats:
     parts = []
     for vector in halves:
         hashed = mix(vector.ids)
-        parts.append(
-            np.bincount(hashed % WIDTH, vector.values * (hashed >> 20 & 2) - vector.values, WIDTH)
-        )
+        parts.append(np.bincount(hashed % WIDTH, vector.values * (hashed >> 20 & 2) - vector.values, WIDTH))
     return np.array(parts, float)
 
 
@@ -39,17 +37,13 @@ class Memory:
     def __init__(self) -> None:
         self.sketches: dict[Hashable, list[Array]] = {}
 
-    def remember(
-        self, label: Hashable, halves: tuple[Vector, Vector], seen: int, room: int
-    ) -> None:
+    def remember(self, label: Hashable, halves: tuple[Vector, Vector], seen: int, room: int) -> None:
         """Reservoir sampling, with a hash for dice so that a rebuild gives the same model."""
         kept = self.sketches.setdefault(label, [])
         del kept[room:]
         place = len(kept) if len(kept) < room else int(mix(np.array([seen]))[0]) % seen
         if place < room:
-            kept[place : place + 1] = [
-                (sketch(halves) * _SCALE).round().clip(-127, 127).astype(np.int8)
-            ]
+            kept[place : place + 1] = [(sketch(halves) * _SCALE).round().clip(-127, 127).astype(np.int8)]
 
     def others(self, label: Hashable) -> int:
         return sum(len(kept) for other, kept in self.sketches.items() if other != label)

@@ -213,9 +213,7 @@ class PageClassifier(base.Classifier):
             self._profile_table = means, tfda.category_weights(means, deviations)
         return tfda.distance(example.frequencies, *self._profile_table)
 
-    def _terms(
-        self, example: Example, halves: tuple[Vector, Vector], final: bool = False
-    ) -> Floats:
+    def _terms(self, example: Example, halves: tuple[Vector, Vector], final: bool = False) -> Floats:
         """The four terms of `mixing.TERMS` for each category, each between 0 and 1."""
         categories = list(self._labelled)
         margins = self._margins
@@ -235,12 +233,8 @@ class PageClassifier(base.Classifier):
 
     def _fit_young(self) -> tuple[int, list[Hashable], Floats, Floats]:
         if self._young_fit is None:
-            names = [
-                c for c in self._labelled if self._is_young(c) and self._memory.others(c) >= 10
-            ]
-            fit = (
-                self._memory.fit(names, self._shares()[0]) if names else (np.zeros(0), np.zeros(0))
-            )
+            names = [c for c in self._labelled if self._is_young(c) and self._memory.others(c) >= 10]
+            fit = self._memory.fit(names, self._shares()[0]) if names else (np.zeros(0), np.zeros(0))
             self._young_fit = (self._vocabulary.pages, names, *fit)
         return self._young_fit
 
@@ -291,9 +285,7 @@ class PageClassifier(base.Classifier):
             self._born[new] = min(born, self._born.get(new, born))
             both = sketches + self._memory.sketches.get(new, [])
             self._memory.sketches[new] = both[::2] + both[1::2]
-            self._margins.owners = [
-                new if owner == old else owner for owner in self._margins.owners
-            ]
+            self._margins.owners = [new if owner == old else owner for owner in self._margins.owners]
             sums[:, list(self._labelled).index(new)] += moved
         self._centroids = Centroids(sums)
         self._profile_table = self._young_fit = None

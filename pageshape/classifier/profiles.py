@@ -59,9 +59,7 @@ class Moments:
 def tag_arrays(category: Category) -> tuple[Floats, Floats]:
     """Means and deviations, in the order of `TAGS`."""
     rows = [category.tags.get(tag, {}) for tag in TAGS]
-    return np.array([r.get("mean", 0.0) for r in rows]), np.array(
-        [r.get("deviation", 0.0) for r in rows]
-    )
+    return np.array([r.get("mean", 0.0) for r in rows]), np.array([r.get("deviation", 0.0) for r in rows])
 
 
 def distance_matrix(categories: Sequence[Category]) -> dict[str, dict[str, float]]:

@@ -30,9 +30,7 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
     ids = np.flatnonzero(vocabulary.row)
     seen = np.flatnonzero(vocabulary.seen)
     if compact:  # dense features have rows and no document frequency
-        ids = ids[
-            (vocabulary.seen[ids] >= _COMPACT_MIN_PAGES) | np.isin(ids, vocabulary.dense_ids())
-        ]
+        ids = ids[(vocabulary.seen[ids] >= _COMPACT_MIN_PAGES) | np.isin(ids, vocabulary.dense_ids())]
         seen = np.intersect1d(seen, ids)
     rows = np.concatenate(([0], vocabulary.row[ids]))
 
@@ -85,8 +83,7 @@ def load(data: bytes) -> PageClassifier:
         vocabulary.seen[np.cumsum(arrays["seen_ids"], dtype=np.int64)] = arrays["seen"]
         margins.owners = header["owners"]
         margins.weights, margins.precision, sums = (
-            np.ascontiguousarray(arrays[name].T, np.float32)
-            for name in ("weights", "precision", "centroids")
+            np.ascontiguousarray(arrays[name].T, np.float32) for name in ("weights", "precision", "centroids")
         )
         model._centroids = Centroids(sums)
         model._mix.resume(arrays["mix"], vocabulary.pages)

@@ -133,9 +133,7 @@ class Vocabulary:
         self.languages[example.language] += 1
         self.seen[example.ids] += 1
         common = self.seen[example.ids] >= (1 if self.pages <= _ALL_TERMS_UNTIL else 2)
-        ids = np.concatenate(
-            (example.ids[common], _dense_layout(example.measures)[0], CONTENT_BIAS)
-        )
+        ids = np.concatenate((example.ids[common], _dense_layout(example.measures)[0], CONTENT_BIAS))
         self.assign_rows(np.unique(ids[self.row[ids] == 0]))
         for name, value in zip(example.measures, example.values.tolist(), strict=True):
             count, mean, squares = self.scales.get(name, (0, 0.0, 0.0))

@@ -21,14 +21,9 @@ _adapt = click.option(
     "--adapt/--no-adapt", default=None, help="Let confident pages move the profiles.  [default: on]"
 )
 _workers = click.option(
-    "--workers",
-    type=click.IntRange(1, 256),
-    metavar="N",
-    help="Worker processes.  [default: by the cores]",
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes.  [default: by the cores]"
 )
-_cluster = click.option(
-    "--cluster", metavar="ADDRESS", help="A Dask scheduler to work on, or `local`."
-)
+_cluster = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to work on, or `local`.")
 _seed_file = click.option(
     "--seeds", "seed_file", type=Path, metavar="FILE", help="A list of URLs or domains."
 )
@@ -61,9 +56,7 @@ def init(db: Database, empty: bool) -> None:
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @_seed_file
 @click.option("--config", type=Path, metavar="FILE", help="Settings in TOML; options override it.")
-@click.option(
-    "--depth", type=click.IntRange(0), metavar="N", help="Follow links this far from a seed."
-)
+@click.option("--depth", type=click.IntRange(0), metavar="N", help="Follow links this far from a seed.")
 @click.option("--max-pages", type=POSITIVE, metavar="N", help="Stop after this many pages.")
 @click.option(
     "--delay",
@@ -75,9 +68,7 @@ def init(db: Database, empty: bool) -> None:
 @click.option("--exclude", multiple=True, metavar="REGEX", help="Never follow URLs that match.")
 @click.option("--focus", metavar="WORDS", help="Prefer links likely to lead to pages like this.")
 @click.option("--refresh", is_flag=True, default=None, help="Make every page due.")
-@click.option(
-    "--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due."
-)
+@click.option("--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due.")
 @click.option("--min-interval", metavar="TIME", help="Shortest time between visits.  [default: 1h]")
 @click.option("--max-interval", metavar="TIME", help="Longest time between visits.  [default: 30d]")
 @click.option("--render", is_flag=True, default=None, help="Run pages' scripts in Chromium.")
@@ -97,10 +88,7 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
         terminal.summarise(summary, started)
     else:
         say("Nothing is due yet. Add --refresh to visit every page again.")
-    failed = (
-        "error" in summary.skipped
-        or next((p for p in db.export() if p.state == "ok"), None) is None
-    )
+    failed = "error" in summary.skipped or next((p for p in db.export() if p.state == "ok"), None) is None
     if summary.skipped and failed and _read_nothing(summary):
         sys.exit(1)
 
@@ -112,11 +100,7 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
 @_cluster
 @with_database
 def ingest(
-    db: Database,
-    targets: tuple[str, ...],
-    adapt: bool | None,
-    workers: int | None,
-    cluster: str | None,
+    db: Database, targets: tuple[str, ...], adapt: bool | None, workers: int | None, cluster: str | None
 ) -> None:
     """Classify and store saved pages: files, folders, archives and manifests."""
     started = time.monotonic()
@@ -136,9 +120,7 @@ def seeds() -> None:
 @seeds.command("add")
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @_seed_file
-@click.option(
-    "--scope", type=_SCOPE, default="site", show_default=True, help="How far links may lead."
-)
+@click.option("--scope", type=_SCOPE, default="site", show_default=True, help="How far links may lead.")
 @click.option("--depth", type=click.IntRange(0), metavar="N", help="Follow links this far.")
 @with_database
 def add_seeds(

@@ -18,15 +18,11 @@ _TRAITS_SHOWN = "words links images headings tables lists forms code_blocks card
 @click.command()
 @click.argument("words", nargs=-1, required=True)
 @click.option("--sites", is_flag=True, help="Rank whole sites.")
-@click.option(
-    "--limit", type=POSITIVE, default=20, show_default=True, metavar="N", help="How many."
-)
+@click.option("--limit", type=POSITIVE, default=20, show_default=True, metavar="N", help="How many.")
 @click.option("--sql", is_flag=True, help="Print the SQL in place of the results.")
 @with_formats
 @with_database
-def search(
-    db: Database, form: str, words: tuple[str, ...], sites: bool, limit: int, sql: bool
-) -> None:
+def search(db: Database, form: str, words: tuple[str, ...], sites: bool, limit: int, sql: bool) -> None:
     """Find pages by how they look, such as "like a newspaper but without video"."""
     results = db.search(" ".join(words), sites=sites, limit=limit)
     if results.reading:
@@ -51,18 +47,13 @@ def search(
     help="What must be alike.",
 )
 @click.option(
-    "--query",
-    default="",
-    metavar="WORDS",
-    help="Favour pages that share these words with the target.",
+    "--query", default="", metavar="WORDS", help="Favour pages that share these words with the target."
 )
 @click.option("--measure", metavar="M", help="Any one measure of `compare`, in place of --by.")
 @click.option("--weights", type=Weights(), help="Your own mix of sources, in place of --by.")
 @click.option("--where", default="", metavar="WORDS", help="Only pages that fit, as in `search`.")
 @click.option("--one-per-site", is_flag=True, help="Only each site's nearest page.")
-@click.option(
-    "--limit", type=POSITIVE, default=10, show_default=True, metavar="N", help="How many."
-)
+@click.option("--limit", type=POSITIVE, default=10, show_default=True, metavar="N", help="How many.")
 @with_formats
 @with_database
 def similar(db: Database, form: str, target: str, **options: Any) -> None:
@@ -76,9 +67,7 @@ def similar(db: Database, form: str, target: str, **options: Any) -> None:
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@click.option(
-    "--measure", "measures", multiple=True, metavar="M", help="Repeatable.  [default: all]"
-)
+@click.option("--measure", "measures", multiple=True, metavar="M", help="Repeatable.  [default: all]")
 @click.option(
     "--weights",
     type=Weights(),
@@ -121,10 +110,7 @@ def site(db: Database, form: str, name: str) -> None:
     print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
     print(safe(f"Categories: {tally(profile.categories)}"))
     print(f"An average page: {traits}\n\nTemplates:")
-    table(
-        list(map(as_dict, profile.templates)),
-        ["template", "pages", "category", "pattern", "example"],
-    )
+    table(list(map(as_dict, profile.templates)), ["template", "pages", "category", "pattern", "example"])
     if profile.similar:
         print("\nSimilar sites:")
         table(list(map(as_dict, profile.similar)), ["site", "score", "pages", "why"])
@@ -140,12 +126,7 @@ def site(db: Database, form: str, name: str) -> None:
     help="A mix to test; repeatable.  [default: each source]",
 )
 @click.option(
-    "--size",
-    type=POSITIVE,
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="Neighbours of each page.",
+    "--size", type=POSITIVE, default=5, show_default=True, metavar="N", help="Neighbours of each page."
 )
 @with_formats
 @with_database

@@ -38,15 +38,8 @@ def _age(status: Status) -> str:
 
 def print_events(found: Sequence[Event]) -> None:
     for event in found:
-        dates = (
-            f"began {event.began_at}, detected {event.detected_at}{', accepted' * event.accepted}"
-        )
-        print(
-            safe(
-                f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'}"
-                f" ({dates})"
-            )
-        )
+        dates = f"began {event.began_at}, detected {event.detected_at}{', accepted' * event.accepted}"
+        print(safe(f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({dates})"))
         width = shutil.get_terminal_size((100, 20)).columns - 1
         print(
             textwrap.fill(
@@ -62,9 +55,7 @@ def print_events(found: Sequence[Event]) -> None:
 
 @click.command()
 @click.option(
-    "--since",
-    metavar="TIME",
-    help="Only events detected since a date, or within 7d, 12h and so on.",
+    "--since", metavar="TIME", help="Only events detected since a date, or within 7d, 12h and so on."
 )
 @click.option("--site", metavar="SITE", help="Only this site's events.")
 @click.option(
@@ -74,17 +65,10 @@ def print_events(found: Sequence[Event]) -> None:
 )
 @click.option("--trends", is_flag=True, help="List each category's state in place of the events.")
 @click.option(
-    "--compare",
-    nargs=2,
-    metavar="FROM..TO FROM..TO",
-    help="Compare two periods in place of listing events.",
+    "--compare", nargs=2, metavar="FROM..TO FROM..TO", help="Compare two periods in place of listing events."
 )
 @click.option(
-    "--accept",
-    type=int,
-    multiple=True,
-    metavar="ID",
-    help="Take an event's change as the new reference.",
+    "--accept", type=int, multiple=True, metavar="ID", help="Take an event's change as the new reference."
 )
 @with_formats
 @with_database

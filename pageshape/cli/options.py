@@ -14,17 +14,13 @@ Command = Callable[..., Any]
 _FORMATS = {"json": "one JSON array", "nl": "JSON Lines", "csv": "CSV"}
 POSITIVE = click.IntRange(1, 2**40)
 # These states mean that no bytes of a page were had, as against a page that turned out to be junk.
-UNREAD = frozenset(
-    "missing invalid error empty not-html too-large gone disallowed private redirect".split()
-)
+UNREAD = frozenset("missing invalid error empty not-html too-large gone disallowed private redirect".split())
 
 
 def with_database(function: Command) -> Command:
     """Adds --db, and passes an open `Database` as `db`."""
 
-    @click.option(
-        "--db", metavar="PATH", help="The database.  [default: $PAGESHAPE_DB, else pageshape.db]"
-    )
+    @click.option("--db", metavar="PATH", help="The database.  [default: $PAGESHAPE_DB, else pageshape.db]")
     @functools.wraps(function)
     def command(db: str | None, **arguments: Any) -> Any:
         with Database(db) as database:
@@ -57,11 +53,6 @@ class Weights(click.ParamType):  # type: ignore[type-arg]
     ) -> dict[str, float]:
         try:
             pairs = (part.partition("=") for part in value.split(","))
-            return {
-                name.strip().lower(): float(number if equals else 1)
-                for name, equals, number in pairs
-            }
+            return {name.strip().lower(): float(number if equals else 1) for name, equals, number in pairs}
         except ValueError:
-            self.fail(
-                f"{value!r} is not a list of weights, such as content=0.6,title=0.4", param, ctx
-            )
+            self.fail(f"{value!r} is not a list of weights, such as content=0.6,title=0.4", param, ctx)

@@ -31,11 +31,7 @@ def _plain(value: Any) -> Any:
 
 def emit(records: Iterable[Any], form: str, columns: Sequence[str] | type) -> None:
     """Machine formats stream every field. A table shows `columns`, or all those of a record type."""
-    names = (
-        [f.name for f in dataclasses.fields(columns)]
-        if isinstance(columns, type)
-        else list(columns)
-    )
+    names = [f.name for f in dataclasses.fields(columns)] if isinstance(columns, type) else list(columns)
     rows = map(as_dict, records)
     if form == "nl":
         for row in rows:
@@ -84,24 +80,16 @@ def _cell(value: Any) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def table(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> None:
     if not rows:
         return
-    lines = [
-        [safe(name) for name in names],
-        *([_cell(row.get(name)) for name in names] for row in rows),
-    ]
+    lines = [[safe(name) for name in names], *([_cell(row.get(name)) for name in names] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     on_terminal = sys.stdout.isatty()
-    excess = (
-        sum(widths) + 2 * len(widths) - shutil.get_terminal_size().columns if on_terminal else 0
-    )
+    excess = sum(widths) + 2 * len(widths) - shutil.get_terminal_size().columns if on_terminal else 0
     for place, name in enumerate(names):
         if name in _SHORTENED:
             fitted = min(widths[place], 70, max(_LEAST_WIDTH, widths[place] - excess))

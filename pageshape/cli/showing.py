@@ -33,10 +33,7 @@ def demo(db: Database) -> None:
         print(f"1. Crawling {len(web.seeds)} sample sites on this machine")
         with terminal.progress("Crawling") as progress:
             summary = own.crawl(*web.seeds, delay=0, progress=progress)
-        print(
-            f"   {count(summary.pages, 'page')}: {tally(summary.categories)}\n\n2. Searching"
-            " by look"
-        )
+        print(f"   {count(summary.pages, 'page')}: {tally(summary.categories)}\n\n2. Searching by look")
         for query in _DEMO_QUERIES:
             print(f'\n$ pageshape search "{query}"')
             emit(own.search(query, limit=3).pages, "table", ["score", "url", "title", "why"])
@@ -46,9 +43,7 @@ def demo(db: Database) -> None:
                 own.crawl(web.redesign(), delay=0, refresh=True, progress=progress)
         print("\n$ pageshape drift")
         print_events(own.drift())
-        print(
-            f"\nTo see the results in a browser: pageshape serve --db {shlex.quote(str(own.path))}"
-        )
+        print(f"\nTo see the results in a browser: pageshape serve --db {shlex.quote(str(own.path))}")
 
 
 @click.command()
@@ -60,26 +55,15 @@ def demo(db: Database) -> None:
     metavar="N",
     help="0 picks a free one.",
 )
-@click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Any other address needs a token."
-)
-@click.option(
-    "--token", envvar="PAGESHAPE_TOKEN", help="Require this secret.  [default: $PAGESHAPE_TOKEN]"
-)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other address needs a token.")
+@click.option("--token", envvar="PAGESHAPE_TOKEN", help="Require this secret.  [default: $PAGESHAPE_TOKEN]")
 @click.option("--read-only", is_flag=True, help="Allow no teaching and no accepting of events.")
 @with_database
 def serve(db: Database, port: int, host: str, token: str | None, read_only: bool) -> None:
     """Open the web interface."""
     from pageshape.web.server import run
 
-    run(
-        db,
-        host,
-        port,
-        token,
-        read_only,
-        lambda url: say(f"Serving {db.path} at {url} (Ctrl-C stops it)"),
-    )
+    run(db, host, port, token, read_only, lambda url: say(f"Serving {db.path} at {url} (Ctrl-C stops it)"))
 
 
 @click.command()

@@ -27,9 +27,7 @@ def _note_outdated(db: Database) -> None:
 
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[CATEGORY TARGET...]")
-@click.option(
-    "--from", "manifest", metavar="MANIFEST", help="Take pages and labels from a CSV file."
-)
+@click.option("--from", "manifest", metavar="MANIFEST", help="Take pages and labels from a CSV file.")
 @with_database
 def learn(db: Database, arguments: tuple[str, ...], manifest: str | None) -> None:
     """Teach or correct the model. A new name makes a new category."""
@@ -60,9 +58,7 @@ def forget(db: Database, targets: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
-@click.option(
-    "--method", type=_METHOD, default="default", help="`tfda` and `papers` use no learned terms."
-)
+@click.option("--method", type=_METHOD, default="default", help="`tfda` and `papers` use no learned terms.")
 @click.option("--explain", is_flag=True, help="Say why, in plain words.")
 @with_formats
 @with_database
@@ -77,22 +73,11 @@ def classify(db: Database, form: str, targets: tuple[str, ...], method: str, exp
 
     if explain and form == "table":
         for result in results():
-            verdict = (
-                f"{result.category} ({result.confidence:.0%})" if result.category else result.state
-            )
+            verdict = f"{result.category} ({result.confidence:.0%})" if result.category else result.state
             print(safe(f"{result.url}: {verdict}"))
-            print(
-                "".join(
-                    f"  {safe(line)}\n"
-                    for line in (result.explanation or result.detail).split("\n")
-                )
-            )
+            print("".join(f"  {safe(line)}\n" for line in (result.explanation or result.detail).split("\n")))
     else:
-        emit(
-            results(),
-            form,
-            "url state category confidence unsure distance structure content".split(),
-        )
+        emit(results(), form, "url state category confidence unsure distance structure content".split())
     sys.exit(int(UNREAD.issuperset(states)))
 
 
@@ -107,9 +92,7 @@ def categories(db: Database, form: str, name: str | None, matrix: bool) -> None:
     if matrix:
         distances = db.category_distances()
         emit(
-            ({"category": c.category, **distances[c.category]} for c in found),
-            form,
-            ["category", *distances],
+            ({"category": c.category, **distances[c.category]} for c in found), form, ["category", *distances]
         )
     elif form != "table":
         emit(found, form, Category)
@@ -117,13 +100,8 @@ def categories(db: Database, form: str, name: str | None, matrix: bool) -> None:
         say("No categories yet. Teach one with `pageshape learn CATEGORY PAGE`.")
     else:
         tags = [sorted(one.tags.items(), key=lambda item: -item[1]["mean"]) for one in found]
-        commonest = [
-            ", ".join(f"{tag} {values['mean']:.0f}%" for tag, values in top[:4]) for top in tags
-        ]
-        rows = [
-            as_dict(one) | {"commonest tags": text}
-            for one, text in zip(found, commonest, strict=True)
-        ]
+        commonest = [", ".join(f"{tag} {values['mean']:.0f}%" for tag, values in top[:4]) for top in tags]
+        rows = [as_dict(one) | {"commonest tags": text} for one, text in zip(found, commonest, strict=True)]
         table(rows, ["category", "stored", "labelled", "self_assigned", "commonest tags"])
         if name:
             print()
@@ -221,20 +199,13 @@ def alpha(db: Database, value: str) -> None:
 def reclassify(db: Database) -> None:
     """Bring stored pages up to date with the model, without fetching."""
     with terminal.live("Reclassifying…") as update:
-        done = db.reclassify(
-            progress=lambda pages: update(f"Reclassifying: {count(pages, 'page')}")
-        )
+        done = db.reclassify(progress=lambda pages: update(f"Reclassifying: {count(pages, 'page')}"))
     say(f"Reclassified {count(done, 'page')}.")
 
 
 @click.command()
 @click.option(
-    "--limit",
-    type=click.IntRange(1, 5000),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="How many.",
+    "--limit", type=click.IntRange(1, 5000), default=10, show_default=True, metavar="N", help="How many."
 )
 @with_formats
 @with_database
@@ -246,19 +217,10 @@ def suggest(db: Database, form: str, limit: int) -> None:
 @click.command()
 @click.argument("manifest")
 @click.option(
-    "--method",
-    "methods",
-    type=_METHOD,
-    multiple=True,
-    help="Repeatable.  [default: default, tfda, papers]",
+    "--method", "methods", type=_METHOD, multiple=True, help="Repeatable.  [default: default, tfda, papers]"
 )
 @click.option(
-    "--folds",
-    type=click.IntRange(2),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="Groups of sites.",
+    "--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N", help="Groups of sites."
 )
 @click.option(
     "--passes", type=POSITIVE, default=3, show_default=True, metavar="N", help="1 is purely online."
@@ -267,13 +229,7 @@ def suggest(db: Database, form: str, limit: int) -> None:
 @with_formats
 @with_database
 def evaluate(
-    db: Database,
-    form: str,
-    manifest: str,
-    methods: tuple[str, ...],
-    folds: int,
-    passes: int,
-    hide_url: bool,
+    db: Database, form: str, manifest: str, methods: tuple[str, ...], folds: int, passes: int, hide_url: bool
 ) -> None:
     """Cross-validate by site on labelled pages, from an empty model."""
     from pageshape.api import judging
@@ -292,9 +248,7 @@ def evaluate(
         say(f"There are only {first.folds} sites, so there are {first.folds} folds.")
     if len(first.categories) == 1:
         say("Every page has the same label, so the scores say nothing.")
-    emit(
-        results, form, "method accuracy macro_f1 confident_accuracy calibration_error pages".split()
-    )
+    emit(results, form, "method accuracy macro_f1 confident_accuracy calibration_error pages".split())
     if form == "table":
         _details(first)
 

@@ -39,9 +39,7 @@ def count(number: int, thing: str) -> str:
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(
-        f"{n:,} {name}" for name, n in sorted(counts.items(), key=lambda item: -item[1])
-    )
+    return ", ".join(f"{n:,} {name}" for name, n in sorted(counts.items(), key=lambda item: -item[1]))
 
 
 @contextmanager

@@ -35,9 +35,7 @@ class Addon:
 class _Storing:
     def __init__(self, crawler: Crawler) -> None:
         store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
-        self._recorder = Recorder(
-            Keeper(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True)
-        )
+        self._recorder = Recorder(Keeper(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True))
         self._courier = Courier(store.path, time.time)
         self._batch: list[Capture] = []
         self._timer = LoopingCall(self._flush)

@@ -68,9 +68,7 @@ class AddressGuard:
         if not request.meta.get("trusted") and not all(map(is_public, addresses)):
             raise PrivateAddressError(f"{host} is a private address, and is not a seed")
         dnscache.pop(host, None)
-        dnscache[host] = [
-            (IPv6Address if ":" in a else IPv4Address)("TCP", a, 0) for a in addresses
-        ]
+        dnscache[host] = [(IPv6Address if ":" in a else IPv4Address)("TCP", a, 0) for a in addresses]
 
     async def _resolve(self, host: str) -> list[str]:
         expires, addresses = self._answers.get(host, (0.0, []))

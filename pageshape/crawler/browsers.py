@@ -13,9 +13,7 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable
 
 def find_browser() -> str:
     if importlib.util.find_spec("scrapy_playwright") is None:
-        raise PageshapeError(
-            '--render needs the `render` extra: in the checkout, pip install ".[render]"'
-        )
+        raise PageshapeError('--render needs the `render` extra: in the checkout, pip install ".[render]"')
     chosen = os.environ.get("PAGESHAPE_BROWSER")
     for name in [chosen] if chosen else _NAMES:
         if path := shutil.which(name):

@@ -51,12 +51,8 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
     try:
         client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        hint = ". Is this machine's certificate from the scheduler's CA?" * (
-            "SSLEOF" in repr(error)
-        )
-        raise PageshapeError(
-            f"cannot reach the Dask scheduler at {address}: {error}{hint}"
-        ) from None
+        hint = ". Is this machine's certificate from the scheduler's CA?" * ("SSLEOF" in repr(error))
+        raise PageshapeError(f"cannot reach the Dask scheduler at {address}: {error}{hint}") from None
     if not client.nthreads():
         log.warning("the scheduler at %s has no workers yet; waiting for one to join", address)
     return client
@@ -66,9 +62,7 @@ def _check_certificates() -> None:
     import dask.config
 
     for key, needed in (("ca-file", True), ("client.cert", True), ("client.key", False)):
-        variable = (
-            f"DASK_DISTRIBUTED__COMM__TLS__{key.replace('.', '__').replace('-', '_').upper()}"
-        )
+        variable = f"DASK_DISTRIBUTED__COMM__TLS__{key.replace('.', '__').replace('-', '_').upper()}"
         path = dask.config.get(f"distributed.comm.tls.{key}", None)
         if needed and not path:
             raise PageshapeError(f"a tls:// scheduler needs certificates: set {variable}")
@@ -170,9 +164,7 @@ class ClusterPool:
         self.width = max(1, len(self._client.nthreads()))
 
     def start(self, items: list[Item]) -> Callable[[], list[Capture]]:
-        future = self._client.submit(
-            read_items, _Sealed(map(load, items)), self._purpose, pure=False
-        )
+        future = self._client.submit(read_items, _Sealed(map(load, items)), self._purpose, pure=False)
 
         def wait() -> list[Capture]:
             try:

@@ -80,15 +80,11 @@ class _Run:
         self.seeds_version = self.store.setting("seeds_version")
         self.left_out = set()  # a watch, or a crawl that names no seed, takes them all
         if settings.seeds and not settings.watch:
-            self.left_out = {
-                seed.url for seed in set(frontier.seeds(self.store)).difference(planted)
-            }
+            self.left_out = {seed.url for seed in set(frontier.seeds(self.store)).difference(planted)}
         scope = self._scope()
         if not scope.seeds and (settings.seeds or not settings.watch):
             raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
-        self.schedule = Schedule(
-            self.store, settings, scope, self.focus.rank if self.focus else None
-        )
+        self.schedule = Schedule(self.store, settings, scope, self.focus.rank if self.focus else None)
         self.discovery = Discovery(self.store, scope)
         self.settler = Settler(self.recorder, self.schedule, self.discovery, settings, self.focus)
         self.heartbeat = Heartbeat(self.store, settings.watch, self.clock())

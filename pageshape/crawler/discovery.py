@@ -73,9 +73,7 @@ class Discovery:
             before = frontier.count_pattern(self._store, host, family, len(members))
             for place, (url, barren) in enumerate(members, before):
                 priority = depth + (0 if trail.hops else math.log2(1 + place))
-                entries.append(
-                    Entry(url, host, trail.kind, depth, priority, barren, trail.hops, fresh[url])
-                )
+                entries.append(Entry(url, host, trail.kind, depth, priority, barren, trail.hops, fresh[url]))
             self.touched.add(host)
         frontier.add(self._store, entries)
 
@@ -90,9 +88,7 @@ class Discovery:
             for url, anchor in links.items()
         }
 
-    def _past_traps(
-        self, trail: Trail, new: dict[str, str], now: float
-    ) -> Iterator[tuple[str, int, int]]:
+    def _past_traps(self, trail: Trail, new: dict[str, str], now: float) -> Iterator[tuple[str, int, int]]:
         """The URLs that no trap rule stops, each with its host and its count of barren links."""
         year, hosts, facets = time.gmtime(now).tm_year, {}, traps.facet_keys(new)
         # A month of an archive has no new words, yet is not barren if it leads to a new post.

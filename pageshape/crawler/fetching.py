@@ -51,8 +51,7 @@ class LocalFetcher:
         self._deaths += 1
         if self._deaths >= _MAX_DEATHS_IN_A_ROW:
             raise PageshapeError(
-                f"{death.reason}, the last of {self._deaths} in a row. Run the crawl again to"
-                " resume"
+                f"{death.reason}, the last of {self._deaths} in a row. Run the crawl again to resume"
             )
         log.warning("%s; its %d requests will be made again", death.reason, len(death.tasks))
         return [lost(job, "the worker process died") for job in death.tasks]

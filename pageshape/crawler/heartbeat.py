@@ -30,9 +30,7 @@ class Heartbeat:
             summary.waiting = waiting()
             # Counting a huge frontier is slow, so it gets at most a fiftieth of the time.
             self._count_after = before + 50 * (time.monotonic() - before)
-        since, base = (
-            (self._at, self._total) if now - self._started > _RECENT else (self._started, 0)
-        )
+        since, base = (self._at, self._total) if now - self._started > _RECENT else (self._started, 0)
         state = {
             "running": not last,
             "pid": os.getpid(),

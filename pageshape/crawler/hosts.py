@@ -83,12 +83,7 @@ class Host:
         if failed:
             pause = self._back_off(visit, is_robots)
         else:
-            self.failures, self.successes, self.problem, self.down = (
-                0,
-                self.successes + 1,
-                "",
-                False,
-            )
+            self.failures, self.successes, self.problem, self.down = (0, self.successes + 1, "", False)
         if visit.retry_after:
             self.problem += f", with Retry-After {visit.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, visit.retry_after or 0))

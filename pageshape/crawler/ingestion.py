@@ -20,10 +20,7 @@ _BATCH_SECONDS = 1.0
 
 
 def ingest(
-    open_keeper: Callable[[], Keeper],
-    captures: Iterable[Capture],
-    adapt: bool,
-    progress: Progress | None,
+    open_keeper: Callable[[], Keeper], captures: Iterable[Capture], adapt: bool, progress: Progress | None
 ) -> Summary:
     """The database is opened, and if need be created, only once there is something to store."""
     summary = Summary()
@@ -43,9 +40,7 @@ def ingest(
     return summary
 
 
-def _batches(
-    captures: Iterable[Capture], summary: Summary, stop: threading.Event
-) -> Iterator[list[Capture]]:
+def _batches(captures: Iterable[Capture], summary: Summary, stop: threading.Event) -> Iterator[list[Capture]]:
     batch: list[Capture] = []
     started = time.monotonic()
     for capture in captures:

@@ -57,10 +57,7 @@ def fetch(wanted: Sequence[str]) -> dict[str, Capture]:
                     found[url] = Capture(Source(url), "error", "the host could not be asked now")
                 else:
                     failure = Capture(
-                        Source(row["url"], status=row["status"]),
-                        row["state"],
-                        row["detail"],
-                        row["title"],
+                        Source(row["url"], status=row["status"]), row["state"], row["detail"], row["title"]
                     )
                     found[url] = fetcher.captures.get(row["url"], failure)
     finally:

@@ -52,8 +52,7 @@ class _LocalPool:
             for result in self._workers.collect(1.0):
                 if isinstance(result, Death):
                     near = (
-                        f" while reading {result.tasks[0][1][0].source.name} or a page just"
-                        " after it"
+                        f" while reading {result.tasks[0][1][0].source.name} or a page just after it"
                         if result.tasks
                         else ""
                     )
@@ -115,9 +114,7 @@ def _tasks(
 
 def _look_up(sources: list[Source], store: Store | None) -> list[Capture]:
     found = {source.url: stored(store, source.url) if store else None for source in sources}
-    if wanted := [
-        url for url, capture in found.items() if capture is None and not url.startswith("file:")
-    ]:
+    if wanted := [url for url, capture in found.items() if capture is None and not url.startswith("file:")]:
         from pageshape.crawler.live import fetch
 
         found |= fetch(wanted)
@@ -143,9 +140,7 @@ def stored(store: Store, url: str) -> Capture | None:
     example = shape = None
     if row["state"] == "ok":
         try:
-            features = PageFeatures.from_bytes(
-                row["url"], next(pages.features(store, [row["id"]]))["data"]
-            )
+            features = PageFeatures.from_bytes(row["url"], next(pages.features(store, [row["id"]]))["data"])
         except ValueError:
             return None
         example = to_example(features)

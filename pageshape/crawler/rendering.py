@@ -23,9 +23,7 @@ _QUIET_SECONDS = 0.5
 _TIMER_SECONDS = 3.0  # for what is drawn later, with no request
 _STALL_SECONDS = 10.0  # for a slow request of a page that has something to show
 _LEAST_TEXT = 40  # characters
-_MEASURE = (
-    "[document.getElementsByTagName('*').length, document.body?.innerText.trim().length ?? 0]"
-)
+_MEASURE = "[document.getElementsByTagName('*').length, document.body?.innerText.trim().length ?? 0]"
 # A router may have changed the address that relative links start from.
 _SERIALISE = """url => {
     if (location.href.split('#')[0] !== url && !document.querySelector('base[href]'))

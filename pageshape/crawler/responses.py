@@ -22,11 +22,7 @@ _TRANSIENT = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The first pattern found in an exception's names and text gives the reason, and whether to retry.
 _REASONS = (
-    (
-        r"certificate|verificationerror|ssl|tls",
-        "the TLS certificate or handshake was not accepted",
-        False,
-    ),
+    (r"certificate|verificationerror|ssl|tls", "the TLS certificate or handshake was not accepted", False),
     (r"gaierror|dnslookup|resolvehost", "the host name was not found", True),
     (r"refused", "connection refused", True),
     (r"timeout|timed out", "timed out", True),
@@ -43,22 +39,15 @@ def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visi
     now, status = time.time(), response.status
     visit = Visit(job, now, status, transient=status in _TRANSIENT)
     if settings.warc and status != 304 and "download_stopped" not in response.flags:
-        pairs = [
-            (k.decode("latin-1"), v.decode("latin-1"))
-            for k, vs in response.headers.items()
-            for v in vs
-        ]
+        pairs = [(k.decode("latin-1"), v.decode("latin-1")) for k, vs in response.headers.items() for v in vs]
         visit = replace(visit, exchange=Exchange(pairs, response.body))
     if status >= 400:
         visit = replace(visit, retry_after=robots.retry_after(header(response, "Retry-After"), now))
     if status in _REDIRECTS and (location := response.headers.get("Location")):
-        visit = replace(
-            visit, location=urls.resolver(job.url)(location.decode("utf-8", "replace")) or ""
-        )
+        visit = replace(visit, location=urls.resolver(job.url)(location.decode("utf-8", "replace")) or "")
     if visit.location == job.url and job.kind == PAGE:
         cookies = [
-            value.decode("latin-1").partition(";")[0]
-            for value in response.headers.getlist("Set-Cookie")
+            value.decode("latin-1").partition(";")[0] for value in response.headers.getlist("Set-Cookie")
         ]
         spelling = urljoin(response.url, header(response, "Location"))
         visit = replace(visit, insisted=(spelling, "; ".join(cookies)))
@@ -74,27 +63,19 @@ def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visi
         if listed is not None or job.kind != PAGE:
             return replace(visit, listed=listed or ())
     source = Source(job.url, at=now, status=status)
-    capture = prepare(
-        source, response.body, content_type, Purpose.TEACH if job.keep_html else Purpose.STORE
-    )
+    capture = prepare(source, response.body, content_type, Purpose.TEACH if job.keep_html else Purpose.STORE)
     tags = [value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag")]
     if robots.header_forbids_following(tags, settings.user_agent):
         capture = replace(capture, links=(), feeds=())
     if visit.location:
         capture = replace(capture, detail=f"moved to {visit.location}")
     elif status in _REDIRECTS:
-        capture = replace(
-            capture, state="error", detail="redirects to something that is not an http(s) URL"
-        )
+        capture = replace(capture, state="error", detail="redirects to something that is not an http(s) URL")
     return replace(visit, capture=capture, location=visit.location or capture.redirect)
 
 
 def read_failure(job: Job, error: BaseException) -> Visit:
-    text = (
-        f"{error!r} {error.__cause__!r}".replace(job.url, "")
-        .replace(urls.hostname(job.url), "")
-        .lower()
-    )
+    text = f"{error!r} {error.__cause__!r}".replace(job.url, "").replace(urls.hostname(job.url), "").lower()
     state, transient = "error", False
     if isinstance(error, PrivateAddressError):
         state, reason = "private", str(error)

@@ -22,9 +22,7 @@ def product_token(user_agent: str) -> str:
     >>> product_token("Mozilla/5.0 (compatible; AuditBot/2.1)"), product_token("pageshape/1")
     ('auditbot', 'pageshape')
     """
-    name = re.search(r"compatible; *([A-Za-z_-]+)", user_agent) or re.match(
-        r"([A-Za-z_-]+)", user_agent
-    )
+    name = re.search(r"compatible; *([A-Za-z_-]+)", user_agent) or re.match(r"([A-Za-z_-]+)", user_agent)
     return name[1].lower() if name else "pageshape"
 
 
@@ -74,9 +72,7 @@ def header_forbids_following(values: list[str], user_agent: str) -> bool:
     for value in values:
         agent, colon, rest = (part.strip().lower() for part in value.partition(":"))
         for_another = (
-            colon
-            and "," not in agent
-            and agent not in (product_token(user_agent), *_VALUED_DIRECTIVES)
+            colon and "," not in agent and agent not in (product_token(user_agent), *_VALUED_DIRECTIVES)
         )
         if not for_another and forbids_following(f"{agent},{rest}"):
             return True

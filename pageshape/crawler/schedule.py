@@ -57,11 +57,7 @@ class Schedule:
             elif self._room_on(host) <= 0 or (not watch and (host.down or wait > PATIENCE)):
                 self._left.add(host.id)
                 if host.down and not host.needs_robots(now):
-                    log.warning(
-                        "%s keeps failing (%s); run the crawl again later",
-                        host.origin,
-                        host.problem,
-                    )
+                    log.warning("%s keeps failing (%s); run the crawl again later", host.origin, host.problem)
                 elif wait > PATIENCE and not host.down:
                     log.warning(
                         "%s asks for a pause of %s; run the crawl again after that",
@@ -109,9 +105,7 @@ class Schedule:
             ]
             if not ready:
                 return
-            ready.sort(
-                key=lambda host: host.queue[0]["priority"] if self._rank else host.pace.ready_at
-            )
+            ready.sort(key=lambda host: host.queue[0]["priority"] if self._rank else host.pace.ready_at)
             for host in ready[: 1 if self._rank else None]:
                 if (
                     self.open < most
@@ -202,6 +196,5 @@ class Schedule:
     def next_moment(self, now: float) -> float:
         """When the next host that is waiting becomes ready."""
         return min(
-            (h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now),
-            default=float("inf"),
+            (h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now), default=float("inf")
         )

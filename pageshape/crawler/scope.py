@@ -41,8 +41,7 @@ def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> 
                 frontier.reread_robots(store, seed.site)
             frontier.save_seed(store, seed)
             frontier.add(
-                store,
-                [Entry(url, frontier.host_id(store, urls.origin(url), seed.site, claim=True))],
+                store, [Entry(url, frontier.host_id(store, urls.origin(url), seed.site, claim=True))]
             )
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
@@ -51,9 +50,7 @@ def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> 
 
 
 class Scope:
-    def __init__(
-        self, settings: CrawlSettings, seeds: Iterable[Seed], moved: dict[str, list[str]]
-    ) -> None:
+    def __init__(self, settings: CrawlSettings, seeds: Iterable[Seed], moved: dict[str, list[str]]) -> None:
         """`moved` holds, for each root, the URLs that its seeds redirected to."""
         self._settings = settings
         self._include = [re.compile(pattern) for pattern in settings.include]
@@ -104,11 +101,7 @@ class Scope:
         if plain_seed or (site, True) in self._given_sites:
             if not plain_seed and not url.startswith("https:"):
                 return {}
-            headers = {
-                **settings.scrapy.get("DEFAULT_REQUEST_HEADERS", {}),
-                **settings.headers,
-                **headers,
-            }
+            headers = {**settings.scrapy.get("DEFAULT_REQUEST_HEADERS", {}), **settings.headers, **headers}
         if secret := self._credentials.get(urls.origin(url)):
             headers["Authorization"] = secret
         return headers
@@ -117,9 +110,7 @@ class Scope:
 def _wider(one: Seed, other: Seed) -> Seed:
     scope = max(one.scope, other.scope, key=("host", "site", "web").index)
     unlimited = one.depth is None or other.depth is None
-    return Seed(
-        one.url, one.site, scope, None if unlimited else max(one.depth or 0, other.depth or 0)
-    )
+    return Seed(one.url, one.site, scope, None if unlimited else max(one.depth or 0, other.depth or 0))
 
 
 def _credentials(text: str) -> tuple[str, str] | None:

@@ -74,9 +74,7 @@ def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
         name = given.lower().replace("-", "_")
         if name not in names:
             close = difflib.get_close_matches(name, names, 1)
-            raise UsageError(
-                f"unknown setting {given!r}" + (f"; did you mean {close[0]}?" if close else "")
-            )
+            raise UsageError(f"unknown setting {given!r}" + (f"; did you mean {close[0]}?" if close else ""))
         if value is not None:
             try:
                 checked[name] = _checked(name, value)
@@ -118,10 +116,7 @@ def _checked(name: str, value: Any) -> Any:
         )
         need(value > 0 or name == "delay", "more than zero")
     elif name in _LOWEST:
-        need(
-            type(value) is int and _LOWEST[name] <= value < 2**53,
-            f"a whole number from {_LOWEST[name]} up",
-        )
+        need(type(value) is int and _LOWEST[name] <= value < 2**53, f"a whole number from {_LOWEST[name]} up")
     elif name in _SWITCHES:
         need(isinstance(value, bool), "true or false")
     elif name in _TEXTS:
@@ -131,10 +126,7 @@ def _checked(name: str, value: Any) -> Any:
         need(value in SCOPES, "host, site or web")
     elif name in ("seeds", "include", "exclude"):
         value = [value] if isinstance(value, str) else value
-        need(
-            isinstance(value, list | tuple) and all(isinstance(v, str) for v in value),
-            "a list of strings",
-        )
+        need(isinstance(value, list | tuple) and all(isinstance(v, str) for v in value), "a list of strings")
         for pattern in value if name != "seeds" else ():
             re.compile(pattern)
     else:

@@ -24,9 +24,7 @@ _MAX_SITEMAP_NESTING = 4
 _MAX_SITEMAPS = 50  # named by one robots.txt
 
 
-def next_interval(
-    before: float | None, changed: bool, front: bool, settings: CrawlSettings
-) -> float:
+def next_interval(before: float | None, changed: bool, front: bool, settings: CrawlSettings) -> float:
     """Halve the wait after a change and lengthen it by half after none, within the user's bounds.
 
     A new page starts midway between the bounds, and a seed or sitemap at the lower one.
@@ -86,11 +84,7 @@ class Settler:
             self._follow(host, row, visit)
         for number in {visit.job.host for visit in visits}:
             host = hosts[number]
-            state = {
-                "ready_at": host.pace.ready_at,
-                "failures": host.failures,
-                "problem": host.problem,
-            }
+            state = {"ready_at": host.pace.ready_at, "failures": host.failures, "problem": host.problem}
             frontier.update(self._store, "host", number, state)
 
     def _vetted(self, capture: Capture, row: Row, location: str) -> Capture:
@@ -123,15 +117,10 @@ class Settler:
             return {url: Capture(Source(url, at=visit.at), state, host.problem) for url in named}
         if not host.needs_robots(visit.at):
             frontier.update(
-                self._store,
-                "host",
-                host.id,
-                {"robots": host.rules.text, "robots_at": host.robots_at},
+                self._store, "host", host.id, {"robots": host.rules.text, "robots_at": host.robots_at}
             )
             found = list(filter(None, map(urls.resolver(f"{host.origin}/"), host.rules.sitemaps)))
-            self._add_sitemaps(
-                host, found[:_MAX_SITEMAPS] or [f"{host.origin}/sitemap.xml"], visit.at
-            )
+            self._add_sitemaps(host, found[:_MAX_SITEMAPS] or [f"{host.origin}/sitemap.xml"], visit.at)
         return {}
 
     def _add_sitemaps(self, host: Host, found: Sequence[str], now: float) -> None:
@@ -154,19 +143,14 @@ class Settler:
         state = visit.capture.state if visit.capture else "ok"
         if state != NOT_MODIFIED and visit.status != 304:
             keep = state == "ok"
-            values |= {
-                "etag": visit.etag if keep else None,
-                "modified": visit.modified if keep else None,
-            }
+            values |= {"etag": visit.etag if keep else None, "modified": visit.modified if keep else None}
         frontier.update(self._store, "frontier", row["id"], values)
 
     def _follow(self, host: Host, row: Row, visit: Visit) -> None:
         add, url, capture = self._discovery.add, row["url"], visit.capture
         if host.root not in self._schedule.scope.roots:
             return
-        here = Trail(
-            host.root, url, row["depth"], row["kind"], row["barren"], novel=not row["barren"]
-        )
+        here = Trail(host.root, url, row["depth"], row["kind"], row["barren"], novel=not row["barren"])
         if visit.location and row["hops"] < traps.MAX_REDIRECTS:
             if row["depth"] == 0:
                 self._seed_moved(host.root, visit.location)

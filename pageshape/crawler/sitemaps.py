@@ -11,13 +11,7 @@ from pageshape.crawler.jobs import PAGE, SITEMAP
 from pageshape.features.decoding import NoPage, gunzip
 from pageshape.limits import MAX_LINKS
 
-_ENTRIES = {
-    "urlset": "url",
-    "sitemapindex": "sitemap",
-    "rss": "item",
-    "rdf": "item",
-    "feed": "entry",
-}
+_ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
 
 
 def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
@@ -30,9 +24,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
         lines = body.decode("utf-8", "replace").splitlines()
         found = [(to, PAGE) for line in lines[:MAX_LINKS] if (to := urls.normalize(line))]
         return tuple(found) or None
-    parser = etree.XMLParser(
-        recover=True, resolve_entities=False, no_network=True, remove_comments=True
-    )
+    parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
     try:
         root: Any = etree.fromstring(body, parser)
     except etree.XMLSyntaxError:
@@ -48,9 +40,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
         if _name(child) in ("loc", "link", entry) and child.get("rel", "alternate") == "alternate"
         if child.get("hreflang") is None
     )
-    return tuple((to, kind) for text in addresses if text.strip() and (to := resolve(text)))[
-        :MAX_LINKS
-    ]
+    return tuple((to, kind) for text in addresses if text.strip() and (to := resolve(text)))[:MAX_LINKS]
 
 
 def _name(element: Any) -> str:

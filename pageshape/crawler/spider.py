@@ -38,9 +38,7 @@ _MIDDLEWARES_KEPT = (
 def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
     stock = default_settings.DOWNLOADER_MIDDLEWARES_BASE
     kept: dict[Any, Any] = {
-        k: v
-        for k, v in stock.items()
-        if k.endswith(tuple(f"{n}Middleware" for n in _MIDDLEWARES_KEPT))
+        k: v for k, v in stock.items() if k.endswith(tuple(f"{n}Middleware" for n in _MIDDLEWARES_KEPT))
     }
     handlers = default_settings.DOWNLOAD_HANDLERS_BASE
     values = {
@@ -68,9 +66,7 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
 class ShapeSpider(Spider):
     name = "pageshape"
 
-    def __init__(
-        self, options: CrawlSettings, jobs: Iterable[Job], send: Callable[[Visit], None]
-    ) -> None:
+    def __init__(self, options: CrawlSettings, jobs: Iterable[Job], send: Callable[[Visit], None]) -> None:
         super().__init__()
         self._options, self._jobs, self._send = options, jobs, send
         self._renderer = Renderer(self, options) if options.render else None

@@ -32,11 +32,7 @@ class WarcLog:
         for visit in visits:
             if visit.exchange and visit.status:
                 body = visit.exchange.body
-                pairs = [
-                    pair
-                    for pair in visit.exchange.headers
-                    if pair[0].lower() not in _TRANSFER_HEADERS
-                ]
+                pairs = [pair for pair in visit.exchange.headers if pair[0].lower() not in _TRANSFER_HEADERS]
                 line = f"{visit.status} {responses.get(visit.status, 'Unknown')}"
                 record = writer.create_warc_record(
                     visit.job.url,

@@ -94,9 +94,7 @@ class Workers:
             _write(process.stdin, message)
 
     def submit(self, key: Hashable, task: Any) -> None:
-        process = (
-            min(self._tasks, key=lambda one: len(self._tasks[one]), default=None) or self._start()
-        )
+        process = min(self._tasks, key=lambda one: len(self._tasks[one]), default=None) or self._start()
         self._tasks[process][key] = task
         self._tell(process, task)
 
@@ -111,11 +109,7 @@ class Workers:
                 if message is None:
                     tasks = list(self._tasks.pop(process).values())
                     code = self._end(process)
-                    how = (
-                        f"was killed by signal {-code}"
-                        if code < 0
-                        else f"exited with status {code}"
-                    )
+                    how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
                     found.append(Death(f"worker process {process.pid} {how}", tasks))
                 elif self._tasks[process].pop(message[0], None) is not None:
                     found.append(message[1])

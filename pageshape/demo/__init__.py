@@ -19,9 +19,7 @@ class SampleWeb:
 
     def __init__(self) -> None:
         self._pages = [make() for make in sites.ALL]
-        self._servers = [
-            ThreadingHTTPServer(("127.0.0.1", 0), _handler(pages)) for pages in self._pages
-        ]
+        self._servers = [ThreadingHTTPServer(("127.0.0.1", 0), _handler(pages)) for pages in self._pages]
         self.seeds = [f"http://127.0.0.1:{server.server_port}/" for server in self._servers]
         self._edition = 0
 
@@ -77,6 +75,4 @@ def demo_database(wanted: Database) -> Iterator[Database]:
             db._store.set_setting("demo", [len(sites.ALL)] * 2)
             yield db
             return
-    raise PageshapeError(
-        f"{wanted.path} holds your own pages; give the demo another file with --db"
-    )
+    raise PageshapeError(f"{wanted.path} holds your own pages; give the demo another file with --db")

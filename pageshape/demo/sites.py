@@ -27,9 +27,7 @@ def _page(template: str, macro: str, **values: Any) -> str:
     return str(getattr(_environment().get_template(f"{template}.html").module, macro)(**values))
 
 
-def _paragraphs(
-    dice: random.Random, sentences: list[str], count: int, length: int = 4
-) -> list[str]:
+def _paragraphs(dice: random.Random, sentences: list[str], count: int, length: int = 4) -> list[str]:
     return [" ".join(dice.sample(sentences, length)) for _ in range(count)]
 
 
@@ -48,9 +46,7 @@ def newspaper(edition: int = 0) -> dict[str, str]:
     ]
     shared = {"sections": list(words.HEADLINES), "modern": edition > 0}
     pages = {
-        story["path"]: _page(
-            "newspaper", "story", item=story, others=dice.sample(stories, 4), **shared
-        )
+        story["path"]: _page("newspaper", "story", item=story, others=dice.sample(stories, 4), **shared)
         for story in stories
     }
     return {"/": _page("newspaper", "front", stories=stories, **shared), **pages}  # type: ignore[dict-item]
@@ -76,9 +72,7 @@ def shop() -> dict[str, str]:
             "shop", "shelf", name=shelf, goods=goods, shelves=shelves
         )
         pages |= {
-            f"/products/{_slug(str(item['name']))}": _page(
-                "shop", "product", item=item, shelves=shelves
-            )
+            f"/products/{_slug(str(item['name']))}": _page("shop", "product", item=item, shelves=shelves)
             for item in goods
         }
     for title in words.GUIDES:
@@ -91,11 +85,7 @@ def shop() -> dict[str, str]:
 def forum() -> dict[str, str]:
     dice = random.Random(2)
     threads = [
-        {
-            "title": title,
-            "path": f"/threads/{_slug(title)}.{100 + n}",
-            "replies": dice.randint(4, 12),
-        }
+        {"title": title, "path": f"/threads/{_slug(title)}.{100 + n}", "replies": dice.randint(4, 12)}
         for n, title in enumerate(words.THREADS)
     ]
     pages = {"/": _page("forum", "index", threads=threads)}
@@ -108,16 +98,11 @@ def forum() -> dict[str, str]:
 def manual() -> dict[str, str]:
     dice = random.Random(3)
     paths = {
-        name: "/" if place == 0 else f"/docs/{_slug(name)}.html"
-        for place, name in enumerate(words.CHAPTERS)
+        name: "/" if place == 0 else f"/docs/{_slug(name)}.html" for place, name in enumerate(words.CHAPTERS)
     }
     return {
         path: _page(
-            "manual",
-            "chapter",
-            name=name,
-            paths=paths,
-            text=_paragraphs(dice, words.REFERENCE, 6, 3),
+            "manual", "chapter", name=name, paths=paths, text=_paragraphs(dice, words.REFERENCE, 6, 3)
         )
         for name, path in paths.items()
     }

@@ -28,8 +28,7 @@ def kind_of(url: str) -> str:
         return "webhook"
     if importlib.util.find_spec("apprise") is None:
         raise PageshapeError(
-            "receivers other than http(s) need the `notify` extra: in the checkout, pip"
-            ' install ".[notify]"'
+            'receivers other than http(s) need the `notify` extra: in the checkout, pip install ".[notify]"'
         )
     import apprise
 
@@ -54,13 +53,9 @@ def deliver(store: Store, now: float, everything: bool = False) -> tuple[int, in
             store, alert, now + 6 * _TIMEOUT
         ):
             problem = (_post if alert["kind"] == "webhook" else _notify)(alert["url"], event)
-            events.settle_alert(
-                store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert["attempts"], 12))
-            )
+            events.settle_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert["attempts"], 12)))
             if problem:
-                log.warning(
-                    "alert to %s failed (%s); it stays queued", redacted(alert["url"]), problem
-                )
+                log.warning("alert to %s failed (%s); it stays queued", redacted(alert["url"]), problem)
                 dead.add(alert["receiver"])
             sent, failed = sent + (not problem), failed + bool(problem)
     return sent, failed

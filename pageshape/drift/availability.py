@@ -18,12 +18,8 @@ def check(store: Store, page: Row, history: Sequence[Row]) -> int:
     """`history` is the page's captures, oldest first. Returns the events raised."""
     site, key = page["site"], f"down {page['site']}"
     target = pages.final(store, page["url"]) if page["state"] == "redirect" else None
-    fine = (
-        ("ok", "disallowed") if target and target["state"] not in _NOT_FAILURES else _NOT_FAILURES
-    )
-    failures = list(takewhile(lambda capture: capture["state"] not in fine, reversed(history)))[
-        ::-1
-    ]
+    fine = ("ok", "disallowed") if target and target["state"] not in _NOT_FAILURES else _NOT_FAILURES
+    failures = list(takewhile(lambda capture: capture["state"] not in fine, reversed(history)))[::-1]
     down = observations.state(store, key)
     if down:
         if history[-1]["state"] == "ok" and (

@@ -29,13 +29,9 @@ def check(store: Store, site: str, now: str) -> int:
     revisited = state.pop("revisited", False)
     # Pages come in bursts by section, so the first day's finds only ever complete the reference.
     young = from_iso(now) - from_iso(first) < DAY and not revisited
-    unfinished = (
-        frontier.has_unvisited(store, site) and from_iso(now) - from_iso(first) < _FIRST_CRAWL
-    )
+    unfinished = frontier.has_unvisited(store, site) and from_iso(now) - from_iso(first) < _FIRST_CRAWL
     raised = 0
-    if not state.get("settled") and (
-        young or unfinished or state.get("unfinished") or "counts" not in state
-    ):
+    if not state.get("settled") and (young or unfinished or state.get("unfinished") or "counts" not in state):
         state |= {"counts": counts, "last_page": pages.last_id(store), "unfinished": unfinished}
     elif counts and any(state["counts"].values()):
         state["settled"] = True
@@ -50,9 +46,7 @@ def note_revisit(store: Store, site: str) -> None:
         observations.save_state(store, f"census {site}", state | {"revisited": True})
 
 
-def _compare(
-    store: Store, site: str, state: dict[str, Any], counts: dict[str, int], now: str
-) -> int:
+def _compare(store: Store, site: str, state: dict[str, Any], counts: dict[str, int], now: str) -> int:
     names = sorted({*counts, *state["counts"]})
     before, after = (
         np.array([side.get(name, 0) for name in names], float) for side in (state["counts"], counts)
@@ -68,13 +62,11 @@ def _compare(
     if state.get("event") or move < _LEAST_MOVE or np.abs(scores).max() < _THRESHOLD:
         return 0
     summary = (
-        f"The mix of categories on {site} has changed:"
-        f" {statistics.moved_shares(names, old, new, scores)}"
+        f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
     )
     category = names[int(np.argmax(np.abs(new - old) + 1e-6 * (new > old)))]
     state["event"] = events.add(
-        store,
-        Event(0, "mix", category, site, began, now, summary, False, share_details(names, old, new)),
+        store, Event(0, "mix", category, site, began, now, summary, False, share_details(names, old, new))
     )
     return 1
 
@@ -82,9 +74,5 @@ def _compare(
 def reset(store: Store, site: str) -> None:
     """Accepting an event: the site as it stands becomes the reference."""
     state = observations.state(store, f"census {site}")
-    fresh = {
-        "counts": sites.category_counts(store, site),
-        "last_page": pages.last_id(store),
-        "settled": True,
-    }
+    fresh = {"counts": sites.category_counts(store, site), "last_page": pages.last_id(store), "settled": True}
     observations.save_state(store, f"census {site}", fresh | {"first_at": state["first_at"]})

@@ -50,13 +50,10 @@ class Monitor:
             self._observe(page, site, period, to_iso(moment))
 
     def _check_page(self, page: int, captures: int = _HISTORY) -> None:
-        row, history = (
-            pages.by_ids(self._store, [page])[page],
-            pages.captures(self._store, page, captures),
+        row, history = (pages.by_ids(self._store, [page])[page], pages.captures(self._store, page, captures))
+        self._raised += redesigns.check(self._store, row, history, captures < 0) + availability.check(
+            self._store, row, history
         )
-        self._raised += redesigns.check(
-            self._store, row, history, captures < 0
-        ) + availability.check(self._store, row, history)
 
     def _observe(self, page: int, site: str, period: int, at: str) -> None:
         store = self._store
@@ -67,9 +64,7 @@ class Monitor:
         row = pages.by_ids(store, [page])[page]
         if page in sample or row["category"] is None:
             return
-        observations.add(
-            store, row, at, period, populations.pack_tags(pages.tag_counts(store, page))
-        )
+        observations.add(store, row, at, period, populations.pack_tags(pages.tag_counts(store, page)))
         if not sample:
             observations.prune(store, site, period, _PERIODS_KEPT)
         self._news["mix", None] += not sample
@@ -78,9 +73,7 @@ class Monitor:
         self._check_populations(final=False)
 
     def _check_populations(self, final: bool) -> None:
-        due = [
-            key for key, count in self._news.items() if count >= (1 if final else _EVERY[key[0]])
-        ]
+        due = [key for key, count in self._news.items() if count >= (1 if final else _EVERY[key[0]])]
         if due and observations.is_settled(self._store):
             for kind, category in due:
                 del self._news[kind, category]

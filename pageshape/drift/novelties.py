@@ -19,9 +19,7 @@ _RECENT = 5000  # observations
 
 def check(store: Store, now: str) -> int:
     rows = [
-        row
-        for row in observations.recent_unsure(store, _RECENT)
-        if len(row["layout"]) >= 2 * _LEAST_SHINGLES
+        row for row in observations.recent_unsure(store, _RECENT) if len(row["layout"]) >= 2 * _LEAST_SHINGLES
     ]
     if len(rows) < _SITES:
         return 0
@@ -43,14 +41,11 @@ def check(store: Store, now: str) -> int:
             examples = [row["url"] for row in reversed(members.values())][:10]
             command = f"pageshape learn NAME {shlex.join(examples)}"
             summary = (
-                f"Pages on {len(members)} sites share a layout that fits no category. To teach"
-                f" it: {command}"
+                f"Pages on {len(members)} sites share a layout that fits no category. To teach it: {command}"
             )
             began = min(row["at"] for row in members.values())
             details = {"urls": examples, "command": command}
-            events.add(
-                store, Event(0, "new-layout", None, None, began, now, summary, False, details)
-            )
+            events.add(store, Event(0, "new-layout", None, None, began, now, summary, False, details))
             raised += 1
     observations.save_state(store, "new-layout", state | {"checked_at": now})
     return raised

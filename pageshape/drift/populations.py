@@ -59,11 +59,7 @@ def by_site(rows: Sequence[Row], values: Floats, visits: bool = False) -> tuple[
 
 
 def tag_values(rows: Sequence[Row]) -> Floats:
-    return (
-        np.frombuffer(b"".join(row["tags"] for row in rows), "<f2")
-        .reshape(len(rows), -1)
-        .astype(float)
-    )
+    return np.frombuffer(b"".join(row["tags"] for row in rows), "<f2").reshape(len(rows), -1).astype(float)
 
 
 def share_values(rows: Sequence[Row], names: Sequence[str]) -> Floats:
@@ -104,13 +100,9 @@ def check(store: Store, category: str | None) -> int:
         if findings := list(_test_windows(plan, earliest, latest, names)):
             finding, firsts = max(findings, key=lambda pair: pair[0].level)
             now = latest[0]["at"]
-            state["levels"] = [*state.get("levels", []), [now, round(finding.level, 3)]][
-                -_LEVELS_KEPT:
-            ]
+            state["levels"] = [*state.get("levels", []), [now, round(finding.level, 3)]][-_LEVELS_KEPT:]
             if finding.level >= 1 and not state.get("event"):
-                began = firsts[statistics.onset(finding.before, finding.after, finding.scores)][
-                    "at"
-                ]
+                began = firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
                 event = _event(finding, category, names, began, now)
                 state |= {"event": events.add(store, event), "mark": [now, latest[0]["id"]]}
                 raised = 1
@@ -128,9 +120,7 @@ def _test_windows(
     plan: Plan, earliest: list[Row], latest: list[Row], names: list[str]
 ) -> Iterator[tuple[Finding, list[Row]]]:
     """Each window of the newest rows against the reference before it: shares of `names`, or tags."""
-    old, new = (
-        share_values(rows, names) if names else tag_values(rows) for rows in (earliest, latest)
-    )
+    old, new = (share_values(rows, names) if names else tag_values(rows) for rows in (earliest, latest))
     for window in plan.windows:
         size = _visit_rows(latest, window)
         edge = (latest[size - 1]["at"], latest[size - 1]["id"])
@@ -141,11 +131,7 @@ def _test_windows(
         before = by_site(earliest[:kept], old[:kept], visits=bool(names))[0]
         after, firsts = by_site(latest[:size][::-1], new[:size][::-1], visits=bool(names))
         yield (
-            (
-                statistics.share_shift(before, after, sites)
-                if names
-                else statistics.tag_shift(before, after)
-            ),
+            (statistics.share_shift(before, after, sites) if names else statistics.tag_shift(before, after)),
             firsts,
         )
 
@@ -165,10 +151,7 @@ def _event(finding: Finding, category: str | None, names: list[str], began: str,
             details,
         )
     old, new = finding.before.mean(axis=0), finding.after.mean(axis=0)
-    summary = (
-        "The mix of categories has changed:"
-        f" {statistics.moved_shares(names, old, new, finding.scores)}"
-    )
+    summary = f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}"
     most = names[int(np.argmax(np.abs(finding.scores)))]
     return Event(0, "mix", most, None, began, now, summary, False, share_details(names, old, new))
 
@@ -176,8 +159,7 @@ def _event(finding: Finding, category: str | None, names: list[str], began: str,
 def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:
     old, new = (side.mean(axis=0) for side in (finding.before, finding.after))
     weights = [
-        tfda.category_weights(side.mean(axis=0), side.std(axis=0))
-        for side in (finding.before, finding.after)
+        tfda.category_weights(side.mean(axis=0), side.std(axis=0)) for side in (finding.before, finding.after)
     ]
     scores = np.abs(finding.scores)
     moved = [
@@ -197,10 +179,7 @@ def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:
 
 def share_details(names: Sequence[str], old: Floats, new: Floats) -> dict[str, Any]:
     sides = {"before": old, "after": new}
-    return {
-        side: dict(zip(names, values.round(3).tolist(), strict=True))
-        for side, values in sides.items()
-    }
+    return {side: dict(zip(names, values.round(3).tolist(), strict=True)) for side, values in sides.items()}
 
 
 def reset(store: Store, event: Event) -> None:

@@ -67,9 +67,7 @@ def check(store: Store, page: Row, history: Sequence[Row], whole: bool) -> int:
     layouts = [layout.local(layout.from_bytes(source["layout"])) for source in sources]
     while jump := find_jump(layouts[start:], 1 if whole else len(layouts) - start - _CONFIRMING):
         start += jump.index
-        observations.save_state(
-            store, key, {"since": [captures[start]["fetched_at"], captures[start]["id"]]}
-        )
+        observations.save_state(store, key, {"since": [captures[start]["fetched_at"], captures[start]["id"]]})
         witness = {
             "url": page["url"],
             "template": page["template"],
@@ -132,9 +130,7 @@ def _event(site: str, group: list[dict[str, Any]], moved: list[dict[str, Any]], 
 
 
 def _moved_tags(store: Store, page: Row, witness: dict[str, Any]) -> list[dict[str, Any]]:
-    before, after = (
-        pages.sketch(store, witness[f"capture_{side}"]) for side in ("before", "after")
-    )
+    before, after = (pages.sketch(store, witness[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
         return []
     old = unpack_skeleton(before).frequencies

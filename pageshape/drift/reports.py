@@ -34,9 +34,7 @@ def trends(store: Store) -> list[Trend]:
             if history[-1] >= 0.8
             else "stable"
         )
-        found.append(
-            Trend(name, verdict, state.get("sites", 0), history[-1] if history else None, history)
-        )
+        found.append(Trend(name, verdict, state.get("sites", 0), history[-1] if history else None, history))
     return found
 
 
@@ -55,21 +53,13 @@ def compare_periods(store: Store, first: tuple[str, str], second: tuple[str, str
     sides = [observations.between(store, *period) for period in (first, second)]
     for period, rows in zip((first, second), sides, strict=True):
         if not rows:
-            raise PageshapeError(
-                f"no classified pages were captured from {period[0]} to {period[1]}"
-            )
+            raise PageshapeError(f"no classified pages were captured from {period[0]} to {period[1]}")
     names = sorted({row["category"] for rows in sides for row in rows})
     old, new = (
-        populations.by_site(rows, populations.share_values(rows, names))[0].mean(axis=0)
-        for rows in sides
+        populations.by_site(rows, populations.share_values(rows, names))[0].mean(axis=0) for rows in sides
     )
     return [
-        _change(
-            name,
-            [[row for row in rows if row["category"] == name] for rows in sides],
-            old[k],
-            new[k],
-        )
+        _change(name, [[row for row in rows if row["category"] == name] for rows in sides], old[k], new[k])
         for k, name in enumerate(names)
     ]
 
@@ -85,10 +75,5 @@ def _change(name: str, sides: list[list[Row]], old: float, new: float) -> Change
             tfda.between_categories(before.mean(0), before.std(0), after.mean(0), after.std(0)), 3
         )
     if min(len(before), len(after)) >= _LEAST_SITES:
-        tags = (
-            populations.describe_tags(statistics.tag_shift(before, after))[0]
-            or "no tag moved clearly"
-        )
-    return Change(
-        name, len(before), len(after), round(float(old), 3), round(float(new), 3), distance, tags
-    )
+        tags = populations.describe_tags(statistics.tag_shift(before, after))[0] or "no tag moved clearly"
+    return Change(name, len(before), len(after), round(float(old), 3), round(float(new), 3), distance, tags)

@@ -31,9 +31,7 @@ def tag_shift(before: Floats, after: Floats) -> Finding:
             *(np.searchsorted(ordered[:, place], both[:, tag], side) for side in ("left", "right"))
         )
         spread = ranks.std() * np.sqrt(1 / len(before) + 1 / len(after))
-        scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(
-            spread, 1e-9
-        )
+        scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(spread, 1e-9)
     largest = np.sort(np.abs(scores))[::-1]
     return Finding(max(largest[0] / 6.0, largest[2] / 4.2), scores, before, after)
 
@@ -81,9 +79,7 @@ def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats)
     'links 0% → 30% (new), forum 10% → 0% (vanished)'
     """
     order = [k for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]
-    notes = [
-        "new" if not old[k] else "vanished" * bool(not new[k] and scores[k] <= -3) for k in order
-    ]
+    notes = ["new" if not old[k] else "vanished" * bool(not new[k] and scores[k] <= -3) for k in order]
     return ", ".join(
         f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{f' ({n})' * bool(n)}"
         for k, n in zip(order, notes, strict=True)

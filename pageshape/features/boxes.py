@@ -51,9 +51,7 @@ def page_box(skeleton: Skeleton) -> Box:
 
 
 def _holding(kind: str, children: list[Box]) -> Box:
-    totals = (
-        sum(getattr(child, name) for child in children) for name in ("words", "linked", "links")
-    )
+    totals = (sum(getattr(child, name) for child in children) for name in ("words", "linked", "links"))
     return Box(kind, children, *totals)
 
 
@@ -93,9 +91,7 @@ class _Builder:
         uneven = groups.mean((tree.text - self.linked) ** 2) > 1.15 * prose**2
         dated = ~headed & (groups.mean(tree.totals(tree.where("time")) > 0) > 0.7)
         posts = (uneven | dated) & (prose > 15) & (prose > 0.6 * text) & ~headed
-        posts &= (groups.mean(self.links) >= 2) & (
-            groups.mean(tree.ends - np.arange(len(tree))) > 12
-        )
+        posts &= (groups.mean(self.links) >= 2) & (groups.mean(tree.ends - np.arange(len(tree))) > 12)
         posts &= ~_one_story(groups, tree.text)
         cards = ~posts & (text < 90) & (pictured | (headed & (text > 5) & (prose < 25)))
         cards &= groups.mean(tree.totals(HEADINGS[tree.tags])) < 3.5  # or they are whole sections
@@ -109,9 +105,7 @@ class _Builder:
         signed = self.drawn & (tree.totals(people) > 0) & ~tree.inside(people) & (span > 8)
         members = np.flatnonzero(signed & (tree.text >= 8) & (tree.totals(tree.where("h1")) == 0))
         _, group, sizes = np.unique(
-            tree.parents[members] * 256 + tree.tags[members],
-            return_inverse=True,
-            return_counts=True,
+            tree.parents[members] * 256 + tree.tags[members], return_inverse=True, return_counts=True
         )
         groups = Groups(members, group, sizes)
         alike = (sizes >= 2) & (groups.most(span) < np.where(sizes > 2, 4, 1.4) * groups.mean(span))
@@ -122,9 +116,7 @@ class _Builder:
         text, linked = groups.mean(tree.text), groups.mean(self.linked)
         headlines = groups.mean(tree.totals(HEADINGS[tree.tags] & (self.linked > 3)) > 0) > 0.7
         teasers = headlines & (groups.mean(pictures > 0) > 0.5)
-        posts = (
-            alike & ~teasers & (text > 30) & (linked < 0.3 * text) & ~_one_story(groups, tree.text)
-        )
+        posts = alike & ~teasers & (text > 30) & (linked < 0.3 * text) & ~_one_story(groups, tree.text)
         topics = alike & ~teasers & (text < 90) & (groups.mean(self.links) >= 3) & (sizes >= 3)
         kinds = np.select([posts, topics], ["posts", "topics"], "")[group]
         self.group[members[kinds != ""]] = kinds[kinds != ""]
@@ -156,9 +148,7 @@ class _Builder:
         elif tag == "table":
             box = self._table(index, children, nesting)
         else:
-            box = self._stack(
-                index, children[:_MAX_CHILDREN], nesting, "form" if tag == "form" else "stack"
-            )
+            box = self._stack(index, children[:_MAX_CHILDREN], nesting, "form" if tag == "form" else "stack")
         return replace(box, role=role) if role else box
 
     def _stack(self, index: int, children: list[int], nesting: int, kind: str) -> Box:
@@ -171,20 +161,14 @@ class _Builder:
                 continue
             if self.flowing[child] and loose:  # the text around inline elements is drawn with them
                 box = replace(box, words=box.words + min(share, loose))
-                box, loose = (
-                    replace(box, kind="text" if share > 4 else box.kind),
-                    max(0, loose - share),
-                )
+                box, loose = (replace(box, kind="text" if share > 4 else box.kind), max(0, loose - share))
             if group := self.group[child]:
                 if group not in runs:
                     parts.append(Box(group))
                 runs.setdefault(group, []).append(box)
             else:
                 parts.append(box)
-        parts = [
-            _holding(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p
-            for p in parts
-        ]
+        parts = [_holding(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p for p in parts]
         return _with_sidebars(kind, parts + [Box("text", words=loose)] * bool(loose))
 
     def _table(self, index: int, children: list[int], nesting: int) -> Box:

@@ -13,11 +13,7 @@ from pageshape.features.similarity import SOURCES, Collection, check_weights, cl
 from pageshape.features.tags import TAG_CLASSES
 from pageshape.records import Distance
 
-_STRUCTURAL = {
-    "edit": edits.sequence_distance,
-    "tree": edits.tree_distance,
-    "grid": edits.grid_distance,
-}
+_STRUCTURAL = {"edit": edits.sequence_distance, "tree": edits.tree_distance, "grid": edits.grid_distance}
 _FORMULAS = {"lists": ("ul", "ol", "dl"), **{group: (group,) for group in formulas.GROUPS}}
 PAIRWISE = ("tfda", *_FORMULAS, *_STRUCTURAL)  # Cruz's; the sources compare many pages at once
 MEASURES = (*PAIRWISE, *SOURCES, "mix")
@@ -42,9 +38,7 @@ def compare(
             return Distance(name, tfda.between_pages(*(tree.frequencies for tree in trees)))
         if name in _FORMULAS:
             codes = [[formulas.encode(tree, group) for tree in trees] for group in _FORMULAS[name]]
-            return Distance(
-                name, round(sum(formulas.distance(a, b, parametric) for a, b in codes), 9)
-            )
+            return Distance(name, round(sum(formulas.distance(a, b, parametric) for a, b in codes), 9))
         if name in _STRUCTURAL:
             try:
                 return Distance(name, _STRUCTURAL[name](*trees))

@@ -71,7 +71,5 @@ def decode(body: bytes, content_type: str = "") -> bytes:
             raise NoPage("not-html", "binary data, not HTML")
     if (encoding := html_encoding(content_type or None, body)) == "utf-8":
         return body.removeprefix(codecs.BOM_UTF8)
-    header = (
-        f"text/html; charset={encoding}" if resolve_encoding(encoding) else content_type or None
-    )
+    header = f"text/html; charset={encoding}" if resolve_encoding(encoding) else content_type or None
     return html_to_unicode(header, body)[1].encode("utf-8", "replace")

@@ -75,9 +75,7 @@ class Extraction:
     wording: int = 0  # of the set of words, numbers aside
 
 
-def extract(
-    body: bytes, url: str = "", content_type: str = "", *, index: bool = True
-) -> Extraction:
+def extract(body: bytes, url: str = "", content_type: str = "", *, index: bool = True) -> Extraction:
     """Decode, parse once and measure. Never raises for bad input: `state` says what was wrong.
 
     Without `index` the features serve only to classify: what crawling, storing and comparing
@@ -142,9 +140,7 @@ def _extract(document: Document, url: str, index: bool) -> Extraction:
         links=() if nofollow else _links(document, skeleton, leaving, resolve),
         feeds=() if nofollow else _feeds(document.root, resolve),
         truncated=document.truncated,
-        digest=_digest(
-            skeleton.tags, skeleton.depths, words.terms, np.array([hash_text(addresses)])
-        ),
+        digest=_digest(skeleton.tags, skeleton.depths, words.terms, np.array([hash_text(addresses)])),
         wording=_digest(terms.terms[terms.terms & NUMBER == 0]),
     )
 

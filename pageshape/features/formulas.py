@@ -33,9 +33,7 @@ def encode(skeleton: Skeleton, group: str) -> str:
     container, counted = GROUPS[group]
     opens, items = skeleton.where(container), tag_set(counted)[skeleton.tags]
     if counted == "li":
-        items &= (
-            skeleton.tags[skeleton.nearest(tag_set("ul ol")[skeleton.tags])] == TAG_ID[container]
-        )
+        items &= skeleton.tags[skeleton.nearest(tag_set("ul ol")[skeleton.tags])] == TAG_ID[container]
     starts, ends = np.flatnonzero(opens), skeleton.ends[opens]
     places = np.concatenate((ends, starts))
     order = np.argsort(places, kind="stable")
@@ -75,6 +73,4 @@ def distance(first: str, second: str, weights: Mapping[str, float] | None = None
         if name not in WEIGHTS or not 0 <= weight < float("inf"):
             raise UsageError(f"{name}={weight}: weights are 0 or more, for {', '.join(WEIGHTS)}")
     one, other = parameters(first), parameters(second)
-    return float(
-        sum(w * (one[name] - other[name]) ** 2 for name, w in (weights or WEIGHTS).items())
-    )
+    return float(sum(w * (one[name] - other[name]) ** 2 for name, w in (weights or WEIGHTS).items()))

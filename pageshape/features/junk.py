@@ -100,9 +100,7 @@ def diagnose(
     if main_words >= _SMALL:
         wall = _is_consent_wall(tree, text, [title, *headings], measures)
         return ("consent-wall", "only a consent notice") if wall else None
-    asks_for_input = (
-        measures["login_forms"] or measures["main_inputs"] > 1 or tree.where("textarea").any()
-    )
+    asks_for_input = measures["login_forms"] or measures["main_inputs"] > 1 or tree.where("textarea").any()
     bare = measures["links"] < 15 and measures["longest_prose"] < 120
     if bare and words < _SMALL and (
         _CHALLENGE_TITLE.search(title) or (_CHALLENGE.search(text) and not asks_for_input)
@@ -112,9 +110,7 @@ def diagnose(
         return "parked", "a parked domain"
     if bare and words < 150 and _DEFAULT.search(body):
         return "placeholder", "a default server page"
-    shown = (
-        document.elements[index] for index in np.flatnonzero(tree.main & (tree.words > 0))[:40]
-    )
+    shown = (document.elements[index] for index in np.flatnonzero(tree.main & (tree.words > 0))[:40])
     words_in_main = " ".join(element.text or "" for element in shown).lower().split()
     labels = [*re.split(r" [-|–—·:] |: ", title), *headings[: 1 if main_words > 80 else 2]]
     labels += [" ".join(words_in_main)] * (main_words < 40)
@@ -130,16 +126,9 @@ def diagnose(
     return None
 
 
-def _is_consent_wall(
-    tree: Skeleton, text: str, labels: list[str], measures: Mapping[str, float]
-) -> bool:
+def _is_consent_wall(tree: Skeleton, text: str, labels: list[str], measures: Mapping[str, float]) -> bool:
     cues = len(_CONSENT.findall(text))
-    if (
-        not cues
-        or not _ACCEPT.search(text)
-        or not _TRACKING.search(text)
-        or measures["login_forms"]
-    ):
+    if not cues or not _ACCEPT.search(text) or not _TRACKING.search(text) or measures["login_forms"]:
         return False
     overlaid = tree.inside(tree.roles == Role.OVERLAY)
     if tree.words[overlaid].sum() > 10:
@@ -148,18 +137,14 @@ def _is_consent_wall(
     choice = tree.where("button").any() or measures["forms"] or measures["words"] < 80
     small = measures["links"] < 15 and measures["headings"] < 6
     return bool(
-        small
-        and choice
-        and cues > measures["words"] / (60 if asks and measures["words"] < _SMALL else 20)
+        small and choice and cues > measures["words"] / (60 if asks and measures["words"] < _SMALL else 20)
     )
 
 
 def _diagnose_shell(
     document: Document, tree: Skeleton, body: str, main_words: int, measures: Mapping[str, float]
 ) -> tuple[str, str] | None:
-    shown = (
-        measures["links"] + measures["images"] + (tree.where("frame") | tree.where("iframe")).sum()
-    )
+    shown = measures["links"] + measures["images"] + (tree.where("frame") | tree.where("iframe")).sum()
     asks = _NEEDS_SCRIPT.search(f"{body} {document.noscript}".lower())
     waiting = re.match(r"\W*(?:loading|please wait)", body)
     tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower())

@@ -67,10 +67,7 @@ def language_of(declared: str, words: Sequence[str]) -> str:
     code = {"nb": "no", "nn": "no"}.get(code, code) if code.isalpha() and len(code) < 4 else ""
     counts = Counter(words)
     present = counts.keys() & _TELLING
-    hits = {
-        language: sum(counts[word] for word in stops & present)
-        for language, stops in STOP_WORDS.items()
-    }
+    hits = {language: sum(counts[word] for word in stops & present) for language, stops in STOP_WORDS.items()}
     best = max(hits, key=hits.__getitem__)
     if code and code not in hits:
         return best if hits[best] > max(5, len(words) // 5) else code

@@ -62,9 +62,7 @@ def similarities(page: Array, others: Sequence[Array]) -> Floats:
     sizes = np.fromiter(map(len, others), np.int64, len(others))
     found = np.concatenate(([0], np.cumsum(present[np.concatenate(others)])))
     ends = np.cumsum(sizes)
-    cosines: Floats = (found[ends] - found[ends - sizes]) / np.sqrt(
-        np.maximum(sizes * len(page), 1)
-    )
+    cosines: Floats = (found[ends] - found[ends - sizes]) / np.sqrt(np.maximum(sizes * len(page), 1))
     return cosines
 
 

@@ -92,9 +92,7 @@ def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -
     }
 
 
-def _traits(
-    document: Document, tree: Skeleton, words: Words, hrefs: Mask, linked: Ints
-) -> dict[str, float]:
+def _traits(document: Document, tree: Skeleton, words: Words, hrefs: Mask, linked: Ints) -> dict[str, float]:
     def elements(tag: str) -> list[int]:
         return tree.where(tag).nonzero()[0].tolist() if count(tag) else []
 
@@ -145,9 +143,7 @@ def _traits(
         "longest_ordered_list": int(items[tree.where("ol")].max(initial=0)),
         "longest_unordered_list": int(items[tree.where("ul")].max(initial=0)),
         "forms": count("form"),
-        "login_forms": len(set(tree.nearest(tree.where("form"))[passwords].tolist()))
-        if passwords
-        else 0,
+        "login_forms": len(set(tree.nearest(tree.where("form"))[passwords].tolist())) if passwords else 0,
         "code_blocks": count("pre"),
         "sidebars": int((outermost(Role.SIDEBAR) & (tree.text > 0)).sum()),
         "pagination": int(paged.any() or numbered >= 2 or bool(next_links and numbered)),
@@ -198,9 +194,7 @@ def _main_region(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
     }
     for name, tags in _TEXT_SHARES.items():
         used = tree.tag_counts[tags].any()
-        result[f"{name}_share"] = (
-            main_words @ tree.inside(tags.take(tree.tags)) / text if used else 0
-        )
+        result[f"{name}_share"] = main_words @ tree.inside(tags.take(tree.tags)) / text if used else 0
     for name, tags in _COUNTED.items():
         result[f"main_{name}"] = counts[tags].sum()
     return result
@@ -242,9 +236,7 @@ def _repetition(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
         "gallery_images": int(groups.sizes[(images > 0.9) & (text < 8)].max(initial=0)),
         "card_groups": cards.sum(),
         "all_cards": groups.sizes[cards].sum(),
-        "card_share": min(
-            1, (groups.sizes * text)[cards].sum() / max(1, tree.words[tree.main].sum())
-        ),
+        "card_share": min(1, (groups.sizes * text)[cards].sum() / max(1, tree.words[tree.main].sum())),
         "posts": groups.sizes[posts].max(initial=0),
         "groups": len(groups.sizes),
     }
@@ -274,9 +266,7 @@ def _wording(tree: Skeleton, words: Words) -> dict[str, float]:
     total, dates = max(1, len(terms)), _date_terms(words.language)
     return {
         "prices": sum(
-            len(rule.findall(words.source))
-            for sign, rule in _PRICES.items()
-            if sign in words.source
+            len(rule.findall(words.source)) for sign, rule in _PRICES.items() if sign in words.source
         ),
         "dates": int((dates[np.searchsorted(dates[:-1], words.terms)] == words.terms).sum()),
         "clock_times": len(_CLOCK.findall(words.source)),

@@ -48,9 +48,7 @@ _BY_ARIA = {
     "main": Role.MAIN,
 }
 _BY_TAG = np.zeros(len(TAGS), np.int64)
-_BY_TAG[[TAG_ID[tag] for tag in ("header", "nav", "footer", "aside", "dialog", "main")]] = range(
-    1, 7
-)
+_BY_TAG[[TAG_ID[tag] for tag in ("header", "nav", "footer", "aside", "dialog", "main")]] = range(1, 7)
 _NEVER_A_REGION = INLINE | tag_set("html head body img button input label svg h1 h2 h3 h4 h5 h6 th")
 
 
@@ -80,8 +78,7 @@ def _read_token(token: str) -> bytes:
         return struct.pack("<q", -1)
     words = name_words(token[:60])
     return struct.pack(
-        f"<{len(words)}q",
-        *[hash_text(w) & TERM_MASK | _BY_WORD.get(w, 0) << TERM_BITS for w in words],
+        f"<{len(words)}q", *[hash_text(w) & TERM_MASK | _BY_WORD.get(w, 0) << TERM_BITS for w in words]
     )
 
 
@@ -104,9 +101,7 @@ def read_names(document: Document) -> Names:
     distinct = dict(zip(dict.fromkeys(names), count()))
     chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
 
-    source = (
-        _STYLE_VALUE.sub("", f" {BREAK} ".join(distinct)).encode().translate(_SEPARATE).decode()
-    )
+    source = _STYLE_VALUE.sub("", f" {BREAK} ".join(distinct)).encode().translate(_SEPARATE).decode()
     coded = np.frombuffer(b"".join(map(_TOKENS.__getitem__, source.split())), "<i8")
     places = np.flatnonzero(coded >= 0)
     name_of = places - np.arange(len(places))
@@ -141,9 +136,7 @@ def settle_roles(skeleton: Skeleton) -> None:
     prose = skeleton.totals(skeleton.words * ~skeleton.inside(skeleton.where("a")))
     wraps_page = (prose > 0.6 * prose[0]) & (skeleton.text > 0.5 * skeleton.text[0])
     wraps_page &= roles != Role.OVERLAY
-    wraps_page |= (skeleton.totals(roles == Role.MAIN) > 0) | (
-        skeleton.text > 0.95 * skeleton.text[0]
-    )
+    wraps_page |= (skeleton.totals(roles == Role.MAIN) > 0) | (skeleton.text > 0.95 * skeleton.text[0])
     in_content = skeleton.inside((roles == Role.MAIN) | skeleton.where("article"))
     own_trim = in_content & ((roles == Role.HEADER) | (roles == Role.FOOTER))
     headers = (roles == Role.HEADER) & ~own_trim & ~wraps_page

@@ -21,8 +21,7 @@ _VOID = ("source", "wbr", "embed", "track")
 _VOID_TAG = re.compile(rf"<((?:{'|'.join(_VOID)})(?=[\s>])[^<>]*)>".encode(), re.IGNORECASE)
 _IN_HEAD = frozenset(("title", "meta", "link", "base"))
 _CLOSES_P = tag_set(
-    "article aside details dialog figcaption figure footer header hgroup main menu nav search"
-    " section"
+    "article aside details dialog figcaption figure footer header hgroup main menu nav search section"
 )
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
@@ -141,9 +140,7 @@ def _nest(elements: list[Any], tags: Ints) -> tuple[Ints, Ints]:
     size = len(elements)
     position = dict(zip(elements, range(size), strict=True))
     position[None] = 0
-    parents = np.fromiter(
-        map(position.__getitem__, map(etree._Element.getparent, elements)), np.int64, size
-    )
+    parents = np.fromiter(map(position.__getitem__, map(etree._Element.getparent, elements)), np.int64, size)
     above = tags[parents]
     if (_CLOSES_P[tags] & (above == _P)).any() or ((tags == _LI) & (above == _DIV)).any():
         parents = np.array(_close_open(tags.tolist(), parents.tolist()))

@@ -16,8 +16,7 @@ from pageshape.features.tags import tag_set
 
 Bag = tuple[Ints, Ints]  # distinct terms, ascending, and their counts
 _HYPHENS, _DIGITS, _DEPTHS = (
-    np.array([hash_text(f"{name}:{n}") for n in range(9)])
-    for name in ("hyphens", "digits", "depth")
+    np.array([hash_text(f"{name}:{n}") for n in range(9)]) for name in ("hyphens", "digits", "depth")
 )
 _NUMBER = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -102,6 +101,4 @@ def link_shapes(targets: Iterable[str]) -> tuple[Ints, int]:
         _DIGITS[np.minimum(digits, 8)],
         _DEPTHS[np.minimum(depths, 5)],
     )
-    return np.concatenate((np.array(folders, np.int64), *shapes)), int(
-        ((hyphens >= 4) | (digits >= 5)).sum()
-    )
+    return np.concatenate((np.array(folders, np.int64), *shapes)), int(((hyphens >= 4) | (digits >= 5)).sum())

@@ -48,9 +48,7 @@ def class_terms(page: PageFeatures, name: str) -> tuple[Ints, Ints]:
         return terms[terms & STOP == 0], counts[terms & STOP == 0]
     anchors = page.anchors
     sizes = anchors.lengths[anchors.groups]
-    shift = (np.cumsum(anchors.lengths) - anchors.lengths)[anchors.groups] - (
-        np.cumsum(sizes) - sizes
-    )
+    shift = (np.cumsum(anchors.lengths) - anchors.lengths)[anchors.groups] - (np.cumsum(sizes) - sizes)
     terms = page.terms.terms[anchors.terms[np.arange(sizes.sum()) + np.repeat(shift, sizes)]]
     return np.unique(np.repeat(anchors.targets, sizes) << 20 | terms, return_counts=True)
 
@@ -88,11 +86,7 @@ class Collection:
     def mixed(self, page: int, weights: Mapping[str, float], query: str = "") -> Floats:
         """A linear mix of sources (section 4.2); the weights are scaled to sum to 1."""
         check_weights(weights, query)
-        parts = [
-            weight * self.similarities(page, name, query)
-            for name, weight in weights.items()
-            if weight
-        ]
+        parts = [weight * self.similarities(page, name, query) for name, weight in weights.items() if weight]
         mixed: Floats = np.sum(parts, axis=0) / sum(weights.values())
         return mixed
 
@@ -103,9 +97,7 @@ class Collection:
         if source == "tags":
             return tag_similarity(self._frequencies[page], self._frequencies)
         if source in TAG_GROUPS:
-            columns = [
-                self._frequencies[:, tag_set(CLASS_TAGS[name])] for name in TAG_GROUPS[source]
-            ]
+            columns = [self._frequencies[:, tag_set(CLASS_TAGS[name])] for name in TAG_GROUPS[source]]
             return np.mean([tag_similarity(part[page], part) for part in columns], axis=0)  # type: ignore[no-any-return]
         if source == "query":
             return self._by_query(page, query)
@@ -135,10 +127,7 @@ class Collection:
 
     @cached_property
     def _frequencies(self) -> Floats:
-        return (
-            np.array([page.skeleton.frequencies for page in self.pages]).reshape(-1, len(TAGS))
-            / 100
-        )
+        return np.array([page.skeleton.frequencies for page in self.pages]).reshape(-1, len(TAGS)) / 100
 
 
 def check_weights(weights: Mapping[str, float], query: str) -> None:

@@ -48,9 +48,7 @@ def template_signature(
     head = list(document.root.find("head").iter("link", "meta"))
     region = (tree.roles > 0) & (tree.roles < Role.OVERLAY)
     region &= tree.levels(region) == 1
-    shallow = tree.inside(region) & (
-        tree.depths - tree.depths[tree.nearest(region)] <= _FRAME_DEPTH
-    )
+    shallow = tree.inside(region) & (tree.depths - tree.depths[tree.nearest(region)] <= _FRAME_DEPTH)
     parts = {f"{name(tree.parents[i])}>{name(i)}" for i in np.flatnonzero(shallow)[:300].tolist()}
     # How a generator writes the top of a page is much the same on all its pages.
     habits = [element.get("charset") or element.get("http-equiv", "").lower() for element in head]
@@ -90,14 +88,10 @@ def template_key(signature: bytes) -> bytes:
 
 def nearest_template(signature: bytes, known: Sequence[bytes]) -> int | None:
     """The position in `known` of the template that this page was built on, if any."""
-    candidates = [
-        i for i, other in enumerate(known) if other[:_KEY_BYTES] == signature[:_KEY_BYTES]
-    ]
+    candidates = [i for i, other in enumerate(known) if other[:_KEY_BYTES] == signature[:_KEY_BYTES]]
     for index in candidates:
         if known[index] == signature:
             return index
     frames = [layout.from_bytes(known[index][_KEY_BYTES:]) for index in candidates]
     cosines = layout.similarities(layout.from_bytes(signature[_KEY_BYTES:]), frames)
-    return (
-        candidates[int(np.argmax(cosines))] if candidates and cosines.max() >= _SAME_FRAME else None
-    )
+    return candidates[int(np.argmax(cosines))] if candidates and cosines.max() >= _SAME_FRAME else None

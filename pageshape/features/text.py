@@ -71,14 +71,9 @@ def read_words(document: Document, description: str) -> Words:
     texts = [*map(attrgetter("text"), elements), *map(attrgetter("tail"), elements)]
     filled = [place for place in compress(count(), texts) if not texts[place].isspace()]
     images = np.flatnonzero(document.tags == TAG_ID["img"])
-    pieces = [
-        *map(texts.__getitem__, filled),
-        *(elements[i].get(b"alt", "") for i in images.tolist()),
-    ]
+    pieces = [*map(texts.__getitem__, filled), *(elements[i].get(b"alt", "") for i in images.tolist())]
     visible = len(filled)
-    owners = np.concatenate(
-        (np.concatenate((np.arange(size), document.parents))[filled], images, [0])
-    )
+    owners = np.concatenate((np.concatenate((np.arange(size), document.parents))[filled], images, [0]))
     source = f" {BREAK} ".join([*pieces, description])
     tokens, root = Tokens(source), document.root
     declared = root.get("lang") or root.get("xml:lang") or ""
@@ -91,9 +86,7 @@ def read_words(document: Document, description: str) -> Words:
     return Words(language, source, tokens, places, terms[places], owner, run, run < visible)
 
 
-def index_terms(
-    words: Words, skeleton: Skeleton, fields: Sequence[str]
-) -> tuple[Terms, Ints, Ints]:
+def index_terms(words: Words, skeleton: Skeleton, fields: Sequence[str]) -> tuple[Terms, Ints, Ints]:
     """The counts in these fields; each word's position in them; and one word for each term."""
     keyed = np.sort(words.terms << 32 | np.arange(len(words.terms)))
     starts, order = runs(keyed >> 32), keyed & 0xFFFFFFFF
@@ -121,9 +114,7 @@ def _within(skeleton: Skeleton, field: str) -> Mask:
     return within
 
 
-def index_anchors(
-    words: Words, position: Ints, skeleton: Skeleton, links: Ints, targets: Ints
-) -> Anchors:
+def index_anchors(words: Words, position: Ints, skeleton: Skeleton, links: Ints, targets: Ints) -> Anchors:
     """`links` are the anchor elements that lead to another page, and `targets` their hashes."""
     is_link = np.zeros(len(skeleton), dtype=bool)
     is_link[links] = True

@@ -21,9 +21,7 @@ _CACHE_BITS = 18
 _KEYED_BYTES = 24  # longer words are not told apart by their keys, so they are never cached
 _FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1])
 _ODD = -0x61C8864680B583EB
-_ASCII = bytes(
-    byte if byte > 127 or byte == 0 or chr(byte).isalnum() else 32 for byte in range(256)
-).lower()
+_ASCII = bytes(byte if byte > 127 or byte == 0 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 
 

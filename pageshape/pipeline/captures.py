@@ -111,9 +111,7 @@ def by_status(source: Source) -> Capture | None:
     return Capture(source, state, f"HTTP {status}")
 
 
-def prepare(
-    source: Source, body: bytes, content_type: str = "", purpose: Purpose = Purpose.STORE
-) -> Capture:
+def prepare(source: Source, body: bytes, content_type: str = "", purpose: Purpose = Purpose.STORE) -> Capture:
     if failed := by_status(source):
         return failed
     try:
@@ -128,20 +126,14 @@ def prepare(
             found.digest,
             found.wording,
             to_example(page) if page else None,
-            shape_of(page, found.text, found.template)
-            if page and purpose != Purpose.CLASSIFY
-            else None,
-            zlib.compress(decode(body, content_type))
-            if page and purpose == Purpose.TEACH
-            else None,
+            shape_of(page, found.text, found.template) if page and purpose != Purpose.CLASSIFY else None,
+            zlib.compress(decode(body, content_type)) if page and purpose == Purpose.TEACH else None,
             found.redirect,
             found.links,
             found.feeds,
         )
     except Exception as error:  # one bad page never stops a run
-        return Capture(
-            source, "error", f"could not be read ({type(error).__name__}: {error})"[:300]
-        )
+        return Capture(source, "error", f"could not be read ({type(error).__name__}: {error})"[:300])
 
 
 def from_html(url: str, html: bytes) -> PageFeatures | None:

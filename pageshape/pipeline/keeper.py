@@ -58,9 +58,7 @@ class Keeper:
     def _load_adapted(self) -> None:
         size = Moments().to_row().nbytes
         rows = {name: row for name, row in models.adapted(self.store).items() if len(row) == size}
-        self.model._set_adapted(
-            {k: Moments.from_row(np.frombuffer(v, "<f8")) for k, v in rows.items()}
-        )
+        self.model._set_adapted({k: Moments.from_row(np.frombuffer(v, "<f8")) for k, v in rows.items()})
 
     def base(self) -> PageClassifier:
         """The model before any label of the user's."""
@@ -93,9 +91,7 @@ class Keeper:
                 log.warning("%s: the saved copy is damaged; teach this page again", url)
         return found
 
-    def build(
-        self, labelled: Iterable[Labelled], base: PageClassifier | None = None
-    ) -> PageClassifier:
+    def build(self, labelled: Iterable[Labelled], base: PageClassifier | None = None) -> PageClassifier:
         model, pages = base or self.base(), list(labelled)
         model._learn_all(pages)
         if len(pages) <= FEW_LABELS:
@@ -136,9 +132,7 @@ class Keeper:
             **verdict.parts(chosen),
         )
 
-    def adapt(
-        self, example: Example, assignment: Assignment, site: str, at: float, digest: int
-    ) -> None:
+    def adapt(self, example: Example, assignment: Assignment, site: str, at: float, digest: int) -> None:
         """Let a confident page move its category's profile, within its site's allowance."""
         category = assignment.category
         if category is None or assignment.unsure or assignment.labelled:
@@ -175,8 +169,4 @@ def install(store: Store, clock: Clock, empty: bool) -> None:
 
 
 def open_or_create(path: Path, clock: Clock, empty: bool = False) -> Store:
-    return (
-        Store.open(path)
-        if exists(path)
-        else Store.create(path, lambda new: install(new, clock, empty))
-    )
+    return Store.open(path) if exists(path) else Store.create(path, lambda new: install(new, clock, empty))

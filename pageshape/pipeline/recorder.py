@@ -72,8 +72,7 @@ class Recorder:
         origin = _origin(capture)
         same = old is not None and (
             capture.state == NOT_MODIFIED
-            or (old["state"], old["digest"], old["detail"])
-            == (capture.state, capture.digest, capture.detail)
+            or (old["state"], old["digest"], old["detail"]) == (capture.state, capture.digest, capture.detail)
         )
         repeated = old is not None and origin is not None and (
             (same and source.at is None) or pages.has_capture(store, old["id"], origin)
@@ -105,9 +104,7 @@ class Recorder:
         self._monitor.saw(page, capture.site, moment, revisit=old is not None, latest=not late)
         return not same
 
-    def _classify(
-        self, capture: Capture, label: Row | None, moment: float, counted: bool
-    ) -> Assignment:
+    def _classify(self, capture: Capture, label: Row | None, moment: float, counted: bool) -> Assignment:
         if capture.example is None:
             return Assignment()
         assignment = self.keeper.assign(capture.example, label["category"] if label else None)
@@ -133,8 +130,7 @@ class Recorder:
             "is_entry": urls.is_web(url) and urls.is_entry(url),
             "status": capture.source.status,
             **{
-                k: getattr(capture, k)
-                for k in ("state", "detail", "title", "truncated", "digest", "wording")
+                k: getattr(capture, k) for k in ("state", "detail", "title", "truncated", "digest", "wording")
             },
         }
         if shape is None:
@@ -142,14 +138,9 @@ class Recorder:
         if old is not None:
             self._retire_layout(old, shape)
         values |= shape.traits
-        values |= {
-            "language": shape.language or None,
-            "template": self._template(capture.site, shape),
-        }
+        values |= {"language": shape.language or None, "template": self._template(capture.site, shape)}
         page = pages.save(self.store, url, at, values, assignment)
-        pages.save_shape(
-            self.store, page, shape.features, shape.tags, shape.layout, shape.signature
-        )
+        pages.save_shape(self.store, page, shape.features, shape.tags, shape.layout, shape.signature)
         self._texts[page] = (capture.title, *astuple(shape.text))
         return page
 

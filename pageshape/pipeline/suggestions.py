@@ -31,7 +31,5 @@ def worth_labelling(store: Store, count: int) -> list[Page]:
     rows = pages.least_confident(store, max(1000, count))
     layouts = pages.layouts(store, [row["id"] for row in rows])
     doubt = [1 - row["confidence"] + 0.1 * row["unsure"] for row in rows]
-    order = pick_varied(
-        doubt, [layouts[row["id"]] for row in rows], [row["site"] for row in rows], count
-    )
+    order = pick_varied(doubt, [layouts[row["id"]] for row in rows], [row["site"] for row in rows], count)
     return [pages.to_record(rows[index]) for index in order]

@@ -28,9 +28,7 @@ def category_name(text: str) -> str:
     return name
 
 
-def teach(
-    keeper: Keeper, lessons: Sequence[tuple[Capture, str]], forgotten: Sequence[str] = ()
-) -> None:
+def teach(keeper: Keeper, lessons: Sequence[tuple[Capture, str]], forgotten: Sequence[str] = ()) -> None:
     """Add, change and take back labels. The model is built first, so a crawl is not held up."""
     store = keeper.store
     new = {c.source.url: (c.example, category) for c, category in lessons if c.example}
@@ -43,9 +41,7 @@ def teach(
                 model.learn_one(example, category)
                 model._insist(example, category)
         else:
-            kept = {
-                u: v for u, v in keeper.labelled().items() if u not in new and u not in forgotten
-            }
+            kept = {u: v for u, v in keeper.labelled().items() if u not in new and u not in forgotten}
             model = keeper.build((kept | new).values())
         with store.transaction():
             if models.version(store) != version:
@@ -56,13 +52,9 @@ def teach(
                 if capture.shape:
                     url, now = capture.source.url, to_iso(keeper.clock())
                     features = capture.shape.features
-                    models.save_label(
-                        store, url, category, now, capture.digest, features, capture.html
-                    )
+                    models.save_label(store, url, category, now, capture.digest, features, capture.html)
             keeper.publish(model)
-            _reassign(
-                keeper, [row for url in (*new, *forgotten) if (row := pages.final(store, url))]
-            )
+            _reassign(keeper, [row for url in (*new, *forgotten) if (row := pages.final(store, url))])
             return
 
 

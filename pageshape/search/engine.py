@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pageshape.records import Hit, Reading, Results, SiteHit
 from pageshape.search import vocabulary
@@ -19,9 +19,9 @@ _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result k
 _LINKS = InCategory(("links",))
 # A manual's index is documentation to the model, and to a person also just a collection of links.
 _ONLY_LINKS = HasTraits(
-    (Bound("link_density", ">=", 0.9), Bound("links", ">=", 20), Bound("images", "<=", 5)),
-    worth=0.15,
+    (Bound("link_density", ">=", 0.9), Bound("links", ">=", 20), Bound("images", "<=", 5)), worth=0.15
 )
+_FAINT = 0.05
 _MATCH = 0.3  # the score from which a focused crawl counts a page
 
 
@@ -67,41 +67,32 @@ def search(store: Store, words: str, now: float, sites: bool = False, limit: int
     query = prepare(store, words, now)
     text, notes, conditions = query.parsed.text, query.parsed.notes, query.conditions
     reading = [
-        Reading(
-            meaning.text, " ".join(f"{text[: clause.span[0]]} {text[clause.span[1] :]}".split())
-        )
+        Reading(meaning.text, " ".join(f"{text[: clause.span[0]]} {text[clause.span[1] :]}".split()))
         for meaning, clause in zip(query.meanings, query.parsed.clauses, strict=True)
     ]
     if not conditions:
-        notes.append(
-            'Nothing in this describes a page. Try "looks like a newspaper" or "several tables".'
-        )
+        notes.append('Nothing in this describes a page. Try "looks like a newspaper" or "several tables".')
         return Results([], [], [], notes, "")
     limit = min(limit, 2**40)
     if sites:
         statement = searching.site_statement(conditions, limit)
-        results = Results(
-            [], list(map(_site_hit, searching.run(store, statement))), reading, notes, ""
-        )
+        hits, site_hits = [], list(map(_site_hit, searching.run(store, statement)))
     else:
         statement = searching.page_statement(conditions, limit + _CANDIDATES)
-        ranked = _spread(_candidates(store, conditions, limit + _CANDIDATES))[:limit]
-        rows = pages.by_ids(store, [row["id"] for row, _ in ranked])
-        hits = [
-            Hit(
-                row["url"],
-                row["site"],
-                row["title"],
-                row["category"],
-                round(score, 4),
-                _why(query, rows[row["id"]]),
-            )
-            for row, score in ranked
-        ]
-        results = Results(hits, [], reading, notes, "")
-    if not results.pages and not results.sites:
+        hits, site_hits = _page_hits(store, query, limit), []
+    if not hits and not site_hits:
         notes.append(_why_empty(store, query))
-    return replace(results, sql=statement.readable())
+    return Results(hits, site_hits, reading, notes, statement.readable())
+
+
+def _page_hits(store: Store, query: Query, limit: int) -> list[Hit]:
+    ranked = _spread(_candidates(store, query.conditions, limit + _CANDIDATES))[:limit]
+    rows = pages.by_ids(store, [row["id"] for row, _ in ranked])
+    hits = []
+    for row, score in ranked:
+        why = _why(query, rows[row["id"]], row["rank"])
+        hits.append(Hit(row["url"], row["site"], row["title"], row["category"], round(score, 4), why))
+    return hits
 
 
 def _candidates(store: Store, conditions: Sequence[Condition], count: int) -> list[Row]:
@@ -114,11 +105,7 @@ def _candidates(store: Store, conditions: Sequence[Condition], count: int) -> li
         crowding: list[str] = []
         for _ in range(4):
             rows = searching.run(store, searching.page_statement(variant, count, crowding))
-            found |= {
-                r["id"]: r
-                for r in rows
-                if r["id"] not in found or r["rank"] > found[r["id"]]["rank"]
-            }
+            found |= {r["id"]: r for r in rows if r["id"] not in found or r["rank"] > found[r["id"]]["rank"]}
             shares = Counter(row["site"] for row in rows)
             if len(rows) < count or len(shares) > count // 20:
                 break
@@ -148,24 +135,20 @@ def _spread(rows: Sequence[Row]) -> list[tuple[Row, float]]:
     return sorted(scored, key=lambda pair: -pair[1])
 
 
-def _why(query: Query, page: Row) -> str:
+def _why(query: Query, page: Row, score: float) -> str:
     def reasons(condition: Condition, text: str) -> list[str]:
         match condition:
             case InCategory(names) if page["category"] in names:
                 how = "your label" if page["labelled"] else f"{page['confidence']:.0%}"
                 return [f"{page['category']} ({how})"]
             case InCategory(names):
-                return [f"somewhat like {' or '.join(names)}"]
+                return [f"{'somewhat' if score >= _FAINT else 'faintly'} like {' or '.join(names)}"]
             case HasTraits(bounds) if bounds[0].column == "link_density":
                 return [f"{page['link_density']:.0%} of words in links"]
             case HasTraits(bounds) if bounds[0].column != "pagination":
                 return [f"{noun(bounds[0].column)}: {page[bounds[0].column]:g}"]
             case AnyOf(options) if all(isinstance(one, InCategory | HasTraits) for one in options):
-                held = [
-                    o
-                    for o in options
-                    if not isinstance(o, InCategory) or page["category"] in o.names
-                ]
+                held = [o for o in options if not isinstance(o, InCategory) or page["category"] in o.names]
                 return [reason for option in held for reason in reasons(option, text)] or [text]
         return [text]
 
@@ -175,9 +158,7 @@ def _why(query: Query, page: Row) -> str:
 def _site_hit(row: Row) -> SiteHit:
     reasons = ["its entry page matches"] * (row["entry"] >= 0.4)
     reasons.append(
-        f"{row['matching']} of {row['pages']} pages match"
-        if row["matching"]
-        else "only partly like it"
+        f"{row['matching']} of {row['pages']} pages match" if row["matching"] else "only partly like it"
     )
     return SiteHit(row["site"], round(row["rank"], 4), row["pages"], "; ".join(reasons))
 
@@ -190,8 +171,7 @@ def _why_empty(store: Store, query: Query) -> str:
         return "No pages are stored yet. Add some with `pageshape crawl URL` or `pageshape ingest`."
     conditions = query.conditions
     last = next(
-        (n for n in range(len(conditions)) if not any_match(conditions[: n + 1])),
-        len(conditions) - 1,
+        (n for n in range(len(conditions)) if not any_match(conditions[: n + 1])), len(conditions) - 1
     )
     earlier = " and ".join(meaning.text for meaning in query.meanings[:last])
     start = f"Some pages match [{earlier}], but none of them" if last else "No page"

@@ -43,9 +43,7 @@ class Interpreter:
         options = [self._signed(atom) for atom in clause.atoms]
         if len(options) == 1:
             return options[0]
-        return Meaning(
-            AnyOf(tuple(o.condition for o in options)), " or ".join(o.text for o in options)
-        )
+        return Meaning(AnyOf(tuple(o.condition for o in options)), " or ".join(o.text for o in options))
 
     def _signed(self, atom: Atom) -> Meaning:
         meaning = self._atom(atom)
@@ -78,8 +76,7 @@ class Interpreter:
 
                 url = urls.as_written(value) or value
                 return Meaning(
-                    searching.Among(layout_neighbours(self._store, url, _LIKE_PAGES)),
-                    f"laid out like {url}",
+                    searching.Among(layout_neighbours(self._store, url, _LIKE_PAGES)), f"laid out like {url}"
                 )
             case "quality":
                 return self._quality(value)

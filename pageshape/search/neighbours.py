@@ -26,9 +26,7 @@ class NeighbourTest:
 
     def __init__(self, pages: Sequence[PageFeatures], labels: Sequence[str], size: int = 5) -> None:
         if len(set(labels)) < 2 or len(pages) <= size:
-            raise PageshapeError(
-                f"the test needs more than {size} pages, under at least two labels"
-            )
+            raise PageshapeError(f"the test needs more than {size} pages, under at least two labels")
         self._labels, self._size = np.array(labels), size
         collection = Collection(pages)
         self._matrix = cache(
@@ -46,9 +44,9 @@ class NeighbourTest:
         edge = np.sort(scores, axis=1)[:, [-self._size]]
         above, tied = scores > edge, scores == edge
         left = self._size - above.sum(axis=1)
-        counts: Floats = (above & relevant).sum(axis=1) + left * (tied & relevant).sum(
+        counts: Floats = (above & relevant).sum(axis=1) + left * (tied & relevant).sum(axis=1) / tied.sum(
             axis=1
-        ) / tied.sum(axis=1)
+        )
         return counts
 
     def score(self, weights: Mapping[str, float]) -> NeighbourScore:
@@ -59,10 +57,6 @@ class NeighbourTest:
             for values in (ours, baseline)
         ]
         name = (
-            next(iter(weights))
-            if len(weights) == 1
-            else ",".join(f"{k}={v:g}" for k, v in weights.items())
+            next(iter(weights)) if len(weights) == 1 else ",".join(f"{k}={v:g}" for k, v in weights.items())
         )
-        return NeighbourScore(
-            name, round(float(ours.mean()), 4), wilcoxon(*map(np.array, by_query))
-        )
+        return NeighbourScore(name, round(float(ours.mean()), 4), wilcoxon(*map(np.array, by_query)))

@@ -285,9 +285,7 @@ class _Reader:
             if len(key) == 1 and kind in ("category", "trait", "quality", "amount")
         ]
         for word in dict.fromkeys(self.unknown):
-            close = (
-                difflib.get_close_matches(singular(word), nouns, 1, 0.8) if len(word) > 3 else []
-            )
+            close = difflib.get_close_matches(singular(word), nouns, 1, 0.8) if len(word) > 3 else []
             hint = f' Did you mean "{close[0]}"?' if close else ""
             parsed.notes.append(f'"{word}" is not a layout word, so it was searched as text.{hint}')
         for word in dict.fromkeys(self.unseen):

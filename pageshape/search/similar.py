@@ -52,15 +52,11 @@ def layout_neighbours(store: Store, url: str, count: int) -> tuple[tuple[int, fl
     """For `like URL` in a query. The page must be stored, since a search fetches nothing."""
     row = pages.final(store, url) or pages.final(store, url.replace("https:", "http:", 1))
     if row is None or row["state"] != "ok":
-        raise PageshapeError(
-            f"{url} is not a stored page. Ingest it first, or use `pageshape similar`"
-        )
+        raise PageshapeError(f"{url} is not a stored page. Ingest it first, or use `pageshape similar`")
     shingles = layout.from_bytes(pages.layouts(store, [row["id"]])[row["id"]])
     scores = by_layout(store, shingles, layout_candidates(store, shingles, _EXACT_LAYOUTS))
     del scores[row["id"]]
-    return tuple(
-        (page, round(scores[page], 4)) for page in _best(scores, count) if scores[page] > 0
-    )
+    return tuple((page, round(scores[page], 4)) for page in _best(scores, count) if scores[page] > 0)
 
 
 @dataclass(frozen=True)
@@ -72,17 +68,13 @@ class Likeness:
     measure: str = ""
 
 
-def likeness(
-    by: str, measure: str | None, weights: Mapping[str, float] | None, query: str
-) -> Likeness:
+def likeness(by: str, measure: str | None, weights: Mapping[str, float] | None, query: str) -> Likeness:
     if measure in PAIRWISE:
         return Likeness(weights or {}, measure=measure or "")
     if by not in PRESETS:
         raise UsageError(f"similarity is by layout, content or both, not {by!r}")
     if measure is not None and measure not in SOURCES:
-        raise UsageError(
-            f"no measure named {measure!r}; there are: {', '.join((*PAIRWISE, *SOURCES))}"
-        )
+        raise UsageError(f"no measure named {measure!r}; there are: {', '.join((*PAIRWISE, *SOURCES))}")
     asked = {"query": _QUERY_SHARE / (1 - _QUERY_SHARE)} if query.strip() else {}
     mix = {measure: 1.0} if measure else weights or PRESETS[by] | asked
     check_weights(mix, query)
@@ -103,26 +95,21 @@ def scores(
     exhaustive = bool(filters) and len(few) <= room
     ids = [row["id"] for row in few] if exhaustive else layout_candidates(store, shingles, room)
     nearby = by_layout(store, shingles, ids)
-    if not like.measure and not any(
-        weight for name, weight in like.weights.items() if name != "layout"
-    ):
+    if not like.measure and not any(weight for name, weight in like.weights.items() if name != "layout"):
         return nearby
     most = _COSTLY.get(like.measure, _EXACT_CONTENTS)
     if like.measure or len(nearby) <= most:
         ids = _best(nearby, max(limit + 1, most))
     else:
         telling = [*_telling(store, words), *split(like.query)]
-        ids = _best(nearby, max(limit, most // 3)) + searching.sharing_words(
-            store, telling, max(limit, most)
-        )
+        ids = _best(nearby, max(limit, most // 3)) + searching.sharing_words(store, telling, max(limit, most))
     others = {
         row["id"]: PageFeatures.from_bytes(row["url"], row["data"])
         for row in pages.features(store, searching.scores(store, filters, ids))
     }
     if like.measure:
         found = {
-            n: as_score(compare(page, other, [like.measure], like.weights)[0])
-            for n, other in others.items()
+            n: as_score(compare(page, other, [like.measure], like.weights)[0]) for n, other in others.items()
         }
         return {number: score for number, score in found.items() if score is not None}
     mixed = Collection([page, *others.values()]).mixed(0, like.weights, like.query)
@@ -142,19 +129,9 @@ def hits(
         part = ranked[start : start + 200]
         rows = pages.by_ids(store, searching.scores(store, filters, part))
         for row in filter(None, map(rows.get, part)):
-            if (
-                row["url"] != own[0]
-                and row["digest"] != own[1]
-                and not (per_site and row["site"] in sites)
-            ):
+            if row["url"] != own[0] and row["digest"] != own[1] and not (per_site and row["site"] in sites):
                 sites.add(row["site"])
-                yield Hit(
-                    row["url"],
-                    row["site"],
-                    row["title"],
-                    row["category"],
-                    round(scored[row["id"]], 4),
-                )
+                yield Hit(row["url"], row["site"], row["title"], row["category"], round(scored[row["id"]], 4))
 
 
 def _best(scores: Mapping[int, float], count: int) -> list[int]:

@@ -65,12 +65,7 @@ QUALITIES = {
     "image-heavy": "image heavy, picture heavy, photo heavy, heavy on images, visual",
     "minimal": "minimal, minimalist, minimalistic, simple, sparse, bare, almost empty",
 }
-MOSTLY = {
-    "words": "text-heavy",
-    "paragraphs": "text-heavy",
-    "links": "link-heavy",
-    "images": "image-heavy",
-}
+MOSTLY = {"words": "text-heavy", "paragraphs": "text-heavy", "links": "link-heavy", "images": "image-heavy"}
 
 LANGUAGES = dict(
     pair.split(":")

@@ -22,16 +22,11 @@ def add(store: Store, event: Event) -> int:
 
 
 def _record(row: Row) -> Event:
-    plain = (
-        row[name]
-        for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary")
-    )
+    plain = (row[name] for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary"))
     return Event(*plain, bool(row["accepted"]), json.loads(row["details"]))  # type: ignore[call-arg]
 
 
-def listed(
-    store: Store, since: str = "", site: str | None = None, unreported: bool = False
-) -> list[Event]:
+def listed(store: Store, since: str = "", site: str | None = None, unreported: bool = False) -> list[Event]:
     sql = """SELECT * FROM event WHERE detected_at >= ?1 AND (?2 IS NULL OR site = ?2)
         AND NOT (?3 AND (reported OR accepted)) ORDER BY detected_at, id"""
     return [_record(row) for row in store.each(sql, [since, site, unreported])]
@@ -53,8 +48,7 @@ def mark(store: Store, numbers: Iterable[int], flag: str) -> None:
 
 def add_receiver(store: Store, kind: str, url: str) -> None:
     store.run(
-        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind ="
-        " excluded.kind",
+        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind",
         [kind, url],
     )
 
@@ -76,10 +70,7 @@ def receivers(store: Store) -> list[Row]:
 
 
 def due_alerts(store: Store, now: float) -> list[Row]:
-    sql = (
-        "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event"
-        " LIMIT 500"
-    )
+    sql = "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event LIMIT 500"
     return store.rows(sql, [now])
 
 
@@ -89,9 +80,7 @@ def claim_alert(store: Store, alert: Row, until: float) -> bool:
         "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver ="
         " ? AND attempts = ?"
     )
-    return (
-        store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
-    )
+    return store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
 
 
 def settle_alert(store: Store, alert: Row, problem: str | None, retry_at: float) -> None:

@@ -104,9 +104,7 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
     """Make every URL of these sites due. `in_full` forgoes conditional requests."""
     hosts = f"SELECT id FROM host WHERE root {IN_LIST}"
     validators = ", etag = NULL, modified = NULL" if in_full else ""
-    store.run(
-        f"UPDATE frontier SET due_at = 0 {validators} WHERE host IN ({hosts})", [as_list(roots)]
-    )
+    store.run(f"UPDATE frontier SET due_at = 0 {validators} WHERE host IN ({hosts})", [as_list(roots)])
     for root in roots:
         reread_robots(store, root)
 
@@ -140,9 +138,7 @@ def pending_hosts(
     )
 
 
-def due(
-    store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False
-) -> list[Row]:
+def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False) -> list[Row]:
     return store.rows(
         f"""SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
         ORDER BY {"id DESC" if newest else "priority, id"} LIMIT ?3""",

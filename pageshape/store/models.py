@@ -45,9 +45,7 @@ def save_category(
     day: str,
 ) -> None:
     """`counts` are labelled and self-assigned; `tags` holds mean, deviation and weight."""
-    store.run(
-        "REPLACE INTO category VALUES (?, ?, ?, ?, ?)", [name, *counts, moments, json.dumps(tags)]
-    )
+    store.run("REPLACE INTO category VALUES (?, ?, ?, ?, ?)", [name, *counts, moments, json.dumps(tags)])
     brief = json.dumps({tag: [round(v, 5) for v in values] for tag, values in tags.items()})
     store.run("REPLACE INTO profile_snapshot VALUES (?, ?, ?, ?)", [name, day, sum(counts), brief])
 
@@ -70,22 +68,15 @@ def categories(store: Store) -> list[Category]:
     keys = ("mean", "deviation", "weight")
     return [
         Category(
-            **{
-                key: row[key]
-                for key in ("category", "pages", "labelled", "self_assigned", "stored")
-            },
-            tags={
-                tag: dict(zip(keys, v, strict=True)) for tag, v in json.loads(row["tags"]).items()
-            },
+            **{key: row[key] for key in ("category", "pages", "labelled", "self_assigned", "stored")},
+            tags={tag: dict(zip(keys, v, strict=True)) for tag, v in json.loads(row["tags"]).items()},
         )
         for row in store.each(sql)
     ]
 
 
 def history(store: Store, name: str) -> dict[str, dict[str, list[float]]]:
-    days = store.pairs(
-        "SELECT day, tags FROM profile_snapshot WHERE category = ? ORDER BY day", [name]
-    )
+    days = store.pairs("SELECT day, tags FROM profile_snapshot WHERE category = ? ORDER BY day", [name])
     return {day: json.loads(tags) for day, tags in days.items()}
 
 
@@ -134,9 +125,7 @@ def delete_label(store: Store, url: str) -> bool:
     return store.run("DELETE FROM label WHERE url = ?", [url]).rowcount > 0
 
 
-def claim_influence(
-    store: Store, site: str, category: str, period: int, digest: int, cap: int
-) -> bool:
+def claim_influence(store: Store, site: str, category: str, period: int, digest: int, cap: int) -> bool:
     """Whether this version of a page may move a profile: once only, and `cap` a site and period."""
     cursor = store.run(
         """INSERT OR IGNORE INTO influence SELECT ?1, ?4, ?2, ?3 WHERE

@@ -15,9 +15,7 @@ START: Mark = ("", 0)
 
 def in_period(store: Store, site: str, period: int) -> dict[int, str]:
     """The pages of a site that are already in this period's sample, with their categories."""
-    return store.pairs(
-        "SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period]
-    )
+    return store.pairs("SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period])
 
 
 def add(store: Store, page: Row, at: str, period: int, tags: bytes) -> None:
@@ -44,9 +42,7 @@ def stream(store: Store, category: str | None, after: Mark, limit: int, newest: 
 
 
 def between(store: Store, start: str, end: str) -> list[Row]:
-    return store.rows(
-        "SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end]
-    )
+    return store.rows("SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end])
 
 
 def recent_unsure(store: Store, among: int) -> list[Row]:

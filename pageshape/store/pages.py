@@ -32,9 +32,7 @@ class Assignment:
 
 
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
-_DESCRIBED = (
-    "canonical site is_entry state detail status title language truncated template digest wording"
-)
+_DESCRIBED = "canonical site is_entry state detail status title language truncated template digest wording"
 _COLUMNS = [*_DESCRIBED.split(), "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
 _UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
     VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
@@ -63,10 +61,7 @@ def final(store: Store, url: str) -> Row | None:
 
 
 def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
-    return {
-        row["id"]: row
-        for row in store.each(f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])
-    }
+    return {row["id"]: row for row in store.each(f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])}
 
 
 def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment: Assignment) -> int:
@@ -92,12 +87,7 @@ def _save_scores(store: Store, page: int, assignment: Assignment) -> None:
 
 
 def save_shape(
-    store: Store,
-    page: int,
-    features: bytes,
-    tags: Mapping[str, int],
-    layout: bytes,
-    signature: bytes,
+    store: Store, page: int, features: bytes, tags: Mapping[str, int], layout: bytes, signature: bytes
 ) -> None:
     store.run("REPLACE INTO page_features VALUES (?, ?)", [page, features])
     counts = json.dumps(tags, separators=(",", ":"))
@@ -116,9 +106,7 @@ def save_texts(store: Store, texts: Mapping[int, Sequence[str]]) -> None:
     for start in range(0, len(rows), 500):
         part = rows[start : start + 500]
         places = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
-        store.run(
-            f"INSERT INTO page_text VALUES {places}", [value for row in part for value in row]
-        )
+        store.run(f"INSERT INTO page_text VALUES {places}", [value for row in part for value in row])
 
 
 def touch(store: Store, page: int, at: str) -> None:
@@ -210,8 +198,7 @@ def count_outdated(store: Store, version: int) -> int:
 
 def least_confident(store: Store, limit: int) -> list[Row]:
     return store.rows(
-        "SELECT * FROM page WHERE confidence NOT NULL AND NOT labelled ORDER BY confidence LIMIT ?",
-        [limit],
+        "SELECT * FROM page WHERE confidence NOT NULL AND NOT labelled ORDER BY confidence LIMIT ?", [limit]
     )
 
 

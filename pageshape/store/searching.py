@@ -124,9 +124,7 @@ class _Compiler:
         return f"{name}.score IS NOT NULL", f"coalesce({name}.score, 0)"
 
     def joins(self, but: Condition | None = None) -> str:
-        return "".join(
-            f" LEFT JOIN {t} ON {t}.id = p.id" for c, t in self.tables.items() if c != but
-        )
+        return "".join(f" LEFT JOIN {t} ON {t}.id = p.id" for c, t in self.tables.items() if c != but)
 
     def _compile(self, condition: Condition) -> tuple[str, str]:
         """What a page must satisfy, and its score from 0 to 1."""
@@ -152,16 +150,12 @@ class _Compiler:
                 return f"NOT ({self._compile(inner)[0]})", "1"
             case AnyOf(options):
                 wheres, scores = zip(*map(self._compile, options), strict=True)
-                each = [
-                    f"iif({where}, {score}, 0)" for where, score in zip(wheres, scores, strict=True)
-                ]
+                each = [f"iif({where}, {score}, 0)" for where, score in zip(wheres, scores, strict=True)]
                 return f"({' OR '.join(wheres)})", f"max({', '.join(each)}, 0)"
             case HasTraits(bounds, typical, worth):
                 assert all(b.column in TRAITS and b.operator in _OPERATORS for b in bounds)
                 where = " AND ".join(f"p.{b.column} {b.operator} {bind(b.value)}" for b in bounds)
-                share = (
-                    f"0.5 * p.{bounds[0].column} / (p.{bounds[0].column} + {bind(float(typical))})"
-                )
+                share = f"0.5 * p.{bounds[0].column} / (p.{bounds[0].column} + {bind(float(typical))})"
                 strength = f"0.5 + {share}" if ">" in bounds[0].operator else f"1 - {share}"
                 return f"({where})", f"{float(worth)} * ({strength})"
             case HasWords(words):
@@ -173,19 +167,16 @@ class _Compiler:
                 )
                 return self._define(
                     condition,
-                    f"SELECT id, 0.4 + 0.6 * bm25 / (SELECT min(bm25) FROM {raw}) AS score"
-                    f" FROM {raw}",
+                    f"SELECT id, 0.4 + 0.6 * bm25 / (SELECT min(bm25) FROM {raw}) AS score FROM {raw}",
                 )
             case Among(pairs):
                 listed = bind(json.dumps(dict(pairs)))
                 return self._define(
-                    condition,
-                    f"SELECT CAST(key AS INTEGER) AS id, value AS score FROM json_each({listed})",
+                    condition, f"SELECT CAST(key AS INTEGER) AS id, value AS score FROM json_each({listed})"
                 )
             case OnSite(site):
                 from_host = " OR ".join(
-                    f"(p.url >= {bind(f'{scheme}://{site}/')} AND p.url <"
-                    f" {bind(f'{scheme}://{site}0')})"
+                    f"(p.url >= {bind(f'{scheme}://{site}/')} AND p.url < {bind(f'{scheme}://{site}0')})"
                     for scheme in ("http", "https")
                 )
                 return f"(p.site = {bind(site)} OR {from_host})", "1"
@@ -237,11 +228,7 @@ def page_statement(
     compiler = _Compiler(conditions)
     source, chosen, order = compiler.source(conditions)
     statement = compiler.statement
-    others = (
-        f" AND +p.site NOT IN ({', '.join(map(statement.bind, without_sites))})"
-        if without_sites
-        else ""
-    )
+    others = f" AND +p.site NOT IN ({', '.join(map(statement.bind, without_sites))})" if without_sites else ""
     statement.sql = (
         f"{compiler.prefix}SELECT * FROM (SELECT p.id, p.url, p.site, p.title, p.category,"
         f" {compiler.score} AS rank\nFROM {source}\nWHERE {chosen} AND {compiler.where}{others}\n"
@@ -285,10 +272,7 @@ def sample(store: Store, column: str) -> list[float]:
     assert column in TRAITS
     last = store.value("SELECT max(id) FROM page") or 0
     ids = json.dumps(sorted({1 + i * last // _SAMPLE for i in range(_SAMPLE)}))
-    sql = (
-        f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?)) AND {column}"
-        " NOT NULL"
-    )
+    sql = f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?)) AND {column} NOT NULL"
     return sorted(store.column(sql, [ids]))
 
 

@@ -35,10 +35,7 @@ def mean_traits(store: Store, site: str) -> dict[str, float]:
 
 def mixes(store: Store) -> dict[str, dict[str, int]]:
     found: dict[str, dict[str, int]] = {}
-    sql = (
-        "SELECT site, category, count(*) FROM page WHERE state = 'ok' GROUP BY site, state,"
-        " category"
-    )
+    sql = "SELECT site, category, count(*) FROM page WHERE state = 'ok' GROUP BY site, state, category"
     for site, category, count in store.each(sql):
         found.setdefault(site, {})[category or ""] = count
     return found
@@ -71,8 +68,5 @@ def count_revisited(store: Store, site: str, up_to: int) -> int:
 
 
 def largest(store: Store, limit: int) -> dict[str, int]:
-    sql = (
-        "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1"
-        " LIMIT ?"
-    )
+    sql = "SELECT site, count(*) FROM page WHERE state = 'ok' GROUP BY site ORDER BY 2 DESC, 1 LIMIT ?"
     return store.pairs(sql, [limit])

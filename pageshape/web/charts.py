@@ -10,8 +10,7 @@ from pageshape.times import from_iso
 def positions(times: Sequence[str], among: Sequence[str], width: float) -> list[float]:
     """Where these times fall on an axis that spans `among`."""
     moments = [
-        from_iso(time if "T" in time else f"{time}T00:00:00Z")
-        for time in (*times, min(among), max(among))
+        from_iso(time if "T" in time else f"{time}T00:00:00Z") for time in (*times, min(among), max(among))
     ]
     start, end = moments[-2:]
     return [
@@ -21,11 +20,7 @@ def positions(times: Sequence[str], among: Sequence[str], width: float) -> list[
 
 
 def polyline(
-    series: Sequence[tuple[str, float]],
-    among: Sequence[str],
-    width: float,
-    height: float,
-    top: float,
+    series: Sequence[tuple[str, float]], among: Sequence[str], width: float, height: float, top: float
 ) -> str:
     """The `points` of a line. A series with one time is drawn level across the chart."""
     xs = positions([time for time, _ in series], among, width)

@@ -40,8 +40,7 @@ class Guard:
         reads = request.method in ("GET", "HEAD")
         foreign = origin is not None and origin.partition("://")[2] != host
         if foreign or (
-            not reads
-            and request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+            not reads and request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
         ):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if self.token:
@@ -62,8 +61,6 @@ class Guard:
     def _remember(self, request: Request) -> Response:
         """Move the token from the address, which gets shared, into a cookie."""
         rest = request.url.remove_query_params("token")
-        response = RedirectResponse(
-            f"/{rest.path.lstrip('/')}{'?' * bool(rest.query)}{rest.query}", 303
-        )
+        response = RedirectResponse(f"/{rest.path.lstrip('/')}{'?' * bool(rest.query)}{rest.query}", 303)
         response.set_cookie(_COOKIE, self.token or "", httponly=True, samesite="lax")
         return response

@@ -41,9 +41,7 @@ def metrics(request: Request) -> str:
             ),
             *_gauge("crawler_up", "Whether a crawler is running.", now.crawler["running"]),
             *_gauge("data_age_seconds", "Time since the newest capture.", now.age_seconds),
-            *_gauge(
-                "drift_level", "Distance from the reference; 1 raises an event.", levels, "category"
-            ),
+            *_gauge("drift_level", "Distance from the reference; 1 raises an event.", levels, "category"),
             *_gauge("open_events", "Drift events not yet accepted.", now.open_events),
             *_gauge("unsent_alerts", "Alerts still queued.", now.unsent_alerts),
         ]

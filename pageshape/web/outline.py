@@ -29,14 +29,9 @@ def pruned(box: Box) -> Box | None:
     if box.kind in ("row", "frame") and box.words > 20:
         children = [child for child in children if child.words]
     if len(children) < 2 and box.kind != "form":
-        return (
-            replace(children[0], span=box.span, role=box.role or children[0].role)
-            if children
-            else None
-        )
+        return replace(children[0], span=box.span, role=box.role or children[0].role) if children else None
     totals: dict[str, Any] = {
-        name: sum(getattr(child, name) for child in children)
-        for name in ("words", "linked", "links")
+        name: sum(getattr(child, name) for child in children) for name in ("words", "linked", "links")
     }
     return replace(box, children=children, **totals) if children else None
 
@@ -46,9 +41,7 @@ def weight(box: Box) -> float:
         return box.words + (6 if box.level > 1 else 30)
     if box.kind == "cards":
         return box.words + 22.0 * len(box.children)
-    own = {"image": 10, "video": 20, "field": 1, "button": 1}.get(
-        box.kind, box.words - 0.4 * box.linked
-    )
+    own = {"image": 10, "video": 20, "field": 1, "button": 1}.get(box.kind, box.words - 0.4 * box.linked)
     return sum(map(weight, box.children)) if box.children else own
 
 
@@ -67,23 +60,22 @@ def is_front_page(content: Box) -> bool:
     boxes = list(walk(content, frame=True))
     headlines = sum(max(box.links, 1) for box in boxes if is_headline(box))
     pictures, buttons = (sum(box.kind == kind for box in boxes) for kind in ("image", "button"))
-    if headlines < 20 or pictures < 6 or 3 * buttons >= headlines:
-        return False
     linked = sum(box.linked for box in boxes if is_headline(box))
-    one_grid = max((box.words for box in boxes if box.kind == "cards"), default=0)
-    listed = words_in(content, ("topics", "posts", "table"))
+    if headlines < 20 or pictures < 5 or linked < 0.2 * content.words:
+        return False
     story = max(
         sum(child.words for child in box.children if child.kind == "text" and child.words > 20)
         for box in boxes
     )
-    words = content.words
-    return linked > 0.2 * words and max(one_grid, listed) < 0.4 * words and story < 150
+    if story >= 150 or words_in(content, ("topics", "posts", "table")) > 0.4 * content.words:
+        return False
+    grids = [box.words for box in boxes if box.kind == "cards"]
+    is_shop = max(grids, default=0) > 0.4 * content.words or 3 * buttons >= headlines
+    return not is_shop or (headlines >= 75 and len(grids) >= 5 and max(grids) < 0.6 * content.words)
 
 
 def is_thread(table: Box) -> bool:
     """Rows that each put a short author cell beside a longer message."""
     rows = [row.children for row in table.children if row.kind == "row" and len(row.children) == 2]
-    posts = sum(
-        cells[0].links > 0 and cells[1].words - cells[1].linked > cells[0].words for cells in rows
-    )
+    posts = sum(cells[0].links > 0 and cells[1].words - cells[1].linked > cells[0].words for cells in rows)
     return posts >= 3 and 4 * posts >= len(table.children)

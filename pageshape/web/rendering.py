@@ -20,9 +20,7 @@ from pageshape.web.wireframe import wireframe
 
 
 def link(path: str, /, **parameters: Any) -> str:
-    query = urlencode(
-        {name: value for name, value in parameters.items() if value not in (None, "", False)}
-    )
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "", False)})
     return f"{path}?{query}" if query else path
 
 
@@ -61,9 +59,7 @@ def respond(request: Request, template: str, status: int = 200, **values: Any) -
 
 
 def sketches(db: Database, wanted: Iterable[str]) -> dict[str, Markup]:
-    return {
-        url: Markup(wireframe(skeleton)) for url, skeleton in views.skeletons(db, wanted).items()
-    }
+    return {url: Markup(wireframe(skeleton)) for url, skeleton in views.skeletons(db, wanted).items()}
 
 
 def drift_values(db: Database, limit: int = 50) -> dict[str, Any]:

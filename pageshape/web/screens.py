@@ -63,8 +63,7 @@ def search(request: Request, q: str = "", sites: bool = False, page: Number = 1)
 def similar(request: Request, url: str, query: str = "", per_site: bool = False) -> Response:
     given = {name: request.query_params.get(name, "") for name in SLIDERS}
     weights = {
-        name: min(int(text), 10) if text.isdecimal() and len(text) < 4 else 0
-        for name, text in given.items()
+        name: min(int(text), 10) if text.isdecimal() and len(text) < 4 else 0 for name, text in given.items()
     }
     weights["layout"] = weights["layout"] if any(weights.values()) else 10
     mix = {**weights, "query": sum(weights.values()) / 4 * bool(query.strip())}
@@ -98,9 +97,7 @@ def page(request: Request, url: str) -> Response:
 @router.get("/sites")
 def sites(request: Request, page: Number = 1) -> Response:
     with shared(request).reading() as db:
-        counts = list(views.largest_sites(db, page * PAGE_SIZE + 1).items())[
-            (page - 1) * PAGE_SIZE :
-        ]
+        counts = list(views.largest_sites(db, page * PAGE_SIZE + 1).items())[(page - 1) * PAGE_SIZE :]
         fronts = views.site_fronts(db, dict(counts))
         drawn = sketches(db, fronts.values())
     return respond(
@@ -119,9 +116,7 @@ def site(request: Request, name: str) -> Response:
     with shared(request).reading() as db:
         profile = db.site(name)
         fronts = views.site_fronts(db, [hit.site for hit in profile.similar])
-        drawn = sketches(
-            db, [*(one.example for one in profile.templates[:PAGE_SIZE]), *fronts.values()]
-        )
+        drawn = sketches(db, [*(one.example for one in profile.templates[:PAGE_SIZE]), *fronts.values()])
         events = db.drift(site=profile.site)
     return respond(
         request,
@@ -137,9 +132,7 @@ def site(request: Request, name: str) -> Response:
 @router.get("/categories")
 def categories(request: Request) -> Response:
     with shared(request).reading() as db:
-        return respond(
-            request, "categories", categories=db.categories(), matrix=db.category_distances()
-        )
+        return respond(request, "categories", categories=db.categories(), matrix=db.category_distances())
 
 
 @router.get("/category")
@@ -154,9 +147,7 @@ def category(request: Request, name: str) -> Response:
             views.weights_over_time(db, one.category, heaviest),
             sketches(db, (hit.url for hit in hits)),
         )
-    return respond(
-        request, "category", category=one, tags=tags, weights=weights, hits=hits, sketches=drawn
-    )
+    return respond(request, "category", category=one, tags=tags, weights=weights, hits=hits, sketches=drawn)
 
 
 @router.get("/drift")

@@ -65,12 +65,7 @@ def _explain(request: Request, error: Exception) -> Response:
 
 
 def run(
-    db: Database,
-    host: str,
-    port: int,
-    token: str | None,
-    read_only: bool,
-    announce: Callable[[str], None],
+    db: Database, host: str, port: int, token: str | None, read_only: bool, announce: Callable[[str], None]
 ) -> None:
     app = make_app(db, token, read_only, host)
     if not read_only and db.init():
@@ -86,6 +81,4 @@ def run(
         ) from None
     announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
     with listener, contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run(
-            [listener]
-        )
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])

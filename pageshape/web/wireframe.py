@@ -63,9 +63,7 @@ class _Sheet:
 
     def __str__(self) -> str:
         return "".join(
-            f'<path fill="{_FILLS[fill]}" d="{"".join(d)}"/>'
-            for fill, d in self._paths.items()
-            if d
+            f'<path fill="{_FILLS[fill]}" d="{"".join(d)}"/>' for fill, d in self._paths.items() if d
         )
 
     def rect(self, fill: str, x: float, y: float, width: float, height: float) -> None:
@@ -95,19 +93,13 @@ class _Sheet:
             "topics": self._topics,
             "table": self._table,
         }.get(box.kind)
-        return (
-            method(box, x, y, width, room)
-            if method
-            else self._stack(box.children, x, y, width, room)
-        )
+        return method(box, x, y, width, room) if method else self._stack(box.children, x, y, width, room)
 
     def _leaf(self, box: Box, x: float, y: float, width: float, room: float) -> float:
         if box.kind == "text" and box.links and box.linked > 0.12 * box.words:  # links with notes
             rows = min(box.links, int(room // _LINE))
             for row in range(rows):
-                lead = min(width * 0.6, 20 + _WORD * 1.5 * box.linked / box.links) * self._ragged(
-                    0.6
-                )
+                lead = min(width * 0.6, 20 + _WORD * 1.5 * box.linked / box.links) * self._ragged(0.6)
                 note = min(width - lead - 3, _WORD * (box.words - box.linked) / box.links)
                 self.rect("link", x, y + row * _LINE, lead, 2.4)
                 self.rect("text", x + lead + 3, y + row * _LINE, note * self._ragged(), 2.4)
@@ -119,8 +111,7 @@ class _Sheet:
             for row in range(rows):
                 self.rect("link", x, y + row * _LINE, 2, 2.4)
                 length = min(
-                    width - 5,
-                    (14 + _WORD * 1.6 * box.words / max(box.links, 1)) * self._ragged(0.6),
+                    width - 5, (14 + _WORD * 1.6 * box.words / max(box.links, 1)) * self._ragged(0.6)
                 )
                 self.rect("link", x + 5, y + row * _LINE, length, 2.4)
             return rows * _LINE
@@ -163,9 +154,7 @@ class _Sheet:
             )
         return rows * _LINE
 
-    def _stack(
-        self, children: Sequence[Box], x: float, y: float, width: float, room: float
-    ) -> float:
+    def _stack(self, children: Sequence[Box], x: float, y: float, width: float, room: float) -> float:
         total = sum(map(weight, children)) or 1
         runs: list[list[Box]] = []  # a large child alone, or small ones together
         for child in children:
@@ -188,16 +177,10 @@ class _Sheet:
             end = used + allowed
             for place, box in enumerate(run):
                 if not (
-                    box.kind in ("image", "field", "button")
-                    and place
-                    and run[place - 1].kind == box.kind
+                    box.kind in ("image", "field", "button") and place and run[place - 1].kind == box.kind
                 ):
                     used += self.draw(
-                        box,
-                        x,
-                        y + used,
-                        width,
-                        end - used if len(run) == 1 else min(end - used, 70),
+                        box, x, y + used, width, end - used if len(run) == 1 else min(end - used, 70)
                     )
         return used
 
@@ -217,11 +200,7 @@ class _Sheet:
         columns = max(1, min(len(box.children), int(width // 50)))
         wide, pictured = (width + _GAP) / columns - _GAP, bool(sample.count("image"))
         high = min(room - _GAP, (min(wide * 0.85, 44) if pictured else 8) + 18 * bool(box.words))
-        rows = (
-            min(math.ceil(len(box.children) / columns), int(room // (high + _GAP)))
-            if high > 14
-            else 0
-        )
+        rows = min(math.ceil(len(box.children) / columns), int(room // (high + _GAP))) if high > 14 else 0
         for place in range(min(len(box.children), rows * columns)):
             left, top = x + place % columns * (wide + _GAP), y + place // columns * (high + _GAP)
             caption = min(18, high) * bool(box.words)
@@ -236,11 +215,7 @@ class _Sheet:
                     3,
                 )
                 self.rect(
-                    "button" if sample.count("button") else "text",
-                    left + 3,
-                    top + high - 8,
-                    wide * 0.4,
-                    3.5,
+                    "button" if sample.count("button") else "text", left + 3, top + high - 8, wide * 0.4, 3.5
                 )
         return rows * (high + _GAP)
 
@@ -263,9 +238,7 @@ class _Sheet:
             top, free = y + 16 * number, max(width - 22, 1)
             self.rect("panel", x, top, width, 14)
             self.rect("image", x + 3, top + 3, 8, 8)
-            self.rect(
-                "link", x + 15, top + 3, min(free, 20 + _WORD * row.linked) * self._ragged(), 3
-            )
+            self.rect("link", x + 15, top + 3, min(free, 20 + _WORD * row.linked) * self._ragged(), 3)
             self.rect("text", x + 15, top + 9, free * 0.3, 2)
         return 16 * len(rows)
 
@@ -277,11 +250,7 @@ class _Sheet:
             for place, cell in enumerate(cells):
                 fill, wide = "link" if cell.linked else "text", width / len(cells)
                 self.rect(
-                    fill,
-                    x + 3 + place * wide,
-                    y + 9 * number + 3,
-                    min(wide - 6, 5 + cell.words * _WORD),
-                    2.4,
+                    fill, x + 3 + place * wide, y + 9 * number + 3, min(wide - 6, 5 + cell.words * _WORD), 2.4
                 )
         return 9 * len(rows) + 2
 
@@ -307,9 +276,7 @@ class _Sheet:
             heights = [80.0, 80.0, 0.0][:columns]
         column, previous = columns - 1, ""
         for box in boxes:
-            shown = (
-                box.kind == "image" or is_headline(box) or (box.kind == "text" and box.words > 9)
-            )
+            shown = box.kind == "image" or is_headline(box) or (box.kind == "text" and box.words > 9)
             if not shown or box.kind == previous not in ("link", "heading"):
                 continue
             if box.kind == "image" or (previous != "image" and box.kind != "text"):

@@ -58,11 +58,7 @@ def test_a_rare_category_survives_thousands_of_later_labels():
     model = PageClassifier()
     for number in range(5):
         model.learn_one(features(recipe(number)), "recipe")
-    others = [
-        (to_example(features(html)), site)
-        for site, pages in SITES.items()
-        for html in pages.values()
-    ]
+    others = [(to_example(features(html)), site) for site, pages in SITES.items() for html in pages.values()]
     for example, label in others * 30:
         model.learn_one(example, label)
     assert model.predict_one(features(recipe(77))) == "recipe"
@@ -83,10 +79,7 @@ def test_the_starter_is_small_and_holds_numbers_only():
     assert len(data) <= 8_000_000
     assert (
         sorted(header["categories"])
-        == (
-            "article collection documentation forum homepage links listing newspaper product"
-            " service"
-        ).split()
+        == ("article collection documentation forum homepage links listing newspaper product service").split()
     )
     assert all(array.dtype.kind in "if" for array in arrays.values())
     assert set(header["scales"]) == set(features(page()).measures)
@@ -97,9 +90,7 @@ def test_folds_never_share_a_site():
     pages = [Judged(None, "ab"[n % 2], f"site{n % 7}") for n in range(40)]
     folds = list(split_by_site(pages, 5))
     assert sum(len(test) for _, test in folds) == 40
-    assert all(
-        {p.site for p in train}.isdisjoint(p.site for p in test) and test for train, test in folds
-    )
+    assert all({p.site for p in train}.isdisjoint(p.site for p in test) and test for train, test in folds)
 
 
 def test_evaluation_copes_with_one_class_and_too_few_sites(tmp_path):

@@ -77,8 +77,7 @@ def test_each_bad_input_gets_one_line_and_the_rest_goes_on(run, tmp_path):
         "ok",
     ]
     assert [
-        run(*command, *bad).status
-        for command in (["ingest"], ["classify"], ["learn", "x"], ["forget"])
+        run(*command, *bad).status for command in (["ingest"], ["classify"], ["learn", "x"], ["forget"])
     ] == [1] * 4
 
 
@@ -87,9 +86,7 @@ def test_an_unreachable_seed_gets_one_line_and_the_rest_goes_on(run, serve):
         dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"
     ran = run("crawl", dead, "not a url", serve({"/": page()}).url, "--delay", 0)
     assert ran.status == 0 and "Stored 1 " in ran.err and "skipped not a url" in ran.err
-    assert [line for line in ran.err.splitlines() if dead in line] == [
-        f"skipped {dead}: connection refused"
-    ]
+    assert [line for line in ran.err.splitlines() if dead in line] == [f"skipped {dead}: connection refused"]
     assert run("crawl", dead).status == 1
 
 
@@ -121,23 +118,15 @@ def test_text_from_pages_stays_text(run, tmp_path):
     title = "=cmd|' /C calc'!A0 \x1b[2J\u202e [bold]x'); DROP TABLE page;--"
     run("ingest", write_manifest(tmp_path, [{"html": page(title)}]))
     table, sheet = run("export").out, run("export", "--csv").out
-    assert "[bold]" in table and not {"\x1b", "\u202e"} & set(
-        table + sheet + run("export", "--json").out
-    )
+    assert "[bold]" in table and not {"\x1b", "\u202e"} & set(table + sheet + run("export", "--json").out)
     assert next(csv.DictReader(io.StringIO(sheet)))["title"].startswith("'=cmd")
 
 
 def test_the_demo_crawls_searches_catches_a_redesign_and_leaves_real_data_alone(filled, run):
     for _ in range(2):
         ran = run("demo")
-        assert (
-            ran.status == 0
-            and "The Harbour Courier: Breaking" in ran.out
-            and "#1 redesign" in ran.out
-        )
-        assert ran.out.strip().endswith(
-            f"pageshape serve --db {filled.path.with_name('test-demo.db')}"
-        )
+        assert ran.status == 0 and "The Harbour Courier: Breaking" in ran.out and "#1 redesign" in ran.out
+        assert ran.out.strip().endswith(f"pageshape serve --db {filled.path.with_name('test-demo.db')}")
     assert filled.status().pages == 70
 
 
@@ -161,13 +150,9 @@ def test_every_command_option_view_and_public_name_is_documented():
     for name, command in leaves(cli):
         options = [option.opts[0] for option in command.params if isinstance(option, click.Option)]
         assert "--db" in options
-        assert f"`{name}" in text("commands") and all(
-            option in text("commands") for option in options
-        ), name
+        assert f"`{name}" in text("commands") and all(option in text("commands") for option in options), name
     assert all(f"`{name}`" in text("database") for name in (*schema._VIEWS_1, *TRAITS))
     assert all(f"`{one.name}`" in text("crawling") for one in fields(CrawlSettings))
     methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]
-    assert [
-        name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")
-    ] == []
+    assert [name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")] == []
     assert text("vocabulary") == vocabulary_page.render()

@@ -33,9 +33,7 @@ def dask(tmp_path):
                 "127.0.0.1:0",
             ]
             process = stack.enter_context(
-                subprocess.Popen(
-                    command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-                )
+                subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             )
             stack.callback(process.kill)
             return process
@@ -51,14 +49,10 @@ def dask(tmp_path):
 
 
 def contents(db):
-    return sorted(
-        sql(db, "SELECT url, title, category, data FROM page JOIN page_features USING (id)")
-    )
+    return sorted(sql(db, "SELECT url, title, category, data FROM page JOIN page_features USING (id)"))
 
 
-def test_a_cluster_gives_the_same_pages_and_features_as_one_process(
-    db, dask, serve, samples, tmp_path
-):
+def test_a_cluster_gives_the_same_pages_and_features_as_one_process(db, dask, serve, samples, tmp_path):
     dask(), dask()
     seeds = [serve(SITES[name]).url for name in ("shop.example", "forum.example")]
     with Database(tmp_path / "alone.db") as alone:
@@ -86,9 +80,7 @@ def test_workers_may_die_and_join_and_the_delay_holds_across_them(db, dask, serv
 def test_a_killed_coordinator_loses_nothing(db, dask, serve):
     site = serve(tree(300))
     dask(), dask()
-    with start(
-        "crawl", site.url, "--delay", 0, "--cluster", dask.address, "--db", db.path
-    ) as crawler:
+    with start("crawl", site.url, "--delay", 0, "--cluster", dask.address, "--db", db.path) as crawler:
         wait_until(lambda: len(site.paths) > 100)
         crawler.kill()
     db.crawl(site.url, delay=0, cluster=dask.address)
@@ -96,9 +88,7 @@ def test_a_killed_coordinator_loses_nothing(db, dask, serve):
 
 
 def test_a_local_cluster_needs_no_set_up(db, serve):
-    with start(
-        "crawl", serve(tree(20)).url, "--delay", 0, "--cluster", "local", "--db", db.path
-    ) as crawler:
+    with start("crawl", serve(tree(20)).url, "--delay", 0, "--cluster", "local", "--db", db.path) as crawler:
         said = crawler.communicate()[1]
     assert said.startswith(("Stored 20 ", "Crawling")) and db.status().pages == 20
 
@@ -114,9 +104,7 @@ def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
 def test_workers_stop_asking_when_the_coordinator_has_gone(db, dask, serve):
     site = serve(tree(60, fan=59))
     dask()
-    with start(
-        "crawl", site.url, "--delay", 0.15, "--cluster", dask.address, "--db", db.path
-    ) as run:
+    with start("crawl", site.url, "--delay", 0.15, "--cluster", dask.address, "--db", db.path) as run:
         wait_until(lambda: len(site.paths) > 10)  # early in a batch of 25 or more
         run.kill()
     time.sleep(2)

@@ -38,10 +38,7 @@ def test_depth_and_budget_hold_and_a_later_crawl_goes_on(db, serve):
 def test_scope_and_patterns_decide_what_is_followed(db, serve):
     other = serve({"/": page("Other")})
     site = serve(
-        {
-            "/": page("Home", "/keep/1", "/keep/old", "/drop", "/keep/a.pdf", other.url),
-            "/keep/1": page(),
-        }
+        {"/": page("Home", "/keep/1", "/keep/old", "/drop", "/keep/a.pdf", other.url), "/keep/1": page()}
     )
     db.crawl(site.url, delay=0, include=["/keep/"], exclude=["old$"])
     assert site.paths == ["/", "/keep/1"] and not other.log
@@ -126,9 +123,7 @@ def test_a_site_that_comes_to_redirect_to_a_parked_page_is_unavailable(db, serve
     wait_until(lambda: db.status().age_seconds > 1)
     for _ in range(2):
         db.crawl(site.url, delay=0, refresh=True)
-    assert [(event.kind, "parked" in event.summary) for event in db.drift()] == [
-        ("unavailable", True)
-    ]
+    assert [(event.kind, "parked" in event.summary) for event in db.drift()] == [("unavailable", True)]
 
 
 def test_a_later_crawl_follows_its_own_patterns_and_depth(db, serve):
@@ -151,18 +146,13 @@ def test_a_certificate_that_cannot_be_verified_is_refused(db, serve, tmp_path):
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
 
-    key, name = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name.from_rfc4514_string("CN=127.0.0.1"),
-    )
+    key, name = (ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=127.0.0.1"))
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2090, 1, 1)
     )
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "tls.pem").write_bytes(
-        builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret
-    )
+    (tmp_path / "tls.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "tls.pem")
     site = serve(tree(1), tls=context)
@@ -246,8 +236,7 @@ def test_urls_are_found_in_sitemap_indexes_gzip_text_and_feeds(db, serve):
     site = serve({path: page(path) for path in ("/a", "/b", "/c")})
     xml = {"Content-Type": "application/xml"}
     listed = "".join(
-        f"<sitemap><loc>{site.url}{name}</loc></sitemap>"
-        for name in ("index.xml", "a.xml.gz", "b.txt")
+        f"<sitemap><loc>{site.url}{name}</loc></sitemap>" for name in ("index.xml", "a.xml.gz", "b.txt")
     )
     site.pages |= {
         "/": '<link rel=alternate type="application/rss+xml" href=/feed><p>Home',

@@ -28,9 +28,7 @@ def test_no_disallowed_url_is_requested_even_as_a_seed_or_by_redirect(db, serve)
     assert summary.skipped["disallowed"] == 11
 
 
-@pytest.mark.parametrize(
-    "answer", [(503, {}, ""), lambda asked: time.sleep(1)], ids=["5xx", "time-out"]
-)
+@pytest.mark.parametrize("answer", [(503, {}, ""), lambda asked: time.sleep(1)], ids=["5xx", "time-out"])
 def test_a_host_whose_robots_txt_fails_is_deferred_until_it_answers(db, serve, answer):
     site = serve({"/robots.txt": answer, **tree(2)})
     db.crawl(site.url, delay=0, timeout=0.4)
@@ -55,8 +53,7 @@ def test_robots_txt_is_followed_through_redirects_and_read_again_after_a_day(db,
 
 
 @pytest.mark.parametrize(
-    ("rules", "options", "gap"),
-    [("", {}, 1.0), ("User-agent: *\nCrawl-delay: 0.4", {"delay": 0}, 0.4)],
+    ("rules", "options", "gap"), [("", {}, 1.0), ("User-agent: *\nCrawl-delay: 0.4", {"delay": 0}, 0.4)]
 )
 def test_requests_keep_their_distance(db, serve, rules, options, gap):
     site = serve({"/robots.txt": rules, **tree(2)})
@@ -66,17 +63,11 @@ def test_requests_keep_their_distance(db, serve, rules, options, gap):
 
 @pytest.mark.parametrize(
     ("value", "least"),
-    [
-        (lambda: "2", 2),
-        (lambda: formatdate(time.time() + 3, usegmt=True), 1.9),
-        (lambda: "whenever", 0.5),
-    ],
+    [(lambda: "2", 2), (lambda: formatdate(time.time() + 3, usegmt=True), 1.9), (lambda: "whenever", 0.5)],
     ids=["seconds", "date", "nonsense"],
 )
 def test_retry_after_is_honoured_and_errors_back_off(db, serve, value, least):
-    site = serve(
-        {"/": lambda asked: (429, {"Retry-After": value()}, "") if len(site.paths) == 1 else page()}
-    )
+    site = serve({"/": lambda asked: (429, {"Retry-After": value()}, "") if len(site.paths) == 1 else page()})
     assert db.crawl(site.url, delay=0, sitemaps=False).pages == 1
     assert site.gaps[1] >= least
 
@@ -132,9 +123,7 @@ def test_a_stalled_host_does_not_hold_up_the_others(db, serve):
 
 def test_a_page_cannot_lead_to_a_private_host_that_is_not_a_seed(db, serve):
     private = serve(tree(1), host="127.0.0.2")
-    site = serve(
-        {"/": page("Home", private.url, "/go"), "/go": (302, {"Location": f"{private.url}x"}, "")}
-    )
+    site = serve({"/": page("Home", private.url, "/go"), "/go": (302, {"Location": f"{private.url}x"}, "")})
     db.crawl(site.url, delay=0, scope="web")
     assert not private.log and "private" in {one.state for one in db.export()}
 
@@ -176,9 +165,7 @@ def test_the_guard_pins_what_it_checked_so_a_second_answer_is_never_used():
 
 def test_credentials_and_headers_go_only_to_their_own_site_and_are_not_stored(db, serve):
     other = serve(tree(1))
-    site = serve(
-        {"/": page("Home", other.url, "/go"), "/go": (302, {"Location": f"{other.url}x"}, "")}
-    )
+    site = serve({"/": page("Home", other.url, "/go"), "/go": (302, {"Location": f"{other.url}x"}, "")})
     db.crawl(site.url.replace("//", "//ann:hunter2@"), delay=0, scope="web", headers={"X-Key": "k"})
     assert {(a.headers["Authorization"], a.headers["X-Key"]) for a in site.log} == {
         ("Basic YW5uOmh1bnRlcjI=", "k")
@@ -210,8 +197,7 @@ def test_verdicts_are_those_of_the_robots_specification_suite():
             text = robots.decode(unquote(re.match(strings, block)[1]))
             for case in block.split("testurl:")[1:]:
                 url, agent = (
-                    unquote(re.search(rule + strings, case)[1]).decode()
-                    for rule in ("^", "useragent:")
+                    unquote(re.search(rule + strings, case)[1]).decode() for rule in ("^", "useragent:")
                 )
                 if "GOOGLE_SPECIFIC" not in case and agent and urls.normalize(url):
                     cases += 1

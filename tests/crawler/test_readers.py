@@ -46,10 +46,7 @@ def test_a_manifest_means_the_same_however_it_was_saved(db, tmp_path, data):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (
-            "url,date\na.example,01/02/2024",
-            "line 2: '01/02/2024' could be day first or month first",
-        ),
+        ("url,date\na.example,01/02/2024", "line 2: '01/02/2024' could be day first or month first"),
         ("file,kind\na,b", "no header row with a `path` or `url` column"),
         ("url,URL\na,b", "two columns are named url"),
         ('url,label\n"a.example,x\nb.example,y', "line 2: a quote is opened"),
@@ -62,11 +59,7 @@ def test_an_ambiguous_manifest_is_refused_with_the_cause(tmp_path, text, message
 
 
 def test_a_manifests_url_keeps_its_spelling_and_is_found_in_any(db, tmp_path):
-    written = [
-        "http://a.example",
-        "http://a.example/x?b=1&a=2#one",
-        "http://a.example/x?b=1&a=2#two",
-    ]
+    written = ["http://a.example", "http://a.example/x?b=1&a=2#one", "http://a.example/x?b=1&a=2#two"]
     db.ingest(write_manifest(tmp_path, [{"html": page(url), "url": url} for url in written]))
     assert [one.url for one in db.export()] == written
     assert [one.state for one in db.classify("http://A.example:80/", written[2])] == ["ok", "ok"]
@@ -129,9 +122,7 @@ def test_any_text_is_a_manifest_or_a_clear_error(tmp_path_factory, text):
                 assert str(error).startswith(str(path))
 
 
-def test_mirrors_and_browser_saves_get_their_urls_back_and_a_second_ingest_changes_nothing(
-    db, tmp_path
-):
+def test_mirrors_and_browser_saves_get_their_urls_back_and_a_second_ingest_changes_nothing(db, tmp_path):
     saved = tmp_path / "saved"
     files = {
         "www.example.com/index.html": page("Mirror"),
@@ -163,13 +154,10 @@ def test_an_older_capture_joins_the_history_without_replacing_the_page(db, tmp_p
     for year in (2024, 2020):
         db.ingest(
             write_manifest(
-                tmp_path,
-                [{"html": page(f"In {year}"), "url": "a.example", "date": f"{year}-01-01"}],
+                tmp_path, [{"html": page(f"In {year}"), "url": "a.example", "date": f"{year}-01-01"}]
             )
         )
-    assert next(db.export()).title == "In 2024" and sql(db, "SELECT count(*) FROM fetches") == [
-        (2,)
-    ]
+    assert next(db.export()).title == "In 2024" and sql(db, "SELECT count(*) FROM fetches") == [(2,)]
 
 
 @needs_shared
@@ -178,8 +166,7 @@ def test_every_sample_archive_is_read_and_reading_it_twice_changes_nothing(db, c
         caplog.clear()
         summary = db.ingest(path, workers=1)
         without_html = any(
-            part in path.name
-            for part in (".wat", ".wet", "post-test", "warcinfo", "space-in", "digest")
+            part in path.name for part in (".wat", ".wet", "post-test", "warcinfo", "space-in", "digest")
         )
         assert (
             summary.pages + summary.unchanged > 0

@@ -13,9 +13,7 @@ def assert_whole(db, size):
     assert sql(db, "SELECT count(*), count(DISTINCT url), min(state), max(state) FROM fetches") == [
         (size, size, "ok", "ok")
     ]
-    assert sql(db, "SELECT sum(self_assigned) FROM categories") == sql(
-        db, "SELECT count(*) FROM influence"
-    )
+    assert sql(db, "SELECT sum(self_assigned) FROM categories") == sql(db, "SELECT count(*) FROM influence")
     assert sql(db, "PRAGMA integrity_check") == [("ok",)]
     db._store.run("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('integrity-check', 1)")
 
@@ -104,13 +102,6 @@ def test_oversized_input_is_refused_under_a_cap_on_memory_and_time(tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (900 << 20, 900 << 20))
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
-    with start(
-        "classify", tmp_path, "--csv", "--db", tmp_path / "none.db", preexec_fn=capped
-    ) as process:
+    with start("classify", tmp_path, "--csv", "--db", tmp_path / "none.db", preexec_fn=capped) as process:
         lines = process.communicate()[0].splitlines()
-    assert [line.split(",")[1] for line in lines[1:]] == [
-        "too-large",
-        "ok",
-        "too-large",
-        "too-large",
-    ]
+    assert [line.split(",")[1] for line in lines[1:]] == ["too-large", "ok", "too-large", "too-large"]

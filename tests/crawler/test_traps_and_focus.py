@@ -16,12 +16,9 @@ def query(asked):
 
 
 def month(asked):
-    year, number = divmod(
-        int(query(asked).get("y", 2026)) * 12 + int(query(asked).get("m", 1)) - 1, 12
-    )
+    year, number = divmod(int(query(asked).get("y", 2026)) * 12 + int(query(asked).get("m", 1)) - 1, 12)
     links = [
-        f"/calendar?y={(year * 12 + number + step) // 12}&m={(number + step) % 12 + 1}"
-        for step in (-1, 1)
+        f"/calendar?y={(year * 12 + number + step) // 12}&m={(number + step) % 12 + 1}" for step in (-1, 1)
     ]
     return page(f"{calendar.month_name[number + 1]} {year}", *links)
 
@@ -75,11 +72,7 @@ TRAPS = {
         65,
     ),
     "growing value": ("/q?a=1", lambda asked: page(spelled(len(asked.path)), f"{asked.path}x"), 65),
-    "endless redirects": (
-        "/r/0",
-        lambda asked: (302, {"Location": f"/r/{int(asked.path[3:]) + 1}"}, ""),
-        11,
-    ),
+    "endless redirects": ("/r/0", lambda asked: (302, {"Location": f"/r/{int(asked.path[3:]) + 1}"}, ""), 11),
 }
 
 
@@ -94,9 +87,7 @@ def test_a_trap_ends_by_itself_and_the_real_pages_are_reached(db, serve, name):
 
 
 def test_real_pagination_is_followed_to_its_end(db, serve):
-    site = serve(
-        {f"/?page={n}&tag=a": page(spelled(n), f"/?page={n + 1}&tag=a") for n in range(80)}
-    )
+    site = serve({f"/?page={n}&tag=a": page(spelled(n), f"/?page={n + 1}&tag=a") for n in range(80)})
     assert db.crawl(f"{site.url}?page=0&tag=a", delay=0).pages == 80
 
 
@@ -104,17 +95,11 @@ def test_real_pagination_is_followed_to_its_end(db, serve):
     "link", ["/i?route=product&id={n}", "/i?action=view&title={word}", "/archive/{month}"]
 )
 def test_real_sites_that_resemble_traps_are_crawled_whole(db, serve, link):
-    links = [
-        link.format(n=n, word=spelled(n), month=f"{2010 + n // 12}-{n % 12 + 1:02}")
-        for n in range(70)
-    ]
-    links = [
-        urls.normalize(f"http://a.example{one}").removeprefix("http://a.example") for one in links
-    ]
+    links = [link.format(n=n, word=spelled(n), month=f"{2010 + n // 12}-{n % 12 + 1:02}") for n in range(70)]
+    links = [urls.normalize(f"http://a.example{one}").removeprefix("http://a.example") for one in links]
     if "archive" in link:
         pages = {
-            one: page("Archive", *links[n + 1 : n + 2], f"/post/{spelled(n)}")
-            for n, one in enumerate(links)
+            one: page("Archive", *links[n + 1 : n + 2], f"/post/{spelled(n)}") for n, one in enumerate(links)
         }
         pages |= {f"/post/{spelled(n)}": page(spelled(n)) for n in range(70)}
     else:
@@ -123,13 +108,9 @@ def test_real_sites_that_resemble_traps_are_crawled_whole(db, serve, link):
 
 
 def test_thousands_of_like_urls_do_not_use_up_the_budget(db, serve):
-    others = {
-        f"/{name}": page(name, f"/{after}") for name, after in zip("abcde", "bcdea", strict=True)
-    }
+    others = {f"/{name}": page(name, f"/{after}") for name, after in zip("abcde", "bcdea", strict=True)}
     home = page("Home", *(f"/details/{n}" for n in range(5000)), "/a")
-    site = serve(
-        lambda asked: home if asked.path == "/" else others.get(asked.path, page(asked.path))
-    )
+    site = serve(lambda asked: home if asked.path == "/" else others.get(asked.path, page(asked.path)))
     assert db.crawl(site.url, delay=0, max_pages=200).pages == 200
     assert set(others) <= set(site.paths)
 
@@ -137,10 +118,7 @@ def test_thousands_of_like_urls_do_not_use_up_the_budget(db, serve):
 def test_focus_finds_twice_the_matching_pages_of_breadth_first(serve, tmp_path):
     """A tenth of the pages are threads. Their URLs share a word that the query does not hold."""
     dice, size = random.Random(0), 600
-    thread, story = (
-        list(SITES["forum.example"].values())[1],
-        list(SITES["newspaper.example"].values())[1],
-    )
+    thread, story = (list(SITES["forum.example"].values())[1], list(SITES["newspaper.example"].values())[1])
     names = [
         f"/{'talk' if n % 10 == 9 else dice.choice(['news', 'sport', 'city', 'life'])}/{spelled(n)}"
         for n in range(size)
@@ -148,13 +126,10 @@ def test_focus_finds_twice_the_matching_pages_of_breadth_first(serve, tmp_path):
     pages = {"/": page("Home", *names[:8])}
     for number, name in enumerate(names):
         links = "".join(
-            f"<a href={link}>more</a>"
-            for link in [*dice.sample(names, 7), names[(number + 1) % size]]
+            f"<a href={link}>more</a>" for link in [*dice.sample(names, 7), names[(number + 1) % size]]
         )
         pages[name] = (
-            (thread if "talk" in name else story)
-            .replace("href=", "data-was=")
-            .replace("</body>", links)
+            (thread if "talk" in name else story).replace("href=", "data-was=").replace("</body>", links)
         )
     found = {}
     for focus in (None, "looks like a forum"):

@@ -54,9 +54,7 @@ def across_sites(htmls, start=0):
 def stories(count, extra=""):
     dice = random.Random(count)
     return [
-        STORY.replace(
-            "</article>", "<p>More news today.</p>" * dice.randint(0, 9) + extra + "</article>"
-        )
+        STORY.replace("</article>", "<p>More news today.</p>" * dice.randint(0, 9) + extra + "</article>")
         for _ in range(count)
     ]
 
@@ -102,9 +100,7 @@ def test_what_is_not_a_redesign_raises_nothing(feed, versions):
 
 
 def test_pages_seen_only_once_do_not_outvote_the_one_that_is_watched(feed):
-    others = [
-        {"html": STORY, "url": f"https://paper.example/{n}", "date": day(0)} for n in range(9)
-    ]
+    others = [{"html": STORY, "url": f"https://paper.example/{n}", "date": day(0)} for n in range(9)]
     watched = captures(OLD["/"], OLD["/"], NEW["/"], NEW["/"], url="https://paper.example/latest/")
     assert [event.kind for event in feed(others + watched)] == ["redesign"]
 
@@ -121,10 +117,7 @@ def test_a_site_that_goes_away_is_one_event_for_each_outage(feed):
 
 def test_one_page_that_goes_is_not_an_outage(feed):
     assert (
-        feed(
-            captures(*[OLD["/"]] * 4)
-            + captures(STORY, 404, 404, 404, url="https://paper.example/story")
-        )
+        feed(captures(*[OLD["/"]] * 4) + captures(STORY, 404, 404, 404, url="https://paper.example/story"))
         == []
     )
 
@@ -156,9 +149,9 @@ def test_the_mix_counts_sites_and_not_pages(feed):
     ]
     assert feed(burst) == []
     (event,) = feed(across_sites([THREAD] * 25, 101))
-    assert (event.kind, event.site) == ("mix", None) and event.details["before"][
-        "article"
-    ] > event.details["after"]["article"]
+    assert (event.kind, event.site) == ("mix", None) and event.details["before"]["article"] > event.details[
+        "after"
+    ]["article"]
 
 
 def test_the_mix_within_a_site_is_watched(db, feed):
@@ -170,23 +163,16 @@ def test_the_mix_within_a_site_is_watched(db, feed):
 
     assert feed(site(STORY, 0)) == []
     (event,) = feed(site(THREAD, 30))
-    assert (event.kind, event.site) == (
-        "mix",
-        "one.example",
-    ) and "forum 0% → 50% (new)" in event.summary
+    assert (event.kind, event.site) == ("mix", "one.example") and "forum 0% → 50% (new)" in event.summary
     db.accept(event.id)
     assert len(feed(site(THREAD, 60)[:3])) == 1
 
 
 def test_teaching_is_not_drift(db, feed):
-    one_site = [
-        {"html": recipe(n), "url": f"https://one.example/{n}", "date": day(0)} for n in range(25)
-    ]
+    one_site = [{"html": recipe(n), "url": f"https://one.example/{n}", "date": day(0)} for n in range(25)]
     feed(one_site + across_sites([recipe(n) for n in range(100)], 60))
     db.learn("recipe", *(f"https://s{n}.example/a/{n}" for n in range(60, 65)))
-    found = feed(
-        [one_site[0] | {"date": day(9)}, *across_sites([recipe(n) for n in range(60)], 200)]
-    )
+    found = feed([one_site[0] | {"date": day(9)}, *across_sites([recipe(n) for n in range(60)], 200)])
     assert {one.category for one in db.export()} == {"recipe"}
     assert [event for event in found if event.kind != "new-layout"] == []
 
@@ -227,7 +213,4 @@ def test_the_command_fails_once_for_new_events_and_says_when_there_is_no_drift(r
     )
     feed(captures(NEW["/"], start=2))
     assert [run("drift", "--fail-on-new").status for _ in range(2)] == [3, 0]
-    assert [len(run("drift", "--since", since, "--json").rows) for since in (day(2), day(3))] == [
-        1,
-        0,
-    ]
+    assert [len(run("drift", "--since", since, "--json").rows) for since in (day(2), day(3))] == [1, 0]

@@ -26,8 +26,7 @@ TEXT = (
 def outline(html):
     tree = features(html).skeleton
     return " ".join(
-        f"{TAGS[tag]}{depth}"
-        for tag, depth in zip(tree.tags[tree.body], tree.depths[tree.body], strict=True)
+        f"{TAGS[tag]}{depth}" for tag, depth in zip(tree.tags[tree.body], tree.depths[tree.body], strict=True)
     )
 
 
@@ -87,18 +86,12 @@ def test_content_after_deep_nesting_is_kept_and_a_cut_is_recorded():
 
 
 def test_bad_bytes_and_a_huge_script_lose_nothing_after_them():
-    body = (
-        b'<meta charset="shift_jis"><p>\x81\xff\x00<script>'
-        + b"x" * 11_000_000
-        + b"</script><p>tail"
-    )
+    body = b'<meta charset="shift_jis"><p>\x81\xff\x00<script>' + b"x" * 11_000_000 + b"</script><p>tail"
     assert has(extract(body).features, "content", "tail")
 
 
 def test_content_served_only_inside_noscript_is_read():
-    page = features(
-        "<div id=app></div><noscript>" + "<p>a post about gardens</p>" * 30 + "</noscript>"
-    )
+    page = features("<div id=app></div><noscript>" + "<p>a post about gardens</p>" * 30 + "</noscript>")
     assert page.measures["paragraphs"] == 30
 
 
@@ -176,9 +169,7 @@ def test_only_http_links_are_followed_and_nofollow_is_obeyed():
         ' href="javascript:x">3</a><a rel=nofollow href=d>4</a>'
     )
     assert extract(html.encode(), URL).links == (("https://a.example/b/c", "1"),)
-    assert (
-        extract(b'<meta name=ROBOTS content="noindex, NOFOLLOW">' + html.encode(), URL).links == ()
-    )
+    assert extract(b'<meta name=ROBOTS content="noindex, NOFOLLOW">' + html.encode(), URL).links == ()
 
 
 def test_features_survive_storage():
@@ -218,9 +209,7 @@ def test_any_bytes_give_a_state_or_sound_features(body):
 def test_encodings_are_those_of_the_html5lib_suite():
     wrong, cases = [], 0
     for path in (FORMATS / "html_encoding").glob("*.dat"):
-        for data, label in re.findall(
-            rb"#data\n(.*?)\n#encoding\n(\S+)", path.read_bytes(), re.DOTALL
-        ):
+        for data, label in re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", path.read_bytes(), re.DOTALL):
             probe = "<p>café ¡°±".encode("utf-8" if label.lower() == b"utf-8" else "latin-1")
             expected = probe.decode(resolve_encoding(label.decode()), "replace")
             cases += 1

@@ -25,30 +25,23 @@ STORY = (
             "blocked",
         ),
         (
-            "<title>shop.example</title><h1>Please verify you are a human</h1><div"
-            " id=captcha></div>",
+            "<title>shop.example</title><h1>Please verify you are a human</h1><div id=captcha></div>",
             "blocked",
         ),
         (
-            "<title>old.example</title><h1>This domain may be for sale</h1><a href=/a>Related"
-            " searches</a>",
+            "<title>old.example</title><h1>This domain may be for sale</h1><a href=/a>Related searches</a>",
             "parked",
         ),
         (
-            "<title>Welcome to nginx!</title><h1>Welcome to nginx!</h1><p>Further"
-            " configuration is required.",
+            "<title>Welcome to nginx!</title><h1>Welcome to nginx!</h1><p>Further configuration is required.",
             "placeholder",
         ),
         ("<html><body><h1>It works!</h1></body></html>", "placeholder"),
         (
-            f"<title>Page not found | Shop</title>{MENU}<main><h1>Oops</h1><p>Try the"
-            " search.</main>",
+            f"<title>Page not found | Shop</title>{MENU}<main><h1>Oops</h1><p>Try the search.</main>",
             "soft-404",
         ),
-        (
-            f"<title>Shop</title>{MENU}<main><h1>Sorry, we couldn't find that page</h1></main>",
-            "soft-404",
-        ),
+        (f"<title>Shop</title>{MENU}<main><h1>Sorry, we couldn't find that page</h1></main>", "soft-404"),
         (
             f"<title>Shop</title>{MENU}<main><h1>Oops!</h1><p>The page you are looking for"
             " does not exist.</main>",
@@ -79,31 +72,17 @@ STORY = (
         ("<title>Acme</title><h1>We are down for maintenance</h1>", "error"),
         ("<title>503 Service Unavailable</title><p>Try later.", "error"),
         (
-            "<title>App</title><a href=#app>Skip to content</a><div id=app></div><script"
-            " src=a.js></script>",
+            "<title>App</title><a href=#app>Skip to content</a><div id=app></div><script src=a.js></script>",
             "needs-javascript",
         ),
-        (
-            "<title>Coming Soon</title>"
-            + "<div><a href=/f><img><h3>A new film</h3></a></div>" * 25,
-            "ok",
-        ),
+        ("<title>Coming Soon</title>" + "<div><a href=/f><img><h3>A new film</h3></a></div>" * 25, "ok"),
         ("<title>Getting 404 not found on nginx</title><p>Why does it happen?", "ok"),
+        ("<title>Contact</title><form><input><textarea></textarea>Confirm you are not a robot</form>", "ok"),
         (
-            "<title>Contact</title><form><input><textarea></textarea>Confirm you are not a"
-            " robot</form>",
+            "<title>News by mail</title><form><input>I agree to the privacy policy<button>Go</button></form>",
             "ok",
         ),
-        (
-            "<title>News by mail</title><form><input>I agree to the privacy"
-            " policy<button>Go</button></form>",
-            "ok",
-        ),
-        (
-            "<title>Oat cookies</title><h1>Oat cookies</h1><p>We all agree these cookies are the"
-            " best.",
-            "ok",
-        ),
+        ("<title>Oat cookies</title><h1>Oat cookies</h1><p>We all agree these cookies are the best.", "ok"),
         ("<p>The domain <b>old.example</b> is for sale.</p><p>Write to us.</p>", "parked"),
         ("<title>Hello</title><p>A very small page.</p><script></script>", "ok"),
     ],
@@ -115,6 +94,4 @@ def test_junk_is_told_from_small_real_pages(html, state):
 
 
 def test_no_sample_page_is_junk():
-    assert {
-        extract(html.encode()).state for pages in SITES.values() for html in pages.values()
-    } == {"ok"}
+    assert {extract(html.encode()).state for pages in SITES.values() for html in pages.values()} == {"ok"}

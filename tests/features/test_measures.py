@@ -24,8 +24,7 @@ FIGURE_3 = (
     "<td>CCC</table></td><td><table><tr><td>DDD</table></td></tr></table>",
 )
 FIGURE_4 = [
-    f"<table><tr><td>{'First<br>' * 4}</td>{row}<td>{'Second<br>' * 4}</td></table>"
-    for row in ("", "<tr>")
+    f"<table><tr><td>{'First<br>' * 4}</td>{row}<td>{'Second<br>' * 4}</td></table>" for row in ("", "<tr>")
 ]
 
 
@@ -35,16 +34,10 @@ def distance(first, second, measure, **options):
 
 @pytest.mark.parametrize(
     ("one", "other", "expected"),
-    [
-        ("artists", "lawyers", 6.533),
-        ("artists", "education", 2.381),
-        ("lawyers", "education", 9.858),
-    ],
+    [("artists", "lawyers", 6.533), ("artists", "education", 2.381), ("lawyers", "education", 9.858)],
 )
 def test_tfda_gives_the_distances_of_the_papers_table_2(one, other, expected):
-    assert tfda.between_categories(*TABLE_2[one], *TABLE_2[other]) == pytest.approx(
-        expected, abs=5e-4
-    )
+    assert tfda.between_categories(*TABLE_2[one], *TABLE_2[other]) == pytest.approx(expected, abs=5e-4)
 
 
 @pytest.mark.parametrize(
@@ -89,10 +82,7 @@ def test_query_similarity_follows_equations_2_and_3():
     index = pages._index("content")
     query = np.isin(index.vocabulary, to_terms(["apple"], "en")) * index.idf
     expected = [query_similarity(np.sqrt(index.dense(0) * index.dense(n)), query) for n in range(3)]
-    by_query, by_content = (
-        pages.similarities(0, "query", "apples"),
-        pages.similarities(0, "content"),
-    )
+    by_query, by_content = (pages.similarities(0, "query", "apples"), pages.similarities(0, "content"))
     assert by_query == pytest.approx(expected) and by_query[1] > by_query[2] == 0
     assert pages.similarities(0, "query-product", "apples") == pytest.approx(by_query * by_content)
     assert pages.mixed(0, {"content": 4, "query": 1}, "apples") == pytest.approx(
@@ -103,14 +93,8 @@ def test_query_similarity_follows_equations_2_and_3():
 def test_layout_ignores_how_full_a_template_is_and_what_its_classes_are_called():
     from pageshape.demo.sites import _page
 
-    short, long = (
-        _page("forum", "thread", title="T", posts=["Some words."] * count) for count in (3, 60)
-    )
-    assert (
-        distance(short, long, "layout")
-        == 0
-        < distance(short, SITES["forum.example"]["/"], "layout")
-    )
+    short, long = (_page("forum", "thread", title="T", posts=["Some words."] * count) for count in (3, 60))
+    assert distance(short, long, "layout") == 0 < distance(short, SITES["forum.example"]["/"], "layout")
     assert distance(short, short.replace('class="', 'class="xqzt-'), "layout") == 0
 
 
@@ -178,9 +162,7 @@ def test_every_measure_has_identity_symmetry_and_bounds(first, second):
     unbounded = ("lists", *formulas.GROUPS, "edit", "tree")
     found = compare(a, b, **options)
     assert [one.measure for one in found] == list(MEASURES)
-    for there, back, same in zip(
-        found, compare(b, a, **options), compare(a, a, **options), strict=True
-    ):
+    for there, back, same in zip(found, compare(b, a, **options), compare(a, a, **options), strict=True):
         assert there.distance == pytest.approx(back.distance), there.measure
         assert (
             0
@@ -195,10 +177,7 @@ def test_every_measure_has_identity_symmetry_and_bounds(first, second):
         )
 
 
-@given(
-    st.sampled_from(["<p>extra</p>", "<b>news</b>", "<ul><li>x</li></ul>", "<img>"]),
-    st.integers(1, 19),
-)
+@given(st.sampled_from(["<p>extra</p>", "<b>news</b>", "<ul><li>x</li></ul>", "<img>"]), st.integers(1, 19))
 def test_a_small_edit_gives_a_small_distance(insert, place):
     front = SITES["newspaper.example"]["/"]
     parts = front.split("</h3>")

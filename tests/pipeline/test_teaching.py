@@ -17,9 +17,7 @@ def recipes(tmp_path):
         {"html": recipe(n), "url": f"https://cook{n}.example/{spelled(n)}", "label": "Recipe"}
         for n in range(14)
     ]
-    return write_manifest(tmp_path, rows[:4], "taught.csv"), write_manifest(
-        tmp_path, rows[4:], "unseen.csv"
-    )
+    return write_manifest(tmp_path, rows[:4], "taught.csv"), write_manifest(tmp_path, rows[4:], "unseen.csv")
 
 
 def given(db, *targets):
@@ -69,15 +67,10 @@ def test_a_correction_holds_for_the_page_and_for_its_copy(filled, tmp_path):
     filled.learn("article", THREAD)
     (tmp_path / "copy.html").write_text(SITES["forum.example"][THREAD.partition(".example")[2]])
     assert given(filled, THREAD) == ["article"]
-    assert sql(filled, "SELECT category, labelled FROM pages WHERE url = ?", THREAD) == [
-        ("article", 1)
-    ]
+    assert sql(filled, "SELECT category, labelled FROM pages WHERE url = ?", THREAD) == [("article", 1)]
     filled.learn("product", tmp_path / "copy.html")
     assert (
-        filled._keeper()
-        .sync()
-        ._assess(next(filled._keeper().labelled().values().__reversed__())[0])
-        .category
+        filled._keeper().sync()._assess(next(filled._keeper().labelled().values().__reversed__())[0]).category
         == "product"
     )
 
@@ -118,9 +111,7 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
         filled.rename_category("board", "article")
 
 
-def test_labels_past_the_first_few_hundred_are_learned_without_a_rebuild(
-    db, recipes, samples, monkeypatch
-):
+def test_labels_past_the_first_few_hundred_are_learned_without_a_rebuild(db, recipes, samples, monkeypatch):
     monkeypatch.setattr("pageshape.pipeline.teaching.FEW_LABELS", 50)
     db.learn_from(samples)
     monkeypatch.setattr(keeper.Keeper, "build", None)
@@ -161,11 +152,7 @@ def test_adapting_moves_profiles_within_each_sites_cap_and_never_twice(db, sampl
     before = db.categories("product")[0]
     db.ingest(samples, workers=1)
     after = db.categories("product")[0]
-    assert (after.labelled, after.self_assigned, after.stored) == (
-        before.labelled,
-        keeper.PAGES_PER_SITE,
-        24,
-    )
+    assert (after.labelled, after.self_assigned, after.stored) == (before.labelled, keeper.PAGES_PER_SITE, 24)
     assert after.tags["a"] != before.tags["a"]
     learned = sum(one.self_assigned for one in db.categories())
     db.ingest(
@@ -178,19 +165,11 @@ def test_adapting_moves_profiles_within_each_sites_cap_and_never_twice(db, sampl
     assert sum(one.self_assigned for one in db.categories()) == learned
 
 
-def test_nothing_is_learned_when_adapting_is_off_or_from_unsure_pages_and_junk(
-    db, samples, tmp_path
-):
+def test_nothing_is_learned_when_adapting_is_off_or_from_unsure_pages_and_junk(db, samples, tmp_path):
     db.ingest(samples, adapt=False, workers=1)
-    odd = [
-        "<title>Welcome to nginx!</title>",
-        "<canvas></canvas><select><option>zq</select><meter>7</meter>",
-    ]
+    odd = ["<title>Welcome to nginx!</title>", "<canvas></canvas><select><option>zq</select><meter>7</meter>"]
     db.ingest(write_manifest(tmp_path, [{"html": html} for html in odd]))
-    assert [(one.state, one.unsure) for one in db.export()][-2:] == [
-        ("placeholder", None),
-        ("ok", True),
-    ]
+    assert [(one.state, one.unsure) for one in db.export()][-2:] == [("placeholder", None), ("ok", True)]
     assert sum(one.self_assigned for one in db.categories()) == 0
 
 
@@ -210,9 +189,7 @@ def test_suggestions_are_doubtful_and_varied(filled, recipes):
 def test_an_explanation_names_distances_tags_and_features(filled):
     text = next(filled.classify(THREAD, explain=True)).explanation
     assert re.match(r"Nearest: forum at 0\.\d\d \(structure 0\.\d\d, content 0\.\d\d\)", text)
-    assert all(
-        part in text for part in ("Deciding tags: <", "Deciding features: ", 'Deciding words: "')
-    )
+    assert all(part in text for part in ("Deciding tags: <", "Deciding features: ", 'Deciding words: "'))
 
 
 def test_alpha_can_be_pinned(filled):

@@ -119,9 +119,9 @@ docs since March 2025 => documentation; since March 2025
 
 
 def written(atom):
-    value = {"category": "/".join, "text": lambda words: f'"{" ".join(words)}"'}.get(
-        atom.kind, str
-    )(atom.value)
+    value = {"category": "/".join, "text": lambda words: f'"{" ".join(words)}"'}.get(atom.kind, str)(
+        atom.value
+    )
     parts = [
         "not" * atom.negated,
         atom.kind * (atom.kind in ("like", "site", "since")),
@@ -132,14 +132,9 @@ def written(atom):
     return " ".join(filter(None, parts))
 
 
-@pytest.mark.parametrize(
-    ("query", "reading"), [line.split(" => ") for line in READINGS.strip().splitlines()]
-)
+@pytest.mark.parametrize(("query", "reading"), [line.split(" => ") for line in READINGS.strip().splitlines()])
 def test_a_query_is_read_as_people_mean_it(query, reading):
-    assert (
-        "; ".join(" | ".join(map(written, clause.atoms)) for clause in parse(query).clauses)
-        == reading
-    )
+    assert "; ".join(" | ".join(map(written, clause.atoms)) for clause in parse(query).clauses) == reading
 
 
 @pytest.fixture
@@ -173,9 +168,9 @@ def test_trait_queries_return_the_pages_whose_true_counts_fit(counted):
         "tables since 2024-01-11": [10, 11],
         "site:s4.example": [4],
     }
-    assert {
-        query: sorted(int(hit.title) for hit in counted.search(query).pages) for query in expected
-    } == {query: list(numbers) for query, numbers in expected.items()}
+    assert {query: sorted(int(hit.title) for hit in counted.search(query).pages) for query in expected} == {
+        query: list(numbers) for query, numbers in expected.items()
+    }
     assert counted.search("many tables").pages[0].why == "tables: 11"
 
 
@@ -192,9 +187,7 @@ def test_vague_amounts_follow_the_stored_pages(counted, tmp_path):
     assert counted.search("many tables").reading[0].text == "many: at least 9 tables"
     counted.ingest(
         write_manifest(
-            tmp_path,
-            [{"html": "<table><tr><td>x</table>" * (30 + n)} for n in range(20)],
-            "more.csv",
+            tmp_path, [{"html": "<table><tr><td>x</table>" * (30 + n)} for n in range(20)], "more.csv"
         )
     )
     assert counted.search("many tables").reading[0].text == "many: at least 42 tables"
@@ -202,16 +195,12 @@ def test_vague_amounts_follow_the_stored_pages(counted, tmp_path):
 
 def test_a_newspaper_site_is_found_by_its_entry_page_among_its_many_articles(filled):
     assert filled.search("looks like a newspaper").pages[0].url == "https://newspaper.example/"
-    assert [hit.site for hit in filled.search("newspaper", sites=True).sites][:1] == [
-        "newspaper.example"
-    ]
+    assert [hit.site for hit in filled.search("newspaper", sites=True).sites][:1] == ["newspaper.example"]
     assert filled.search("online store", sites=True).sites[0].site == "shop.example"
 
 
 def test_a_page_of_nothing_but_links_is_found_whatever_its_category(db, tmp_path):
-    index = "<title>Index</title><ul>" + "".join(
-        f"<li><a href=/{n}>{spelled(n)}</a>" for n in range(40)
-    )
+    index = "<title>Index</title><ul>" + "".join(f"<li><a href=/{n}>{spelled(n)}</a>" for n in range(40))
     manifest = write_manifest(tmp_path, [{"html": index}])
     db.ingest(manifest)
     db.learn("documentation", manifest)
@@ -219,17 +208,11 @@ def test_a_page_of_nothing_but_links_is_found_whatever_its_category(db, tmp_path
 
 
 def test_one_site_does_not_flood_the_top(db, tmp_path):
-    rows = [
-        {"html": "<p>x</p>" + "<form></form>" * 9, "url": f"https://big.example/{n}"}
-        for n in range(700)
-    ]
+    rows = [{"html": "<p>x</p>" + "<form></form>" * 9, "url": f"https://big.example/{n}"} for n in range(700)]
     db.ingest(
         write_manifest(
             tmp_path,
-            [
-                *rows,
-                *({"html": "<p>x</p><form></form>", "url": f"{name}.example"} for name in "abc"),
-            ],
+            [*rows, *({"html": "<p>x</p><form></form>", "url": f"{name}.example"} for name in "abc")],
         )
     )
     assert {hit.site for hit in db.search("forms", limit=6).pages} == {
@@ -239,9 +222,7 @@ def test_one_site_does_not_flood_the_top(db, tmp_path):
 
 def test_topic_words_count_more_in_titles_and_headings(db, tmp_path):
     bodies = {"body": "<p>quinces", "heading": "<h2>quince</h2>", "none": "<p>pear"}
-    rows = [
-        {"html": f"<title>{name}</title>{body} and other fruit"} for name, body in bodies.items()
-    ]
+    rows = [{"html": f"<title>{name}</title>{body} and other fruit"} for name, body in bodies.items()]
     db.ingest(
         write_manifest(
             tmp_path,
@@ -258,9 +239,7 @@ def test_topic_words_count_more_in_titles_and_headings(db, tmp_path):
 def test_the_search_says_what_it_did_not_know_and_what_emptied_the_list(filled):
     assert 'searched as text. Did you mean "newspaper"?' in filled.search("newpaper").notes[0]
     results = filled.search("forum with video and tables")
-    assert results.notes == [
-        "Some pages match [looks like forum], but none of them matches [has videos]."
-    ]
+    assert results.notes == ["Some pages match [looks like forum], but none of them matches [has videos]."]
     assert [one.without for one in results.reading] == [
         "with video and tables",
         "forum and tables",
@@ -271,22 +250,14 @@ def test_the_search_says_what_it_did_not_know_and_what_emptied_the_list(filled):
 def test_users_add_synonyms_and_ask_for_pages_like_a_url(filled):
     filled.set_synonym("Chat Rooms", "forum")
     assert filled.search("a chat room").pages[0].category == "forum"
-    hits = filled.search(
-        "like https://shop.example/products/slate-mug site:shop.example", limit=23
-    ).pages
-    assert len(hits) == 23 and all(
-        "/products/" in hit.url and "slate-mug" not in hit.url for hit in hits
-    )
+    hits = filled.search("like https://shop.example/products/slate-mug site:shop.example", limit=23).pages
+    assert len(hits) == 23 and all("/products/" in hit.url and "slate-mug" not in hit.url for hit in hits)
 
 
 def test_the_printed_sql_runs_as_it_stands(filled):
     results = filled.search("forum about tomatoes with images and not about it's")
     with closing(sqlite3.connect(filled.path)) as plain:
-        assert (
-            [row[1] for row in plain.execute(results.sql)]
-            == [hit.url for hit in results.pages]
-            != []
-        )
+        assert [row[1] for row in plain.execute(results.sql)] == [hit.url for hit in results.pages] != []
 
 
 WORDS = (

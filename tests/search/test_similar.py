@@ -12,9 +12,7 @@ MUG = "https://shop.example/products/slate-mug"
 def test_similar_finds_the_template_by_layout_and_the_subject_by_content(filled):
     by_layout = filled.similar(MUG, limit=23)
     assert all("/products/" in hit.url and hit.url != MUG and hit.score == 1 for hit in by_layout)
-    assert all(
-        "mug" in hit.url or "slate" in hit.url for hit in filled.similar(MUG, by="content", limit=3)
-    )
+    assert all("mug" in hit.url or "slate" in hit.url for hit in filled.similar(MUG, by="content", limit=3))
     assert filled.similar(MUG, by="both")[0].score > filled.similar(MUG, by="content")[0].score
 
 
@@ -78,20 +76,16 @@ def test_a_shops_three_kinds_of_page_are_three_templates_with_stable_ids(filled,
         "/": 1,
     }
     html = SITES["shop.example"]["/products/slate-mug"].replace("Slate", "Chalk")
-    filled.ingest(
-        write_manifest(tmp_path, [{"html": html, "url": "https://shop.example/products/chalk"}])
+    filled.ingest(write_manifest(tmp_path, [{"html": html, "url": "https://shop.example/products/chalk"}]))
+    assert (filled.templates("shop.example")[0].template, filled.templates("shop.example")[0].pages) == (
+        found["/products/*"].template,
+        25,
     )
-    assert (
-        filled.templates("shop.example")[0].template,
-        filled.templates("shop.example")[0].pages,
-    ) == (found["/products/*"].template, 25)
 
 
 def test_the_neighbour_test_counts_relevant_neighbours_and_shares_ties(tmp_path):
     rows = [
-        {"html": page(f"{fruit} {fruit}{n}"), "label": fruit}
-        for fruit in ("apple", "pear")
-        for n in range(6)
+        {"html": page(f"{fruit} {fruit}{n}"), "label": fruit} for fruit in ("apple", "pear") for n in range(6)
     ]
     scores = {one.source: one.relevant for one in neighbour_test(write_manifest(tmp_path, rows))}
     assert scores["title"] == scores["query"] == 5

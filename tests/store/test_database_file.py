@@ -15,21 +15,17 @@ def plain(path, query):
 
 
 def test_plain_sqlite_can_query_every_view(filled):
-    views = [
-        name for (name,) in plain(filled.path, "SELECT name FROM sqlite_master WHERE type = 'view'")
-    ]
+    views = [name for (name,) in plain(filled.path, "SELECT name FROM sqlite_master WHERE type = 'view'")]
     filled_views = {view for view in views if plain(filled.path, f"SELECT * FROM {view} LIMIT 1")}
     assert set(views) - filled_views == {"labels", "events"}
     assert plain(filled.path, "PRAGMA journal_mode") == [("wal",)]
-    assert plain(
-        filled.path, "SELECT pages, entry_category FROM sites WHERE site = 'newspaper.example'"
-    ) == [(21, "newspaper")]
-    assert plain(
-        filled.path, "SELECT DISTINCT round(sum(percent)) FROM tag_frequencies GROUP BY url"
-    ) == [(100,)]
-    assert plain(filled.path, f"SELECT count(*) FROM pages WHERE {' + '.join(TRAITS)} IS NULL") == [
-        (0,)
+    assert plain(filled.path, "SELECT pages, entry_category FROM sites WHERE site = 'newspaper.example'") == [
+        (21, "newspaper")
     ]
+    assert plain(filled.path, "SELECT DISTINCT round(sum(percent)) FROM tag_frequencies GROUP BY url") == [
+        (100,)
+    ]
+    assert plain(filled.path, f"SELECT count(*) FROM pages WHERE {' + '.join(TRAITS)} IS NULL") == [(0,)]
 
 
 @pytest.mark.parametrize("kind", ["newer", "foreign", "text"])
@@ -53,9 +49,7 @@ def test_a_file_that_is_newer_or_not_ours_is_refused_untouched(db, run, tmp_path
     assert (db.path.read_bytes(), sorted(tmp_path.iterdir())) == before
 
 
-def test_a_later_migration_is_applied_on_opening_and_a_failing_one_is_rolled_back(
-    filled, monkeypatch
-):
+def test_a_later_migration_is_applied_on_opening_and_a_failing_one_is_rolled_back(filled, monkeypatch):
     monkeypatch.setattr(schema.migrations, "_migrations", list(schema.migrations._migrations))
     monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
     fails = [True]
@@ -81,10 +75,7 @@ def test_a_locked_database_gives_a_clear_message_and_resumes(db, samples, monkey
     db.init()
     monkeypatch.setattr(connection, "BUSY_SECONDS", 0.1)
     with Database(db.path) as other:
-        with (
-            db._store.transaction(),
-            pytest.raises(PageshapeError, match="locked by another program"),
-        ):
+        with db._store.transaction(), pytest.raises(PageshapeError, match="locked by another program"):
             other.ingest(samples, workers=1)
         assert other.ingest(samples, workers=1).pages == 70
 

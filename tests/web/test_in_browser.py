@@ -17,16 +17,11 @@ FLAGS = (
 @pytest.fixture
 def tab(filled):
     filled.close()
-    with (
-        start("serve", "--port", 0, "--db", filled.path) as server,
-        playwright.sync_playwright() as driver,
-    ):
+    with start("serve", "--port", 0, "--db", filled.path) as server, playwright.sync_playwright() as driver:
         try:
             home = server.stderr.readline().split(" at ")[1].split()[0]
             arguments = [*FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-            browser = driver.chromium.launch(
-                executable_path=shutil.which("chromium"), args=arguments
-            )
+            browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
             page, complaints = browser.new_page(base_url=home), []
             page.on("console", lambda message: complaints.append(message.text))
             page.on("pageerror", complaints.append)

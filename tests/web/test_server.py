@@ -49,9 +49,7 @@ def test_every_screen_and_api_route_answers_and_no_get_changes_anything(filled):
     for path in [*SCREENS, *STORED, *(f"/api/{route}" for route in API), "/metrics"]:
         response = web.get(path)
         assert response.status_code == 200, path
-        assert not re.search(
-            r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', response.text
-        )
+        assert not re.search(r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', response.text)
     assert filled._store._connection.total_changes == before
     assert {f"/api/{route.partition('?')[0]}" for route in API} <= set(
         web.get("/openapi.json").json()["paths"]
@@ -86,11 +84,7 @@ def test_an_empty_database_says_what_to_do_next(db, empty):
 def test_crawled_text_is_escaped_and_only_web_links_are_made(db, run, tmp_path):
     attack = '"><script>alert(1)</script>'
     rows = [
-        {
-            "html": page(attack.replace("<", "&lt;")),
-            "url": f"https://a.example/{attack}",
-            "site": attack,
-        },
+        {"html": page(attack.replace("<", "&lt;")), "url": f"https://a.example/{attack}", "site": attack},
         {"html": page("File")},
     ]
     db.ingest(write_manifest(tmp_path, rows))
@@ -107,11 +101,7 @@ def test_crawled_text_is_escaped_and_only_web_links_are_made(db, run, tmp_path):
     run("report")
     texts.append(report := (tmp_path / "report.html").read_text())
     assert not any("<script>alert" in text or 'href="file:' in text for text in texts)
-    assert (
-        "&lt;script&gt;" in report
-        and "<svg" in report
-        and not re.search(r'src=|href="[^#]', report)
-    )
+    assert "&lt;script&gt;" in report and "<svg" in report and not re.search(r'src=|href="[^#]', report)
 
 
 def test_the_server_never_fetches_a_url_or_opens_a_path(filled, serve, tmp_path):
@@ -136,9 +126,9 @@ def test_foreign_hosts_and_origins_are_refused(filled):
     ):
         assert web.post("/learn", data=lesson, headers=headers).status_code == 403
     assert (
-        web.post(
-            "/learn", data=lesson | {"back": "//evil.example"}, follow_redirects=False
-        ).headers["Location"]
+        web.post("/learn", data=lesson | {"back": "//evil.example"}, follow_redirects=False).headers[
+            "Location"
+        ]
         == "/"
     )
     assert web.post("/api/forget", json={"url": MUG}).json() == {"forgotten": 1}
@@ -159,15 +149,8 @@ def test_each_kind_of_page_has_its_own_look():
         root = ET.fromstring(wireframe(features(list(SITES[site].values())[place]).skeleton))
         return Counter({names[path.get("fill")]: path.get("d").count("M") for path in root})
 
-    front, story, grid = (
-        ink("newspaper.example", 0),
-        ink("newspaper.example", 1),
-        ink("shop.example", 1),
-    )
+    front, story, grid = (ink("newspaper.example", 0), ink("newspaper.example", 1), ink("shop.example", 1))
     assert front["headline"] > 10 and front["image"] > 5
-    assert (
-        story.most_common(1)[0][0] == "text"
-        and ink("directory.example", 0).most_common(1)[0][0] == "link"
-    )
+    assert story.most_common(1)[0][0] == "text" and ink("directory.example", 0).most_common(1)[0][0] == "link"
     assert grid["image"] == grid["button"] == 12
     assert ink("forum.example", 1)["panel"] >= 3

@@ -123,11 +123,7 @@ def _is_complete(item: Item | Capture | None, http: Any) -> bool:
 def _page(record: Any, name: str) -> Item | Capture | None:
     headers, http = record.rec_headers, record.http_headers
     url = urls.normalize((headers.get_header("WARC-Target-URI") or "").strip("<>"))
-    if (
-        url is None
-        or record.rec_type not in ("response", "resource")
-        or url.endswith("/robots.txt")
-    ):
+    if url is None or record.rec_type not in ("response", "resource") or url.endswith("/robots.txt"):
         return None
     content_type = (http or headers).get_header("Content-Type") or ""
     code = http.get_statuscode() if http else "200"
@@ -141,9 +137,7 @@ def _page(record: Any, name: str) -> Item | Capture | None:
     body = record.content_stream().read(MAX_BODY_BYTES + 1)
     if http and http.get_header("Content-Encoding", "").lower() == "br":  # warcio may leave it
         with contextlib.suppress(brotli.error):
-            body = (
-                brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1) or body
-            )
+            body = brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1) or body
     cut = bool(headers.get_header("WARC-Truncated"))
     source = Source(url, where, at=at, status=int(code), stamp=name, truncated=cut)
     return Item(source, body=body, content_type=content_type)

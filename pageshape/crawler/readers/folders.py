@@ -34,9 +34,7 @@ def file_source(path: Path, root: Path | None = None) -> Source:
             if url := urls.from_user(f"{folder}/{name}{mark}{query}"):
                 return Source(url, str(path))
     return Source(
-        full.as_uri(),
-        str(path),
-        os.fsencode(top.name).decode("utf-8", "replace").lower() or "files",
+        full.as_uri(), str(path), os.fsencode(top.name).decode("utf-8", "replace").lower() or "files"
     )
 
 

@@ -50,9 +50,7 @@ def load(item: Item | Capture) -> Item | Capture:
             body = file.read(MAX_BODY_BYTES + 1)
         source = replace(source, stamp=f"{item.path.resolve()} {item.path.stat().st_mtime_ns}")
     except OSError as error:
-        return by_status(source) or Capture(
-            source, MISSING, (error.strerror or "unreadable").lower()
-        )
+        return by_status(source) or Capture(source, MISSING, (error.strerror or "unreadable").lower())
     if item.path.suffix.lower() in (".mht", ".mhtml"):
         body, content_type, address = _open_mhtml(body)
     elif saved := _SAVED_FROM.search(body, 0, 2000):
@@ -67,11 +65,7 @@ def _open_mhtml(data: bytes) -> tuple[bytes, str, str]:
         if part.get_content_type() == "text/html" and isinstance(
             body := part.get_payload(decode=True), bytes
         ):
-            return (
-                body,
-                str(part["Content-Type"]),
-                "".join(str(part.get("Content-Location", "")).split()),
-            )
+            return (body, str(part["Content-Type"]), "".join(str(part.get("Content-Location", "")).split()))
     return data, "", ""
 
 
@@ -85,9 +79,7 @@ def read_items(items: Iterable[Item | Capture], purpose: Purpose) -> list[Captur
     ]
 
 
-def serve(
-    purpose: Purpose, tasks: Iterable[tuple[int, list[Item]]], send: Callable[[Any], None]
-) -> None:
+def serve(purpose: Purpose, tasks: Iterable[tuple[int, list[Item]]], send: Callable[[Any], None]) -> None:
     """The loop of a worker process."""
     # Tasks are taken off the pipe at once, or the parent would block in writing the next one.
     inbox: queue.SimpleQueue[tuple[int, list[Item]] | None] = queue.SimpleQueue()

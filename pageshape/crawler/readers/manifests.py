@@ -73,6 +73,4 @@ def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> Item
 
 def _locate(folder: Path, written: str) -> Path:
     exact = folder / written
-    return (
-        exact if os.path.exists(exact) else folder / os.path.expanduser(written.replace("\\", "/"))
-    )
+    return exact if os.path.exists(exact) else folder / os.path.expanduser(written.replace("\\", "/"))

@@ -36,17 +36,12 @@ def read_seeds(path: Path) -> list[str]:
     if table is None:
         lines = [(n, clean(line)) for n, line in enumerate(text.split("\n"), 1)]
         lines = [
-            (n, line)
-            for n, line in lines
-            if line.strip(",;| \t") and not line.startswith(("#", "sep="))
+            (n, line) for n, line in lines if line.strip(",;| \t") and not line.startswith(("#", "sep="))
         ]
         commas = len(lines) > 1 and all("," in line for _, line in lines)
         found = [(n, line, _in_line(line, commas)) for n, line in lines]
     else:
-        cells = [
-            (line, next((line.cells[c] for c in _COLUMNS if line.cells.get(c)), ""))
-            for line in table
-        ]
+        cells = [(line, next((line.cells[c] for c in _COLUMNS if line.cells.get(c)), "")) for line in table]
         found = [
             (line.number, line.problem or cell, None if line.problem else _in_line(cell, False))
             for line, cell in cells

@@ -36,13 +36,9 @@ def read_table(
     """The rows under the first line that names one of `keys`, or None if no line does."""
     lines = text.split("\n")
     for start, line in enumerate(lines[:_HEADER_WITHIN]):
-        found = [
-            (names, sep) for sep in _SEPARATORS if set(keys) & set(names := _header(line, sep))
-        ]
+        found = [(names, sep) for sep in _SEPARATORS if set(keys) & set(names := _header(line, sep))]
         if found:
-            names, separator = max(
-                found, key=lambda pair: sum(n in keys or n in others for n in pair[0])
-            )
+            names, separator = max(found, key=lambda pair: sum(n in keys or n in others for n in pair[0]))
             if len(names) == 1:
                 separator = "\0"  # a lone column of URLs may hold commas
             for name in (*keys, *others):
@@ -68,8 +64,7 @@ def _rows(path: Path, text: str, offset: int, names: list[str], separator: str) 
                 problem = ""
                 if any(cells[len(names) :]):
                     problem = (
-                        f"more cells than the header has; put a value that holds {separator!r}"
-                        " in quotes"
+                        f"more cells than the header has; put a value that holds {separator!r} in quotes"
                     )
                 elif len(cells) < len(names) and any("\n" in cell for cell in cells):
                     raise csv.Error("a quote is opened and never closed")

@@ -15,9 +15,7 @@ from pageshape.errors import PageshapeError
 from pageshape.pipeline.captures import Capture, Source
 
 Target = str | os.PathLike[str]
-_FILE_NAME = re.compile(
-    r"\.(?:x?html?|mhtml?|gz|csv|tsv|txt|w?arc|wacz|zip|md|py|sh)$", re.IGNORECASE
-)
+_FILE_NAME = re.compile(r"\.(?:x?html?|mhtml?|gz|csv|tsv|txt|w?arc|wacz|zip|md|py|sh)$", re.IGNORECASE)
 
 
 def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[Item | Capture]:
@@ -52,9 +50,7 @@ def _as_url(target: str) -> str | None:
 
 def _file(path: Path, by_date: bool) -> Iterator[Item | Capture]:
     suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods") or (
-        suffix == ".txt" and not _is_markup(path)
-    ):
+    if suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods") or (suffix == ".txt" and not _is_markup(path)):
         try:
             rows = read_manifest(path)
         except PageshapeError as error:
