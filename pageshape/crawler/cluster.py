@@ -23,6 +23,7 @@ from pageshape.pipeline.captures import Capture, Purpose
 
 log = logging.getLogger("pageshape")
 _CONNECT_SECONDS = 10
+_NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "asyncio")  # print tracebacks
 _on_worker = threading.local()
 
 
@@ -41,12 +42,7 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
         target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))
     elif address.startswith("tls://"):
         _check_certificates()
-    for name in (
-        "distributed",
-        "distributed.client",
-        "tornado.application",
-        "asyncio",
-    ):  # they print tracebacks
+    for name in _NOISY_LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))

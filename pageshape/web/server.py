@@ -17,6 +17,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pageshape import __version__
 from pageshape.api.database import Database
@@ -40,6 +41,7 @@ def make_app(
     app = FastAPI(title="pageshape", version=__version__, docs_url=None, redoc_url=None)
     app.state.shared, app.state.read_only = Shared(db), read_only
     app.middleware("http")(Guard(token, read_only, host not in LOOPBACK))
+    app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for module in (json_api, metrics, screens, actions):
         app.include_router(module.router)
@@ -47,6 +49,15 @@ def make_app(
     for kind in (PageshapeError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     return app
+
+
+def _head_as_get(app: ASGIApp) -> ASGIApp:
+    """Uptime monitors ask with HEAD, which FastAPI's routes refuse. The server leaves out the body."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        await app({**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, send)
+
+    return answer
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -21,17 +21,8 @@ def dask(tmp_path):
     with ExitStack() as stack:
 
         def launch(role, *arguments):
-            command = [
-                sys.executable,
-                "-m",
-                f"distributed.cli.dask_{role}",
-                *arguments,
-                "--host",
-                "127.0.0.1",
-                "--no-dashboard",
-                "--dashboard-address",
-                "127.0.0.1:0",
-            ]
+            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *local]
             process = stack.enter_context(
                 subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             )
@@ -43,7 +34,7 @@ def dask(tmp_path):
 
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        launch("scheduler", "--port", str(port))
+        worker.scheduler = launch("scheduler", "--port", str(port))
         worker.address = f"tcp://127.0.0.1:{port}"
         yield worker
 
@@ -85,6 +76,19 @@ def test_a_killed_coordinator_loses_nothing(db, dask, serve):
         crawler.kill()
     db.crawl(site.url, delay=0, cluster=dask.address)
     assert_whole(db, 300)
+
+
+def test_a_scheduler_that_dies_gives_one_clear_error_and_the_crawl_resumes(db, dask, serve):
+    site = serve(tree(100))
+    dask()
+    with start("crawl", site.url, "--delay", 0.05, "--cluster", dask.address, "--db", db.path) as crawler:
+        wait_until(lambda: len(site.paths) > 15)
+        dask.scheduler.kill()
+        said = crawler.communicate(timeout=60)[1]
+    assert crawler.returncode == 1 and "Traceback" not in said
+    assert said.splitlines()[-1].startswith(f"Error: the cluster at {dask.address} failed")
+    db.crawl(site.url, delay=0)
+    assert_whole(db, 100)
 
 
 def test_a_local_cluster_needs_no_set_up(db, serve):

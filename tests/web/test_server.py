@@ -57,6 +57,14 @@ def test_every_screen_and_api_route_answers_and_no_get_changes_anything(filled):
     assert 'pageshape_category_pages{category="product"} 24' in web.get("/metrics").text
 
 
+def test_head_answers_as_get_does(filled):
+    web = client(filled)
+    for path in ("/", "/api/categories", "/static/style.css", "/page?url=nowhere"):
+        head, get = web.head(path), web.get(path)
+        assert (head.status_code, head.headers["content-length"]) == (get.status_code, str(len(get.content)))
+    assert client(filled, token="secret").head("/").status_code == 401
+
+
 @pytest.mark.parametrize("query", ["not a forum", "forum or shop", "several links"])
 def test_a_category_facet_leads_to_as_many_pages_as_it_says(filled, query):
     filled.rename_category("article", "long read")
