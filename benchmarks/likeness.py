@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.data import extracted, manual
+from benchmarks.data import captures, extracted, manual
+from pageshape import Database
 from pageshape.features import layout
 from pageshape.features.arrays import Floats
+from pageshape.features.similarity import Collection
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES
 from pageshape.features.templates import nearest_template
+from pageshape.pipeline.recorder import Recorder
 from pageshape.search.neighbours import NeighbourTest
+from pageshape.search.similar import PRESETS
 from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 
@@ -53,6 +59,21 @@ def pairs() -> None:
         f"a pair: ours {ours * 1e6:.0f} µs, html-similarity {peer['seconds'] * 1e3:.1f} ms,"
         f" {peer['seconds'] / ours:.0f} times faster"
     )
+
+
+def content() -> None:
+    """What narrowing by the full-text index costs, against comparing a page with every other."""
+    sets = ("types", "fronts", "genres", "topics", "pairs")
+    stored = {capture.source.url: capture for name in sets for capture in captures(name)}
+    pages = [page for capture in stored.values() if (page := capture.features())]
+    whole, recalls = Collection(pages), []
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "c.db")) as db:
+        Recorder(db._keeper(create=True)).record(list(stored.values()))
+        for probe in range(0, len(pages), 40):
+            nearest = [n for n in np.argsort(-whole.mixed(probe, PRESETS["content"])) if n != probe][:10]
+            found = {hit.url for hit in db.similar(pages[probe].url, by="content")}
+            recalls.append(np.mean([pages[n].url in found for n in nearest]))
+    print(f"similar by content among {len(pages)} pages: recall@10 {np.mean(recalls):.3f}")
 
 
 def templates() -> None:
@@ -110,4 +131,4 @@ def tables() -> None:
         )
 
 
-PARTS = [pairs, templates, tables]
+PARTS = [pairs, content, templates, tables]

@@ -25,7 +25,7 @@ _QUERY_SHARE = 0.2  # the best in Tombros and Ali's Table 5
 _EXACT_LAYOUTS = 5000  # signatures narrow larger databases down to this many
 _EXACT_CONTENTS = 1500  # the full-text index does the same for words
 _COSTLY = {"tree": 20, "grid": 300}  # so these rank only the nearest by layout
-_TELLING_WORDS = 24
+_TELLING_WORDS = 60
 
 
 def layout_candidates(store: Store, shingles: Array, count: int) -> list[int]:
