@@ -245,7 +245,7 @@ class Database:
 
     def categories(self, name: str | None = None) -> list[records.Category]:
         found = models.categories(self._store)
-        named = [one for one in found if name is None or one.category == " ".join(name.lower().split())]
+        named = [one for one in found if name is None or one.category == models.plain_name(name)]
         if name is not None and not named:
             raise NotFoundError(
                 f"no category named {name!r}; there are: {', '.join(c.category for c in found) or 'none'}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -22,7 +21,7 @@ _BATCH = 200
 
 
 def category_name(text: str) -> str:
-    name = " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".")
+    name = models.plain_name(text)
     if not 0 < len(name) <= 60 or not name.isprintable():
         raise UsageError(f"a category needs a printable name of 1 to 60 characters, not {text!r}")
     return name

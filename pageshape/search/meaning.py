@@ -9,7 +9,7 @@ from pageshape import times, urls
 from pageshape.errors import UsageError
 from pageshape.search import vocabulary as known
 from pageshape.search.parsing import Atom, Clause
-from pageshape.store import searching
+from pageshape.store import models, searching
 from pageshape.store.connection import Store
 from pageshape.store.searching import AnyOf, Bound, Condition, HasTraits, HasWords, InCategory, Not
 
@@ -59,7 +59,8 @@ class Interpreter:
             case "category":
                 return Meaning(InCategory(value), f"looks like {' or '.join(value)}")
             case "assigned":
-                return Meaning(searching.Assigned((value.lower(),)), f"category {value.lower()}")
+                name = models.plain_name(value)
+                return Meaning(searching.Assigned((name,)), f"category {name}")
             case "text":
                 return Meaning(HasWords(value), f'text "{" ".join(value)}"')
             case "language":

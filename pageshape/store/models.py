@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 from pageshape import urls
 from pageshape.records import Category
 from pageshape.store.connection import Row, Store
+
+
+def plain_name(text: str) -> str:
+    """The form in which a category's name is stored and looked up."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(". ")
 
 
 def version(store: Store) -> int:

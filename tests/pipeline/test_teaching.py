@@ -196,3 +196,11 @@ def test_alpha_can_be_pinned(filled):
     filled.pin_alpha(1)
     result = next(filled.classify(THREAD))
     assert result.distance == result.structure != result.content
+
+
+@pytest.mark.parametrize("name", ["Misc.", "Misc ...", "\uff26\uff21\uff31", "Job  Ad"])
+def test_a_category_is_found_by_the_name_that_it_was_taught_under(db, recipes, name):
+    db.init(empty=True)
+    db.learn(name, recipes[0])
+    (taught,) = db.categories()
+    assert db.categories(name) == db.categories(taught.category) == [taught]
