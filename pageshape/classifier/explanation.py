@@ -107,15 +107,11 @@ def _deciding_tags(model: PageClassifier, page: Floats, best: str, second: str) 
     ours, theirs = model._profile(best), model._profile(second)
     gains = (page - theirs.mean) ** 2 * theirs.tfda_weights - (page - ours.mean) ** 2 * ours.tfda_weights
     nearer = np.abs(page - ours.mean) < np.abs(page - theirs.mean)
-    return _strongest(
-        {
-            f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second} {theirs.mean[i]:.1f}%)": gains[
-                i
-            ]
-            for i in np.flatnonzero(nearer)
-        },
-        3,
-    )
+
+    def describe(i: int) -> str:
+        return f"<{TAGS[i]}> {page[i]:.1f}% ({best} {ours.mean[i]:.1f}%, {second} {theirs.mean[i]:.1f}%)"
+
+    return _strongest({describe(i): gains[i] for i in np.flatnonzero(nearer).tolist()}, 3)
 
 
 def _strongest(pushes: dict[str, float], count: int) -> list[str]:

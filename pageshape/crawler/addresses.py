@@ -7,6 +7,7 @@ import ipaddress
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -42,6 +43,11 @@ def is_public(address: str) -> bool:
 async def look_up(host: str) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def guard_meta(trusted: bool, proxy: str | None) -> dict[str, Any]:
+    """What the guard reads of a request. Only a trusted one may go to a private address."""
+    return {"trusted": trusted, "proxy": proxy} if proxy else {"trusted": trusted}
 
 
 class AddressGuard:

@@ -87,17 +87,20 @@ def _own_fetcher(settings: CrawlSettings) -> LocalFetcher:
 def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
     """The task: one host's jobs, at that host's pace, through this thread's Scrapy process."""
     fetcher, waiting, visits = _own_fetcher(settings), list(jobs), list[Visit]()
-    delay, running = jobs[0].delay, 0
+    delay = jobs[0].delay
+
+    def running() -> int:
+        return len(jobs) - len(waiting) - len(visits)
+
     while waiting and not any(visit.transient or visit.retry_after for visit in visits):
-        if running < (1 if delay else UNPACED_REQUESTS):
+        if running() < (1 if delay else UNPACED_REQUESTS):
             time.sleep(delay)  # before the first too: Dask reruns a dead worker's task at once
             if _is_abandoned():
                 break
             fetcher.submit([waiting.pop(0)])
         else:
             visits += fetcher.collect(1.0)
-        running = len(jobs) - len(waiting) - len(visits)
-    while len(visits) + len(waiting) < len(jobs):
+    while running() > 0:
         visits += fetcher.collect(1.0)
     return visits + [Visit(job, time.time(), untried=True) for job in waiting]
 

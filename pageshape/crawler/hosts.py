@@ -83,7 +83,8 @@ class Host:
         if failed:
             pause = self._back_off(visit, is_robots)
         else:
-            self.failures, self.successes, self.problem, self.down = (0, self.successes + 1, "", False)
+            self.failures, self.problem, self.down = 0, "", False
+            self.successes += 1
         if visit.retry_after:
             self.problem += f", with Retry-After {visit.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, visit.retry_after or 0))
@@ -101,12 +102,12 @@ class Host:
         return self.delay + min(_LONGEST_PAUSE, 0.25 * 2.0**self.failures)
 
     def _read_robots(self, visit: Visit, now: float) -> bool:
-        """RFC 9309, section 2.3.1: a 4xx allows all, and a 5xx or no answer allows nothing."""
+        """Follow a redirect or take the rules. True if they could not be had."""
         if visit.location and len(self.robots_trail) < robots.MAX_REDIRECTS:
             self.robots_trail.append(visit.location)
             return False
         self.robots_trail.clear()
-        if visit.status is None or visit.status >= 500 or visit.status == 429:
+        if visit.status is None or robots.is_unreachable(visit.status):
             return True
         self.rules, self.robots_at = robots.Rules(visit.text, self.settings.user_agent), now
         return False

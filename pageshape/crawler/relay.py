@@ -19,6 +19,7 @@ from scrapy.http import Response
 
 from pageshape import urls
 from pageshape.crawler import robots
+from pageshape.crawler.addresses import guard_meta
 from pageshape.crawler.jobs import Job
 from pageshape.crawler.responses import header
 from pageshape.crawler.settings import CrawlSettings
@@ -158,11 +159,8 @@ class Relay:
                     return None
                 delay = rules.delay
             same_host = host == urls.hostname(self._job.url)
-            meta: dict[str, Any] = {
-                "trusted": self._settings.allow_private or (self._job.trusted and same_host)
-            }
-            if self._settings.proxy:
-                meta["proxy"] = self._settings.proxy
+            trusted = self._settings.allow_private or (self._job.trusted and same_host)
+            meta = guard_meta(trusted, self._settings.proxy)
             headers = self._job.headers if urls.origin(canonical) == self._origin else None
             delay = max(delay, self._job.delay * same_host)
             response = await self._in_turn(Request(url, headers=headers, meta=meta), host, delay)
@@ -200,7 +198,7 @@ class Relay:
 
     async def _read_rules(self, origin: str) -> robots.Rules | None:
         response = await self._get(f"{origin}/robots.txt", polite=False)
-        if response is None or response.status >= 500 or response.status == 429:
+        if response is None or robots.is_unreachable(response.status):
             return None
         text = robots.decode(response.body) if response.status < 300 else ""
         return robots.Rules(text, self._settings.user_agent)

@@ -26,6 +26,11 @@ def product_token(user_agent: str) -> str:
     return name[1].lower() if name else "pageshape"
 
 
+def is_unreachable(status: int) -> bool:
+    """RFC 9309, section 2.3.1: a 5xx allows nothing and a 4xx allows all. A 429 means to wait."""
+    return status >= 500 or status == 429
+
+
 def decode(body: bytes) -> str:
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         return body[:MAX_BYTES].decode("utf-16", "replace")

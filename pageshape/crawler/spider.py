@@ -15,7 +15,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
 
-from pageshape.crawler.addresses import AddressGuard
+from pageshape.crawler.addresses import AddressGuard, guard_meta
 from pageshape.crawler.jobs import PAGE, Job, Visit
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
@@ -95,9 +95,7 @@ class ShapeSpider(Spider):
                 self._send(read_failure(job, error))
 
     def request_for(self, job: Job) -> Request:
-        meta: dict[str, Any] = {"job": job, "trusted": job.trusted}
-        if self._options.proxy:
-            meta["proxy"] = self._options.proxy
+        meta = {"job": job, **guard_meta(job.trusted, self._options.proxy)}
         return Request(
             job.spelling or job.url,
             self.parse,

@@ -160,8 +160,10 @@ class _Builder:
             if (box := self.box(child, nesting + 1)) is None:
                 continue
             if self.flowing[child] and loose:  # the text around inline elements is drawn with them
-                box = replace(box, words=box.words + min(share, loose))
-                box, loose = (replace(box, kind="text" if share > 4 else box.kind), max(0, loose - share))
+                box = replace(
+                    box, words=box.words + min(share, loose), kind="text" if share > 4 else box.kind
+                )
+                loose = max(0, loose - share)
             if group := self.group[child]:
                 if group not in runs:
                     parts.append(Box(group))

@@ -88,7 +88,8 @@ def template_key(signature: bytes) -> bytes:
 
 def nearest_template(signature: bytes, known: Sequence[bytes]) -> int | None:
     """The position in `known` of the template that this page was built on, if any."""
-    candidates = [i for i, other in enumerate(known) if other[:_KEY_BYTES] == signature[:_KEY_BYTES]]
+    key = template_key(signature)
+    candidates = [i for i, other in enumerate(known) if template_key(other) == key]
     for index in candidates:
         if known[index] == signature:
             return index

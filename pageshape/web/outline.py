@@ -58,9 +58,10 @@ def words_in(box: Box, kinds: tuple[str, ...]) -> int:
 def is_front_page(content: Box) -> bool:
     """Many headlines and pictures in many groups: such pages are set in columns."""
     boxes = list(walk(content, frame=True))
-    headlines = sum(max(box.links, 1) for box in boxes if is_headline(box))
+    titles = list(filter(is_headline, boxes))
+    headlines = sum(max(box.links, 1) for box in titles)
     pictures, buttons = (sum(box.kind == kind for box in boxes) for kind in ("image", "button"))
-    linked = sum(box.linked for box in boxes if is_headline(box))
+    linked = sum(box.linked for box in titles)
     if headlines < 20 or pictures < 5 or linked < 0.2 * content.words:
         return False
     story = max(

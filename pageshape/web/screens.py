@@ -39,9 +39,9 @@ Number = Annotated[int, Query(ge=1, le=200)]
 @router.get("/")
 def search(request: Request, q: str = "", sites: bool = False, page: Number = 1) -> Response:
     shown = slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
+    counted = max(_FACETED, shown.stop)
     with shared(request).reading() as db:
-        limit = max(_FACETED, shown.stop) + 1
-        results = db.search(q, sites=sites, limit=limit) if q.strip() else None
+        results = db.search(q, sites=sites, limit=counted + 1) if q.strip() else None
         hits = results.pages if results else views.one_of_each(db, 2)
         site_hits = results.sites if results else []
         fronts = views.site_fronts(db, [hit.site for hit in site_hits[shown]])
@@ -50,7 +50,7 @@ def search(request: Request, q: str = "", sites: bool = False, page: Number = 1)
         "categories": Counter(h.category for h in hits if h.category),
         "sites": Counter(h.site for h in hits),
     }
-    found, counted = len(hits or site_hits), max(_FACETED, shown.stop)
+    found = len(hits or site_hits)
     return respond(
         request, "search", q=q, sites=sites, page=page, results=results, facets=facets,
         hits=hits[shown], site_hits=site_hits[shown], fronts=fronts, sketches=drawn,
