@@ -111,6 +111,8 @@ def ingest() -> None:
             f"size a page: {grown / len(zipped) / 1e3:.1f} kB, gzipped HTML"
             f" {statistics.mean(zipped) / 1e3:.1f} kB; ratio {grown / sum(zipped):.2f}"
         )
+        whole = grown + empty
+        print(f"with the model: {whole / len(zipped) / 1e3:.1f} kB; ratio {whole / sum(zipped):.2f}")
         runs = [
             (
                 timed(BIN / "pageshape", "search", "like a forum", "--db", path)[0],
