@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test check wheel bench starter
+.PHONY: demo test test-all check wheel bench starter
 
 demo: .venv/installed
 	$(BIN)/pageshape demo --db demo.db
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m 'not slow'
+
+test-all: test
+	$(PYTEST) -m slow
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ from pageshape.web import outline
 from scripts import starter
 from tests.samples import CORPUS, MANUALS, needs_manuals, needs_shared, sql
 
-pytestmark = pytest.mark.xdist_group("corpus")  # they share extracted pages
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("corpus")]  # they share extracted pages
 
 
 @needs_shared

@@ -53,6 +53,7 @@ def test_a_cluster_gives_the_same_pages_and_features_as_one_process(db, dask, se
         assert contents(db) == contents(alone) and len(contents(db)) > 100
 
 
+@pytest.mark.slow
 def test_workers_may_die_and_join_and_the_delay_holds_across_them(db, dask, serve):
     site, first = serve(tree(60)), dask()
     db.init()
@@ -68,6 +69,7 @@ def test_workers_may_die_and_join_and_the_delay_holds_across_them(db, dask, serv
     assert min(site.gaps) >= 0.05
 
 
+@pytest.mark.slow
 def test_a_killed_coordinator_loses_nothing(db, dask, serve):
     site = serve(tree(300))
     dask(), dask()
@@ -78,6 +80,7 @@ def test_a_killed_coordinator_loses_nothing(db, dask, serve):
     assert_whole(db, 300)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_dies_gives_one_clear_error_and_the_crawl_resumes(db, dask, serve):
     site = serve(tree(100))
     dask()
@@ -105,6 +108,7 @@ def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
         db.crawl(serve({}).url, cluster=address)
 
 
+@pytest.mark.slow
 def test_workers_stop_asking_when_the_coordinator_has_gone(db, dask, serve):
     site = serve(tree(60, fan=59))
     dask()

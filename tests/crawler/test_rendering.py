@@ -1,6 +1,8 @@
+import pytest
+
 from tests.samples import needs_browser, page, states
 
-pytestmark = needs_browser
+pytestmark = [pytest.mark.slow, needs_browser]
 
 
 def test_rendering_runs_scripts_and_keeps_the_browser_within_the_rules(db, serve):

@@ -4,6 +4,7 @@ import signal
 import time
 
 import psutil
+import pytest
 
 from tests.samples import page, spelled, sql, start, tree, write_manifest
 from tests.servers import wait_until
@@ -18,6 +19,7 @@ def assert_whole(db, size):
     db._store.run("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('integrity-check', 1)")
 
 
+@pytest.mark.slow
 def test_a_crawl_killed_twenty_times_ends_with_every_page_stored_once(db, serve):
     site, dice = serve(tree(2000)), random.Random(0)
     command = ("crawl", site.url, "--delay", 0, "--db", db.path)

@@ -5,7 +5,7 @@ import pytest
 from pageshape.demo import sites
 from tests.samples import needs_browser, start, tree, write_manifest
 
-pytestmark = [needs_browser, pytest.mark.xdist_group("browser")]
+pytestmark = [pytest.mark.slow, needs_browser, pytest.mark.xdist_group("browser")]
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 FLAGS = (
