@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 
-MODULES = ("learning", "starting", "likeness", "drifting", "speed", "scale")
+MODULES = ("accuracy", "starter_model", "similarity", "drift", "speed", "scale")
 
 
 def main() -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from pageshape.classifier.evaluation import Judged
-from pageshape.crawler.readers.targets import expand
-from pageshape.crawler.reading import read_all
 from pageshape.features.extraction import Extraction, extract
-from pageshape.pipeline.captures import Capture
+from pageshape.loading import read_all
+from pageshape.pipeline.extraction import Capture
+from pageshape.readers.targets import expand
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source
 

@@ -18,14 +18,13 @@ import psutil
 from benchmarks.data import captures
 from benchmarks.speed import BIN, nginx
 from pageshape import Database
-from pageshape.crawler.coordinator import crawl
-from pageshape.crawler.jobs import PAGE, Job, Visit
+from pageshape.crawler.engine import crawl
+from pageshape.crawler.fetches import PAGE, Job, Visit
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.features import layout
-from pageshape.pipeline.captures import Capture, Source
-from pageshape.search import similar
+from pageshape.features.traits import TRAITS
+from pageshape.pipeline.extraction import Capture, Source
+from pageshape.similarity import layout, nearest
 from pageshape.store import pages
-from pageshape.traits import TRAITS
 
 _QUERIES = (
     "looks like a newspaper",
@@ -185,7 +184,7 @@ def _median_ms(action: Callable[[], object]) -> float:
 
 
 def querying() -> None:
-    from pageshape.pipeline.recorder import Recorder
+    from pageshape.pipeline.writer import Recorder
 
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "q.db")) as db:
         real = captures("types") + captures("fronts")
@@ -217,7 +216,7 @@ def querying() -> None:
         )
         took = statistics.median(_median_ms(partial(db.similar, url)) for url in probes[:5])
         print(
-            f"similar: recall@10 {recall:.3f} in {took:.0f} ms, from {similar._EXACT_LAYOUTS}"
+            f"similar: recall@10 {recall:.3f} in {took:.0f} ms, from {nearest._EXACT_LAYOUTS}"
             f" candidates; an exact scan takes {scan:.1f} s"
         )
 

@@ -19,8 +19,8 @@ from lxml import etree
 
 from benchmarks import peers
 from pageshape import Database, extract
-from pageshape.classifier import saving
-from pageshape.pipeline.captures import Source, prepare
+from pageshape.classifier import serialization
+from pageshape.pipeline.extraction import Source, prepare
 from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 
@@ -59,7 +59,7 @@ def nginx(servers: Sequence[str]) -> Iterator[list[str]]:
 
 def page() -> None:
     sources = list(corpus_sources(CORPUS, "types"))
-    model = saving.load(saving.starter_bytes())
+    model = serialization.load(serialization.starter_bytes())
     ours = parse = 0.0
     for source in sources:
         body = gzip.decompress(source.path.read_bytes())

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from pageshape.errors import PageshapeError, UsageError
 
 if TYPE_CHECKING:
-    from pageshape.api.database import Database
-    from pageshape.api.judging import evaluate, neighbour_test
     from pageshape.classifier.learner import PageClassifier
     from pageshape.crawler.addon import Addon
+    from pageshape.database import Database
+    from pageshape.evaluation import evaluate, neighbour_test
     from pageshape.features.extraction import extract
 
 __version__ = "0.1.0"
@@ -32,11 +32,11 @@ __all__ = [
 # Loaded on first use: Scrapy and river take a second to import, and a search needs neither.
 _HOMES = {
     "Addon": "crawler.addon",
-    "Database": "api.database",
+    "Database": "database",
     "PageClassifier": "classifier.learner",
-    "evaluate": "api.judging",
+    "evaluate": "evaluation",
     "extract": "features.extraction",
-    "neighbour_test": "api.judging",
+    "neighbour_test": "evaluation",
 }
 
 

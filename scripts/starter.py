@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.classifier import saving
+from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import Judged, train
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import hash_text
@@ -99,7 +99,7 @@ def judge(sources: Iterable[Source]) -> Iterator[tuple[Source, Judged, str]]:
 
 
 def build(pages: Iterable[Judged]) -> bytes:
-    return saving.dump(train(list(pages)), compact=True)
+    return serialization.dump(train(list(pages)), compact=True)
 
 
 def main() -> None:

@@ -8,13 +8,13 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from benchmarks import data, drifting, starting
-from benchmarks.learning import accuracy
-from benchmarks.likeness import same_site_share
-from pageshape.classifier import saving
+from benchmarks import data, drift, starter_model
+from benchmarks.accuracy import accuracy
+from benchmarks.similarity import same_site_share
+from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import score, split_by_site, train
-from pageshape.features import layout
 from pageshape.features.boxes import Box, page_box
+from pageshape.similarity import layout
 from pageshape.web import outline
 from scripts import starter
 from tests.samples import CORPUS, MANUALS, needs_manuals, needs_shared, sql
@@ -40,7 +40,7 @@ def test_accuracy_and_calibration_hold_their_floors(collection, passes, floor, f
 @needs_shared
 def test_the_starter_matches_the_features_and_little_of_the_corpus_is_called_junk():
     assert len(data.judged("types")) >= 0.98 * 1432
-    assert accuracy(saving.load(saving.starter_bytes()), data.judged("types")) > 0.95
+    assert accuracy(serialization.load(serialization.starter_bytes()), data.judged("types")) > 0.95
 
 
 @needs_shared
@@ -51,7 +51,7 @@ def test_newspapers_of_unseen_sites_are_found():
         page for _, page, _ in starter.judge(s for s in sources if not starter.is_held_out(s.site, 3))
     )
     labels = {source.url: source.label for source in unseen}
-    with starting.database(model, unseen) as db:
+    with starter_model.database(model, unseen) as db:
         assert [labels[hit.url] for hit in db.search("looks like a newspaper", limit=10).pages].count(
             "newspaper"
         ) >= 8
@@ -79,12 +79,12 @@ def test_the_history_gives_its_three_redesigns_and_its_outage_and_nothing_else(d
 @needs_shared
 def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
     new, old = (
-        drifting.in_bursts([c for c in data.captures(name) if c.source.label == "article"], random.Random(0))
+        drift.in_bursts([c for c in data.captures(name) if c.source.label == "article"], random.Random(0))
         for name in ("types", "genres")
     )
-    event = next(event for event in drifting.play(new + old)[0] if event.kind == "profile")
-    assert 0 < len({c.site for c in old[: max(0, drifting.position(event) - len(new) + 1)]}) <= 60
-    assert drifting.play(drifting.in_bursts(data.captures("types"), random.Random(1)))[0] == []
+    event = next(event for event in drift.play(new + old)[0] if event.kind == "profile")
+    assert 0 < len({c.site for c in old[: max(0, drift.position(event) - len(new) + 1)]}) <= 60
+    assert drift.play(drift.in_bursts(data.captures("types"), random.Random(1)))[0] == []
 
 
 @needs_shared

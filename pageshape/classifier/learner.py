@@ -13,13 +13,13 @@ from river import base
 from pageshape.classifier import fewshot
 from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.margins import Margins
-from pageshape.classifier.mixing import Mix, softmax
 from pageshape.classifier.profiles import FADING, Moments
+from pageshape.classifier.stacking import Mix, softmax
 from pageshape.classifier.vectors import BLOCKS, Example, Vector, Vocabulary, to_example
 from pageshape.errors import UsageError
-from pageshape.features import tfda
 from pageshape.features.arrays import Floats
 from pageshape.features.page import PageFeatures
+from pageshape.similarity import tfda
 
 Input = PageFeatures | Example | Mapping[Any, float]
 METHODS = ("default", "tfda", "papers", "structure", "content")

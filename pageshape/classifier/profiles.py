@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pageshape.features import tfda
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
 from pageshape.records import Category
+from pageshape.similarity import tfda
 
 # Self-assigned pages fade by this factor at each new one, so about the last 300 count.
 FADING = 1 - 1 / 300

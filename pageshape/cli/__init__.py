@@ -8,7 +8,7 @@ import sys
 import click
 
 from pageshape import __version__
-from pageshape.cli import collecting, finding, monitoring, showing, teaching
+from pageshape.cli import crawl_commands, drift_commands, model_commands, search_commands, web_commands
 from pageshape.cli.terminal import say, show_warnings
 from pageshape.errors import PageshapeError, UsageError
 
@@ -24,7 +24,7 @@ def cli() -> None:
     show_warnings()
 
 
-for _module in (collecting, teaching, finding, monitoring, showing):
+for _module in (crawl_commands, model_commands, search_commands, drift_commands, web_commands):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pageshape.api.database import Database
+from pageshape.database import Database
 
 Command = Callable[..., Any]
 _FORMATS = {"json": "one JSON array", "nl": "JSON Lines", "csv": "CSV"}

@@ -16,9 +16,9 @@ from pageshape import urls
 from pageshape.crawler.responses import header
 from pageshape.drift.alerts import Courier
 from pageshape.features.decoding import is_html_type
-from pageshape.pipeline.captures import Capture, Source, prepare
-from pageshape.pipeline.keeper import Keeper, open_or_create
-from pageshape.pipeline.recorder import Recorder
+from pageshape.pipeline.extraction import Capture, Source, prepare
+from pageshape.pipeline.model_store import Keeper, open_or_create
+from pageshape.pipeline.writer import Recorder
 from pageshape.store.connection import default_path
 
 _BATCH_PAGES = 50

@@ -6,11 +6,11 @@ import logging
 import time
 from collections.abc import Sequence
 
-from pageshape.crawler.jobs import Job, Visit
+from pageshape.crawler.fetches import Job, Visit
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.crawler.workers import Death, Workers, cores
 from pageshape.errors import PageshapeError
-from pageshape.pipeline.captures import Capture, Source
+from pageshape.pipeline.extraction import Capture, Source
+from pageshape.workers.processes import Death, Workers, cores
 
 log = logging.getLogger("pageshape")
 _MAX_DEATHS_IN_A_ROW = 5

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.crawler.coordinator import crawl
+from pageshape.crawler.engine import crawl
+from pageshape.crawler.fetches import Job, Visit
 from pageshape.crawler.fetching import LocalFetcher
-from pageshape.crawler.jobs import Job, Visit
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.pipeline.captures import Capture, Source
-from pageshape.pipeline.keeper import Keeper, open_or_create
+from pageshape.pipeline.extraction import Capture, Source
+from pageshape.pipeline.model_store import Keeper, open_or_create
 from pageshape.store import pages
 
 _DELAY = 0.25

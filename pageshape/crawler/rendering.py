@@ -10,13 +10,13 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http import HtmlResponse, Response
 
-from pageshape.crawler.browsers import find_browser
-from pageshape.crawler.jobs import Job, Visit
-from pageshape.crawler.relay import Assets, Relay
+from pageshape.browser.chromium import find_browser
+from pageshape.browser.guard import Assets, Relay
+from pageshape.crawler.fetches import Job, Visit
 from pageshape.crawler.responses import header, read_response
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
-from pageshape.pipeline.captures import Capture
+from pageshape.pipeline.extraction import Capture
 from pageshape.times import HOUR
 
 _QUIET_SECONDS = 0.5

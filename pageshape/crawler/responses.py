@@ -11,12 +11,12 @@ from scrapy.http import Response
 
 from pageshape import urls
 from pageshape.crawler import robots
-from pageshape.crawler.addresses import PrivateAddressError
-from pageshape.crawler.jobs import PAGE, ROBOTS, Exchange, Job, Visit
+from pageshape.crawler.fetches import PAGE, ROBOTS, Exchange, Job, Visit
+from pageshape.crawler.middlewares import PrivateAddressError
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.sitemaps import read_sitemap
 from pageshape.features.decoding import TOO_LARGE, is_html_type
-from pageshape.pipeline.captures import Capture, Purpose, Source, prepare
+from pageshape.pipeline.extraction import Capture, Purpose, Source, prepare
 
 _TRANSIENT = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _REDIRECTS = (301, 302, 303, 307, 308)

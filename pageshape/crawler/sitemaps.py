@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from pageshape import urls
-from pageshape.crawler.jobs import PAGE, SITEMAP
+from pageshape.crawler.fetches import PAGE, SITEMAP
 from pageshape.features.decoding import NoPage, gunzip
 from pageshape.limits import MAX_LINKS
 

@@ -15,8 +15,8 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
 
-from pageshape.crawler.addresses import AddressGuard, guard_meta
-from pageshape.crawler.jobs import PAGE, Job, Visit
+from pageshape.crawler.fetches import PAGE, Job, Visit
+from pageshape.crawler.middlewares import AddressGuard, guard_meta
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
 from pageshape.crawler.settings import CrawlSettings

@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable
 from http.client import responses
 
-from pageshape.crawler.jobs import Visit
+from pageshape.crawler.fetches import Visit
 from pageshape.errors import PageshapeError
 from pageshape.times import to_iso
 

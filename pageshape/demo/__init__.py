@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
-from pageshape.api.database import Database
+from pageshape.database import Database
 from pageshape.demo import sites
 from pageshape.errors import PageshapeError
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from pageshape.drift import availability, censuses, novelties, populations, redesigns
+from pageshape.drift.detectors import availability, new_layout, populations, redesign, site_mix
 from pageshape.store import observations, pages
 from pageshape.store.connection import Store
 from pageshape.times import DAY, to_iso
@@ -34,14 +34,14 @@ class Monitor:
         """A capture is about to be stored: close the site's census for the day before."""
         first, last = self._uncounted.get(site, (moment, moment))
         if moment - first >= _CENSUS_GAP and observations.is_settled(self._store):
-            self._raised += censuses.check(self._store, site, to_iso(last))
+            self._raised += site_mix.check(self._store, site, to_iso(last))
             first = moment
         self._uncounted[site] = (first, max(last, moment))
 
     def saw(self, page: int, site: str, moment: float, revisit: bool, latest: bool) -> None:
         self._now = max(self._now, to_iso(moment))
         if revisit:
-            censuses.note_revisit(self._store, site)
+            site_mix.note_revisit(self._store, site)
             if latest:
                 self._check_page(page)
             else:  # an archive may yet bring the captures in between
@@ -51,7 +51,7 @@ class Monitor:
 
     def _check_page(self, page: int, captures: int = _HISTORY) -> None:
         row, history = (pages.by_ids(self._store, [page])[page], pages.captures(self._store, page, captures))
-        self._raised += redesigns.check(self._store, row, history, captures < 0) + availability.check(
+        self._raised += redesign.check(self._store, row, history, captures < 0) + availability.check(
             self._store, row, history
         )
 
@@ -78,7 +78,7 @@ class Monitor:
             for kind, category in due:
                 del self._news[kind, category]
                 found = (
-                    novelties.check(self._store, self._now)
+                    new_layout.check(self._store, self._now)
                     if kind == "unsure"
                     else populations.check(self._store, category)
                 )
@@ -94,7 +94,7 @@ class Monitor:
             self._check_populations(final=True)
         if (final or len(self._uncounted) > 10_000) and observations.is_settled(self._store):
             for site, (_, last) in self._uncounted.items():
-                self._raised += censuses.check(self._store, site, to_iso(last))
+                self._raised += site_mix.check(self._store, site, to_iso(last))
             self._uncounted.clear()
         raised, self._raised = self._raised, 0
         return raised

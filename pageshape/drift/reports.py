@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from pageshape.drift import censuses, populations, statistics
+from pageshape.drift import statistics
+from pageshape.drift.detectors import populations, site_mix
 from pageshape.errors import NotFoundError, PageshapeError
-from pageshape.features import tfda
 from pageshape.records import Change, Trend
+from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Row, Store
 
@@ -44,7 +45,7 @@ def accept(store: Store, number: int) -> None:
             raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
         events.mark(store, [number], "accepted")
         if event.kind == "mix" and event.site and not event.accepted:
-            censuses.reset(store, event.site)
+            site_mix.reset(store, event.site)
         elif event.kind in ("mix", "profile") and not event.site:
             populations.reset(store, event)
 

@@ -22,7 +22,6 @@ from pageshape.features.page import MEASURES, PageFeatures, in_thousandths, name
 from pageshape.features.parsing import Document, parse
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import tag_set
-from pageshape.features.templates import template_signature
 from pageshape.features.text import (
     FIELDS,
     LEARNED_FIELDS,
@@ -36,6 +35,7 @@ from pageshape.features.text import (
 )
 from pageshape.features.words import NUMBER, STOP
 from pageshape.limits import MAX_LINKS
+from pageshape.templates.signatures import template_signature
 
 _CELLS = tag_set("td th")
 _READ_META = ("description", "generator", "refresh", "robots", "pageshape")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pageshape.features import layout
 from pageshape.records import Page
+from pageshape.similarity import layout
 from pageshape.store import pages
 from pageshape.store.connection import Store
 

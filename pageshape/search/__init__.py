@@ -1,1 +1,1 @@
-"""Plain-words queries, similar pages and site profiles."""
+"""Plain-words queries and site profiles."""

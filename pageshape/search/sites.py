@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from pageshape.features import layout
 from pageshape.records import SiteHit, SiteProfile
+from pageshape.similarity import layout
 from pageshape.store import sites, templates
 from pageshape.store.connection import Store
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from pageshape import urls
+from pageshape.features.traits import TRAITS
 from pageshape.records import Page
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
-from pageshape.traits import TRAITS
 
 CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
 BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pageshape.features.traits import TRAITS
 from pageshape.store.connection import Row, Store
-from pageshape.traits import TRAITS
 
 _SAMPLE = 1000
 _TEXT_WEIGHTS = "1.0, 6.0, 3.0, 2.0"  # body, title, headings, emphasis

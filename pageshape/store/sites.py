@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pageshape import urls
 from pageshape.errors import NotFoundError
+from pageshape.features.traits import TRAITS
 from pageshape.store.connection import Row, Store
-from pageshape.traits import TRAITS
 
 
 def named(store: Store, text: str) -> str:

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from pageshape.api import views
 from pageshape.errors import UsageError
+from pageshape.web import views
 from pageshape.web.rendering import link, shared
 
 router = APIRouter(include_in_schema=False)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Request
 
 from pageshape import records
-from pageshape.api import views
+from pageshape.web import views
 from pageshape.web.rendering import shared
 
 router = APIRouter(prefix="/api")

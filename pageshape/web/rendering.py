@@ -12,10 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pageshape import times, urls
-from pageshape.api import views
-from pageshape.api.database import Database
-from pageshape.web import charts
-from pageshape.web.sharing import Shared
+from pageshape.database import Database
+from pageshape.web import charts, views
+from pageshape.web.shared import Shared
 from pageshape.web.wireframe import wireframe
 
 

@@ -6,8 +6,8 @@ from importlib import resources
 
 from markupsafe import Markup
 
-from pageshape.api import views
-from pageshape.api.database import Database
+from pageshape.database import Database
+from pageshape.web import views
 from pageshape.web.rendering import drift_values, environment, sketches
 
 _SITES = 12

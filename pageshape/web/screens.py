@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from pageshape.api import views
 from pageshape.features.tags import TAG_CLASSES
+from pageshape.web import views
 from pageshape.web.rendering import drift_values, link, respond, shared, sketches
 
 router = APIRouter(include_in_schema=False)

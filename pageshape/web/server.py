@@ -20,12 +20,12 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pageshape import __version__
-from pageshape.api.database import Database
+from pageshape.database import Database
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
 from pageshape.web import actions, json_api, metrics, screens
 from pageshape.web.guard import LOOPBACK, Guard
 from pageshape.web.rendering import respond
-from pageshape.web.sharing import Shared
+from pageshape.web.shared import Shared
 
 log = logging.getLogger("pageshape")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pageshape import PageClassifier, PageshapeError, evaluate
-from pageshape.classifier import saving
+from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import Judged, split_by_site
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import unpack
@@ -33,7 +33,7 @@ def test_the_estimator_works_with_progressive_validation():
 
 
 def test_distance_mixes_structure_and_content_by_alpha():
-    model, one = saving.load(saving.starter_bytes()), features(SITES["forum.example"]["/"])
+    model, one = serialization.load(serialization.starter_bytes()), features(SITES["forum.example"]["/"])
     model.alpha = 0.25
     verdict = model._assess(one)
     assert verdict.distances == pytest.approx(0.25 * verdict.structure + 0.75 * verdict.content)
@@ -65,16 +65,16 @@ def test_a_rare_category_survives_thousands_of_later_labels():
 
 
 def test_a_saved_model_predicts_the_same():
-    model = saving.load(saving.starter_bytes())
+    model = serialization.load(serialization.starter_bytes())
     model.learn_one(features(recipe(1)), "recipe")
     probe = features(recipe(2))
-    assert saving.load(saving.dump(model)).predict_proba_one(probe) == pytest.approx(
+    assert serialization.load(serialization.dump(model)).predict_proba_one(probe) == pytest.approx(
         model.predict_proba_one(probe), abs=1e-4
     )
 
 
 def test_the_starter_is_small_and_holds_numbers_only():
-    data = saving.starter_bytes()
+    data = serialization.starter_bytes()
     header, arrays = unpack(data.partition(b"\n")[2])
     assert len(data) <= 8_000_000
     assert (

@@ -9,8 +9,8 @@ import pytest
 
 import pageshape
 from pageshape.cli import cli
+from pageshape.features.traits import TRAITS
 from pageshape.store import schema
-from pageshape.traits import TRAITS
 from scripts import vocabulary_page
 from tests.samples import page, write_manifest
 

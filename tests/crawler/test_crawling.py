@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from pageshape import Database, PageshapeError, limits
+from pageshape.crawler.outcomes.handler import next_interval
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.crawler.settling import next_interval
 from tests.samples import SITES, page, sql, start, states, tree
 from tests.servers import wait_until
 

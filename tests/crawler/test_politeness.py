@@ -9,7 +9,7 @@ from scrapy.resolver import dnscache
 
 from pageshape import Database, urls
 from pageshape.crawler import robots
-from pageshape.crawler.addresses import AddressGuard, PrivateAddressError
+from pageshape.crawler.middlewares import AddressGuard, PrivateAddressError
 from pageshape.times import DAY
 from tests.samples import FORMATS, needs_shared, page, tree
 

@@ -10,9 +10,9 @@ from w3lib.encoding import resolve_encoding
 from pageshape import extract, limits
 from pageshape.features.decoding import decode
 from pageshape.features.page import PageFeatures
-from pageshape.features.similarity import class_terms
 from pageshape.features.tags import TAGS
 from pageshape.features.words import Tokens, split, to_terms
+from pageshape.similarity.sources import class_terms
 from tests.samples import FORMATS, SITES, features, needs_shared
 
 URL = "https://a.example/page"
@@ -194,7 +194,7 @@ PIECES = (
     | st.binary()
 )
 def test_any_bytes_give_a_state_or_sound_features(body):
-    from pageshape.pipeline.captures import Source, prepare
+    from pageshape.pipeline.extraction import Source, prepare
     from pageshape.web.wireframe import wireframe
 
     capture = prepare(Source(URL), body)

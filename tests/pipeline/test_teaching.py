@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pageshape import Database, PageshapeError
-from pageshape.pipeline import keeper
+from pageshape.pipeline import model_store
 from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
 
 THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"
@@ -112,9 +112,9 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
 
 
 def test_labels_past_the_first_few_hundred_are_learned_without_a_rebuild(db, recipes, samples, monkeypatch):
-    monkeypatch.setattr("pageshape.pipeline.teaching.FEW_LABELS", 50)
+    monkeypatch.setattr("pageshape.pipeline.labels.FEW_LABELS", 50)
     db.learn_from(samples)
-    monkeypatch.setattr(keeper.Keeper, "build", None)
+    monkeypatch.setattr(model_store.Keeper, "build", None)
     db.learn_from(recipes[0])
     assert set(given(db, recipes[1])) == {"recipe"}
 
@@ -152,7 +152,11 @@ def test_adapting_moves_profiles_within_each_sites_cap_and_never_twice(db, sampl
     before = db.categories("product")[0]
     db.ingest(samples, workers=1)
     after = db.categories("product")[0]
-    assert (after.labelled, after.self_assigned, after.stored) == (before.labelled, keeper.PAGES_PER_SITE, 24)
+    assert (after.labelled, after.self_assigned, after.stored) == (
+        before.labelled,
+        model_store.PAGES_PER_SITE,
+        24,
+    )
     assert after.tags["a"] != before.tags["a"]
     learned = sum(one.self_assigned for one in db.categories())
     db.ingest(

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pageshape import PageshapeError
-from pageshape.search.parsing import parse
+from pageshape.search.parser import parse
 from tests.samples import SITES, page, spelled, write_manifest
 
 READINGS = """

@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from pageshape import Database, PageshapeError
+from pageshape.features.traits import TRAITS
 from pageshape.store import connection, schema
-from pageshape.traits import TRAITS
 from tests.samples import page, sql
 
 

@@ -1,1 +1,0 @@
-"""The Python API. The command line and the web interface are thin faces on it."""

@@ -1,0 +1,1 @@
+"""Chromium: finding it, running a page's scripts, and guarding what it may request."""

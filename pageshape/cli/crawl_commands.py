@@ -1,0 +1,153 @@
+"""Commands that bring pages in."""
+
+from __future__ import annotations
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pageshape.cli import terminal
+from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats
+from pageshape.cli.output import emit
+from pageshape.cli.terminal import count, say
+from pageshape.database import Database
+from pageshape.records import Seed, Summary
+
+_SCOPE = click.Choice(["host", "site", "web"])
+_adapt = click.option(
+    "--adapt/--no-adapt", default=None, help="Let confident pages move the profiles.  [default: on]"
+)
+_workers = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes.  [default: by the cores]"
+)
+_cluster = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to work on, or `local`.")
+_seed_file = click.option(
+    "--seeds", "seed_file", type=Path, metavar="FILE", help="A list of URLs or domains."
+)
+
+
+def _seeds(given: tuple[str, ...], file: Path | None) -> list[str]:
+    from pageshape.readers.seeds import read_seeds
+
+    return [*given, *(read_seeds(file) if file else [])]
+
+
+def _read_nothing(summary: Summary) -> bool:
+    return not (summary.pages or summary.unchanged or summary.interrupted) and UNREAD.issuperset(
+        summary.skipped
+    )
+
+
+@click.command()
+@click.option("--empty", is_flag=True, help="Leave out the starter model.")
+@with_database
+def init(db: Database, empty: bool) -> None:
+    """Create a database."""
+    if db.init(empty=empty):
+        say(f"Created {db.path} {'with no categories' if empty else 'with the starter model'}.")
+    else:
+        say(f"{db.path} exists already, and was left as it is.")
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@_seed_file
+@click.option("--config", type=Path, metavar="FILE", help="Settings in TOML; options override it.")
+@click.option("--depth", type=click.IntRange(0), metavar="N", help="Follow links this far from a seed.")
+@click.option("--max-pages", type=POSITIVE, metavar="N", help="Stop after this many pages.")
+@click.option(
+    "--delay",
+    metavar="SECONDS",
+    help="Between requests to a host; 0 leaves only the site's own pace.  [default: 1]",
+)
+@click.option("--scope", type=_SCOPE, help="How far links may lead.  [default: site]")
+@click.option("--include", multiple=True, metavar="REGEX", help="Follow only URLs that match.")
+@click.option("--exclude", multiple=True, metavar="REGEX", help="Never follow URLs that match.")
+@click.option("--focus", metavar="WORDS", help="Prefer links likely to lead to pages like this.")
+@click.option("--refresh", is_flag=True, default=None, help="Make every page due.")
+@click.option("--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due.")
+@click.option("--min-interval", metavar="TIME", help="Shortest time between visits.  [default: 1h]")
+@click.option("--max-interval", metavar="TIME", help="Longest time between visits.  [default: 30d]")
+@click.option("--render", is_flag=True, default=None, help="Run pages' scripts in Chromium.")
+@click.option("--warc", metavar="FILE", help="Also append the responses to a WARC file.")
+@click.option("--user-agent", metavar="TEXT", help="How the crawler names itself.")
+@_adapt
+@_workers
+@_cluster
+@with_database
+def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options: Any) -> None:
+    """Crawl the seeds' sites. Run again, it resumes and revisits what is due."""
+    started, seeds = time.monotonic(), _seeds(urls, seed_file)
+    given = {name: value for name, value in options.items() if value != ()}
+    with terminal.progress("Crawling") as progress:
+        summary = db.crawl(*seeds, progress=progress, **given)
+    if summary.total or summary.waiting or summary.interrupted:
+        terminal.summarise(summary, started)
+    else:
+        say("Nothing is due yet. Add --refresh to visit every page again.")
+    failed = "error" in summary.skipped or next((p for p in db.export() if p.state == "ok"), None) is None
+    if summary.skipped and failed and _read_nothing(summary):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@_adapt
+@_workers
+@_cluster
+@with_database
+def ingest(
+    db: Database, targets: tuple[str, ...], adapt: bool | None, workers: int | None, cluster: str | None
+) -> None:
+    """Classify and store saved pages: files, folders, archives and manifests."""
+    started = time.monotonic()
+    with terminal.progress("Ingesting") as progress:
+        summary = db.ingest(
+            *targets, adapt=adapt is not False, workers=workers, cluster=cluster, progress=progress
+        )
+    terminal.summarise(summary, started)
+    sys.exit(int(_read_nothing(summary)))
+
+
+@click.group()
+def seeds() -> None:
+    """List or change the seeds, also while a crawl runs."""
+
+
+@seeds.command("add")
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@_seed_file
+@click.option("--scope", type=_SCOPE, default="site", show_default=True, help="How far links may lead.")
+@click.option("--depth", type=click.IntRange(0), metavar="N", help="Follow links this far.")
+@with_database
+def add_seeds(
+    db: Database, urls: tuple[str, ...], seed_file: Path | None, scope: str, depth: int | None
+) -> None:
+    """Queue seeds. A running crawl picks them up."""
+    if not urls and not seed_file:
+        raise click.UsageError("give at least one URL, or --seeds FILE")
+    added = db.add_seeds(*_seeds(urls, seed_file), scope=scope, depth=depth)
+    say(f"Added {count(len(added), 'seed')}.")
+    sys.exit(int(not added))
+
+
+@seeds.command("remove")
+@click.argument("url")
+@with_database
+def remove_seed(db: Database, url: str) -> None:
+    """Stop crawling from a seed. Its pages stay."""
+    db.remove_seed(url)
+
+
+@seeds.command("list")
+@with_formats
+@with_database
+def list_seeds(db: Database, form: str) -> None:
+    """Show the seeds."""
+    emit(db.seeds(), form, Seed)
+
+
+COMMANDS = [init, crawl, ingest, seeds]

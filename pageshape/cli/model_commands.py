@@ -1,0 +1,268 @@
+"""Commands about the model."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from pageshape.cli import terminal
+from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats
+from pageshape.cli.output import as_dict, emit, table
+from pageshape.cli.terminal import count, safe, say, tally
+from pageshape.database import Database
+from pageshape.records import Category, Classification, Evaluation
+
+_METHOD = click.Choice(["default", "tfda", "papers", "structure", "content"])
+
+
+def _note_outdated(db: Database) -> None:
+    if outdated := db._outdated():
+        say(
+            f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or"
+            " let a crawl do it."
+        )
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, metavar="[CATEGORY TARGET...]")
+@click.option("--from", "manifest", metavar="MANIFEST", help="Take pages and labels from a CSV file.")
+@with_database
+def learn(db: Database, arguments: tuple[str, ...], manifest: str | None) -> None:
+    """Teach or correct the model. A new name makes a new category."""
+    if len(arguments) == 1 or bool(arguments) == bool(manifest):
+        raise click.UsageError("give a CATEGORY and at least one TARGET, or --from MANIFEST")
+    with terminal.progress("Learning") as progress:
+        summary = (
+            db.learn_from(manifest, progress=progress)
+            if manifest
+            else db.learn(*arguments, progress=progress)
+        )
+    say(f"Learned {count(summary.pages, 'page')}: {tally(summary.categories)}.")
+    if summary.skipped:
+        say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
+    _note_outdated(db)
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@with_database
+def forget(db: Database, targets: tuple[str, ...]) -> None:
+    """Take labels back, leaving no trace of them in the model."""
+    forgotten = db.forget(*targets)
+    say(f"Forgot {count(forgotten, 'label')}.")
+    _note_outdated(db)
+    sys.exit(int(not forgotten))
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@click.option("--method", type=_METHOD, default="default", help="`tfda` and `papers` use no learned terms.")
+@click.option("--explain", is_flag=True, help="Say why, in plain words.")
+@with_formats
+@with_database
+def classify(db: Database, form: str, targets: tuple[str, ...], method: str, explain: bool) -> None:
+    """Classify pages without storing them."""
+    states = set()
+
+    def results() -> Iterator[Classification]:
+        for result in db.classify(*targets, method=method, explain=explain):
+            states.add(result.state)
+            yield result
+
+    if explain and form == "table":
+        for result in results():
+            verdict = f"{result.category} ({result.confidence:.0%})" if result.category else result.state
+            print(safe(f"{result.url}: {verdict}"))
+            print("".join(f"  {safe(line)}\n" for line in (result.explanation or result.detail).split("\n")))
+    else:
+        emit(results(), form, "url state category confidence unsure distance structure content".split())
+    sys.exit(int(UNREAD.issuperset(states)))
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--matrix", is_flag=True, help="Show the TFDA distance between every two categories.")
+@with_formats
+@with_database
+def categories(db: Database, form: str, name: str | None, matrix: bool) -> None:
+    """Show the categories, or one category's tag means, deviations and weights."""
+    found = db.categories(name)
+    if matrix:
+        distances = db.category_distances()
+        emit(
+            ({"category": c.category, **distances[c.category]} for c in found), form, ["category", *distances]
+        )
+    elif form != "table":
+        emit(found, form, Category)
+    elif not found:
+        say("No categories yet. Teach one with `pageshape learn CATEGORY PAGE`.")
+    else:
+        tags = [sorted(one.tags.items(), key=lambda item: -item[1]["mean"]) for one in found]
+        commonest = [", ".join(f"{tag} {values['mean']:.0f}%" for tag, values in top[:4]) for top in tags]
+        rows = [as_dict(one) | {"commonest tags": text} for one, text in zip(found, commonest, strict=True)]
+        table(rows, ["category", "stored", "labelled", "self_assigned", "commonest tags"])
+        if name:
+            print()
+            table(
+                [{"tag": tag, **values} for tag, values in tags[0] if values["mean"] >= 0.01],
+                ["tag", "mean", "deviation", "weight"],
+            )
+
+
+@click.group()
+def category() -> None:
+    """Rename, merge or remove a category, or give it a synonym."""
+
+
+@category.command()
+@click.argument("old")
+@click.argument("new")
+@with_database
+def rename(db: Database, old: str, new: str) -> None:
+    """Give a category a new name."""
+    db.rename_category(old, new)
+    _note_outdated(db)
+
+
+@category.command()
+@click.argument("old")
+@click.argument("into")
+@with_database
+def merge(db: Database, old: str, into: str) -> None:
+    """Fold one category into another."""
+    db.rename_category(old, into, merge=True)
+    _note_outdated(db)
+
+
+@category.command()
+@click.argument("name")
+@with_database
+def remove(db: Database, name: str) -> None:
+    """Remove a category and its labels."""
+    db.remove_category(name)
+    _note_outdated(db)
+
+
+@category.command()
+@click.argument("name")
+@click.argument("words", nargs=-1, required=True)
+@click.option("--remove", "undo", is_flag=True, help="Take the synonym back.")
+@with_database
+def synonym(db: Database, name: str, words: tuple[str, ...], undo: bool) -> None:
+    """Make `search` read WORDS as the category NAME."""
+    db.set_synonym(" ".join(words), None if undo else name)
+
+
+@click.group()
+def model() -> None:
+    """Export, import, rebuild or tune the model."""
+
+
+@model.command("export")
+@click.argument("file")
+@with_database
+def export_model(db: Database, file: str) -> None:
+    """Write the model to a file."""
+    db.export_model(file)
+
+
+@model.command("import")
+@click.argument("file")
+@with_database
+def import_model(db: Database, file: str) -> None:
+    """Use an exported model in place of the starter."""
+    db.import_model(file)
+    _note_outdated(db)
+
+
+@model.command()
+@with_database
+def rebuild(db: Database) -> None:
+    """Build the model again from the labels."""
+    db.rebuild_model()
+    _note_outdated(db)
+
+
+@model.command()
+@click.argument("value")
+@with_database
+def alpha(db: Database, value: str) -> None:
+    """Pin the weight of structure from 0 to 1, or `auto` to learn it."""
+    db.pin_alpha(None if value == "auto" else click.FLOAT(value))
+    _note_outdated(db)
+
+
+@click.command()
+@with_database
+def reclassify(db: Database) -> None:
+    """Bring stored pages up to date with the model, without fetching."""
+    with terminal.live("Reclassifying…") as update:
+        done = db.reclassify(progress=lambda pages: update(f"Reclassifying: {count(pages, 'page')}"))
+    say(f"Reclassified {count(done, 'page')}.")
+
+
+@click.command()
+@click.option(
+    "--limit", type=click.IntRange(1, 5000), default=10, show_default=True, metavar="N", help="How many."
+)
+@with_formats
+@with_database
+def suggest(db: Database, form: str, limit: int) -> None:
+    """List the pages most worth labelling."""
+    emit(db.suggest(limit=limit), form, ["url", "category", "confidence", "unsure", "title"])
+
+
+@click.command()
+@click.argument("manifest")
+@click.option(
+    "--method", "methods", type=_METHOD, multiple=True, help="Repeatable.  [default: default, tfda, papers]"
+)
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N", help="Groups of sites."
+)
+@click.option(
+    "--passes", type=POSITIVE, default=3, show_default=True, metavar="N", help="1 is purely online."
+)
+@click.option("--hide-url", is_flag=True, help="Keep the URL from the model.")
+@with_formats
+@with_database
+def evaluate(
+    db: Database, form: str, manifest: str, methods: tuple[str, ...], folds: int, passes: int, hide_url: bool
+) -> None:
+    """Cross-validate by site on labelled pages, from an empty model."""
+    from pageshape import evaluation
+
+    with terminal.live("Evaluating…") as update:
+        results = evaluation.evaluate(
+            manifest,
+            methods=methods or evaluation.METHODS,
+            folds=folds,
+            passes=passes,
+            hide_url=hide_url,
+            progress=update,
+        )
+    first = results[0]
+    if first.folds < folds:
+        say(f"There are only {first.folds} sites, so there are {first.folds} folds.")
+    if len(first.categories) == 1:
+        say("Every page has the same label, so the scores say nothing.")
+    emit(results, form, "method accuracy macro_f1 confident_accuracy calibration_error pages".split())
+    if form == "table":
+        _details(first)
+
+
+def _details(result: Evaluation) -> None:
+    print(f"\nBy category ({result.method}):")
+    table(
+        [{"category": name, **scores} for name, scores in result.categories.items()],
+        ["category", "pages", "precision", "recall", "f1"],
+    )
+    print("\nConfusion (a row for each true label):")
+    table([{"": name, **row} for name, row in result.confusion.items()], ["", *result.confusion])
+    print("\nLearning curve (test, then train, a site at a time):")
+    table(result.curve, ["pages", "accuracy"])
+
+
+COMMANDS = [learn, forget, classify, categories, category, model, reclassify, suggest, evaluate]

@@ -1,0 +1,142 @@
+"""Commands that search and compare."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from pageshape.cli.options import POSITIVE, Weights, with_database, with_formats
+from pageshape.cli.output import as_dict, emit, table
+from pageshape.cli.terminal import count, safe, say, tally
+from pageshape.database import Database
+from pageshape.records import Distance, NeighbourScore, SiteHit, SiteProfile, Template
+
+_TRAITS_SHOWN = "words links images headings tables lists forms code_blocks cards".split()
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--sites", is_flag=True, help="Rank whole sites.")
+@click.option("--limit", type=POSITIVE, default=20, show_default=True, metavar="N", help="How many.")
+@click.option("--sql", is_flag=True, help="Print the SQL in place of the results.")
+@with_formats
+@with_database
+def search(db: Database, form: str, words: tuple[str, ...], sites: bool, limit: int, sql: bool) -> None:
+    """Find pages by how they look, such as "like a newspaper but without video"."""
+    results = db.search(" ".join(words), sites=sites, limit=limit)
+    if results.reading:
+        say(f"Read as: {' AND '.join(f'[{clause.text}]' for clause in results.reading)}")
+    for note in results.notes:
+        say(note)
+    if sql:
+        print("\n".join(map(safe, results.sql.split("\n"))) + ";")
+    elif sites:
+        emit(results.sites, form, SiteHit)
+    else:
+        emit(results.pages, form, ["score", "url", "title", "why"])
+
+
+@click.command()
+@click.argument("target")
+@click.option(
+    "--by",
+    type=click.Choice(["layout", "content", "both"]),
+    default="layout",
+    show_default=True,
+    help="What must be alike.",
+)
+@click.option(
+    "--query", default="", metavar="WORDS", help="Favour pages that share these words with the target."
+)
+@click.option("--measure", metavar="M", help="Any one measure of `compare`, in place of --by.")
+@click.option("--weights", type=Weights(), help="Your own mix of sources, in place of --by.")
+@click.option("--where", default="", metavar="WORDS", help="Only pages that fit, as in `search`.")
+@click.option("--one-per-site", is_flag=True, help="Only each site's nearest page.")
+@click.option("--limit", type=POSITIVE, default=10, show_default=True, metavar="N", help="How many.")
+@with_formats
+@with_database
+def similar(db: Database, form: str, target: str, **options: Any) -> None:
+    """Find the stored pages nearest to a page."""
+    hits = db.similar(target, **options)
+    if not hits:
+        say("No other stored page fits.")
+    emit(hits, form, ["score", "url", "category", "title"])
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--measure", "measures", multiple=True, metavar="M", help="Repeatable.  [default: all]")
+@click.option(
+    "--weights",
+    type=Weights(),
+    help="For the formulas (len, lef, sum, ave, pmseq, depth), or sources to mix.",
+)
+@click.option("--query", default="", metavar="WORDS", help="Adds the query-sensitive measures.")
+@with_formats
+@with_database
+def compare(db: Database, form: str, a: str, b: str, **options: Any) -> None:
+    """Show the distance between two pages by each measure. Either may be category:NAME."""
+    emit(db.compare(a, b, **options), form, Distance)
+
+
+@click.command()
+@click.argument("site", required=False)
+@with_formats
+@with_database
+def templates(db: Database, form: str, site: str | None) -> None:
+    """Show the groups of pages that are built on one template."""
+    found = db.templates(site)
+    emit(found, form, Template)
+    say(f"{count(sum(one.pages for one in found), 'page')} in {count(len(found), 'template')}.")
+
+
+@click.command()
+@click.argument("name", metavar="SITE")
+@with_formats
+@with_database
+def site(db: Database, form: str, name: str) -> None:
+    """Show a site's categories, templates, traits and similar sites."""
+    profile = db.site(name)
+    if form != "table":
+        emit([profile], form, SiteProfile)
+        return
+    traits = ", ".join(
+        count(round(profile.traits[k]), k.replace("_", " ").removesuffix("s"))
+        for k in _TRAITS_SHOWN
+        if profile.traits.get(k, 0) > 0.5
+    )
+    print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
+    print(safe(f"Categories: {tally(profile.categories)}"))
+    print(f"An average page: {traits}\n\nTemplates:")
+    table(list(map(as_dict, profile.templates)), ["template", "pages", "category", "pattern", "example"])
+    if profile.similar:
+        print("\nSimilar sites:")
+        table(list(map(as_dict, profile.similar)), ["site", "score", "pages", "why"])
+
+
+@click.command()
+@click.argument("manifest")
+@click.option(
+    "--weights",
+    "mixes",
+    type=Weights(),
+    multiple=True,
+    help="A mix to test; repeatable.  [default: each source]",
+)
+@click.option(
+    "--size", type=POSITIVE, default=5, show_default=True, metavar="N", help="Neighbours of each page."
+)
+@with_formats
+@with_database
+def neighbours(
+    db: Database, form: str, manifest: str, mixes: tuple[dict[str, float], ...], size: int
+) -> None:
+    """Run the nearest-neighbour test on pages labelled with their query."""
+    from pageshape.evaluation import neighbour_test
+
+    emit(neighbour_test(manifest, mixes=mixes, neighbours=size), form, NeighbourScore)
+
+
+COMMANDS = [search, similar, compare, templates, site, neighbours]

@@ -1,0 +1,82 @@
+"""Commands that show pageshape at work: the demo, the web interface and the report."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import click
+
+from pageshape.cli import terminal
+from pageshape.cli.drift_commands import print_events
+from pageshape.cli.options import with_database
+from pageshape.cli.output import emit
+from pageshape.cli.terminal import count, say, tally
+from pageshape.database import Database
+from pageshape.errors import PageshapeError
+
+_DEMO_QUERIES = (
+    "looks like a newspaper",
+    "just a collection of links",
+    "forum about tomatoes",
+    "docs with code blocks",
+)
+
+
+@click.command()
+@with_database
+def demo(db: Database) -> None:
+    """Crawl sample sites served on this machine, search them, and catch a redesign."""
+    from pageshape.demo import SampleWeb, demo_database
+
+    with demo_database(db) as own, SampleWeb() as web:
+        print(f"1. Crawling {len(web.seeds)} sample sites on this machine")
+        with terminal.progress("Crawling") as progress:
+            summary = own.crawl(*web.seeds, delay=0, progress=progress)
+        print(f"   {count(summary.pages, 'page')}: {tally(summary.categories)}\n\n2. Searching by look")
+        for query in _DEMO_QUERIES:
+            print(f'\n$ pageshape search "{query}"')
+            emit(own.search(query, limit=3).pages, "table", ["score", "url", "title", "why"])
+        print("\n3. The newspaper changes its layout, and is crawled twice more")
+        with terminal.progress("Crawling") as progress:
+            for _ in range(2):
+                own.crawl(web.redesign(), delay=0, refresh=True, progress=progress)
+        print("\n$ pageshape drift")
+        print_events(own.drift())
+        print(f"\nTo see the results in a browser: pageshape serve --db {shlex.quote(str(own.path))}")
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8377,
+    show_default=True,
+    metavar="N",
+    help="0 picks a free one.",
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other address needs a token.")
+@click.option("--token", envvar="PAGESHAPE_TOKEN", help="Require this secret.  [default: $PAGESHAPE_TOKEN]")
+@click.option("--read-only", is_flag=True, help="Allow no teaching and no accepting of events.")
+@with_database
+def serve(db: Database, port: int, host: str, token: str | None, read_only: bool) -> None:
+    """Open the web interface."""
+    from pageshape.web.server import run
+
+    run(db, host, port, token, read_only, lambda url: say(f"Serving {db.path} at {url} (Ctrl-C stops it)"))
+
+
+@click.command()
+@click.argument("file", type=Path, default="report.html")
+@with_database
+def report(db: Database, file: Path) -> None:
+    """Write an overview as one self-contained HTML file."""
+    from pageshape.web.report import render_report
+
+    if file.suffix.lower() not in (".html", ".htm") and file.is_file():
+        raise PageshapeError(f"{file} exists and is not an HTML file; name another")
+    file.write_text(render_report(db), encoding="utf-8")
+    say(f"Wrote {file}.")
+
+
+COMMANDS = [demo, serve, report]

@@ -1,0 +1,112 @@
+"""Which of a page's links join the frontier, and where in the queue."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pageshape import urls
+from pageshape.crawler.fetches import PAGE
+from pageshape.crawler.links import traps
+from pageshape.crawler.links.scope import Scope
+from pageshape.store import frontier
+from pageshape.store.connection import Store
+from pageshape.store.frontier import Entry
+
+log = logging.getLogger("pageshape")
+_REMEMBERED = 20_000  # URLs; most links are menus seen a moment ago
+
+
+@dataclass(frozen=True)
+class Trail:
+    """How the crawl came to a set of links."""
+
+    root: str
+    source: str
+    depth: int
+    kind: str = PAGE
+    barren: int = 0
+    novel: bool = True
+    hops: int = 0
+
+
+class Discovery:
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self.scope = scope
+        self.touched: set[int] = set()  # hosts that have new URLs
+        self._store = store
+        self._depths: dict[str, int] = {}
+        self._warned: set[int] = set()
+
+    def add(self, trail: Trail, links: Iterable[tuple[str, str]], now: float) -> None:
+        """Queue the new ones among these URLs, each given with its anchor text."""
+        depths, depth = self._depths, trail.depth
+        fresh = {url: anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
+        if not trail.hops:  # a redirect may be asking for another order
+            fresh = self._in_known_order(fresh)
+        roots = {
+            url: root
+            for url in fresh
+            if (root := self.scope.root_for(trail.root, url))
+            and (trail.kind != PAGE or self.scope.wants(url))
+        }
+        if not roots:
+            return
+        if len(depths) > _REMEMBERED:
+            depths.clear()
+        known = frontier.known_depths(self._store, roots)
+        for url in known:
+            if known[url] > depth:
+                limited = self.scope.roots[roots[url]].depth is not None
+                frontier.move_up(self._store, url, depth, refetch=limited)
+            depths[url] = min(known[url], depth)
+        new = {url: root for url, root in roots.items() if url not in known}
+        families: dict[tuple[int, str], list[tuple[str, int]]] = {}
+        for url, host, barren in self._past_traps(trail, new, now):
+            depths[url] = depth
+            families.setdefault((host, traps.family(url)), []).append((url, barren))
+        entries = []
+        for (host, family), members in families.items():
+            before = frontier.count_pattern(self._store, host, family, len(members))
+            for place, (url, barren) in enumerate(members, before):
+                priority = depth + (0 if trail.hops else math.log2(1 + place))
+                entries.append(Entry(url, host, trail.kind, depth, priority, barren, trail.hops, fresh[url]))
+            self.touched.add(host)
+        frontier.add(self._store, entries)
+
+    def _in_known_order(self, links: dict[str, str]) -> dict[str, str]:
+        """Parameters in another order name the same page, so the first order seen stands for all."""
+        queries = {url: query for url in links if "&" in url and (query := urls.sorted_query(url))}
+        if not queries:
+            return links
+        first = frontier.known_orders(self._store, queries.values())
+        return {
+            first.setdefault(queries[url], url) if url in queries else url: anchor
+            for url, anchor in links.items()
+        }
+
+    def _past_traps(self, trail: Trail, new: dict[str, str], now: float) -> Iterator[tuple[str, int, int]]:
+        """The URLs that no trap rule stops, each with its host and its count of barren links."""
+        year, hosts, facets = time.gmtime(now).tm_year, {}, traps.facet_keys(new)
+        # A month of an archive has no new words, yet is not barren if it leads to a new post.
+        leads_on = traps.is_dated(trail.source) and not all(map(traps.is_dated, new))
+        for url, root in new.items():
+            if (origin := urls.origin(url)) not in hosts:
+                hosts[origin] = frontier.host_id(self._store, origin, root)
+            barren = traps.barren_after(url, trail.barren, trail.novel or leads_on, year)
+            listing = traps.refined_listing(trail.source, url, trail.novel, facets)
+            combinations = listing and frontier.count_pattern(
+                self._store, hosts[origin], f"refined {listing}", 1
+            )
+            if (
+                barren is not None
+                and not traps.is_endless(url)
+                and (combinations or 0) < traps.MAX_REFINEMENTS
+            ):
+                yield url, hosts[origin], barren
+            elif hosts[origin] not in self._warned:
+                self._warned.add(hosts[origin])
+                log.warning("%s has URLs without end, such as %s; they are left out", origin, url)

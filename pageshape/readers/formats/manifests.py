@@ -1,0 +1,76 @@
+"""Manifests: CSV files that list pages by `path`, `url` or both."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from pageshape import times, urls
+from pageshape.errors import PageshapeError
+from pageshape.pipeline.extraction import Capture, Source
+from pageshape.readers.folders import file_source
+from pageshape.readers.formats.html import Item, missing
+from pageshape.readers.tables import Line, read_table
+from pageshape.textfiles import read_text
+
+_OPTIONAL = ("label", "site", "date", "status")
+_BLANKS = ("", "-", "na", "n/a", "#n/a", "null", "none", "nan")
+
+
+def read_manifest(path: Path, need_labels: bool = False) -> list[Item | Capture]:
+    """A row that cannot be used becomes a `missing` capture that names its line."""
+    lines = read_table(path, read_text(path), ("path", "url"), _OPTIONAL)
+    if lines is None:
+        raise PageshapeError(f"{path}: no header row with a `path` or `url` column")
+    if not lines:
+        raise PageshapeError(f"{path}: no rows under the header")
+    if need_labels and not any("label" in line.cells for line in lines):
+        raise PageshapeError(f"{path}: no `label` column")
+    orders = {times.day_first(line.cells.get("date", "")) for line in lines} - {None}
+    days_first = orders.pop() if len(orders) == 1 else None
+    found: list[Item | Capture] = []
+    for line in lines:
+        where = f"{path} line {line.number}"
+        try:
+            found.append(_item(path.parent, where, line, days_first))
+        except times.AmbiguousDateError as error:
+            raise PageshapeError(f"{where}: {error}") from None
+        except ValueError as error:
+            found.append(missing(where, str(error)))
+    return found
+
+
+def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> Item:
+    if line.problem:
+        raise ValueError(line.problem)
+    cells = {name: cell for name, cell in line.cells.items() if cell.lower() not in _BLANKS}
+    url = urls.as_written(cells["url"]) if "url" in cells else ""
+    if url is None:
+        raise ValueError(f"{cells['url']!r} is not an http(s) URL")
+    status = re.fullmatch(r"([1-5][0-9][0-9])(?:[.,]0+| .*)?", cells.get("status", "200"))
+    if status is None:
+        raise ValueError(f"{cells['status']!r} is not an HTTP status")
+    file = _locate(folder, cells["path"]) if "path" in cells else None
+    code = int(status[1]) if "status" in cells else None
+    failed = bool(url) and code is not None and code >= 300
+    if file is None and not url:
+        raise ValueError("neither a path nor a URL")
+    if file is not None and not os.path.isfile(file) and not failed:
+        raise ValueError(f"no file at {cells['path']} (paths are relative to the CSV)")
+    own = file_source(file) if file and not url else Source(url)
+    source = Source(
+        own.url,
+        f"{where} ({cells.get('path', url)})",
+        cells.get("site", own.site).lower(),
+        times.parse_time(cells["date"], days_first) if "date" in cells else None,
+        code,
+        line.cells.get("label", ""),
+        stamp=where,
+    )
+    return Item(source, file, body=b"" if failed and file is None else None)
+
+
+def _locate(folder: Path, written: str) -> Path:
+    exact = folder / written
+    return exact if os.path.exists(exact) else folder / os.path.expanduser(written.replace("\\", "/"))

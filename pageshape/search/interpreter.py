@@ -1,0 +1,152 @@
+"""Clauses to conditions. Vague amounts take their meaning from the pages that are stored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from pageshape import times, urls
+from pageshape.errors import UsageError
+from pageshape.search import vocabulary as known
+from pageshape.search.parser import Atom, Clause
+from pageshape.store import models, searching
+from pageshape.store.connection import Store
+from pageshape.store.searching import AnyOf, Bound, Condition, HasTraits, HasWords, InCategory, Not
+
+_WORDING = {">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most", "=": "exactly"}
+_LIKE_PAGES = 500
+_NOUNS = {
+    "longest_list": "items in a list",
+    "longest_ordered_list": "items in an ordered list",
+    "longest_unordered_list": "items in an unordered list",
+    "gallery_images": "images in a gallery",
+    "cards": "cards in a grid",
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    condition: Condition
+    text: str
+
+
+def noun(column: str) -> str:
+    return _NOUNS.get(column, column.replace("_", " "))
+
+
+class Interpreter:
+    def __init__(self, store: Store, now: float) -> None:
+        self._store, self._now = store, now
+        self._values = cache(lambda column: searching.sample(store, column))
+
+    def clause(self, clause: Clause) -> Meaning:
+        options = [self._signed(atom) for atom in clause.atoms]
+        if len(options) == 1:
+            return options[0]
+        return Meaning(AnyOf(tuple(o.condition for o in options)), " or ".join(o.text for o in options))
+
+    def _signed(self, atom: Atom) -> Meaning:
+        meaning = self._atom(atom)
+        if not atom.negated:
+            return meaning
+        if atom.kind == "trait" and not atom.amount:
+            return Meaning(Not(meaning.condition), meaning.text.replace("has ", "no ", 1))
+        return Meaning(Not(meaning.condition), f"not ({meaning.text})")
+
+    def _atom(self, atom: Atom) -> Meaning:
+        value = atom.value
+        match atom.kind:
+            case "category":
+                return Meaning(InCategory(value), f"looks like {' or '.join(value)}")
+            case "assigned":
+                name = models.plain_name(value)
+                return Meaning(searching.Assigned((name,)), f"category {name}")
+            case "text":
+                return Meaning(HasWords(value), f'text "{" ".join(value)}"')
+            case "language":
+                name = known.LANGUAGES.get(value, "").title() or f"language {value}"
+                return Meaning(searching.InLanguage(value), f"in {name}")
+            case "site":
+                host = (urls.from_user(value) or f"//{value.lower()}").split("/")[2]
+                site = host.removeprefix("www.")
+                return Meaning(searching.OnSite(site), f"on {site}")
+            case "since":
+                return self._since(value.lower().removeprefix("last "))
+            case "like":
+                from pageshape.similarity.nearest import layout_neighbours
+
+                url = urls.as_written(value) or value
+                return Meaning(
+                    searching.Among(layout_neighbours(self._store, url, _LIKE_PAGES)), f"laid out like {url}"
+                )
+            case "quality":
+                return self._quality(value)
+        if atom.amount == "mostly" and value in known.MOSTLY:
+            return self._quality(known.MOSTLY[value])
+        return self._trait(value, atom.amount, atom.number)
+
+    def _since(self, text: str) -> Meaning:
+        try:
+            moment = times.parse_since(
+                f"1 {text}" if text in ("day", "week", "month", "year") else text, self._now
+            )
+        except ValueError as error:
+            raise UsageError(f"since: {error}") from None
+        time = times.to_iso(moment)
+        return Meaning(searching.Since(time), f"fetched since {time.removesuffix('T00:00:00Z')}")
+
+    def _quantile(self, column: str, share: float, among_present: bool = True) -> float:
+        values = [value for value in self._values(column) if value or not among_present]
+        return values[int(share * len(values))] if values else 0
+
+    def _has(self, text: str, *bounds: Bound) -> Meaning:
+        return Meaning(HasTraits(bounds, self._quantile(bounds[0].column, 0.5) or 1), text)
+
+    def _trait(self, column: str, amount: str, number: int) -> Meaning:
+        if amount in ("long", "short"):
+            column = known.LENGTHS.get(column, column)
+        least, name = known.LEAST.get(column, 1), noun(column)
+        if amount in _WORDING:
+            return self._has(f"{_WORDING[amount]} {number} {name}", Bound(column, amount, number))
+        if not amount or column == "pagination":
+            things = {"cards": "card grid", "gallery_images": "gallery"}.get(column, name)
+            return self._has(f"has {things}", Bound(column, ">=", least))
+        if amount in ("few", "short"):
+            most = max(2 * least, self._quantile(column, 0.25))
+            some = [Bound(column, ">=", 1)] if amount == "short" else []
+            return self._has(f"{amount}: at most {most:g} {name}", Bound(column, "<=", most), *some)
+        floor, share = {"several": (3, 0.25), "long": (8, 0.75)}.get(amount, (4, 0.75))
+        fewest = max(floor, least, self._quantile(column, share))
+        return self._has(f"{amount}: at least {fewest:g} {name}", Bound(column, ">=", fewest))
+
+    def _quality(self, name: str) -> Meaning:
+        def at(column: str, share: float) -> float:
+            return self._quantile(column, share, among_present=False)
+
+        if name == "link-heavy":
+            density = min(max(0.4, at("link_density", 0.75)), 0.7)
+            return self._has(
+                f"{name}: at least {density:.0%} of words in links",
+                Bound("link_density", ">=", density),
+                Bound("links", ">=", 10),
+            )
+        if name == "text-heavy":
+            words = max(200, at("words", 0.6))
+            return self._has(
+                f"{name}: at least {words:g} words, under 25% in links",
+                Bound("words", ">=", words),
+                Bound("link_density", "<", 0.25),
+            )
+        if name == "image-heavy":
+            images, words = max(6, at("images", 0.7)), max(300, at("words", 0.6))
+            return self._has(
+                f"{name}: at least {images:g} images, at most {words:g} words",
+                Bound("images", ">=", images),
+                Bound("words", "<=", words),
+            )
+        elements, words = max(30, at("elements", 0.2)), max(100, at("words", 0.3))
+        return self._has(
+            f"{name}: at most {elements:g} elements and {words:g} words",
+            Bound("elements", "<=", elements),
+            Bound("words", "<=", words),
+        )

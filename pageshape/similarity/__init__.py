@@ -1,0 +1,1 @@
+"""The papers' measures between pages, and the nearest stored pages."""

@@ -1,0 +1,124 @@
+"""What the web interface shows beyond the public API."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pageshape import records
+from pageshape.database import Database
+from pageshape.drift import reports
+from pageshape.errors import NotFoundError
+from pageshape.features.page import PageFeatures, unpack_skeleton
+from pageshape.features.skeleton import Skeleton
+from pageshape.features.traits import TRAITS
+from pageshape.store import models, pages, sites
+
+_TAGS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class PageView:
+    page: records.Page
+    explanation: list[str]
+    traits: dict[str, float]
+    tags: list[dict[str, Any]]  # the page's frequency, and its category's mean and deviation
+    history: list[dict[str, Any]]
+
+
+def stored_url(db: Database, url: str) -> str:
+    """The web interface passes only this on as a TARGET, so it can never fetch or open anything."""
+    row = pages.final(db._store, url)
+    if row is None or row["state"] != "ok" or not skeletons(db, [row["url"]]):
+        raise NotFoundError(f"{url} is not a stored page")
+    return str(row["url"])
+
+
+def skeletons(db: Database, urls: Iterable[str]) -> dict[str, Skeleton]:
+    ids = [row["id"] for url in urls if (row := pages.find(db._store, url))]
+    found = {}
+    for row in pages.features(db._store, ids):
+        try:
+            found[row["url"]] = PageFeatures.from_bytes(row["url"], row["data"]).skeleton
+        except ValueError:
+            continue
+    return found
+
+
+def before_and_after(db: Database, event: records.Event) -> list[Skeleton]:
+    """A redesign's first example page as it was and as it became; empty if either is pruned."""
+    example = event.details["examples"][0]
+    before, after = (pages.sketch(db._store, example[f"capture_{side}"]) for side in ("before", "after"))
+    now = unpack_skeleton(after) if after else skeletons(db, [example["url"]]).get(example["url"])
+    return [unpack_skeleton(before), now] if before and now is not None else []
+
+
+def page_view(db: Database, url: str) -> PageView:
+    row = pages.find(db._store, url) or pages.final(db._store, url)
+    if row is None:
+        raise NotFoundError(f"{url} is not a stored page")
+    kept = ("fetched_at", "status", "state", "category", "confidence", "changed")
+    history = [{name: capture[name] for name in kept} for capture in pages.captures(db._store, row["id"], 50)]
+    traits = {name: row[name] for name in TRAITS if row[name]}
+    if row["category"] not in models.names(db._store):
+        return PageView(pages.to_record(row), [], traits, [], history[::-1])
+    counts, profile = pages.tag_counts(db._store, row["id"]), db.categories(row["category"])[0].tags
+    none = {"mean": 0.0, "deviation": 0.0, "weight": 0.0}
+    tags = [
+        {"tag": tag, "page": 100 * counts.get(tag, 0) / row["elements"], **profile.get(tag, none)}
+        for tag in sorted({*counts, *profile})
+    ]
+    tags.sort(key=lambda one: -max(one["page"], one["mean"]))
+    explanation = next(db.classify(stored_url(db, row["url"]), explain=True)).explanation.split("\n")
+    return PageView(pages.to_record(row), explanation, traits, tags[:_TAGS_SHOWN], history[::-1])
+
+
+def weights_over_time(db: Database, category: str, tags: Iterable[str]) -> dict[str, list[tuple[str, float]]]:
+    days = models.history(db._store, category)
+    return {tag: [(day, values.get(tag, [0, 0, 0])[2]) for day, values in days.items()] for tag in tags}
+
+
+def drift_levels(db: Database) -> dict[str, list[tuple[str, float]]]:
+    return {trend.category: reports.levels(db._store, trend.category) for trend in db.trends()}
+
+
+def category_names(db: Database) -> list[str]:
+    """In an order that a new category does not disturb, as keys are dealt out by it."""
+    return models.names_by_age(db._store)
+
+
+def teaching_queue(
+    db: Database, first: Sequence[int], skipped: Collection[int], count: int
+) -> dict[int, records.Page]:
+    """The pages to label next, by number."""
+    suggested = (pages.find(db._store, page.url) for page in db.suggest(limit=len(skipped) + count))
+    rows = [
+        *(row for row in pages.by_ids(db._store, first).values() if row["category"]),
+        *(row for row in suggested if row and row["id"] not in skipped),
+    ]
+    return {row["id"]: pages.to_record(row) for row in rows[:count]}
+
+
+def labelled_page(db: Database, number: int) -> dict[str, str] | None:
+    row = pages.by_ids(db._store, [number]).get(number)
+    label = row and models.label_of(db._store, row["url"])
+    return {"url": label["url"], "category": label["category"]} if label else None
+
+
+def site_fronts(db: Database, names: Iterable[str]) -> dict[str, str]:
+    """The URL of the page that stands for each site."""
+    return {site: row["url"] for name in names for site, row in sites.fronts(db._store, name).items()}
+
+
+def largest_sites(db: Database, limit: int) -> dict[str, int]:
+    return sites.largest(db._store, limit)
+
+
+def one_of_each(db: Database, each: int) -> list[records.Hit]:
+    """The most typical stored pages of every category."""
+    return [
+        records.Hit(row["url"], row["site"], row["title"], row["category"], row["confidence"])
+        for name in category_names(db)
+        for row in pages.most_typical(db._store, name, each)
+    ]

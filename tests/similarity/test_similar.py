@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from pageshape import neighbour_test
+from pageshape.similarity import nearest
+from pageshape.similarity.neighbours import wilcoxon
+from tests.samples import SITES, page, write_manifest
+
+MUG = "https://shop.example/products/slate-mug"
+
+
+def test_similar_finds_the_template_by_layout_and_the_subject_by_content(filled):
+    by_layout = filled.similar(MUG, limit=23)
+    assert all("/products/" in hit.url and hit.url != MUG and hit.score == 1 for hit in by_layout)
+    assert all("mug" in hit.url or "slate" in hit.url for hit in filled.similar(MUG, by="content", limit=3))
+    assert filled.similar(MUG, by="both")[0].score > filled.similar(MUG, by="content")[0].score
+
+
+def test_similar_takes_filters_a_query_and_one_result_a_site(filled):
+    assert {hit.category for hit in filled.similar(MUG, where="forum")} == {"forum"}
+    assert (
+        len({hit.site for hit in filled.similar(MUG, one_per_site=True)})
+        == len(filled.similar(MUG, one_per_site=True))
+        == 6
+    )
+    for word in ("slate", "dishwasher"):
+        plain, asked = (
+            {hit.url: hit.score for hit in filled.similar(MUG, by="content", query=query, limit=70)}
+            for query in ("", word)
+        )
+        lifted = {url for url in plain if asked[url] > 0.8 * plain[url] + 1e-3}
+        with_word = {hit.url for hit in filled.search(f"about {word}", limit=70).pages}
+        assert lifted == (with_word - {MUG} if MUG in with_word else set())
+
+
+@pytest.mark.parametrize("measure", ["tfda", "lists", "edit", "tree", "grid", "tags-a"])
+def test_similar_ranks_by_any_measure_of_compare(filled, measure):
+    thread = "https://forum.example/threads/slugs-ate-everything-again.102"
+    hits = filled.similar(thread, measure=measure, limit=4)
+    distances = [filled.compare(thread, hit.url, measures=[measure])[0].distance for hit in hits]
+    assert "forum.example" in hits[0].url and len(hits) == 4
+    assert distances == sorted(distances)
+
+
+def test_compare_takes_categories(filled):
+    nearest = next(filled.classify(MUG, method="tfda"))
+    assert filled.compare(MUG, f"category:{nearest.category}")[0].distance == pytest.approx(
+        nearest.distance, abs=1e-3
+    )
+    assert filled.compare("category:forum", "category:links")[0].distance == pytest.approx(
+        filled.category_distances()["links"]["forum"], abs=1e-3
+    )
+
+
+def test_similar_takes_a_file_or_a_live_url(filled, serve, tmp_path):
+    html = SITES["forum.example"]["/"].replace("Board index", "Another board")
+    (tmp_path / "board.html").write_text(html)
+    for target in (tmp_path / "board.html", serve({"/": html}).url):
+        assert filled.similar(target)[0].url == "https://forum.example/"
+
+
+def test_indexes_find_the_same_neighbours_as_a_full_scan(filled, monkeypatch):
+    exact = [filled.similar(MUG, by=by, limit=3) for by in ("layout", "content")]
+    monkeypatch.setattr(nearest, "_EXACT_LAYOUTS", 30)
+    monkeypatch.setattr(nearest, "_EXACT_CONTENTS", 20)
+    assert filled.similar(MUG, limit=3) == exact[0]
+    assert exact[1][0].url in [hit.url for hit in filled.similar(MUG, by="content", limit=3)]
+
+
+def test_a_shops_three_kinds_of_page_are_three_templates_with_stable_ids(filled, tmp_path):
+    found = {one.pattern: one for one in filled.templates("shop.example")}
+    assert {pattern: one.pages for pattern, one in found.items()} == {
+        "/products/*": 24,
+        "/collections/*": 2,
+        "/blog/*": 2,
+        "/": 1,
+    }
+    html = SITES["shop.example"]["/products/slate-mug"].replace("Slate", "Chalk")
+    filled.ingest(write_manifest(tmp_path, [{"html": html, "url": "https://shop.example/products/chalk"}]))
+    assert (filled.templates("shop.example")[0].template, filled.templates("shop.example")[0].pages) == (
+        found["/products/*"].template,
+        25,
+    )
+
+
+def test_the_neighbour_test_counts_relevant_neighbours_and_shares_ties(tmp_path):
+    rows = [
+        {"html": page(f"{fruit} {fruit}{n}"), "label": fruit} for fruit in ("apple", "pear") for n in range(6)
+    ]
+    scores = {one.source: one.relevant for one in neighbour_test(write_manifest(tmp_path, rows))}
+    assert scores["title"] == scores["query"] == 5
+    assert scores["layout"] == pytest.approx(5 * 5 / 11, abs=1e-3)
+
+
+def test_wilcoxon_gives_the_exact_p_value():
+    assert wilcoxon(np.arange(1.0, 7), np.zeros(6)) == pytest.approx(2 / 2**6)
+    assert wilcoxon(np.ones(6), np.ones(6)) == 1
