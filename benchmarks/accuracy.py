@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.data import extracted, judged
-from pageshape.classifier.evaluation import Judged, cross_validate, split_by_site, train
+from benchmarks.data import extracted, labelled_pages
+from pageshape.classifier.evaluation import LabelledPage, cross_validate, split_by_site, train
 from pageshape.classifier.learner import METHODS, PageClassifier
 from pageshape.classifier.vectors import to_example
 from pageshape.pipeline.suggestions import pick_varied
@@ -19,19 +19,19 @@ from pageshape.similarity import layout
 from scripts.starter import CORPUS, corpus_sources
 
 
-def accuracy(model: PageClassifier, pages: Sequence[Judged], method: str = "default") -> float:
+def accuracy(model: PageClassifier, pages: Sequence[LabelledPage], method: str = "default") -> float:
     return float(np.mean([model._assess(p.example, method).category == p.label for p in pages]))
 
 
 def methods() -> None:
-    types = judged("types")
+    types = labelled_pages("types")
     print(f"types: {len(types)} real pages of {len(list(corpus_sources(CORPUS, 'types')))}")
     hidden = [replace(page, example=page.example.without_url()) for page in types]
     for name, results in {
         "types": cross_validate(types, METHODS),
         "types, one pass": cross_validate(types, ["default"], passes=1),
         "types, URL hidden": cross_validate(hidden, ["default"]),
-        "genres": cross_validate(judged("genres"), METHODS[:3]),
+        "genres": cross_validate(labelled_pages("genres"), METHODS[:3]),
     }.items():
         for r in results:
             print(
@@ -42,7 +42,7 @@ def methods() -> None:
     without = []
     for training, test in split_by_site(types, 5):
         model = train(training)
-        model._mix.weights[1] = 0
+        model._stacker.weights[1] = 0
         without.append(accuracy(model, test))
     print(f"types, without the TFDA term: accuracy {np.mean(without):.3f}")
 
@@ -51,7 +51,7 @@ def new_categories() -> None:
     """Leave a category out; see how often its pages are `unsure`; then teach it from ten pages."""
     counts: dict[str, Counter[str]] = {}
     unsure: dict[bool, list[bool]] = {True: [], False: []}
-    for fold, (training, test) in enumerate(split_by_site(judged("types"), 5)):
+    for fold, (training, test) in enumerate(split_by_site(labelled_pages("types"), 5)):
         for label in sorted({page.label for page in training}):
             model = train([page for page in training if page.label != label])
             for page in test:
@@ -79,7 +79,7 @@ def suggestions() -> None:
     pages = []
     for source, page in found:
         assert page.features
-        pages.append(Judged(to_example(page.features), source.label, source.site))
+        pages.append(LabelledPage(to_example(page.features), source.label, source.site))
         layouts[id(pages[-1])] = layout.shingles(page.features.skeleton).tobytes()
     results: dict[str, list[float]] = {"suggested": [], "random": []}
     for fold, (training, test) in enumerate(split_by_site(pages, 5)):
@@ -90,8 +90,8 @@ def suggestions() -> None:
                 chosen = list(range(20))
                 if way == "suggested":
                     model = train(known)
-                    verdicts = [model._assess(page.example) for page in pool]
-                    doubt = [1 - v.confidence + 0.1 * v.unsure for v in verdicts]
+                    predictions = [model._assess(page.example) for page in pool]
+                    doubt = [1 - v.confidence + 0.1 * v.unsure for v in predictions]
                     chosen = pick_varied(doubt, [layouts[id(p)] for p in pool], [p.site for p in pool], 20)
                 known += [pool[i] for i in chosen]
                 pool = [page for i, page in enumerate(pool) if i not in chosen]
@@ -110,24 +110,24 @@ def shifting_stream() -> None:
     pages = []
     for source, page in found:
         assert page.features
-        pages.append(Judged(to_example(page.features), source.label, source.site))
+        pages.append(LabelledPage(to_example(page.features), source.label, source.site))
         features[id(pages[-1])] = page.features
     right: Counter[str] = Counter()
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for first, second in split_by_site(pages, 2):
         models = {"frozen": (model := train(first)), "adapting": copy.deepcopy(model)}
-        for step, index in enumerate(dice.permutation(len(second))):
+        for step, index in enumerate(rng.permutation(len(second))):
             old = features[id(second[index])]
             tags = old.skeleton.tags.copy()
             for before, after in (("div", "section"), ("span", "b")):
-                tags[(tags == TAG_ID[before]) & (dice.random(len(tags)) < step / len(second))] = TAG_ID[after]
+                tags[(tags == TAG_ID[before]) & (rng.random(len(tags)) < step / len(second))] = TAG_ID[after]
             example = to_example(replace(old, skeleton=replace(old.skeleton, tags=tags)))
             for name, model in models.items():
-                verdict = model._assess(example)
-                right[name] += verdict.category == second[index].label
+                prediction = model._assess(example)
+                right[name] += prediction.category == second[index].label
                 right[f"{name}, tfda alone"] += model._assess(example, "tfda").category == second[index].label
-                if name == "adapting" and not verdict.unsure and verdict.confidence >= ADAPT_ABOVE:
-                    model._adapt(example.frequencies, verdict.category)
+                if name == "adapting" and not prediction.unsure and prediction.confidence >= ADAPT_ABOVE:
+                    model._adapt(example.frequencies, prediction.category)
     print("on a shifting stream:", {name: round(count / len(pages), 3) for name, count in right.items()})
 
 

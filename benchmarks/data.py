@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from pageshape.classifier.evaluation import Judged
+from pageshape.classifier.evaluation import LabelledPage
 from pageshape.features.extraction import Extraction, extract
 from pageshape.loading import read_all
 from pageshape.pipeline.extraction import Capture
@@ -15,8 +15,8 @@ from scripts.starter import CORPUS, Source
 
 
 @cache
-def judged(collection: str) -> list[Judged]:
-    return [page for _, page, _ in starter.judge(starter.corpus_sources(CORPUS, collection))]
+def labelled_pages(collection: str) -> list[LabelledPage]:
+    return [page for _, page, _ in starter.to_labelled(starter.corpus_sources(CORPUS, collection))]
 
 
 def extracted(sources: Iterable[Source]) -> list[tuple[Source, Extraction]]:

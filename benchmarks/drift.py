@@ -15,8 +15,8 @@ from pathlib import Path
 from benchmarks.data import captures
 from pageshape import Database
 from pageshape.pipeline.extraction import Capture
-from pageshape.pipeline.model_store import Keeper, open_or_create
-from pageshape.pipeline.writer import Recorder
+from pageshape.pipeline.model_store import ModelStore, open_or_create
+from pageshape.pipeline.writer import PageWriter
 from pageshape.records import Event
 from pageshape.similarity import tfda
 from pageshape.store import events, pages
@@ -35,12 +35,12 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
         tempfile.TemporaryDirectory() as folder,
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
-        recorder = Recorder(Keeper(store, time.time))
-        fixed = dict(recorder.keeper.sync()._labelled)
+        writer = PageWriter(ModelStore(store, time.time))
+        fixed = dict(writer.model_store.sync()._labelled)
         timed = [replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
-            recorder.record(timed[start : start + 64])
-        recorder.finish()
+            writer.record(timed[start : start + 64])
+        writer.finish()
         given = {page.url: page.category for page in pages.export(store)}
         found = events.listed(store)
     detectors = {(kind, name): ADWIN() for kind in ("mix", "profile") for name in fixed}
@@ -63,8 +63,8 @@ def position(event: Event) -> int:
     return round((from_iso(event.detected_at) - START) / STEP)
 
 
-def in_bursts(stream: Sequence[Capture], dice: random.Random) -> list[Capture]:
-    order = {site: dice.random() for site in sorted({capture.site for capture in stream})}
+def in_bursts(stream: Sequence[Capture], rng: random.Random) -> list[Capture]:
+    order = {site: rng.random() for site in sorted({capture.site for capture in stream})}
     return sorted(stream, key=lambda capture: order[capture.site])
 
 
@@ -77,8 +77,8 @@ def quiet_streams() -> None:
     ours: Counter[str] = Counter()
     adwin = 0
     for seed in range(20):
-        dice, stream = random.Random(seed), captures("types") + captures("fronts") * (seed % 4 > 1)
-        found, fired = play(in_bursts(stream, dice) if seed % 2 else dice.sample(stream, len(stream)))
+        rng, stream = random.Random(seed), captures("types") + captures("fronts") * (seed % 4 > 1)
+        found, fired = play(in_bursts(stream, rng) if seed % 2 else rng.sample(stream, len(stream)))
         ours.update(event.kind for event in found)
         adwin += sum(map(len, fired.values()))
     print(f"false alarms in 20 streams: ours {dict(ours)}, ADWIN {adwin}")
@@ -100,11 +100,11 @@ def _delays(kind: str, streams: Sequence[tuple[list[Capture], list[Capture]]], u
 
 
 def switch_to_2004() -> None:
-    dice = random.Random(0)
+    rng = random.Random(0)
     _delays(
         "profile",
         [
-            (in_bursts(_labelled("types", "article"), dice), in_bursts(_labelled("genres", "article"), dice))
+            (in_bursts(_labelled("types", "article"), rng), in_bursts(_labelled("genres", "article"), rng))
             for _ in range(RUNS)
         ],
         "sites",
@@ -113,20 +113,20 @@ def switch_to_2004() -> None:
 
 def tripled_share() -> None:
     """The share is 7% for 400 pages and then 21%; or 10% for 500 pages and then 30%."""
-    dice = random.Random(0)
+    rng = random.Random(0)
     for share, length in ((0.07, 400), (0.1, 500)):
         streams = []
         for run in range(RUNS):
             label = ("service", "forum", "product", "collection")[run % 4] if share < 0.1 else "homepage"
-            rising = dice.sample(
+            rising = rng.sample(
                 pool := _labelled("fronts" if label == "homepage" else "types", label), len(pool)
             )
-            rest = dice.sample(pool := [c for c in captures("types") if c.source.label != label], len(pool))
+            rest = rng.sample(pool := [c for c in captures("types") if c.source.label != label], len(pool))
             parts = []
             for part_share, size in ((share, length), (3 * share, 300)):
                 count = round(part_share * size)
                 part = [rising.pop() for _ in range(count)] + [rest.pop() for _ in range(size - count)]
-                parts.append(dice.sample(part, size))
+                parts.append(rng.sample(part, size))
             streams.append((parts[0], parts[1]))
         print(f"from {share:.0%}:", end=" ")
         _delays("mix", streams, "pages")
@@ -134,11 +134,11 @@ def tripled_share() -> None:
 
 def slow_drift() -> None:
     """Over 300 pages, the chance that an article is from 2004 climbs from 0 to 50%."""
-    dice, streams = random.Random(0), []
+    rng, streams = random.Random(0), []
     for _ in range(RUNS):
-        new, old = (in_bursts(_labelled(name, "article"), dice) for name in ("types", "genres"))
+        new, old = (in_bursts(_labelled(name, "article"), rng) for name in ("types", "genres"))
         streams.append(
-            (new[:250], [old.pop() if old and dice.random() < n / 600 else new.pop() for n in range(300)])
+            (new[:250], [old.pop() if old and rng.random() < n / 600 else new.pop() for n in range(300)])
         )
     _delays("profile", streams, "pages")
 

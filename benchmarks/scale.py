@@ -19,7 +19,7 @@ from benchmarks.data import captures
 from benchmarks.speed import BIN, nginx
 from pageshape import Database
 from pageshape.crawler.engine import crawl
-from pageshape.crawler.fetches import PAGE, Job, Visit
+from pageshape.crawler.fetches import PAGE, FetchRequest, FetchResult
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.traits import TRAITS
 from pageshape.pipeline.extraction import Capture, Source
@@ -81,17 +81,17 @@ class _ReadyMade:
     batch = 32
 
     def __init__(self) -> None:
-        self._real, self._waiting, self._count = captures("types"), list[Job](), 0
+        self._real, self._waiting, self._count = captures("types"), list[FetchRequest](), 0
 
-    def submit(self, jobs: Sequence[Job]) -> None:
+    def submit(self, jobs: Sequence[FetchRequest]) -> None:
         self._waiting += jobs
 
-    def collect(self, timeout: float) -> list[Visit]:
+    def collect(self, timeout: float) -> list[FetchResult]:
         jobs, self._waiting, now = self._waiting, [], time.time()
         return [
-            Visit(job, now, 200, capture=self._page(job.url, now))
+            FetchResult(job, now, 200, capture=self._page(job.url, now))
             if job.kind == PAGE
-            else Visit(job, now, 404)
+            else FetchResult(job, now, 404)
             for job in jobs
         ]
 
@@ -120,7 +120,7 @@ def writing() -> None:
     )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
         crawl(
-            db._keeper(create=True),
+            db._model_store(create=True),
             settings,
             lambda s: marks.append((s.pages, time.perf_counter())),
             fetcher=fetcher,
@@ -138,7 +138,7 @@ def writing() -> None:
 
 def _grow(db: Database, real: int, size: int) -> None:
     """Copy the real pages round and round, with traits and scores jittered and a tenth of shingles replaced."""
-    store, dice = db._store, np.random.default_rng(size)
+    store, rng = db._store, np.random.default_rng(size)
     originals = {
         page: layout.from_bytes(data) for page, data in pages.layouts(store, range(1, real + 1)).items()
     }
@@ -167,7 +167,7 @@ def _grow(db: Database, real: int, size: int) -> None:
             for page, shingles in originals.items():
                 noisy = np.unique(
                     np.where(
-                        dice.random(len(shingles)) < 0.1, dice.integers(0, 1 << 16, len(shingles)), shingles
+                        rng.random(len(shingles)) < 0.1, rng.integers(0, 1 << 16, len(shingles)), shingles
                     )
                 ).astype("<u2")
                 pages.save_shape(store, offset + page, b"", {}, noisy.tobytes(), layout.signature(noisy))
@@ -184,11 +184,11 @@ def _median_ms(action: Callable[[], object]) -> float:
 
 
 def querying() -> None:
-    from pageshape.pipeline.writer import Recorder
+    from pageshape.pipeline.writer import PageWriter
 
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "q.db")) as db:
         real = captures("types") + captures("fronts")
-        Recorder(db._keeper(create=True)).record(real)
+        PageWriter(db._model_store(create=True)).record(real)
         store, count, times = db._store, pages.last_id(db._store), {}
         for size in (100_000, 1_000_000):
             _grow(db, count, size)

@@ -15,7 +15,7 @@ from benchmarks.data import captures, extracted, manual
 from pageshape import Database
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES
-from pageshape.pipeline.writer import Recorder
+from pageshape.pipeline.writer import PageWriter
 from pageshape.similarity import layout
 from pageshape.similarity.nearest import PRESETS
 from pageshape.similarity.neighbours import NeighbourTest
@@ -68,7 +68,7 @@ def content() -> None:
     pages = [page for capture in stored.values() if (page := capture.features())]
     whole, recalls = Collection(pages), []
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "c.db")) as db:
-        Recorder(db._keeper(create=True)).record(list(stored.values()))
+        PageWriter(db._model_store(create=True)).record(list(stored.values()))
         for probe in range(0, len(pages), 40):
             nearest = [n for n in np.argsort(-whole.mixed(probe, PRESETS["content"])) if n != probe][:10]
             found = {hit.url for hit in db.similar(pages[probe].url, by="content")}

@@ -15,7 +15,7 @@ from benchmarks.accuracy import accuracy
 from benchmarks.data import manual
 from pageshape import Database
 from pageshape.classifier import serialization
-from pageshape.classifier.evaluation import Judged
+from pageshape.classifier.evaluation import LabelledPage
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source, is_held_out
 
@@ -23,8 +23,8 @@ QUERIES = {"newspaper": "looks like a newspaper", "links": "just a collection of
 
 
 @cache
-def _pages() -> list[tuple[Source, Judged, str]]:
-    return list(starter.judge([*starter.starter_sources(CORPUS), *starter.debian_sources()]))
+def _pages() -> list[tuple[Source, LabelledPage, str]]:
+    return list(starter.to_labelled([*starter.starter_sources(CORPUS), *starter.debian_sources()]))
 
 
 @cache
@@ -33,7 +33,7 @@ def _without(quarter: int) -> bytes:
     return starter.build([*(p for _, p in kept), *starter.restyled_pages(s for s, _ in kept)])
 
 
-def _held_out(quarter: int) -> list[tuple[Source, Judged, str]]:
+def _held_out(quarter: int) -> list[tuple[Source, LabelledPage, str]]:
     return [one for one in _pages() if one[0].collection != "debian" and is_held_out(one[0].site, quarter)]
 
 
@@ -57,20 +57,22 @@ def manuals() -> None:
     """Also tries evidence from the site: a page's probabilities times its site's running mix."""
     model = serialization.load(serialization.starter_bytes())
     for package in debian_docs.HELD_OUT:
-        pages = [page for _, page, _ in starter.judge(manual(package))]
+        pages = [page for _, page, _ in starter.to_labelled(manual(package))]
         print(f"{package}: {accuracy(model, pages):.1%} documentation, of {len(pages)} pages")
     plain, helped = [], []
     for quarter in range(4):
         model, mixes = serialization.load(_without(quarter)), dict[str, np.ndarray]()
         for source, page, _ in _held_out(quarter):
-            verdict = model._assess(page.example)
+            prediction = model._assess(page.example)
             if source.site in mixes:
-                plain.append(verdict.category == page.label)
+                plain.append(prediction.category == page.label)
                 helped.append(
-                    verdict.categories[int(np.argmax(verdict.probabilities * (mixes[source.site] + 0.2)))]
+                    prediction.categories[
+                        int(np.argmax(prediction.probabilities * (mixes[source.site] + 0.2)))
+                    ]
                     == page.label
                 )
-            mixes[source.site] = mixes.get(source.site, 0) + verdict.probabilities
+            mixes[source.site] = mixes.get(source.site, 0) + prediction.probabilities
     print(
         f"later pages of unseen sites ({len(plain)}): {np.mean(plain):.3f} alone,"
         f" {np.mean(helped):.3f} with site evidence"
@@ -104,7 +106,7 @@ def poisoning() -> None:
     ]
     test = [page for _, page, _ in _held_out(0)]
     with database(_without(0), sources) as db:
-        before, after = serialization.load(_without(0)), db._keeper().sync()
+        before, after = serialization.load(_without(0)), db._model_store().sync()
         moved = np.abs(after._profile("documentation").mean - before._profile("documentation").mean).sum()
         print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f}"
         " points;"

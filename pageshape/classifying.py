@@ -49,20 +49,20 @@ def _classify(
     if capture.example is None:
         capture.warn()
         return Classification(url, capture.state, detail=capture.detail)
-    verdict = model._assess(capture.example, method)
+    prediction = model._assess(capture.example, method)
     label = models.label_of(store, capture.source.url) if store and method == "default" else None
-    labelled = label is not None and label["category"] in verdict.categories
-    chosen = verdict.categories.index(label["category"]) if label and labelled else verdict.nearest
-    lines = [f"You labelled this page {verdict.categories[chosen]}."] * labelled
+    labelled = label is not None and label["category"] in prediction.categories
+    chosen = prediction.categories.index(label["category"]) if label and labelled else prediction.nearest
+    lines = [f"You labelled this page {prediction.categories[chosen]}."] * labelled
     if explain and shape and (features := capture.features()):
-        lines += explanation.explain(model, features, verdict, shape.text.words, method)
+        lines += explanation.explain(model, features, prediction, shape.text.words, method)
     return Classification(
         url,
         "ok",
-        verdict.categories[chosen],
-        1.0 if labelled else round(verdict.confidence, 4),
-        verdict.unsure and not labelled,
-        **verdict.parts(chosen),
+        prediction.categories[chosen],
+        1.0 if labelled else round(prediction.confidence, 4),
+        prediction.unsure and not labelled,
+        **prediction.parts(chosen),
         labelled=labelled,
         explanation="\n".join(lines) if explain else "",
     )

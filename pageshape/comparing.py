@@ -38,7 +38,7 @@ def _one_page(target: Target, store: Store | None) -> tuple[Capture, PageFeature
 def similar(
     store: Store,
     target: Target,
-    like: search.Likeness,
+    like: search.Criteria,
     filters: Sequence[Condition],
     per_site: bool,
     limit: int,

@@ -19,7 +19,7 @@ from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_since, to_iso
 
 if TYPE_CHECKING:
-    from pageshape.pipeline.model_store import Keeper
+    from pageshape.pipeline.model_store import ModelStore
 
 Target = str | os.PathLike[str]
 Progress = Callable[[records.Summary], None]
@@ -36,7 +36,7 @@ class Database:
         self.path = connection.default_path(path)
         self._clock = clock
         self._opened: Store | None = None
-        self._kept: Keeper | None = None
+        self._kept: ModelStore | None = None
         self._updated_at_once = _UPDATED_AT_ONCE
 
     def __enter__(self) -> Self:
@@ -59,12 +59,12 @@ class Database:
     def _store_if_any(self) -> Store | None:
         return self._store if connection.exists(self.path) else None
 
-    def _keeper(self, create: bool = False, empty: bool = False) -> Keeper:
-        from pageshape.pipeline.model_store import Keeper, open_or_create
+    def _model_store(self, create: bool = False, empty: bool = False) -> ModelStore:
+        from pageshape.pipeline.model_store import ModelStore, open_or_create
 
         if create and not self._opened:
             self._opened = open_or_create(self.path, self._clock, empty)
-        self._kept = self._kept or Keeper(self._store, self._clock)
+        self._kept = self._kept or ModelStore(self._store, self._clock)
         return self._kept
 
     def init(self, *, empty: bool = False) -> bool:
@@ -73,7 +73,7 @@ class Database:
             if empty and models.names(self._store):
                 raise PageshapeError(f"{self.path} exists and has categories; name a new file with --db")
             return False
-        self._keeper(create=True, empty=empty)
+        self._model_store(create=True, empty=empty)
         return True
 
     def crawl(
@@ -93,15 +93,15 @@ class Database:
         checked = make_settings(values | {"seeds": [*make_settings(values).seeds, *seeds]})
         if not checked.seeds and not checked.watch and not self._store_if_any:
             raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
-        return engine.crawl(self._keeper(create=True), checked, progress, stop)
+        return engine.crawl(self._model_store(create=True), checked, progress, stop)
 
     def add_seeds(self, *seeds: str, scope: str = "site", depth: int | None = None) -> list[str]:
         """Queue seeds without crawling. A running crawl picks them up."""
-        from pageshape.crawler.links.scope import plant
+        from pageshape.crawler.links.scope import add_seeds
         from pageshape.crawler.settings import make_settings
 
         make_settings({"scope": scope, "depth": depth})
-        return [seed.url for seed in plant(self._keeper(create=True).store, seeds, scope, depth)]
+        return [seed.url for seed in add_seeds(self._model_store(create=True).store, seeds, scope, depth)]
 
     def seeds(self) -> list[records.Seed]:
         return frontier.seeds(self._store)
@@ -130,7 +130,7 @@ class Database:
         captures = read_all(
             expand(targets, by_date=True), self._store_if_any, workers=workers, cluster=cluster
         )
-        return ingest(lambda: self._keeper(create=True), captures, adapt, progress)
+        return ingest(lambda: self._model_store(create=True), captures, adapt, progress)
 
     def learn(self, category: str, *targets: Target, progress: Progress | None = None) -> records.Summary:
         """Teach or correct. A new name makes a new category."""
@@ -150,7 +150,7 @@ class Database:
         from pageshape.pipeline import labels
 
         lessons, summary = classifying.lessons(items, self._store_if_any, category, progress)
-        self._keeper(create=True)
+        self._model_store(create=True)
         self._change(labels.teach, lessons)
         return summary
 
@@ -158,11 +158,11 @@ class Database:
         from pageshape.pipeline import labels
 
         try:
-            change(self._keeper(), *arguments)
+            change(self._model_store(), *arguments)
         except BaseException:
             self._kept = None  # the model in memory may be ahead of the database
             raise
-        labels.reclassify(self._keeper(), self._updated_at_once)
+        labels.reclassify(self._model_store(), self._updated_at_once)
 
     def _outdated(self) -> int:
         return pages.count_outdated(self._store, models.version(self._store))
@@ -199,7 +199,7 @@ class Database:
         """Bring every stored page up to date with the model, and return how many needed it."""
         from pageshape.pipeline import labels
 
-        return labels.reclassify(self._keeper(), progress=progress)
+        return labels.reclassify(self._model_store(), progress=progress)
 
     def suggest(self, *, limit: int = 10) -> list[records.Page]:
         """The pages most worth labelling: unsure, and unlike one another."""
@@ -210,14 +210,14 @@ class Database:
     def export_model(self, path: Target) -> None:
         from pageshape.pipeline import labels
 
-        labels.export_model(self._keeper(), Path(path))
+        labels.export_model(self._model_store(), Path(path))
 
     def import_model(self, path: Target) -> None:
         """Start from an exported model in place of the starter. Your labels are applied on top."""
         from pageshape.pipeline import labels
 
         data = labels.read_model(Path(path))
-        self._keeper(create=True, empty=True)
+        self._model_store(create=True, empty=True)
         self._change(labels.rebuild, data)
 
     def rebuild_model(self) -> None:
@@ -229,7 +229,7 @@ class Database:
         """Fix the weight of structure against content, from 0 to 1; None lets it be learned."""
         from pageshape.pipeline import labels
 
-        self._keeper(create=True)
+        self._model_store(create=True)
         self._change(labels.pin_alpha, alpha)
 
     def classify(
@@ -240,7 +240,7 @@ class Database:
         from pageshape.classifying import classify
 
         store = self._store_if_any
-        model = self._keeper().sync() if store else serialization.load(serialization.starter_bytes())
+        model = self._model_store().sync() if store else serialization.load(serialization.starter_bytes())
         return classify(model, store, targets, method, explain)
 
     def categories(self, name: str | None = None) -> list[records.Category]:
@@ -279,9 +279,9 @@ class Database:
         """The nearest stored pages. `measure` or `weights` replaces `by`; `where` is a search."""
         from pageshape.comparing import similar
         from pageshape.search import ranking
-        from pageshape.similarity.nearest import likeness
+        from pageshape.similarity.nearest import criteria
 
-        like = likeness(by, measure, weights, query)
+        like = criteria(by, measure, weights, query)
         filters = ranking.filters(self._store, where, self._clock())
         return similar(self._store, target, like, filters, one_per_site, limit)
 
@@ -347,7 +347,7 @@ class Database:
         from pageshape.drift import alerts
 
         kind = alerts.kind_of(url)
-        events.add_receiver(self._keeper(create=True).store, kind, url)
+        events.add_receiver(self._model_store(create=True).store, kind, url)
 
     def receivers(self) -> list[records.Receiver]:
         from pageshape.drift.alerts import redacted

@@ -38,7 +38,7 @@ def evaluate(
         classifying.labelled_items(manifest), None, progress=reading, purpose=Purpose.CLASSIFY
     )
     pages = [
-        evaluation.Judged(c.example.without_url() if hide_url else c.example, label, c.site)
+        evaluation.LabelledPage(c.example.without_url() if hide_url else c.example, label, c.site)
         for c, label in lessons
         if c.example
     ]

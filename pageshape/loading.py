@@ -17,7 +17,7 @@ from pageshape.pipeline.extraction import Capture, Purpose, Source, shape_of
 from pageshape.readers.formats.html import MISSING, Item, read_items
 from pageshape.store import pages
 from pageshape.store.connection import Store
-from pageshape.workers.processes import Death, Workers, cores
+from pageshape.workers.processes import WorkerExit, Workers, cores
 
 _CHUNK = 8  # items in a task
 _WORTH_WORKERS = 64  # items
@@ -50,7 +50,7 @@ class _LocalPool:
     def _wait(self, number: int) -> list[Capture]:
         while number not in self._done:
             for result in self._workers.collect(1.0):
-                if isinstance(result, Death):
+                if isinstance(result, WorkerExit):
                     near = (
                         f" while reading {result.tasks[0][1][0].source.name} or a page just after it"
                         if result.tasks

@@ -15,11 +15,11 @@ COLUMNS = 12
 
 
 def main() -> None:
-    dice = random.Random(sys.argv[2] if len(sys.argv) > 2 else 0)
+    rng = random.Random(sys.argv[2] if len(sys.argv) > 2 else 0)
     html = ["<style>body{background:#888;font:14px sans-serif;margin:4px}svg{width:140px;margin:3px}</style>"]
     for label, collection in ROWS.items():
         html.append(f"<div>{label}</div>")
-        for source in dice.sample(
+        for source in rng.sample(
             [s for s in corpus_sources(CORPUS, collection) if s.label == label], COLUMNS
         ):
             if page := extract(source.path.read_bytes(), source.url).features:

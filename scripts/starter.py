@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pageshape import urls
 from pageshape.classifier import serialization
-from pageshape.classifier.evaluation import Judged, train
+from pageshape.classifier.evaluation import LabelledPage, train
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import hash_text
 from pageshape.features.extraction import extract
@@ -78,34 +78,34 @@ def restyled(html: bytes) -> bytes:
     return re.sub(rb"(?i)<body\b[^>]*>", frame, html, count=1)
 
 
-def restyled_pages(sources: Iterable[Source]) -> Iterator[Judged]:
+def restyled_pages(sources: Iterable[Source]) -> Iterator[LabelledPage]:
     """So that a list of links is still one in today's markup, and other pages still are not."""
     for number, source in enumerate(sources):
         if source.collection == "genres" and (source.label == "links" or number % 4 == 0):
             html = restyled(gzip.decompress(source.path.read_bytes()))
             if page := extract(html, source.url, index=False).features:
-                yield Judged(to_example(page), source.label, source.site)
+                yield LabelledPage(to_example(page), source.label, source.site)
 
 
 def is_held_out(site: str, quarter: int) -> bool:
     return hash_text(site) % 4 == quarter
 
 
-def judge(sources: Iterable[Source]) -> Iterator[tuple[Source, Judged, str]]:
+def to_labelled(sources: Iterable[Source]) -> Iterator[tuple[Source, LabelledPage, str]]:
     """Each source that is a real page, with its language."""
     for source in sources:
         if page := extract(source.path.read_bytes(), source.url, index=False).features:
-            yield source, Judged(to_example(page), source.label, source.site), page.language
+            yield source, LabelledPage(to_example(page), source.label, source.site), page.language
 
 
-def build(pages: Iterable[Judged]) -> bytes:
+def build(pages: Iterable[LabelledPage]) -> bytes:
     return serialization.dump(train(list(pages)), compact=True)
 
 
 def main() -> None:
     corpus = Path(sys.argv[1]) if len(sys.argv) > 1 else CORPUS
     sources = [*starter_sources(corpus), *debian_sources()]
-    data = build([*(page for _, page, _ in judge(sources)), *restyled_pages(sources)])
+    data = build([*(page for _, page, _ in to_labelled(sources)), *restyled_pages(sources)])
     if len(data) > MAX_BYTES:
         sys.exit(f"the model is {len(data):,} bytes, over the limit of {MAX_BYTES:,}")
     (ROOT / "pageshape" / "classifier" / "starter.model").write_bytes(data)

@@ -29,7 +29,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("corpus")]  # they share
 )
 def test_accuracy_and_calibration_hold_their_floors(collection, passes, floor, f1_floor):
     results = []
-    for training, test in split_by_site(data.judged(collection), 5):
+    for training, test in split_by_site(data.labelled_pages(collection), 5):
         model = train(training, passes)
         results += [(page.label, model._assess(page.example)) for page in test]
     result = score("default", results, 5, [])
@@ -39,8 +39,8 @@ def test_accuracy_and_calibration_hold_their_floors(collection, passes, floor, f
 
 @needs_shared
 def test_the_starter_matches_the_features_and_little_of_the_corpus_is_called_junk():
-    assert len(data.judged("types")) >= 0.98 * 1432
-    assert accuracy(serialization.load(serialization.starter_bytes()), data.judged("types")) > 0.95
+    assert len(data.labelled_pages("types")) >= 0.98 * 1432
+    assert accuracy(serialization.load(serialization.starter_bytes()), data.labelled_pages("types")) > 0.95
 
 
 @needs_shared
@@ -48,7 +48,7 @@ def test_newspapers_of_unseen_sites_are_found():
     sources = list(starter.starter_sources(CORPUS))
     unseen = [s for s in sources if starter.is_held_out(s.site, 3) and s.collection != "genres"]
     model = starter.build(
-        page for _, page, _ in starter.judge(s for s in sources if not starter.is_held_out(s.site, 3))
+        page for _, page, _ in starter.to_labelled(s for s in sources if not starter.is_held_out(s.site, 3))
     )
     labels = {source.url: source.label for source in unseen}
     with starter_model.database(model, unseen) as db:

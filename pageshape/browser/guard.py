@@ -19,7 +19,7 @@ from scrapy.http import Response
 
 from pageshape import urls
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import Job
+from pageshape.crawler.fetches import FetchRequest
 from pageshape.crawler.middlewares import guard_meta
 from pageshape.crawler.responses import header
 from pageshape.crawler.settings import CrawlSettings
@@ -69,7 +69,7 @@ class Relay:
     """Answers one page's requests."""
 
     def __init__(
-        self, spider: Spider, job: Job, document: Response, settings: CrawlSettings, assets: Assets
+        self, spider: Spider, job: FetchRequest, document: Response, settings: CrawlSettings, assets: Assets
     ) -> None:
         self._engine: Any = spider.crawler.engine
         self._job, self._settings, self._assets = job, settings, assets

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pageshape.classifier.learner import PageClassifier, Verdict
+from pageshape.classifier.learner import PageClassifier, Prediction
 from pageshape.classifier.vectors import Example
 from pageshape.errors import PageshapeError
 from pageshape.features.arrays import hash_text
@@ -18,13 +18,15 @@ from pageshape.records import Evaluation
 
 
 @dataclass(frozen=True)
-class Judged:
+class LabelledPage:
     example: Example
     label: str
     site: str
 
 
-def split_by_site(pages: Sequence[Judged], folds: int) -> Iterator[tuple[list[Judged], list[Judged]]]:
+def split_by_site(
+    pages: Sequence[LabelledPage], folds: int
+) -> Iterator[tuple[list[LabelledPage], list[LabelledPage]]]:
     """Training and test pages. Whole sites are dealt out so that labels spread evenly."""
     labels: dict[str, Counter[str]] = {}
     for page in pages:
@@ -47,7 +49,7 @@ def split_by_site(pages: Sequence[Judged], folds: int) -> Iterator[tuple[list[Ju
         )
 
 
-def train(pages: Sequence[Judged], passes: int = 3) -> PageClassifier:
+def train(pages: Sequence[LabelledPage], passes: int = 3) -> PageClassifier:
     """With one pass, each page is seen once, in shuffled order, and nothing is known ahead."""
     model = PageClassifier()
     if passes > 1:
@@ -59,13 +61,13 @@ def train(pages: Sequence[Judged], passes: int = 3) -> PageClassifier:
 
 
 def cross_validate(
-    pages: Sequence[Judged],
+    pages: Sequence[LabelledPage],
     methods: Sequence[str],
     folds: int = 5,
     passes: int = 3,
     say: Callable[[str], None] = lambda text: None,
 ) -> list[Evaluation]:
-    results: dict[str, list[tuple[str, Verdict]]] = {method: [] for method in methods}
+    results: dict[str, list[tuple[str, Prediction]]] = {method: [] for method in methods}
     used = 0
     for training, test in split_by_site(pages, folds):
         model = train(training, passes)
@@ -79,13 +81,13 @@ def cross_validate(
 
 
 def score(
-    method: str, results: Sequence[tuple[str, Verdict]], folds: int, curve: list[dict[str, Any]]
+    method: str, results: Sequence[tuple[str, Prediction]], folds: int, curve: list[dict[str, Any]]
 ) -> Evaluation:
     from river import metrics
 
     matrix = metrics.ConfusionMatrix()
-    for label, verdict in results:
-        matrix.update(label, verdict.category)
+    for label, prediction in results:
+        matrix.update(label, prediction.category)
     names = sorted(matrix.classes)
     categories = {
         name: {
@@ -96,8 +98,8 @@ def score(
         }
         for name in names
     }
-    right = np.array([label == verdict.category for label, verdict in results])
-    confidence = np.array([verdict.confidence for _, verdict in results])
+    right = np.array([label == prediction.category for label, prediction in results])
+    confidence = np.array([prediction.confidence for _, prediction in results])
     surest = np.argsort(-confidence, kind="stable")[: max(1, round(0.8 * len(right)))]
     gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
     return Evaluation(
@@ -115,10 +117,10 @@ def score(
 
 
 def learning_curves(
-    pages: Sequence[Judged], methods: Sequence[str], points: int = 10
+    pages: Sequence[LabelledPage], methods: Sequence[str], points: int = 10
 ) -> dict[str, list[dict[str, Any]]]:
     """Test, then train, a site at a time. Each point is the accuracy since the one before."""
-    by_site: dict[str, list[Judged]] = {}
+    by_site: dict[str, list[LabelledPage]] = {}
     for page in _shuffled(pages):
         by_site.setdefault(page.site, []).append(page)
     model = PageClassifier()
@@ -140,5 +142,5 @@ def learning_curves(
     }
 
 
-def _shuffled(pages: Sequence[Judged]) -> list[Judged]:
+def _shuffled(pages: Sequence[LabelledPage]) -> list[LabelledPage]:
     return random.Random(0).sample(list(pages), len(pages))

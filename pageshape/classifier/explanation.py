@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pageshape.classifier.learner import PageClassifier, Verdict
+from pageshape.classifier.learner import PageClassifier, Prediction
 from pageshape.classifier.vectors import BLOCKS, Example, term_ids, to_example
 from pageshape.features.arrays import TERM_MASK, Floats, hash_text
 from pageshape.features.page import PageFeatures
@@ -32,21 +32,21 @@ _SOURCES = {
 
 
 def explain(
-    model: PageClassifier, page: PageFeatures, verdict: Verdict, words: Sequence[str], method: str
+    model: PageClassifier, page: PageFeatures, prediction: Prediction, words: Sequence[str], method: str
 ) -> list[str]:
     """One sentence a line. `words` are the page's own, since the model holds only their hashes."""
-    order = np.argsort(verdict.distances)[:3].tolist()
+    order = np.argsort(prediction.distances)[:3].tolist()
     lines = [
-        f"{'Nearest' if rank == 0 else 'Then'}: {verdict.categories[k]} at"
-        f" {verdict.distances[k]:.2f}"
-        f" (structure {verdict.structure[k]:.2f}, content {verdict.content[k]:.2f})."
+        f"{'Nearest' if rank == 0 else 'Then'}: {prediction.categories[k]} at"
+        f" {prediction.distances[k]:.2f}"
+        f" (structure {prediction.structure[k]:.2f}, content {prediction.content[k]:.2f})."
         for rank, k in enumerate(order)
     ]
-    if verdict.unsure:
+    if prediction.unsure:
         lines.append("Unsure: no category is both near and clearly ahead.")
     if len(order) < 2:
         return lines
-    best, second = (verdict.categories[k] for k in order[:2])
+    best, second = (prediction.categories[k] for k in order[:2])
     example = to_example(page)
     tags = _deciding_tags(model, example.frequencies, best, second)
     if method in ("tfda", "papers"):  # the learned terms had no say

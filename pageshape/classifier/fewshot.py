@@ -13,7 +13,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from pageshape.classifier.vectors import Vector
-from pageshape.features.arrays import Array, Floats, mix
+from pageshape.features.arrays import Array, Floats, hash_ints
 
 WIDTH = 2048
 KEPT = 40  # sketches for each category
@@ -28,7 +28,7 @@ def sketch(halves: tuple[Vector, Vector]) -> Floats:
     """A count sketch of each half."""
     parts = []
     for vector in halves:
-        hashed = mix(vector.ids)
+        hashed = hash_ints(vector.ids)
         parts.append(np.bincount(hashed % WIDTH, vector.values * (hashed >> 20 & 2) - vector.values, WIDTH))
     return np.array(parts, float)
 
@@ -38,10 +38,10 @@ class Memory:
         self.sketches: dict[Hashable, list[Array]] = {}
 
     def remember(self, label: Hashable, halves: tuple[Vector, Vector], seen: int, room: int) -> None:
-        """Reservoir sampling, with a hash for dice so that a rebuild gives the same model."""
+        """Reservoir sampling, with a hash in place of a random draw so that a rebuild gives the same model."""
         kept = self.sketches.setdefault(label, [])
         del kept[room:]
-        place = len(kept) if len(kept) < room else int(mix(np.array([seen]))[0]) % seen
+        place = len(kept) if len(kept) < room else int(hash_ints(np.array([seen]))[0]) % seen
         if place < room:
             kept[place : place + 1] = [(sketch(halves) * _SCALE).round().clip(-127, 127).astype(np.int8)]
 

@@ -14,7 +14,7 @@ from pageshape.classifier import fewshot
 from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.margins import Margins
 from pageshape.classifier.profiles import FADING, Moments
-from pageshape.classifier.stacking import Mix, softmax
+from pageshape.classifier.stacking import Stacker, softmax
 from pageshape.classifier.vectors import BLOCKS, Example, Vector, Vocabulary, to_example
 from pageshape.errors import UsageError
 from pageshape.features.arrays import Floats
@@ -35,7 +35,7 @@ _FIRST_NON_WORD_BLOCK = list(BLOCKS).index("phrases")
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Prediction:
     """A page's distance to every category. Each array follows `categories`."""
 
     categories: list[Any]
@@ -102,7 +102,7 @@ class PageClassifier(base.Classifier):
         self._margins = Margins()
         self._centroids = Centroids()
         self._memory = fewshot.Memory()
-        self._mix = Mix()
+        self._stacker = Stacker()
         self._profile_table: tuple[Floats, Floats] | None = None
         self._young_fit: tuple[int, list[Hashable], Floats, Floats] | None = None
 
@@ -124,8 +124,8 @@ class PageClassifier(base.Classifier):
         """The calibrated probability of each category; empty before anything is learned."""
         if not self._labelled:
             return {}
-        verdict = self._assess(x)
-        return dict(zip(verdict.categories, verdict.probabilities.tolist(), strict=True))
+        prediction = self._assess(x)
+        return dict(zip(prediction.categories, prediction.probabilities.tolist(), strict=True))
 
     def predict_one(self, x: Input, **kwargs: Any) -> Any:
         """The nearest category; None before anything is learned."""
@@ -136,15 +136,15 @@ class PageClassifier(base.Classifier):
         for example, label in pages:
             self._observe(example, label)
         order = list(pages)
-        dice = random.Random(0)
-        dice.shuffle(order)
+        rng = random.Random(0)
+        rng.shuffle(order)
         for example, label in order:
             self._study(example, label)
-        self._mix.refit()
+        self._stacker.refit()
         for _ in range(passes - 1):
-            dice.shuffle(order)
+            rng.shuffle(order)
             for example, label in order:
-                shown = example.without_url() if dice.random() < 0.3 else example
+                shown = example.without_url() if rng.random() < 0.3 else example
                 self._move(self._vocabulary.vectors(shown), label)
 
     def _insist(self, example: Example, label: Hashable) -> None:
@@ -186,7 +186,7 @@ class PageClassifier(base.Classifier):
         column = list(self._labelled).index(label)
         young = self._is_young(label)
         if not young and len(self._labelled) > 1:
-            self._mix.record(self._terms(example, halves), column)
+            self._stacker.record(self._terms(example, halves), column)
         self._labelled[label] = self._labelled[label].updated(example.frequencies)
         self._profile_table = None
         self._centroids.add(_words(example, halves[1]), column)
@@ -240,19 +240,19 @@ class PageClassifier(base.Classifier):
 
     def _shares(self) -> tuple[float, Floats, Floats]:
         """α, and the mix inside each half."""
-        structure, content = np.split(self._mix.weights, 2)
-        learned = float(structure.sum() / self._mix.weights.sum())
+        structure, content = np.split(self._stacker.weights, 2)
+        learned = float(structure.sum() / self._stacker.weights.sum())
         alpha = learned if self.alpha is None else self.alpha
         return alpha, structure / structure.sum(), content / content.sum()
 
-    def _assess(self, x: Input, method: str = "default") -> Verdict:
+    def _assess(self, x: Input, method: str = "default") -> Prediction:
         example = to_example(x)
         terms = self._terms(example, self._vocabulary.vectors(example), final=True)
         alpha, inside_structure, inside_content = self._shares()
         if self.alpha is None and self._vocabulary.is_foreign(example.language):
             alpha = max(alpha, _FOREIGN_ALPHA)
         structure, content = inside_structure @ terms[:2], inside_content @ terms[2:]
-        sharpness = float(self._mix.weights.sum())
+        sharpness = float(self._stacker.weights.sum())
         if method == "tfda":
             alpha, structure, content = 1.0, self._tfda(example), terms[3]
             sharpness = 2 / (float(structure.min()) + 1e-6)
@@ -266,7 +266,7 @@ class PageClassifier(base.Classifier):
         far = method not in ("tfda", "papers") and learned[np.argmin(distances)] > _UNSURE_BEYOND
         untaught = len(self._labelled) < 2 or self._vocabulary.pages < _UNSURE_UNTIL
         unsure = bool(far or untaught or probabilities.max() < _UNSURE_BELOW)
-        return Verdict(list(self._labelled), distances, structure, content, probabilities, unsure)
+        return Prediction(list(self._labelled), distances, structure, content, probabilities, unsure)
 
     def _rename(self, old: Hashable, new: Hashable | None) -> None:
         """Rename a category, merge it into `new` if that exists, or with None remove it."""

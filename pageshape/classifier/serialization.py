@@ -60,7 +60,7 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
         "precision": table(margins.precision),
         "centroids": table(model._centroids.sums),
         "profiles": np.array([model._labelled[name].to_row() for name in names]),
-        "mix": model._mix.weights,
+        "mix": model._stacker.weights,
         "memory": np.array([one for kept in sketches for one in kept], np.int8),
     }
     return _MAGIC + pack(header, arrays, level=9 if compact else 1)
@@ -86,7 +86,7 @@ def load(data: bytes) -> PageClassifier:
             np.ascontiguousarray(arrays[name].T, np.float32) for name in ("weights", "precision", "centroids")
         )
         model._centroids = Centroids(sums)
-        model._mix.resume(arrays["mix"], vocabulary.pages)
+        model._stacker.resume(arrays["mix"], vocabulary.pages)
         sketches = iter(arrays["memory"].astype(np.int8))
         for name, count in zip(names, header["sketches"], strict=True):
             model._memory.sketches[name] = [next(sketches) for _ in range(count)]

@@ -22,7 +22,7 @@ def softmax(logits: Floats) -> Floats:
     return shares
 
 
-class Mix:
+class Stacker:
     """Probabilities are softmax(-Σ weight · term). The weights maximise recent likelihood.
 
     Their sum is the sharpness of `confidence`, and structure's part of it is α.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pageshape.features import signals
-from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_text, mix
+from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
 from pageshape.features.page import PageFeatures
 from pageshape.features.tags import TAGS
 from pageshape.features.text import LEARNED_FIELDS
@@ -31,8 +31,8 @@ CONTENT_BLOCKS = {
 }
 BLOCKS = {**STRUCTURE_BLOCKS, **CONTENT_BLOCKS}
 MEASURES_LENGTH = 1.3
-WAVES = 384  # random Fourier features: they let a linear learner bend around the measures
-WAVES_LENGTH = 1.5
+N_COMPONENTS = 384  # random Fourier features: they let a linear learner bend around the measures
+COMPONENTS_LENGTH = 1.5
 _BIAS = 0.55
 _BLOCK_LENGTHS = np.sqrt(list(BLOCKS.values()))
 _FIRST_URL_BLOCK = list(BLOCKS).index("url")
@@ -66,7 +66,7 @@ class Vector:
 
 
 def term_ids(block: str, terms: Array) -> Ints:
-    return mix(terms, list(BLOCKS).index(block)) & TERM_MASK
+    return hash_ints(terms, list(BLOCKS).index(block)) & TERM_MASK
 
 
 def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
@@ -90,7 +90,7 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
     }
     terms, counts = zip(*(bags[name] for name in BLOCKS), strict=True)
     blocks = np.repeat(np.arange(len(BLOCKS), dtype=np.int8), list(map(len, terms)))
-    ids = (mix(np.concatenate(terms), blocks) & TERM_MASK).astype(np.int32)
+    ids = (hash_ints(np.concatenate(terms), blocks) & TERM_MASK).astype(np.int32)
     names = tuple(x.measures)
     raw = np.fromiter(x.measures.values(), float)
     values = np.where(_is_share(names), 4 * np.sqrt(raw), np.log1p(raw))
@@ -107,13 +107,16 @@ def _is_share(names: tuple[str, ...]) -> Array:
 def _dense_layout(names: tuple[str, ...]) -> tuple[Ints, Array, Array]:
     """Ids for the measures, waves and bias; and the waves, derived from the names by hashing."""
     seeds = np.array([hash_text(name) for name in names], np.int64)
-    waves = np.arange(WAVES)
-    directions = (mix(seeds[:, None], waves * 7919) & 1) * 2.0 - 1
-    ids = np.concatenate((mix(seeds, 101), mix(waves, 102), mix(np.zeros(1), 103))) & TERM_MASK
-    return ids, directions * np.sqrt(2), mix(waves, 104) * (2 * np.pi / 2**31)
+    waves = np.arange(N_COMPONENTS)
+    directions = (hash_ints(seeds[:, None], waves * 7919) & 1) * 2.0 - 1
+    ids = (
+        np.concatenate((hash_ints(seeds, 101), hash_ints(waves, 102), hash_ints(np.zeros(1), 103)))
+        & TERM_MASK
+    )
+    return ids, directions * np.sqrt(2), hash_ints(waves, 104) * (2 * np.pi / 2**31)
 
 
-CONTENT_BIAS = mix(np.zeros(1), 105) & TERM_MASK
+CONTENT_BIAS = hash_ints(np.zeros(1), 105) & TERM_MASK
 
 
 class Vocabulary:
@@ -175,7 +178,7 @@ class Vocabulary:
 
         ids, directions, phases = _dense_layout(example.measures)
         scores = self.standardised(example) / np.sqrt(max(1, len(example.measures)))
-        waves = np.cos(scores @ directions + phases) * np.sqrt(2 * WAVES_LENGTH / WAVES)
+        waves = np.cos(scores @ directions + phases) * np.sqrt(2 * COMPONENTS_LENGTH / N_COMPONENTS)
         dense = (scores * np.sqrt(MEASURES_LENGTH), waves, [_BIAS])
         cut = int(np.searchsorted(blocks, len(STRUCTURE_BLOCKS)))
 

@@ -14,11 +14,11 @@ from twisted.internet.task import LoopingCall
 
 from pageshape import urls
 from pageshape.crawler.responses import header
-from pageshape.drift.alerts import Courier
+from pageshape.drift.alerts import AlertSender
 from pageshape.features.decoding import is_html_type
 from pageshape.pipeline.extraction import Capture, Source, prepare
-from pageshape.pipeline.model_store import Keeper, open_or_create
-from pageshape.pipeline.writer import Recorder
+from pageshape.pipeline.model_store import ModelStore, open_or_create
+from pageshape.pipeline.writer import PageWriter
 from pageshape.store.connection import default_path
 
 _BATCH_PAGES = 50
@@ -35,8 +35,10 @@ class Addon:
 class _Storing:
     def __init__(self, crawler: Crawler) -> None:
         store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
-        self._recorder = Recorder(Keeper(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True))
-        self._courier = Courier(store.path, time.time)
+        self._writer = PageWriter(
+            ModelStore(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True)
+        )
+        self._alert_sender = AlertSender(store.path, time.time)
         self._batch: list[Capture] = []
         self._timer = LoopingCall(self._flush)
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -59,12 +61,12 @@ class _Storing:
             self._flush()
 
     def _flush(self) -> None:
-        self._recorder.record(self._batch)
+        self._writer.record(self._batch)
         self._batch = []
 
     def _closed(self) -> None:
         if self._timer.running:
             self._timer.stop()
-        with closing(self._recorder.store), closing(self._courier):
+        with closing(self._writer.store), closing(self._alert_sender):
             self._flush()
-            self._recorder.finish()
+            self._writer.finish()

@@ -12,7 +12,7 @@ ROBOTS, SITEMAP, PAGE = "robots", "sitemap", "page"
 
 
 @dataclass(frozen=True)
-class Job:
+class FetchRequest:
     """One request. Redirects and retries come back to the coordinator, which vets them again."""
 
     url: str
@@ -40,8 +40,8 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Visit:
-    job: Job
+class FetchResult:
+    job: FetchRequest
     at: float
     status: int | None = None
     problem: str = ""  # why there was no response
@@ -63,8 +63,8 @@ class Fetcher(Protocol):
 
     batch: int  # the most jobs that one `submit` should carry
 
-    def submit(self, jobs: Sequence[Job]) -> None: ...
+    def submit(self, jobs: Sequence[FetchRequest]) -> None: ...
 
-    def collect(self, timeout: float) -> list[Visit]: ...
+    def collect(self, timeout: float) -> list[FetchResult]: ...
 
     def close(self) -> None: ...

@@ -6,11 +6,11 @@ import logging
 import time
 from collections.abc import Sequence
 
-from pageshape.crawler.fetches import Job, Visit
+from pageshape.crawler.fetches import FetchRequest, FetchResult
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import PageshapeError
 from pageshape.pipeline.extraction import Capture, Source
-from pageshape.workers.processes import Death, Workers, cores
+from pageshape.workers.processes import WorkerExit, Workers, cores
 
 log = logging.getLogger("pageshape")
 _MAX_DEATHS_IN_A_ROW = 5
@@ -28,25 +28,25 @@ class LocalFetcher:
         if settings.delay == 0:
             self._workers.start_all()
 
-    def submit(self, jobs: Sequence[Job]) -> None:
+    def submit(self, jobs: Sequence[FetchRequest]) -> None:
         self._open += len(jobs)
         if self._open > _BUSY:
             self._workers.start_all()
         for job in jobs:
             self._workers.submit(job.key, job)
 
-    def collect(self, timeout: float) -> list[Visit]:
+    def collect(self, timeout: float) -> list[FetchResult]:
         visits = []
         for result in self._workers.collect(timeout):
-            if isinstance(result, Death):
-                visits += self._mourn(result)
+            if isinstance(result, WorkerExit):
+                visits += self._on_worker_exit(result)
             else:
                 self._deaths = 0
                 visits.append(result)
         self._open -= len(visits)
         return visits
 
-    def _mourn(self, death: Death) -> list[Visit]:
+    def _on_worker_exit(self, death: WorkerExit) -> list[FetchResult]:
         """Its jobs count as failed tries, so that a page that kills workers is given up in the end."""
         self._deaths += 1
         if self._deaths >= _MAX_DEATHS_IN_A_ROW:
@@ -60,7 +60,7 @@ class LocalFetcher:
         self._workers.close()
 
 
-def lost(job: Job, reason: str) -> Visit:
+def lost(job: FetchRequest, reason: str) -> FetchResult:
     now = time.time()
     capture = Capture(Source(job.url, at=now), "error", reason)
-    return Visit(job, now, problem=reason, transient=True, capture=capture)
+    return FetchResult(job, now, problem=reason, transient=True, capture=capture)

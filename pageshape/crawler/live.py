@@ -12,11 +12,11 @@ from pathlib import Path
 
 from pageshape import urls
 from pageshape.crawler.engine import crawl
-from pageshape.crawler.fetches import Job, Visit
+from pageshape.crawler.fetches import FetchRequest, FetchResult
 from pageshape.crawler.fetching import LocalFetcher
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline.extraction import Capture, Source
-from pageshape.pipeline.model_store import Keeper, open_or_create
+from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.store import pages
 
 _DELAY = 0.25
@@ -27,10 +27,10 @@ class _Keeping(LocalFetcher):
         super().__init__(settings)
         self.captures: dict[str, Capture] = {}
 
-    def submit(self, jobs: Sequence[Job]) -> None:
+    def submit(self, jobs: Sequence[FetchRequest]) -> None:
         super().submit([replace(job, keep_html=True) for job in jobs])
 
-    def collect(self, timeout: float) -> list[Visit]:
+    def collect(self, timeout: float) -> list[FetchResult]:
         visits = super().collect(timeout)
         self.captures |= {v.job.url: v.capture for v in visits if v.capture and v.capture.shape}
         return visits
@@ -50,7 +50,7 @@ def fetch(wanted: Sequence[str]) -> dict[str, Capture]:
             tempfile.TemporaryDirectory() as folder,
             closing(open_or_create(Path(folder, "live.db"), time.time, empty=True)) as store,
         ):
-            crawl(Keeper(store, time.time), settings, fetcher=fetcher)
+            crawl(ModelStore(store, time.time), settings, fetcher=fetcher)
             for url in wanted:
                 row = pages.final(store, url) or pages.find(store, urls.normalize(url) or url)
                 if row is None:

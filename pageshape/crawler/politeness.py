@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import ROBOTS, Visit
+from pageshape.crawler.fetches import ROBOTS, FetchResult
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.store.connection import Row
 from pageshape.times import HOUR
@@ -40,7 +40,7 @@ class Host:
     robots_trail: list[str] = field(default_factory=list)  # redirects followed
     queue: deque[Row] = field(default_factory=deque)
     busy: dict[str, Row] = field(default_factory=dict)  # sent, and not yet committed
-    insisted: dict[str, tuple[str, str]] = field(default_factory=dict)  # see `Visit.insisted`
+    insisted: dict[str, tuple[str, str]] = field(default_factory=dict)  # see `FetchResult.insisted`
     exhausted: bool = False
     down: bool = False
 
@@ -72,7 +72,7 @@ class Host:
         most = 1 if alone else min(UNPACED_REQUESTS, 1 + self.successes // 2)
         return self.pace.open < most and self.pace.ready_at <= now
 
-    def answered(self, visit: Visit, now: float) -> None:
+    def answered(self, visit: FetchResult, now: float) -> None:
         """The delay runs from the end of one response, so the server never sees a shorter gap."""
         self.pace.open -= 1
         if visit.untried:
@@ -89,7 +89,7 @@ class Host:
             self.problem += f", with Retry-After {visit.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, visit.retry_after or 0))
 
-    def _back_off(self, visit: Visit, is_robots: bool) -> float:
+    def _back_off(self, visit: FetchResult, is_robots: bool) -> float:
         self.failures, self.successes = self.failures + 1, 0
         self.problem = visit.problem or f"{'robots.txt answered ' * is_robots}HTTP {visit.status}"
         if visit.status == 500 and not is_robots:  # a broken page says little about its host
@@ -101,7 +101,7 @@ class Host:
             return max(self.delay, min(HOUR, self.settings.min_interval, longer))
         return self.delay + min(_LONGEST_PAUSE, 0.25 * 2.0**self.failures)
 
-    def _read_robots(self, visit: Visit, now: float) -> bool:
+    def _read_robots(self, visit: FetchResult, now: float) -> bool:
         """Follow a redirect or take the rules. True if they could not be had."""
         if visit.location and len(self.robots_trail) < robots.MAX_REDIRECTS:
             self.robots_trail.append(visit.location)

@@ -12,7 +12,7 @@ from scrapy.http import HtmlResponse, Response
 
 from pageshape.browser.chromium import find_browser
 from pageshape.browser.guard import Assets, Relay
-from pageshape.crawler.fetches import Job, Visit
+from pageshape.crawler.fetches import FetchRequest, FetchResult
 from pageshape.crawler.responses import header, read_response
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
@@ -76,7 +76,7 @@ class Renderer:
         self._assets = Assets(min(settings.min_interval, HOUR))
         self._tabs = asyncio.Semaphore(_TABS)
 
-    async def read(self, job: Job, response: Response) -> Visit:
+    async def read(self, job: FetchRequest, response: Response) -> FetchResult:
         """The visit as it is after the page's scripts, if it has any, have run."""
         scripted = response.status == 200 and b"<script" in response.body.lower()
         if not scripted or not is_html_type(header(response, "Content-Type")):
@@ -97,7 +97,7 @@ class Renderer:
             return replace(visit, capture=replace(visit.capture, detail=detail))
         return visit
 
-    async def _draw(self, job: Job, relay: Relay) -> str:
+    async def _draw(self, job: FetchRequest, relay: Relay) -> str:
         meta = {
             "playwright": True,
             "playwright_include_page": True,

@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from pageshape import urls
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import PAGE, ROBOTS, Exchange, Job, Visit
+from pageshape.crawler.fetches import PAGE, ROBOTS, Exchange, FetchRequest, FetchResult
 from pageshape.crawler.middlewares import PrivateAddressError
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.sitemaps import read_sitemap
@@ -35,9 +35,9 @@ def header(response: Response, name: str) -> str:
     return (response.headers.get(name) or b"").decode("latin-1").strip()
 
 
-def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visit:
+def read_response(job: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
     now, status = time.time(), response.status
-    visit = Visit(job, now, status, transient=status in _TRANSIENT)
+    visit = FetchResult(job, now, status, transient=status in _TRANSIENT)
     if settings.warc and status != 304 and "download_stopped" not in response.flags:
         pairs = [(k.decode("latin-1"), v.decode("latin-1")) for k, vs in response.headers.items() for v in vs]
         visit = replace(visit, exchange=Exchange(pairs, response.body))
@@ -74,7 +74,7 @@ def read_response(job: Job, response: Response, settings: CrawlSettings) -> Visi
     return replace(visit, capture=capture, location=visit.location or capture.redirect)
 
 
-def read_failure(job: Job, error: BaseException) -> Visit:
+def read_failure(job: FetchRequest, error: BaseException) -> FetchResult:
     text = f"{error!r} {error.__cause__!r}".replace(job.url, "").replace(urls.hostname(job.url), "").lower()
     state, transient = "error", False
     if isinstance(error, PrivateAddressError):
@@ -86,4 +86,4 @@ def read_failure(job: Job, error: BaseException) -> Visit:
         _, reason, transient = next((r for r in _REASONS if re.search(r[0], text)), fallback)
     now = time.time()
     capture = Capture(Source(job.url, at=now), state, reason)
-    return Visit(job, now, problem=reason, transient=transient, capture=capture)
+    return FetchResult(job, now, problem=reason, transient=transient, capture=capture)

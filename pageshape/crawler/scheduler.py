@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from pageshape.crawler.fetches import PAGE, ROBOTS, Job, Visit
+from pageshape.crawler.fetches import PAGE, ROBOTS, FetchRequest, FetchResult
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.politeness import Host, Pace
 from pageshape.crawler.settings import CrawlSettings
@@ -16,7 +16,7 @@ from pageshape.store.connection import Row, Store
 from pageshape.times import describe
 
 log = logging.getLogger("pageshape")
-PATIENCE = 120.0  # seconds that a run without --watch waits for a host
+MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _WINDOW = 300  # hosts in memory
 _BUFFER = 32  # URLs in memory for each
 _WELL_AHEAD = 1.5  # in priority; a link costs 1
@@ -25,7 +25,7 @@ _BATCH_SECONDS = 20.0
 Ranker = Callable[[int, int | None], list[Row]]
 
 
-class Schedule:
+class Scheduler:
     def __init__(
         self, store: Store, settings: CrawlSettings, scope: Scope, rank: Ranker | None = None
     ) -> None:
@@ -33,7 +33,7 @@ class Schedule:
         self.hosts: dict[int, Host] = {}
         self.open = 0  # requests
         self.spent = 0  # of the page budget
-        self.refused: list[Visit] = []  # answered here, without a request
+        self.refused: list[FetchResult] = []  # answered here, without a request
         self._store, self._settings, self._rank = store, settings, rank
         self._left: set[int] = set()  # hosts that this run will not return to
         self._spent_on: Counter[int] = Counter()
@@ -54,20 +54,20 @@ class Schedule:
             wait = host.pace.ready_at - now
             if host.root not in self.scope.roots or not self._fill(host):
                 frontier.update(self._store, "host", host.id, {"pending": 0})
-            elif self._room_on(host) <= 0 or (not watch and (host.down or wait > PATIENCE)):
+            elif self._room_on(host) <= 0 or (not watch and (host.down or wait > MAX_HOST_WAIT)):
                 self._left.add(host.id)
                 if host.down and not host.needs_robots(now):
                     log.warning("%s keeps failing (%s); run the crawl again later", host.origin, host.problem)
-                elif wait > PATIENCE and not host.down:
+                elif wait > MAX_HOST_WAIT and not host.down:
                     log.warning(
                         "%s asks for a pause of %s; run the crawl again after that",
                         host.origin,
                         describe(wait),
                     )
-            elif wait <= PATIENCE and not crowded:
+            elif wait <= MAX_HOST_WAIT and not crowded:
                 continue
             del self.hosts[host.id]
-        horizon = now + PATIENCE if watch else float("inf")
+        horizon = now + MAX_HOST_WAIT if watch else float("inf")
         paces = {host.origin.partition("://")[2]: host.pace for host in self.hosts.values()}
         skip = [*self.hosts, *self._left]
         for row in frontier.pending_hosts(
@@ -94,7 +94,7 @@ class Schedule:
         here = (settings.max_pages_per_host or unlimited) - self._spent_on[host.id]
         return here if here <= 0 else max(min(here, overall), 0.5)
 
-    def lease(self, now: float, batch: int, most: int) -> Iterator[list[Job]]:
+    def lease(self, now: float, batch: int, most: int) -> Iterator[list[FetchRequest]]:
         """Lists of jobs, each for one host, until `most` requests are open."""
         while self.open < most and not self.out_of_budget and len(self.refused) < 500:
             ready = [
@@ -116,11 +116,11 @@ class Schedule:
                     host.pace.open += len(jobs)
                     yield jobs
 
-    def _jobs(self, host: Host, now: float, batch: int) -> list[Job]:
+    def _jobs(self, host: Host, now: float, batch: int) -> list[FetchRequest]:
         if host.needs_robots(now):
             url = host.robots_trail[-1] if host.robots_trail else f"{host.origin}/robots.txt"
             return [
-                Job(
+                FetchRequest(
                     url,
                     ROBOTS,
                     host.id,
@@ -129,17 +129,17 @@ class Schedule:
                     delay=host.delay,
                 )
             ]
-        jobs: list[Job] = []
+        jobs: list[FetchRequest] = []
         batch = min(batch, 1 + 4 * host.successes, int(_BATCH_SECONDS / max(host.delay, 0.01)) + 1)
         while len(jobs) < batch and self._room_on(host) >= 1 and self._fill(host):
             row = host.queue.popleft()
             job = self._job(host, row)
             host.busy[job.url] = row
             if job.kind == PAGE and not self.scope.wants(job.url):
-                self.refused.append(Visit(job, now))
+                self.refused.append(FetchResult(job, now))
             elif not host.rules.allow(job.url):
                 capture = Capture(Source(job.url, at=now), "disallowed", "disallowed by robots.txt")
-                self.refused.append(Visit(job, now, capture=capture if job.kind == PAGE else None))
+                self.refused.append(FetchResult(job, now, capture=capture if job.kind == PAGE else None))
             else:
                 self._spend(job, 1)
                 jobs.append(job)
@@ -147,7 +147,7 @@ class Schedule:
                 break
         return jobs
 
-    def _job(self, host: Host, row: Row) -> Job:
+    def _job(self, host: Host, row: Row) -> FetchRequest:
         url = row["url"]
         label = models.label_of(self._store, url)
         wants_html = bool(label and label["lacks_html"])
@@ -159,7 +159,7 @@ class Schedule:
         if cookies:
             headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
         rules = host.rules.text if self._settings.render else ""
-        return Job(
+        return FetchRequest(
             url,
             row["kind"],
             host.id,
@@ -172,21 +172,21 @@ class Schedule:
             spelling,
         )
 
-    def _spend(self, job: Job, pages: int) -> None:
+    def _spend(self, job: FetchRequest, pages: int) -> None:
         if job.kind == PAGE:
             self.spent += pages
             if self._settings.max_pages_per_host:
                 self._spent_on[job.host] += pages
 
-    def refund(self, job: Job) -> None:
+    def refund(self, job: FetchRequest) -> None:
         """A redirect, or a try that will be repeated, is not a page of the budget."""
         self._spend(job, -1)
 
-    def answered(self, visit: Visit, now: float) -> None:
+    def answered(self, visit: FetchResult, now: float) -> None:
         self.open -= 1
         self.hosts[visit.job.host].answered(visit, now)
 
-    def may_lead_ahead(self, visit: Visit) -> bool:
+    def may_lead_ahead(self, visit: FetchResult) -> bool:
         """Whether this page's links would go to the front of the queue, and so should not wait."""
         host = self.hosts[visit.job.host]
         if not (visit.capture and visit.capture.links and host.queue):

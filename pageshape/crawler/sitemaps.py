@@ -8,7 +8,7 @@ from lxml import etree
 
 from pageshape import urls
 from pageshape.crawler.fetches import PAGE, SITEMAP
-from pageshape.features.decoding import NoPage, gunzip
+from pageshape.features.decoding import NotAPageError, gunzip
 from pageshape.limits import MAX_LINKS
 
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
@@ -18,7 +18,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
     """Each URL with its kind, or None if this is no sitemap."""
     try:
         body = gunzip(body).removeprefix(b"\xef\xbb\xbf").lstrip()
-    except NoPage:
+    except NotAPageError:
         return None
     if not body.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\x00<")):
         lines = body.decode("utf-8", "replace").splitlines()

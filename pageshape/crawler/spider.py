@@ -15,7 +15,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
 
-from pageshape.crawler.fetches import PAGE, Job, Visit
+from pageshape.crawler.fetches import PAGE, FetchRequest, FetchResult
 from pageshape.crawler.middlewares import AddressGuard, guard_meta
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
@@ -66,7 +66,9 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
 class ShapeSpider(Spider):
     name = "pageshape"
 
-    def __init__(self, options: CrawlSettings, jobs: Iterable[Job], send: Callable[[Visit], None]) -> None:
+    def __init__(
+        self, options: CrawlSettings, jobs: Iterable[FetchRequest], send: Callable[[FetchResult], None]
+    ) -> None:
         super().__init__()
         self._options, self._jobs, self._send = options, jobs, send
         self._renderer = Renderer(self, options) if options.render else None
@@ -79,7 +81,7 @@ class ShapeSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         loop = asyncio.get_running_loop()
-        inbox: asyncio.Queue[Job] = asyncio.Queue()
+        inbox: asyncio.Queue[FetchRequest] = asyncio.Queue()
 
         def listen() -> None:
             for job in self._jobs:
@@ -94,7 +96,7 @@ class ShapeSpider(Spider):
             except ValueError as error:
                 self._send(read_failure(job, error))
 
-    def request_for(self, job: Job) -> Request:
+    def request_for(self, job: FetchRequest) -> Request:
         meta = {"job": job, **guard_meta(job.trusted, self._options.proxy)}
         return Request(
             job.spelling or job.url,
@@ -126,7 +128,7 @@ class ShapeSpider(Spider):
             raise StopDownload(fail=False)
 
 
-def serve(settings: CrawlSettings, jobs: Iterable[Job], send: Callable[[Any], None]) -> None:
+def serve(settings: CrawlSettings, jobs: Iterable[FetchRequest], send: Callable[[Any], None]) -> None:
     """Run the spider in this process until the jobs end."""
     values = scrapy_settings(settings)
     logs = bool(values["LOG_ENABLED"])

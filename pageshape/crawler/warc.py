@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable
 from http.client import responses
 
-from pageshape.crawler.fetches import Visit
+from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
 from pageshape.times import to_iso
 
@@ -24,7 +24,7 @@ class WarcLog:
         except OSError as error:
             raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
 
-    def write(self, visits: Iterable[Visit]) -> None:
+    def write(self, visits: Iterable[FetchResult]) -> None:
         from warcio.statusandheaders import StatusAndHeaders
         from warcio.warcwriter import BufferWARCWriter
 

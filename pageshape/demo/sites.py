@@ -27,39 +27,39 @@ def _page(template: str, macro: str, **values: Any) -> str:
     return str(getattr(_environment().get_template(f"{template}.html").module, macro)(**values))
 
 
-def _paragraphs(dice: random.Random, sentences: list[str], count: int, length: int = 4) -> list[str]:
-    return [" ".join(dice.sample(sentences, length)) for _ in range(count)]
+def _paragraphs(rng: random.Random, sentences: list[str], count: int, length: int = 4) -> list[str]:
+    return [" ".join(rng.sample(sentences, length)) for _ in range(count)]
 
 
 def newspaper(edition: int = 0) -> dict[str, str]:
     """Editions after the first have another layout."""
-    dice = random.Random(edition)
+    rng = random.Random(edition)
     stories = [
         {
             "title": title,
             "section": section,
             "path": f"/2026/03/{_slug(title)}",
-            "text": _paragraphs(dice, words.NEWS, 9),
+            "text": _paragraphs(rng, words.NEWS, 9),
         }
         for section, titles in words.HEADLINES.items()
         for title in titles
     ]
     shared = {"sections": list(words.HEADLINES), "modern": edition > 0}
     pages = {
-        story["path"]: _page("newspaper", "story", item=story, others=dice.sample(stories, 4), **shared)
+        story["path"]: _page("newspaper", "story", item=story, others=rng.sample(stories, 4), **shared)
         for story in stories
     }
     return {"/": _page("newspaper", "front", stories=stories, **shared), **pages}  # type: ignore[dict-item]
 
 
 def shop() -> dict[str, str]:
-    dice = random.Random(1)
+    rng = random.Random(1)
     shelves = {
         shelf: [
             {
                 "name": f"{finish} {thing}",
-                "price": dice.randint(9, 80),
-                "text": _paragraphs(dice, words.GOODS, 1, 3)[0],
+                "price": rng.randint(9, 80),
+                "text": _paragraphs(rng, words.GOODS, 1, 3)[0],
             }
             for thing in things
             for finish in words.FINISHES
@@ -77,33 +77,31 @@ def shop() -> dict[str, str]:
         }
     for title in words.GUIDES:
         pages[f"/blog/{_slug(title)}"] = _page(
-            "shop", "guide", title=title, text=_paragraphs(dice, words.ADVICE, 8), shelves=shelves
+            "shop", "guide", title=title, text=_paragraphs(rng, words.ADVICE, 8), shelves=shelves
         )
     return pages
 
 
 def forum() -> dict[str, str]:
-    dice = random.Random(2)
+    rng = random.Random(2)
     threads = [
-        {"title": title, "path": f"/threads/{_slug(title)}.{100 + n}", "replies": dice.randint(4, 12)}
+        {"title": title, "path": f"/threads/{_slug(title)}.{100 + n}", "replies": rng.randint(4, 12)}
         for n, title in enumerate(words.THREADS)
     ]
     pages = {"/": _page("forum", "index", threads=threads)}
     for thread in threads:
-        posts = _paragraphs(dice, words.REPLIES, int(str(thread["replies"])), 2)
+        posts = _paragraphs(rng, words.REPLIES, int(str(thread["replies"])), 2)
         pages[str(thread["path"])] = _page("forum", "thread", title=thread["title"], posts=posts)
     return pages
 
 
 def manual() -> dict[str, str]:
-    dice = random.Random(3)
+    rng = random.Random(3)
     paths = {
         name: "/" if place == 0 else f"/docs/{_slug(name)}.html" for place, name in enumerate(words.CHAPTERS)
     }
     return {
-        path: _page(
-            "manual", "chapter", name=name, paths=paths, text=_paragraphs(dice, words.REFERENCE, 6, 3)
-        )
+        path: _page("manual", "chapter", name=name, paths=paths, text=_paragraphs(rng, words.REFERENCE, 6, 3))
         for name, path in paths.items()
     }
 

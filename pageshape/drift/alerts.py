@@ -53,7 +53,7 @@ def deliver(store: Store, now: float, everything: bool = False) -> tuple[int, in
             store, alert, now + 6 * _TIMEOUT
         ):
             problem = (_post if alert["kind"] == "webhook" else _notify)(alert["url"], event)
-            events.settle_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert["attempts"], 12)))
+            events.finish_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert["attempts"], 12)))
             if problem:
                 log.warning("alert to %s failed (%s); it stays queued", redacted(alert["url"]), problem)
                 dead.add(alert["receiver"])
@@ -90,7 +90,7 @@ def _notify(url: str, event: Event) -> str | None:
     )
 
 
-class Courier:
+class AlertSender:
     """Delivers in the background during a run, so a slow receiver never holds up the pages."""
 
     def __init__(self, path: Path, clock: Clock) -> None:

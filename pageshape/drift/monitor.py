@@ -33,7 +33,7 @@ class Monitor:
     def before(self, site: str, moment: float) -> None:
         """A capture is about to be stored: close the site's census for the day before."""
         first, last = self._uncounted.get(site, (moment, moment))
-        if moment - first >= _CENSUS_GAP and observations.is_settled(self._store):
+        if moment - first >= _CENSUS_GAP and observations.is_reclassified(self._store):
             self._raised += site_mix.check(self._store, site, to_iso(last))
             first = moment
         self._uncounted[site] = (first, max(last, moment))
@@ -74,7 +74,7 @@ class Monitor:
 
     def _check_populations(self, final: bool) -> None:
         due = [key for key, count in self._news.items() if count >= (1 if final else _EVERY[key[0]])]
-        if due and observations.is_settled(self._store):
+        if due and observations.is_reclassified(self._store):
             for kind, category in due:
                 del self._news[kind, category]
                 found = (
@@ -92,7 +92,7 @@ class Monitor:
             self._revisited.clear()
         if final:
             self._check_populations(final=True)
-        if (final or len(self._uncounted) > 10_000) and observations.is_settled(self._store):
+        if (final or len(self._uncounted) > 10_000) and observations.is_reclassified(self._store):
             for site, (_, last) in self._uncounted.items():
                 self._raised += site_mix.check(self._store, site, to_iso(last))
             self._uncounted.clear()

@@ -26,7 +26,7 @@ def trends(store: Store) -> list[Trend]:
     for name in (*models.names(store), OVERALL):
         state = observations.state(store, "mix" if name == OVERALL else f"profile {name}")
         history = [level for _, level in state.get("levels", [])]
-        verdict = (
+        status = (
             "too little data"
             if not history
             else "drifted"
@@ -35,7 +35,7 @@ def trends(store: Store) -> list[Trend]:
             if history[-1] >= 0.8
             else "stable"
         )
-        found.append(Trend(name, verdict, state.get("sites", 0), history[-1] if history else None, history))
+        found.append(Trend(name, status, state.get("sites", 0), history[-1] if history else None, history))
     return found
 
 

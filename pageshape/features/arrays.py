@@ -24,7 +24,7 @@ def hash_text(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
-def mix(values: Array, salt: Array | int = 0) -> Ints:
+def hash_ints(values: Array, salt: Array | int = 0) -> Ints:
     """Hash integers, with a salt, to 31 well-spread bits. The same on every platform."""
     mixed = (values.astype(np.int64) + 1) * -0x61C8864680B583EB + salt
     mixed = (mixed ^ (mixed >> 29)) * -0x40A7B892E31B1A47

@@ -18,7 +18,7 @@ _HTML_TYPES = ("", "text/html", "application/xhtml+xml", "application/octet-stre
 TOO_LARGE = f"larger than {MAX_BODY_BYTES >> 20} MB"
 
 
-class NoPage(Exception):  # noqa: N818 - it is a finding about the input, not a fault
+class NotAPageError(Exception):
     """These bytes hold no page; `state` names why."""
 
     def __init__(self, state: str, detail: str) -> None:
@@ -40,14 +40,14 @@ def gunzip(body: bytes) -> bytes:
             try:
                 parts.append(stream.decompress(body, room))
             except zlib.error as error:
-                raise NoPage("error", f"damaged gzip data ({error})") from None
+                raise NotAPageError("error", f"damaged gzip data ({error})") from None
             room -= len(parts[-1])
             if room > 0 and not stream.eof:
-                raise NoPage("error", "the gzip data is cut short")
+                raise NotAPageError("error", "the gzip data is cut short")
             body = stream.unused_data
         body = b"".join(parts)
     if len(body) > MAX_BODY_BYTES:
-        raise NoPage("too-large", TOO_LARGE)
+        raise NotAPageError("too-large", TOO_LARGE)
     return body
 
 
@@ -57,10 +57,10 @@ def decode(body: bytes, content_type: str = "") -> bytes:
     Bytes that are UTF-8 already are passed on as they are; the parser replaces invalid ones.
     """
     if not is_html_type(content_type):
-        raise NoPage("not-html", f"not HTML ({content_type.partition(';')[0][:80]})")
+        raise NotAPageError("not-html", f"not HTML ({content_type.partition(';')[0][:80]})")
     body = gunzip(body)
     if not body or body.isspace():
-        raise NoPage("empty", "empty")
+        raise NotAPageError("empty", "empty")
     if not body.startswith(_BOMS) and "utf-16" not in content_type.lower():
         start = body[:1024]
         if start[:2] in (b"<\x00", b"\x00<"):
@@ -68,7 +68,7 @@ def decode(body: bytes, content_type: str = "") -> bytes:
         if start.startswith(_SIGNATURES) or (
             len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start)
         ):
-            raise NoPage("not-html", "binary data, not HTML")
+            raise NotAPageError("not-html", "binary data, not HTML")
     if (encoding := html_encoding(content_type or None, body)) == "utf-8":
         return body.removeprefix(codecs.BOM_UTF8)
     header = f"text/html; charset={encoding}" if resolve_encoding(encoding) else content_type or None

@@ -13,11 +13,11 @@ import numpy as np
 from pageshape import urls
 from pageshape.features import signals
 from pageshape.features.arrays import Ints, hash_text
-from pageshape.features.decoding import NoPage, decode
+from pageshape.features.decoding import NotAPageError, decode
 from pageshape.features.hints import add_hints
 from pageshape.features.junk import diagnose
 from pageshape.features.measures import measure
-from pageshape.features.names import read_names, settle_roles
+from pageshape.features.names import clear_false_roles, read_names
 from pageshape.features.page import MEASURES, PageFeatures, in_thousandths, named_measures
 from pageshape.features.parsing import Document, parse
 from pageshape.features.skeleton import Skeleton
@@ -83,7 +83,7 @@ def extract(body: bytes, url: str = "", content_type: str = "", *, index: bool =
     """
     try:
         return _extract(parse(decode(body, content_type)), url, index)
-    except NoPage as refusal:
+    except NotAPageError as refusal:
         return Extraction(refusal.state, refusal.detail)
 
 
@@ -172,7 +172,7 @@ def _skeleton(document: Document, words: Words, roles: Ints, spanned: bool) -> S
     counts = np.bincount(words.owners[words.drawn], minlength=len(tags))
     skeleton = Skeleton(tags, document.depths, counts, roles, *spans)
     vars(skeleton)["parents"] = document.parents  # fills the cached property
-    settle_roles(skeleton)
+    clear_false_roles(skeleton)
     return skeleton
 
 

@@ -127,7 +127,7 @@ def read_names(document: Document) -> Names:
     return Names(terms, owners, roles, declared)
 
 
-def settle_roles(skeleton: Skeleton) -> None:
+def clear_false_roles(skeleton: Skeleton) -> None:
     """Clear, in place, the roles that cannot be the page's frame whatever they are called."""
     roles = skeleton.roles
     frame = (roles > 0) & (roles <= Role.OVERLAY)

@@ -12,7 +12,7 @@ import numpy as np
 from lxml import etree
 
 from pageshape.features.arrays import Ints
-from pageshape.features.decoding import NoPage
+from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
 from pageshape.limits import MAX_ELEMENTS
 
@@ -58,7 +58,7 @@ def _read(data: bytes) -> tuple[Any, bool]:
         collect_ids=False,
     )
     if (root := etree.fromstring(data, parser)) is None:
-        raise NoPage("empty", "no elements")
+        raise NotAPageError("empty", "no elements")
     return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
 
 
@@ -66,9 +66,9 @@ def parse(data: bytes) -> Document:
     """`data` is UTF-8."""
     large = len(data) > 3 * MAX_ELEMENTS and (marks := data.count(b"<")) > MAX_ELEMENTS
     if large and marks - data.count(b"</") > MAX_ELEMENTS:
-        raise NoPage("too-large", f"more than {MAX_ELEMENTS:,} elements")
+        raise NotAPageError("too-large", f"more than {MAX_ELEMENTS:,} elements")
     if b"<" not in data:
-        raise NoPage("not-html", "plain text, not HTML")
+        raise NotAPageError("not-html", "plain text, not HTML")
     root, truncated = _read(data)
     if truncated:  # perhaps only by thousands of void elements, each inside the last
         root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from pageshape.features.arrays import Ints, Mask, mix, runs
+from pageshape.features.arrays import Ints, Mask, hash_ints, runs
 from pageshape.features.languages import language_of
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Skeleton
@@ -137,4 +137,4 @@ def phrases(words: Words) -> tuple[Ints, Ints]:
         return terms, terms
     starts = runs(words.runs[words.drawn])
     short = np.diff(starts, append=len(terms)) <= 4
-    return np.add.reduceat(mix(terms), starts)[short], words.owners[words.drawn][starts[short]]
+    return np.add.reduceat(hash_ints(terms), starts)[short], words.owners[words.drawn][starts[short]]

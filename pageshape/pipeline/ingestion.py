@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 
-from pageshape.drift.alerts import Courier
+from pageshape.drift.alerts import AlertSender
 from pageshape.interrupts import stop_on_signals
 from pageshape.pipeline.extraction import Capture
-from pageshape.pipeline.model_store import Keeper
-from pageshape.pipeline.writer import Progress, Recorder
+from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.readers.formats.html import MISSING
 from pageshape.records import Summary
 
@@ -20,22 +20,25 @@ _BATCH_SECONDS = 1.0
 
 
 def ingest(
-    open_keeper: Callable[[], Keeper], captures: Iterable[Capture], adapt: bool, progress: Progress | None
+    open_model_store: Callable[[], ModelStore],
+    captures: Iterable[Capture],
+    adapt: bool,
+    progress: Progress | None,
 ) -> Summary:
     """The database is opened, and if need be created, only once there is something to store."""
     summary = Summary()
     with ExitStack() as stack:
         stop = stack.enter_context(stop_on_signals())
-        recorder = None
+        writer = None
         for batch in _batches(captures, summary, stop):
-            if recorder is None:
-                recorder = Recorder(keeper := open_keeper(), adapt, summary=summary)
-                stack.enter_context(closing(Courier(keeper.store.path, keeper.clock)))
-            recorder.record(batch)
+            if writer is None:
+                writer = PageWriter(model_store := open_model_store(), adapt, summary=summary)
+                stack.enter_context(closing(AlertSender(model_store.store.path, model_store.clock)))
+            writer.record(batch)
             if progress:
                 progress(summary)
-        if recorder:
-            recorder.finish()
+        if writer:
+            writer.finish()
         summary.interrupted = stop.is_set()
     return summary
 

@@ -32,7 +32,7 @@ _RANKED_ABOVE = 0.015  # closeness; farther categories are not kept for search
 Labelled = tuple[Example, Hashable]
 
 
-class Keeper:
+class ModelStore:
     def __init__(self, store: Store, clock: Clock) -> None:
         self.store = store
         self.clock = clock
@@ -115,21 +115,21 @@ class Keeper:
         """The user's label, if the page has one, overrides the model."""
         if not self.model._labelled:
             return Assignment(model_version=self.version)
-        verdict = self.model._assess(example)
-        names = verdict.categories
-        chosen = names.index(label) if label in names else verdict.nearest
+        prediction = self.model._assess(example)
+        names = prediction.categories
+        chosen = names.index(label) if label in names else prediction.nearest
         certain = np.eye(len(names))[chosen]
-        shares = certain if label in names else verdict.probabilities
-        closeness = certain if label in names else verdict.closeness
+        shares = certain if label in names else prediction.probabilities
+        closeness = certain if label in names else prediction.closeness
         ranked = {chosen, *np.flatnonzero(closeness > _RANKED_ABOVE).tolist()}
         return Assignment(
             category=names[chosen],
             confidence=round(float(shares[chosen]), 4),
-            unsure=verdict.unsure and label not in names,
+            unsure=prediction.unsure and label not in names,
             labelled=label in names,
             model_version=self.version,
             scores=tuple((names[k], round(float(closeness[k]), 5)) for k in ranked),
-            **verdict.parts(chosen),
+            **prediction.parts(chosen),
         )
 
     def adapt(self, example: Example, assignment: Assignment, site: str, at: float, digest: int) -> None:
@@ -165,7 +165,7 @@ def install(store: Store, clock: Clock, empty: bool) -> None:
     store.set_setting("started_empty", empty)
     store.set_setting("model_version", 0)
     models.save(store, "base", data)
-    Keeper(store, clock).publish(serialization.load(data))
+    ModelStore(store, clock).publish(serialization.load(data))
 
 
 def open_or_create(path: Path, clock: Clock, empty: bool = False) -> Store:

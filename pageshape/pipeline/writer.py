@@ -11,7 +11,7 @@ from pageshape import urls
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.pipeline.extraction import NOT_MODIFIED, Capture, Shape
-from pageshape.pipeline.model_store import Keeper
+from pageshape.pipeline.model_store import ModelStore
 from pageshape.records import Summary
 from pageshape.similarity import layout
 from pageshape.store import models, pages, templates
@@ -26,22 +26,22 @@ _WORTH_A_SKETCH = 0.1  # layout distance between two captures
 Progress = Callable[[Summary], None]
 
 
-class Recorder:
+class PageWriter:
     """The one writer. The caller's transaction makes a batch all or nothing."""
 
     def __init__(
         self,
-        keeper: Keeper,
+        model_store: ModelStore,
         adapt: bool = True,
         keep_fetches: int = KEEP_FETCHES,
         summary: Summary | None = None,
     ) -> None:
-        self.keeper = keeper
-        self.store = keeper.store
+        self.model_store = model_store
+        self.store = model_store.store
         self.summary = summary or Summary()
         self._adapt = adapt
         self._keep = keep_fetches
-        self._monitor = Monitor(keeper.store)
+        self._monitor = Monitor(model_store.store)
         self._texts: dict[int, Sequence[str]] = {}
 
     def record(self, captures: Sequence[Capture]) -> list[bool]:
@@ -49,11 +49,11 @@ class Recorder:
         if not captures:
             return []
         with self.store.transaction():
-            self.keeper.sync()
+            self.model_store.sync()
             self._texts = {}
             changed = [self._record(capture) for capture in captures]
             pages.save_texts(self.store, self._texts)
-            self.keeper.save_profiles(captures[-1].source.at or self.keeper.clock())
+            self.model_store.save_profiles(captures[-1].source.at or self.model_store.clock())
             self.summary.events += self._monitor.check()
         return changed
 
@@ -64,7 +64,7 @@ class Recorder:
 
     def _record(self, capture: Capture) -> bool:
         source, store = capture.source, self.store
-        moment = self.keeper.clock() if source.at is None else source.at
+        moment = self.model_store.clock() if source.at is None else source.at
         at, old = to_iso(moment), pages.find(store, source.url)
         if capture.state == NOT_MODIFIED and old is None:
             Capture(source, "error", "HTTP 304, with no earlier copy").skip(self.summary)
@@ -107,9 +107,9 @@ class Recorder:
     def _classify(self, capture: Capture, label: Row | None, moment: float, counted: bool) -> Assignment:
         if capture.example is None:
             return Assignment()
-        assignment = self.keeper.assign(capture.example, label["category"] if label else None)
+        assignment = self.model_store.assign(capture.example, label["category"] if label else None)
         if self._adapt:
-            self.keeper.adapt(capture.example, assignment, capture.site, moment, capture.digest)
+            self.model_store.adapt(capture.example, assignment, capture.site, moment, capture.digest)
         if counted and (name := assignment.category):
             self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
         return assignment

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Floats, Ints, Mask, mix
+from pageshape.features.arrays import Array, Floats, Ints, Mask, hash_ints
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import INLINE, tag_set
 
@@ -18,7 +18,7 @@ _LOCAL = 1 << 15
 
 def paths(skeleton: Skeleton) -> Ints:
     """A hash of the whole line of tags from the root to each element."""
-    own = mix(skeleton.tags, skeleton.depths << 8)
+    own = hash_ints(skeleton.tags, skeleton.depths << 8)
     closing = np.bincount(skeleton.ends, own, len(skeleton) + 1)[:-1].astype(np.int64)
     return np.cumsum(own - closing)
 
@@ -39,8 +39,8 @@ def shingles(skeleton: Skeleton, within: Mask | None = None) -> Array:
     after = np.minimum(skeleton.ends[chosen], len(skeleton) - 1)
     differs = (parents[after] == parents[chosen]) & (tags[after] != tags[chosen])
     differs &= ~INLINE[tags[after]] & ~INLINE[tags[chosen]]
-    placed = np.concatenate((mix(whole, 1), mix(whole, tags[after] + 3)[differs])) % _LOCAL
-    return np.unique(np.concatenate((placed, _LOCAL + mix(tail, 2) % _LOCAL)).astype("<u2"))
+    placed = np.concatenate((hash_ints(whole, 1), hash_ints(whole, tags[after] + 3)[differs])) % _LOCAL
+    return np.unique(np.concatenate((placed, _LOCAL + hash_ints(tail, 2) % _LOCAL)).astype("<u2"))
 
 
 def local(page: Array) -> Array:
@@ -74,6 +74,6 @@ def distance(first: Array, second: Array) -> float:
 
 def signature(page: Array) -> bytes:
     """SimHash: two signatures differ in a share of their bits that follows the sets' angle."""
-    noise = mix(page[:, None].astype(np.int64) * 16 + np.arange(SIGNATURE_BYTES // 2))
+    noise = hash_ints(page[:, None].astype(np.int64) * 16 + np.arange(SIGNATURE_BYTES // 2))
     bits = np.unpackbits(noise.astype("<u2").view(np.uint8), axis=1)
     return np.packbits(2 * bits.sum(axis=0, dtype=np.int32) > len(page)).tobytes()

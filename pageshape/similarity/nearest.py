@@ -60,7 +60,7 @@ def layout_neighbours(store: Store, url: str, count: int) -> tuple[tuple[int, fl
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Criteria:
     """What should be alike: a mix of sources, or one of Cruz's measures with its own weights."""
 
     weights: Mapping[str, float]
@@ -68,9 +68,9 @@ class Likeness:
     measure: str = ""
 
 
-def likeness(by: str, measure: str | None, weights: Mapping[str, float] | None, query: str) -> Likeness:
+def criteria(by: str, measure: str | None, weights: Mapping[str, float] | None, query: str) -> Criteria:
     if measure in PAIRWISE:
-        return Likeness(weights or {}, measure=measure or "")
+        return Criteria(weights or {}, measure=measure or "")
     if by not in PRESETS:
         raise UsageError(f"similarity is by layout, content or both, not {by!r}")
     if measure is not None and measure not in SOURCES:
@@ -78,14 +78,14 @@ def likeness(by: str, measure: str | None, weights: Mapping[str, float] | None, 
     asked = {"query": _QUERY_SHARE / (1 - _QUERY_SHARE)} if query.strip() else {}
     mix = {measure: 1.0} if measure else weights or PRESETS[by] | asked
     check_weights(mix, query)
-    return Likeness(mix, query)
+    return Criteria(mix, query)
 
 
 def scores(
     store: Store,
     page: PageFeatures,
     words: Sequence[str],
-    like: Likeness,
+    like: Criteria,
     filters: Sequence[Condition],
     limit: int,
 ) -> dict[int, float]:

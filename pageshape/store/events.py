@@ -83,7 +83,7 @@ def claim_alert(store: Store, alert: Row, until: float) -> bool:
     return store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
 
 
-def settle_alert(store: Store, alert: Row, problem: str | None, retry_at: float) -> None:
+def finish_alert(store: Store, alert: Row, problem: str | None, retry_at: float) -> None:
     key = [alert["event"], alert["receiver"]]
     if problem is None:
         store.run("DELETE FROM alert WHERE event = ? AND receiver = ?", key)

@@ -56,7 +56,7 @@ def recent_unsure(store: Store, among: int) -> list[Row]:
     )
 
 
-def is_settled(store: Store) -> bool:
+def is_reclassified(store: Store) -> bool:
     """False while pages still await a model that the user has changed."""
     current = store.setting("model_version")
     return not store.value("SELECT 1 FROM page WHERE model_version < ? LIMIT 1", [current])

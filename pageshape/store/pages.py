@@ -154,7 +154,7 @@ def captures(store: Store, page: int, limit: int = -1) -> list[Row]:
     return store.rows(sql, [page, limit, CURRENT_LAYOUT])[::-1]
 
 
-def twins(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:
+def count_duplicates(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:
     """Whether an older page of the site has the same words, and how many are the same throughout."""
     alike = """SELECT 1 FROM page INDEXED BY page_by_wording
         WHERE site = ?1 AND wording = ?3 AND id < (SELECT id FROM page WHERE url = ?2)"""

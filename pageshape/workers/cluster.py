@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
-from pageshape.crawler.fetches import Job, Visit
+from pageshape.crawler.fetches import FetchRequest, FetchResult
 from pageshape.crawler.fetching import LocalFetcher, lost
 from pageshape.crawler.politeness import UNPACED_REQUESTS
 from pageshape.crawler.settings import CrawlSettings
@@ -84,9 +84,9 @@ def _own_fetcher(settings: CrawlSettings) -> LocalFetcher:
     return fetcher
 
 
-def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
+def fetch_batch(jobs: Sequence[FetchRequest], settings: CrawlSettings) -> list[FetchResult]:
     """The task: one host's jobs, at that host's pace, through this thread's Scrapy process."""
-    fetcher, waiting, visits = _own_fetcher(settings), list(jobs), list[Visit]()
+    fetcher, waiting, visits = _own_fetcher(settings), list(jobs), list[FetchResult]()
     delay = jobs[0].delay
 
     def running() -> int:
@@ -102,7 +102,7 @@ def fetch_batch(jobs: Sequence[Job], settings: CrawlSettings) -> list[Visit]:
             visits += fetcher.collect(1.0)
     while running() > 0:
         visits += fetcher.collect(1.0)
-    return visits + [Visit(job, time.time(), untried=True) for job in waiting]
+    return visits + [FetchResult(job, time.time(), untried=True) for job in waiting]
 
 
 class ClusterFetcher:
@@ -115,19 +115,19 @@ class ClusterFetcher:
         self._address = settings.cluster or "local"
         self._client = _connect(self._address, settings.workers, self._stack)
         self._settings = replace(settings, seeds=(), headers={}, site_headers={}, workers=1)
-        self._jobs: dict[Any, Sequence[Job]] = {}
+        self._jobs: dict[Any, Sequence[FetchRequest]] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def submit(self, jobs: Sequence[Job]) -> None:
+    def submit(self, jobs: Sequence[FetchRequest]) -> None:
         self._check()
         future = self._client.submit(fetch_batch, _Sealed(jobs), self._settings, pure=False)
         self._jobs[future] = jobs
         future.add_done_callback(self._done.put)
 
-    def collect(self, timeout: float) -> list[Visit]:
+    def collect(self, timeout: float) -> list[FetchResult]:
         from distributed import KilledWorker
 
-        visits: list[Visit] = []
+        visits: list[FetchResult] = []
         with suppress(queue.Empty):
             while True:
                 future = self._done.get(not visits, timeout)

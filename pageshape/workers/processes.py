@@ -23,7 +23,7 @@ from pageshape.errors import PageshapeError
 
 
 @dataclass(frozen=True)
-class Death:
+class WorkerExit:
     """A worker has ended, with these tasks unanswered."""
 
     reason: str
@@ -99,7 +99,7 @@ class Workers:
         self._tell(process, task)
 
     def collect(self, timeout: float) -> list[Any]:
-        """The results so far, waiting up to `timeout` for the first; and a `Death` for each death."""
+        """The results so far, waiting up to `timeout` for the first; and a `WorkerExit` for each death."""
         found: list[Any] = []
         with suppress(queue.Empty):
             while True:
@@ -110,7 +110,7 @@ class Workers:
                     tasks = list(self._tasks.pop(process).values())
                     code = self._end(process)
                     how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
-                    found.append(Death(f"worker process {process.pid} {how}", tasks))
+                    found.append(WorkerExit(f"worker process {process.pid} {how}", tasks))
                 elif self._tasks[process].pop(message[0], None) is not None:
                     found.append(message[1])
         return found

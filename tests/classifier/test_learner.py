@@ -5,7 +5,7 @@ import pytest
 
 from pageshape import PageClassifier, PageshapeError, evaluate
 from pageshape.classifier import serialization
-from pageshape.classifier.evaluation import Judged, split_by_site
+from pageshape.classifier.evaluation import LabelledPage, split_by_site
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import unpack
 from tests.samples import SITES, features, page, recipe, write_manifest
@@ -35,9 +35,9 @@ def test_the_estimator_works_with_progressive_validation():
 def test_distance_mixes_structure_and_content_by_alpha():
     model, one = serialization.load(serialization.starter_bytes()), features(SITES["forum.example"]["/"])
     model.alpha = 0.25
-    verdict = model._assess(one)
-    assert verdict.distances == pytest.approx(0.25 * verdict.structure + 0.75 * verdict.content)
-    assert model.predict_one(one) == verdict.category == "forum"
+    prediction = model._assess(one)
+    assert prediction.distances == pytest.approx(0.25 * prediction.structure + 0.75 * prediction.content)
+    assert model.predict_one(one) == prediction.category == "forum"
     assert sum(model.predict_proba_one(one).values()) == pytest.approx(1)
 
 
@@ -87,7 +87,7 @@ def test_the_starter_is_small_and_holds_numbers_only():
 
 
 def test_folds_never_share_a_site():
-    pages = [Judged(None, "ab"[n % 2], f"site{n % 7}") for n in range(40)]
+    pages = [LabelledPage(None, "ab"[n % 2], f"site{n % 7}") for n in range(40)]
     folds = list(split_by_site(pages, 5))
     assert sum(len(test) for _, test in folds) == 40
     assert all({p.site for p in train}.isdisjoint(p.site for p in test) and test for train, test in folds)

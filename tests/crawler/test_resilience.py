@@ -21,14 +21,14 @@ def assert_whole(db, size):
 
 @pytest.mark.slow
 def test_a_crawl_killed_twenty_times_ends_with_every_page_stored_once(db, serve):
-    site, dice = serve(tree(2000)), random.Random(0)
+    site, rng = serve(tree(2000)), random.Random(0)
     command = ("crawl", site.url, "--delay", 0, "--db", db.path)
     for kill in range(20):
         with start(*command) as crawler:
-            enough = len(site.log) + dice.randint(1, 90)
+            enough = len(site.log) + rng.randint(1, 90)
             if kill % 5:
                 wait_until(lambda enough=enough: len(site.log) >= enough)
-            time.sleep(dice.random() * (0.03 if kill % 5 else 0.9))
+            time.sleep(rng.random() * (0.03 if kill % 5 else 0.9))
             workers = psutil.Process(crawler.pid).children()
             crawler.kill()
         assert crawler.returncode == -signal.SIGKILL

@@ -117,16 +117,16 @@ def test_thousands_of_like_urls_do_not_use_up_the_budget(db, serve):
 
 def test_focus_finds_twice_the_matching_pages_of_breadth_first(serve, tmp_path):
     """A tenth of the pages are threads. Their URLs share a word that the query does not hold."""
-    dice, size = random.Random(0), 600
+    rng, size = random.Random(0), 600
     thread, story = (list(SITES["forum.example"].values())[1], list(SITES["newspaper.example"].values())[1])
     names = [
-        f"/{'talk' if n % 10 == 9 else dice.choice(['news', 'sport', 'city', 'life'])}/{spelled(n)}"
+        f"/{'talk' if n % 10 == 9 else rng.choice(['news', 'sport', 'city', 'life'])}/{spelled(n)}"
         for n in range(size)
     ]
     pages = {"/": page("Home", *names[:8])}
     for number, name in enumerate(names):
         links = "".join(
-            f"<a href={link}>more</a>" for link in [*dice.sample(names, 7), names[(number + 1) % size]]
+            f"<a href={link}>more</a>" for link in [*rng.sample(names, 7), names[(number + 1) % size]]
         )
         pages[name] = (
             (thread if "talk" in name else story).replace("href=", "data-was=").replace("</body>", links)

@@ -52,9 +52,9 @@ def across_sites(htmls, start=0):
 
 
 def stories(count, extra=""):
-    dice = random.Random(count)
+    rng = random.Random(count)
     return [
-        STORY.replace("</article>", "<p>More news today.</p>" * dice.randint(0, 9) + extra + "</article>")
+        STORY.replace("</article>", "<p>More news today.</p>" * rng.randint(0, 9) + extra + "</article>")
         for _ in range(count)
     ]
 

@@ -70,7 +70,10 @@ def test_a_correction_holds_for_the_page_and_for_its_copy(filled, tmp_path):
     assert sql(filled, "SELECT category, labelled FROM pages WHERE url = ?", THREAD) == [("article", 1)]
     filled.learn("product", tmp_path / "copy.html")
     assert (
-        filled._keeper().sync()._assess(next(filled._keeper().labelled().values().__reversed__())[0]).category
+        filled._model_store()
+        .sync()
+        ._assess(next(filled._model_store().labelled().values().__reversed__())[0])
+        .category
         == "product"
     )
 
@@ -106,7 +109,7 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
     gone = {"forum", "collection", "links"}
     for view in ("pages", "fetches", "categories", "category_history"):
         assert gone.isdisjoint(name for (name,) in sql(filled, f"SELECT category FROM {view}"))
-    assert gone.isdisjoint(filled._keeper().sync()._margins.owners)
+    assert gone.isdisjoint(filled._model_store().sync()._margins.owners)
     with pytest.raises(PageshapeError, match="merge"):
         filled.rename_category("board", "article")
 
@@ -114,7 +117,7 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
 def test_labels_past_the_first_few_hundred_are_learned_without_a_rebuild(db, recipes, samples, monkeypatch):
     monkeypatch.setattr("pageshape.pipeline.labels.FEW_LABELS", 50)
     db.learn_from(samples)
-    monkeypatch.setattr(model_store.Keeper, "build", None)
+    monkeypatch.setattr(model_store.ModelStore, "build", None)
     db.learn_from(recipes[0])
     assert set(given(db, recipes[1])) == {"recipe"}
 

@@ -21,7 +21,7 @@ _REMEMBERED = 20_000  # URLs; most links are menus seen a moment ago
 
 
 @dataclass(frozen=True)
-class Trail:
+class LinkSource:
     """How the crawl came to a set of links."""
 
     root: str
@@ -41,7 +41,7 @@ class Discovery:
         self._depths: dict[str, int] = {}
         self._warned: set[int] = set()
 
-    def add(self, trail: Trail, links: Iterable[tuple[str, str]], now: float) -> None:
+    def add(self, trail: LinkSource, links: Iterable[tuple[str, str]], now: float) -> None:
         """Queue the new ones among these URLs, each given with its anchor text."""
         depths, depth = self._depths, trail.depth
         fresh = {url: anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
@@ -88,7 +88,9 @@ class Discovery:
             for url, anchor in links.items()
         }
 
-    def _past_traps(self, trail: Trail, new: dict[str, str], now: float) -> Iterator[tuple[str, int, int]]:
+    def _past_traps(
+        self, trail: LinkSource, new: dict[str, str], now: float
+    ) -> Iterator[tuple[str, int, int]]:
         """The URLs that no trap rule stops, each with its host and its count of barren links."""
         year, hosts, facets = time.gmtime(now).tm_year, {}, traps.facet_keys(new)
         # A month of an archive has no new words, yet is not barren if it leads to a new post.
@@ -96,7 +98,7 @@ class Discovery:
         for url, root in new.items():
             if (origin := urls.origin(url)) not in hosts:
                 hosts[origin] = frontier.host_id(self._store, origin, root)
-            barren = traps.barren_after(url, trail.barren, trail.novel or leads_on, year)
+            barren = traps.pages_without_new_text_after(url, trail.barren, trail.novel or leads_on, year)
             listing = traps.refined_listing(trail.source, url, trail.novel, facets)
             combinations = listing and frontier.count_pattern(
                 self._store, hosts[origin], f"refined {listing}", 1

@@ -24,9 +24,9 @@ _NOT_PAGES = frozenset(
 )
 
 
-def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> list[Seed]:
+def add_seeds(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> list[Seed]:
     """Save seeds and queue them. One that is no URL is named and left out."""
-    planted = []
+    added = []
     with store.transaction():
         known = {seed.url: seed for seed in frontier.seeds(store)}
         for text in texts:
@@ -45,8 +45,8 @@ def plant(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> 
             )
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
-            planted.append(seed)
-    return planted
+            added.append(seed)
+    return added
 
 
 class Scope:

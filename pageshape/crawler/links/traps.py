@@ -13,7 +13,7 @@ MAX_IDENTICAL = 3  # pages of a site that are the same in every way; more lead n
 MAX_REFINEMENTS = 60  # combinations of filters for one path
 _MAX_REPEATS = 3  # of one path segment or query key
 _MAX_SEGMENTS = 20
-_MAX_BARREN = 200  # links followed in a row through pages with no new words
+_MAX_PAGES_WITHOUT_NEW_TEXT = 200  # links followed in a row through pages with no new words
 _DATED_STEP = 20  # a link to a dated URL counts as this many
 _DATED = re.compile(
     r"(?<!\d)(?:19|2\d)\d\d[-/_]?(?:0?[1-9]|1[0-2])(?:[-/_]?[0-3]?\d)?(?!\d)|[?&](?:year|month"
@@ -39,7 +39,7 @@ def is_endless(url: str) -> bool:
     return len(segments) > _MAX_SEGMENTS or repeats > _MAX_REPEATS
 
 
-def barren_after(url: str, barren: int, novel: bool, this_year: int) -> int | None:
+def pages_without_new_text_after(url: str, barren: int, novel: bool, this_year: int) -> int | None:
     """The count for a link from a page, or None if the trail has run dry.
 
     A page is novel if no other page of its site has the same words, numbers aside.
@@ -49,7 +49,7 @@ def barren_after(url: str, barren: int, novel: bool, this_year: int) -> int | No
     if novel and not in_future:
         return 0
     barren += _DATED_STEP if in_future or is_dated(url) else 1
-    return barren if barren <= _MAX_BARREN else None
+    return barren if barren <= _MAX_PAGES_WITHOUT_NEW_TEXT else None
 
 
 def is_dated(url: str) -> bool:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pageshape import urls
-from pageshape.crawler.fetches import PAGE, ROBOTS, SITEMAP, Visit
+from pageshape.crawler.fetches import PAGE, ROBOTS, SITEMAP, FetchResult
 from pageshape.crawler.links import traps
-from pageshape.crawler.links.discovery import Discovery, Trail
+from pageshape.crawler.links.discovery import Discovery, LinkSource
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.politeness import Host
-from pageshape.crawler.scheduler import PATIENCE, Schedule
+from pageshape.crawler.scheduler import MAX_HOST_WAIT, Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline.extraction import NOT_MODIFIED, Capture, Source
-from pageshape.pipeline.writer import Recorder
+from pageshape.pipeline.writer import PageWriter
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Row
 
@@ -35,30 +35,30 @@ def next_interval(before: float | None, changed: bool, front: bool, settings: Cr
     return min(max(before * (0.5 if changed else 1.5), low), high)
 
 
-class Settler:
+class OutcomeHandler:
     def __init__(
         self,
-        recorder: Recorder,
-        schedule: Schedule,
+        writer: PageWriter,
+        schedule: Scheduler,
         discovery: Discovery,
         settings: CrawlSettings,
         focus: Focus | None,
     ) -> None:
-        self._store, self._recorder = recorder.store, recorder
+        self._store, self._writer = writer.store, writer
         self._schedule, self._discovery = schedule, discovery
         self._settings, self._focus = settings, focus
         self._redirects: dict[str, str] = {}  # seen lately
 
-    def is_final(self, visit: Visit) -> bool:
+    def is_final(self, visit: FetchResult) -> bool:
         """False if the URL stays due, to be tried again."""
         row = self._schedule.hosts[visit.job.host].busy[visit.job.url]
-        again = (visit.transient and (visit.retry_after or 0) <= PATIENCE) or visit.insisted
+        again = (visit.transient and (visit.retry_after or 0) <= MAX_HOST_WAIT) or visit.insisted
         return not visit.untried and not (again and row["attempts"] + 1 < MAX_ATTEMPTS)
 
-    def settle(self, visits: Sequence[Visit]) -> None:
+    def settle(self, visits: Sequence[FetchResult]) -> None:
         hosts = self._schedule.hosts
         captures: dict[str, Capture] = {}
-        finished: list[tuple[Host, Row, Visit]] = []
+        finished: list[tuple[Host, Row, FetchResult]] = []
         for visit in visits:
             host = hosts[visit.job.host]
             if visit.job.kind == ROBOTS:
@@ -78,7 +78,7 @@ class Settler:
             finished.append((host, row, visit))
             if visit.capture and visit.job.kind == PAGE:
                 captures[row["url"]] = self._vetted(visit.capture, row, visit.location)
-        changed = dict(zip(captures, self._recorder.record(list(captures.values())), strict=True))
+        changed = dict(zip(captures, self._writer.record(list(captures.values())), strict=True))
         for host, row, visit in finished:
             self._acknowledge(row, visit, changed.get(row["url"], bool(visit.listed)))
             self._follow(host, row, visit)
@@ -107,7 +107,7 @@ class Settler:
             return replace(capture, state="error", detail="redirects in a loop")
         return capture
 
-    def _after_robots(self, host: Host, visit: Visit) -> dict[str, Capture]:
+    def _after_robots(self, host: Host, visit: FetchResult) -> dict[str, Capture]:
         if host.down:  # no page may be asked for, so the one at the front stands for them
             seeds = [url for url in self._schedule.scope.seeds if urls.origin(url) == host.origin]
             state = visit.capture.state if visit.capture else "error"
@@ -127,9 +127,9 @@ class Settler:
         seed = self._schedule.scope.roots.get(host.root)
         ours = seed is not None and (seed.scope != "web" or urls.site_of(host.origin) == host.root)
         if self._settings.sitemaps and ours and seed and seed.depth is None:
-            self._discovery.add(Trail(host.root, "", 1, SITEMAP), [(url, "") for url in found], now)
+            self._discovery.add(LinkSource(host.root, "", 1, SITEMAP), [(url, "") for url in found], now)
 
-    def _acknowledge(self, row: Row, visit: Visit, changed: bool) -> None:
+    def _acknowledge(self, row: Row, visit: FetchResult, changed: bool) -> None:
         front = row["depth"] == 0 or (row["kind"] == SITEMAP and bool(visit.listed))
         interval = next_interval(row["interval"], changed, front, self._settings)
         values: dict[str, object] = {"interval": interval, "attempts": 0}
@@ -139,24 +139,24 @@ class Settler:
         )
         values["due_at"] = visit.at + (self._settings.min_interval if soon else interval)
         if visit.retry_after:
-            values["due_at"] = visit.at + max(visit.retry_after, PATIENCE)
+            values["due_at"] = visit.at + max(visit.retry_after, MAX_HOST_WAIT)
         state = visit.capture.state if visit.capture else "ok"
         if state != NOT_MODIFIED and visit.status != 304:
             keep = state == "ok"
             values |= {"etag": visit.etag if keep else None, "modified": visit.modified if keep else None}
         frontier.update(self._store, "frontier", row["id"], values)
 
-    def _follow(self, host: Host, row: Row, visit: Visit) -> None:
+    def _follow(self, host: Host, row: Row, visit: FetchResult) -> None:
         add, url, capture = self._discovery.add, row["url"], visit.capture
         if host.root not in self._schedule.scope.roots:
             return
-        here = Trail(host.root, url, row["depth"], row["kind"], row["barren"], novel=not row["barren"])
+        here = LinkSource(host.root, url, row["depth"], row["kind"], row["barren"], novel=not row["barren"])
         if visit.location and row["hops"] < traps.MAX_REDIRECTS:
             if row["depth"] == 0:
                 self._seed_moved(host.root, visit.location)
             add(replace(here, hops=row["hops"] + 1), [(visit.location, row["anchor"])], visit.at)
         elif visit.listed:
-            listed = Trail(host.root, url, row["depth"] + 1)
+            listed = LinkSource(host.root, url, row["depth"] + 1)
             add(listed, [(to, "") for to, kind in visit.listed if kind == PAGE], visit.at)
             if row["depth"] <= _MAX_SITEMAP_NESTING:
                 add(
@@ -169,7 +169,7 @@ class Settler:
             if self._focus:
                 links = self._focus.learn(row, links)
             if links:
-                alike, identical = pages.twins(
+                alike, identical = pages.count_duplicates(
                     self._store, capture.site, url, capture.wording, capture.digest
                 )
                 if identical < traps.MAX_IDENTICAL:

@@ -10,7 +10,7 @@ from pageshape.store import events, observations, pages, sites
 from pageshape.store.connection import Row, Store
 
 _FAILURES = 2  # in a row
-_WITNESSES = 3  # failing pages, unless one is the entry page or none is left
+_MIN_PAGES = 3  # failing pages, unless one is the entry page or none is left
 _NOT_FAILURES = ("ok", "redirect", "disallowed")
 
 
@@ -33,7 +33,7 @@ def check(store: Store, page: Row, history: Sequence[Row]) -> int:
     states = sites.states_since(store, site, began)
     failing = sum(count for state, count in states.items() if state not in _NOT_FAILURES)
     if states.get("ok") or not (
-        page["is_entry"] or failing >= _WITNESSES or not sites.count_pages(store, site, 1)
+        page["is_entry"] or failing >= _MIN_PAGES or not sites.count_pages(store, site, 1)
     ):
         return 0
     serves = list(dict.fromkeys(capture["detail"] or capture["state"] for capture in failures))

@@ -22,7 +22,7 @@ from pageshape.times import DAY, from_iso
 JUMP = 0.35
 _MEMORY = 6  # earlier captures that the new layout must be unlike
 _CONFIRMING = 2  # captures that must show it
-_WITNESSES = 3  # pages, unless one is the entry page or the site has few
+_MIN_PAGES = 3  # pages, unless one is the entry page or the site has few
 _ROLLOUT = 7 * DAY
 _EXAMPLES = 5
 
@@ -42,8 +42,8 @@ def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
         start = max(0, index - _MEMORY)
         before, after = layouts[start:index], layouts[index : index + _CONFIRMING]
         distance = min(1 - float(layout.similarities(new, before).max()) for new in after)
-        restless = float(np.median(steps[start : index - 1])) if index - start > 3 else 0.0
-        if distance >= JUMP + restless and steps[index] < distance / 2:
+        usual_step = float(np.median(steps[start : index - 1])) if index - start > 3 else 0.0
+        if distance >= JUMP + usual_step and steps[index] < distance / 2:
             return Jump(index, distance)
     return None
 
@@ -68,7 +68,7 @@ def check(store: Store, page: Row, history: Sequence[Row], whole: bool) -> int:
     while jump := find_jump(layouts[start:], 1 if whole else len(layouts) - start - _CONFIRMING):
         start += jump.index
         observations.save_state(store, key, {"since": [captures[start]["fetched_at"], captures[start]["id"]]})
-        witness = {
+        change = {
             "url": page["url"],
             "template": page["template"],
             "last_old_at": captures[start - 1]["fetched_at"],
@@ -79,58 +79,58 @@ def check(store: Store, page: Row, history: Sequence[Row], whole: bool) -> int:
             "capture_before": sources[start - 1]["id"],
             "capture_after": sources[start]["id"],
         }
-        raised += _report(store, page, witness, captures[start + _CONFIRMING - 1]["fetched_at"])
+        raised += _report(store, page, change, captures[start + _CONFIRMING - 1]["fetched_at"])
     return raised
 
 
 def _together(one: dict[str, Any], other: dict[str, Any]) -> bool:
     """Whether two pages could have changed in one rollout, given when each was seen."""
-    latest_old = max(from_iso(witness["last_old_at"]) for witness in (one, other))
-    earliest_new = min(from_iso(witness["began_at"]) for witness in (one, other))
+    latest_old = max(from_iso(change["last_old_at"]) for change in (one, other))
+    earliest_new = min(from_iso(change["began_at"]) for change in (one, other))
     return latest_old < earliest_new + _ROLLOUT and (
         one["url"] != other["url"] or one["began_at"] == other["began_at"]
     )
 
 
-def _report(store: Store, page: Row, witness: dict[str, Any], now: str) -> int:
+def _report(store: Store, page: Row, change: dict[str, Any], now: str) -> int:
     site = page["site"]
     for event in reversed(events.listed(store, site=site)):
-        if event.kind == "redesign" and _together(event.details["examples"][0], witness):
-            examples = [*event.details["examples"], witness][:_EXAMPLES]
+        if event.kind == "redesign" and _together(event.details["examples"][0], change):
+            examples = [*event.details["examples"], change][:_EXAMPLES]
             more = {"pages": event.details["pages"] + 1, "examples": examples}
             events.set_details(store, event.id, event.details | more)
             return 0
     key = f"redesign {site}"
     waiting = observations.state(store, key).get("pages", [])
-    group = [witness, *(one for one in waiting if _together(one, witness))]
-    agreeing = sum(one["template"] == witness["template"] for one in group)
-    if not page["is_entry"] and agreeing < _quorum(store, site):
-        observations.save_state(store, key, {"pages": [*waiting, witness][-50:]})
+    group = [change, *(one for one in waiting if _together(one, change))]
+    agreeing = sum(one["template"] == change["template"] for one in group)
+    if not page["is_entry"] and agreeing < _pages_needed(store, site):
+        observations.save_state(store, key, {"pages": [*waiting, change][-50:]})
         return 0
     observations.save_state(store, key, {})
-    events.add(store, _event(site, group, _moved_tags(store, page, witness), now))
+    events.add(store, _event(site, group, _moved_tags(store, page, change), now))
     return 1
 
 
-def _quorum(store: Store, site: str) -> int:
-    """Only a page that has been seen again can bear witness."""
-    return min(_WITNESSES, (sites.count_revisited(store, site, 2 * _WITNESSES) + 1) // 2)
+def _pages_needed(store: Store, site: str) -> int:
+    """Only a page that has been seen again can show a change."""
+    return min(_MIN_PAGES, (sites.count_revisited(store, site, 2 * _MIN_PAGES) + 1) // 2)
 
 
 def _event(site: str, group: list[dict[str, Any]], moved: list[dict[str, Any]], now: str) -> Event:
-    witness = group[0]
+    change = group[0]
     tags = ", ".join("<{tag}> {before:.0f}% → {after:.0f}%".format(**tag) for tag in moved[:3])
-    amount = f"distance {witness['distance']:.2f}" + f": {tags}" * bool(tags)
-    before, after = witness["category_before"], witness["category_after"]
+    amount = f"distance {change['distance']:.2f}" + f": {tags}" * bool(tags)
+    before, after = change["category_before"], change["category_after"]
     became = f"; {before} became {after}" * (before != after)
-    summary = f"{site} changed layout ({amount}){became}; see {witness['url']}"
+    summary = f"{site} changed layout ({amount}){became}; see {change['url']}"
     details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
     began = min(one["began_at"] for one in group)
     return Event(0, "redesign", after, site, began, now, summary, False, details)
 
 
-def _moved_tags(store: Store, page: Row, witness: dict[str, Any]) -> list[dict[str, Any]]:
-    before, after = (pages.sketch(store, witness[f"capture_{side}"]) for side in ("before", "after"))
+def _moved_tags(store: Store, page: Row, change: dict[str, Any]) -> list[dict[str, Any]]:
+    before, after = (pages.sketch(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
         return []
     old = unpack_skeleton(before).frequencies
