@@ -20,7 +20,7 @@ from scripts.starter import CORPUS, corpus_sources
 
 
 def accuracy(model: PageClassifier, pages: Sequence[LabelledPage], method: str = "default") -> float:
-    return float(np.mean([model._assess(p.example, method).category == p.label for p in pages]))
+    return float(np.mean([model.assess_one(p.example, method).category == p.label for p in pages]))
 
 
 def methods() -> None:
@@ -42,7 +42,7 @@ def methods() -> None:
     without = []
     for training, test in split_by_site(types, 5):
         model = train(training)
-        model._stacker.weights[1] = 0
+        model.state.stacker.weights[1] = 0
         without.append(accuracy(model, test))
     print(f"types, without the TFDA term: accuracy {np.mean(without):.3f}")
 
@@ -55,14 +55,14 @@ def new_categories() -> None:
         for label in sorted({page.label for page in training}):
             model = train([page for page in training if page.label != label])
             for page in test:
-                unsure[page.label == label].append(model._assess(page.example).unsure)
+                unsure[page.label == label].append(model.assess_one(page.example).unsure)
             lessons = random.Random(fold).sample([p for p in training if p.label == label], 10)
-            model._learn_all([(page.example, label) for page in lessons])
+            model.learn_all([(page.example, label) for page in lessons])
             for page in lessons:
-                model._insist(page.example, label)
+                model.fit_until_correct(page.example, label)
             tally = counts.setdefault(label, Counter())
             for page in test:
-                chosen = model._assess(page.example).category == label
+                chosen = model.assess_one(page.example).category == label
                 tally.update(chosen=chosen, true=page.label == label, both=chosen and page.label == label)
     scores = {label: round(2 * c["both"] / (c["chosen"] + c["true"]), 2) for label, c in counts.items()}
     print(f"taught from 10 pages: mean F1 {np.mean(list(scores.values())):.3f} {scores}")
@@ -90,7 +90,7 @@ def suggestions() -> None:
                 chosen = list(range(20))
                 if way == "suggested":
                     model = train(known)
-                    predictions = [model._assess(page.example) for page in pool]
+                    predictions = [model.assess_one(page.example) for page in pool]
                     doubt = [1 - v.confidence + 0.1 * v.unsure for v in predictions]
                     chosen = pick_varied(doubt, [layouts[id(p)] for p in pool], [p.site for p in pool], 20)
                 known += [pool[i] for i in chosen]
@@ -123,11 +123,13 @@ def shifting_stream() -> None:
                 tags[(tags == TAG_ID[before]) & (rng.random(len(tags)) < step / len(second))] = TAG_ID[after]
             example = to_example(replace(old, skeleton=replace(old.skeleton, tags=tags)))
             for name, model in models.items():
-                prediction = model._assess(example)
+                prediction = model.assess_one(example)
                 right[name] += prediction.category == second[index].label
-                right[f"{name}, tfda alone"] += model._assess(example, "tfda").category == second[index].label
+                right[f"{name}, tfda alone"] += (
+                    model.assess_one(example, "tfda").category == second[index].label
+                )
                 if name == "adapting" and not prediction.unsure and prediction.confidence >= ADAPT_ABOVE:
-                    model._adapt(example.frequencies, prediction.category)
+                    model.adapt_one(example, prediction.category)
     print("on a shifting stream:", {name: round(count / len(pages), 3) for name, count in right.items()})
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from pageshape.classifier.evaluation import LabelledPage
-from pageshape.features.extraction import Extraction, extract
 from pageshape.loading import read_all
 from pageshape.pipeline.extraction import Capture
+from pageshape.pipeline.page import Extraction, extract
 from pageshape.readers.targets import expand
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source

@@ -36,7 +36,7 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
         writer = PageWriter(ModelStore(store, time.time))
-        fixed = dict(writer.model_store.sync()._labelled)
+        fixed = dict(writer.model_store.sync().state.labelled)
         timed = [replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
             writer.record(timed[start : start + 64])

@@ -63,7 +63,7 @@ def manuals() -> None:
     for quarter in range(4):
         model, mixes = serialization.load(_without(quarter)), dict[str, np.ndarray]()
         for source, page, _ in _held_out(quarter):
-            prediction = model._assess(page.example)
+            prediction = model.assess_one(page.example)
             if source.site in mixes:
                 plain.append(prediction.category == page.label)
                 helped.append(
@@ -91,7 +91,7 @@ def unseen_sites() -> None:
                 *["not English"] * (language not in ("", "en")),
             ]
             for name in names:
-                groups.setdefault(name, []).append(model._assess(page.example).category == page.label)
+                groups.setdefault(name, []).append(model.assess_one(page.example).category == page.label)
     print(
         "recall on unseen sites:",
         {name: (round(float(np.mean(hits)), 2), len(hits)) for name, hits in sorted(groups.items())},
@@ -107,7 +107,7 @@ def poisoning() -> None:
     test = [page for _, page, _ in _held_out(0)]
     with database(_without(0), sources) as db:
         before, after = serialization.load(_without(0)), db._model_store().sync()
-        moved = np.abs(after._profile("documentation").mean - before._profile("documentation").mean).sum()
+        moved = np.abs(after.profile("documentation").mean - before.profile("documentation").mean).sum()
         print(f"after {db.status().pages} unlabelled manual pages: the profile moved {moved:.1f}"
         " points;"
               f" accuracy {accuracy(before, test):.4f} -> {accuracy(after, test):.4f}")  # fmt: skip

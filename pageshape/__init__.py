@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pageshape.crawler.addon import Addon
     from pageshape.database import Database
     from pageshape.evaluation import evaluate, neighbour_test
-    from pageshape.features.extraction import extract
+    from pageshape.pipeline.page import extract
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _HOMES = {
     "Database": "database",
     "PageClassifier": "classifier.learner",
     "evaluate": "evaluation",
-    "extract": "features.extraction",
+    "extract": "pipeline.page",
     "neighbour_test": "evaluation",
 }
 

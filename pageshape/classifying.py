@@ -34,7 +34,7 @@ def classify(
     model: PageClassifier, store: Store | None, targets: Iterable[Target], method: str, explain: bool
 ) -> Iterator[Classification]:
     check_methods([method])
-    if not model._labelled:
+    if not model.categories:
         raise PageshapeError("the model has no categories yet; teach it with `pageshape learn CATEGORY PAGE`")
     return (
         _classify(model, store, capture, method, explain)
@@ -49,7 +49,7 @@ def _classify(
     if capture.example is None:
         capture.warn()
         return Classification(url, capture.state, detail=capture.detail)
-    prediction = model._assess(capture.example, method)
+    prediction = model.assess_one(capture.example, method)
     label = models.label_of(store, capture.source.url) if store and method == "default" else None
     labelled = label is not None and label["category"] in prediction.categories
     chosen = prediction.categories.index(label["category"]) if label and labelled else prediction.nearest

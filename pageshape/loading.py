@@ -11,8 +11,8 @@ from typing import Protocol
 
 from pageshape.classifier.vectors import to_example
 from pageshape.errors import PageshapeError
-from pageshape.features.extraction import SearchText
 from pageshape.features.page import PageFeatures
+from pageshape.features.text import SearchText
 from pageshape.pipeline.extraction import Capture, Purpose, Source, shape_of
 from pageshape.readers.formats.html import MISSING, Item, read_items
 from pageshape.store import pages

@@ -31,7 +31,7 @@ def test_accuracy_and_calibration_hold_their_floors(collection, passes, floor, f
     results = []
     for training, test in split_by_site(data.labelled_pages(collection), 5):
         model = train(training, passes)
-        results += [(page.label, model._assess(page.example)) for page in test]
+        results += [(page.label, model.assess_one(page.example)) for page in test]
     result = score("default", results, 5, [])
     assert result.accuracy >= floor and result.macro_f1 >= f1_floor
     assert result.confident_accuracy >= 0.95 and result.calibration_error <= 0.06

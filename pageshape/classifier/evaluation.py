@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pageshape.classifier.learner import PageClassifier, Prediction
+from pageshape.classifier.learner import PageClassifier
+from pageshape.classifier.prediction import Prediction
 from pageshape.classifier.vectors import Example
 from pageshape.errors import PageshapeError
 from pageshape.features.arrays import hash_text
@@ -53,7 +54,7 @@ def train(pages: Sequence[LabelledPage], passes: int = 3) -> PageClassifier:
     """With one pass, each page is seen once, in shuffled order, and nothing is known ahead."""
     model = PageClassifier()
     if passes > 1:
-        model._learn_all([(page.example, page.label) for page in pages], passes)
+        model.learn_all([(page.example, page.label) for page in pages], passes)
     else:
         for page in _shuffled(pages):
             model.learn_one(page.example, page.label)
@@ -72,7 +73,7 @@ def cross_validate(
     for training, test in split_by_site(pages, folds):
         model = train(training, passes)
         for method in methods:
-            results[method] += [(page.label, model._assess(page.example, method)) for page in test]
+            results[method] += [(page.label, model.assess_one(page.example, method)) for page in test]
         used += 1
         say(f"tested fold {used}")
     say("drawing the learning curve")
@@ -128,7 +129,7 @@ def learning_curves(
     for group in by_site.values():
         for method in methods:
             right[method] += [
-                bool(model._labelled) and model._assess(page.example, method).category == page.label
+                bool(model.categories) and model.assess_one(page.example, method).category == page.label
                 for page in group
             ]
         for page in group:

@@ -6,29 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pageshape.classifier.learner import PageClassifier, Prediction
-from pageshape.classifier.vectors import BLOCKS, Example, term_ids, to_example
+from pageshape.classifier.learner import PageClassifier
+from pageshape.classifier.prediction import Prediction
+from pageshape.classifier.vectors import Example, term_ids, to_example
 from pageshape.features.arrays import TERM_MASK, Floats, hash_text
+from pageshape.features.blocks import BLOCKS
 from pageshape.features.page import PageFeatures
 from pageshape.features.signals import url_tokens
 from pageshape.features.tags import TAGS
 from pageshape.features.words import to_terms
-
-_SOURCES = {
-    "nesting": "how its tags nest",
-    "main_names": "its class names",
-    "names": "its class names",
-    "declared": "its metadata",
-    "content": "its words",
-    "main": "its words",
-    "lead": "its title",
-    "heading": "its headings",
-    "control": "its links and buttons",
-    "phrases": "its short labels",
-    "links": "where its links lead",
-    "url": "its URL",
-    "url_grams": "its URL",
-}
 
 
 def explain(
@@ -50,12 +36,12 @@ def explain(
     example = to_example(page)
     tags = _deciding_tags(model, example.frequencies, best, second)
     if method in ("tfda", "papers"):  # the learned terms had no say
-        return lines + [f"Deciding tags: {', '.join(tags)}."] * bool(tags)
+        return [*lines, f"Deciding tags: {', '.join(tags)}."] if tags else lines
     sparse, dense = _evidence(model, example, best, second)
     by_source = {"its layout measures": float(dense.sum())}
     for block, total in zip(BLOCKS, np.bincount(example.blocks, sparse, len(BLOCKS)), strict=True):
-        by_source[_SOURCES[block]] = by_source.get(_SOURCES[block], 0) + total
-    scores = model._vocabulary.standardised(example)
+        by_source[block.meaning] = by_source.get(block.meaning, 0) + total
+    scores = model.state.vocabulary.standardised(example)
     measures = {
         f"{'high' if score > 0 else 'low'} {name.replace('_', ' ')} ({page.measures[name]:g})": push
         for name, score, push in zip(example.measures, scores, dense, strict=False)
@@ -74,9 +60,9 @@ def explain(
 
 def _evidence(model: PageClassifier, example: Example, best: str, second: str) -> tuple[Floats, Floats]:
     """How far each term, and each dense feature, pushes towards `best` and away from `second`."""
-    margins, sparse, dense = model._margins, np.zeros(len(example.ids)), []
-    alpha = model._shares()[0]
-    for half, share in zip(model._vocabulary.vectors(example), (alpha, 1 - alpha), strict=True):
+    margins, sparse, dense = model.state.margins, np.zeros(len(example.ids)), []
+    alpha = model.structure_weight
+    for half, share in zip(model.state.vocabulary.vectors(example), (alpha, 1 - alpha), strict=True):
         scores = margins.scores(half)
         ours, theirs = (
             np.argmax(np.where([owner == name for owner in margins.owners], scores, -np.inf))
@@ -95,8 +81,8 @@ def _by_word(page: PageFeatures, example: Example, pushes: Floats, words: Sequen
     words = [word for word in words if len(word) > 1]
     distinct = dict(zip(to_terms(list(words), page.language).tolist(), words, strict=True))
     in_url = {hash_text(word) & TERM_MASK: word for word in url_tokens(page.url) if word.isalpha()}
-    for block in ("content", "main", "lead", "heading", "control", "url"):
-        named = in_url if block == "url" else distinct
+    for block in (block for block in BLOCKS if block.is_text or block.name == "url"):
+        named = distinct if block.is_text else in_url
         ids = term_ids(block, np.array(list(named), np.int64)).tolist()
         for word, term in zip(named.values(), ids, strict=True):
             found[f'"{word}"'] = found.get(f'"{word}"', 0) + by_id.get(term, 0)
@@ -104,7 +90,7 @@ def _by_word(page: PageFeatures, example: Example, pushes: Floats, words: Sequen
 
 
 def _deciding_tags(model: PageClassifier, page: Floats, best: str, second: str) -> list[str]:
-    ours, theirs = model._profile(best), model._profile(second)
+    ours, theirs = model.profile(best), model.profile(second)
     gains = (page - theirs.mean) ** 2 * theirs.tfda_weights - (page - ours.mean) ** 2 * ours.tfda_weights
     nearer = np.abs(page - ours.mean) < np.abs(page - theirs.mean)
 

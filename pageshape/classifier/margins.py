@@ -9,7 +9,6 @@ import numpy as np
 from pageshape.classifier.vectors import Vector
 from pageshape.features.arrays import Array, Floats
 
-_REGULARISATION = 6.0
 _STRUCTURE_SHARE = 0.35
 _JOINT = 0.3
 _OVERSHOOT = 0.4  # a score past the margin is pulled back a little, which steadies calibration
@@ -52,21 +51,24 @@ class Margins:
         np.maximum.at(best, [categories.index(owner) for owner in self.owners], scores)
         return best
 
-    def update(self, halves: tuple[Vector, Vector], label: Hashable, importance: float) -> None:
-        """Each half answers partly for its own score, so that it can also stand alone."""
+    def update(self, halves: tuple[Vector, Vector], label: Hashable, C: float, importance: float) -> None:
+        """One AROW step. `importance` multiplies `C` for the label's own prototype.
+
+        Each half answers partly for its own score, so that it can also stand alone.
+        """
         weights = [self.weights.take(half.rows, 0) for half in halves]
         alone = [half.values @ taken for half, taken in zip(halves, weights, strict=True)]
         joint = _STRUCTURE_SHARE * alone[0] + (1 - _STRUCTURE_SHARE) * alone[1]
         own = np.array([owner == label for owner in self.owners])
         signs = np.where(own, 0.0, -1.0)
         signs[np.argmax(np.where(own, joint, -np.inf))] = 1.0
-        caution = _REGULARISATION / np.where(own, importance, 1.0)
-        gain = (np.abs(signs) / caution).astype(np.float32)
+        regulariser = 1 / (C * np.where(own, importance, 1.0))
+        gain = (np.abs(signs) / regulariser).astype(np.float32)
         for half, taken, score in zip(halves, weights, alone, strict=True):
             loss = 1 - signs * (_JOINT * joint + (1 - _JOINT) * score)
             loss = np.where(loss > 0, loss, _OVERSHOOT * loss)
             precision = self.precision.take(half.rows, 0)
             direction = half.values[:, None] / (1 + precision)
-            step = signs * loss / (half.values @ direction + caution)
+            step = signs * loss / (half.values @ direction + regulariser)
             self.weights[half.rows] = taken + direction * step.astype(np.float32)
             self.precision[half.rows] = precision + (half.values**2)[:, None] * gain

@@ -12,9 +12,6 @@ from pageshape.features.tags import TAGS
 from pageshape.records import Category
 from pageshape.similarity import tfda
 
-# Self-assigned pages fade by this factor at each new one, so about the last 300 count.
-FADING = 1 - 1 / 300
-
 
 @dataclass(frozen=True, eq=False)
 class Moments:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import zlib
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.profiles import Moments
+from pageshape.classifier.vectors import Vocabulary
+from pageshape.errors import UsageError
 from pageshape.features.arrays import Array, pack, unpack
 
 # Raise this when features or vectors change meaning. Saved models then count as outdated, and
@@ -18,6 +20,31 @@ from pageshape.features.arrays import Array, pack, unpack
 FORMAT = 1
 _MAGIC = b"pageshape model\n"
 _COMPACT_MIN_PAGES = 4
+# What a file was trained with if its header does not say.
+_FORMAT_1: dict[str, dict[str, Any]] = {
+    "parameters": {
+        "C": 1 / 6,
+        "n_components": 384,
+        "min_labels": 30,
+        "fading_factor": 1 / 300,
+        "unsure_below": 0.5,
+    },
+    "blocks": {
+        "nesting": 0.7,
+        "main_names": 1.0,
+        "names": 0.8,
+        "declared": 0.5,
+        "content": 1.0,
+        "main": 1.0,
+        "lead": 1.5,
+        "heading": 0.3,
+        "control": 1.0,
+        "phrases": 1.0,
+        "links": 0.5,
+        "url": 0.9,
+        "url_grams": 0.4,
+    },
+}
 
 
 class DamagedModelError(ValueError):
@@ -26,11 +53,14 @@ class DamagedModelError(ValueError):
 
 def dump(model: PageClassifier, compact: bool = False) -> bytes:
     """Save exactly; or, for shipping, without rare terms and at lower precision."""
-    vocabulary, margins = model._vocabulary, model._margins
+    vocabulary, margins = model.state.vocabulary, model.state.margins
     ids = np.flatnonzero(vocabulary.row)
     seen = np.flatnonzero(vocabulary.seen)
     if compact:  # dense features have rows and no document frequency
-        ids = ids[(vocabulary.seen[ids] >= _COMPACT_MIN_PAGES) | np.isin(ids, vocabulary.dense_ids())]
+        ids = ids[
+            (vocabulary.seen[ids] >= _COMPACT_MIN_PAGES)
+            | np.isin(ids, vocabulary.dense_ids(tuple(vocabulary.scales)))
+        ]
         seen = np.intersect1d(seen, ids)
     rows = np.concatenate(([0], vocabulary.row[ids]))
 
@@ -40,12 +70,14 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
             kept = ((kept.astype(np.float16).view(np.uint16) + 32) & 0xFFC0).view(np.float16)
         return kept
 
-    names = list(model._labelled)
-    sketches = [model._memory.sketches[name] for name in names]
+    names = list(model.state.labelled)
+    sketches = [model.state.memory.sketches[name] for name in names]
     header = {
         "format": FORMAT,
+        "parameters": {name: getattr(model, name) for name in _FORMAT_1["parameters"]},
+        "blocks": vocabulary.block_weights,
         "categories": names,
-        "born": [model._born[name] for name in names],
+        "born": [model.state.pages_before[name] for name in names],
         "owners": margins.owners,
         "sketches": list(map(len, sketches)),
         "pages": vocabulary.pages,
@@ -58,9 +90,9 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
         "seen": vocabulary.seen[seen],
         "weights": table(margins.weights),
         "precision": table(margins.precision),
-        "centroids": table(model._centroids.sums),
-        "profiles": np.array([model._labelled[name].to_row() for name in names]),
-        "mix": model._stacker.weights,
+        "centroids": table(model.state.centroids.sums),
+        "profiles": np.array([model.state.labelled[name].to_row() for name in names]),
+        "mix": model.state.stacker.weights,
         "memory": np.array([one for kept in sketches for one in kept], np.int8),
     }
     return _MAGIC + pack(header, arrays, level=9 if compact else 1)
@@ -73,10 +105,12 @@ def load(data: bytes) -> PageClassifier:
         header, arrays = unpack(data[len(_MAGIC) :], widen=False)
         if header["format"] != FORMAT:
             raise ValueError(f"it has format {header['format']}, and this release reads {FORMAT}")
-        model, names = PageClassifier(), header["categories"]
-        model._labelled = dict(zip(names, map(Moments.from_row, arrays["profiles"]), strict=True))
-        model._born = dict(zip(names, header["born"], strict=True))
-        vocabulary, margins = model._vocabulary, model._margins
+        header = _FORMAT_1 | header
+        model, names = PageClassifier(**header["parameters"]), header["categories"]
+        model.state.vocabulary = Vocabulary(model.n_components, header["blocks"])
+        model.state.labelled = dict(zip(names, map(Moments.from_row, arrays["profiles"]), strict=True))
+        model.state.pages_before = dict(zip(names, header["born"], strict=True))
+        vocabulary, margins = model.state.vocabulary, model.state.margins
         vocabulary.pages, vocabulary.scales = header["pages"], header["scales"]
         vocabulary.languages.update(header["languages"])
         vocabulary.assign_rows(np.cumsum(arrays["ids"], dtype=np.int64))
@@ -85,12 +119,12 @@ def load(data: bytes) -> PageClassifier:
         margins.weights, margins.precision, sums = (
             np.ascontiguousarray(arrays[name].T, np.float32) for name in ("weights", "precision", "centroids")
         )
-        model._centroids = Centroids(sums)
-        model._stacker.resume(arrays["mix"], vocabulary.pages)
+        model.state.centroids = Centroids(sums)
+        model.state.stacker.resume(arrays["mix"], vocabulary.pages)
         sketches = iter(arrays["memory"].astype(np.int8))
         for name, count in zip(names, header["sketches"], strict=True):
-            model._memory.sketches[name] = [next(sketches) for _ in range(count)]
-    except (ValueError, KeyError, IndexError, TypeError, StopIteration, zlib.error) as error:
+            model.state.memory.sketches[name] = [next(sketches) for _ in range(count)]
+    except (ValueError, KeyError, IndexError, TypeError, StopIteration, UsageError) as error:
         raise DamagedModelError(f"the model cannot be read: {error}") from None
     return model
 

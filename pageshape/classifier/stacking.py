@@ -35,6 +35,19 @@ class Stacker:
         self._results: deque[Floats] = deque(maxlen=_WINDOW)
         self._pending = 0
 
+    @property
+    def sharpness(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def alpha(self) -> float:
+        return float(self.weights[:2].sum() / self.weights.sum())
+
+    def halves(self, terms: Floats) -> tuple[Floats, Floats]:
+        """The structure distances and the content distances: each a weighted mean of its two terms."""
+        structure, content = np.split(self.weights, 2)
+        return structure / structure.sum() @ terms[:2], content / content.sum() @ terms[2:]
+
     def record(self, terms: Floats, truth: int) -> None:
         """`terms` holds a row for each term and a column for each category."""
         self._results.append((terms - terms[:, truth : truth + 1]).T)

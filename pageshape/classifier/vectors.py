@@ -10,51 +10,46 @@ from typing import Any
 
 import numpy as np
 
-from pageshape.features import signals
 from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
+from pageshape.features.blocks import BLOCKS
+from pageshape.features.declarations import Block, Half, Transform
+from pageshape.features.measures import MEASURES
 from pageshape.features.page import PageFeatures
+from pageshape.features.signals import Bag
 from pageshape.features.tags import TAGS
-from pageshape.features.text import LEARNED_FIELDS
 
-# Each block is scaled to this squared length. Structure comes first.
-STRUCTURE_BLOCKS = {"nesting": 0.7, "main_names": 1.0, "names": 0.8, "declared": 0.5}
-CONTENT_BLOCKS = {
-    "content": 1.0,
-    "main": 1.0,
-    "lead": 1.5,
-    "heading": 0.3,
-    "control": 1.0,
-    "phrases": 1.0,
-    "links": 0.5,
-    "url": 0.9,
-    "url_grams": 0.4,
-}
-BLOCKS = {**STRUCTURE_BLOCKS, **CONTENT_BLOCKS}
-MEASURES_LENGTH = 1.3
-N_COMPONENTS = 384  # random Fourier features: they let a linear learner bend around the measures
-COMPONENTS_LENGTH = 1.5
+# Squared lengths of the dense parts of the structure vector, beside the blocks' weights.
+_MEASURES_WEIGHT = 1.3
+_COMPONENTS_WEIGHT = 1.5
 _BIAS = 0.55
-_BLOCK_LENGTHS = np.sqrt(list(BLOCKS.values()))
-_FIRST_URL_BLOCK = list(BLOCKS).index("url")
+# Salts of the dense features. Those of the blocks count up from 0.
+_MEASURE_SALT, _COMPONENT_SALT, _STRUCTURE_BIAS_SALT, _PHASE_SALT, _CONTENT_BIAS_SALT = range(101, 106)
 _ALL_TERMS_UNTIL = 50  # pages; after that a term must have been seen twice to be learned
 _SPACE = TERM_MASK + 1
+
+_SALTS = np.array([block.salt for block in BLOCKS])
+_IS_URL = np.array([block.is_url for block in BLOCKS])
+_IS_TEXT = np.array([block.is_text for block in BLOCKS])
+_STRUCTURE_BLOCKS = sum(block.half is Half.STRUCTURE for block in BLOCKS)
+_NO_TERMS = np.zeros(0, np.int64)
+_CONTENT_BIAS_ID = hash_ints(np.zeros(1), _CONTENT_BIAS_SALT) & TERM_MASK
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
     """A page as the learner reads it, before any scaling that depends on other pages."""
 
-    ids: Array  # in block order
+    ids: Array  # of its terms, block by block
     counts: Array  # sublinear
-    blocks: Array
+    blocks: Array  # for each term, its block's position in BLOCKS
     measures: tuple[str, ...]
-    values: Floats
+    values: Floats  # of the measures, transformed
     frequencies: Floats
     language: str = ""
 
     def without_url(self) -> Example:
-        end = int(np.searchsorted(self.blocks, _FIRST_URL_BLOCK))
-        return replace(self, ids=self.ids[:end], counts=self.counts[:end], blocks=self.blocks[:end])
+        kept = ~_IS_URL[self.blocks]
+        return replace(self, ids=self.ids[kept], counts=self.counts[kept], blocks=self.blocks[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +59,14 @@ class Vector:
     values: Array
     kept: Array  # which of the example's terms these are; the dense entries follow them
 
+    def text_part(self, example: Example) -> Vector:
+        """Only the entries that are words of the page."""
+        chosen = np.flatnonzero(_IS_TEXT[example.blocks[self.kept]])
+        return Vector(self.ids[chosen], self.rows[chosen], self.values[chosen], self.kept[chosen])
 
-def term_ids(block: str, terms: Array) -> Ints:
-    return hash_ints(terms, list(BLOCKS).index(block)) & TERM_MASK
+
+def term_ids(block: Block, terms: Array) -> Ints:
+    return hash_ints(terms, block.salt) & TERM_MASK
 
 
 def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
@@ -75,54 +75,57 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
         return x
     if not isinstance(x, PageFeatures):
         named = dict(sorted((str(name), float(value)) for name, value in x.items()))
-        none = np.zeros(0, np.int64)
         values = np.array(list(named.values()))
-        return Example(none, none, none, tuple(named), values, np.zeros(len(TAGS)))
-    tags = x.skeleton.tags
-    tokens = signals.url_tokens(x.url)
-    path = f"/{x.url.split('/', 3)[-1][:100].lower()}$" if tokens else ""
-    bags = {
-        **x.bags,
-        **{name: x.terms.field(name) for name in LEARNED_FIELDS},
-        "nesting": signals.bag(tags[x.skeleton.parents] * 256 + tags),
-        "url": signals.bag_of(tokens),
-        "url_grams": signals.bag_of(path[i : i + 4] for i in range(len(path) - 3)),
-    }
-    terms, counts = zip(*(bags[name] for name in BLOCKS), strict=True)
+        return Example(_NO_TERMS, _NO_TERMS, _NO_TERMS, tuple(named), values, np.zeros(len(TAGS)))
+    terms, counts = zip(*(_bag(block, x) for block in BLOCKS), strict=True)
     blocks = np.repeat(np.arange(len(BLOCKS), dtype=np.int8), list(map(len, terms)))
-    ids = (hash_ints(np.concatenate(terms), blocks) & TERM_MASK).astype(np.int32)
+    ids = (hash_ints(np.concatenate(terms), _SALTS[blocks]) & TERM_MASK).astype(np.int32)
     names = tuple(x.measures)
     raw = np.fromiter(x.measures.values(), float)
-    values = np.where(_is_share(names), 4 * np.sqrt(raw), np.log1p(raw))
+    values = np.where(_takes_root(names), 4 * np.sqrt(raw), np.log1p(raw))
     sublinear = 1 + np.log(np.concatenate(counts), dtype=np.float32)
     return Example(ids, sublinear, blocks, names, values, x.skeleton.frequencies, x.language)
 
 
-@lru_cache(maxsize=8)
-def _is_share(names: tuple[str, ...]) -> Array:
-    return np.array([name.endswith(("share", "density")) for name in names])
+def _bag(block: Block, page: PageFeatures) -> Bag:
+    """A block that was declared after the page was extracted is empty."""
+    return block.derive(page) if block.derive else page.bags.get(block.name, (_NO_TERMS, _NO_TERMS))
 
 
 @lru_cache(maxsize=8)
-def _dense_layout(names: tuple[str, ...]) -> tuple[Ints, Array, Array]:
-    """Ids for the measures, waves and bias; and the waves, derived from the names by hashing."""
+def _takes_root(names: tuple[str, ...]) -> Array:
+    return np.array([MEASURES[name].transform is Transform.SQRT for name in names])
+
+
+@lru_cache(maxsize=8)
+def _dense_layout(names: tuple[str, ...], n_components: int) -> tuple[Ints, Array, Array]:
+    """The ids of the measures, the components and the bias; and the components' directions and phases.
+
+    All are hashed from the measures' names, so a new measure leaves the others' as they were.
+    """
     seeds = np.array([hash_text(name) for name in names], np.int64)
-    waves = np.arange(N_COMPONENTS)
-    directions = (hash_ints(seeds[:, None], waves * 7919) & 1) * 2.0 - 1
+    components = np.arange(n_components)
+    signs = (hash_ints(seeds[:, None], components * 7919) & 1) * 2.0 - 1
+    phases = hash_ints(components, _PHASE_SALT) * (2 * np.pi / 2**31)
     ids = (
-        np.concatenate((hash_ints(seeds, 101), hash_ints(waves, 102), hash_ints(np.zeros(1), 103)))
-        & TERM_MASK
+        hash_ints(seeds, _MEASURE_SALT),
+        hash_ints(components, _COMPONENT_SALT),
+        hash_ints(np.zeros(1), _STRUCTURE_BIAS_SALT),
     )
-    return ids, directions * np.sqrt(2), hash_ints(waves, 104) * (2 * np.pi / 2**31)
-
-
-CONTENT_BIAS = hash_ints(np.zeros(1), 105) & TERM_MASK
+    return np.concatenate(ids) & TERM_MASK, signs * np.sqrt(2), phases
 
 
 class Vocabulary:
-    """Document frequencies and measure scales, learned online, and a table row for each term."""
+    """Document frequencies and measure scales, learned online, and a table row for each term.
 
-    def __init__(self) -> None:
+    `block_weights` names the blocks that the model was trained with. It ignores any declared since,
+    whose terms would only collide with those that it knows.
+    """
+
+    def __init__(self, n_components: int, block_weights: Mapping[str, float] | None = None) -> None:
+        self.n_components = n_components
+        self.block_weights = dict(block_weights or {block.name: block.weight for block in BLOCKS})
+        self._lengths = np.sqrt([self.block_weights.get(block.name, 0.0) for block in BLOCKS])
         self.pages = 0
         self.size = 1  # row 0 stands for every term that has none
         self.row = np.zeros(_SPACE, np.int32)
@@ -134,9 +137,10 @@ class Vocabulary:
     def observe(self, example: Example) -> None:
         self.pages += 1
         self.languages[example.language] += 1
-        self.seen[example.ids] += 1
-        common = self.seen[example.ids] >= (1 if self.pages <= _ALL_TERMS_UNTIL else 2)
-        ids = np.concatenate((example.ids[common], _dense_layout(example.measures)[0], CONTENT_BIAS))
+        terms = example.ids[self._lengths[example.blocks] > 0]
+        self.seen[terms] += 1
+        common = self.seen[terms] >= (1 if self.pages <= _ALL_TERMS_UNTIL else 2)
+        ids = np.concatenate((terms[common], self.dense_ids(example.measures)))
         self.assign_rows(np.unique(ids[self.row[ids] == 0]))
         for name, value in zip(example.measures, example.values.tolist(), strict=True):
             count, mean, squares = self.scales.get(name, (0, 0.0, 0.0))
@@ -152,8 +156,8 @@ class Vocabulary:
         """Whether too few pages were in this language for its words to be trusted."""
         return bool(language) and self.languages[language] < min(0.1 * self.pages, 300)
 
-    def dense_ids(self) -> Ints:
-        return np.concatenate((_dense_layout(tuple(self.scales))[0], CONTENT_BIAS))
+    def dense_ids(self, measures: tuple[str, ...]) -> Ints:
+        return np.concatenate((_dense_layout(measures, self.n_components)[0], _CONTENT_BIAS_ID))
 
     def idf(self, ids: Array) -> Floats:
         weights: Floats = np.log((1 + self.pages) / (1 + self.seen[ids])) + 1
@@ -169,18 +173,22 @@ class Vocabulary:
         return scores
 
     def vectors(self, example: Example) -> tuple[Vector, Vector]:
+        """The structure vector and the content vector: tf-idf, with each block scaled to its weight."""
         rows = self.row[example.ids]
-        kept = np.flatnonzero(rows)
+        kept = np.flatnonzero((rows > 0) & (self._lengths > 0)[example.blocks])
         blocks = example.blocks[kept]
         values = example.counts[kept] * self.idf(example.ids[kept])
         lengths = np.sqrt(np.bincount(blocks, values**2, len(BLOCKS))) + 1e-12
-        values *= (_BLOCK_LENGTHS / lengths)[blocks]
+        values *= (self._lengths / lengths)[blocks]
 
-        ids, directions, phases = _dense_layout(example.measures)
+        # Random Fourier features of the measures let a linear learner bend around them.
+        ids, directions, phases = _dense_layout(example.measures, self.n_components)
         scores = self.standardised(example) / np.sqrt(max(1, len(example.measures)))
-        waves = np.cos(scores @ directions + phases) * np.sqrt(2 * COMPONENTS_LENGTH / N_COMPONENTS)
-        dense = (scores * np.sqrt(MEASURES_LENGTH), waves, [_BIAS])
-        cut = int(np.searchsorted(blocks, len(STRUCTURE_BLOCKS)))
+        components = np.cos(scores @ directions + phases) * np.sqrt(
+            2 * _COMPONENTS_WEIGHT / self.n_components
+        )
+        dense = (scores * np.sqrt(_MEASURES_WEIGHT), components, [_BIAS])
+        cut = int(np.searchsorted(blocks, _STRUCTURE_BLOCKS))
 
         def vector(part: slice, more_ids: Array, *more: Any) -> Vector:
             all_rows = np.concatenate((rows[kept[part]], self.row[more_ids]), dtype=np.intp)
@@ -188,4 +196,4 @@ class Vocabulary:
             all_ids = np.concatenate((example.ids[kept[part]], more_ids))
             return Vector(all_ids, all_rows, all_values * (all_rows > 0), kept[part])
 
-        return vector(slice(cut), ids, *dense), vector(slice(cut, None), CONTENT_BIAS, [_BIAS])
+        return vector(slice(cut), ids, *dense), vector(slice(cut, None), _CONTENT_BIAS_ID, [_BIAS])

@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from protego import Protego
 
-from pageshape.features.extraction import forbids_following
+from pageshape.features.links import forbids_following
 from pageshape.times import DAY
 
 MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pageshape.features.arrays import Ints, Mask
-from pageshape.features.measures import Groups, layout_tables, sibling_groups
+from pageshape.features.repeats import Groups, sibling_groups
 from pageshape.features.skeleton import Role, Skeleton
+from pageshape.features.tables import layout_tables
 from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
 
 CARD_COLUMNS = 4

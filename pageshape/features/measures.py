@@ -1,276 +1,311 @@
-"""Layout features as plain numbers: traits that people query, and more for the learner."""
+"""The measures that only the learner and the junk rules read. The traits are measures too."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Ints, Mask
-from pageshape.features.parsing import Document
-from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, TAG_ID, tag_set
-from pageshape.features.text import Words
+from pageshape.features.arrays import Ints
+from pageshape.features.declarations import Measure, Transform
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.skeleton import Role
+from pageshape.features.traits import TRAITS
 from pageshape.features.words import NUMBER, STOP, to_terms
 
 # A pattern for each sign: one that starts with a fixed character is found many times faster.
 _PRICES = {sign: re.compile(rf"[{sign}](?:\s?\d|(?<=\d.)|(?<=\d\s.))") for sign in "$€£¥₹"}
 _CLOCK = re.compile(r":(?<=\d:)\d\d\b")
-_DATE_WORDS = frozenset("jan feb mar apr jun jul aug sep oct nov dec january february march april "
-    "june july august september october november december ago".split())  # fmt: skip
-_VIDEO_HOST = re.compile(r"youtube|youtu\.be|vimeo|dailymotion|wistia|brightcove|video|player")
-_NOT_A_UNIT = (INLINE & ~tag_set("a")) | tag_set("p option meta link source input svg col area")
-_BLOCKS = tag_set("table form h1 h2 h3 h4 h5 h6 ul ol center")
-_LISTS = tag_set("ul ol")
-_CELLS = tag_set("td th")
+_DATE_WORDS = """jan feb mar apr jun jul aug sep oct nov dec january february march april
+    june july august september october november december ago""".split()
 
 
-@dataclass(frozen=True)
-class Groups:
-    """Runs of like siblings: the cards, rows and posts that a template repeats."""
-
-    members: Ints
-    group: Ints  # of each member
-    sizes: Ints
-
-    def mean(self, values: Array) -> Array:
-        return np.bincount(self.group, values[self.members], len(self.sizes)) / self.sizes
-
-    def most(self, values: Array) -> Array:
-        largest = np.zeros(len(self.sizes))
-        np.maximum.at(largest, self.group, values[self.members])
-        return largest
-
-
-def sibling_groups(skeleton: Skeleton, within: Mask) -> Groups:
-    """Siblings with one tag, one first child and about one size, three or more at a time."""
-    index = np.arange(len(skeleton))
-    span = skeleton.ends - index
-    members = np.flatnonzero(within & ~_NOT_A_UNIT[skeleton.tags] & (span > 1))
-    keys = (skeleton.parents[members] * 256 + skeleton.tags[members]) * 256
-    keys += skeleton.tags[members + 1]
-    order = keys.argsort(kind="stable")
-    members, (group, sizes) = members[order], _numbered(keys[order])
-    size = np.log(span[members])
-    alike = np.abs(size - (np.bincount(group, size) / sizes)[group]) < 0.8
-    alike &= np.bincount(group, alike)[group] >= 3
-    return Groups(members[alike], *_numbered(group[alike]))
-
-
-def _numbered(ordered: Ints) -> tuple[Ints, Ints]:
-    """Which run of equal values each one is in, and the runs' sizes."""
-    group = np.zeros(len(ordered), np.int64)
-    np.cumsum(ordered[1:] != ordered[:-1], out=group[1:])
-    return group, np.bincount(group)
-
-
-def layout_tables(skeleton: Skeleton) -> Mask:
-    """Tables that arrange the page, as against tables that hold data."""
-    tables: Mask = skeleton.where("table")
-    if not tables.any():
-        return np.zeros(len(skeleton), dtype=bool)
-    rows = skeleton.totals(skeleton.where("tr"))
-    cells = skeleton.totals(_CELLS[skeleton.tags])
-    blocks = skeleton.totals(_BLOCKS[skeleton.tags]) - 1
-    headed = skeleton.totals(skeleton.where("th") | skeleton.where("caption")) > 0
-    regular = (rows > 1) & (cells >= 2 * rows - 1) & (blocks == 0)
-    regular &= (skeleton.text < 40 * cells) & (2 * skeleton.text >= cells)
-    data: Mask = (skeleton.totals(tables) == 1) & (headed | regular)
-    return np.asarray(tables & ~data)
-
-
-def measure(document: Document, skeleton: Skeleton, words: Words, hrefs: Mask) -> dict[str, float]:
-    """`hrefs` marks the anchors that are links."""
-    link_words = skeleton.words * skeleton.inside(hrefs)
-    return {
-        **_traits(document, skeleton, words, hrefs, link_words),
-        **_main_region(skeleton, hrefs, link_words),
-        **_repetition(skeleton, hrefs, link_words),
-        **_wording(skeleton, words),
-    }
-
-
-def _traits(document: Document, tree: Skeleton, words: Words, hrefs: Mask, linked: Ints) -> dict[str, float]:
-    def elements(tag: str) -> list[int]:
-        return tree.where(tag).nonzero()[0].tolist() if count(tag) else []
-
-    def count(tag: str) -> int:
-        return int(tree.tag_counts[TAG_ID[tag]])
-
-    def outermost(role: Role) -> Mask:
-        marks: Mask = tree.roles == role
-        return np.asarray(marks & (tree.levels(marks) == 1))
-
-    def attribute(index: int, name: str) -> str:
-        return str(document.elements[index].get(name, "")).lower()
-
-    lists = _LISTS[tree.tags]
-    in_list = tree.nearest(lists)
-    items = np.bincount(in_list[tree.where("li")], minlength=len(tree))
-    passwords = [i for i in elements("input") if attribute(i, "type") == "password"]
-    players = [i for i in elements("iframe") if _VIDEO_HOST.search(attribute(i, "src"))]
-    next_links = [i for i in elements("link") if attribute(i, "rel") == "next"]
-    has_number = np.bincount(words.owners[words.terms & NUMBER > 0], minlength=len(tree)) > 0
-    is_number = hrefs & (tree.text == 1) & has_number
-    numbered = sum(
-        (document.elements[i].text or "").strip() in ("2", "3") and "#" not in attribute(i, "href")
-        for i in np.flatnonzero(is_number).tolist()
-    )
-    paged = outermost(Role.PAGINATION) & (tree.totals(hrefs | tree.where("button")) > 0)
-    text = int(tree.words[tree.body].sum())
-    arranging = int(layout_tables(tree).sum())
-    return {
-        "elements": len(tree),
-        "depth": int(tree.depths.max()),
-        "words": text,
-        "links": int(hrefs.sum()),
-        "link_density": round(int(linked.sum()) / max(text, 1), 3),
-        "headings": int(HEADINGS[tree.tags].sum()),
-        "paragraphs": count("p"),
-        "images": count("img"),
-        "videos": count("video") + len(players),
-        "tables": count("table"),
-        "data_tables": count("table") - arranging,
-        "layout_tables": arranging,
-        "lists": count("ul") + count("ol") + count("dl"),
-        "unordered_lists": count("ul"),
-        "ordered_lists": count("ol"),
-        "definition_lists": count("dl"),
-        "nested_lists": int((lists & (tree.levels(lists) > 1)).sum()),
-        "longest_list": int(items[lists].max(initial=0)),
-        "longest_ordered_list": int(items[tree.where("ol")].max(initial=0)),
-        "longest_unordered_list": int(items[tree.where("ul")].max(initial=0)),
-        "forms": count("form"),
-        "login_forms": len(set(tree.nearest(tree.where("form"))[passwords].tolist())) if passwords else 0,
-        "code_blocks": count("pre"),
-        "sidebars": int((outermost(Role.SIDEBAR) & (tree.text > 0)).sum()),
-        "pagination": int(paged.any() or numbered >= 2 or bool(next_links and numbered)),
-        "meta_tags": count("meta"),
-        "inputs": count("input") + count("select") + count("textarea"),
-        "comment_words": int(tree.words[tree.inside(tree.roles == Role.COMMENTS)].sum()),
-    }
-
-
-def _main_region(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
-    main = tree.main
-    main_words = tree.words * main
-    text = max(1, int(main_words.sum()))
-    size = max(1, int(main.sum()))
-    counts = np.bincount(tree.tags[main], minlength=len(HEADINGS))
-    paragraphs = tree.text[main & tree.where("p")]
-    blocks = np.bincount(tree.nearest(~INLINE[tree.tags])[main], (tree.words - linked)[main], 1)
-    # The most prose under one parent: high for one long text, low for many short ones.
-    prose = np.bincount(tree.parents[: len(blocks)], blocks * (blocks >= 12))
-    headings = main & HEADINGS[tree.tags]
-    linking = (tree.totals(hrefs) > 0) | tree.inside(hrefs)
-    images = main & tree.where("img")
-    result = {
-        "main_words": text,
-        "main_share": text / max(1, int(tree.text[0])),
-        "main_elements": size,
-        "main_links": int((hrefs & main).sum()),
-        "main_link_density": linked[main].sum() / text,
-        "words_per_element": text / size,
-        "words_per_link": linked[main].sum() / max(1, (hrefs & main).sum()),
-        "words_per_heading": text / (1 + headings.sum()),
-        "words_per_image": text / (1 + images.sum()),
-        "mean_depth": tree.depths[main].sum() / size,
-        "paragraph_words": paragraphs.mean() if len(paragraphs) else 0,
-        "paragraph_share": paragraphs.sum() / text,
-        "long_blocks": (blocks >= 40).sum(),
-        "long_block_share": blocks[blocks >= 40].sum() / text,
-        "short_block_share": blocks[blocks < 8].sum() / text,
-        "longest_prose": prose.max(),
-        "longest_prose_share": prose.max() / text,
-        "prose_containers": (prose > 0).sum(),
-        "linked_headings": (headings & linking).sum(),
-        "linked_heading_share": (headings & linking).sum() / max(1, headings.sum()),
-        "heading_words": tree.text[headings].sum() / max(1, headings.sum()),
-        "linked_images": (images & linking).sum(),
-        "headline_links": (hrefs & main & (tree.text >= 5)).sum(),
-        "links_in_prose": (hrefs & main & (tree.words[tree.parents] >= 10)).sum(),
-    }
-    for name, tags in _TEXT_SHARES.items():
-        used = tree.tag_counts[tags].any()
-        result[f"{name}_share"] = main_words @ tree.inside(tags.take(tree.tags)) / text if used else 0
-    for name, tags in _COUNTED.items():
-        result[f"main_{name}"] = counts[tags].sum()
-    return result
-
-
-_TEXT_SHARES = {
-    "code": tag_set("pre code tt"),
-    "list": tag_set("li dd dt"),
-    "table": tag_set("table"),
-    "bold": tag_set("b strong"),
-}
-_COUNTED = {
-    "images": tag_set("img"),
-    "icons": tag_set("svg"),
-    "buttons": tag_set("button"),
-    "inputs": tag_set("input select"),
-    "sections": tag_set("section"),
-    "articles": tag_set("article"),
-    "times": tag_set("time"),
-    "code": tag_set("pre code tt"),
-    "h1": tag_set("h1"),
-    "h2": tag_set("h2"),
-    "h3": tag_set("h3 h4"),
-}
-
-
-def _repetition(tree: Skeleton, hrefs: Mask, linked: Ints) -> dict[str, float]:
-    groups = sibling_groups(tree, tree.main)
-    size = max(1, int(tree.main.sum()))
-    span = groups.mean(tree.ends - np.arange(len(tree)))
-    text = groups.mean(tree.text)
-    images = groups.mean(tree.totals(tree.where("img")) > 0)
-    links = groups.mean(tree.totals(hrefs) > 0)
-    headings = groups.mean(tree.totals(HEADINGS[tree.tags]) > 0)
-    cards = (links > 0.7) & ((images > 0.7) | (headings > 0.7)) & (text >= 2) & (text < 150)
-    posts = (text >= 25) & (span >= 10) & (headings < 0.5)
-    result = {
-        "cards": int(groups.sizes[cards].max(initial=0)),
-        "gallery_images": int(groups.sizes[(images > 0.9) & (text < 8)].max(initial=0)),
-        "card_groups": cards.sum(),
-        "all_cards": groups.sizes[cards].sum(),
-        "card_share": min(1, (groups.sizes * text)[cards].sum() / max(1, tree.words[tree.main].sum())),
-        "posts": groups.sizes[posts].max(initial=0),
-        "groups": len(groups.sizes),
-    }
-    best = int(np.argmax(groups.sizes * span * np.log(groups.sizes))) if len(span) else None
-    for name, values in {
-        "size": groups.sizes,
-        "share": groups.sizes * span / size,
-        "elements": span,
-        "words": text,
-        "image_share": images,
-        "link_share": links,
-        "heading_share": headings,
-        "button_share": groups.mean(tree.totals(tree.where("button")) > 0),
-        "link_density": groups.mean(tree.totals(linked)) / np.maximum(text, 1),
-    }.items():
-        result[f"largest_group_{name}"] = 0 if best is None else values[best]
-    return result
+def _prices(page: ParsedPage) -> int:
+    text = page.words.source
+    return sum(len(pattern.findall(text)) for sign, pattern in _PRICES.items() if sign in text)
 
 
 @lru_cache(maxsize=64)
 def _date_terms(language: str) -> Ints:
-    return np.unique(to_terms(list(_DATE_WORDS), language))
+    return np.unique(to_terms(_DATE_WORDS, language))
 
 
-def _wording(tree: Skeleton, words: Words) -> dict[str, float]:
-    terms = words.terms[words.drawn & tree.main[words.owners]]
-    total, dates = max(1, len(terms)), _date_terms(words.language)
-    return {
-        "prices": sum(
-            len(rule.findall(words.source)) for sign, rule in _PRICES.items() if sign in words.source
-        ),
-        "dates": int((dates[np.searchsorted(dates[:-1], words.terms)] == words.terms).sum()),
-        "clock_times": len(_CLOCK.findall(words.source)),
-        "questions": words.source.count("?"),
-        "number_share": (terms & NUMBER > 0).sum() / total,
-        "stop_word_share": (terms & STOP).sum() / total,
-    }
+def _dates(page: ParsedPage) -> int:
+    dates, terms = _date_terms(page.words.language), page.words.terms
+    nearest = dates[np.searchsorted(dates[:-1], terms)]  # quicker than `numpy.isin`
+    return int((nearest == terms).sum())
+
+
+_DECLARED = (
+    Measure(25, "meta_tags", "`meta` elements", lambda page: page.count("meta")),
+    Measure(26, "inputs", "form fields", lambda page: page.count("input select textarea")),
+    Measure(
+        27,
+        "comment_words",
+        "words in comment sections",
+        lambda page: page.tree.words[page.tree.inside(page.tree.roles == Role.COMMENTS)].sum(),
+    ),
+    # The main region: the page without its header, navigation, sidebars, footer and overlays.
+    Measure(28, "main_words", "words", lambda page: page.main.words),
+    Measure(
+        29,
+        "main_share",
+        "its share of all words",
+        lambda page: page.main.words / max(1, page.tree.text[0]),
+        Transform.SQRT,
+    ),
+    Measure(30, "main_elements", "elements", lambda page: page.main.size),
+    Measure(31, "main_links", "links", lambda page: page.main.links.sum()),
+    Measure(
+        32,
+        "main_link_density",
+        "share of its words in links",
+        lambda page: page.main.link_words / page.main.words,
+        Transform.SQRT,
+    ),
+    Measure(33, "words_per_element", "words for each element", lambda page: page.main.words / page.main.size),
+    Measure(
+        34,
+        "words_per_link",
+        "words in a link",
+        lambda page: page.main.link_words / max(1, page.main.links.sum()),
+    ),
+    Measure(
+        35,
+        "words_per_heading",
+        "words for each heading",
+        lambda page: page.main.words / (1 + page.main.headings.sum()),
+    ),
+    Measure(
+        36,
+        "words_per_image",
+        "words for each image",
+        lambda page: page.main.words / (1 + page.main.images.sum()),
+    ),
+    Measure(
+        37, "mean_depth", "mean nesting", lambda page: page.tree.depths[page.tree.main].sum() / page.main.size
+    ),
+    Measure(
+        38,
+        "paragraph_words",
+        "words in a paragraph",
+        lambda page: page.main.paragraphs.sum() / max(1, len(page.main.paragraphs)),
+    ),
+    Measure(
+        39,
+        "paragraph_share",
+        "share of its words in paragraphs",
+        lambda page: page.main.paragraphs.sum() / page.main.words,
+        Transform.SQRT,
+    ),
+    Measure(40, "long_blocks", "blocks of 40 words or more", lambda page: (page.main.blocks >= 40).sum()),
+    Measure(
+        41,
+        "long_block_share",
+        "share of its words in those",
+        lambda page: page.main.block_share(page.main.blocks >= 40),
+        Transform.SQRT,
+    ),
+    Measure(
+        42,
+        "short_block_share",
+        "share in blocks of under 8 words",
+        lambda page: page.main.block_share(page.main.blocks < 8),
+        Transform.SQRT,
+    ),
+    Measure(43, "longest_prose", "the most prose under one parent", lambda page: page.main.prose.max()),
+    Measure(
+        44,
+        "longest_prose_share",
+        "that, as a share",
+        lambda page: page.main.prose.max() / page.main.words,
+        Transform.SQRT,
+    ),
+    Measure(45, "prose_containers", "parents of prose", lambda page: (page.main.prose > 0).sum()),
+    Measure(46, "linked_headings", "headings that are links", lambda page: page.main.linked_headings),
+    Measure(
+        47,
+        "linked_heading_share",
+        "those, as a share",
+        lambda page: page.main.per_heading(page.main.linked_headings),
+        Transform.SQRT,
+    ),
+    Measure(
+        48,
+        "heading_words",
+        "words in a heading",
+        lambda page: page.main.per_heading(page.tree.text[page.main.headings].sum()),
+    ),
+    Measure(
+        49,
+        "linked_images",
+        "images that are links",
+        lambda page: (page.main.images & page.main.linking).sum(),
+    ),
+    Measure(
+        50,
+        "headline_links",
+        "links of five words or more",
+        lambda page: (page.main.links & (page.tree.text >= 5)).sum(),
+    ),
+    Measure(
+        51,
+        "links_in_prose",
+        "links amid ten words or more",
+        lambda page: (page.main.links & (page.tree.words[page.tree.parents] >= 10)).sum(),
+    ),
+    Measure(
+        52,
+        "code_share",
+        "share of its words in code",
+        lambda page: page.main.share_in("pre code tt"),
+        Transform.SQRT,
+    ),
+    Measure(53, "list_share", "share in lists", lambda page: page.main.share_in("li dd dt"), Transform.SQRT),
+    Measure(54, "table_share", "share in tables", lambda page: page.main.share_in("table"), Transform.SQRT),
+    Measure(55, "bold_share", "share in bold", lambda page: page.main.share_in("b strong"), Transform.SQRT),
+    Measure(56, "main_images", "images", lambda page: page.main.count("img")),
+    Measure(57, "main_icons", "inline drawings", lambda page: page.main.count("svg")),
+    Measure(58, "main_buttons", "buttons", lambda page: page.main.count("button")),
+    Measure(59, "main_inputs", "form fields", lambda page: page.main.count("input select")),
+    Measure(60, "main_sections", "`section` elements", lambda page: page.main.count("section")),
+    Measure(61, "main_articles", "`article` elements", lambda page: page.main.count("article")),
+    Measure(62, "main_times", "`time` elements", lambda page: page.main.count("time")),
+    Measure(63, "main_code", "pieces of code", lambda page: page.main.count("pre code tt")),
+    Measure(64, "main_h1", "top headings", lambda page: page.main.count("h1")),
+    Measure(65, "main_h2", "second-level headings", lambda page: page.main.count("h2")),
+    Measure(66, "main_h3", "lower headings", lambda page: page.main.count("h3 h4")),
+    # Groups of like siblings in the main region.
+    Measure(69, "card_groups", "groups of cards", lambda page: page.repeats.is_cards.sum()),
+    Measure(
+        70, "all_cards", "cards in all of them", lambda page: page.repeats.sizes[page.repeats.is_cards].sum()
+    ),
+    Measure(
+        71,
+        "card_share",
+        "share of the words in cards",
+        lambda page: min(1, page.repeats.card_words / page.main.words),
+        Transform.SQRT,
+    ),
+    Measure(
+        72, "posts", "the longest run of posts", lambda page: page.repeats.longest(page.repeats.is_posts)
+    ),
+    Measure(73, "groups", "groups of any kind", lambda page: len(page.repeats.sizes)),
+    Measure(
+        74,
+        "largest_group_size",
+        "members of the largest",
+        lambda page: page.repeats.of_largest(page.repeats.sizes),
+    ),
+    Measure(
+        75,
+        "largest_group_share",
+        "its share of the elements",
+        lambda page: page.repeats.of_largest(page.repeats.sizes * page.repeats.elements) / page.main.size,
+        Transform.SQRT,
+    ),
+    Measure(
+        76,
+        "largest_group_elements",
+        "elements in a member",
+        lambda page: page.repeats.of_largest(page.repeats.elements),
+    ),
+    Measure(
+        77,
+        "largest_group_words",
+        "words in a member",
+        lambda page: page.repeats.of_largest(page.repeats.words),
+    ),
+    Measure(
+        78,
+        "largest_group_image_share",
+        "members with an image",
+        lambda page: page.repeats.of_largest(page.repeats.images),
+        Transform.SQRT,
+    ),
+    Measure(
+        79,
+        "largest_group_link_share",
+        "members with a link",
+        lambda page: page.repeats.of_largest(page.repeats.links),
+        Transform.SQRT,
+    ),
+    Measure(
+        80,
+        "largest_group_heading_share",
+        "members with a heading",
+        lambda page: page.repeats.of_largest(page.repeats.headings),
+        Transform.SQRT,
+    ),
+    Measure(
+        81,
+        "largest_group_button_share",
+        "members with a button",
+        lambda page: page.repeats.of_largest(page.repeats.buttons),
+        Transform.SQRT,
+    ),
+    Measure(
+        82,
+        "largest_group_link_density",
+        "share of its words in links",
+        lambda page: page.repeats.of_largest(page.repeats.link_density),
+        Transform.SQRT,
+    ),
+    # The text.
+    Measure(83, "prices", "amounts of money", _prices),
+    Measure(84, "dates", 'names of months, and "ago"', _dates),
+    Measure(85, "clock_times", "times of day", lambda page: len(_CLOCK.findall(page.words.source))),
+    Measure(86, "questions", "question marks", lambda page: page.words.source.count("?")),
+    Measure(
+        87,
+        "number_share",
+        "numbers among the main region's words",
+        lambda page: page.main.share_of_terms(NUMBER),
+        Transform.SQRT,
+    ),
+    Measure(
+        88,
+        "stop_word_share",
+        "stop words among them",
+        lambda page: page.main.share_of_terms(STOP),
+        Transform.SQRT,
+    ),
+    # Where links lead.
+    Measure(89, "story_links", "targets with a long slug or number", lambda page: page.links.stories),
+    Measure(
+        90,
+        "story_link_share",
+        "those, as a share",
+        lambda page: page.links.per_target(page.links.stories),
+        Transform.SQRT,
+    ),
+    Measure(
+        91, "own_headlines", "own pages linked by five words or more", lambda page: page.links.own_headlines
+    ),
+    Measure(
+        92,
+        "own_headline_share",
+        "those, as a share",
+        lambda page: page.links.per_target(page.links.own_headlines),
+        Transform.SQRT,
+    ),
+    Measure(
+        94, "external_hosts", "other hosts linked to", lambda page: len(set(page.links.external.values()))
+    ),
+    Measure(
+        95,
+        "external_share",
+        "share of the main region's links that lead to them",
+        lambda page: page.tree.main[list(page.links.external)].sum() / max(1, page.main.links.sum()),
+        Transform.SQRT,
+    ),
+    Measure(
+        96,
+        "fragment_share",
+        "share of links with a fragment",
+        lambda page: page.links.fragments / max(1, len(page.links.hrefs)),
+        Transform.SQRT,
+    ),
+)
+MEASURES = {one.name: one for one in sorted((*TRAITS.values(), *_DECLARED), key=lambda one: one.slot)}

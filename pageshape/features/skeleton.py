@@ -38,6 +38,7 @@ class Skeleton:
     roles: Ints
     colspans: Ints  # beyond the first
     rowspans: Ints
+    known_parents: Ints | None = None  # the parser has them, which saves working them out
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -45,6 +46,8 @@ class Skeleton:
     @cached_property
     def parents(self) -> Ints:
         """The root is its own parent."""
+        if self.known_parents is not None:
+            return self.known_parents
         # Sorted by depth and then position, an element's parent is the last entry before the
         # place that the element would take one level up.
         size = len(self)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,10 +20,12 @@ TAGS: tuple[str, ...] = tuple(
 TAG_ID = {tag: position for position, tag in enumerate(TAGS)}
 
 
+@cache
 def tag_set(names: str) -> NDArray[np.bool_]:
     """A look-up table: `tag_set("ul ol")[skeleton.tags]` marks the lists."""
     table = np.zeros(len(TAGS), dtype=bool)
     table[[TAG_ID[name] for name in names.split()]] = True
+    table.flags.writeable = False  # it is shared
     return table
 
 

@@ -19,6 +19,7 @@ from pageshape.features.words import BREAK, NUMBER, STOP, Tokens
 # Beyond the eight classes: the main region; title, h1 and description; links and buttons.
 FIELDS = (*TAG_CLASSES, "main", "lead", "control")
 _WINDOW_TERMS = 100
+_INDEXED_WORDS = 1000  # for each field of `SearchText`
 LEARNED_FIELDS = ("content", "main", "lead", "heading", "control")
 _FIELD_TAGS = {
     name: tag_set(tags)
@@ -61,6 +62,19 @@ class Anchors:
     groups: Ints  # for each link, its run of `terms`; links in one paragraph share it
     lengths: Ints
     terms: Ints  # positions in `Terms.terms`
+
+
+@dataclass(frozen=True)
+class SearchText:
+    """Distinct words for the full-text index, by where they stand."""
+
+    headings: str = ""
+    emphasis: str = ""
+    body: str = ""
+
+    @property
+    def words(self) -> list[str]:
+        return f"{self.headings} {self.emphasis} {self.body}".split()
 
 
 NO_ANCHORS = Anchors(*[np.zeros(0, np.int64)] * 4)
@@ -128,6 +142,18 @@ def index_anchors(words: Words, position: Ints, skeleton: Skeleton, links: Ints,
     kept = np.arange(len(group)) - np.searchsorted(group, group) < _WINDOW_TERMS
     lengths = np.bincount(group[kept], minlength=len(scopes))
     return Anchors(targets, groups, lengths, position[chosen[kept]])
+
+
+def search_text(words: Words, terms: Terms, first: Ints) -> SearchText:
+    """The commonest words, each under the first of the three fields that has it."""
+    left = terms.terms & STOP == 0
+    parts = []
+    for field in ("heading", "font", "content"):
+        counts = terms.counts[FIELDS.index(field)] * left
+        order = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _INDEXED_WORDS)]
+        left[order] = False
+        parts.append(" ".join(word[:40] for word in words.tokens.spell(words.places[first[order]])))
+    return SearchText(*parts)
 
 
 def phrases(words: Words) -> tuple[Ints, Ints]:

@@ -1,32 +1,222 @@
-"""The layout traits that every stored page has a column for."""
+"""The traits: counts that each page has a column for, and that people search by.
 
-TRAITS = {
-    "words": "words shown",
-    "links": "links",
-    "external_links": "links to other hosts",
-    "link_density": "share of the words that are in links, from 0 to 1",
-    "headings": "`h1` to `h6` elements",
-    "paragraphs": "`p` elements",
-    "images": "`img` elements",
-    "gallery_images": "the longest run of like siblings that hold an image and little text",
-    "cards": "the longest run of like siblings that hold a link and an image or heading",
-    "videos": "`video` elements and embedded players",
-    "tables": "`table` elements",
-    "data_tables": "tables with headers, or with regular short cells",
-    "layout_tables": "the other tables",
-    "lists": "`ul`, `ol` and `dl` elements, menus included",
-    "unordered_lists": "`ul` elements",
-    "ordered_lists": "`ol` elements",
-    "definition_lists": "`dl` elements",
-    "nested_lists": "lists inside another list",
-    "longest_list": "items in the longest list",
-    "longest_ordered_list": "items in the longest `ol`",
-    "longest_unordered_list": "items in the longest `ul`",
-    "forms": "`form` elements",
-    "login_forms": "forms with a password field",
-    "code_blocks": "`pre` elements",
-    "sidebars": "side regions, by tag, role or class name",
-    "pagination": "1 if there are links to numbered or next pages",
-    "elements": "elements of any kind",
-    "depth": "the deepest nesting",
-}
+A declaration here is all that a trait needs. Its column, index and search words follow from it.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from pageshape.features.declarations import Trait, Transform
+
+if TYPE_CHECKING:  # a search reads this file, and should not wait for numpy
+    from pageshape.features.parsed import ParsedPage
+
+_VIDEO_HOST = re.compile(r"youtube|youtu\.be|vimeo|dailymotion|wistia|brightcove|video|player")
+
+
+def _videos(page: ParsedPage) -> int:
+    players = [source for source in page.attributes("iframe", "src").values() if _VIDEO_HOST.search(source)]
+    return page.count("video") + len(players)
+
+
+def _nested_lists(page: ParsedPage) -> int:
+    lists = page.where("ul ol")
+    return int((lists & (page.tree.levels(lists) > 1)).sum())
+
+
+def _longest_list(page: ParsedPage, tags: str) -> int:
+    return int(page.list_items[page.where(tags)].max(initial=0))
+
+
+def _login_forms(page: ParsedPage) -> int:
+    passwords = [index for index, kind in page.attributes("input", "type").items() if kind == "password"]
+    if not passwords:
+        return 0
+    return len(set(page.tree.nearest(page.where("form"))[passwords].tolist()))
+
+
+def _pagination(page: ParsedPage) -> bool:
+    holds_control = page.tree.totals(page.links.mask | page.where("button")) > 0
+    if (page.regions("pagination") & holds_control).any():
+        return True
+    declares_next = "next" in page.attributes("link", "rel").values()
+    return page.links.page_numbers >= (1 if declares_next else 2)
+
+
+_DECLARED = (
+    Trait(
+        2,
+        "words",
+        "words shown",
+        lambda page: page.shown_words,
+        words="word, text, prose",
+        mostly="text-heavy",
+    ),
+    Trait(
+        3, "links", "links", lambda page: page.links.mask.sum(), words="link, hyperlink", mostly="link-heavy"
+    ),
+    Trait(
+        93,
+        "external_links",
+        "links to other hosts",
+        lambda page: len(page.links.external),
+        words="external link, outbound link, outgoing link",
+    ),
+    Trait(
+        4,
+        "link_density",
+        "share of the words that are in links, from 0 to 1",
+        lambda page: round(int(page.links.words.sum()) / max(page.shown_words, 1), 3),
+        Transform.SQRT,
+    ),
+    Trait(
+        5,
+        "headings",
+        "`h1` to `h6` elements",
+        lambda page: page.count("h1 h2 h3 h4 h5 h6"),
+        words="heading, headline, subheading",
+    ),
+    Trait(
+        6, "paragraphs", "`p` elements", lambda page: page.count("p"), words="paragraph", mostly="text-heavy"
+    ),
+    Trait(
+        7,
+        "images",
+        "`img` elements",
+        lambda page: page.count("img"),
+        words="image, picture, photo, photograph, img",
+        mostly="image-heavy",
+    ),
+    Trait(
+        68,
+        "gallery_images",
+        "the longest run of like siblings that hold an image and little text",
+        lambda page: page.repeats.longest(page.repeats.is_gallery),
+        words="gallery, image gallery, photo gallery, image grid, grid of images, thumbnail",
+        noun="images in a gallery",
+        presence="gallery",
+        least=6,
+    ),
+    Trait(
+        67,
+        "cards",
+        "the longest run of like siblings that hold a link and an image or heading",
+        lambda page: page.repeats.longest(page.repeats.is_cards),
+        words="card, card grid, grid of cards, grid, tile",
+        noun="cards in a grid",
+        presence="card grid",
+        least=4,
+    ),
+    Trait(8, "videos", "`video` elements and embedded players", _videos, words="video, video player"),
+    Trait(9, "tables", "`table` elements", lambda page: page.count("table"), words="table"),
+    Trait(
+        10,
+        "data_tables",
+        "tables with headers, or with regular short cells",
+        lambda page: page.count("table") - page.layout_tables.sum(),
+        words="data table, table of data, table for data, tabular data, comparison table, price table",
+    ),
+    Trait(
+        11,
+        "layout_tables",
+        "the other tables",
+        lambda page: page.layout_tables.sum(),
+        words="layout table, table for layout, table layout, table based layout, table based,"
+        " old school, old fashioned",
+    ),
+    Trait(
+        12,
+        "lists",
+        "`ul`, `ol` and `dl` elements, menus included",
+        lambda page: page.count("ul ol dl"),
+        words="list",
+        length="longest_list",
+    ),
+    Trait(
+        13,
+        "unordered_lists",
+        "`ul` elements",
+        lambda page: page.count("ul"),
+        words="unordered list, bullet list, bulleted list, bullet, bullet point, ul",
+        length="longest_unordered_list",
+    ),
+    Trait(
+        14,
+        "ordered_lists",
+        "`ol` elements",
+        lambda page: page.count("ol"),
+        words="ordered list, numbered list, ol",
+        length="longest_ordered_list",
+    ),
+    Trait(
+        15,
+        "definition_lists",
+        "`dl` elements",
+        lambda page: page.count("dl"),
+        words="definition list, description list, dl",
+    ),
+    Trait(
+        16,
+        "nested_lists",
+        "lists inside another list",
+        _nested_lists,
+        words="nested list, sublist, list within list, list inside list",
+    ),
+    Trait(
+        17,
+        "longest_list",
+        "items in the longest list",
+        lambda page: _longest_list(page, "ul ol"),
+        words="list item",
+        noun="items in a list",
+    ),
+    Trait(
+        18,
+        "longest_ordered_list",
+        "items in the longest `ol`",
+        lambda page: _longest_list(page, "ol"),
+        noun="items in an ordered list",
+    ),
+    Trait(
+        19,
+        "longest_unordered_list",
+        "items in the longest `ul`",
+        lambda page: _longest_list(page, "ul"),
+        noun="items in an unordered list",
+    ),
+    Trait(20, "forms", "`form` elements", lambda page: page.count("form"), words="form"),
+    Trait(
+        21,
+        "login_forms",
+        "forms with a password field",
+        _login_forms,
+        words="login form, login, log in form, log in, sign in form, sign in, signin, password field",
+    ),
+    Trait(
+        22,
+        "code_blocks",
+        "`pre` elements",
+        lambda page: page.count("pre"),
+        words="code block, code, code sample, code example, code snippet, source code",
+    ),
+    Trait(
+        23,
+        "sidebars",
+        "side regions, by tag, role or class name",
+        lambda page: (page.regions("sidebar") & (page.tree.text > 0)).sum(),
+        words="sidebar, side bar",
+    ),
+    Trait(
+        24,
+        "pagination",
+        "1 if there are links to numbered or next pages",
+        _pagination,
+        words="pagination, paginated, pager, page numbers, paging",
+        is_flag=True,
+    ),
+    Trait(0, "elements", "elements of any kind", lambda page: len(page.tree)),
+    Trait(1, "depth", "the deepest nesting", lambda page: page.tree.depths.max()),
+)
+TRAITS = {trait.name: trait for trait in _DECLARED}

@@ -10,10 +10,11 @@ from enum import Enum, auto
 from pageshape import urls
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.features.decoding import decode
-from pageshape.features.extraction import SearchText, extract
 from pageshape.features.page import PageFeatures
 from pageshape.features.tags import TAGS
+from pageshape.features.text import SearchText
 from pageshape.features.traits import TRAITS
+from pageshape.pipeline.page import extract
 from pageshape.records import Summary
 from pageshape.similarity import layout
 

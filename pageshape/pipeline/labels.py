@@ -40,7 +40,7 @@ def teach(
         if only_adds and len(new) <= FEW_LABELS // 10 and models.count_labels(store) > FEW_LABELS:
             for example, category in new.values():
                 model.learn_one(example, category)
-                model._insist(example, category)
+                model.fit_until_correct(example, category)
         else:
             kept = {u: v for u, v in model_store.labelled().items() if u not in new and u not in forgotten}
             model = model_store.build((kept | new).values())
@@ -70,9 +70,9 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
                 raise PageshapeError(f"no category named {name!r}; there are: {', '.join(known)}")
         if old == new or (new in known and not merge):
             raise PageshapeError(f"{new!r} exists already; to join two categories, merge them")
-        base, adapted = model_store.base(), dict(model_store.model._adapted)
-        if old in base._labelled:
-            base._rename(old, new)
+        base, adapted = model_store.base(), dict(model_store.model.state.adapted)
+        if old in base.categories:
+            base.rename_category(old, new)
             models.save(store, "base", serialization.dump(base))
         models.rename(store, old, new)
         observations.rename_category(store, old, new)

@@ -58,7 +58,7 @@ class ModelStore:
     def _load_adapted(self) -> None:
         size = Moments().to_row().nbytes
         rows = {name: row for name, row in models.adapted(self.store).items() if len(row) == size}
-        self.model._set_adapted({k: Moments.from_row(np.frombuffer(v, "<f8")) for k, v in rows.items()})
+        self.model.set_adapted({k: Moments.from_row(np.frombuffer(v, "<f8")) for k, v in rows.items()})
 
     def base(self) -> PageClassifier:
         """The model before any label of the user's."""
@@ -93,10 +93,10 @@ class ModelStore:
 
     def build(self, labelled: Iterable[Labelled], base: PageClassifier | None = None) -> PageClassifier:
         model, pages = base or self.base(), list(labelled)
-        model._learn_all(pages)
+        model.learn_all(pages)
         if len(pages) <= FEW_LABELS:
             for page in pages:
-                model._insist(*page)
+                model.fit_until_correct(*page)
         return model
 
     def publish(self, model: PageClassifier) -> None:
@@ -104,18 +104,18 @@ class ModelStore:
         data = serialization.dump(model) if models.count_labels(self.store) else None
         models.save(self.store, "current", data)
         self.model, self.version = model, models.next_version(self.store)
-        for gone in set(models.names(self.store)).difference(model._labelled):
+        for gone in set(models.names(self.store)).difference(model.categories):
             models.rename(self.store, gone, None)
         model.alpha = self.store.setting("alpha")
         self._load_adapted()
-        self._moved = set(map(str, model._labelled))
+        self._moved = set(map(str, model.categories))
         self.save_profiles(self.clock())
 
     def assign(self, example: Example, label: str | None) -> Assignment:
         """The user's label, if the page has one, overrides the model."""
-        if not self.model._labelled:
+        if not self.model.categories:
             return Assignment(model_version=self.version)
-        prediction = self.model._assess(example)
+        prediction = self.model.assess_one(example)
         names = prediction.categories
         chosen = names.index(label) if label in names else prediction.nearest
         certain = np.eye(len(names))[chosen]
@@ -140,20 +140,20 @@ class ModelStore:
         if (assignment.confidence or 0) >= ADAPT_ABOVE and models.claim_influence(
             self.store, site, category, int(at // PERIOD), digest, PAGES_PER_SITE
         ):
-            self.model._adapt(example.frequencies, category)
+            self.model.adapt_one(example, category)
             self._moved.add(category)
 
     def set_adapted(self, category: str, moments: Moments) -> None:
-        self.model._set_adapted({**self.model._adapted, category: moments})
+        self.model.set_adapted({**self.model.state.adapted, category: moments})
         self._moved.add(category)
         self.save_profiles(self.clock())
 
     def save_profiles(self, at: float) -> None:
         for name in self._moved:
-            profile, adapted = self.model._profile(name), self.model._adapted.get(name, Moments())
+            profile, adapted = self.model.profile(name), self.model.state.adapted.get(name, Moments())
             table = np.array([profile.mean, profile.deviation, profile.tfda_weights]).T
             tags = {TAGS[tag]: table[tag].tolist() for tag in np.flatnonzero(profile.mean)}
-            counts = (self.model._labelled[name].count, adapted.count)
+            counts = (self.model.state.labelled[name].count, adapted.count)
             moments = adapted.to_row().astype("<f8").tobytes()
             models.save_category(self.store, name, counts, moments, tags, to_iso(at)[:10])
         self._moved.clear()

@@ -7,6 +7,7 @@ from functools import cache
 
 from pageshape import times, urls
 from pageshape.errors import UsageError
+from pageshape.features.traits import TRAITS
 from pageshape.search import vocabulary as known
 from pageshape.search.parser import Atom, Clause
 from pageshape.store import models, searching
@@ -15,13 +16,6 @@ from pageshape.store.searching import AnyOf, Bound, Condition, HasTraits, HasWor
 
 _WORDING = {">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most", "=": "exactly"}
 _LIKE_PAGES = 500
-_NOUNS = {
-    "longest_list": "items in a list",
-    "longest_ordered_list": "items in an ordered list",
-    "longest_unordered_list": "items in an unordered list",
-    "gallery_images": "images in a gallery",
-    "cards": "cards in a grid",
-}
 
 
 @dataclass(frozen=True)
@@ -31,7 +25,7 @@ class Meaning:
 
 
 def noun(column: str) -> str:
-    return _NOUNS.get(column, column.replace("_", " "))
+    return TRAITS[column].noun or column.replace("_", " ")
 
 
 class Interpreter:
@@ -81,8 +75,8 @@ class Interpreter:
                 )
             case "quality":
                 return self._quality(value)
-        if atom.amount == "mostly" and value in known.MOSTLY:
-            return self._quality(known.MOSTLY[value])
+        if atom.amount == "mostly" and TRAITS[value].mostly:
+            return self._quality(TRAITS[value].mostly)
         return self._trait(value, atom.amount, atom.number)
 
     def _since(self, text: str) -> Meaning:
@@ -104,13 +98,13 @@ class Interpreter:
 
     def _trait(self, column: str, amount: str, number: int) -> Meaning:
         if amount in ("long", "short"):
-            column = known.LENGTHS.get(column, column)
-        least, name = known.LEAST.get(column, 1), noun(column)
+            column = TRAITS[column].length or column
+        trait = TRAITS[column]
+        least, name = trait.least, noun(column)
         if amount in _WORDING:
             return self._has(f"{_WORDING[amount]} {number} {name}", Bound(column, amount, number))
-        if not amount or column == "pagination":
-            things = {"cards": "card grid", "gallery_images": "gallery"}.get(column, name)
-            return self._has(f"has {things}", Bound(column, ">=", least))
+        if not amount or trait.is_flag:
+            return self._has(f"has {trait.presence or name}", Bound(column, ">=", least))
         if amount in ("few", "short"):
             most = max(2 * least, self._quantile(column, 0.25))
             some = [Bound(column, ">=", 1)] if amount == "short" else []

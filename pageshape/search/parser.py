@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pageshape.features.traits import TRAITS
 from pageshape.search import vocabulary as known
 from pageshape.search.vocabulary import singular
 from pageshape.unspaced import split_unspaced
@@ -48,6 +49,7 @@ _SHORTHANDS = [
     )
 ]
 _ITEMS, _LENGTHS = ("item", "items"), ("long", "short")
+_HAVE_LENGTH = ("words", *(name for name, trait in TRAITS.items() if trait.length))
 _FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
 
 
@@ -225,7 +227,7 @@ class _Reader:
         is_length = token.value in _LENGTHS
         if self.amount in _LENGTHS or not (is_length and following and following.kind == "amount"):
             self.amount = token.value
-        if is_length and not (following and following.value in (*known.LENGTHS, "words")):
+        if is_length and not (following and following.value in _HAVE_LENGTH):
             self._add(Atom("trait", "words", token.value), token)
 
     def _join(self, joiner: str, words: str, following: str) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pageshape.features.traits import TRAITS
 from pageshape.records import Hit, Reading, Results, SiteHit
 from pageshape.search import vocabulary
 from pageshape.search.interpreter import Interpreter, Meaning, noun
@@ -143,9 +144,11 @@ def _why(query: Query, page: Row, score: float) -> str:
                 return [f"{page['category']} ({how})"]
             case InCategory(names):
                 return [f"{'somewhat' if score >= _FAINT else 'faintly'} like {' or '.join(names)}"]
+            case HasTraits(bounds) if page[bounds[0].column] is None:  # a trait newer than its features
+                return []
             case HasTraits(bounds) if bounds[0].column == "link_density":
                 return [f"{page['link_density']:.0%} of words in links"]
-            case HasTraits(bounds) if bounds[0].column != "pagination":
+            case HasTraits(bounds) if not TRAITS[bounds[0].column].is_flag:
                 return [f"{noun(bounds[0].column)}: {page[bounds[0].column]:g}"]
             case AnyOf(options) if all(isinstance(one, InCategory | HasTraits) for one in options):
                 held = [o for o in options if not isinstance(o, InCategory) or page["category"] in o.names]

@@ -35,7 +35,7 @@ def test_the_estimator_works_with_progressive_validation():
 def test_distance_mixes_structure_and_content_by_alpha():
     model, one = serialization.load(serialization.starter_bytes()), features(SITES["forum.example"]["/"])
     model.alpha = 0.25
-    prediction = model._assess(one)
+    prediction = model.assess_one(one)
     assert prediction.distances == pytest.approx(0.25 * prediction.structure + 0.75 * prediction.content)
     assert model.predict_one(one) == prediction.category == "forum"
     assert sum(model.predict_proba_one(one).values()) == pytest.approx(1)
@@ -46,11 +46,11 @@ def test_the_tfda_method_is_the_papers_rule_with_weights_that_move():
     weights = []
     for one in pages:
         model.learn_one(one, "recipe")
-        weights.append(model._profile("recipe").tfda_weights)
+        weights.append(model.profile("recipe").tfda_weights)
     seen, other = np.array([one.skeleton.frequencies for one in pages]), features(page())
     expected = seen.mean(0) / (seen.std(0) + 0.01)
     distance = ((other.skeleton.frequencies - seen.mean(0)) ** 2) @ (expected / expected.sum())
-    assert model._assess(other, "tfda").distances[0] == pytest.approx(distance)
+    assert model.assess_one(other, "tfda").distances[0] == pytest.approx(distance)
     assert not np.allclose(weights[0], weights[1])
 
 

@@ -72,7 +72,7 @@ def test_a_correction_holds_for_the_page_and_for_its_copy(filled, tmp_path):
     assert (
         filled._model_store()
         .sync()
-        ._assess(next(filled._model_store().labelled().values().__reversed__())[0])
+        .assess_one(next(filled._model_store().labelled().values().__reversed__())[0])
         .category
         == "product"
     )
@@ -109,7 +109,7 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
     gone = {"forum", "collection", "links"}
     for view in ("pages", "fetches", "categories", "category_history"):
         assert gone.isdisjoint(name for (name,) in sql(filled, f"SELECT category FROM {view}"))
-    assert gone.isdisjoint(filled._model_store().sync()._margins.owners)
+    assert gone.isdisjoint(filled._model_store().sync().state.margins.owners)
     with pytest.raises(PageshapeError, match="merge"):
         filled.rename_category("board", "article")
 

@@ -1,0 +1,69 @@
+"""The blocks of sparse features that the learner reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pageshape.features import signals
+from pageshape.features.declarations import Block, Half
+from pageshape.features.page import PageFeatures
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.signals import Bag, bag, bag_of
+from pageshape.features.text import phrases
+from pageshape.urls import is_web
+
+_URL_CHARACTERS = 100
+
+
+def _nesting(page: PageFeatures) -> Bag:
+    """Each element's tag, paired with its parent's."""
+    tags = page.skeleton.tags
+    return bag(tags[page.skeleton.parents] * 256 + tags)
+
+
+def _main_names(page: ParsedPage) -> Bag:
+    return bag(page.names.terms[page.tree.main[page.names.owners]])
+
+
+def _declared(page: ParsedPage) -> Bag:
+    return bag_of(signals.declarations(page.document, page.tree.tags, page.names.declared))
+
+
+def _field(name: str) -> Callable[[PageFeatures], Bag]:
+    return lambda page: page.terms.field(name)
+
+
+def _phrases(page: ParsedPage) -> Bag:
+    hashes, owners = phrases(page.words)
+    return bag(hashes[page.tree.main[owners]])
+
+
+def _url_words(page: PageFeatures) -> Bag:
+    return bag_of(signals.url_tokens(page.url))
+
+
+def _url_grams(page: PageFeatures) -> Bag:
+    """Each run of four characters after the host."""
+    path = f"/{page.url.split('/', 3)[-1][:_URL_CHARACTERS].lower()}$" if is_web(page.url) else ""
+    return bag_of(path[start : start + 4] for start in range(len(path) - 3))
+
+
+_DECLARED = (
+    Block(0, "nesting", "how its tags nest", Half.STRUCTURE, 0.7, derive=_nesting),
+    Block(1, "main_names", "its class names", Half.STRUCTURE, 1.0, extract=_main_names),
+    Block(2, "names", "its class names", Half.STRUCTURE, 0.8, extract=lambda page: bag(page.names.terms)),
+    Block(3, "declared", "its metadata", Half.STRUCTURE, 0.5, extract=_declared),
+    Block(4, "content", "its words", Half.CONTENT, 1.0, derive=_field("content"), is_text=True),
+    Block(5, "main", "its words", Half.CONTENT, 1.0, derive=_field("main"), is_text=True),
+    Block(6, "lead", "its title", Half.CONTENT, 1.5, derive=_field("lead"), is_text=True),
+    Block(7, "heading", "its headings", Half.CONTENT, 0.3, derive=_field("heading"), is_text=True),
+    Block(8, "control", "its links and buttons", Half.CONTENT, 1.0, derive=_field("control"), is_text=True),
+    Block(9, "phrases", "its short labels", Half.CONTENT, 1.0, extract=_phrases),
+    Block(
+        10, "links", "where its links lead", Half.CONTENT, 0.5, extract=lambda page: bag(page.links.shapes)
+    ),
+    Block(11, "url", "its URL", Half.CONTENT, 0.9, derive=_url_words, is_url=True),
+    Block(12, "url_grams", "its URL", Half.CONTENT, 0.4, derive=_url_grams, is_url=True),
+)
+# Structure comes first, so that each half of a page's terms is one slice.
+BLOCKS = tuple(sorted(_DECLARED, key=lambda block: block.half is Half.CONTENT))

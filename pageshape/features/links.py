@@ -1,0 +1,99 @@
+"""A page's links: where they lead, and which of them a crawler may follow."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from pageshape import urls
+from pageshape.features import signals
+from pageshape.features.arrays import Ints, Mask
+from pageshape.features.parsing import Document
+from pageshape.features.skeleton import Skeleton
+from pageshape.features.text import Words
+from pageshape.features.words import NUMBER
+from pageshape.limits import MAX_LINKS
+
+_HEADLINE_WORDS = 5
+_ANCHOR_CHARACTERS = 100
+
+
+def forbids_following(directives: str) -> bool:
+    """Whether a robots meta tag or X-Robots-Tag value says not to follow the page's links."""
+    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", directives.lower()))
+
+
+class Links:
+    """The keys of `hrefs`, `leaving` and `external` are positions of `a` elements."""
+
+    def __init__(self, document: Document, tree: Skeleton, text: Words, url: str) -> None:
+        self._document, self._tree, self._text, self._url = document, tree, text, url
+        base = next((href for element in document.every("base") if (href := element.get("href"))), None)
+        self.resolve = urls.resolver((base and urls.resolver(url)(base)) or url)
+        anchors = np.flatnonzero(tree.where("a")).tolist()
+        self.hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
+        self.mask: Mask = np.zeros(len(tree), dtype=bool)
+        self.mask[list(self.hrefs)] = True
+        self.words: Ints = tree.words * tree.inside(self.mask)  # of each element, if it is in a link
+        distinct = islice(dict.fromkeys(self.hrefs.values()), MAX_LINKS)
+        self.resolved = {href: self.resolve(href) for href in distinct}
+        self.leaving = {
+            i: to for i, href in self.hrefs.items() if (to := self.resolved.get(href)) and to != url
+        }
+        self._targets = dict.fromkeys(self.leaving.values())
+        self.shapes, self.stories = signals.link_shapes(self._targets)
+
+    @cached_property
+    def external(self) -> dict[int, str]:
+        """The host of each link that leaves the page's own."""
+        hosts = {index: target.split("/", 3)[2] for index, target in self.leaving.items()}
+        if not urls.is_web(self._url):
+            return hosts
+        home = self._url.split("/", 3)[2].removeprefix("www.")
+        return {index: host for index, host in hosts.items() if not host.endswith(home)}
+
+    @cached_property
+    def own_headlines(self) -> int:
+        """How many pages of the same host are linked by a headline's worth of words."""
+        is_long = (self._tree.text >= _HEADLINE_WORDS).tolist()
+        return len(
+            {to for index, to in self.leaving.items() if is_long[index] and index not in self.external}
+        )
+
+    @property
+    def fragments(self) -> int:
+        return sum("#" in href[:-1] for href in self.hrefs.values())
+
+    @property
+    def page_numbers(self) -> int:
+        """How many links read "2" or "3" and are not footnotes."""
+        owners = self._text.owners[self._text.terms & NUMBER > 0]
+        has_number = np.bincount(owners, minlength=len(self._tree)) > 0
+        lone_numbers = np.flatnonzero(self.mask & (self._tree.text == 1) & has_number).tolist()
+        texts = {index: (self._document.elements[index].text or "").strip() for index in lone_numbers}
+        return sum(text in ("2", "3") and "#" not in self.hrefs[index] for index, text in texts.items())
+
+    def per_target(self, count: int) -> float:
+        return count / max(1, len(self._targets))
+
+    def to_follow(self) -> tuple[tuple[str, str], ...]:
+        """Each URL with its anchor text, leaving out `nofollow` links."""
+        found: dict[str, str] = {}
+        for index, target in self.leaving.items():
+            element = self._document.elements[index]
+            if not found.get(target) and "nofollow" not in element.get("rel", "").lower():
+                text = element.text if len(element) == 0 else " ".join(islice(element.itertext(), 20))
+                found[target] = (text or "").strip()[:_ANCHOR_CHARACTERS]
+        for element in self._document.root.iter("frame", "area"):
+            if address := self.resolve(element.get("src") or element.get("href") or ""):
+                found.setdefault(address, "")
+        return tuple(found.items())[:MAX_LINKS]
+
+    def feeds(self) -> tuple[str, ...]:
+        """The first RSS or Atom feed that the page names."""
+        links = self._document.root.iterfind("head/link[@type]")
+        hrefs = [link.get("href", "") for link in links if re.search(r"(rss|atom)\+xml", link.get("type"))]
+        return tuple(filter(None, map(self.resolve, hrefs[:1])))
