@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from pageshape.classifier.evaluation import LabelledPage
+from pageshape.features.page import PageFeatures
+from pageshape.items import PageItem
 from pageshape.loading import read_all
-from pageshape.pipeline.extraction import Capture
-from pageshape.pipeline.page import Extraction, extract
+from pageshape.pipeline.extraction import extract
 from pageshape.readers.targets import expand
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source
@@ -19,7 +20,7 @@ def labelled_pages(collection: str) -> list[LabelledPage]:
     return [page for _, page, _ in starter.to_labelled(starter.corpus_sources(CORPUS, collection))]
 
 
-def extracted(sources: Iterable[Source]) -> list[tuple[Source, Extraction]]:
+def extracted(sources: Iterable[Source]) -> list[tuple[Source, PageItem]]:
     found = ((source, extract(source.path.read_bytes(), source.url)) for source in sources)
     return [(source, page) for source, page in found if page.features]
 
@@ -33,7 +34,11 @@ def manual(package: str, limit: int | None = None) -> list[Source]:
 
 
 @cache
-def captures(collection: str) -> list[Capture]:
+def items(collection: str) -> list[PageItem]:
     """A corpus set's real pages, ready to store."""
     read = read_all(expand([CORPUS / f"{collection}.csv"]))
-    return [capture for capture in read if capture.shape]
+    return [item for item in read if item.example]
+
+
+def features_of(item: PageItem) -> PageFeatures:
+    return PageFeatures.from_bytes(item.url, item.packed_features)

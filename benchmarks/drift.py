@@ -12,9 +12,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from benchmarks.data import captures
+from benchmarks.data import items
 from pageshape import Database
-from pageshape.pipeline.extraction import Capture
+from pageshape.items import PageItem
 from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.pipeline.writer import PageWriter
 from pageshape.records import Event
@@ -27,7 +27,7 @@ START, STEP = 1_700_000_000, 60
 RUNS = 10
 
 
-def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
+def play(stream: Sequence[PageItem]) -> tuple[list[Event], dict[str, list[int]]]:
     """Our events; and where ADWIN fires, on each category's share and on its TFDA distance."""
     from river.drift import ADWIN
 
@@ -37,18 +37,18 @@ def play(stream: Sequence[Capture]) -> tuple[list[Event], dict[str, list[int]]]:
     ):
         writer = PageWriter(ModelStore(store, time.time))
         fixed = dict(writer.model_store.sync().state.labelled)
-        timed = [replace(c, source=replace(c.source, at=START + STEP * n)) for n, c in enumerate(stream)]
+        timed = [replace(c, fetched_at=START + STEP * n) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
-            writer.record(timed[start : start + 64])
+            writer.write(timed[start : start + 64])
         writer.finish()
         given = {page.url: page.category for page in pages.export(store)}
         found = events.listed(store)
     detectors = {(kind, name): ADWIN() for kind in ("mix", "profile") for name in fixed}
     fired: dict[str, list[int]] = {"mix": [], "profile": []}
-    for number, capture in enumerate(stream):
-        category, profile = given[capture.source.url], fixed[given[capture.source.url]]
-        assert capture.example
-        distance = float(tfda.distance(capture.example.frequencies, profile.mean, profile.tfda_weights))
+    for number, item in enumerate(stream):
+        category, profile = given[item.url], fixed[given[item.url]]
+        assert item.example
+        distance = float(tfda.distance(item.example.frequencies, profile.mean, profile.tfda_weights))
         values = {("mix", name): float(name == category) for name in fixed} | {
             ("profile", category): distance
         }
@@ -63,28 +63,28 @@ def position(event: Event) -> int:
     return round((from_iso(event.detected_at) - START) / STEP)
 
 
-def in_bursts(stream: Sequence[Capture], rng: random.Random) -> list[Capture]:
-    order = {site: rng.random() for site in sorted({capture.site for capture in stream})}
-    return sorted(stream, key=lambda capture: order[capture.site])
+def in_bursts(stream: Sequence[PageItem], rng: random.Random) -> list[PageItem]:
+    order = {site: rng.random() for site in sorted({item.site for item in stream})}
+    return sorted(stream, key=lambda item: order[item.site])
 
 
 @cache
-def _labelled(collection: str, label: str) -> list[Capture]:
-    return [capture for capture in captures(collection) if capture.source.label == label]
+def _labelled(collection: str, label: str) -> list[PageItem]:
+    return [item for item in items(collection) if item.label == label]
 
 
 def quiet_streams() -> None:
     ours: Counter[str] = Counter()
     adwin = 0
     for seed in range(20):
-        rng, stream = random.Random(seed), captures("types") + captures("fronts") * (seed % 4 > 1)
+        rng, stream = random.Random(seed), items("types") + items("fronts") * (seed % 4 > 1)
         found, fired = play(in_bursts(stream, rng) if seed % 2 else rng.sample(stream, len(stream)))
         ours.update(event.kind for event in found)
         adwin += sum(map(len, fired.values()))
     print(f"false alarms in 20 streams: ours {dict(ours)}, ADWIN {adwin}")
 
 
-def _delays(kind: str, streams: Sequence[tuple[list[Capture], list[Capture]]], unit: str) -> None:
+def _delays(kind: str, streams: Sequence[tuple[list[PageItem], list[PageItem]]], unit: str) -> None:
     delays: dict[str, list[int | None]] = {"ours": [], "ADWIN": []}
     counts = []
     for before, after in streams:
@@ -121,7 +121,7 @@ def tripled_share() -> None:
             rising = rng.sample(
                 pool := _labelled("fronts" if label == "homepage" else "types", label), len(pool)
             )
-            rest = rng.sample(pool := [c for c in captures("types") if c.source.label != label], len(pool))
+            rest = rng.sample(pool := [c for c in items("types") if c.label != label], len(pool))
             parts = []
             for part_share, size in ((share, length), (3 * share, 300)):
                 count = round(part_share * size)

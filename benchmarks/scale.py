@@ -15,16 +15,17 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.data import captures
+from benchmarks.data import items
 from benchmarks.speed import BIN, nginx
 from pageshape import Database
 from pageshape.crawler.engine import crawl
-from pageshape.crawler.fetches import PAGE, FetchRequest, FetchResult
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.traits import TRAITS
-from pageshape.pipeline.extraction import Capture, Source
+from pageshape.items import PageItem
 from pageshape.similarity import layout, nearest
 from pageshape.store import pages
+from pageshape.workers.pool import Finished
 
 _QUERIES = (
     "looks like a newspaper",
@@ -78,31 +79,37 @@ def memory() -> None:
 class _ReadyMade:
     """A cluster that answers at once: real pages' features, each with 3 new links and 100 known."""
 
-    batch = 32
+    size = 1
 
     def __init__(self) -> None:
-        self._real, self._waiting, self._count = captures("types"), list[FetchRequest](), 0
+        self._real, self._waiting, self._count = items("types"), list[Sequence[FetchRequest]](), 0
 
-    def submit(self, jobs: Sequence[FetchRequest]) -> None:
-        self._waiting += jobs
+    def submit(self, task: Sequence[FetchRequest]) -> int:
+        self._waiting.append(task)
+        return len(self._waiting)
 
-    def collect(self, timeout: float) -> list[FetchResult]:
-        jobs, self._waiting, now = self._waiting, [], time.time()
-        return [
-            FetchResult(job, now, 200, capture=self._page(job.url, now))
-            if job.kind == PAGE
-            else FetchResult(job, now, 404)
-            for job in jobs
-        ]
+    def collect(self, timeout: float) -> list[Finished]:
+        tasks, self._waiting = self._waiting, []
+        return [Finished(number, task, list(map(self._answer, task))) for number, task in enumerate(tasks)]
 
-    def _page(self, url: str, now: float) -> Capture:
+    def _answer(self, request: FetchRequest) -> FetchResult:
+        now = time.time()
+        if request.kind is Kind.PAGE:
+            return FetchResult(request, now, 200, item=self._page(request.url, now))
+        return FetchResult(request, now, 404)
+
+    def _page(self, url: str, now: float) -> PageItem:
         self._count = number = self._count + 1
         home = url[: url.index("/", 8)]
         links = [f"{home}/menu/{n}" for n in range(100)] + [f"{home}/page/{3 * number + n}" for n in range(3)]
         real = self._real[number % len(self._real)]
         return replace(
             real,
-            source=Source(url, at=now, status=200),
+            url=url,
+            given_site="",
+            copy_id="",
+            fetched_at=now,
+            status=200,
             digest=number,
             wording=number,
             links=tuple((link, "") for link in links),
@@ -114,16 +121,20 @@ class _ReadyMade:
 
 def writing() -> None:
     """The coordinator alone: classify, learn, store and queue links."""
-    fetcher, marks = _ReadyMade(), [(0, time.perf_counter())]
+    pool, marks = _ReadyMade(), [(0, time.perf_counter())]
     settings = CrawlSettings(
-        seeds=[f"http://site{n}.example/" for n in range(100)], delay=0, max_pages=105_000, concurrency=8
+        seeds=[f"http://site{n}.example/" for n in range(100)],
+        delay=0,
+        max_pages=105_000,
+        concurrency=8,
+        cluster="ready-made",
     )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
         crawl(
             db._model_store(create=True),
             settings,
             lambda s: marks.append((s.pages, time.perf_counter())),
-            fetcher=fetcher,
+            pool=pool,
         )
     stored, times = np.array(marks).T
     rates = [
@@ -187,8 +198,8 @@ def querying() -> None:
     from pageshape.pipeline.writer import PageWriter
 
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "q.db")) as db:
-        real = captures("types") + captures("fronts")
-        PageWriter(db._model_store(create=True)).record(real)
+        real = items("types") + items("fronts")
+        PageWriter(db._model_store(create=True)).write(real)
         store, count, times = db._store, pages.last_id(db._store), {}
         for size in (100_000, 1_000_000):
             _grow(db, count, size)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.data import captures, extracted, manual
+from benchmarks.data import extracted, features_of, items, manual
 from pageshape import Database
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES
@@ -28,7 +28,7 @@ _SHARES = (0.2, 0.4, 0.5, 0.6, 0.8)
 
 
 def same_site_share(matrix: Floats, sites: Sequence[str]) -> float:
-    """Of pages whose site was captured twice, how many are nearest to the other capture."""
+    """Of pages whose site was captured twice, how many are nearest to the other item."""
     np.fill_diagonal(matrix, -1)
     return float(
         np.mean(
@@ -52,7 +52,7 @@ def pairs() -> None:
     ours = (time.process_time() - started) / matrix.size
     peer = peers.run("similarity", [source.path for source, _ in found])
     print(
-        f"nearest is the other capture: ours {same_site_share(matrix, sites):.1%},"
+        f"nearest is the other item: ours {same_site_share(matrix, sites):.1%},"
         f" html-similarity {same_site_share(np.array(peer['matrix']), sites):.1%}"
     )
     print(
@@ -64,11 +64,11 @@ def pairs() -> None:
 def content() -> None:
     """What narrowing by the full-text index costs, against comparing a page with every other."""
     sets = ("types", "fronts", "genres", "topics", "pairs")
-    stored = {capture.source.url: capture for name in sets for capture in captures(name)}
-    pages = [page for capture in stored.values() if (page := capture.features())]
+    stored = {item.url: item for name in sets for item in items(name)}
+    pages = list(map(features_of, stored.values()))
     whole, recalls = Collection(pages), []
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "c.db")) as db:
-        PageWriter(db._model_store(create=True)).record(list(stored.values()))
+        PageWriter(db._model_store(create=True)).write(list(stored.values()))
         for probe in range(0, len(pages), 40):
             nearest = [n for n in np.argsort(-whole.mixed(probe, PRESETS["content"])) if n != probe][:10]
             found = {hit.url for hit in db.similar(pages[probe].url, by="content")}

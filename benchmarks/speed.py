@@ -20,7 +20,8 @@ from lxml import etree
 from benchmarks import peers
 from pageshape import Database, extract
 from pageshape.classifier import serialization
-from pageshape.pipeline.extraction import Source, prepare
+from pageshape.items import PageItem
+from pageshape.pipeline.extraction import prepare
 from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 
@@ -137,7 +138,9 @@ def growth() -> None:
         for size in (300_000, 3_000_000):
             body = "".join(piece.format(n=n) for n in range(size // len(piece))).encode()
             started = time.process_time()
-            assert prepare(Source("https://a.example/"), b"<table>" * (name == "rows") + body).shape
+            assert prepare(
+                PageItem("https://a.example/", body=b"<table>" + body if name == "rows" else body)
+            ).layout
             seconds.append(time.process_time() - started)
         print(
             f"{name}: {seconds[0]:.2f} s at 300 kB, {seconds[1]:.2f} s at 3 MB; ratio"

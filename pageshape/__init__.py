@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pageshape.crawler.addon import Addon
     from pageshape.database import Database
     from pageshape.evaluation import evaluate, neighbour_test
-    from pageshape.pipeline.page import extract
+    from pageshape.pipeline.extraction import extract
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _HOMES = {
     "Database": "database",
     "PageClassifier": "classifier.learner",
     "evaluate": "evaluation",
-    "extract": "pipeline.page",
+    "extract": "pipeline.extraction",
     "neighbour_test": "evaluation",
 }
 

@@ -8,36 +8,53 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from pageshape import records
+from pageshape import records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import connection, events, frontier, models, pages, status, templates
+from pageshape.store import connection, events, frontier, models, pages, sites, status, templates
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_since, to_iso
 
 if TYPE_CHECKING:
+    from pageshape.items import PageItem
     from pageshape.pipeline.model_store import ModelStore
 
 Target = str | os.PathLike[str]
+Duration = float | str
 Progress = Callable[[records.Summary], None]
-_UPDATED_AT_ONCE = 20_000  # stored pages, after teaching; the rest wait for `reclassify` or a crawl
+_CATEGORY = "category:"
 
 
 class Database:
     """A pageshape database. The first method that writes creates it, with the starter model.
 
-    `path` defaults to `$PAGESHAPE_DB`, else `pageshape.db`. Use one instance in one thread at a time.
+    Use one instance in one thread at a time. Throughout, a target is a URL, an HTML file, a folder,
+    an archive or a manifest; a time is a date, or a duration back from now such as "7d"; and
+    `progress` is called now and then with the tally so far.
+
+    Parameters
+    ----------
+    path
+        The file. The default is `$PAGESHAPE_DB`, else `pageshape.db`.
+    clock
+        Gives the time, in seconds since 1970.
+    reclassify_limit
+        How many stored pages are brought up to date at once when the model changes. The rest wait
+        for `reclassify` or a crawl.
     """
 
-    def __init__(self, path: Target | None = None, *, clock: Clock = time.time) -> None:
+    def __init__(
+        self, path: Target | None = None, *, clock: Clock = time.time, reclassify_limit: int = 20_000
+    ) -> None:
         self.path = connection.default_path(path)
-        self._clock = clock
+        self._clock, self._reclassify_limit = clock, reclassify_limit
         self._opened: Store | None = None
-        self._kept: ModelStore | None = None
-        self._updated_at_once = _UPDATED_AT_ONCE
+        self._loaded: ModelStore | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -45,27 +62,7 @@ class Database:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        if self._opened:
-            self._opened.close()
-        self._opened = self._kept = None
-
-    @property
-    def _store(self) -> Store:
-        self._opened = self._opened or Store.open(self.path)
-        return self._opened
-
-    @property
-    def _store_if_any(self) -> Store | None:
-        return self._store if connection.exists(self.path) else None
-
-    def _model_store(self, create: bool = False, empty: bool = False) -> ModelStore:
-        from pageshape.pipeline.model_store import ModelStore, open_or_create
-
-        if create and not self._opened:
-            self._opened = open_or_create(self.path, self._clock, empty)
-        self._kept = self._kept or ModelStore(self._store, self._clock)
-        return self._kept
+    # The file
 
     def init(self, *, empty: bool = False) -> bool:
         """Create the database, without the starter model if `empty`. False if it was there."""
@@ -76,27 +73,133 @@ class Database:
         self._model_store(create=True, empty=empty)
         return True
 
+    def close(self) -> None:
+        """Let go of the file. It is opened again if another method is called."""
+        if self._opened:
+            self._opened.close()
+        self._opened = self._loaded = None
+
+    def status(self) -> records.Status:
+        """Counts, the crawler's state, errors by host, and the age of the data."""
+        return status.read(self._store, self._clock())
+
+    def export(self, *, site: str | None = None, category: str | None = None) -> Iterator[records.Page]:
+        """Every page's latest record, failures included; or only those of one `site` or `category`."""
+        name = None if category is None else self.categories(category)[0].category
+        return pages.export(self._store, self._site_named(site), name)
+
+    # Getting pages
+
     def crawl(
         self,
         *seeds: str,
         config: Target | None = None,
         progress: Progress | None = None,
         stop: threading.Event | None = None,
-        **settings: Any,
+        scope: str | None = None,
+        depth: int | None = None,
+        include: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+        sitemaps: bool | None = None,
+        focus: str | None = None,
+        max_pages: int | None = None,
+        max_pages_per_host: int | None = None,
+        delay: Duration | None = None,
+        timeout: Duration | None = None,
+        concurrency: int | None = None,
+        workers: int | None = None,
+        cluster: str | None = None,
+        refresh: bool | None = None,
+        watch: bool | None = None,
+        min_interval: Duration | None = None,
+        max_interval: Duration | None = None,
+        keep_fetches: int | None = None,
+        adapt: bool | None = None,
+        render: bool | None = None,
+        warc: Target | None = None,
+        allow_private: bool | None = None,
+        user_agent: str | None = None,
+        proxy: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        site_headers: Mapping[str, Mapping[str, str]] | None = None,
+        scrapy: Mapping[str, Any] | None = None,
+        **settings: object,
     ) -> records.Summary:
-        """Crawl the seeds' sites, or resume. `settings` override the TOML file at `config`."""
-        from pageshape.crawler import engine
-        from pageshape.crawler.settings import make_settings, read_settings
+        """Crawl the seeds' sites, or with no seeds resume all earlier ones.
 
+        A setting that is None takes its value from `config`, or else its default. A duration is
+        a number of seconds, or text such as "6h".
+
+        Parameters
+        ----------
+        seeds
+            URLs or bare domains.
+        config
+            A TOML file of settings.
+        stop
+            Set it, from any thread, to end the crawl after the batch in hand.
+        scope
+            How far links may lead: "host", "site" (the default) or "web".
+        depth
+            The most links to follow from a seed.
+        include, exclude
+            Regular expressions that a link's URL must, or must not, match.
+        sitemaps
+            Read sitemaps and feeds. On by default.
+        focus
+            A search to spend the budget on.
+        max_pages, max_pages_per_host
+            Budgets for this run.
+        delay
+            From one response to the next request to that host. 1 second by default.
+        timeout
+            For one download. 60 seconds by default.
+        concurrency
+            Requests open in all. 64 by default.
+        workers, cluster
+            The number of worker processes; the address of a Dask scheduler, or "local".
+        refresh
+            Make every page due.
+        watch
+            Run until stopped.
+        min_interval, max_interval
+            Bounds on the time between visits. 1 hour and 30 days by default.
+        keep_fetches
+            Rows of history for each page. 50 by default.
+        adapt
+            Let confident pages move the categories' profiles. On by default.
+        render
+            Run pages' scripts in Chromium.
+        warc
+            Also append the responses to this file.
+        allow_private
+            Follow links to private addresses.
+        user_agent, proxy
+            How the crawler names itself, and the URL of a proxy.
+        headers, site_headers
+            Sent to the seeds' own sites; and, by site, to that site only.
+        scrapy
+            Scrapy's own settings.
+        settings
+            The same settings as a TOML file may spell them, as in `**{"max-pages": 5}`.
+        """
+        named = dict(locals())
+        from pageshape.crawler import engine
+        from pageshape.crawler.settings import NAMES, make_settings, read_settings
+
+        given = {name: named[name] for name in NAMES if name != "seeds"} | settings
         values = read_settings(Path(config)) if config else {}
-        values |= {name: value for name, value in settings.items() if value is not None}
+        values |= {name: value for name, value in given.items() if value is not None}
         checked = make_settings(values | {"seeds": [*make_settings(values).seeds, *seeds]})
         if not checked.seeds and not checked.watch and not self._store_if_any:
             raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
         return engine.crawl(self._model_store(create=True), checked, progress, stop)
 
     def add_seeds(self, *seeds: str, scope: str = "site", depth: int | None = None) -> list[str]:
-        """Queue seeds without crawling. A running crawl picks them up."""
+        """Queue seeds with a `scope` and `depth` as for `crawl`, and return their URLs.
+
+        A running crawl picks them up.
+        """
         from pageshape.crawler.links.scope import add_seeds
         from pageshape.crawler.settings import make_settings
 
@@ -104,12 +207,11 @@ class Database:
         return [seed.url for seed in add_seeds(self._model_store(create=True).store, seeds, scope, depth)]
 
     def seeds(self) -> list[records.Seed]:
+        """The seeds that a crawl with none named would take."""
         return frontier.seeds(self._store)
 
     def remove_seed(self, seed: str) -> None:
-        """Stop crawling from a seed. Its pages stay."""
-        from pageshape import urls
-
+        """Stop crawling from the URL `seed`. Its pages stay."""
         with self._store.transaction():
             if not frontier.remove_seed(self._store, urls.from_user(seed) or seed):
                 raise PageshapeError(f"{seed} is not a seed; `pageshape seeds list` shows them")
@@ -122,144 +224,163 @@ class Database:
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> records.Summary:
-        """Classify and store saved pages. Ingesting the same pages again changes nothing."""
+        """Classify and store the pages of `targets`. Ingesting the same pages again changes nothing.
+
+        `adapt`, `workers` and `cluster` are as for `crawl`.
+        """
         from pageshape.loading import read_all
         from pageshape.pipeline.ingestion import ingest
+        from pageshape.pipeline.writer import PageWriter
         from pageshape.readers.targets import expand
 
-        captures = read_all(
-            expand(targets, by_date=True), self._store_if_any, workers=workers, cluster=cluster
-        )
-        return ingest(lambda: self._model_store(create=True), captures, adapt, progress)
+        def open_writer(summary: records.Summary) -> PageWriter:
+            return PageWriter(self._model_store(create=True), adapt, summary=summary)
+
+        items = read_all(expand(targets, by_date=True), self._store_if_any, workers=workers, cluster=cluster)
+        return ingest(items, open_writer, progress)
+
+    # Teaching
 
     def learn(self, category: str, *targets: Target, progress: Progress | None = None) -> records.Summary:
-        """Teach or correct. A new name makes a new category."""
+        """Label the pages of `targets` as `category`. A new name makes a new category."""
         from pageshape.pipeline.labels import category_name
         from pageshape.readers.targets import expand
 
-        return self._teach(expand(targets), category_name(category), progress)
+        return self._learn(expand(targets), category_name(category), progress)
 
     def learn_from(self, manifest: Target, *, progress: Progress | None = None) -> records.Summary:
-        """Teach every page of a manifest that has a `label`."""
-        from pageshape.classifying import labelled_items
+        """Teach every page of `manifest` that has a `label`."""
+        from pageshape.readers.formats.manifests import read_manifest
 
-        return self._teach(labelled_items(manifest), None, progress)
-
-    def _teach(self, items: Any, category: str | None, progress: Progress | None) -> records.Summary:
-        from pageshape import classifying
-        from pageshape.pipeline import labels
-
-        lessons, summary = classifying.lessons(items, self._store_if_any, category, progress)
-        self._model_store(create=True)
-        self._change(labels.teach, lessons)
-        return summary
-
-    def _change(self, change: Callable[..., None], *arguments: Any) -> None:
-        from pageshape.pipeline import labels
-
-        try:
-            change(self._model_store(), *arguments)
-        except BaseException:
-            self._kept = None  # the model in memory may be ahead of the database
-            raise
-        labels.reclassify(self._model_store(), self._updated_at_once)
-
-    def _outdated(self) -> int:
-        return pages.count_outdated(self._store, models.version(self._store))
+        return self._learn(read_manifest(Path(manifest), need_labels=True), None, progress)
 
     def forget(self, *targets: Target) -> int:
-        """Take labels back, and return how many."""
-        from pageshape.classifying import labelled_urls
+        """Take back the labels of `targets`, and return how many."""
         from pageshape.pipeline import labels
+        from pageshape.readers.targets import expand
 
-        if urls := labelled_urls(self._store, targets):
-            self._change(labels.teach, [], urls)
-        return len(urls)
+        if labelled := labels.labelled_urls(self._store, expand(targets)):
+            with self._changing_model() as model_store:
+                labels.teach(model_store, [], labelled)
+        return len(labelled)
+
+    def suggest(self, *, limit: int = 10) -> list[records.Page]:
+        """The `limit` pages most worth labelling: unsure, and unlike one another."""
+        from pageshape.pipeline.suggestions import worth_labelling
+
+        return worth_labelling(self._store, limit)
 
     def rename_category(self, old: str, new: str, *, merge: bool = False) -> None:
-        """With `merge`, `new` is an existing category that takes in `old`."""
-        from pageshape.pipeline.labels import category_name, rename
+        """Call category `old` by the name `new`. With `merge`, `new` exists and takes in `old`."""
+        from pageshape.pipeline import labels
 
-        self._change(rename, category_name(old), category_name(new), merge)
+        with self._changing_model() as model_store:
+            labels.rename(model_store, labels.category_name(old), labels.category_name(new), merge)
 
     def remove_category(self, name: str) -> None:
-        """Remove a category and its labels. Its pages go to their next nearest."""
-        from pageshape.pipeline.labels import category_name, rename
+        """Remove the category `name` and its labels. Its pages go to their next nearest."""
+        from pageshape.pipeline import labels
 
-        self._change(rename, category_name(name), None)
+        with self._changing_model() as model_store:
+            labels.rename(model_store, labels.category_name(name), None)
 
     def set_synonym(self, words: str, category: str | None) -> None:
-        """Make `search` read these words as a category; None takes that back."""
+        """Make `search` read `words` as `category`; None takes that back."""
         name = None if category is None else self.categories(category)[0].category
         if not any(map(str.isalnum, words)):
             raise UsageError("a synonym needs at least one word")
         models.save_synonym(self._store, " ".join(words.lower().split()), name)
 
     def reclassify(self, *, progress: Callable[[int], None] | None = None) -> int:
-        """Bring every stored page up to date with the model, and return how many needed it."""
+        """Bring every stored page up to date with the model, and return how many needed it.
+
+        `progress` gets the number done so far.
+        """
         from pageshape.pipeline import labels
 
         return labels.reclassify(self._model_store(), progress=progress)
 
-    def suggest(self, *, limit: int = 10) -> list[records.Page]:
-        """The pages most worth labelling: unsure, and unlike one another."""
-        from pageshape.pipeline.suggestions import worth_labelling
+    # The model
 
-        return worth_labelling(self._store, limit)
+    def classify(
+        self, *targets: Target, method: str = "default", explain: bool = False
+    ) -> Iterator[records.Classification]:
+        """Classify the pages of `targets` without storing them, in input order.
+
+        With no database the starter model is used.
+
+        Parameters
+        ----------
+        method
+            "default", "structure", "content", "tfda" or "papers".
+        explain
+            Fill in `explanation`, in plain words.
+        """
+        from pageshape.classifier import serialization
+        from pageshape.classifier.learner import check_method
+        from pageshape.loading import read_all
+        from pageshape.pipeline.classification import classify
+        from pageshape.pipeline.extraction import Purpose
+        from pageshape.readers.targets import expand
+
+        check_method(method)
+        store = self._store_if_any
+        model = self._model_store().sync() if store else serialization.load(serialization.starter_bytes())
+        if not model.categories:
+            raise PageshapeError(
+                "the model has no categories yet; teach it with `pageshape learn CATEGORY PAGE`"
+            )
+        items = read_all(expand(targets), store, Purpose.COMPARE if explain else Purpose.CLASSIFY)
+        return (classify(model, store, item, method, explain) for item in items)
+
+    def categories(self, name: str | None = None) -> list[records.Category]:
+        """Every category's profile, or only that of `name`."""
+        found = models.categories(self._store)
+        named = [one for one in found if name is None or one.category == models.plain_name(name)]
+        if name is not None and not named:
+            known = ", ".join(one.category for one in found) or "none"
+            raise NotFoundError(f"no category named {name!r}; there are: {known}")
+        return named
+
+    def category_distances(self) -> dict[str, dict[str, float]]:
+        """The TFDA distance between every two categories."""
+        from pageshape.similarity.categories import distance_matrix
+
+        return distance_matrix(self.categories())
 
     def export_model(self, path: Target) -> None:
+        """Write the model, with what your labels taught it, to the file at `path`."""
         from pageshape.pipeline import labels
 
         labels.export_model(self._model_store(), Path(path))
 
     def import_model(self, path: Target) -> None:
-        """Start from an exported model in place of the starter. Your labels are applied on top."""
+        """Start from the model exported to `path`, in place of the starter. Your labels are applied on top."""
         from pageshape.pipeline import labels
 
         data = labels.read_model(Path(path))
         self._model_store(create=True, empty=True)
-        self._change(labels.rebuild, data)
+        with self._changing_model() as model_store:
+            labels.rebuild(model_store, data)
 
     def rebuild_model(self) -> None:
+        """Build the model again from the labels."""
         from pageshape.pipeline import labels
 
-        self._change(labels.rebuild)
+        with self._changing_model() as model_store:
+            labels.rebuild(model_store)
 
     def pin_alpha(self, alpha: float | None) -> None:
-        """Fix the weight of structure against content, from 0 to 1; None lets it be learned."""
+        """Fix the weight of structure against content at `alpha`, from 0 to 1; None lets it be learned."""
         from pageshape.pipeline import labels
 
-        self._model_store(create=True)
-        self._change(labels.pin_alpha, alpha)
+        with self._changing_model(create=True) as model_store:
+            labels.pin_alpha(model_store, alpha)
 
-    def classify(
-        self, *targets: Target, method: str = "default", explain: bool = False
-    ) -> Iterator[records.Classification]:
-        """Classify without storing, in input order. With no database the starter model is used."""
-        from pageshape.classifier import serialization
-        from pageshape.classifying import classify
-
-        store = self._store_if_any
-        model = self._model_store().sync() if store else serialization.load(serialization.starter_bytes())
-        return classify(model, store, targets, method, explain)
-
-    def categories(self, name: str | None = None) -> list[records.Category]:
-        found = models.categories(self._store)
-        named = [one for one in found if name is None or one.category == models.plain_name(name)]
-        if name is not None and not named:
-            raise NotFoundError(
-                f"no category named {name!r}; there are: {', '.join(c.category for c in found) or 'none'}"
-            )
-        return named
-
-    def category_distances(self) -> dict[str, dict[str, float]]:
-        """The TFDA distance between every two categories."""
-        from pageshape.classifier.profiles import distance_matrix
-
-        return distance_matrix(self.categories())
+    # Finding
 
     def search(self, words: str, *, sites: bool = False, limit: int = 20) -> records.Results:
-        """Pages, or with `sites` whole sites, that fit a description; best first."""
+        """Up to `limit` pages, or with `sites` whole sites, that fit the description `words`; best first."""
         from pageshape.search import ranking
 
         return ranking.search(self._store, words, self._clock(), sites, max(limit, 0))
@@ -276,14 +397,29 @@ class Database:
         one_per_site: bool = False,
         limit: int = 10,
     ) -> list[records.Hit]:
-        """The nearest stored pages. `measure` or `weights` replaces `by`; `where` is a search."""
-        from pageshape.comparing import similar
-        from pageshape.search import ranking
-        from pageshape.similarity.nearest import criteria
+        """The `limit` stored pages nearest to the one page of `target`.
 
-        like = criteria(by, measure, weights, query)
+        Parameters
+        ----------
+        by
+            What must be alike: "layout", "content" or "both".
+        measure
+            Any one measure of `compare`, in place of `by`.
+        query
+            Favours pages that share these words with the target.
+        weights
+            A mix of sources in place of `by`, such as `{"content": 0.6, "layout": 0.4}`.
+        where
+            A search that the pages must fit.
+        one_per_site
+            Give only each site's nearest page.
+        """
+        from pageshape.search import ranking
+        from pageshape.similarity import nearest
+
+        criteria = nearest.criteria(by, measure, weights, query)
         filters = ranking.filters(self._store, where, self._clock())
-        return similar(self._store, target, like, filters, one_per_site, limit)
+        return nearest.similar(self._store, self._one_page(target), criteria, filters, one_per_site, limit)
 
     def compare(
         self,
@@ -294,40 +430,72 @@ class Database:
         weights: Mapping[str, float] | None = None,
         query: str = "",
     ) -> list[records.Distance]:
-        """Distances by the named measures, or by all. Either side may be `category:NAME`."""
-        from pageshape.comparing import compare
+        """The distances between `first` and `second`. Each is one page, or "category:NAME".
 
-        return compare(self, first, second, measures, weights, query)
+        Parameters
+        ----------
+        measures
+            Their names. By default, all that apply.
+        weights
+            For the formula-based measures, or sources for the measure "mix".
+        query
+            Adds the query-sensitive measures.
+        """
+        from pageshape.similarity import categories, comparison
+
+        sides = [os.fspath(first), os.fspath(second)]
+        named = [side for side in sides if side.startswith(_CATEGORY)]
+        profiles = [self.categories(side.removeprefix(_CATEGORY))[0] for side in named]
+        found = [page for side in sides if side not in named and (page := self._one_page(side).features)]
+        if not profiles:
+            return comparison.compare(found[0], found[1], measures, weights, query)
+        if set(measures) - {"tfda"}:
+            raise UsageError("a category can be compared only by tfda")
+        distance = categories.from_page(found[0], profiles[0]) if found else categories.between(*profiles)
+        return [records.Distance("tfda", distance)]
 
     def templates(self, site: str | None = None) -> list[records.Template]:
+        """The groups of pages that are built on one template, on every site or on one `site`."""
         return templates.of_site(self._store, self._site_named(site))
 
     def site(self, name: str) -> records.SiteProfile:
+        """The categories, templates, traits and similar sites of a site. `name` may be any URL on it."""
         from pageshape.search.sites import profile
 
-        return profile(self._store, self._site_named(name) or name)
+        return profile(self._store, sites.named(self._store, name))
 
-    def _site_named(self, name: str | None) -> str | None:
-        from pageshape.store.sites import named
-
-        return None if name is None else named(self._store, name)
+    # Drift
 
     def drift(
         self, *, since: str | None = None, site: str | None = None, new: bool = False
     ) -> list[records.Event]:
-        """Events, oldest first. With `new`, only those that no earlier call with `new` returned."""
+        """Events, oldest first.
+
+        Parameters
+        ----------
+        since
+            Only those detected from this time on.
+        site
+            Only this site's.
+        new
+            Only those that no earlier call with `new` returned.
+        """
         found = events.listed(self._store, self._time(since) if since else "", self._site_named(site), new)
         if new and found:
             events.mark(self._store, [event.id for event in found], "reported")
         return found
 
     def trends(self) -> list[records.Trend]:
+        """How far each category, and the overall mix, is from its reference."""
         from pageshape.drift import reports
 
         return reports.trends(self._store)
 
     def compare_periods(self, first: tuple[str, str], second: tuple[str, str]) -> list[records.Change]:
-        """Each period runs from its first time up to, and not including, its second."""
+        """How each category differs between the periods `first` and `second`.
+
+        Each runs from its first time up to, and not including, its second. An empty time is an open end.
+        """
         from pageshape.drift import reports
 
         one, other = (
@@ -337,19 +505,20 @@ class Database:
         return reports.compare_periods(self._store, one, other)
 
     def accept(self, event: int) -> None:
-        """Take a change as the new normal: its detector starts from a fresh reference."""
+        """Take the change with the id `event` as the new normal: its detector starts from a fresh reference."""
         from pageshape.drift import reports
 
         reports.accept(self._store, event)
 
     def add_receiver(self, url: str) -> None:
-        """Send future events to a JSON webhook, or to any Apprise URL."""
+        """Send future events to `url`: a JSON webhook, or any Apprise URL."""
         from pageshape.drift import alerts
 
         kind = alerts.kind_of(url)
         events.add_receiver(self._model_store(create=True).store, kind, url)
 
     def receivers(self) -> list[records.Receiver]:
+        """Where events are sent, and what is queued for each."""
         from pageshape.drift.alerts import redacted
 
         rows = events.receivers(self._store)
@@ -358,6 +527,7 @@ class Database:
         ]
 
     def remove_receiver(self, url_or_id: str) -> None:
+        """Stop sending to the receiver `url_or_id`, and drop what is queued for it."""
         if not events.remove_receiver(self._store, url_or_id):
             raise PageshapeError("no such receiver; `pageshape alerts list` shows their ids")
 
@@ -367,16 +537,67 @@ class Database:
 
         return alerts.deliver(self._store, self._clock(), everything=True)
 
+    @property
+    def _store(self) -> Store:
+        self._opened = self._opened or Store.open(self.path)
+        return self._opened
+
+    @property
+    def _store_if_any(self) -> Store | None:
+        return self._store if connection.exists(self.path) else None
+
+    def _model_store(self, create: bool = False, empty: bool = False) -> ModelStore:
+        from pageshape.pipeline.model_store import ModelStore, open_or_create
+
+        if create and not self._opened:
+            self._opened = open_or_create(self.path, self._clock, empty)
+        store = self._store
+        self._loaded = self._loaded or ModelStore(store, self._clock)
+        return self._loaded
+
+    @contextmanager
+    def _changing_model(self, create: bool = False) -> Iterator[ModelStore]:
+        """Afterwards, stored pages follow the change."""
+        from pageshape.pipeline import labels
+
+        model_store = self._model_store(create)
+        try:
+            yield model_store
+        except BaseException:
+            self._loaded = None  # the model in memory may be ahead of the database
+            raise
+        labels.reclassify(model_store, self._reclassify_limit)
+
+    def _learn(
+        self, unread: Iterable[PageItem], category: str | None, progress: Progress | None
+    ) -> records.Summary:
+        from pageshape.loading import read_all
+        from pageshape.pipeline import labels
+
+        items, summary = labels.labelled_items(read_all(unread, self._store_if_any), category, progress)
+        with self._changing_model(create=True) as model_store:
+            labels.teach(model_store, items)
+        return summary
+
+    def _one_page(self, target: Target) -> PageItem:
+        """A real page, with its features."""
+        from pageshape.loading import read_all
+        from pageshape.pipeline.extraction import Purpose
+        from pageshape.readers.targets import expand
+
+        unread = list(islice(expand([target]), 2))
+        if len(unread) > 1:
+            raise UsageError(f"{os.fspath(target)} holds several pages; name one")
+        (item,) = read_all(unread, self._store_if_any, Purpose.COMPARE)
+        if item.features is None:
+            raise PageshapeError(f"{item.name}: {item.detail or item.state}")
+        return item
+
+    def _site_named(self, name: str | None) -> str | None:
+        return None if name is None else sites.named(self._store, name)
+
     def _time(self, text: str) -> str:
         try:
             return to_iso(parse_since(text, self._clock()))
         except ValueError as error:
             raise UsageError(str(error)) from None
-
-    def export(self, *, site: str | None = None, category: str | None = None) -> Iterator[records.Page]:
-        """Every page's latest record, failures included."""
-        name = None if category is None else self.categories(category)[0].category
-        return pages.export(self._store, self._site_named(site), name)
-
-    def status(self) -> records.Status:
-        return status.read(self._store, self._clock())

@@ -1,160 +1,81 @@
-"""Items to captures, in order: from files on several cores, from the database, or from the web."""
+"""Reading items in order: from files on several cores, from the database, or from the web."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, groupby, islice
-from typing import Protocol
 
-from pageshape.classifier.vectors import to_example
-from pageshape.errors import PageshapeError
-from pageshape.features.page import PageFeatures
-from pageshape.features.text import SearchText
-from pageshape.pipeline.extraction import Capture, Purpose, Source, shape_of
-from pageshape.readers.formats.html import MISSING, Item, read_items
-from pageshape.store import pages
+from pageshape.items import PageItem, PageState
+from pageshape.pipeline.extraction import Purpose, prepare
+from pageshape.pipeline.stored_items import stored_item
+from pageshape.readers.files import load
 from pageshape.store.connection import Store
-from pageshape.workers.processes import WorkerExit, Workers, cores
+from pageshape.workers.pool import WorkerPool, cores, map_in_order
+from pageshape.workers.processes import ProcessPool
 
-_CHUNK = 8  # items in a task
+_ITEMS_PER_TASK = 8
 _WORTH_WORKERS = 64  # items
 _URLS_AT_ONCE = 500
 _MAX_WORKERS = 8
 
 
-class Pool(Protocol):
-    width: int  # tasks that can run at once
-
-    def start(self, items: list[Item]) -> Callable[[], list[Capture]]:
-        """Begin to read these; the function that is returned waits for them."""
-
-    def close(self) -> None: ...
-
-
-class _LocalPool:
-    def __init__(self, purpose: Purpose, width: int) -> None:
-        self.width = width
-        self._workers = Workers("pageshape.readers.formats.html:serve", purpose, width)
-        self._workers.start_all()
-        self._done: dict[int, list[Capture]] = {}
-        self._started = 0
-
-    def start(self, items: list[Item]) -> Callable[[], list[Capture]]:
-        self._started = number = self._started + 1
-        self._workers.submit(number, (number, items))
-        return lambda: self._wait(number)
-
-    def _wait(self, number: int) -> list[Capture]:
-        while number not in self._done:
-            for result in self._workers.collect(1.0):
-                if isinstance(result, WorkerExit):
-                    near = (
-                        f" while reading {result.tasks[0][1][0].source.name} or a page just after it"
-                        if result.tasks
-                        else ""
-                    )
-                    raise PageshapeError(
-                        f"{result.reason}{near}. Run this again to resume; what was stored is kept"
-                    )
-                self._done[result[0]] = result[1]
-        return self._done.pop(number)
-
-    def close(self) -> None:
-        self._workers.close()
-
-
 def read_all(
-    items: Iterable[Item | Capture],
+    items: Iterable[PageItem],
     store: Store | None = None,
     purpose: Purpose = Purpose.STORE,
     workers: int | None = None,
     cluster: str | None = None,
-) -> Iterator[Capture]:
+) -> Iterator[PageItem]:
+    """Each item, read for `purpose`. A URL is looked up in `store`, and fetched if it is not there."""
     rest = iter(items)
     first = list(islice(rest, _WORTH_WORKERS))
-    width = workers or min(cores(), _MAX_WORKERS)
-    pool: Pool | None = None
+    pending = _with_urls_read(chain(first, rest), store, purpose)
+    size = workers or min(cores(), _MAX_WORKERS)
+    task = f"{__name__}:{read_task.__name__}"
+    pool: WorkerPool
     if cluster:
         from pageshape.workers.cluster import ClusterPool
 
-        pool = ClusterPool(cluster, purpose, workers)
-    elif width > 1 and len(first) == _WORTH_WORKERS:
-        pool = _LocalPool(purpose, width)
-    tasks = _tasks(chain(first, rest), store, purpose, pool)
-    if pool is None:
-        for task in tasks:
-            yield from task()
+        pool = ClusterPool(task, purpose, cluster, workers)
+        pending = map(load, pending)  # the bytes travel, so that workers need no shared disk
+    elif size > 1 and len(first) == _WORTH_WORKERS and not all(item.is_only_url for item in first):
+        pool = ProcessPool(task, purpose, size)
+    else:
+        for item in pending:
+            yield from read_task(purpose, [item])
         return
     with closing(pool):
-        running: deque[Callable[[], list[Capture]]] = deque()
-        for task in tasks:
-            running.append(task)
-            if len(running) > 12 * pool.width:
-                yield from running.popleft()()
-        while running:
-            yield from running.popleft()()
+        yield from map_in_order(pool, _chunks(pending, _ITEMS_PER_TASK), lambda item: item.name)
 
 
-def _tasks(
-    items: Iterator[Item | Capture], store: Store | None, purpose: Purpose, pool: Pool | None
-) -> Iterator[Callable[[], list[Capture]]]:
-    for kind, run in groupby(items, lambda one: one.is_url if isinstance(one, Item) else None):
-        while chunk := list(islice(run, _URLS_AT_ONCE if kind else _CHUNK)):
-            waiting = [one for one in chunk if isinstance(one, Item)]
-            if kind is None:
-                yield [one for one in chunk if isinstance(one, Capture)].copy
-            elif kind:
-                yield _look_up([item.source for item in waiting], store).copy
-            else:
-                yield pool.start(waiting) if pool else read_items(waiting, purpose).copy
+def read_task(purpose: Purpose, items: Sequence[PageItem]) -> list[PageItem]:
+    """What a worker does. Links are left out: they are of no use without a crawl, and costly to send."""
+    return [replace(prepare(load(item), purpose), links=()) for item in items]
 
 
-def _look_up(sources: list[Source], store: Store | None) -> list[Capture]:
-    found = {source.url: stored(store, source.url) if store else None for source in sources}
-    if wanted := [url for url, capture in found.items() if capture is None and not url.startswith("file:")]:
+def _chunks(items: Iterator[PageItem], size: int) -> Iterator[list[PageItem]]:
+    while chunk := list(islice(items, size)):
+        yield chunk
+
+
+def _with_urls_read(items: Iterable[PageItem], store: Store | None, purpose: Purpose) -> Iterator[PageItem]:
+    for is_url, run in groupby(items, lambda item: item.is_only_url):
+        if is_url:
+            for chunk in _chunks(run, _URLS_AT_ONCE):
+                yield from _look_up(chunk, store, purpose)
+        else:
+            yield from run
+
+
+def _look_up(wanted: Sequence[PageItem], store: Store | None, purpose: Purpose) -> Iterator[PageItem]:
+    found = {item.url: stored_item(store, item.url, purpose) if store else None for item in wanted}
+    if unknown := [url for url, item in found.items() if item is None and not url.startswith("file:")]:
         from pageshape.crawler.live import fetch
 
-        found |= fetch(wanted)
-    captures = []
-    for source in sources:
-        capture = found[source.url] or Capture(source, MISSING, "not in the database")
-        named = replace(
-            capture.source,
-            name=source.name,
-            label=source.label,
-            site=source.site or capture.source.site,
-            asked=source.url,
-        )
-        captures.append(replace(capture, source=named))
-    return captures
-
-
-def stored(store: Store, url: str) -> Capture | None:
-    """The database's record of a URL, after any redirects; None if it must be fetched."""
-    row = pages.final(store, url)
-    if row is None:
-        return None
-    example = shape = None
-    if row["state"] == "ok":
-        try:
-            features = PageFeatures.from_bytes(row["url"], next(pages.features(store, [row["id"]]))["data"])
-        except ValueError:
-            return None
-        example = to_example(features)
-        shape = shape_of(features, SearchText(body=" ".join(pages.words(store, row["id"]))))
-    source = Source(row["url"], site=row["site"], status=row["status"])
-    return Capture(
-        source,
-        row["state"],
-        row["detail"],
-        row["title"],
-        row["truncated"],
-        row["digest"],
-        row["wording"],
-        example,
-        shape,
-        is_stored=True,
-    )
+        found |= fetch(unknown, purpose)
+    for asked in wanted:
+        item = found[asked.url] or asked.failed(PageState.MISSING, "not in the database")
+        site = asked.given_site or item.given_site
+        yield replace(item, source=asked.source, label=asked.label, given_site=site, requested_url=asked.url)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 
-from pageshape.errors import PageshapeError
+import charset_normalizer
+
+from pageshape.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_text(path: Path) -> str:
@@ -14,18 +18,11 @@ def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise PageshapeError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise PageshapeError(f"{path}: this is a workbook or a zip file; save the sheet as CSV")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif data[:100].count(0) > len(data[:100]) // 3:
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    if "\x00" in text:
-        raise PageshapeError(f"{path}: binary data, where text was expected")
+        raise InputError(path, (error.strerror or "cannot be read").lower()) from None
+    if data.startswith(_WORKBOOKS):
+        raise InputError(path, "this is a workbook or a zip file; save the sheet as CSV")
+    # Lists of URLs are mostly punctuation, which the default threshold would take for noise.
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
+    if match is None or "\x00" in (text := str(match)):
+        raise InputError(path, "not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))

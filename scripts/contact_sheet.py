@@ -6,7 +6,7 @@ import random
 import sys
 from pathlib import Path
 
-from pageshape.pipeline.page import extract
+from pageshape.pipeline.extraction import extract
 from pageshape.web.wireframe import wireframe
 from scripts.starter import CORPUS, corpus_sources
 

@@ -15,7 +15,7 @@ from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import LabelledPage, train
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import hash_text
-from pageshape.pipeline.page import extract
+from pageshape.pipeline.extraction import extract
 from scripts import debian_docs
 
 ROOT = Path(__file__).resolve().parent.parent

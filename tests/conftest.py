@@ -75,3 +75,10 @@ def _warnings_reach_caplog(monkeypatch):
 
     monkeypatch.setattr(logging.getLogger("pageshape"), "propagate", True)
     monkeypatch.setattr(logging.getLogger("pageshape"), "handlers", [])
+
+
+@pytest.fixture(autouse=True)
+def _one_fetching_worker(monkeypatch, request):
+    """Starting Scrapy is most of what a small crawl costs. Slow tests and subprocesses keep the default."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("pageshape.crawler.fetching.cores", lambda: 1)

@@ -59,10 +59,10 @@ def test_newspapers_of_unseen_sites_are_found():
 
 @needs_shared
 def test_the_nearest_layout_is_the_same_sites_other_capture():
-    found = data.captures("pairs")
-    shingles = [layout.from_bytes(capture.shape.layout) for capture in found]
+    found = data.items("pairs")
+    shingles = [layout.from_bytes(item.layout) for item in found]
     matrix = np.array([layout.similarities(one, shingles) for one in shingles])
-    assert same_site_share(matrix, [capture.site for capture in found]) >= 0.98
+    assert same_site_share(matrix, [item.site for item in found]) >= 0.98
 
 
 @needs_shared
@@ -79,12 +79,12 @@ def test_the_history_gives_its_three_redesigns_and_its_outage_and_nothing_else(d
 @needs_shared
 def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
     new, old = (
-        drift.in_bursts([c for c in data.captures(name) if c.source.label == "article"], random.Random(0))
+        drift.in_bursts([c for c in data.items(name) if c.label == "article"], random.Random(0))
         for name in ("types", "genres")
     )
     event = next(event for event in drift.play(new + old)[0] if event.kind == "profile")
     assert 0 < len({c.site for c in old[: max(0, drift.position(event) - len(new) + 1)]}) <= 60
-    assert drift.play(drift.in_bursts(data.captures("types"), random.Random(1)))[0] == []
+    assert drift.play(drift.in_bursts(data.items("types"), random.Random(1)))[0] == []
 
 
 @needs_shared
@@ -99,14 +99,14 @@ def test_a_switch_to_old_articles_is_noticed_and_an_unchanged_stream_is_quiet():
     ],
 )
 def test_most_pages_of_a_kind_are_drawn_in_its_own_style(collection, label, style):
-    def style_of(capture):
-        box = outline.pruned(page_box(capture.features().skeleton)) or Box("text")
+    def style_of(item):
+        box = outline.pruned(page_box(data.features_of(item).skeleton)) or Box("text")
         if outline.is_front_page(box):
             return "columns"
         shares = {k: outline.words_in(box, (k,)) / max(box.words, 1) for k in ("posts", "cards")}
         return "posts" if shares["posts"] > 0.4 else "cards" if shares["cards"] > 0.25 else "text"
 
-    styles = [style_of(one) for one in data.captures(collection) if one.source.label == label]
+    styles = [style_of(one) for one in data.items(collection) if one.label == label]
     assert styles.count(style) >= 0.65 * len(styles)
 
 

@@ -1,4 +1,4 @@
-"""Finding the browser for --render."""
+"""Finding Chromium, and starting it with no network."""
 
 from __future__ import annotations
 
@@ -9,6 +9,20 @@ import shutil
 from pageshape.errors import PageshapeError
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    " --disable-component-update --disable-sync"
+    " --force-webrtc-ip-handling-policy=disable_non_proxied_udp"
+    " --proxy-server=http://no-network.invalid --proxy-bypass-list=<-loopback>"
+)
+
+
+def launch_options() -> dict[str, object]:
+    """For Playwright."""
+    return {
+        "executable_path": find_browser(),
+        "args": [*_FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND"],
+    }
 
 
 def find_browser() -> str:

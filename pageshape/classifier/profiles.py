@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
-from pageshape.records import Category
 from pageshape.similarity import tfda
 
 
@@ -51,18 +49,3 @@ class Moments:
     def from_row(cls, row: Floats) -> Moments:
         mean, squares = np.split(row[2:], 2)
         return cls(int(row[0]), float(row[1]), mean, squares)
-
-
-def tag_arrays(category: Category) -> tuple[Floats, Floats]:
-    """Means and deviations, in the order of `TAGS`."""
-    rows = [category.tags.get(tag, {}) for tag in TAGS]
-    return np.array([r.get("mean", 0.0) for r in rows]), np.array([r.get("deviation", 0.0) for r in rows])
-
-
-def distance_matrix(categories: Sequence[Category]) -> dict[str, dict[str, float]]:
-    """The TFDA distance between every two profiles."""
-    profiles = {one.category: tag_arrays(one) for one in categories}
-    return {
-        name: {other: round(tfda.between_categories(*a, *b), 3) for other, b in profiles.items()}
-        for name, a in profiles.items()
-    }

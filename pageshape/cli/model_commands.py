@@ -18,7 +18,7 @@ _METHOD = click.Choice(["default", "tfda", "papers", "structure", "content"])
 
 
 def _note_outdated(db: Database) -> None:
-    if outdated := db._outdated():
+    if outdated := db.status().outdated:
         say(
             f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or"
             " let a crawl do it."
@@ -232,12 +232,12 @@ def evaluate(
     db: Database, form: str, manifest: str, methods: tuple[str, ...], folds: int, passes: int, hide_url: bool
 ) -> None:
     """Cross-validate by site on labelled pages, from an empty model."""
-    from pageshape import evaluation
+    from pageshape import evaluation as measuring
 
     with terminal.live("Evaluating…") as update:
-        results = evaluation.evaluate(
+        results = measuring.evaluate(
             manifest,
-            methods=methods or evaluation.METHODS,
+            methods=methods or measuring.METHODS,
             folds=folds,
             passes=passes,
             hide_url=hide_url,

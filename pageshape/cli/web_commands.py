@@ -75,7 +75,7 @@ def report(db: Database, file: Path) -> None:
 
     if file.suffix.lower() not in (".html", ".htm") and file.is_file():
         raise PageshapeError(f"{file} exists and is not an HTML file; name another")
-    file.write_text(render_report(db), encoding="utf-8")
+    file.write_text(render_report(db.path), encoding="utf-8")
     say(f"Wrote {file}.")
 
 

@@ -16,7 +16,9 @@ from pageshape import urls
 from pageshape.crawler.responses import header
 from pageshape.drift.alerts import AlertSender
 from pageshape.features.decoding import is_html_type
-from pageshape.pipeline.extraction import Capture, Source, prepare
+from pageshape.items import PageItem
+from pageshape.pipeline.batching import Batcher
+from pageshape.pipeline.extraction import prepare
 from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.pipeline.writer import PageWriter
 from pageshape.store.connection import default_path
@@ -29,18 +31,18 @@ class Addon:
     """Classifies and stores every HTML response. `PAGESHAPE_DB` names the database."""
 
     def update_settings(self, settings: Settings) -> None:
-        settings["EXTENSIONS"][_Storing] = 500
+        settings["EXTENSIONS"][_StoringExtension] = 500
 
 
-class _Storing:
+class _StoringExtension:
     def __init__(self, crawler: Crawler) -> None:
         store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
         self._writer = PageWriter(
             ModelStore(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True)
         )
         self._alert_sender = AlertSender(store.path, time.time)
-        self._batch: list[Capture] = []
-        self._timer = LoopingCall(self._flush)
+        self._batcher = Batcher(self._writer.write, _BATCH_PAGES, _BATCH_SECONDS)
+        self._timer = LoopingCall(self._batcher.add)  # so that a batch is committed in a lull too
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._received, signals.response_received)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -55,18 +57,18 @@ class _Storing:
     def _received(self, response: Response, request: Request) -> None:
         url, content_type = urls.normalize(response.url), header(response, "Content-Type")
         if url and is_html_type(content_type) and not url.endswith("/robots.txt"):
-            source = Source(url, at=time.time(), status=response.status)
-            self._batch.append(prepare(source, response.body, content_type))
-        if len(self._batch) >= _BATCH_PAGES:
-            self._flush()
-
-    def _flush(self) -> None:
-        self._writer.record(self._batch)
-        self._batch = []
+            item = PageItem(
+                url,
+                fetched_at=time.time(),
+                status=response.status,
+                body=response.body,
+                content_type=content_type,
+            )
+            self._batcher.add([prepare(item)])
 
     def _closed(self) -> None:
         if self._timer.running:
             self._timer.stop()
         with closing(self._writer.store), closing(self._alert_sender):
-            self._flush()
+            self._batcher.flush()
             self._writer.finish()

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import threading
-import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from pageshape.crawler.fetches import ROBOTS, Fetcher, FetchResult
-from pageshape.crawler.fetching import LocalFetcher
+from pageshape.crawler import fetching
+from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.heartbeat import Heartbeat
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus
@@ -21,14 +20,19 @@ from pageshape.drift.alerts import AlertSender
 from pageshape.errors import PageshapeError
 from pageshape.interrupts import stop_on_signals
 from pageshape.pipeline import labels
+from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary
 from pageshape.store import frontier, locking
+from pageshape.workers.pool import WorkerPool
 
 _BATCH_PAGES = 250
 _BATCH_SECONDS = 0.4
-_IDLE_SECONDS = 1.0
+_IDLE_SECONDS = 1.0  # between commits when nothing comes back
+_POLL_SECONDS = 0.1
+# With this few requests open, a batch waits only this long: the workers need its links.
+_FEW_OPEN, _FEW_OPEN_SECONDS = 3, 0.05
 _FOCUSED_REQUESTS = 4  # more at once would outrun what the focus has learned
 
 
@@ -37,144 +41,130 @@ def crawl(
     settings: CrawlSettings,
     progress: Progress | None = None,
     stop: threading.Event | None = None,
-    fetcher: Fetcher | None = None,
+    pool: WorkerPool | None = None,
 ) -> Summary:
+    store = model_store.store
     with ExitStack() as stack:
-        stack.enter_context(locking.sole_crawler(model_store.store))
+        stack.enter_context(locking.sole_crawler(store))
         stop = stack.enter_context(stop_on_signals(stop))
-        fetcher = stack.enter_context(closing(fetcher or open_fetcher(settings)))
+        pool = stack.enter_context(closing(pool or fetching.open_pool(settings)))
         warc = stack.enter_context(closing(WarcLog(settings.warc))) if settings.warc else None
-        run = _Run(model_store, settings, fetcher, warc, progress)
-        stack.enter_context(closing(AlertSender(model_store.store.path, model_store.clock)))
-        return run.until(stop)
+        engine = Engine(model_store, settings, pool, warc, progress)
+        stack.enter_context(closing(AlertSender(store.path, model_store.clock)))
+        return engine.run(stop)
 
 
-def open_fetcher(settings: CrawlSettings) -> Fetcher:
-    if settings.render and settings.cluster in (None, "local"):
-        from pageshape.browser.chromium import find_browser
+class Engine:
+    """One run. It is the only writer of the frontier, and the workers only fetch and extract."""
 
-        find_browser()
-    if settings.cluster:
-        from pageshape.workers.cluster import ClusterFetcher
-
-        return ClusterFetcher(settings)
-    return LocalFetcher(settings)
-
-
-class _Run:
     def __init__(
         self,
         model_store: ModelStore,
         settings: CrawlSettings,
-        fetcher: Fetcher,
+        pool: WorkerPool,
         warc: WarcLog | None,
         progress: Progress | None,
     ) -> None:
-        self.model_store, self.store, self.clock = model_store, model_store.store, model_store.clock
-        self.settings, self.fetcher, self.warc, self.progress = settings, fetcher, warc, progress
-        self.writer = PageWriter(model_store, settings.adapt, settings.keep_fetches)
-        self.focus = Focus(self.store, settings.focus, self.clock()) if settings.focus else None
-        added = add_seeds(self.store, settings.seeds, settings.scope, settings.depth)
-        if invalid := len(settings.seeds) - len(added):
-            self.writer.summary.skipped["invalid"] = invalid
-        self.seeds_version = self.store.setting("seeds_version")
-        self.left_out = set()  # a watch, or a crawl that names no seed, takes them all
-        if settings.seeds and not settings.watch:
-            self.left_out = {seed.url for seed in set(frontier.seeds(self.store)).difference(added)}
-        scope = self._scope()
+        self._model_store, self._store, self._clock = model_store, model_store.store, model_store.clock
+        self._settings, self._pool, self._warc, self._progress = settings, pool, warc, progress
+        self._writer = PageWriter(model_store, settings.adapt, settings.keep_fetches)
+        self._focus = Focus(self._store, settings.focus, self._clock()) if settings.focus else None
+        self._other_seeds = self._add_seeds()
+        self._seeds_version = self._store.setting("seeds_version")
+        scope = self._read_scope()
         if not scope.seeds and (settings.seeds or not settings.watch):
             raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
-        self.schedule = Scheduler(self.store, settings, scope, self.focus.rank if self.focus else None)
-        self.discovery = Discovery(self.store, scope)
-        self.outcomes = OutcomeHandler(self.writer, self.schedule, self.discovery, settings, self.focus)
-        self.heartbeat = Heartbeat(self.store, settings.watch, self.clock())
-        with self.store.transaction():
-            if settings.refresh:
-                frontier.refresh(self.store, scope.roots)
-            self._follow_patterns(scope)
-            frontier.make_due(self.store, self.clock())
-            frontier.reopen(self.store, scope.roots)
+        self._scheduler = Scheduler(self._store, settings, scope, self._focus.rank if self._focus else None)
+        self._discovery = Discovery(self._store, scope)
+        self._outcomes = OutcomeHandler(self._writer, self._scheduler, self._discovery, settings, self._focus)
+        self._heartbeat = Heartbeat(self._store, settings.watch, self._clock())
+        self._open_frontier(scope)
         model_store.sync()
 
-    def _follow_patterns(self, scope: Scope) -> None:
-        """Links that other patterns kept out were never queued, so their pages are read again."""
-        patterns = [list(self.settings.include), list(self.settings.exclude)]
-        before = self.store.setting("patterns", {})
-        changed = [root for root in scope.roots if before.get(root, patterns) != patterns]
-        frontier.refresh(self.store, changed, in_full=True)
-        after = {root: value for root, value in before.items() if root not in scope.roots}
-        self.store.set_setting(
-            "patterns", after | dict.fromkeys(scope.roots if any(patterns) else (), patterns)
+    def run(self, stop: threading.Event) -> Summary:
+        scheduler = self._scheduler
+        task_size = 1 if self._focus else fetching.task_size(self._settings)
+        max_open = _FOCUSED_REQUESTS if self._focus else self._settings.concurrency * task_size
+        batcher = Batcher(self._commit, _BATCH_PAGES, _BATCH_SECONDS)
+        batcher.flush()
+        while not stop.is_set():
+            for requests in scheduler.lease(self._clock(), task_size, max_open):
+                self._pool.submit(requests)
+            results = scheduler.take_refused()
+            has_work = bool(results or batcher.pending)
+            if scheduler.is_finished and not has_work:
+                break
+            if scheduler.open or not has_work:
+                now = self._clock()
+                results += self._collect(min(max(scheduler.next_moment(now) - now, 0.001), _POLL_SECONDS))
+            batcher.add(results)
+            if self._cannot_wait(batcher):
+                batcher.flush()
+        self._commit(batcher.pending + scheduler.take_refused() + self._collect(0), last=True)
+        self._writer.summary.interrupted = stop.is_set()
+        return self._writer.summary
+
+    def _add_seeds(self) -> set[str]:
+        """Returns the stored seeds that this run leaves out. A watch, or a run that names none, takes all."""
+        settings = self._settings
+        added = add_seeds(self._store, settings.seeds, settings.scope, settings.depth)
+        if invalid := len(settings.seeds) - len(added):
+            self._writer.summary.skipped["invalid"] = invalid
+        if settings.watch or not settings.seeds:
+            return set()
+        return {seed.url for seed in set(frontier.seeds(self._store)).difference(added)}
+
+    def _read_scope(self) -> Scope:
+        seeds = [seed for seed in frontier.seeds(self._store) if seed.url not in self._other_seeds]
+        if self._settings.depth is not None:
+            seeds = [replace(seed, depth=self._settings.depth) for seed in seeds]
+        return Scope(self._settings, seeds, self._store.setting("moved_seeds", {}))
+
+    def _open_frontier(self, scope: Scope) -> None:
+        with self._store.transaction():
+            if self._settings.refresh:
+                frontier.refresh(self._store, scope.roots)
+            scope.note_patterns(self._store)
+            frontier.make_due(self._store, self._clock())
+            frontier.reopen(self._store, scope.roots)
+
+    def _cannot_wait(self, batcher: Batcher[FetchResult]) -> bool:
+        """The links in a batch cannot be followed until it is committed."""
+        if not batcher.pending:
+            return batcher.waited > _IDLE_SECONDS
+        still_open = self._scheduler.open
+        is_starved = not still_open or (still_open < _FEW_OPEN and batcher.waited > _FEW_OPEN_SECONDS)
+        return bool(
+            is_starved or self._focus or any(map(self._scheduler.may_lead_ahead, batcher.pending[-8:]))
         )
 
-    def _scope(self) -> Scope:
-        seeds = [seed for seed in frontier.seeds(self.store) if seed.url not in self.left_out]
-        if self.settings.depth is not None:
-            seeds = [replace(seed, depth=self.settings.depth) for seed in seeds]
-        return Scope(self.settings, seeds, self.store.setting("moved_seeds", {}))
-
-    def until(self, stop: threading.Event) -> Summary:
-        schedule, fetcher = self.schedule, self.fetcher
-        most = _FOCUSED_REQUESTS if self.focus else self.settings.concurrency * fetcher.batch
-        answers: list[FetchResult] = []
-        committed = self._commit([])
-        while not stop.is_set():
-            for jobs in schedule.lease(self.clock(), 1 if self.focus else fetcher.batch, most):
-                fetcher.submit(jobs)
-            answers, schedule.refused = answers + schedule.refused, []
-            finished = schedule.out_of_budget or not (schedule.hosts or self.settings.watch)
-            if finished and not schedule.open and not answers:
-                break
-            if schedule.open or not answers:
-                now = self.clock()
-                answers += self._collect(min(max(schedule.next_moment(now) - now, 0.001), 0.1))
-            if self._should_commit(answers, time.monotonic() - committed):
-                committed, answers = self._commit(answers), []
-        self._commit(answers + schedule.refused + self._collect(0), last=True)
-        self.writer.summary.interrupted = stop.is_set()
-        return self.writer.summary
-
-    def _should_commit(self, answers: list[FetchResult], waited: float) -> bool:
-        """Large batches write fastest, but the links in a batch cannot be followed until it is in."""
-        if not answers:
-            return waited > _IDLE_SECONDS
-        starved = not self.schedule.open or (self.schedule.open < 3 and waited > 0.05)
-        urgent = self.focus or any(map(self.schedule.may_lead_ahead, answers[-8:]))
-        return bool(starved or urgent or len(answers) >= _BATCH_PAGES or waited > _BATCH_SECONDS)
-
     def _collect(self, timeout: float) -> list[FetchResult]:
-        visits = self.fetcher.collect(timeout)
-        for visit in visits:
-            self.schedule.answered(visit, self.clock())
-            if visit.job.kind != ROBOTS and (
-                visit.location or visit.listed is not None or not self.outcomes.is_final(visit)
-            ):
-                self.schedule.refund(visit.job)
-        return visits
+        results = fetching.results_of(self._pool.collect(timeout))
+        for result in results:
+            self._scheduler.on_result(result, self._clock())
+        return results
 
-    def _commit(self, visits: list[FetchResult], last: bool = False) -> float:
-        now = self.clock()
-        if self.warc:
-            self.warc.write(visits)
-        with self.store.transaction():
-            self.outcomes.settle(visits)
-            if (version := self.store.setting("seeds_version")) != self.seeds_version:
-                self.seeds_version = version
-                self.schedule.scope = self.discovery.scope = self._scope()
-            if self.settings.watch:
-                frontier.make_due(self.store, now)
-            self.schedule.rotate(now, self.discovery.touched)
-            self.discovery.touched.clear()
-            if last or (not visits and not self.schedule.hosts):
-                self.writer.finish()
-            beaten = self.heartbeat.beat(self.writer.summary, now, last, self._waiting)
-            if beaten and self.focus:
-                self.focus.save()
+    def _commit(self, results: list[FetchResult], last: bool = False) -> None:
+        now, scheduler = self._clock(), self._scheduler
+        if self._warc:
+            self._warc.write(results)
+        with self._store.transaction():
+            self._outcomes.handle(results)
+            if (version := self._store.setting("seeds_version")) != self._seeds_version:
+                self._seeds_version = version
+                scheduler.scope = self._discovery.scope = self._read_scope()
+            if self._settings.watch:
+                frontier.make_due(self._store, now)
+            scheduler.rotate(now, self._discovery.touched)
+            self._discovery.touched.clear()
+            if last or (not results and not scheduler.hosts):
+                self._writer.finish()
+            if self._heartbeat.beat(self._writer.summary, now, last, self._count_waiting) and self._focus:
+                self._focus.save()
         if not last:
-            labels.reclassify(self.model_store, limit=1)
-        if self.progress:
-            self.progress(self.writer.summary)
-        return time.monotonic()
+            labels.reclassify(self._model_store, limit=1)
+        if self._progress:
+            self._progress(self._writer.summary)
 
-    def _waiting(self) -> int:
-        return frontier.waiting(self.store, self.schedule.scope.roots, self.settings.depth)
+    def _count_waiting(self) -> int:
+        return frontier.waiting(self._store, self._scheduler.scope.roots, self._settings.depth)

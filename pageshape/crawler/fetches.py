@@ -1,38 +1,57 @@
-"""What the coordinator asks of a fetcher, and what comes back."""
+"""What the engine asks of a worker, and what comes back."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from enum import Enum, StrEnum
 
-from pageshape.pipeline.extraction import Capture
+from pageshape.features.decoding import TOO_LARGE
+from pageshape.items import PageItem, PageState
 
-ROBOTS, SITEMAP, PAGE = "robots", "sitemap", "page"
+
+class Kind(StrEnum):
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    ROBOTS = "robots"
+
+
+class Failure(Enum):
+    """Why there was no response. The value is what the user is told, unless more is known."""
+
+    TLS = "the TLS certificate or handshake was not accepted"
+    DNS = "the host name was not found"
+    REFUSED = "connection refused"
+    TIMEOUT = "timed out"
+    CUT_SHORT = "the response was cut short"
+    DROPPED = "the connection was dropped"
+    TOO_LARGE = TOO_LARGE
+    PRIVATE = "a private address"
+    WORKER_DIED = "the worker process died"
+    OTHER = "the request failed"
+
+
+_STATES = {Failure.TOO_LARGE: PageState.TOO_LARGE, Failure.PRIVATE: PageState.PRIVATE}
 
 
 @dataclass(frozen=True)
 class FetchRequest:
-    """One request. Redirects and retries come back to the coordinator, which vets them again."""
+    """One request. Redirects and retries come back to the engine, which checks them like any other."""
 
     url: str
-    kind: str = PAGE
+    kind: Kind = Kind.PAGE
     host: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
     trusted: bool = False  # the user named this host, so it may have a private address
     is_seed: bool = False
-    keep_html: bool = False
-    robots: str = ""  # for the browser's own requests
+    robots: str = ""  # the host's robots.txt, for the browser's own requests
     delay: float = 0.0
     spelling: str = ""  # what to ask for, if the server insists on a form that `url` leaves out
 
-    @property
-    def key(self) -> tuple[str, str, int]:
-        return self.kind, self.url, self.host
-
 
 @dataclass(frozen=True)
-class Exchange:
+class RawResponse:
     """A response as it is written to a WARC file."""
 
     headers: list[tuple[str, str]]
@@ -40,31 +59,35 @@ class Exchange:
 
 
 @dataclass(frozen=True)
+class SelfRedirect:
+    """A page that asks to be requested again: under this spelling of its URL, with these cookies."""
+
+    spelling: str
+    cookies: str
+
+
+@dataclass(frozen=True)
 class FetchResult:
-    job: FetchRequest
+    """What HTTP had to say about a request. The page itself is `item`."""
+
+    request: FetchRequest
     at: float
     status: int | None = None
-    problem: str = ""  # why there was no response
-    transient: bool = False  # worth another try
+    failure: Failure | None = None
+    problem: str = ""  # the failure in words
     untried: bool = False  # handed back without a request
     retry_after: float | None = None
     location: str = ""
-    insisted: tuple[str, str] | None = None  # the same page again, by this URL, with these cookies
+    self_redirect: SelfRedirect | None = None
     etag: str | None = None
     modified: str | None = None
-    capture: Capture | None = None
-    text: str = ""  # of robots.txt
-    listed: tuple[tuple[str, str], ...] | None = None  # by a sitemap: URL and kind
-    exchange: Exchange | None = None
+    item: PageItem | None = None
+    robots_text: str = ""
+    listed: tuple[tuple[str, Kind], ...] | None = None  # by a sitemap
+    raw: RawResponse | None = None
 
 
-class Fetcher(Protocol):
-    """Runs jobs somewhere else. The jobs of one `submit` are for one host."""
-
-    batch: int  # the most jobs that one `submit` should carry
-
-    def submit(self, jobs: Sequence[FetchRequest]) -> None: ...
-
-    def collect(self, timeout: float) -> list[FetchResult]: ...
-
-    def close(self) -> None: ...
+def failed(request: FetchRequest, failure: Failure, problem: str = "") -> FetchResult:
+    now, problem = time.time(), problem or failure.value
+    item = PageItem(request.url, fetched_at=now).failed(_STATES.get(failure, PageState.ERROR), problem)
+    return FetchResult(request, now, failure=failure, problem=problem, item=item)

@@ -1,66 +1,76 @@
-"""Fetching on this machine: a Scrapy spider in each of a few worker processes."""
+"""The workers that fetch: a Scrapy spider in each of a few processes, here or on a Dask cluster."""
 
 from __future__ import annotations
 
-import logging
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from pageshape.crawler.fetches import FetchRequest, FetchResult
+from pageshape.browser.chromium import find_browser
+from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, failed
+from pageshape.crawler.outcomes.retry import asks_for_pause
+from pageshape.crawler.politeness import UNPACED_REQUESTS
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.errors import PageshapeError
-from pageshape.pipeline.extraction import Capture, Source
-from pageshape.workers.processes import WorkerExit, Workers, cores
+from pageshape.workers.cluster import ClusterPool, is_abandoned
+from pageshape.workers.pool import Finished, WorkerPool, cores
+from pageshape.workers.processes import ProcessPool
 
-log = logging.getLogger("pageshape")
-_MAX_DEATHS_IN_A_ROW = 5
 _MAX_WORKERS = 4  # by default; past this the one writer is the limit
-_BUSY = 3  # open requests that make further workers worth their memory
+_CLUSTER_TASK_SIZE = 32
+_on_worker = threading.local()
 
 
-class LocalFetcher:
-    batch = 1
-
-    def __init__(self, settings: CrawlSettings) -> None:
-        count = settings.workers or (1 if settings.render else min(cores(), _MAX_WORKERS))
-        self._workers = Workers("pageshape.crawler.spider:serve", settings, count)
-        self._deaths = self._open = 0
-        if settings.delay == 0:
-            self._workers.start_all()
-
-    def submit(self, jobs: Sequence[FetchRequest]) -> None:
-        self._open += len(jobs)
-        if self._open > _BUSY:
-            self._workers.start_all()
-        for job in jobs:
-            self._workers.submit(job.key, job)
-
-    def collect(self, timeout: float) -> list[FetchResult]:
-        visits = []
-        for result in self._workers.collect(timeout):
-            if isinstance(result, WorkerExit):
-                visits += self._on_worker_exit(result)
-            else:
-                self._deaths = 0
-                visits.append(result)
-        self._open -= len(visits)
-        return visits
-
-    def _on_worker_exit(self, death: WorkerExit) -> list[FetchResult]:
-        """Its jobs count as failed tries, so that a page that kills workers is given up in the end."""
-        self._deaths += 1
-        if self._deaths >= _MAX_DEATHS_IN_A_ROW:
-            raise PageshapeError(
-                f"{death.reason}, the last of {self._deaths} in a row. Run the crawl again to resume"
-            )
-        log.warning("%s; its %d requests will be made again", death.reason, len(death.tasks))
-        return [lost(job, "the worker process died") for job in death.tasks]
-
-    def close(self) -> None:
-        self._workers.close()
+def task_size(settings: CrawlSettings) -> int:
+    """The most requests in one task. A host is in one cluster task at a time, so its delay holds."""
+    return _CLUSTER_TASK_SIZE if settings.cluster else 1
 
 
-def lost(job: FetchRequest, reason: str) -> FetchResult:
-    now = time.time()
-    capture = Capture(Source(job.url, at=now), "error", reason)
-    return FetchResult(job, now, problem=reason, transient=True, capture=capture)
+def open_pool(settings: CrawlSettings) -> WorkerPool:
+    if settings.render and settings.cluster in (None, "local"):
+        find_browser()  # so that its absence is one clear error
+    if settings.cluster:
+        shared = replace(settings, seeds=(), headers={}, site_headers={}, workers=1, cluster=None)
+        return ClusterPool(f"{__name__}:{fetch_task.__name__}", shared, settings.cluster, settings.workers)
+    size = settings.workers or (1 if settings.render else min(cores(), _MAX_WORKERS))
+    return ProcessPool(
+        "pageshape.crawler.spider:serve", settings, size, streaming=True, lazy=settings.delay > 0
+    )
+
+
+def results_of(tasks: Iterable[Finished]) -> list[FetchResult]:
+    """A dead worker's requests count as failed tries, so a page that kills workers is given up in the end."""
+    results: list[FetchResult] = []
+    for one in tasks:
+        results += [failed(request, Failure.WORKER_DIED) for request in one.task] if one.lost else one.results
+    return results
+
+
+def fetch_task(settings: CrawlSettings, requests: Sequence[FetchRequest]) -> list[FetchResult]:
+    """On a Dask worker: one host's requests, at that host's pace, through this thread's own spider."""
+    pool, waiting, results = _own_pool(settings), list(requests), list[FetchResult]()
+    delay = requests[0].delay
+
+    def running() -> int:
+        return len(requests) - len(waiting) - len(results)
+
+    while waiting and not any(map(asks_for_pause, results)):
+        if running() < (1 if delay else UNPACED_REQUESTS):
+            time.sleep(delay)  # before the first too: Dask reruns a dead worker's task at once
+            if is_abandoned():
+                break
+            pool.submit([waiting.pop(0)])
+        else:
+            results += results_of(pool.collect(1.0))
+    while running() > 0:
+        results += results_of(pool.collect(1.0))
+    return results + [FetchResult(request, time.time(), untried=True) for request in waiting]
+
+
+def _own_pool(settings: CrawlSettings) -> WorkerPool:
+    if getattr(_on_worker, "settings", None) != settings:
+        if hasattr(_on_worker, "pool"):
+            _on_worker.pool.close()
+        _on_worker.pool, _on_worker.settings = open_pool(settings), settings
+    pool: WorkerPool = _on_worker.pool
+    return pool

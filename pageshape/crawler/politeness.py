@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import ROBOTS, FetchResult
+from pageshape.crawler.fetches import FetchResult, Kind, SelfRedirect
+from pageshape.crawler.outcomes import retry
+from pageshape.crawler.outcomes.redirects import RedirectChain
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.store.connection import Row
-from pageshape.times import HOUR
 
 UNPACED_REQUESTS = 8  # at a time, with no delay; reached step by step
-_ROBOTS_FAILURES = 3
-_PAGE_FAILURES = 12
-_LONGEST_PAUSE = 4.0  # seconds, while a host still counts as up
 
 
 @dataclass
@@ -25,44 +23,43 @@ class Pace:
     open: int = 0
 
 
-@dataclass
 class Host:
-    id: int
-    origin: str
-    root: str
-    settings: CrawlSettings
-    pace: Pace
-    rules: robots.Rules
-    robots_at: float
-    failures: int = 0
-    problem: str = ""
-    successes: int = 0  # in a row
-    robots_trail: list[str] = field(default_factory=list)  # redirects followed
-    queue: deque[Row] = field(default_factory=deque)
-    busy: dict[str, Row] = field(default_factory=dict)  # sent, and not yet committed
-    insisted: dict[str, tuple[str, str]] = field(default_factory=dict)  # see `FetchResult.insisted`
-    exhausted: bool = False
-    down: bool = False
+    """One origin that the scheduler has in memory, loaded from its `host` row."""
 
-    @classmethod
-    def from_row(cls, row: Row, settings: CrawlSettings, pace: Pace) -> Host:
+    def __init__(self, row: Row, settings: CrawlSettings, pace: Pace) -> None:
+        self._settings = settings
+        self.id: int = row["id"]
+        self.origin: str = row["origin"]
+        self.root: str = row["root"]
+        self.pace = pace
         pace.ready_at = max(pace.ready_at, row["ready_at"])
-        rules = robots.Rules(row["robots"], settings.user_agent)
-        return cls(
-            row["id"],
-            row["origin"],
-            row["root"],
-            settings,
-            pace,
-            rules,
-            row["robots_at"],
-            row["failures"],
-            row["problem"],
-        )
+
+        self.rules = robots.Rules(row["robots"], settings.user_agent)
+        self.robots_at: float = row["robots_at"]
+        self.robots_redirects = RedirectChain()
+
+        self.failures: int = row["failures"]  # in a row
+        self.successes = 0  # in a row
+        self.problem: str = row["problem"]
+        self.asked_to_wait = bool(row["asked_to_wait"])  # by Retry-After, which outlives a run
+        self.down = False
+
+        self.queue: deque[Row] = deque()
+        self.exhausted = False  # the frontier has nothing more for it
+        self.leased: dict[str, Row] = {}  # sent, and not yet committed
+        self.self_redirects: dict[str, SelfRedirect] = {}
 
     @property
     def delay(self) -> float:
-        return max(self.settings.delay, self.rules.delay)
+        return max(self._settings.delay, self.rules.delay)
+
+    @property
+    def robots_url(self) -> str:
+        return self.robots_redirects.next_url or f"{self.origin}/robots.txt"
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.leased or self.pace.open or self.robots_redirects.next_url)
 
     def needs_robots(self, now: float) -> bool:
         return now - self.robots_at >= robots.LIFETIME
@@ -72,42 +69,41 @@ class Host:
         most = 1 if alone else min(UNPACED_REQUESTS, 1 + self.successes // 2)
         return self.pace.open < most and self.pace.ready_at <= now
 
-    def answered(self, visit: FetchResult, now: float) -> None:
+    def health(self) -> dict[str, object]:
+        """What its row should say."""
+        return {
+            "ready_at": self.pace.ready_at,
+            "failures": self.failures,
+            "problem": self.problem,
+            "asked_to_wait": self.asked_to_wait,
+        }
+
+    def on_result(self, result: FetchResult, now: float) -> None:
         """The delay runs from the end of one response, so the server never sees a shorter gap."""
         self.pace.open -= 1
-        if visit.untried:
+        if result.untried:
             return
-        is_robots = visit.job.kind == ROBOTS
-        failed = self._read_robots(visit, now) if is_robots else visit.transient
+        is_robots = result.request.kind is Kind.ROBOTS
+        failed = not self._read_robots(result, now) if is_robots else retry.is_transient(result)
         pause = self.delay
         if failed:
-            pause = self._back_off(visit, is_robots)
+            step = retry.back_off(result, self.failures, self.delay, self._settings.min_interval)
+            self.failures, self.successes, self.down, pause = step.failures, 0, step.is_down, step.pause
+            answer = f"robots.txt answered HTTP {result.status}" if is_robots else f"HTTP {result.status}"
+            self.problem = result.problem or answer
         else:
             self.failures, self.problem, self.down = 0, "", False
             self.successes += 1
-        if visit.retry_after:
-            self.problem += f", with Retry-After {visit.retry_after:.0f} s"
-        self.pace.ready_at = max(self.pace.ready_at, now + max(pause, visit.retry_after or 0))
+        self.asked_to_wait = bool(result.retry_after)
+        if result.retry_after:
+            self.problem += f", with Retry-After {result.retry_after:.0f} s"
+        self.pace.ready_at = max(self.pace.ready_at, now + max(pause, result.retry_after or 0))
 
-    def _back_off(self, visit: FetchResult, is_robots: bool) -> float:
-        self.failures, self.successes = self.failures + 1, 0
-        self.problem = visit.problem or f"{'robots.txt answered ' * is_robots}HTTP {visit.status}"
-        if visit.status == 500 and not is_robots:  # a broken page says little about its host
-            self.failures = min(self.failures, 2)
-        excess = self.failures - (_ROBOTS_FAILURES if is_robots else _PAGE_FAILURES)
-        self.down = excess >= 0 or (is_robots and bool(visit.problem) and not visit.transient)
-        if self.down:
-            longer = 30.0 * 2.0 ** min(max(excess, 0), 8)
-            return max(self.delay, min(HOUR, self.settings.min_interval, longer))
-        return self.delay + min(_LONGEST_PAUSE, 0.25 * 2.0**self.failures)
-
-    def _read_robots(self, visit: FetchResult, now: float) -> bool:
-        """Follow a redirect or take the rules. True if they could not be had."""
-        if visit.location and len(self.robots_trail) < robots.MAX_REDIRECTS:
-            self.robots_trail.append(visit.location)
-            return False
-        self.robots_trail.clear()
-        if visit.status is None or robots.is_unreachable(visit.status):
+    def _read_robots(self, result: FetchResult, now: float) -> bool:
+        """Follow a redirect or take the rules. False if they could not be had."""
+        if self.robots_redirects.follow(result):
             return True
-        self.rules, self.robots_at = robots.Rules(visit.text, self.settings.user_agent), now
-        return False
+        if result.status is None or robots.is_unreachable(result.status):
+            return False
+        self.rules, self.robots_at = robots.Rules(result.robots_text, self._settings.user_agent), now
+        return True

@@ -1,89 +1,100 @@
-"""Scrapy's responses and failures, read into plain records."""
+"""Scrapy's responses and exceptions, read into plain records."""
 
 from __future__ import annotations
 
-import re
+import socket
 import time
+from collections.abc import Iterator
 from dataclasses import replace
-from urllib.parse import urljoin
 
+from OpenSSL import SSL
+from scrapy import exceptions
 from scrapy.http import Response
+from scrapy.utils._compression import _DecompressionMaxSizeExceeded
+from service_identity import CertificateError, VerificationError
+from twisted.internet import error as network
 
-from pageshape import urls
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import PAGE, ROBOTS, Exchange, FetchRequest, FetchResult
+from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Kind, RawResponse, failed
 from pageshape.crawler.middlewares import PrivateAddressError
+from pageshape.crawler.outcomes import redirects, retry
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.sitemaps import read_sitemap
-from pageshape.features.decoding import TOO_LARGE, is_html_type
-from pageshape.pipeline.extraction import Capture, Purpose, Source, prepare
+from pageshape.errors import causes
+from pageshape.features.decoding import is_html_type
+from pageshape.items import PageItem
+from pageshape.pipeline.extraction import prepare
 
-_TRANSIENT = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
-_REDIRECTS = (301, 302, 303, 307, 308)
-# The first pattern found in an exception's names and text gives the reason, and whether to retry.
-_REASONS = (
-    (r"certificate|verificationerror|ssl|tls", "the TLS certificate or handshake was not accepted", False),
-    (r"gaierror|dnslookup|resolvehost", "the host name was not found", True),
-    (r"refused", "connection refused", True),
-    (r"timeout|timed out", "timed out", True),
-    (r"dataloss|partialdownload", "the response was cut short", True),
-    (r"connectionlost|connectiondone|neverreceived", "the connection was dropped", True),
-)
+# The first that matches an exception, or any that led to it, names the failure.
+_FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
+    Failure.TLS: (SSL.Error, VerificationError, CertificateError, network.SSLError),
+    Failure.DNS: (exceptions.CannotResolveHostError, socket.gaierror),
+    Failure.REFUSED: (exceptions.DownloadConnectionRefusedError, ConnectionRefusedError),
+    Failure.TIMEOUT: (exceptions.DownloadTimeoutError, TimeoutError),
+    Failure.TOO_LARGE: (exceptions.DownloadCancelledError, _DecompressionMaxSizeExceeded),
+    Failure.CUT_SHORT: (exceptions.ResponseDataLossError,),
+    Failure.DROPPED: (exceptions.DownloadFailedError, network.ConnectionClosed),
+}
 
 
 def header(response: Response, name: str) -> str:
     return (response.headers.get(name) or b"").decode("latin-1").strip()
 
 
-def read_response(job: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
-    now, status = time.time(), response.status
-    visit = FetchResult(job, now, status, transient=status in _TRANSIENT)
-    if settings.warc and status != 304 and "download_stopped" not in response.flags:
-        pairs = [(k.decode("latin-1"), v.decode("latin-1")) for k, vs in response.headers.items() for v in vs]
-        visit = replace(visit, exchange=Exchange(pairs, response.body))
-    if status >= 400:
-        visit = replace(visit, retry_after=robots.retry_after(header(response, "Retry-After"), now))
-    if status in _REDIRECTS and (location := response.headers.get("Location")):
-        visit = replace(visit, location=urls.resolver(job.url)(location.decode("utf-8", "replace")) or "")
-    if visit.location == job.url and job.kind == PAGE:
-        cookies = [
-            value.decode("latin-1").partition(";")[0] for value in response.headers.getlist("Set-Cookie")
-        ]
-        spelling = urljoin(response.url, header(response, "Location"))
-        visit = replace(visit, insisted=(spelling, "; ".join(cookies)))
-    succeeded = 200 <= status < 300
-    if job.kind == ROBOTS:
-        return replace(visit, text=robots.decode(response.body) if succeeded else "")
-    if succeeded:
-        etag, modified = (header(response, name) for name in ("ETag", "Last-Modified"))
-        visit = replace(visit, etag=etag or None, modified=modified or None)
+def read_response(request: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
+    result = _read_headers(request, response, keep_raw=bool(settings.warc))
+    succeeded = 200 <= response.status < 300
+    if request.kind is Kind.ROBOTS:
+        return replace(result, robots_text=robots.decode(response.body) if succeeded else "")
     content_type = header(response, "Content-Type")
-    if job.kind != PAGE or (job.is_seed and not is_html_type(content_type)):
-        listed = read_sitemap(response.body, job.url) if succeeded else None
-        if listed is not None or job.kind != PAGE:
-            return replace(visit, listed=listed or ())
-    source = Source(job.url, at=now, status=status)
-    capture = prepare(source, response.body, content_type, Purpose.TEACH if job.keep_html else Purpose.STORE)
+    if request.kind is Kind.SITEMAP or (request.is_seed and not is_html_type(content_type)):
+        listed = read_sitemap(response.body, request.url) if succeeded else None
+        if listed is not None or request.kind is Kind.SITEMAP:
+            return replace(result, listed=listed or ())
+    item = prepare(
+        PageItem(
+            request.url,
+            fetched_at=result.at,
+            status=response.status,
+            body=response.body,
+            content_type=content_type,
+        )
+    )
     tags = [value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag")]
     if robots.header_forbids_following(tags, settings.user_agent):
-        capture = replace(capture, links=(), feeds=())
-    if visit.location:
-        capture = replace(capture, detail=f"moved to {visit.location}")
-    elif status in _REDIRECTS:
-        capture = replace(capture, state="error", detail="redirects to something that is not an http(s) URL")
-    return replace(visit, capture=capture, location=visit.location or capture.redirect)
+        item = replace(item, links=(), feeds=())
+    return redirects.with_item(result, item)
 
 
-def read_failure(job: FetchRequest, error: BaseException) -> FetchResult:
-    text = f"{error!r} {error.__cause__!r}".replace(job.url, "").replace(urls.hostname(job.url), "").lower()
-    state, transient = "error", False
+def _read_headers(request: FetchRequest, response: Response, keep_raw: bool) -> FetchResult:
+    now, status, headers = time.time(), response.status, response.headers
+    result = FetchResult(request, now, status)
+    if keep_raw and status != 304 and "download_stopped" not in response.flags:
+        pairs = [(k.decode("latin-1"), v.decode("latin-1")) for k, values in headers.items() for v in values]
+        result = replace(result, raw=RawResponse(pairs, response.body))
+    if status >= 400:
+        return replace(result, retry_after=retry.parse_retry_after(header(response, "Retry-After"), now))
+    if status >= 300:
+        return redirects.read_location(
+            result, response.url, headers.get("Location"), headers.getlist("Set-Cookie")
+        )
+    return replace(
+        result, etag=header(response, "ETag") or None, modified=header(response, "Last-Modified") or None
+    )
+
+
+def read_failure(request: FetchRequest, error: BaseException) -> FetchResult:
     if isinstance(error, PrivateAddressError):
-        state, reason = "private", str(error)
-    elif re.search(r"max ?size|larger than|exceed", text):
-        state, reason = "too-large", TOO_LARGE
-    else:
-        fallback = ("", " ".join(f"{type(error).__name__}: {error}".split())[:200], True)
-        _, reason, transient = next((r for r in _REASONS if re.search(r[0], text)), fallback)
-    now = time.time()
-    capture = Capture(Source(job.url, at=now), state, reason)
-    return FetchResult(job, now, problem=reason, transient=transient, capture=capture)
+        return failed(request, Failure.PRIVATE, str(error))
+    chain = list(_reasons(error))
+    for failure, types in _FAILURES.items():
+        if any(isinstance(reason, types) for reason in chain):
+            return failed(request, failure)
+    return failed(request, Failure.OTHER, " ".join(f"{type(error).__name__}: {error}".split())[:200])
+
+
+def _reasons(error: BaseException) -> Iterator[BaseException]:
+    """Twisted keeps the exceptions behind a failed response in a list of its own."""
+    for cause in causes(error):
+        yield cause
+        yield from (reason.value for reason in getattr(cause, "reasons", ()))

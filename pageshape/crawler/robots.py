@@ -1,18 +1,17 @@
-"""robots.txt (RFC 9309), and the headers by which a server asks for patience."""
+"""robots.txt (RFC 9309), and the X-Robots-Tag header."""
 
 from __future__ import annotations
 
 import math
 import re
-from email.utils import mktime_tz, parsedate_tz
 
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from pageshape.features.links import forbids_following
 from pageshape.times import DAY
 
 MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read
-MAX_REDIRECTS = 5
 LIFETIME = DAY
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
@@ -32,9 +31,8 @@ def is_unreachable(status: int) -> bool:
 
 
 def decode(body: bytes) -> str:
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return body[:MAX_BYTES].decode("utf-16", "replace")
-    return body[:MAX_BYTES].decode("utf-8", "replace").lstrip("\ufeff\ufffd")
+    """UTF-8, unless a byte order mark says otherwise. A broken mark must not hide the first line."""
+    return html_to_unicode("text/plain; charset=utf-8", body[:MAX_BYTES])[1].lstrip("\ufeff\ufffd")
 
 
 class Rules:
@@ -51,21 +49,6 @@ class Rules:
 
     def allow(self, url: str) -> bool:
         return not self.text or bool(self._parsed.can_fetch(url, self._token))
-
-
-def retry_after(value: str, now: float) -> float | None:
-    """Seconds to wait, at most a day; None for nonsense.
-
-    >>> [retry_after(v, 0) for v in ("120", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", "-5")]
-    [120.0, 60.0, None, None]
-    """
-    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value := value.strip()):
-        return min(float(value), DAY)
-    try:
-        date = parsedate_tz(value)
-        return None if date is None else min(max(float(mktime_tz(date)) - now, 0.0), DAY)
-    except (ValueError, OverflowError):
-        return None
 
 
 def header_forbids_following(values: list[str], user_agent: str) -> bool:

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from pageshape.crawler.fetches import PAGE, ROBOTS, FetchRequest, FetchResult
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
 from pageshape.crawler.links.scope import Scope
+from pageshape.crawler.outcomes import retry
+from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.politeness import Host, Pace
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.pipeline.extraction import Capture, Source
+from pageshape.items import PageItem, PageState
 from pageshape.store import frontier, models
 from pageshape.store.connection import Row, Store
 from pageshape.times import describe
 
 log = logging.getLogger("pageshape")
-MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _WINDOW = 300  # hosts in memory
 _BUFFER = 32  # URLs in memory for each
+_MAX_REFUSED = 500  # before they are committed
 _WELL_AHEAD = 1.5  # in priority; a link costs 1
-_BATCH_SECONDS = 20.0
+_TASK_SECONDS = 20.0  # that one task of paced requests may take
 
 Ranker = Callable[[int, int | None], list[Row]]
 
@@ -32,15 +35,60 @@ class Scheduler:
         self.scope = scope
         self.hosts: dict[int, Host] = {}
         self.open = 0  # requests
-        self.spent = 0  # of the page budget
-        self.refused: list[FetchResult] = []  # answered here, without a request
         self._store, self._settings, self._rank = store, settings, rank
+        self._refused: list[FetchResult] = []
         self._left: set[int] = set()  # hosts that this run will not return to
+        self._spent = 0  # of the page budget
         self._spent_on: Counter[int] = Counter()
 
     @property
     def out_of_budget(self) -> bool:
-        return self._settings.max_pages is not None and self.spent >= self._settings.max_pages
+        return self._settings.max_pages is not None and self._spent >= self._settings.max_pages
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.open and (self.out_of_budget or not (self.hosts or self._settings.watch))
+
+    def lease(self, now: float, task_size: int, max_open: int) -> Iterator[list[FetchRequest]]:
+        """Lists of requests, each for one host, until `max_open` are open."""
+        batched = task_size > 1
+        while self.open < max_open and not self.out_of_budget and len(self._refused) < _MAX_REFUSED:
+            ready = [host for host in self.hosts.values() if self._is_ready(host, now, batched)]
+            if not ready:
+                return
+            if self._rank:
+                ready = [min(ready, key=lambda host: host.queue[0]["priority"])]
+            for host in sorted(ready, key=lambda host: host.pace.ready_at):
+                has_room = self.open < max_open and host.has_room(now, batched)
+                if has_room and (requests := self._requests(host, now, task_size)):
+                    self.open += len(requests)
+                    host.pace.open += len(requests)
+                    yield requests
+
+    def take_refused(self) -> list[FetchResult]:
+        """The results of URLs that were ruled out without a request."""
+        refused, self._refused = self._refused, []
+        return refused
+
+    def on_result(self, result: FetchResult, now: float) -> None:
+        request, host = result.request, self.hosts[result.request.host]
+        self.open -= 1
+        host.on_result(result, now)
+        if request.kind is Kind.PAGE:
+            is_repeated = retry.will_retry(result, host.leased[request.url]["attempts"])
+            if result.location or result.listed is not None or is_repeated:
+                self._spend(request, -1)  # none of these is a page of the budget
+
+    def may_lead_ahead(self, result: FetchResult) -> bool:
+        """Whether this page's links would go to the front of the queue, and so should not wait."""
+        host = self.hosts[result.request.host]
+        if not (result.item and result.item.links and host.queue):
+            return False
+        return bool(host.leased[result.request.url]["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
+
+    def next_moment(self, now: float) -> float:
+        """When the next host that is waiting becomes ready."""
+        return min((h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now), default=math.inf)
 
     def rotate(self, now: float, touched: set[int]) -> None:
         """Let go of hosts with nothing to do soon, and take on waiting ones. Needs a transaction."""
@@ -49,152 +97,115 @@ class Scheduler:
             if host.id in touched or watch:
                 host.exhausted = False
                 host.queue.clear()  # better URLs may have come in
-            if host.busy or host.pace.open or host.robots_trail:
-                continue
-            wait = host.pace.ready_at - now
-            if host.root not in self.scope.roots or not self._fill(host):
-                frontier.update(self._store, "host", host.id, {"pending": 0})
-            elif self._room_on(host) <= 0 or (not watch and (host.down or wait > MAX_HOST_WAIT)):
-                self._left.add(host.id)
-                if host.down and not host.needs_robots(now):
-                    log.warning("%s keeps failing (%s); run the crawl again later", host.origin, host.problem)
-                elif wait > MAX_HOST_WAIT and not host.down:
-                    log.warning(
-                        "%s asks for a pause of %s; run the crawl again after that",
-                        host.origin,
-                        describe(wait),
-                    )
-            elif wait <= MAX_HOST_WAIT and not crowded:
-                continue
-            del self.hosts[host.id]
-        horizon = now + MAX_HOST_WAIT if watch else float("inf")
+            if not host.is_busy and self._release(host, now, crowded):
+                del self.hosts[host.id]
+        horizon = now + MAX_HOST_WAIT if watch else math.inf
         paces = {host.origin.partition("://")[2]: host.pace for host in self.hosts.values()}
-        skip = [*self.hosts, *self._left]
-        for row in frontier.pending_hosts(
-            self._store, self.scope.roots, horizon, skip, _WINDOW - len(self.hosts)
-        ):
+        skip, room = [*self.hosts, *self._left], _WINDOW - len(self.hosts)
+        for row in frontier.pending_hosts(self._store, self.scope.roots, horizon, skip, room):
             netloc = row["origin"].partition("://")[2]
             pace = paces.setdefault(netloc, Pace(frontier.ready_at(self._store, netloc)))
-            self.hosts[row["id"]] = Host.from_row(row, self._settings, pace)
+            self.hosts[row["id"]] = Host(row, self._settings, pace)
+
+    def _release(self, host: Host, now: float, crowded: bool) -> bool:
+        """Whether an idle host leaves the window: for good, for this run, or until its turn."""
+        if host.root not in self.scope.roots or not self._fill(host):
+            frontier.update_host(self._store, host.id, {"pending": 0})
+            return True
+        wait = host.pace.ready_at - now
+        gives_up = not self._settings.watch and (host.down or wait > MAX_HOST_WAIT)
+        if not gives_up and self._budget_on(host) > 0:
+            return wait > MAX_HOST_WAIT or crowded
+        self._left.add(host.id)
+        if host.down and not host.needs_robots(now):
+            log.warning("%s keeps failing (%s); run the crawl again later", host.origin, host.problem)
+        elif wait > MAX_HOST_WAIT and not host.down:
+            log.warning(
+                "%s asks for a pause of %s; run the crawl again after that", host.origin, describe(wait)
+            )
+        return True
+
+    def _is_ready(self, host: Host, now: float, batched: bool) -> bool:
+        if host.down and not self._settings.watch:
+            return False
+        return host.has_room(now, batched) and self._can_spend(host) and self._fill(host)
 
     def _fill(self, host: Host) -> bool:
+        """Whether the host has a URL to fetch, reading more from the frontier if need be."""
         if not host.queue and not host.exhausted and host.root in self.scope.roots:
             depth = self.scope.roots[host.root].depth
             if self._rank:
-                rows = self._rank(host.id, depth)
+                entries = self._rank(host.id, depth)
             else:
-                rows = frontier.due(self._store, host.id, depth, _BUFFER + len(host.busy))
-            host.queue.extend(row for row in rows if row["url"] not in host.busy)
+                entries = frontier.due(self._store, host.id, depth, _BUFFER + len(host.leased))
+            host.queue.extend(entry for entry in entries if entry["url"] not in host.leased)
             host.exhausted = not host.queue
         return bool(host.queue)
 
-    def _room_on(self, host: Host) -> float:
-        settings, unlimited = self._settings, float("inf")
-        overall = (settings.max_pages or unlimited) - self.spent
-        here = (settings.max_pages_per_host or unlimited) - self._spent_on[host.id]
-        return here if here <= 0 else max(min(here, overall), 0.5)
+    def _budget_on(self, host: Host) -> float:
+        return (self._settings.max_pages_per_host or math.inf) - self._spent_on[host.id]
 
-    def lease(self, now: float, batch: int, most: int) -> Iterator[list[FetchRequest]]:
-        """Lists of jobs, each for one host, until `most` requests are open."""
-        while self.open < most and not self.out_of_budget and len(self.refused) < 500:
-            ready = [
-                host
-                for host in self.hosts.values()
-                if host.has_room(now, batch > 1) and self._room_on(host) >= 1 and self._fill(host)
-                if self._settings.watch or not host.down
-            ]
-            if not ready:
-                return
-            ready.sort(key=lambda host: host.queue[0]["priority"] if self._rank else host.pace.ready_at)
-            for host in ready[: 1 if self._rank else None]:
-                if (
-                    self.open < most
-                    and host.has_room(now, batch > 1)
-                    and (jobs := self._jobs(host, now, batch))
-                ):
-                    self.open += len(jobs)
-                    host.pace.open += len(jobs)
-                    yield jobs
+    def _can_spend(self, host: Host) -> bool:
+        return self._budget_on(host) > 0 and not self.out_of_budget
 
-    def _jobs(self, host: Host, now: float, batch: int) -> list[FetchRequest]:
+    def _spend(self, request: FetchRequest, pages: int) -> None:
+        if request.kind is Kind.PAGE:
+            self._spent += pages
+            if self._settings.max_pages_per_host:
+                self._spent_on[request.host] += pages
+
+    def _requests(self, host: Host, now: float, task_size: int) -> list[FetchRequest]:
         if host.needs_robots(now):
-            url = host.robots_trail[-1] if host.robots_trail else f"{host.origin}/robots.txt"
-            return [
-                FetchRequest(
-                    url,
-                    ROBOTS,
-                    host.id,
-                    self.scope.headers_for(url),
-                    self.scope.trusts(url),
-                    delay=host.delay,
-                )
-            ]
-        jobs: list[FetchRequest] = []
-        batch = min(batch, 1 + 4 * host.successes, int(_BATCH_SECONDS / max(host.delay, 0.01)) + 1)
-        while len(jobs) < batch and self._room_on(host) >= 1 and self._fill(host):
-            row = host.queue.popleft()
-            job = self._job(host, row)
-            host.busy[job.url] = row
-            if job.kind == PAGE and not self.scope.wants(job.url):
-                self.refused.append(FetchResult(job, now))
-            elif not host.rules.allow(job.url):
-                capture = Capture(Source(job.url, at=now), "disallowed", "disallowed by robots.txt")
-                self.refused.append(FetchResult(job, now, capture=capture if job.kind == PAGE else None))
+            url = host.robots_url
+            headers, trusted = self.scope.headers_for(url), self.scope.trusts(url)
+            return [FetchRequest(url, Kind.ROBOTS, host.id, headers, trusted, delay=host.delay)]
+        in_time = int(_TASK_SECONDS / max(host.delay, 0.01)) + 1
+        size = min(task_size, 1 + 4 * host.successes, in_time)  # a host has to earn long tasks
+        requests: list[FetchRequest] = []
+        while len(requests) < size and self._can_spend(host) and self._fill(host):
+            entry = host.queue.popleft()
+            request = self._request(host, entry)
+            host.leased[request.url] = entry
+            if refusal := self._refusal(host, request, now):
+                self._refused.append(refusal)
             else:
-                self._spend(job, 1)
-                jobs.append(job)
-            if len(self.refused) >= 500:
+                self._spend(request, 1)
+                requests.append(request)
+            if len(self._refused) >= _MAX_REFUSED:
                 break
-        return jobs
+        return requests
 
-    def _job(self, host: Host, row: Row) -> FetchRequest:
-        url = row["url"]
-        label = models.label_of(self._store, url)
-        wants_html = bool(label and label["lacks_html"])
+    def _refusal(self, host: Host, request: FetchRequest, now: float) -> FetchResult | None:
+        is_page = request.kind is Kind.PAGE
+        if is_page and not self.scope.wants(request.url):
+            return FetchResult(request, now)
+        if host.rules.allow(request.url):
+            return None
+        item = PageItem(request.url, fetched_at=now).failed(PageState.DISALLOWED, "disallowed by robots.txt")
+        return FetchResult(request, now, item=item if is_page else None)
+
+    def _request(self, host: Host, entry: Row) -> FetchRequest:
+        url = entry["url"]
         headers = self.scope.headers_for(url)
-        if not wants_html and not self._settings.render:
-            validators = {"If-None-Match": row["etag"], "If-Modified-Since": row["modified"]}
+        validators = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
+        if any(validators.values()) and not self._needs_body(url):
             headers |= {name: value for name, value in validators.items() if value}
-        spelling, cookies = host.insisted.pop(url, ("", ""))
-        if cookies:
-            headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
-        rules = host.rules.text if self._settings.render else ""
+        again = host.self_redirects.pop(url, None)
+        if again and again.cookies:
+            headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), again.cookies)))
         return FetchRequest(
             url,
-            row["kind"],
+            Kind(entry["kind"]),
             host.id,
             headers,
-            self.scope.trusts(url),
-            row["depth"] == 0,
-            wants_html,
-            rules,
-            host.delay,
-            spelling,
+            trusted=self.scope.trusts(url),
+            is_seed=entry["depth"] == 0,
+            robots=host.rules.text if self._settings.render else "",
+            delay=host.delay,
+            spelling=again.spelling if again else "",
         )
 
-    def _spend(self, job: FetchRequest, pages: int) -> None:
-        if job.kind == PAGE:
-            self.spent += pages
-            if self._settings.max_pages_per_host:
-                self._spent_on[job.host] += pages
-
-    def refund(self, job: FetchRequest) -> None:
-        """A redirect, or a try that will be repeated, is not a page of the budget."""
-        self._spend(job, -1)
-
-    def answered(self, visit: FetchResult, now: float) -> None:
-        self.open -= 1
-        self.hosts[visit.job.host].answered(visit, now)
-
-    def may_lead_ahead(self, visit: FetchResult) -> bool:
-        """Whether this page's links would go to the front of the queue, and so should not wait."""
-        host = self.hosts[visit.job.host]
-        if not (visit.capture and visit.capture.links and host.queue):
-            return False
-        return bool(host.busy[visit.job.url]["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
-
-    def next_moment(self, now: float) -> float:
-        """When the next host that is waiting becomes ready."""
-        return min(
-            (h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now), default=float("inf")
-        )
+    def _needs_body(self, url: str) -> bool:
+        """Whether "not modified" would be no answer."""
+        label = models.label_of(self._store, url)
+        return self._settings.render or bool(label and label["lacks_html"])

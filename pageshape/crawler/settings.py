@@ -3,142 +3,151 @@
 from __future__ import annotations
 
 import difflib
-import math
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictStr,
+    TypeAdapter,
+    ValidationError,
+)
 
 from pageshape import __version__
-from pageshape.errors import PageshapeError, UsageError
+from pageshape.errors import InputError, UsageError
 from pageshape.limits import DOWNLOAD_SECONDS
 from pageshape.textfiles import read_text
 from pageshape.times import DAY, HOUR, parse_duration
 
-SCOPES = ("host", "site", "web")
-_DURATIONS = ("delay", "timeout", "min_interval", "max_interval")
-_LOWEST = {
-    "depth": 0,
-    "max_pages": 1,
-    "max_pages_per_host": 1,
-    "concurrency": 1,
-    "workers": 1,
-    "keep_fetches": 10,
-}
-_SWITCHES = ("refresh", "watch", "render", "adapt", "sitemaps", "allow_private")
-_TEXTS = ("user_agent", "proxy", "focus", "warc", "cluster")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+def _seconds(value: object) -> object:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _path_as_text(value: object) -> object:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("expected one line of text")
+    return text
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return pattern
+
+
+Delay = Annotated[float, Field(strict=True, ge=0, lt=1e9), BeforeValidator(_seconds)]
+Duration = Annotated[float, Field(strict=True, gt=0, lt=1e9), BeforeValidator(_seconds)]
+Count = Annotated[int, Field(strict=True, ge=1, lt=2**53)]
+Text = Annotated[StrictStr, Field(pattern=r"\S"), AfterValidator(_printable), BeforeValidator(_path_as_text)]
+Patterns = Annotated[Sequence[Annotated[StrictStr, AfterValidator(_compiles)]], BeforeValidator(_listed)]
+HeaderName = Annotated[StrictStr, Field(pattern=r"^[A-Za-z0-9_!#$%&'*+.^`|~-]+$")]
+Headers = Mapping[HeaderName, Annotated[StrictStr, AfterValidator(_printable)]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrawlSettings:
     """The keys of the TOML file and the keywords of `Database.crawl`. Times are in seconds."""
 
-    seeds: Sequence[str] = ()
-    scope: str = "site"
-    depth: int | None = None
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    sitemaps: bool = True
-    focus: str | None = None
-    max_pages: int | None = None
-    max_pages_per_host: int | None = None
-    delay: float = 1.0
-    timeout: float = DOWNLOAD_SECONDS
-    concurrency: int = 64
-    workers: int | None = None
-    cluster: str | None = None
-    refresh: bool = False
-    watch: bool = False
-    min_interval: float = HOUR
-    max_interval: float = 30 * DAY
-    keep_fetches: int = 50
-    adapt: bool = True
-    render: bool = False
-    warc: str | None = None
-    allow_private: bool = False
-    user_agent: str = f"pageshape/{__version__} (page layout crawler)"
-    proxy: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-    site_headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    seeds: Annotated[Sequence[StrictStr], BeforeValidator(_listed)] = ()
+    scope: Literal["host", "site", "web"] = "site"
+    depth: Annotated[int, Field(strict=True, ge=0, lt=2**53)] | None = None
+    include: Patterns = ()
+    exclude: Patterns = ()
+    sitemaps: StrictBool = True
+    focus: Text | None = None
+    max_pages: Count | None = None
+    max_pages_per_host: Count | None = None
+    delay: Delay = 1.0
+    timeout: Duration = DOWNLOAD_SECONDS
+    concurrency: Count = 64
+    workers: Count | None = None
+    cluster: Text | None = None
+    refresh: StrictBool = False
+    watch: StrictBool = False
+    min_interval: Duration = HOUR
+    max_interval: Duration = 30 * DAY
+    keep_fetches: Annotated[int, Field(strict=True, ge=10, lt=2**53)] = 50
+    adapt: StrictBool = True
+    render: StrictBool = False
+    warc: Text | None = None
+    allow_private: StrictBool = False
+    user_agent: Text = f"pageshape/{__version__} (page layout crawler)"
+    proxy: Text | None = None
+    headers: Headers = field(default_factory=dict)
+    site_headers: Mapping[str, Headers] = field(default_factory=dict)
     scrapy: Mapping[str, Any] = field(default_factory=dict)
+
+
+NAMES = [one.name for one in fields(CrawlSettings)]
 
 
 def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
     """Check every value. None means the default."""
-    names = [one.name for one in fields(CrawlSettings)]
-    checked = {}
-    for given, value in values.items():
-        name = given.lower().replace("-", "_")
-        if name not in names:
-            close = difflib.get_close_matches(name, names, 1)
-            raise UsageError(f"unknown setting {given!r}" + (f"; did you mean {close[0]}?" if close else ""))
-        if value is not None:
-            try:
-                checked[name] = _checked(name, value)
-            except (ValueError, re.error) as error:
-                raise UsageError(f"{name}: {error}") from None
-    # One bound alone moves the other out of its way.
-    if "min_interval" in checked:
-        checked.setdefault("max_interval", max(checked["min_interval"], CrawlSettings.max_interval))
-    if "max_interval" in checked:
-        checked.setdefault("min_interval", min(checked["max_interval"], CrawlSettings.min_interval))
-    settings = CrawlSettings(**checked)
-    if settings.min_interval > settings.max_interval:
-        raise UsageError("min_interval is longer than max_interval")
-    return settings
+    given = {name: value for name, value in _by_field(values).items() if value is not None}
+    try:
+        settings = TypeAdapter(CrawlSettings).validate_python(given)
+    except ValidationError as error:
+        raise UsageError(_explain(error)) from None
+    return _with_consistent_intervals(settings, given)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The file's values, checked. Paths in it are relative to it."""
     try:
-        values = {k.lower().replace("-", "_"): v for k, v in tomllib.loads(read_text(path)).items()}
+        values = _by_field(tomllib.loads(read_text(path)))
         make_settings(values)
     except (tomllib.TOMLDecodeError, UsageError) as error:
-        raise PageshapeError(f"{path}: {error}") from None
+        raise InputError(path, str(error)) from None
     if "warc" in values:
         values["warc"] = str(path.parent / values["warc"])
     return values
 
 
-def _checked(name: str, value: Any) -> Any:
-    def need(holds: object, what: str) -> None:
-        if not holds:
-            raise ValueError(f"expected {what}, not {value!r}")
-
-    if name in _DURATIONS:
-        value = parse_duration(value) if isinstance(value, str) else value
-        need(
-            type(value) in (int, float) and math.isfinite(value) and 0 <= value < 1e9,
-            "seconds, or a duration",
-        )
-        need(value > 0 or name == "delay", "more than zero")
-    elif name in _LOWEST:
-        need(type(value) is int and _LOWEST[name] <= value < 2**53, f"a whole number from {_LOWEST[name]} up")
-    elif name in _SWITCHES:
-        need(isinstance(value, bool), "true or false")
-    elif name in _TEXTS:
-        value = str(value) if isinstance(value, Path) else value
-        need(isinstance(value, str) and value.strip() and value.isprintable(), "a line of text")
-    elif name == "scope":
-        need(value in SCOPES, "host, site or web")
-    elif name in ("seeds", "include", "exclude"):
-        value = [value] if isinstance(value, str) else value
-        need(isinstance(value, list | tuple) and all(isinstance(v, str) for v in value), "a list of strings")
-        for pattern in value if name != "seeds" else ():
-            re.compile(pattern)
-    else:
-        need(isinstance(value, Mapping), "a table")
-        for headers in {"headers": [value], "site_headers": value.values()}.get(name, []):
-            _check_headers(headers)
-    return value
+def _by_field(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A name may have capitals and hyphens."""
+    found = {}
+    for given, value in values.items():
+        if (name := given.lower().replace("-", "_")) not in NAMES:
+            close = difflib.get_close_matches(name, NAMES, 1)
+            raise UsageError(f"unknown setting {given!r}" + (f"; did you mean {close[0]}?" if close else ""))
+        found[name] = value
+    return found
 
 
-def _check_headers(headers: Any) -> None:
-    if not isinstance(headers, Mapping):
-        raise ValueError("expected a table of headers for each site")
-    for name, text in headers.items():
-        if not (_HEADER_NAME.fullmatch(name) and isinstance(text, str) and text.isprintable()):
-            raise ValueError(f"{name!r} needs a valid header name and one line of text")
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "[key]")
+    if first["type"] == "value_error":
+        return f"{where}: {first['ctx']['error']}"
+    return f"{where}: {first['msg'].removeprefix('Input ')}, not {first['input']!r}"
+
+
+def _with_consistent_intervals(settings: CrawlSettings, given: Mapping[str, Any]) -> CrawlSettings:
+    """A bound that was given moves the defaults out of its way."""
+    shortest, longest = settings.min_interval, settings.max_interval
+    if "max_interval" not in given:
+        longest = max(longest, shortest)
+    if "min_interval" not in given:
+        shortest = min(shortest, longest)
+    if shortest > longest:
+        raise UsageError("min_interval is longer than max_interval")
+    return replace(settings, min_interval=shortest, max_interval=longest)

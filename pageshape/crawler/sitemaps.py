@@ -7,14 +7,14 @@ from typing import Any
 from lxml import etree
 
 from pageshape import urls
-from pageshape.crawler.fetches import PAGE, SITEMAP
+from pageshape.crawler.fetches import Kind
 from pageshape.features.decoding import NotAPageError, gunzip
 from pageshape.limits import MAX_LINKS
 
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
 
 
-def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
+def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, Kind], ...] | None:
     """Each URL with its kind, or None if this is no sitemap."""
     try:
         body = gunzip(body).removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -22,7 +22,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
         return None
     if not body.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\x00<")):
         lines = body.decode("utf-8", "replace").splitlines()
-        found = [(to, PAGE) for line in lines[:MAX_LINKS] if (to := urls.normalize(line))]
+        found = [(to, Kind.PAGE) for line in lines[:MAX_LINKS] if (to := urls.normalize(line))]
         return tuple(found) or None
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
     try:
@@ -31,7 +31,7 @@ def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, str], ...] | None:
         return None
     if root is None or (entry := _ENTRIES.get(_name(root))) is None:
         return None
-    resolve, kind = urls.resolver(url), SITEMAP if entry == "sitemap" else PAGE
+    resolve, kind = urls.resolver(url), Kind.SITEMAP if entry == "sitemap" else Kind.PAGE
     addresses = (
         child.get("href") or child.text or ""
         for element in root.iter()

@@ -1,4 +1,4 @@
-"""The Scrapy spider. It fetches what the SQLite frontier hands it, and emits features."""
+"""The Scrapy spider. It fetches what the SQLite frontier hands it, and yields pages."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import asyncio
 import logging
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
@@ -15,15 +16,17 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
 
-from pageshape.crawler.fetches import PAGE, FetchRequest, FetchResult
+from pageshape.crawler.fetches import FetchRequest, Kind
 from pageshape.crawler.middlewares import AddressGuard, guard_meta
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
+from pageshape.items import PageItem
 from pageshape.limits import MAX_BODY_BYTES
+from pageshape.workers.processes import Send, Tasks
 
-# The coordinator does robots.txt, pacing, retries, redirects, depth and scope, because Scrapy's
+# The engine does robots.txt, pacing, retries, redirects, depth and scope, because Scrapy's
 # own versions keep their state in memory, and its robots middleware lets requests through.
 _MIDDLEWARES_KEPT = (
     "DownloadTimeout",
@@ -64,77 +67,97 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
 
 
 class ShapeSpider(Spider):
+    """Yields a `PageItem` for each page. The engine gets its answer once the item has been scraped."""
+
     name = "pageshape"
 
-    def __init__(
-        self, options: CrawlSettings, jobs: Iterable[FetchRequest], send: Callable[[FetchResult], None]
-    ) -> None:
+    def __init__(self, options: CrawlSettings, tasks: Tasks, send: Send) -> None:
         super().__init__()
-        self._options, self._jobs, self._send = options, jobs, send
+        self._options, self._tasks, self._send = options, tasks, send
         self._renderer = Renderer(self, options) if options.render else None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         crawler.signals.connect(spider._stop_unless_html, signals.headers_received)
+        crawler.signals.connect(spider._item_scraped, signals.item_scraped)
+        crawler.signals.connect(spider._item_dropped, signals.item_dropped)
+        crawler.signals.connect(spider._item_error, signals.item_error)
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
         loop = asyncio.get_running_loop()
-        inbox: asyncio.Queue[FetchRequest] = asyncio.Queue()
+        inbox: asyncio.Queue[tuple[int, FetchRequest]] = asyncio.Queue()
 
         def listen() -> None:
-            for job in self._jobs:
-                loop.call_soon_threadsafe(inbox.put_nowait, job)
-            os._exit(0)  # the coordinator has finished, or died; nothing here needs saving
+            for number, (wanted,) in self._tasks:
+                loop.call_soon_threadsafe(inbox.put_nowait, (number, wanted))
+            os._exit(0)  # the engine has finished, or died; nothing here needs saving
 
         threading.Thread(target=listen, daemon=True).start()
         while True:
-            job = await inbox.get()
+            number, wanted = await inbox.get()
             try:
-                yield self.request_for(job)
+                yield self._request_for(number, wanted)
             except ValueError as error:
-                self._send(read_failure(job, error))
+                self._send(number, [read_failure(wanted, error)])
 
-    def request_for(self, job: FetchRequest) -> Request:
-        meta = {"job": job, **guard_meta(job.trusted, self._options.proxy)}
+    def _request_for(self, number: int, wanted: FetchRequest) -> Request:
         return Request(
-            job.spelling or job.url,
+            wanted.spelling or wanted.url,
             self.parse,
-            headers=job.headers,
-            meta=meta,
-            errback=self._failed,
+            headers=wanted.headers,
+            meta={"task": number, "fetch": wanted, **guard_meta(wanted.trusted, self._options.proxy)},
+            errback=self._download_failed,
             dont_filter=True,
         )
 
-    async def parse(self, response: Response) -> None:
-        job = response.meta["job"]
+    async def parse(self, response: Response) -> AsyncIterator[PageItem]:
+        wanted = response.meta["fetch"]
         try:
-            if self._renderer and job.kind == PAGE:
-                visit = await self._renderer.read(job, response)
+            if self._renderer and wanted.kind is Kind.PAGE:
+                result = await self._renderer.read(wanted, response)
             else:
-                visit = read_response(job, response, self._options)
-        except Exception as error:  # the coordinator waits for an answer to every job
-            visit = read_failure(job, error)
-        self._send(visit)
+                result = read_response(wanted, response, self._options)
+        except Exception as error:  # the engine waits for an answer to every request
+            result = read_failure(wanted, error)
+        if result.item is None:
+            self._send(response.meta["task"], [result])
+        else:
+            response.meta["result"] = result
+            yield result.item
 
-    def _failed(self, failure: Any) -> None:
-        self._send(read_failure(failure.request.meta["job"], failure.value))
+    def _download_failed(self, failure: Any) -> None:
+        meta = failure.request.meta
+        self._send(meta["task"], [read_failure(meta["fetch"], failure.value)])
+
+    def _item_scraped(self, item: object, response: Response) -> None:
+        """A pipeline that returns something else has had its copy, and the page is stored as it was."""
+        result = response.meta.pop("result")
+        self._send(
+            response.meta["task"], [replace(result, item=item) if isinstance(item, PageItem) else result]
+        )
+
+    def _item_dropped(self, response: Response) -> None:
+        self._send(response.meta["task"], [replace(response.meta.pop("result"), item=None)])
+
+    def _item_error(self, response: Response, failure: Any) -> None:
+        self._send(response.meta["task"], [read_failure(response.meta["fetch"], failure.value)])
 
     def _stop_unless_html(self, headers: Headers, request: Request) -> None:
-        job = request.meta.get("job")
+        wanted = request.meta.get("fetch")
         content_type = (headers.get("Content-Type") or b"").decode("latin-1")
-        if job and job.kind == PAGE and not job.is_seed and not is_html_type(content_type):
+        if wanted and wanted.kind is Kind.PAGE and not wanted.is_seed and not is_html_type(content_type):
             raise StopDownload(fail=False)
 
 
-def serve(settings: CrawlSettings, jobs: Iterable[FetchRequest], send: Callable[[Any], None]) -> None:
-    """Run the spider in this process until the jobs end."""
+def serve(settings: CrawlSettings, tasks: Tasks, send: Send) -> None:
+    """Run the spider in this process until the tasks end. Each task is one request."""
     values = scrapy_settings(settings)
     logs = bool(values["LOG_ENABLED"])
     process = AsyncCrawlerProcess(values | {"LOG_INSTALL_ROOT_HANDLER": logs})
     if not logs:
         logging.disable(logging.CRITICAL)
-    task = process.crawl(ShapeSpider, settings, jobs, lambda visit: send((visit.job.key, visit)))
+    running = process.crawl(ShapeSpider, settings, tasks, send)
     process.start(install_signal_handlers=False)
-    task.result()
+    running.result()

@@ -24,25 +24,25 @@ class WarcLog:
         except OSError as error:
             raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
 
-    def write(self, visits: Iterable[FetchResult]) -> None:
+    def write(self, results: Iterable[FetchResult]) -> None:
         from warcio.statusandheaders import StatusAndHeaders
         from warcio.warcwriter import BufferWARCWriter
 
         writer = BufferWARCWriter(gzip=self._path.endswith(".gz"))
-        for visit in visits:
-            if visit.exchange and visit.status:
-                body = visit.exchange.body
-                pairs = [pair for pair in visit.exchange.headers if pair[0].lower() not in _TRANSFER_HEADERS]
-                line = f"{visit.status} {responses.get(visit.status, 'Unknown')}"
+        for result in results:
+            if result.raw and result.status:
+                body = result.raw.body
+                pairs = [pair for pair in result.raw.headers if pair[0].lower() not in _TRANSFER_HEADERS]
+                line = f"{result.status} {responses.get(result.status, 'Unknown')}"
                 record = writer.create_warc_record(
-                    visit.job.url,
+                    result.request.url,
                     "response",
                     payload=io.BytesIO(body),
                     length=len(body),
                     http_headers=StatusAndHeaders(
                         line, [*pairs, ("Content-Length", str(len(body)))], "HTTP/1.1"
                     ),
-                    warc_headers_dict={"WARC-Date": to_iso(visit.at)},
+                    warc_headers_dict={"WARC-Date": to_iso(result.at)},
                 )
                 writer.write_record(record)
         data, end = writer.get_contents(), self._file.tell()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,7 @@ from typing import Any, Self
 from pageshape.database import Database
 from pageshape.demo import sites
 from pageshape.errors import PageshapeError
+from pageshape.store.connection import Store, exists
 
 
 class SampleWeb:
@@ -60,19 +61,21 @@ def _handler(pages: dict[str, str]) -> type[BaseHTTPRequestHandler]:
 def demo_database(wanted: Database) -> Iterator[Database]:
     """The named database if it is unused or an earlier demo's; else one beside it."""
     for path in (wanted.path, wanted.path.with_name(f"{wanted.path.stem}-demo.db")):
+        if exists(path) and not _is_disposable(path):
+            continue
+        path.unlink(missing_ok=True)
         with Database(path) as db:
-            if store := db._store_if_any:
-                now = db.status()
-                untouched = now.model_version == 1 and not db.receivers()
-                if not untouched or (now.sites, now.frontier["seeds"]) not in (
-                    (0, 0),
-                    tuple(store.setting("demo", ())),
-                ):
-                    continue
-                db.close()
-                Path(path).unlink()
             db.init()
-            db._store.set_setting("demo", [len(sites.ALL)] * 2)
+            with closing(Store.open(path)) as store:
+                store.set_setting("demo", [len(sites.ALL)] * 2)
             yield db
             return
     raise PageshapeError(f"{wanted.path} holds your own pages; give the demo another file with --db")
+
+
+def _is_disposable(path: Path) -> bool:
+    """Whether it holds nothing, or only the demo's own sites and seeds."""
+    with Database(path) as db, closing(Store.open(path)) as store:
+        now = db.status()
+        untaught = now.model_version == 1 and not db.receivers()
+        return untaught and [now.sites, now.frontier["seeds"]] in ([0, 0], store.setting("demo"))

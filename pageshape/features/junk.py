@@ -11,6 +11,7 @@ import numpy as np
 
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
+from pageshape.items import PageState
 
 _PHRASES = tomllib.loads(resources.files(__package__).joinpath("junk_phrases.toml").read_text("utf-8"))
 _CUES = {name: re.compile("|".join(patterns)) for name, patterns in _PHRASES.items()}
@@ -19,12 +20,12 @@ _SMALL = 400  # words outside the frame; no junk page has more
 
 def diagnose(
     document: Document, tree: Skeleton, title: str, source: str, measures: Mapping[str, float]
-) -> tuple[str, str] | None:
+) -> tuple[PageState, str] | None:
     """The state and the reason, or None for a real page. Each rule needs a small page and a cue."""
     words, main_words = measures["words"], int(tree.words[tree.main].sum())
     title = title.lower()
     if main_words < 2 * _SMALL and measures["cards"] < 4 and _CUES["default_title"].search(title):
-        return "placeholder", "a default server page"
+        return PageState.PLACEHOLDER, "a default server page"
     if main_words >= (_SMALL if measures["links"] >= 15 else 3 * _SMALL):
         return None
     if words < _SMALL:  # in reading order, so that a phrase may run across inline tags
@@ -37,28 +38,29 @@ def diagnose(
     ]
     if main_words >= _SMALL:
         wall = _is_consent_wall(tree, text, [title, *headings], measures)
-        return ("consent-wall", "only a consent notice") if wall else None
+        return (PageState.CONSENT_WALL, "only a consent notice") if wall else None
     asks_for_input = measures["login_forms"] or measures["main_inputs"] > 1 or tree.where("textarea").any()
     bare = measures["links"] < 15 and measures["longest_prose"] < 120
     if bare and words < _SMALL and (
         _CUES["challenge_title"].search(title) or (_CUES["challenge"].search(text) and not asks_for_input)
     ):  # fmt: skip
-        return "blocked", "a bot challenge or a refusal"
+        return PageState.BLOCKED, "a bot challenge or a refusal"
     if words < _SMALL and measures["longest_prose"] < 120 and _CUES["parked"].search(text):
-        return "parked", "a parked domain"
+        return PageState.PARKED, "a parked domain"
     if bare and words < 150 and _CUES["default"].search(body):
-        return "placeholder", "a default server page"
+        return PageState.PLACEHOLDER, "a default server page"
     shown = (document.elements[index] for index in np.flatnonzero(tree.main & (tree.words > 0))[:40])
     words_in_main = " ".join(element.text or "" for element in shown).lower().split()
     labels = [*re.split(r" [-|–—·:] |: ", title), *headings[: 1 if main_words > 80 else 2]]
-    labels += [" ".join(words_in_main)] * (main_words < 40)
+    if main_words < 40:
+        labels.append(" ".join(words_in_main))
     slight = measures["longest_prose"] < 80 and not measures["posts"]
     if slight and main_words < 100 and any(_CUES["broken"].search(label[:200]) for label in labels):
-        return "error", "an error or maintenance notice"
+        return PageState.ERROR, "an error or maintenance notice"
     if slight and any(_CUES["missing"].search(label[:200]) for label in labels):
-        return "soft-404", "says that the page was not found"
+        return PageState.SOFT_404, "says that the page was not found"
     if _is_consent_wall(tree, text, [title, *headings], measures):
-        return "consent-wall", "only a consent notice"
+        return PageState.CONSENT_WALL, "only a consent notice"
     if main_words < 30 and not (measures["inputs"] or measures["videos"]):
         return _diagnose_shell(document, tree, body, main_words, measures)
     return None
@@ -86,17 +88,17 @@ def _is_consent_wall(tree: Skeleton, text: str, labels: list[str], measures: Map
 
 def _diagnose_shell(
     document: Document, tree: Skeleton, body: str, main_words: int, measures: Mapping[str, float]
-) -> tuple[str, str] | None:
+) -> tuple[PageState, str] | None:
     shown = measures["links"] + measures["images"] + (tree.where("frame") | tree.where("iframe")).sum()
     asks = _CUES["needs_script"].search(f"{body} {document.noscript}".lower())
     waiting = re.match(r"\W*(?:loading|please wait)", body)
     tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower())
     if asks and tells and measures["links"] < 3 and (main_words < 5 or _CUES["needs_script"].search(body)):
-        return "needs-javascript", "asks for JavaScript"
+        return PageState.NEEDS_JAVASCRIPT, "asks for JavaScript"
     skips = re.fullmatch(r"skip to [\w ]{1,20}", body)
     blank = measures["words"] == 0 or skips or (waiting and measures["words"] < 6)
     if blank and document.scripts and measures["links"] == bool(skips) and shown < 2:
-        return "needs-javascript", "an empty shell for scripts to fill"
+        return PageState.NEEDS_JAVASCRIPT, "an empty shell for scripts to fill"
     if measures["words"] == 0 and shown == 0 and measures["elements"] < 30:
-        return "empty", "nothing to show"
+        return PageState.EMPTY, "nothing to show"
     return None

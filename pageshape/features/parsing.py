@@ -14,6 +14,7 @@ from lxml import etree
 from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
+from pageshape.items import PageState
 from pageshape.limits import MAX_ELEMENTS
 
 # libxml2 takes these void elements for containers.
@@ -58,7 +59,7 @@ def _read(data: bytes) -> tuple[Any, bool]:
         collect_ids=False,
     )
     if (root := etree.fromstring(data, parser)) is None:
-        raise NotAPageError("empty", "no elements")
+        raise NotAPageError(PageState.EMPTY, "no elements")
     return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
 
 
@@ -66,9 +67,9 @@ def parse(data: bytes) -> Document:
     """`data` is UTF-8."""
     large = len(data) > 3 * MAX_ELEMENTS and (marks := data.count(b"<")) > MAX_ELEMENTS
     if large and marks - data.count(b"</") > MAX_ELEMENTS:
-        raise NotAPageError("too-large", f"more than {MAX_ELEMENTS:,} elements")
+        raise NotAPageError(PageState.TOO_LARGE, f"more than {MAX_ELEMENTS:,} elements")
     if b"<" not in data:
-        raise NotAPageError("not-html", "plain text, not HTML")
+        raise NotAPageError(PageState.NOT_HTML, "plain text, not HTML")
     root, truncated = _read(data)
     if truncated:  # perhaps only by thousands of void elements, each inside the last
         root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))

@@ -1,156 +1,145 @@
-"""Bytes to a record that is ready to store. Pure, so it runs in worker processes and on Dask."""
+"""Bytes to a `PageItem`: the one path that every page takes. Pure, so it runs in workers and on Dask."""
 
 from __future__ import annotations
 
-import logging
+import hashlib
 import zlib
-from dataclasses import dataclass
+from dataclasses import replace
 from enum import Enum, auto
 
-from pageshape import urls
-from pageshape.classifier.vectors import Example, to_example
-from pageshape.features.decoding import decode
+from pageshape.classifier.vectors import to_example
+from pageshape.features import extraction
+from pageshape.features.decoding import NotAPageError, decode, gunzip
+from pageshape.features.junk import diagnose
+from pageshape.features.links import forbids_following
 from pageshape.features.page import PageFeatures
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.parsing import parse
 from pageshape.features.tags import TAGS
-from pageshape.features.text import SearchText
 from pageshape.features.traits import TRAITS
-from pageshape.pipeline.page import extract
-from pageshape.records import Summary
+from pageshape.items import PageItem, PageState
 from pageshape.similarity import layout
+from pageshape.store import compression
+from pageshape.templates.signatures import template_signature
 
-log = logging.getLogger("pageshape")
+_BY_STATUS = {
+    304: PageState.NOT_MODIFIED,
+    **dict.fromkeys((401, 403, 451), PageState.BLOCKED),
+    **dict.fromkeys((404, 410), PageState.GONE),
+}
 
 
 class Purpose(Enum):
-    """What a page is read for, which decides how much is kept of it."""
+    """What a page is read for, which decides how much of it is worked out and sent between processes."""
 
-    CLASSIFY = auto()  # only `Capture.example`
-    STORE = auto()
-    TEACH = auto()  # the HTML too
-
-
-NOT_MODIFIED = "not-modified"
+    CLASSIFY = auto()  # only `example`
+    COMPARE = auto()  # also `features`, `text` and the digests
+    STORE = auto()  # also links and the HTML, and `packed_features` in place of `features`
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where a page came from and when."""
+def extract(body: bytes, url: str = "", content_type: str = "", *, index: bool = True) -> PageItem:
+    """Decode, parse once and measure. Never raises for bad input: `state` says what was wrong.
 
-    url: str
-    name: str = ""  # for messages, when it is not the URL
-    site: str = ""
-    at: float | None = None
-    status: int | None = None
-    label: str = ""
-    stamp: str = ""  # tells one saved copy from another; empty for a live fetch
-    truncated: bool = False
-    asked: str = ""  # the URL that redirected here
+    Parameters
+    ----------
+    body
+        The page as it was served, gzipped or not.
+    url
+        Where it was served from. Its words are evidence too, and links are resolved against it.
+    content_type
+        The HTTP header, which may name the encoding.
+    index
+        If false, the features serve only to classify, which is quicker.
 
-
-@dataclass(frozen=True)
-class Shape:
-    """A real page, reduced to what the store needs."""
-
-    features: bytes
-    language: str
-    traits: dict[str, float]
-    tags: dict[str, int]
-    text: SearchText
-    layout: bytes
-    signature: bytes
-    template: bytes
+    Returns
+    -------
+    A record with `state`, `detail`, `title`, `truncated` and `features`.
+    `features` is None unless `state` is "ok".
+    """
+    try:
+        return _read(PageItem(url, content_type=content_type), body, index)
+    except NotAPageError as refusal:
+        return PageItem(url).failed(refusal.state, refusal.detail)
 
 
-@dataclass(frozen=True)
-class Capture:
-    source: Source
-    state: str
-    detail: str = ""
-    title: str = ""
-    truncated: bool = False
-    digest: int = 0
-    wording: int = 0
-    example: Example | None = None
-    shape: Shape | None = None
-    html: bytes | None = None  # UTF-8, compressed; only when asked for
-    redirect: str = ""
-    links: tuple[tuple[str, str], ...] = ()
-    feeds: tuple[str, ...] = ()
-    is_stored: bool = False  # read back from the database
-
-    @property
-    def name(self) -> str:
-        return self.source.name or self.source.url
-
-    @property
-    def site(self) -> str:
-        url = self.source.url
-        return self.source.site or (urls.site_of(url) if urls.is_web(url) else "files")
-
-    def warn(self) -> None:
-        level = logging.INFO if self.state == "redirect" else logging.WARNING
-        log.log(level, "skipped %s: %s", self.name, self.detail or self.state)
-
-    def skip(self, summary: Summary) -> None:
-        """Name and count something that is no page."""
-        self.warn()
-        summary.skipped[self.state] = summary.skipped.get(self.state, 0) + 1
-
-    def features(self) -> PageFeatures | None:
-        return PageFeatures.from_bytes(self.source.url, self.shape.features) if self.shape else None
-
-
-def by_status(source: Source) -> Capture | None:
-    """The record of a response whose status alone says that it is no page."""
-    status = source.status
-    if status is None or 200 <= status < 300:
-        return None
-    if status == 304:
-        return Capture(source, NOT_MODIFIED)
-    states = {401: "blocked", 403: "blocked", 451: "blocked", 404: "gone", 410: "gone"}
-    state = "redirect" if 300 <= status < 400 else states.get(status, "error")
-    return Capture(source, state, f"HTTP {status}")
-
-
-def prepare(source: Source, body: bytes, content_type: str = "", purpose: Purpose = Purpose.STORE) -> Capture:
-    if failed := by_status(source):
+def prepare(item: PageItem, purpose: Purpose = Purpose.STORE) -> PageItem:
+    """Read an item's `body`. One bad page never stops a run, so any failure becomes its state."""
+    if item.state is not PageState.PENDING:
+        return item
+    if failed := by_status(item):
         return failed
     try:
-        found = extract(body, source.url, content_type, index=purpose != Purpose.CLASSIFY)
-        page = found.features
-        return Capture(
-            source,
-            found.state,
-            found.detail,
-            found.title,
-            found.truncated or source.truncated,
-            found.digest,
-            found.wording,
-            to_example(page) if page else None,
-            shape_of(page, found.text, found.template) if page and purpose != Purpose.CLASSIFY else None,
-            zlib.compress(decode(body, content_type)) if page and purpose == Purpose.TEACH else None,
-            found.redirect,
-            found.links,
-            found.feeds,
-        )
-    except Exception as error:  # one bad page never stops a run
-        return Capture(source, "error", f"could not be read ({type(error).__name__}: {error})"[:300])
+        body = item.body or b""
+        read = _read(item, body, index=purpose is not Purpose.CLASSIFY)
+        if read.features:
+            read = replace(read, example=to_example(read.features))
+        if purpose is Purpose.STORE:
+            return _with_html(_packed(read, read.features) if read.features else read, gunzip(body))
+        return read if purpose is Purpose.COMPARE else replace(read, features=None)
+    except NotAPageError as refusal:
+        return item.failed(refusal.state, refusal.detail)
+    except Exception as error:
+        return item.failed(PageState.ERROR, f"could not be read ({type(error).__name__}: {error})"[:300])
+
+
+def by_status(item: PageItem) -> PageItem | None:
+    """The item as a failure, if its status alone says that it is no page."""
+    status = item.status
+    if status is None or 200 <= status < 300:
+        return None
+    state = _BY_STATUS.get(status, PageState.REDIRECT if 300 <= status < 400 else PageState.ERROR)
+    return item.failed(state, f"HTTP {status}")
+
+
+def _read(item: PageItem, body: bytes, index: bool) -> PageItem:
+    page = ParsedPage(parse(decode(body, item.content_type)), item.url, with_spans=index)
+    item = replace(item, body=None, title=page.title, truncated=item.truncated or page.document.truncated)
+    if target := extraction.refresh_target(page):
+        return replace(item, state=PageState.REDIRECT, detail=f"refreshes to {target}", redirect=target)
+    measures = extraction.measure(page)
+    if junk := diagnose(page.document, page.tree, page.title, page.words.source, measures):
+        return item.failed(*junk)
+    features, text = extraction.features_of(page, measures, index)
+    if not index:
+        return replace(item, state=PageState.OK, features=features)
+    nofollow = forbids_following(f"{page.meta.get('robots', '')},{page.meta.get('pageshape', '')}")
+    return replace(
+        item,
+        state=PageState.OK,
+        features=features,
+        text=text,
+        template=template_signature(page.document, page.tree, measures, page.meta.get("generator", "")),
+        links=() if nofollow else page.links.to_follow(),
+        feeds=() if nofollow else page.links.feeds(),
+        digest=extraction.content_digest(page),
+        wording=extraction.wording_digest(features),
+    )
+
+
+def _packed(item: PageItem, features: PageFeatures) -> PageItem:
+    shingles = layout.shingles(features.skeleton)
+    counts = features.skeleton.tag_counts.tolist()
+    return replace(
+        item,
+        features=None,
+        packed_features=features.to_bytes(),
+        language=features.language,
+        traits={name: features.measures[name] for name in TRAITS},
+        tag_counts={tag: count for tag, count in zip(TAGS, counts, strict=True) if count},
+        layout=shingles.tobytes(),
+        layout_signature=layout.signature(shingles),
+    )
+
+
+def _with_html(item: PageItem, body: bytes) -> PageItem:
+    checksum = int.from_bytes(hashlib.blake2b(body, digest_size=7).digest())
+    return replace(item, html=compression.compress(body), checksum=checksum)
+
+
+def label_html(item: PageItem) -> bytes:
+    """The page as a label keeps it: UTF-8, compressed on its own."""
+    return zlib.compress(decode(compression.decompress(item.html), item.content_type))
 
 
 def from_html(url: str, html: bytes) -> PageFeatures | None:
-    """Extract again from `Capture.html`."""
     return extract(zlib.decompress(html), url, "text/html; charset=utf-8", index=False).features
-
-
-def shape_of(page: PageFeatures, text: SearchText, template: bytes = b"") -> Shape:
-    shingles = layout.shingles(page.skeleton)
-    return Shape(
-        page.to_bytes(),
-        page.language,
-        {name: page.measures[name] for name in TRAITS},
-        {TAGS[tag]: count for tag, count in enumerate(page.skeleton.tag_counts.tolist()) if count},
-        text,
-        shingles.tobytes(),
-        layout.signature(shingles),
-        template,
-    )

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from pageshape import urls
 from pageshape.classifier import serialization
 from pageshape.classifier.vectors import to_example
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.page import PageFeatures
-from pageshape.pipeline.extraction import Capture
+from pageshape.items import PageItem
+from pageshape.pipeline.extraction import label_html
 from pageshape.pipeline.model_store import FEW_LABELS, ModelStore
+from pageshape.readers.files import load
+from pageshape.records import Summary
 from pageshape.store import models, observations, pages
-from pageshape.store.connection import Row
+from pageshape.store.connection import Row, Store
 from pageshape.times import to_iso
 
 log = logging.getLogger("pageshape")
@@ -27,12 +33,55 @@ def category_name(text: str) -> str:
     return name
 
 
-def teach(
-    model_store: ModelStore, lessons: Sequence[tuple[Capture, str]], forgotten: Sequence[str] = ()
-) -> None:
+def labelled_items(
+    items: Iterable[PageItem], category: str | None = None, progress: Callable[[Summary], None] | None = None
+) -> tuple[list[PageItem], Summary]:
+    """The real pages among these, each labelled `category` or else with its own label."""
+    found, summary = [], Summary()
+    for item in items:
+        if item.example is None:
+            item.report_skipped(summary)
+        else:
+            try:
+                name = category or category_name(item.label)
+            except UsageError as error:
+                log.warning("skipped %s: %s", item.name, error if item.label else "no label")
+                summary.skipped["unlabelled"] = summary.skipped.get("unlabelled", 0) + 1
+            else:
+                found.append(replace(item, label=name))
+                summary.pages += 1
+                summary.categories[name] = summary.categories.get(name, 0) + 1
+        if progress:
+            progress(summary)
+    if not found:
+        raise PageshapeError("no page with a label could be read")
+    return found, summary
+
+
+def labelled_urls(store: Store, items: Iterable[PageItem]) -> list[str]:
+    """The labels that these unread items name. Nothing is fetched, and a file may be gone."""
+    found = []
+    for item in items:
+        if not models.label_of(store, item.url):
+            item = load(item)  # a file may name its own URL
+        stored = pages.final(store, item.url)
+        spellings = (
+            item.url,
+            urls.normalize(item.url),
+            stored and stored["url"],
+            Path(os.path.abspath(item.url)).as_uri(),
+        )
+        if label := next(filter(None, (models.label_of(store, url) for url in spellings if url)), None):
+            found.append(label["url"])
+        else:
+            log.warning("skipped %s: it has no label", item.name)
+    return list(dict.fromkeys(found))
+
+
+def teach(model_store: ModelStore, items: Sequence[PageItem], forgotten: Sequence[str] = ()) -> None:
     """Add, change and take back labels. The model is built first, so a crawl is not held up."""
     store = model_store.store
-    new = {c.source.url: (c.example, category) for c, category in lessons if c.example}
+    new = {item.url: (item.example, item.label) for item in items if item.example}
     while True:
         model = model_store.sync()
         version, model_store.version = model_store.version, 0  # `model` is about to differ from the saved one
@@ -49,11 +98,9 @@ def teach(
                 continue
             for url in forgotten:
                 models.delete_label(store, url)
-            for capture, category in lessons:
-                if capture.shape:
-                    url, now = capture.source.url, to_iso(model_store.clock())
-                    features = capture.shape.features
-                    models.save_label(store, url, category, now, capture.digest, features, capture.html)
+            for item in items:
+                now, html = to_iso(model_store.clock()), label_html(item) if item.html else None
+                models.save_label(store, item.url, item.label, now, item.digest, item.packed_features, html)
             model_store.publish(model)
             _reassign(model_store, [row for url in (*new, *forgotten) if (row := pages.final(store, url))])
             return

@@ -9,21 +9,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pageshape import urls
-from pageshape.pipeline.extraction import Source
-
-_PAGE_NAME = re.compile(r"\.(?:x?html?|shtml|mht|mhtml)(?:\.gz)?$", re.IGNORECASE)
-_ASSET_NAME = re.compile(
-    r"\.(?:css|js|json|png|jpe?g|gif|svg|ico|pdf|woff2?|txt|xml|orig|csv|md|py)$", re.IGNORECASE
-)
-_LOOKS_LIKE_HTML = re.compile(
-    rb"\s*(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html|head"
-    rb"|body)",
-    re.IGNORECASE | re.DOTALL,
-)
+from pageshape.items import PageItem
 
 
-def file_source(path: Path, root: Path | None = None) -> Source:
-    """A file's URL: the one that it was mirrored from if a folder is named for a host, else its own."""
+def file_item(path: Path, root: Path | None = None) -> PageItem:
+    """A file, under the URL that it was mirrored from if a folder is named for a host, else its own."""
     full = Path(os.path.abspath(path))
     top = Path(os.path.abspath(root)) if root else full.parent
     parts = (top.name, *full.relative_to(top).parts)
@@ -32,10 +22,9 @@ def file_source(path: Path, root: Path | None = None) -> Source:
             name, mark, query = "/".join(parts[start + 1 :]).partition("?")
             name = quote(os.fsencode(re.sub(r"(^|/)index\.html$", r"\1", name)))
             if url := urls.from_user(f"{folder}/{name}{mark}{query}"):
-                return Source(url, str(path))
-    return Source(
-        full.as_uri(), str(path), os.fsencode(top.name).decode("utf-8", "replace").lower() or "files"
-    )
+                return PageItem(url, str(path), path=path)
+    site = os.fsencode(top.name).decode("utf-8", "replace").lower() or "files"
+    return PageItem(full.as_uri(), str(path), site, path=path)
 
 
 def _is_host(name: str) -> bool:
@@ -56,18 +45,3 @@ def walk(folder: Path) -> Iterator[Path]:
         for name in sorted(names):
             if not name.startswith("._") and os.path.isfile(path := Path(parent, name)):
                 yield path
-
-
-def is_page(path: Path) -> bool:
-    """By its name, or for names such as `item.php?id=3` by its first bytes."""
-    if _PAGE_NAME.search(path.name):
-        return True
-    # Opening and closing a file of a live SQLite database would drop this process's locks on it.
-    in_use = path.name.endswith(("-wal", "-shm", ".lock")) or os.path.exists(f"{path}-wal")
-    if in_use or _ASSET_NAME.search(path.name):
-        return False
-    try:
-        with path.open("rb") as file:
-            return bool(_LOOKS_LIKE_HTML.match(file.read(1024)))
-    except OSError:
-        return False

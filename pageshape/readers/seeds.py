@@ -8,25 +8,12 @@ import re
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.errors import PageshapeError
+from pageshape.errors import InputError
 from pageshape.readers.tables import clean, read_table
 from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
-_COLUMNS = (
-    "url",
-    "urls",
-    "address",
-    "link",
-    "website",
-    "seed",
-    "seeds",
-    "origin",
-    "domain",
-    "domains",
-    "host",
-    "site",
-)
+_COLUMNS = "url urls address link website seed seeds origin domain domains host site".split()
 
 
 def read_seeds(path: Path) -> list[str]:
@@ -48,7 +35,7 @@ def read_seeds(path: Path) -> list[str]:
         ]
     seeds = [seed for _, _, seed in found if seed]
     if not seeds:
-        raise PageshapeError(f"{path}: no URL or domain name in it")
+        raise InputError(path, "no URL or domain name in it")
     for number, line, seed in found:
         if not seed:
             log.warning("skipped %s line %d: no URL or domain name (%s)", path, number, line[:100])

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from pageshape.errors import PageshapeError
+from pageshape.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # and not a spreadsheet's error value
@@ -43,7 +43,7 @@ def read_table(
                 separator = "\0"  # a lone column of URLs may hold commas
             for name in (*keys, *others):
                 if names.count(name) > 1:
-                    raise PageshapeError(f"{path} line {start + 1}: two columns are named {name}")
+                    raise InputError(f"{path} line {start + 1}", f"two columns are named {name}")
             return _rows(path, "\n".join(lines[start + 1 :]), start + 1, names, separator)
     return None
 
@@ -71,5 +71,5 @@ def _rows(path: Path, text: str, offset: int, names: list[str], separator: str) 
                 rows.append(Line(number, dict(zip(names, cells, strict=False)), problem))
             number = offset + reader.line_num + 1
     except csv.Error as error:
-        raise PageshapeError(f"{path} line {number}: {error}") from None
+        raise InputError(f"{path} line {number}", str(error)) from None
     return rows

@@ -8,35 +8,27 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.errors import PageshapeError
-from pageshape.pipeline.extraction import Capture, Source
+from pageshape.errors import InputError
+from pageshape.items import PageItem, missing
 from pageshape.readers import folders
-from pageshape.readers.formats import archives
-from pageshape.readers.formats.html import Item, missing
-from pageshape.readers.formats.manifests import read_manifest
+from pageshape.readers.reader import CollectionReader, collection_readers, page_readers
 
 Target = str | os.PathLike[str]
 _FILE_NAME = re.compile(r"\.(?:x?html?|mhtml?|gz|csv|tsv|txt|w?arc|wacz|zip|md|py|sh)$", re.IGNORECASE)
 
 
-def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[Item | Capture]:
-    """`by_date` replays each manifest in the order of its dates."""
+def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[PageItem]:
+    """The items, not yet read. `by_date` replays each manifest in the order of its dates."""
     for target in (os.fspath(one) for one in targets):
-        path = Path(target)
-        if "://" in target[:10]:  # never a path, whatever folders happen to exist
-            yield (
-                Item(Source(url, target))
-                if (url := _as_url(target))
-                else missing(target, "not an http(s) URL")
-            )
-        elif os.path.isdir(target):
-            yield from _folder(path)
-        elif os.path.exists(target):
-            yield from _file(path, by_date)
+        has_scheme = "://" in target[:10]  # then it is never a path, whatever folders happen to exist
+        if not has_scheme and os.path.isdir(target):
+            yield from _folder(Path(target))
+        elif not has_scheme and os.path.exists(target):
+            yield from _file(Path(target), by_date)
         elif url := _as_url(target):
-            yield Item(Source(url, target))
+            yield PageItem(url, target)
         else:
-            yield missing(target, "no such file or folder")
+            yield missing(target, "not an http(s) URL" if has_scheme else "no such file or folder")
 
 
 def _as_url(target: str) -> str | None:
@@ -49,36 +41,35 @@ def _as_url(target: str) -> str | None:
     return url if urls.has_public_suffix(url) or url.startswith("http:") else None
 
 
-def _file(path: Path, by_date: bool) -> Iterator[Item | Capture]:
-    suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods") or (suffix == ".txt" and not _is_markup(path)):
-        try:
-            rows = read_manifest(path)
-        except PageshapeError as error:
-            where, _, reason = str(error).partition(": ")
-            rows = [missing(where, reason)]
-        yield from sorted(rows, key=lambda row: row.source.at or float("inf")) if by_date else rows
-    elif path.is_file() and archives.is_archive(path):
-        yield from archives.read_archive(path)
+def _file(path: Path, by_date: bool) -> Iterator[PageItem]:
+    """A file that no collection's reader takes is one page, whatever its name."""
+    readers = collection_readers()
+    reader = next((one for one in readers if one.has_name(path)), None)
+    if reader is None and path.is_file():  # looking into a pipe would use it up
+        reader = next((one for one in readers if one.recognises(path)), None)
+    if reader is None:
+        yield folders.file_item(path)
+    elif by_date and reader.is_listing:
+        yield from sorted(_collection(reader, path), key=lambda item: item.fetched_at or float("inf"))
     else:
-        yield Item(folders.file_source(path), path)
+        yield from _collection(reader, path)
 
 
-def _is_markup(path: Path) -> bool:
+def _collection(reader: CollectionReader, path: Path) -> Iterator[PageItem]:
     try:
-        with path.open("rb") as file:
-            return b"<" in file.read(200)
-    except OSError:
-        return False
+        yield from reader.read(path)
+    except InputError as error:
+        yield missing(error.where, error.reason)
 
 
-def _folder(folder: Path) -> Iterator[Item | Capture]:
+def _folder(folder: Path) -> Iterator[PageItem]:
+    archives = [reader for reader in collection_readers() if not reader.is_listing]
     empty = True
     for path in folders.walk(folder):
-        if archives.has_archive_name(path):
-            yield from archives.read_archive(path)
-        elif folders.is_page(path):
-            yield Item(folders.file_source(path, folder), path)
+        if archive := next((reader for reader in archives if reader.has_name(path)), None):
+            yield from _collection(archive, path)
+        elif any(reader.has_name(path) or reader.recognises(path) for reader in page_readers()):
+            yield folders.file_item(path, folder)
         else:
             continue
         empty = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.arrays import Array
 from pageshape.features.page import PageFeatures
 from pageshape.features.words import split
+from pageshape.items import PageItem
 from pageshape.records import Hit
 from pageshape.similarity import layout
 from pageshape.similarity.comparison import PAIRWISE, as_score, compare
@@ -116,20 +118,26 @@ def scores(
     return dict(zip(others, mixed[1:].tolist(), strict=True))
 
 
-def hits(
-    store: Store,
-    scored: Mapping[int, float],
-    filters: Sequence[Condition],
-    per_site: bool,
-    own: tuple[str, int | None],
+def similar(
+    store: Store, item: PageItem, like: Criteria, filters: Sequence[Condition], per_site: bool, limit: int
+) -> list[Hit]:
+    """The stored pages nearest to an item that was read for comparing, best first."""
+    assert item.features and item.text
+    scored = scores(store, item.features, item.text.words, like, filters, limit)
+    return list(islice(_hits(store, scored, filters, per_site, item), limit))
+
+
+def _hits(
+    store: Store, scored: Mapping[int, float], filters: Sequence[Condition], per_site: bool, target: PageItem
 ) -> Iterator[Hit]:
-    """Best first. `own` is the target's URL, and the digest of a file whose copy may be stored."""
+    """The target is left out, and so is the stored copy of a file."""
     ranked, sites = _best(scored, len(scored)), set()
     for start in range(0, len(ranked), 200):
         part = ranked[start : start + 200]
         rows = pages.by_ids(store, searching.scores(store, filters, part))
         for row in filter(None, map(rows.get, part)):
-            if row["url"] != own[0] and row["digest"] != own[1] and not (per_site and row["site"] in sites):
+            is_target = row["url"] == target.url or (row["digest"] == target.digest and not target.is_stored)
+            if not is_target and not (per_site and row["site"] in sites):
                 sites.add(row["site"])
                 yield Hit(row["url"], row["site"], row["title"], row["category"], round(scored[row["id"]], 4))
 

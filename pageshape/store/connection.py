@@ -158,6 +158,10 @@ class Store:
         with self._explained():
             return dict(self._connection.execute(sql, values))
 
+    def update(self, table: str, row: int, values: Mapping[str, object]) -> None:
+        changes = ", ".join(f"{name} = ?" for name in values)
+        self.run(f"UPDATE {table} SET {changes} WHERE id = ?", [*values.values(), row])
+
     def write_into(self, table: str, column: str, row: int, offset: int, data: bytes) -> None:
         """Overwrite part of a blob without rewriting the rest."""
         with self._explained(), self._connection.blobopen(table, column, row) as blob:

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     kind: str = "page"  # or "sitemap"
     depth: int = 0
     priority: float = 0.0  # lowest first
-    barren: int = 0  # links followed since a page last had new words
+    pages_without_new_text: int = 0  # in a row, on the way to it
     hops: int = 0  # redirects followed to get here
     anchor: str = ""
 
@@ -60,7 +60,7 @@ def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
 def add(store: Store, entries: Sequence[Entry]) -> None:
     store.run_many(
         """INSERT OR IGNORE INTO frontier
-        (url, host, kind, depth, priority, barren, hops, anchor, sorted_query)
+        (url, host, kind, depth, priority, pages_without_new_text, hops, anchor, sorted_query)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [(*entry, sorted_query(entry.url)) for entry in entries],
     )
@@ -112,8 +112,8 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
 def reopen(store: Store, roots: Collection[str]) -> None:
     """At the start of a run: look at every host again, and forget our own back-off."""
     store.run(
-        f"""UPDATE host SET pending = 1, failures = problem LIKE '%Retry-After%',
-        ready_at = iif(failures AND problem NOT LIKE '%Retry-After%', 0, ready_at)
+        f"""UPDATE host SET pending = 1, failures = asked_to_wait,
+        ready_at = iif(failures AND NOT asked_to_wait, 0, ready_at)
         WHERE root {IN_LIST}""",
         [as_list(roots)],
     )
@@ -146,10 +146,12 @@ def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool
     )
 
 
-def update(store: Store, table: str, row: int, values: Mapping[str, object]) -> None:
-    """Change a `host` or `frontier` row."""
-    changes = ", ".join(f"{name} = ?" for name in values)
-    store.run(f"UPDATE {table} SET {changes} WHERE id = ?", [*values.values(), row])
+def update_entry(store: Store, entry: int, values: Mapping[str, object]) -> None:
+    store.update("frontier", entry, values)
+
+
+def update_host(store: Store, host: int, values: Mapping[str, object]) -> None:
+    store.update("host", host, values)
 
 
 def waiting(store: Store, roots: Collection[str], max_depth: int | None) -> int:

@@ -33,7 +33,7 @@ class Assignment:
 
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
 _DESCRIBED = "canonical site is_entry state detail status title language truncated template digest wording"
-_COLUMNS = [*_DESCRIBED.split(), "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
+_COLUMNS = [*_DESCRIBED.split(), "redirect", "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
 _UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
     VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
     {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}"""
@@ -44,19 +44,15 @@ def find(store: Store, url: str) -> Row | None:
     return store.row("SELECT * FROM page WHERE url = ?", [url])
 
 
-def redirect_of(row: Row | None) -> str:
-    return str(row["detail"]).rpartition(" ")[2] if row and row["state"] == "redirect" else ""
-
-
 def final(store: Store, url: str) -> Row | None:
     """The page that a URL ends at, in any spelling and after stored redirects."""
     canonical = urls.normalize(url) or url
     row = find(store, url) or find(store, canonical)
     row = row or store.row("SELECT * FROM page WHERE canonical = ?", [canonical])
     for _ in range(20):
-        if not (target := redirect_of(row)):
+        if row is None or not row["redirect"]:
             break
-        row = find(store, target)
+        row = find(store, row["redirect"])
     return row
 
 
@@ -168,6 +164,10 @@ def count_duplicates(store: Store, site: str, url: str, wording: int, digest: in
 def features(store: Store, ids: Iterable[int]) -> Iterator[Row]:
     sql = f"SELECT id, url, data FROM page_features JOIN page USING (id) WHERE id {IN_LIST}"
     return store.each(sql, [as_list(ids)])
+
+
+def packed_features(store: Store, page: int) -> bytes:
+    return bytes(store.value("SELECT CAST(data AS BLOB) FROM page_features WHERE id = ?", [page]) or b"")
 
 
 def tag_counts(store: Store, page: int) -> dict[str, int]:

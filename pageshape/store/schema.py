@@ -8,7 +8,7 @@ from __future__ import annotations
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = 0x70677368  # "pgsh"
-VERSION = 1  # the number of migrations, kept in PRAGMA user_version
+VERSION = 2  # the number of migrations, kept in PRAGMA user_version
 migrations = Migrations("pageshape")
 
 _COUNTS_1 = """words links external_links headings paragraphs images gallery_images cards videos
@@ -246,3 +246,15 @@ def _first_tables(db: Database) -> None:
     # Merging more segments at a time rewrites each word less often as the index grows.
     db.execute("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('automerge', 12)")
     db.execute("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('crisismerge', 32)")
+
+
+@migrations(name="0002_kept_pages")
+def _kept_pages(db: Database) -> None:
+    db.execute("ALTER TABLE frontier RENAME COLUMN barren TO pages_without_new_text")
+    db.execute("ALTER TABLE host ADD COLUMN asked_to_wait INTEGER NOT NULL DEFAULT 0")
+    db.execute("UPDATE host SET asked_to_wait = 1 WHERE problem LIKE '%Retry-After%'")
+    db.execute("ALTER TABLE page ADD COLUMN redirect TEXT")
+    db.execute(
+        "UPDATE page SET redirect = substr(detail, instr(detail, ' to http') + 4)"
+        " WHERE state = 'redirect' AND instr(detail, ' to http')"
+    )

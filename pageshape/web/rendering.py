@@ -12,9 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pageshape import times, urls
-from pageshape.database import Database
 from pageshape.web import charts, views
-from pageshape.web.shared import Shared
+from pageshape.web.shared import Shared, WebDatabase
 from pageshape.web.wireframe import wireframe
 
 
@@ -57,11 +56,11 @@ def respond(request: Request, template: str, status: int = 200, **values: Any) -
     return HTMLResponse(environment.get_template(f"{template}.html").render(values), status)
 
 
-def sketches(db: Database, wanted: Iterable[str]) -> dict[str, Markup]:
+def sketches(db: WebDatabase, wanted: Iterable[str]) -> dict[str, Markup]:
     return {url: Markup(wireframe(skeleton)) for url, skeleton in views.skeletons(db, wanted).items()}
 
 
-def drift_values(db: Database, limit: int = 50) -> dict[str, Any]:
+def drift_values(db: WebDatabase, limit: int = 50) -> dict[str, Any]:
     """What the drift screen and the report both show."""
     events = db.drift()
     newest = events[::-1][:limit]

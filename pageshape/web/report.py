@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from importlib import resources
+from pathlib import Path
 
 from markupsafe import Markup
 
-from pageshape.database import Database
 from pageshape.web import views
 from pageshape.web.rendering import drift_values, environment, sketches
+from pageshape.web.shared import WebDatabase
 
 _SITES = 12
 
 
-def render_report(db: Database) -> str:
+def render_report(path: Path) -> str:
+    with WebDatabase(path) as db:
+        return _render(db)
+
+
+def _render(db: WebDatabase) -> str:
     hits, counts = views.one_of_each(db, 2), views.largest_sites(db, _SITES)
     fronts = views.site_fronts(db, counts)
     return environment.get_template("report.html").render(

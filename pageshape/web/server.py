@@ -39,7 +39,7 @@ def make_app(
         raise UsageError("a token must be ASCII without spaces, as it travels in HTTP headers")
     # The stock documentation pages load their scripts from another host.
     app = FastAPI(title="pageshape", version=__version__, docs_url=None, redoc_url=None)
-    app.state.shared, app.state.read_only = Shared(db), read_only
+    app.state.shared, app.state.read_only = Shared(db.path), read_only
     app.middleware("http")(Guard(token, read_only, host not in LOOPBACK))
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
@@ -82,6 +82,7 @@ def run(
     if not read_only and db.init():
         log.warning("there was no database at %s, so a new one was made", db.path)
     db.seeds()  # a missing or foreign database is refused before the port opens
+    db.close()  # the application has a connection of its own
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -6,31 +6,41 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
+from pageshape.store import models, pages
+from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
 _UPDATED_IN_REQUEST = 200  # stored pages; the rest follow in the background
 
 
+class WebDatabase(Database):
+    """The public API, and the store behind it for what only the screens show."""
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+
 class Shared:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, path: Path) -> None:
+        self._db = WebDatabase(path, reclassify_limit=_UPDATED_IN_REQUEST)
         self._lock = threading.Lock()
         self._catching_up = threading.Lock()
-        db._updated_at_once = _UPDATED_IN_REQUEST
 
     @contextmanager
-    def reading(self) -> Iterator[Database]:
+    def reading(self) -> Iterator[WebDatabase]:
         with self._lock:
             yield self._db
 
     @contextmanager
-    def teaching(self) -> Iterator[Database]:
+    def teaching(self) -> Iterator[WebDatabase]:
         with self._lock:
             yield self._db
-            behind = self._db._outdated()
+            behind = pages.count_outdated(self._db.store, models.version(self._db.store))
         if behind:
             threading.Thread(target=self._catch_up, daemon=True).start()
 

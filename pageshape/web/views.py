@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pageshape import records
-from pageshape.database import Database
 from pageshape.drift import reports
 from pageshape.errors import NotFoundError
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.traits import TRAITS
 from pageshape.store import models, pages, sites
+from pageshape.web.shared import WebDatabase
 
 _TAGS_SHOWN = 12
 
@@ -27,18 +27,18 @@ class PageView:
     history: list[dict[str, Any]]
 
 
-def stored_url(db: Database, url: str) -> str:
+def stored_url(db: WebDatabase, url: str) -> str:
     """The web interface passes only this on as a TARGET, so it can never fetch or open anything."""
-    row = pages.final(db._store, url)
+    row = pages.final(db.store, url)
     if row is None or row["state"] != "ok" or not skeletons(db, [row["url"]]):
         raise NotFoundError(f"{url} is not a stored page")
     return str(row["url"])
 
 
-def skeletons(db: Database, urls: Iterable[str]) -> dict[str, Skeleton]:
-    ids = [row["id"] for url in urls if (row := pages.find(db._store, url))]
+def skeletons(db: WebDatabase, urls: Iterable[str]) -> dict[str, Skeleton]:
+    ids = [row["id"] for url in urls if (row := pages.find(db.store, url))]
     found = {}
-    for row in pages.features(db._store, ids):
+    for row in pages.features(db.store, ids):
         try:
             found[row["url"]] = PageFeatures.from_bytes(row["url"], row["data"]).skeleton
         except ValueError:
@@ -46,24 +46,24 @@ def skeletons(db: Database, urls: Iterable[str]) -> dict[str, Skeleton]:
     return found
 
 
-def before_and_after(db: Database, event: records.Event) -> list[Skeleton]:
+def before_and_after(db: WebDatabase, event: records.Event) -> list[Skeleton]:
     """A redesign's first example page as it was and as it became; empty if either is pruned."""
     example = event.details["examples"][0]
-    before, after = (pages.sketch(db._store, example[f"capture_{side}"]) for side in ("before", "after"))
+    before, after = (pages.sketch(db.store, example[f"capture_{side}"]) for side in ("before", "after"))
     now = unpack_skeleton(after) if after else skeletons(db, [example["url"]]).get(example["url"])
     return [unpack_skeleton(before), now] if before and now is not None else []
 
 
-def page_view(db: Database, url: str) -> PageView:
-    row = pages.find(db._store, url) or pages.final(db._store, url)
+def page_view(db: WebDatabase, url: str) -> PageView:
+    row = pages.find(db.store, url) or pages.final(db.store, url)
     if row is None:
         raise NotFoundError(f"{url} is not a stored page")
     kept = ("fetched_at", "status", "state", "category", "confidence", "changed")
-    history = [{name: capture[name] for name in kept} for capture in pages.captures(db._store, row["id"], 50)]
+    history = [{name: capture[name] for name in kept} for capture in pages.captures(db.store, row["id"], 50)]
     traits = {name: row[name] for name in TRAITS if row[name]}
-    if row["category"] not in models.names(db._store):
+    if row["category"] not in models.names(db.store):
         return PageView(pages.to_record(row), [], traits, [], history[::-1])
-    counts, profile = pages.tag_counts(db._store, row["id"]), db.categories(row["category"])[0].tags
+    counts, profile = pages.tag_counts(db.store, row["id"]), db.categories(row["category"])[0].tags
     none = {"mean": 0.0, "deviation": 0.0, "weight": 0.0}
     tags = [
         {"tag": tag, "page": 100 * counts.get(tag, 0) / row["elements"], **profile.get(tag, none)}
@@ -74,51 +74,53 @@ def page_view(db: Database, url: str) -> PageView:
     return PageView(pages.to_record(row), explanation, traits, tags[:_TAGS_SHOWN], history[::-1])
 
 
-def weights_over_time(db: Database, category: str, tags: Iterable[str]) -> dict[str, list[tuple[str, float]]]:
-    days = models.history(db._store, category)
+def weights_over_time(
+    db: WebDatabase, category: str, tags: Iterable[str]
+) -> dict[str, list[tuple[str, float]]]:
+    days = models.history(db.store, category)
     return {tag: [(day, values.get(tag, [0, 0, 0])[2]) for day, values in days.items()] for tag in tags}
 
 
-def drift_levels(db: Database) -> dict[str, list[tuple[str, float]]]:
-    return {trend.category: reports.levels(db._store, trend.category) for trend in db.trends()}
+def drift_levels(db: WebDatabase) -> dict[str, list[tuple[str, float]]]:
+    return {trend.category: reports.levels(db.store, trend.category) for trend in db.trends()}
 
 
-def category_names(db: Database) -> list[str]:
+def category_names(db: WebDatabase) -> list[str]:
     """In an order that a new category does not disturb, as keys are dealt out by it."""
-    return models.names_by_age(db._store)
+    return models.names_by_age(db.store)
 
 
 def teaching_queue(
-    db: Database, first: Sequence[int], skipped: Collection[int], count: int
+    db: WebDatabase, first: Sequence[int], skipped: Collection[int], count: int
 ) -> dict[int, records.Page]:
     """The pages to label next, by number."""
-    suggested = (pages.find(db._store, page.url) for page in db.suggest(limit=len(skipped) + count))
+    suggested = (pages.find(db.store, page.url) for page in db.suggest(limit=len(skipped) + count))
     rows = [
-        *(row for row in pages.by_ids(db._store, first).values() if row["category"]),
+        *(row for row in pages.by_ids(db.store, first).values() if row["category"]),
         *(row for row in suggested if row and row["id"] not in skipped),
     ]
     return {row["id"]: pages.to_record(row) for row in rows[:count]}
 
 
-def labelled_page(db: Database, number: int) -> dict[str, str] | None:
-    row = pages.by_ids(db._store, [number]).get(number)
-    label = row and models.label_of(db._store, row["url"])
+def labelled_page(db: WebDatabase, number: int) -> dict[str, str] | None:
+    row = pages.by_ids(db.store, [number]).get(number)
+    label = row and models.label_of(db.store, row["url"])
     return {"url": label["url"], "category": label["category"]} if label else None
 
 
-def site_fronts(db: Database, names: Iterable[str]) -> dict[str, str]:
+def site_fronts(db: WebDatabase, names: Iterable[str]) -> dict[str, str]:
     """The URL of the page that stands for each site."""
-    return {site: row["url"] for name in names for site, row in sites.fronts(db._store, name).items()}
+    return {site: row["url"] for name in names for site, row in sites.fronts(db.store, name).items()}
 
 
-def largest_sites(db: Database, limit: int) -> dict[str, int]:
-    return sites.largest(db._store, limit)
+def largest_sites(db: WebDatabase, limit: int) -> dict[str, int]:
+    return sites.largest(db.store, limit)
 
 
-def one_of_each(db: Database, each: int) -> list[records.Hit]:
+def one_of_each(db: WebDatabase, each: int) -> list[records.Hit]:
     """The most typical stored pages of every category."""
     return [
         records.Hit(row["url"], row["site"], row["title"], row["category"], row["confidence"])
         for name in category_names(db)
-        for row in pages.most_typical(db._store, name, each)
+        for row in pages.most_typical(db.store, name, each)
     ]

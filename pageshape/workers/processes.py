@@ -7,6 +7,7 @@ at once. These workers also never import the caller's main module, and end when 
 from __future__ import annotations
 
 import gc
+import logging
 import os
 import pickle
 import pkgutil
@@ -14,24 +15,19 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import IO, Any
 
 from pageshape.errors import PageshapeError
+from pageshape.workers.pool import Finished
 
+log = logging.getLogger("pageshape")
+_MAX_EXITS_IN_A_ROW = 5
+_BUSY = 3  # open tasks that make further workers worth their memory
 
-@dataclass(frozen=True)
-class WorkerExit:
-    """A worker has ended, with these tasks unanswered."""
-
-    reason: str
-    tasks: list[Any]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+Tasks = Iterator[tuple[int, Sequence[Any]]]
+Send = Callable[[int, Sequence[Any]], None]
 
 
 def _messages(pipe: IO[bytes]) -> Iterator[Any]:
@@ -45,20 +41,71 @@ def _write(pipe: IO[bytes], message: Any) -> None:
     pipe.flush()
 
 
-class Workers:
-    """Runs `function(setup, tasks, send)` in each of several processes; `function` is "module:name".
+class ProcessPool:
+    """A `WorkerPool` on this machine. A worker that dies is replaced.
 
-    The function answers each task with `send((key, result))`.
+    Parameters
+    ----------
+    streaming
+        The function is called once, as `function(setup, tasks, send)`, and answers each of the
+        numbered `tasks` with `send(number, results)`, in any order.
+    lazy
+        Start with one worker, and add the others once there is work for them.
     """
 
-    def __init__(self, function: str, setup: Any, count: int) -> None:
-        self._start_message = (function, setup)
+    def __init__(
+        self, function: str, setup: Any, size: int, *, streaming: bool = False, lazy: bool = False
+    ) -> None:
+        self.size = size
+        self._start_message = (function, setup, streaming)
         self._results: queue.SimpleQueue[tuple[subprocess.Popen[bytes], Any]] = queue.SimpleQueue()
-        self._tasks: dict[subprocess.Popen[bytes], dict[Hashable, Any]] = {}
-        self._count = count
-        self._start()
+        self._tasks: dict[subprocess.Popen[bytes], dict[int, Sequence[Any]]] = {}
+        self._submitted = self._exits = 0
+        self._grow_to(1 if lazy else size)
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def submit(self, task: Sequence[Any]) -> int:
+        is_busy = sum(map(len, self._tasks.values())) >= _BUSY
+        self._grow_to(self.size if is_busy else 1)
+        process = min(self._tasks, key=lambda one: len(self._tasks[one]))
+        self._submitted += 1
+        self._tasks[process][self._submitted] = task
+        self._tell(process, (self._submitted, task))
+        return self._submitted
+
+    def collect(self, timeout: float) -> list[Finished]:
+        found: list[Finished] = []
+        with suppress(queue.Empty):
+            while True:
+                process, message = self._results.get(not found, timeout)
+                if isinstance(message, str):
+                    raise PageshapeError(message)
+                if message is None:
+                    found += self._on_worker_exit(process)
+                elif (task := self._tasks[process].pop(message[0], None)) is not None:
+                    self._exits = 0
+                    found.append(Finished(message[0], task, message[1]))
+        return found
+
+    def close(self) -> None:
+        for process in self._tasks:
+            self._end(process)
+        self._tasks.clear()
+
+    def _on_worker_exit(self, process: subprocess.Popen[bytes]) -> list[Finished]:
+        tasks, code = self._tasks.pop(process), self._end(process)
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+        reason = f"worker process {process.pid} {how}"
+        self._exits += 1
+        if self._exits >= _MAX_EXITS_IN_A_ROW:
+            raise PageshapeError(f"{reason}, the last of {self._exits} in a row. Run this again to resume")
+        log.warning("%s, with %d tasks unfinished", reason, len(tasks))
+        return [Finished(number, task, lost=reason) for number, task in tasks.items()]
+
+    def _grow_to(self, size: int) -> None:
+        while len(self._tasks) < size:
+            self._start()
+
+    def _start(self) -> None:
         environment = {
             **os.environ,
             "PYTHONPATH": os.pathsep.join(path or os.getcwd() for path in sys.path),
@@ -75,11 +122,6 @@ class Workers:
         self._tasks[process] = {}
         threading.Thread(target=self._listen, args=(process,), daemon=True).start()
         self._tell(process, self._start_message)
-        return process
-
-    def start_all(self) -> None:
-        while len(self._tasks) < self._count:
-            self._start()
 
     def _listen(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout
@@ -93,33 +135,6 @@ class Workers:
         with suppress(OSError):  # `collect` reports the death
             _write(process.stdin, message)
 
-    def submit(self, key: Hashable, task: Any) -> None:
-        process = min(self._tasks, key=lambda one: len(self._tasks[one]), default=None) or self._start()
-        self._tasks[process][key] = task
-        self._tell(process, task)
-
-    def collect(self, timeout: float) -> list[Any]:
-        """The results so far, waiting up to `timeout` for the first; and a `WorkerExit` for each death."""
-        found: list[Any] = []
-        with suppress(queue.Empty):
-            while True:
-                process, message = self._results.get(not found, timeout)
-                if isinstance(message, str):
-                    raise PageshapeError(message)
-                if message is None:
-                    tasks = list(self._tasks.pop(process).values())
-                    code = self._end(process)
-                    how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
-                    found.append(WorkerExit(f"worker process {process.pid} {how}", tasks))
-                elif self._tasks[process].pop(message[0], None) is not None:
-                    found.append(message[1])
-        return found
-
-    def close(self) -> None:
-        for process in self._tasks:
-            self._end(process)
-        self._tasks.clear()
-
     @staticmethod
     def _end(process: subprocess.Popen[bytes]) -> int:
         assert process.stdin
@@ -132,25 +147,43 @@ class Workers:
             return process.wait()
 
 
-def _work() -> None:
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a stray print must not land in the results
-    tasks = _messages(sys.stdin.buffer)
+def _read_ahead(tasks: Tasks) -> Tasks:
+    """Tasks are taken off the pipe at once, or the parent would block in writing the next one."""
+    inbox: queue.SimpleQueue[tuple[int, Sequence[Any]] | None] = queue.SimpleQueue()
 
-    def send(message: Any) -> None:
+    def listen() -> None:
+        for task in tasks:
+            inbox.put(task)
+        inbox.put(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return iter(inbox.get, None)
+
+
+def _work() -> None:
+    """A worker's main function."""
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a stray print must not land in the results
+    messages = _messages(sys.stdin.buffer)
+
+    def tell_parent(message: Any) -> None:
         try:
-            _write(results, message)
+            _write(output, message)
         except OSError:
             os._exit(0)
 
     try:
-        name, setup = next(tasks)
+        name, setup, streaming = next(messages)
         function = pkgutil.resolve_name(name)
         gc.freeze()
         gc.set_threshold(50_000)  # parsing makes many short-lived objects and few cycles
-        function(setup, tasks, send)
+        if streaming:
+            function(setup, messages, lambda number, results: tell_parent((number, results)))
+        else:
+            for number, task in _read_ahead(messages):
+                tell_parent((number, function(setup, task)))
     except StopIteration:
         pass
     except Exception as error:
-        send(f"a worker could not run: {type(error).__name__}: {error}")
+        tell_parent(f"a worker could not run: {type(error).__name__}: {error}")
     os._exit(0)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from pageshape import Database, PageshapeError, limits
-from pageshape.crawler.outcomes.handler import next_interval
+from pageshape.crawler.outcomes.revisits import next_interval
 from pageshape.crawler.settings import CrawlSettings
 from tests.samples import SITES, page, sql, start, states, tree
 from tests.servers import wait_until

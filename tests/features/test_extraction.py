@@ -39,7 +39,7 @@ def has(page, name, word):
     [
         (TEXT.encode("utf-8-sig"), ""),
         (TEXT.encode("utf-16"), ""),
-        (TEXT.encode("utf-16-le"), ""),
+        (TEXT.encode("utf-16-le"), "text/html; charset=utf-16le"),
         (TEXT.encode("cp1252"), "text/html; charset=ISO-8859-1"),
         (TEXT.encode("cp1252"), ""),
         (gzip.compress(TEXT.encode()), ""),
@@ -194,14 +194,16 @@ PIECES = (
     | st.binary()
 )
 def test_any_bytes_give_a_state_or_sound_features(body):
-    from pageshape.pipeline.extraction import Source, prepare
+    from pageshape.items import PageItem
+    from pageshape.pipeline.extraction import prepare
     from pageshape.web.wireframe import wireframe
 
-    capture = prepare(Source(URL), body)
-    assert "could not be read" not in capture.detail
-    if page := capture.features():
+    item = prepare(PageItem(URL, body=body))
+    assert "could not be read" not in item.detail
+    if item.example:
+        page = PageFeatures.from_bytes(URL, item.packed_features)
         assert page.skeleton.frequencies.sum() == pytest.approx(100)
-        assert np.isfinite(capture.example.values).all()
+        assert np.isfinite(item.example.values).all()
         assert wireframe(page.skeleton).endswith("</svg>")
 
 

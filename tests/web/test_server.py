@@ -45,12 +45,12 @@ def client(db, **options):
 
 
 def test_every_screen_and_api_route_answers_and_no_get_changes_anything(filled):
-    web, before = client(filled), filled._store._connection.total_changes
+    web, before = client(filled), filled._store.value("PRAGMA data_version")
     for path in [*SCREENS, *STORED, *(f"/api/{route}" for route in API), "/metrics"]:
         response = web.get(path)
         assert response.status_code == 200, path
         assert not re.search(r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', response.text)
-    assert filled._store._connection.total_changes == before
+    assert filled._store.value("PRAGMA data_version") == before
     assert {f"/api/{route.partition('?')[0]}" for route in API} <= set(
         web.get("/openapi.json").json()["paths"]
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pageshape import urls
-from pageshape.crawler.fetches import PAGE
+from pageshape.crawler.fetches import Kind
 from pageshape.crawler.links import traps
 from pageshape.crawler.links.scope import Scope
 from pageshape.store import frontier
@@ -25,12 +25,12 @@ class LinkSource:
     """How the crawl came to a set of links."""
 
     root: str
-    source: str
-    depth: int
-    kind: str = PAGE
-    barren: int = 0
-    novel: bool = True
-    hops: int = 0
+    url: str
+    depth: int  # that the links get
+    kind: Kind = Kind.PAGE  # of what they lead to
+    pages_without_new_text: int = 0  # in a row, on the way here
+    has_new_text: bool = True
+    hops: int = 0  # redirects, if the link is one
 
 
 class Discovery:
@@ -41,17 +41,17 @@ class Discovery:
         self._depths: dict[str, int] = {}
         self._warned: set[int] = set()
 
-    def add(self, trail: LinkSource, links: Iterable[tuple[str, str]], now: float) -> None:
+    def add(self, source: LinkSource, links: Iterable[tuple[str, str]], now: float) -> None:
         """Queue the new ones among these URLs, each given with its anchor text."""
-        depths, depth = self._depths, trail.depth
+        depths, depth = self._depths, source.depth
         fresh = {url: anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
-        if not trail.hops:  # a redirect may be asking for another order
+        if not source.hops:  # a redirect may be asking for another order
             fresh = self._in_known_order(fresh)
         roots = {
             url: root
             for url in fresh
-            if (root := self.scope.root_for(trail.root, url))
-            and (trail.kind != PAGE or self.scope.wants(url))
+            if (root := self.scope.root_for(source.root, url))
+            and (source.kind is not Kind.PAGE or self.scope.wants(url))
         }
         if not roots:
             return
@@ -64,16 +64,16 @@ class Discovery:
                 frontier.move_up(self._store, url, depth, refetch=limited)
             depths[url] = min(known[url], depth)
         new = {url: root for url, root in roots.items() if url not in known}
-        families: dict[tuple[int, str], list[tuple[str, int]]] = {}
-        for url, host, barren in self._past_traps(trail, new, now):
-            depths[url] = depth
-            families.setdefault((host, traps.family(url)), []).append((url, barren))
+        families: dict[tuple[int, str], list[Entry]] = {}
+        for entry in self._past_traps(source, new, now):
+            depths[entry.url] = depth
+            families.setdefault((entry.host, traps.family(entry.url)), []).append(entry)
         entries = []
         for (host, family), members in families.items():
             before = frontier.count_pattern(self._store, host, family, len(members))
-            for place, (url, barren) in enumerate(members, before):
-                priority = depth + (0 if trail.hops else math.log2(1 + place))
-                entries.append(Entry(url, host, trail.kind, depth, priority, barren, trail.hops, fresh[url]))
+            for place, entry in enumerate(members, before):
+                priority = depth + (0 if source.hops else math.log2(1 + place))
+                entries.append(entry._replace(priority=priority, anchor=fresh[entry.url]))
             self.touched.add(host)
         frontier.add(self._store, entries)
 
@@ -88,27 +88,23 @@ class Discovery:
             for url, anchor in links.items()
         }
 
-    def _past_traps(
-        self, trail: LinkSource, new: dict[str, str], now: float
-    ) -> Iterator[tuple[str, int, int]]:
-        """The URLs that no trap rule stops, each with its host and its count of barren links."""
-        year, hosts, facets = time.gmtime(now).tm_year, {}, traps.facet_keys(new)
-        # A month of an archive has no new words, yet is not barren if it leads to a new post.
-        leads_on = traps.is_dated(trail.source) and not all(map(traps.is_dated, new))
+    def _past_traps(self, source: LinkSource, new: dict[str, str], now: float) -> Iterator[Entry]:
+        """An entry for each URL that no trap rule stops. `new` gives each URL's root."""
+        year, facets = time.gmtime(now).tm_year, traps.facet_keys(new)
+        hosts: dict[str, int] = {}
+        # A month of an archive has no new words, yet is worth following if it leads to a new post.
+        leads_on = source.has_new_text or (traps.is_dated(source.url) and not all(map(traps.is_dated, new)))
         for url, root in new.items():
             if (origin := urls.origin(url)) not in hosts:
                 hosts[origin] = frontier.host_id(self._store, origin, root)
-            barren = traps.pages_without_new_text_after(url, trail.barren, trail.novel or leads_on, year)
-            listing = traps.refined_listing(trail.source, url, trail.novel, facets)
-            combinations = listing and frontier.count_pattern(
-                self._store, hosts[origin], f"refined {listing}", 1
-            )
-            if (
-                barren is not None
-                and not traps.is_endless(url)
-                and (combinations or 0) < traps.MAX_REFINEMENTS
-            ):
-                yield url, hosts[origin], barren
-            elif hosts[origin] not in self._warned:
-                self._warned.add(hosts[origin])
+            host = hosts[origin]
+            count = traps.pages_without_new_text_after(url, source.pages_without_new_text, leads_on, year)
+            listing = traps.refined_listing(source.url, url, source.has_new_text, facets)
+            refinements = frontier.count_pattern(self._store, host, f"refined {listing}", 1) if listing else 0
+            if count is not None and refinements < traps.MAX_REFINEMENTS and not traps.is_endless(url):
+                yield Entry(
+                    url, host, source.kind, source.depth, pages_without_new_text=count, hops=source.hops
+                )
+            elif host not in self._warned:
+                self._warned.add(host)
                 log.warning("%s has URLs without end, such as %s; they are left out", origin, url)

@@ -14,9 +14,9 @@ from pageshape.store import frontier, pages
 from pageshape.store.connection import Row, Store
 
 _FROM_MATCH = "\x01"  # marks, in a link's stored anchor text, that a matching page links to it
-_RATE = 0.6
+_LEARNING_RATE = 0.6
 _PRIOR = 1.5  # the weight that the query's own words start with
-_CURIOSITY = 1.2  # for words never tried, so that the crawl finds new sections
+_EXPLORATION = 1.2  # for words never tried, so that the crawl finds new sections
 _CANDIDATES = 1500
 _MAX_WORDS = 20_000
 
@@ -57,7 +57,7 @@ class Focus:
         }
         for row in rows.values():
             logit, doubt = self._estimate(_tokens(row["url"], row["anchor"]))
-            row["priority"] = -(logit + _CURIOSITY * doubt) + 0.05 * row["depth"]
+            row["priority"] = -(logit + _EXPLORATION * doubt) + 0.05 * row["depth"]
         return sorted(rows.values(), key=lambda row: row["priority"])[:12]  # type: ignore[return-value]
 
     def learn(self, row: Row, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
@@ -69,10 +69,11 @@ class Focus:
         for token in tokens:
             weight, seen = self._words.get(token, (0.0, 0.0))
             self._words[token] = [
-                weight + _RATE * error * (2 if matched else 1) / (1 + seen) ** 0.25,
+                weight + _LEARNING_RATE * error * (2 if matched else 1) / (1 + seen) ** 0.25,
                 seen + 1,
             ]
-        return tuple((url, anchor + _FROM_MATCH * matched) for url, anchor in links)
+        mark = _FROM_MATCH if matched else ""
+        return tuple((url, anchor + mark) for url, anchor in links)
 
     def save(self) -> None:
         if len(self._words) > _MAX_WORDS:

@@ -90,6 +90,16 @@ class Scope:
             return False
         return not self._include or any(pattern.search(url) for pattern in self._include)
 
+    def note_patterns(self, store: Store) -> None:
+        """Links that an earlier run's patterns kept out were never queued, so its pages are read again."""
+        patterns = [list(self._settings.include), list(self._settings.exclude)]
+        by_root = store.setting("patterns", {})
+        changed = [root for root in self.roots if by_root.pop(root, patterns) != patterns]
+        frontier.refresh(store, changed, in_full=True)
+        if any(patterns):
+            by_root |= dict.fromkeys(self.roots, patterns)
+        store.set_setting("patterns", by_root)
+
     def trusts(self, url: str) -> bool:
         return self._settings.allow_private or urls.hostname(url) in self._trusted
 

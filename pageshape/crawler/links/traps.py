@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable
 
 from pageshape import urls
 
-MAX_REDIRECTS = 10
 MAX_IDENTICAL = 3  # pages of a site that are the same in every way; more lead nowhere new
 MAX_REFINEMENTS = 60  # combinations of filters for one path
 _MAX_REPEATS = 3  # of one path segment or query key
@@ -39,17 +38,17 @@ def is_endless(url: str) -> bool:
     return len(segments) > _MAX_SEGMENTS or repeats > _MAX_REPEATS
 
 
-def pages_without_new_text_after(url: str, barren: int, novel: bool, this_year: int) -> int | None:
-    """The count for a link from a page, or None if the trail has run dry.
+def pages_without_new_text_after(url: str, count: int, has_new_text: bool, this_year: int) -> int | None:
+    """The `count` after one more link, or None if that is too many.
 
-    A page is novel if no other page of its site has the same words, numbers aside.
+    A page has new text if no other page of its site has the same words, numbers aside.
     """
     year = _YEAR.search(url)
     in_future = year is not None and int(year[1] or year[2]) > this_year + 1
-    if novel and not in_future:
+    if has_new_text and not in_future:
         return 0
-    barren += _DATED_STEP if in_future or is_dated(url) else 1
-    return barren if barren <= _MAX_PAGES_WITHOUT_NEW_TEXT else None
+    count += _DATED_STEP if in_future or is_dated(url) else 1
+    return count if count <= _MAX_PAGES_WITHOUT_NEW_TEXT else None
 
 
 def is_dated(url: str) -> bool:
@@ -66,7 +65,7 @@ def facet_keys(links: Iterable[str]) -> set[str]:
     return keys if len(keys) > 1 else set()
 
 
-def refined_listing(source: str, url: str, novel: bool, facets: Collection[str]) -> str | None:
+def refined_listing(source: str, url: str, has_new_text: bool, facets: Collection[str]) -> str | None:
     """The listing that a link only filters further, if that is what it does.
 
     >>> shop = "http://a.example/shop?colour=red"
@@ -85,7 +84,7 @@ def refined_listing(source: str, url: str, novel: bool, facets: Collection[str])
         return None
     is_number = changed[0][2].isdigit() and len(changed[0][2]) < 9
     adds = len(new) > len(old) or (after.startswith(before) and not is_number)
-    swaps = len(new) == len(old) > 1 and (len(new) > 3 if is_number else len(new) > 2 or not novel)
+    swaps = len(new) == len(old) > 1 and (len(new) > 3 if is_number else len(new) > 2 or not has_new_text)
     return path if adds or swaps else None
 
 

@@ -6,7 +6,6 @@ import contextlib
 import gzip
 import io
 import logging
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,21 +16,13 @@ import brotli
 
 from pageshape import urls
 from pageshape.features.decoding import is_html_type
+from pageshape.items import PageItem, missing
 from pageshape.limits import MAX_BODY_BYTES
-from pageshape.pipeline.extraction import Capture, Source
-from pageshape.readers.formats.html import Item, missing
+from pageshape.readers.reader import CollectionReader
 from pageshape.times import parse_time
 
-_ARCHIVE_NAME = re.compile(r"\.(?:w?arc(?:\.w[ae]t)?(?:\.gz)?|wacz)$", re.IGNORECASE)
 
-
-def has_archive_name(path: Path) -> bool:
-    return bool(_ARCHIVE_NAME.search(path.name))
-
-
-def is_archive(path: Path) -> bool:
-    if has_archive_name(path):
-        return True
+def _starts_like_archive(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(2048)
@@ -42,8 +33,8 @@ def is_archive(path: Path) -> bool:
     return start.startswith((b"WARC/", b"filedesc://"))
 
 
-def read_archive(path: Path) -> Iterator[Item | Capture]:
-    """Every whole HTML record. Damage ends the archive with a `missing` capture that says so."""
+def read_archive(path: Path) -> Iterator[PageItem]:
+    """Every whole HTML record. Damage ends the archive with a `missing` item that says so."""
     count = 0
     try:
         for stream in _streams(path):
@@ -65,7 +56,7 @@ def _streams(path: Path) -> Iterator[IO[bytes]]:
         return
     with zipfile.ZipFile(path) as package:
         for name in package.namelist():
-            if has_archive_name(Path(name)):
+            if READER.has_name(Path(name)):
                 with package.open(name) as member:
                     yield member
 
@@ -86,7 +77,7 @@ class _Unzipped:
             return b""
 
 
-def _records(stream: IO[bytes], name: str) -> Iterator[Item | Capture]:
+def _records(stream: IO[bytes], name: str) -> Iterator[PageItem]:
     from warcio.archiveiterator import ArchiveIterator
 
     logging.getLogger("warcio").setLevel(logging.ERROR)
@@ -113,14 +104,14 @@ def _records(stream: IO[bytes], name: str) -> Iterator[Item | Capture]:
         raise EOFError("a record is not as long as it says")
 
 
-def _is_complete(item: Item | Capture | None, http: Any) -> bool:
+def _is_complete(item: PageItem | None, http: Any) -> bool:
     """A record may overstate its own length and still hold all that the server sent."""
     plain = http and not http.get_header("Content-Encoding")
     stated = (plain and http.get_header("Content-Length")) or ""
-    return isinstance(item, Item) and stated.isdecimal() and int(stated) <= len(item.body or b"")
+    return item is not None and stated.isdecimal() and int(stated) <= len(item.body or b"")
 
 
-def _page(record: Any, name: str) -> Item | Capture | None:
+def _page(record: Any, name: str) -> PageItem | None:
     headers, http = record.rec_headers, record.http_headers
     url = urls.normalize((headers.get_header("WARC-Target-URI") or "").strip("<>"))
     if url is None or record.rec_type not in ("response", "resource") or url.endswith("/robots.txt"):
@@ -139,5 +130,18 @@ def _page(record: Any, name: str) -> Item | Capture | None:
         with contextlib.suppress(brotli.error):
             body = brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1) or body
     cut = bool(headers.get_header("WARC-Truncated"))
-    source = Source(url, where, at=at, status=int(code), stamp=name, truncated=cut)
-    return Item(source, body=body, content_type=content_type)
+    return PageItem(
+        url,
+        where,
+        fetched_at=at,
+        status=int(code),
+        copy_id=name,
+        body=body,
+        content_type=content_type,
+        truncated=cut,
+    )
+
+
+READER = CollectionReader(
+    extensions=r"w?arc(?:\.w[ae]t)?(?:\.gz)?|wacz", recognises=_starts_like_archive, read=read_archive
+)

@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 
 from pageshape import times, urls
-from pageshape.errors import PageshapeError
-from pageshape.pipeline.extraction import Capture, Source
-from pageshape.readers.folders import file_source
-from pageshape.readers.formats.html import Item, missing
+from pageshape.errors import InputError
+from pageshape.items import PageItem, missing
+from pageshape.readers.folders import file_item
+from pageshape.readers.reader import CollectionReader
 from pageshape.readers.tables import Line, read_table
 from pageshape.textfiles import read_text
 
@@ -18,30 +18,30 @@ _OPTIONAL = ("label", "site", "date", "status")
 _BLANKS = ("", "-", "na", "n/a", "#n/a", "null", "none", "nan")
 
 
-def read_manifest(path: Path, need_labels: bool = False) -> list[Item | Capture]:
-    """A row that cannot be used becomes a `missing` capture that names its line."""
+def read_manifest(path: Path, need_labels: bool = False) -> list[PageItem]:
+    """A row that cannot be used becomes a `missing` item that names its line."""
     lines = read_table(path, read_text(path), ("path", "url"), _OPTIONAL)
     if lines is None:
-        raise PageshapeError(f"{path}: no header row with a `path` or `url` column")
+        raise InputError(path, "no header row with a `path` or `url` column")
     if not lines:
-        raise PageshapeError(f"{path}: no rows under the header")
+        raise InputError(path, "no rows under the header")
     if need_labels and not any("label" in line.cells for line in lines):
-        raise PageshapeError(f"{path}: no `label` column")
+        raise InputError(path, "no `label` column")
     orders = {times.day_first(line.cells.get("date", "")) for line in lines} - {None}
     days_first = orders.pop() if len(orders) == 1 else None
-    found: list[Item | Capture] = []
+    found: list[PageItem] = []
     for line in lines:
         where = f"{path} line {line.number}"
         try:
             found.append(_item(path.parent, where, line, days_first))
         except times.AmbiguousDateError as error:
-            raise PageshapeError(f"{where}: {error}") from None
+            raise InputError(where, str(error)) from None
         except ValueError as error:
             found.append(missing(where, str(error)))
     return found
 
 
-def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> Item:
+def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> PageItem:
     if line.problem:
         raise ValueError(line.problem)
     cells = {name: cell for name, cell in line.cells.items() if cell.lower() not in _BLANKS}
@@ -58,19 +58,36 @@ def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> Item
         raise ValueError("neither a path nor a URL")
     if file is not None and not os.path.isfile(file) and not failed:
         raise ValueError(f"no file at {cells['path']} (paths are relative to the CSV)")
-    own = file_source(file) if file and not url else Source(url)
-    source = Source(
+    own = file_item(file) if file and not url else PageItem(url)
+    return PageItem(
         own.url,
         f"{where} ({cells.get('path', url)})",
-        cells.get("site", own.site).lower(),
-        times.parse_time(cells["date"], days_first) if "date" in cells else None,
-        code,
-        line.cells.get("label", ""),
-        stamp=where,
+        cells.get("site", own.given_site).lower(),
+        fetched_at=times.parse_time(cells["date"], days_first) if "date" in cells else None,
+        status=code,
+        label=line.cells.get("label", ""),
+        copy_id=where,
+        body=b"" if failed and file is None else None,
+        path=file,
     )
-    return Item(source, file, body=b"" if failed and file is None else None)
 
 
 def _locate(folder: Path, written: str) -> Path:
     exact = folder / written
     return exact if os.path.exists(exact) else folder / os.path.expanduser(written.replace("\\", "/"))
+
+
+def _is_plain_text(path: Path) -> bool:
+    if path.suffix.lower() != ".txt":
+        return False
+    try:
+        with path.open("rb") as file:
+            return b"<" not in file.read(200)
+    except OSError:
+        return True  # reading it will say why
+
+
+# Workbooks are taken so that they are refused by name.
+READER = CollectionReader(
+    extensions="csv|tsv|xlsx?|ods", recognises=_is_plain_text, read=read_manifest, is_listing=True
+)

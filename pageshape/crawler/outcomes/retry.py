@@ -1,0 +1,90 @@
+"""Decides which failures are tried again, and how long a page and its host wait."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+from pageshape.crawler.fetches import Failure, FetchResult, Kind
+from pageshape.times import DAY, HOUR
+
+MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
+_MAX_ATTEMPTS = 3
+_RETRY_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+_LASTING_FAILURES = (Failure.TLS, Failure.TOO_LARGE, Failure.PRIVATE)
+_RETRY_PRIORITY = 30.0  # a second try waits for the pages that have had none
+# Failures in a row after which a host counts as down.
+_MAX_ROBOTS_FAILURES = 3
+_MAX_PAGE_FAILURES = 12
+_LONGEST_PAUSE = 4.0  # seconds, while a host still counts as up
+_FIRST_PAUSE_WHEN_DOWN = 30.0
+
+
+def parse_retry_after(value: str, now: float) -> float | None:
+    """Seconds to wait, at most a day; None for nonsense.
+
+    >>> [parse_retry_after(v, 0) for v in ("120", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", "-5")]
+    [120.0, 60.0, None, None]
+    """
+    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value := value.strip()):
+        return min(float(value), DAY)
+    try:
+        date = parsedate_tz(value)
+        return None if date is None else min(max(float(mktime_tz(date)) - now, 0.0), DAY)
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_transient(result: FetchResult) -> bool:
+    """Whether another try might go better."""
+    if result.failure:
+        return result.failure not in _LASTING_FAILURES
+    return result.status in _RETRY_STATUSES
+
+
+def asks_for_pause(result: FetchResult) -> bool:
+    return is_transient(result) or bool(result.retry_after)
+
+
+def will_retry(result: FetchResult, attempts: int) -> bool:
+    """Whether the URL stays due in this run. `attempts` were made before this one."""
+    if result.untried:
+        return True
+    soon_enough = (result.retry_after or 0) <= MAX_HOST_WAIT
+    is_worth_it = (is_transient(result) and soon_enough) or result.self_redirect is not None
+    return is_worth_it and attempts + 1 < _MAX_ATTEMPTS
+
+
+def priority_penalty(result: FetchResult) -> float:
+    return _RETRY_PRIORITY if is_transient(result) else 0.0
+
+
+def wait_after_giving_up(result: FetchResult, is_news: bool, min_interval: float) -> float | None:
+    """Seconds until a URL is due again; None if its usual interval holds.
+
+    A failure that `is_news` is looked at again soon, to learn whether it lasts.
+    """
+    if result.retry_after:
+        return max(result.retry_after, MAX_HOST_WAIT)
+    return min_interval if is_news and is_transient(result) else None
+
+
+@dataclass(frozen=True)
+class BackOff:
+    failures: int  # in a row, with this one
+    pause: float
+    is_down: bool
+
+
+def back_off(result: FetchResult, failures: int, delay: float, min_interval: float) -> BackOff:
+    """What a failure means for its host, which has had `failures` before it. Each doubles the pause."""
+    is_robots = result.request.kind is Kind.ROBOTS
+    failures += 1
+    if result.status == 500 and not is_robots:  # a broken page says little about its host
+        failures = min(failures, 2)
+    excess = failures - (_MAX_ROBOTS_FAILURES if is_robots else _MAX_PAGE_FAILURES)
+    if excess >= 0 or (is_robots and result.failure in _LASTING_FAILURES):
+        pause = _FIRST_PAUSE_WHEN_DOWN * 2.0 ** min(max(excess, 0), 8)
+        return BackOff(failures, max(delay, min(HOUR, min_interval, pause)), True)
+    return BackOff(failures, delay + min(_LONGEST_PAUSE, 0.25 * 2.0**failures), False)

@@ -1,0 +1,71 @@
+"""The one interface to workers, wherever they run."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pageshape.errors import PageshapeError
+
+_TASKS_AHEAD = 12  # for each worker
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A task with its results; or, if its worker died, with the reason in `lost`."""
+
+    number: int
+    task: Sequence[Any]
+    results: Sequence[Any] = ()
+    lost: str = ""
+
+
+class WorkerPool(Protocol):
+    """Runs `function(setup, task)` somewhere else. A task is a list of inputs, and gives a list of results.
+
+    Pools take the function as "module:name", so that only the workers have to import it.
+    """
+
+    size: int  # workers
+
+    def submit(self, task: Sequence[Any]) -> int:
+        """Start a task, and return its number."""
+
+    def collect(self, timeout: float) -> list[Finished]:
+        """The tasks that have finished, waiting up to `timeout` seconds for the first."""
+
+    def close(self) -> None: ...
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_order(
+    pool: WorkerPool, tasks: Iterable[Sequence[Any]], describe: Callable[[Any], str]
+) -> Iterator[Any]:
+    """Every task's results in order, with a bounded number under way. `describe` names an input."""
+    running: deque[int] = deque()
+    done: dict[int, Sequence[Any]] = {}
+
+    def oldest() -> Sequence[Any]:
+        number = running.popleft()
+        while number not in done:
+            for finished in pool.collect(1.0):
+                if finished.lost:
+                    raise PageshapeError(
+                        f"{finished.lost} while reading {describe(finished.task[0])} or a page just after it."
+                        " Run this again to resume; what was stored is kept"
+                    )
+                done[finished.number] = finished.results
+        return done.pop(number)
+
+    for task in tasks:
+        running.append(pool.submit(task))
+        if len(running) > _TASKS_AHEAD * pool.size:
+            yield from oldest()
+    while running:
+        yield from oldest()
