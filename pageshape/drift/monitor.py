@@ -1,10 +1,9 @@
-"""Runs the detectors as pages stream in, inside the transaction that stores them."""
+"""Feeds the detectors as pages stream in, inside the transaction that stores them."""
 
 from __future__ import annotations
 
-from collections import Counter
-
-from pageshape.drift.detectors import availability, new_layout, populations, redesign, site_mix
+from pageshape.drift import populations
+from pageshape.drift.detector import Fetch, History, Sample, all_detectors
 from pageshape.store import observations, pages
 from pageshape.store.connection import Store
 from pageshape.times import DAY, to_iso
@@ -12,89 +11,70 @@ from pageshape.times import DAY, to_iso
 PERIOD = 30 * DAY
 PAGES_PER_SITE = 20  # in the sample, each period
 _PERIODS_KEPT = 24
-_HISTORY = 24  # captures read for a page
-# New sites between checks.
-_EVERY = {"mix": populations.MIX.every, "profile": populations.PROFILE.every, "unsure": 25}
-_CENSUS_GAP = DAY
+_RECENT_FETCHES = 24  # read for a page that is seen again
+_REMEMBERED = 10_000  # pages or sites
 
 
 class Monitor:
-    """All that matters is in the database; what is held here only spaces out the checks."""
+    """All that matters is in the database; what is held here only saves work."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._raised = 0
-        self._news: Counter[tuple[str, str | None]] = Counter()
-        self._revisited: dict[int, None] = {}
-        self._uncounted: dict[str, tuple[float, float]] = {}  # first and last time since a census
-        self._full: set[tuple[str, int]] = set()
-        self._now = ""
+        self._detectors = all_detectors(store)
+        self._out_of_order: dict[int, None] = {}  # pages, in the order met
+        self._full_samples: set[tuple[str, int]] = set()
 
-    def before(self, site: str, moment: float) -> None:
-        """A capture is about to be stored: close the site's census for the day before."""
-        first, last = self._uncounted.get(site, (moment, moment))
-        if moment - first >= _CENSUS_GAP and observations.is_reclassified(self._store):
-            self._raised += site_mix.check(self._store, site, to_iso(last))
-            first = moment
-        self._uncounted[site] = (first, max(last, moment))
+    def before_update(self, site: str, moment: float) -> None:
+        for detector in self._detectors:
+            detector.before_update(site, moment)
 
-    def saw(self, page: int, site: str, moment: float, revisit: bool, latest: bool) -> None:
-        self._now = max(self._now, to_iso(moment))
-        if revisit:
-            site_mix.note_revisit(self._store, site)
-            if latest:
-                self._check_page(page)
-            else:  # an archive may yet bring the captures in between
-                self._revisited[page] = None
-        if latest and (site, period := int(moment // PERIOD)) not in self._full:
-            self._observe(page, site, period, to_iso(moment))
+    def update(self, page: int, site: str, moment: float, is_revisit: bool, is_latest: bool) -> None:
+        """A fetch has been stored. Unless it `is_latest`, a later one of the page was there before."""
+        if not is_latest:  # an archive may yet bring the fetches in between
+            self._out_of_order[page] = None
+        elif is_revisit:
+            self._review(page, _RECENT_FETCHES)
+        sample = self._sample(page, site, moment) if is_latest else None
+        for detector in self._detectors:
+            detector.update(Fetch(page, site, moment, is_revisit, sample))
+        if len(self._out_of_order) > _REMEMBERED:
+            self._review_out_of_order()
 
-    def _check_page(self, page: int, captures: int = _HISTORY) -> None:
-        row, history = (pages.by_ids(self._store, [page])[page], pages.captures(self._store, page, captures))
-        self._raised += redesign.check(self._store, row, history, captures < 0) + availability.check(
-            self._store, row, history
-        )
+    def flush(self) -> None:
+        self._review_out_of_order()
+        for detector in self._detectors:
+            detector.flush()
 
-    def _observe(self, page: int, site: str, period: int, at: str) -> None:
-        store = self._store
-        sample = observations.in_period(store, site, period)
-        if len(sample) >= PAGES_PER_SITE:
-            self._full = (self._full if len(self._full) < 10_000 else set()) | {(site, period)}
-            return
+    def _review_out_of_order(self) -> None:
+        for page in self._out_of_order:
+            self._review(page, None)
+        self._out_of_order.clear()
+
+    def _review(self, page: int, limit: int | None) -> None:
+        if row := pages.by_ids(self._store, [page]).get(page):
+            history = History(row, pages.captures(self._store, page, limit), is_whole=limit is None)
+            for detector in self._detectors:
+                detector.review(history)
+
+    def _sample(self, page: int, site: str, moment: float) -> Sample | None:
+        """Add the page to its site's sample for this period, if there is room."""
+        store, period = self._store, int(moment // PERIOD)
+        if (site, period) in self._full_samples:
+            return None
+        sampled = observations.in_period(store, site, period)
+        if len(sampled) >= PAGES_PER_SITE:
+            if len(self._full_samples) >= _REMEMBERED:
+                self._full_samples.clear()
+            self._full_samples.add((site, period))
+            return None
         row = pages.by_ids(store, [page])[page]
-        if page in sample or row["category"] is None:
-            return
-        observations.add(store, row, at, period, populations.pack_tags(pages.tag_counts(store, page)))
-        if not sample:
+        if page in sampled or row["category"] is None:
+            return None
+        observations.add(
+            store, row, to_iso(moment), period, populations.pack_tags(pages.tag_counts(store, page))
+        )
+        if not sampled:
             observations.prune(store, site, period, _PERIODS_KEPT)
-        self._news["mix", None] += not sample
-        self._news["profile", row["category"]] += row["category"] not in sample.values()
-        self._news["unsure", None] += row["unsure"]
-        self._check_populations(final=False)
-
-    def _check_populations(self, final: bool) -> None:
-        due = [key for key, count in self._news.items() if count >= (1 if final else _EVERY[key[0]])]
-        if due and observations.is_reclassified(self._store):
-            for kind, category in due:
-                del self._news[kind, category]
-                found = (
-                    new_layout.check(self._store, self._now)
-                    if kind == "unsure"
-                    else populations.check(self._store, category)
-                )
-                self._raised += found
-
-    def check(self, final: bool = False) -> int:
-        """The events raised since the last call. `final` means that the stream has paused."""
-        if final or len(self._revisited) > 10_000:
-            for page in self._revisited:
-                self._check_page(page, captures=-1)
-            self._revisited.clear()
-        if final:
-            self._check_populations(final=True)
-        if (final or len(self._uncounted) > 10_000) and observations.is_reclassified(self._store):
-            for site, (_, last) in self._uncounted.items():
-                self._raised += site_mix.check(self._store, site, to_iso(last))
-            self._uncounted.clear()
-        raised, self._raised = self._raised, 0
-        return raised
+        return Sample(
+            row["category"], bool(row["unsure"]), not sampled, row["category"] not in sampled.values()
+        )

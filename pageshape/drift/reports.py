@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from pageshape.drift import statistics
-from pageshape.drift.detectors import populations, site_mix
+from pageshape.drift import populations, statistics
+from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.records import Change, Trend
 from pageshape.similarity import tfda
@@ -13,30 +15,29 @@ from pageshape.store import events, models, observations
 from pageshape.store.connection import Row, Store
 
 OVERALL = "(overall mix)"
+_MOVING = 0.8  # of the threshold
 _LEAST_SITES = 5  # on each side, before tags are compared
 
 
+def _state(store: Store, category: str) -> dict[str, Any]:
+    return observations.state(store, populations.state_key(None if category == OVERALL else category))
+
+
 def levels(store: Store, category: str) -> list[tuple[str, float]]:
-    key = "mix" if category == OVERALL else f"profile {category}"
-    return [(at, level) for at, level in observations.state(store, key).get("levels", [])]
+    return [(at, level) for at, level in _state(store, category).get("levels", [])]
 
 
 def trends(store: Store) -> list[Trend]:
-    found = []
-    for name in (*models.names(store), OVERALL):
-        state = observations.state(store, "mix" if name == OVERALL else f"profile {name}")
-        history = [level for _, level in state.get("levels", [])]
-        status = (
-            "too little data"
-            if not history
-            else "drifted"
-            if state.get("event")
-            else "moving"
-            if history[-1] >= 0.8
-            else "stable"
-        )
-        found.append(Trend(name, status, state.get("sites", 0), history[-1] if history else None, history))
-    return found
+    return [_trend(name, _state(store, name)) for name in (*models.names(store), OVERALL)]
+
+
+def _trend(name: str, state: dict[str, Any]) -> Trend:
+    history, sites = [level for _, level in state.get("levels", [])], state.get("sites", 0)
+    if not history:
+        return Trend(name, "too little data", sites, None, history)
+    if state.get("event"):
+        return Trend(name, "drifted", sites, history[-1], history)
+    return Trend(name, "moving" if history[-1] >= _MOVING else "stable", sites, history[-1], history)
 
 
 def accept(store: Store, number: int) -> None:
@@ -44,10 +45,8 @@ def accept(store: Store, number: int) -> None:
         if (event := events.get(store, number)) is None:
             raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
         events.mark(store, [number], "accepted")
-        if event.kind == "mix" and event.site and not event.accepted:
-            site_mix.reset(store, event.site)
-        elif event.kind in ("mix", "profile") and not event.site:
-            populations.reset(store, event)
+        for detector in all_detectors(store):
+            detector.accept(event)
 
 
 def compare_periods(store: Store, first: tuple[str, str], second: tuple[str, str]) -> list[Change]:

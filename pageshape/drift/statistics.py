@@ -64,13 +64,12 @@ def share_scores(old: Floats, old_count: int, new: Floats, new_count: int) -> Fl
 
 def onset(before: Floats, after: Floats, scores: Floats) -> int:
     """The row of `after` from which it lies, along the direction that moved, on the new side."""
-    direction = (
-        scores
-        * (np.abs(scores) >= 0.6 * np.abs(scores).max())
-        / (np.vstack((before, after)).std(axis=0) + 1e-9)
-    )
+    strongest = np.abs(scores) >= 0.6 * np.abs(scores).max()
+    direction = scores * strongest / (np.vstack((before, after)).std(axis=0) + 1e-9)
     old, new = (before @ direction).mean(), after @ direction
-    return int(np.argmax(np.cumsum((new - (old + new.mean()) / 2)[::-1])[::-1]))
+    past_midpoint = new - (old + new.mean()) / 2
+    from_here_on = np.cumsum(past_midpoint[::-1])[::-1]
+    return int(np.argmax(from_here_on))
 
 
 def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats) -> str:
@@ -79,8 +78,12 @@ def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats)
     'links 0% → 30% (new), forum 10% → 0% (vanished)'
     """
     order = [k for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]
-    notes = ["new" if not old[k] else "vanished" * bool(not new[k] and scores[k] <= -3) for k in order]
-    return ", ".join(
-        f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{f' ({n})' * bool(n)}"
-        for k, n in zip(order, notes, strict=True)
-    )
+    parts = []
+    for k in order:
+        note = ""
+        if not old[k]:
+            note = " (new)"
+        elif not new[k] and scores[k] <= -3:
+            note = " (vanished)"
+        parts.append(f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{note}")
+    return ", ".join(parts)

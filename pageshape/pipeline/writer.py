@@ -15,7 +15,7 @@ from pageshape.pipeline.extraction import label_html
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.records import Summary
 from pageshape.similarity import layout
-from pageshape.store import models, pages, templates
+from pageshape.store import events, models, pages, templates
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
 from pageshape.templates.signatures import nearest_template, template_key
@@ -51,17 +51,19 @@ class PageWriter:
             return []
         with self.store.transaction():
             self.model_store.sync()
-            self._texts = {}
+            self._texts, last_event = {}, events.last_id(self.store)
             changed = [self._record(item) for item in items]
             pages.save_texts(self.store, self._texts)
             self.model_store.save_profiles(items[-1].fetched_at or self.model_store.clock())
-            self.summary.events += self._monitor.check()
+            self.summary.events += events.last_id(self.store) - last_event
         return changed
 
     def finish(self) -> None:
         """Run the drift checks that wait for a pause in the stream."""
         with self.store.transaction():
-            self.summary.events += self._monitor.check(final=True)
+            last_event = events.last_id(self.store)
+            self._monitor.flush()
+            self.summary.events += events.last_id(self.store) - last_event
 
     def _record(self, item: PageItem) -> bool:
         store = self.store
@@ -85,7 +87,7 @@ class PageWriter:
         if repeated:
             return False
 
-        self._monitor.before(item.site, moment)
+        self._monitor.before_update(item.site, moment)
         late = old is not None and item.fetched_at is not None and at < old["fetched_at"]
         if old is not None and same and not late:
             page, kept = old["id"], ("state", "detail", "category", "confidence", "model_version")
@@ -102,7 +104,7 @@ class PageWriter:
         pages.add_capture(store, values)
         if old is not None and origin is None:
             pages.prune_captures(store, page, self._keep)
-        self._monitor.saw(page, item.site, moment, revisit=old is not None, latest=not late)
+        self._monitor.update(page, item.site, moment, is_revisit=old is not None, is_latest=not late)
         return not same
 
     def _classify(self, item: PageItem, label: Row | None, moment: float, counted: bool) -> Assignment:

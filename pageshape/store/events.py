@@ -3,27 +3,44 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pageshape.records import Event
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
 
-def add(store: Store, event: Event) -> int:
+def add(
+    store: Store,
+    kind: str,
+    summary: str,
+    details: Mapping[str, Any],
+    began_at: str,
+    detected_at: str,
+    *,
+    category: str | None = None,
+    site: str | None = None,
+) -> int:
     """Record an event and, in the same transaction, queue an alert for each receiver."""
-    number: int = store.value(
-        """INSERT INTO event (kind, category, site, began_at, detected_at, summary, details)
-        VALUES (:kind, :category, :site, :began_at, :detected_at, :summary, :details) RETURNING id""",
-        {**vars(event), "details": json.dumps(event.details)},
+    number = last_id(store) + 1
+    store.run(
+        """INSERT INTO event (id, kind, category, site, began_at, detected_at, summary, details)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        [number, kind, category, site, began_at, detected_at, summary, json.dumps(details)],
     )
     store.run("INSERT INTO alert (event, receiver) SELECT ?, id FROM receiver", [number])
     return number
 
 
+def last_id(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM event") or 0)
+
+
 def _record(row: Row) -> Event:
-    plain = (row[name] for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary"))
-    return Event(*plain, bool(row["accepted"]), json.loads(row["details"]))  # type: ignore[call-arg]
+    plain = {
+        name: row[name] for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary")
+    }
+    return Event(**plain, accepted=bool(row["accepted"]), details=json.loads(row["details"]))
 
 
 def listed(store: Store, since: str = "", site: str | None = None, unreported: bool = False) -> list[Event]:

@@ -75,24 +75,24 @@ def relabel(store: Store, page: Row, assignment: Assignment) -> None:
             WHERE page = ? AND (digest = ? OR category = ?)""",
             [new, assignment.unsure, assignment.model_version, page["id"], page["digest"], old],
         )
-    census = state(store, f"census {page['site']}")
-    if old != new and census.get("counts") and page["id"] <= census["last_page"]:
-        counts = census["counts"]
+    reference = site_mix(store, page["site"])
+    if old != new and reference.get("counts") and page["id"] <= reference["last_page"]:
+        counts = reference["counts"]
         if counts.get(old, 0) > 0:
             counts[old] -= 1
             if new is not None:
                 counts[new] = counts.get(new, 0) + 1
-            save_state(store, f"census {page['site']}", census)
+            save_site_mix(store, page["site"], reference)
 
 
 def rename_category(store: Store, old: str, new: str | None) -> None:
     store.run("DELETE FROM detector WHERE key = ?", [f"profile {old}"])
     if new is not None:
         for key in store.column("SELECT key FROM detector WHERE key LIKE 'census %'"):
-            census = state(store, key)
-            if counts := census.get("counts"):
+            reference = state(store, key)
+            if counts := reference.get("counts"):
                 counts[new] = counts.get(new, 0) + counts.pop(old, 0)
-                save_state(store, key, census)
+                save_state(store, key, reference)
 
 
 def prune(store: Store, site: str, period: int, keep: int) -> None:
@@ -106,6 +106,15 @@ def prune(store: Store, site: str, period: int, keep: int) -> None:
 
 def state(store: Store, key: str) -> dict[str, Any]:
     return dict(json.loads(store.value("SELECT state FROM detector WHERE key = ?", [key]) or "{}"))
+
+
+def site_mix(store: Store, site: str) -> dict[str, Any]:
+    """The reference for a site's mix: `counts` by category, of its pages up to `last_page`."""
+    return state(store, f"census {site}")
+
+
+def save_site_mix(store: Store, site: str, values: dict[str, Any]) -> None:
+    save_state(store, f"census {site}", values)
 
 
 def save_state(store: Store, key: str, values: dict[str, Any]) -> None:

@@ -142,12 +142,12 @@ def prune_captures(store: Store, page: int, keep: int) -> None:
     )
 
 
-def captures(store: Store, page: int, limit: int = -1) -> list[Row]:
+def captures(store: Store, page: int, limit: int | None = None) -> list[Row]:
     """The newest `limit`, oldest first."""
     sql = """SELECT id, fetched_at, status, state, detail, category, confidence, changed,
         iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout
         FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
-    return store.rows(sql, [page, limit, CURRENT_LAYOUT])[::-1]
+    return store.rows(sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
 
 
 def count_duplicates(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:

@@ -2,44 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import takewhile
 
-from pageshape.records import Event
+from pageshape.drift.detector import Detector, History
+from pageshape.items import PageState
 from pageshape.store import events, observations, pages, sites
-from pageshape.store.connection import Row, Store
 
-_FAILURES = 2  # in a row
-_MIN_PAGES = 3  # failing pages, unless one is the entry page or none is left
-_NOT_FAILURES = ("ok", "redirect", "disallowed")
+_MIN_FAILURES = 2  # in a row
+_MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
+_NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
 
 
-def check(store: Store, page: Row, history: Sequence[Row]) -> int:
-    """`history` is the page's captures, oldest first. Returns the events raised."""
-    site, key = page["site"], f"down {page['site']}"
-    target = pages.final(store, page["url"]) if page["state"] == "redirect" else None
-    fine = ("ok", "disallowed") if target and target["state"] not in _NOT_FAILURES else _NOT_FAILURES
-    failures = list(takewhile(lambda capture: capture["state"] not in fine, reversed(history)))[::-1]
-    down = observations.state(store, key)
-    if down:
-        if history[-1]["state"] == "ok" and (
-            page["id"] == down["page"] or history[-1]["fetched_at"] > down["at"]
+class AvailabilityDetector(Detector):
+    def review(self, history: History) -> None:
+        page, newest = history.page, history.fetches[-1]
+        key = f"down {page['site']}"
+        if not (outage := observations.state(self.store, key)):
+            self._check(history, key)
+        elif newest["state"] == PageState.OK and (
+            page["id"] == outage["page"] or newest["fetched_at"] > outage["at"]
         ):
-            observations.save_state(store, key, {})
-        return 0
-    if len(failures) < _FAILURES or not any(capture["state"] == "ok" for capture in history):
-        return 0
-    began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
-    states = sites.states_since(store, site, began)
-    failing = sum(count for state, count in states.items() if state not in _NOT_FAILURES)
-    if states.get("ok") or not (
-        page["is_entry"] or failing >= _MIN_PAGES or not sites.count_pages(store, site, 1)
-    ):
-        return 0
-    serves = list(dict.fromkeys(capture["detail"] or capture["state"] for capture in failures))
-    serves += [target["detail"]] if target else []
-    summary = f"{site} has served no real page since {began[:10]}: {', then '.join(serves[:3])}"
-    details = {"serves": serves, "states": states, "url": page["url"]}
-    events.add(store, Event(0, "unavailable", None, site, began, now, summary, False, details))
-    observations.save_state(store, key, {"page": page["id"], "at": now})
-    return 1
+            observations.save_state(self.store, key, {})
+
+    def _check(self, history: History, key: str) -> None:
+        store, page, site = self.store, history.page, history.page["site"]
+        target = pages.final(store, page["url"]) if page["state"] == PageState.REDIRECT else None
+        leads_to_failure = target is not None and target["state"] not in _NOT_FAILURES
+        fine = (PageState.OK, PageState.DISALLOWED) if leads_to_failure else _NOT_FAILURES
+        failures = list(takewhile(lambda fetch: fetch["state"] not in fine, reversed(history.fetches)))[::-1]
+        if len(failures) < _MIN_FAILURES or not any(
+            fetch["state"] == PageState.OK for fetch in history.fetches
+        ):
+            return
+        began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
+        states = sites.states_since(store, site, began)
+        failing = sum(count for state, count in states.items() if state not in _NOT_FAILURES)
+        if states.get(PageState.OK):
+            return
+        if not page["is_entry"] and failing < _MIN_PAGES and sites.count_pages(store, site, 1):
+            return
+        serves = list(dict.fromkeys(fetch["detail"] or fetch["state"] for fetch in failures))
+        if target:
+            serves.append(target["detail"])
+        summary = f"{site} has served no real page since {began[:10]}: {', then '.join(serves[:3])}"
+        details = {"serves": serves, "states": states, "url": page["url"]}
+        events.add(store, "unavailable", summary, details, began, now, site=site)
+        observations.save_state(store, key, {"page": page["id"], "at": now})
+
+
+DETECTOR = AvailabilityDetector

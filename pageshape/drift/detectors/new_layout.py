@@ -3,49 +3,76 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from pageshape.records import Event
+from pageshape.drift.detector import Detector, Fetch
 from pageshape.similarity import layout
 from pageshape.store import events, observations
 from pageshape.store.connection import Store
+from pageshape.times import to_iso
 
+KIND = "new-layout"
 _ALIKE = 0.6  # layout cosine
-_SITES = 4
-_LEAST_SHINGLES = 12  # near-empty pages resemble one another for no reason
+_ALREADY_REPORTED = 0.5  # and to a layout that has had its event
+_MIN_SITES = 4
+_MIN_SHINGLES = 12  # near-empty pages resemble one another for no reason
 _RECENT = 5000  # observations
+_CHECK_EVERY = 25  # unsure pages
+_MAX_CENTRES = 100  # tried in one check
+_EXAMPLES = 10
 
 
-def check(store: Store, now: str) -> int:
-    rows = [
-        row for row in observations.recent_unsure(store, _RECENT) if len(row["layout"]) >= 2 * _LEAST_SHINGLES
-    ]
-    if len(rows) < _SITES:
-        return 0
-    state = observations.state(store, "new-layout")
-    shingles = [layout.from_bytes(row["layout"]) for row in rows]
-    free = np.ones(len(rows), dtype=bool)
-    for reported in state.get("reported", []):
-        free &= layout.similarities(np.array(reported), shingles) < _ALIKE - 0.1
-    fresh = [i for i, row in enumerate(rows) if row["at"] >= state.get("checked_at", "")][:100]
-    raised = 0
-    for centre in fresh:
-        if not free[centre]:
-            continue
-        cosines = layout.similarities(shingles[centre], shingles) * free
-        members = {rows[i]["site"]: rows[i] for i in np.argsort(cosines) if cosines[i] >= _ALIKE}
-        if len(members) >= _SITES:
-            free &= cosines < _ALIKE - 0.1
-            state.setdefault("reported", []).append(shingles[centre].tolist())
-            examples = [row["url"] for row in reversed(members.values())][:10]
-            command = f"pageshape learn NAME {shlex.join(examples)}"
-            summary = (
-                f"Pages on {len(members)} sites share a layout that fits no category. To teach it: {command}"
-            )
-            began = min(row["at"] for row in members.values())
-            details = {"urls": examples, "command": command}
-            events.add(store, Event(0, "new-layout", None, None, began, now, summary, False, details))
-            raised += 1
-    observations.save_state(store, "new-layout", state | {"checked_at": now})
-    return raised
+class NewLayoutDetector(Detector):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._unchecked = 0
+        self._now = 0.0
+
+    def update(self, fetch: Fetch) -> None:
+        self._now = max(self._now, fetch.moment)
+        if fetch.sample:
+            self._unchecked += fetch.sample.unsure
+            if self._unchecked >= _CHECK_EVERY:
+                self.flush()
+
+    def flush(self) -> None:
+        if self._unchecked and observations.is_reclassified(self.store):
+            self._unchecked = 0
+            self._check(to_iso(self._now))
+
+    def _check(self, now: str) -> None:
+        """Each page that is new since the last check is tried as the centre of a cluster."""
+        unsure = observations.recent_unsure(self.store, _RECENT)
+        rows = [row for row in unsure if len(layout.from_bytes(row["layout"])) >= _MIN_SHINGLES]
+        if len(rows) < _MIN_SITES:
+            return
+        state = observations.state(self.store, KIND)
+        shingles = [layout.from_bytes(row["layout"]) for row in rows]
+        free = np.ones(len(rows), dtype=bool)
+        for reported in state.get("reported", []):
+            free &= layout.similarities(np.array(reported), shingles) < _ALREADY_REPORTED
+        fresh = [index for index, row in enumerate(rows) if row["at"] >= state.get("checked_at", "")]
+        for centre in fresh[:_MAX_CENTRES]:
+            if not free[centre]:
+                continue
+            cosines = layout.similarities(shingles[centre], shingles) * free
+            by_site = {rows[i]["site"]: rows[i] for i in np.argsort(cosines) if cosines[i] >= _ALIKE}
+            if len(by_site) >= _MIN_SITES:
+                free &= cosines < _ALREADY_REPORTED
+                state.setdefault("reported", []).append(shingles[centre].tolist())
+                examples = [row["url"] for row in reversed(by_site.values())][:_EXAMPLES]
+                began = min(row["at"] for row in by_site.values())
+                events.add(self.store, KIND, *_describe(len(by_site), examples), began, now)
+        observations.save_state(self.store, KIND, state | {"checked_at": now})
+
+
+def _describe(sites: int, examples: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    command = f"pageshape learn NAME {shlex.join(examples)}"
+    summary = f"Pages on {sites} sites share a layout that fits no category. To teach it: {command}"
+    return summary, {"urls": examples, "command": command}
+
+
+DETECTOR = NewLayoutDetector

@@ -7,72 +7,103 @@ from typing import Any
 import numpy as np
 
 from pageshape.drift import statistics
-from pageshape.drift.detectors.populations import share_details
+from pageshape.drift.detector import Detector, Fetch
+from pageshape.drift.populations import share_details
 from pageshape.records import Event
 from pageshape.store import events, frontier, observations, pages, sites
 from pageshape.store.connection import Store
-from pageshape.times import DAY, from_iso
+from pageshape.times import DAY, from_iso, to_iso
 
-_LEAST_PAGES = 20
-_LEAST_MOVE = 0.2  # of the site's pages, from some categories to others
-_THRESHOLD = 3.0
+_MIN_PAGES = 20
+_MIN_MOVE = 0.2  # of the site's pages, from some categories to others
+_THRESHOLD = 3.0  # of a share's z score
 _FIRST_CRAWL = 30 * DAY  # a site too large ever to finish gets its reference after this long
+_REMEMBERED = 10_000  # sites
 
 
-def check(store: Store, site: str, now: str) -> int:
-    """Take a census as of capture time `now`. Returns the events raised."""
-    if sites.count_pages(store, site, _LEAST_PAGES) < _LEAST_PAGES:
-        return 0
-    key = f"census {site}"
-    state, counts = observations.state(store, key), sites.category_counts(store, site)
-    first = state.setdefault("first_at", now)
-    revisited = state.pop("revisited", False)
-    # Pages come in bursts by section, so the first day's finds only ever complete the reference.
-    young = from_iso(now) - from_iso(first) < DAY and not revisited
-    unfinished = frontier.has_unvisited(store, site) and from_iso(now) - from_iso(first) < _FIRST_CRAWL
-    raised = 0
-    if not state.get("settled") and (young or unfinished or state.get("unfinished") or "counts" not in state):
-        state |= {"counts": counts, "last_page": pages.last_id(store), "unfinished": unfinished}
-    elif counts and any(state["counts"].values()):
-        state["settled"] = True
-        raised = _compare(store, site, state, counts, now)
-    observations.save_state(store, key, state)
-    return raised
+class SiteMixDetector(Detector):
+    """Counts a site's categories at most once for each day of captures."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._uncounted: dict[str, tuple[float, float]] = {}  # first and last capture since the count
+
+    def before_update(self, site: str, moment: float) -> None:
+        if len(self._uncounted) > _REMEMBERED:
+            self.flush()
+        first, last = self._uncounted.get(site, (moment, moment))
+        if moment - first >= DAY and observations.is_reclassified(self.store):
+            self._check(site, to_iso(last))
+            first = moment
+        self._uncounted[site] = (first, max(last, moment))
+
+    def update(self, fetch: Fetch) -> None:
+        if not fetch.is_revisit:
+            return
+        state = observations.site_mix(self.store, fetch.site)
+        if state and not state.get("settled") and not state.get("revisited"):
+            observations.save_site_mix(self.store, fetch.site, state | {"revisited": True})
+
+    def flush(self) -> None:
+        if observations.is_reclassified(self.store):
+            for site, (_, last) in self._uncounted.items():
+                self._check(site, to_iso(last))
+            self._uncounted.clear()
+
+    def accept(self, event: Event) -> None:
+        """The site as it stands becomes the reference."""
+        if event.kind == "mix" and event.site and not event.accepted:
+            state = {
+                "counts": sites.category_counts(self.store, event.site),
+                "last_page": pages.last_id(self.store),
+                "settled": True,
+                "first_at": observations.site_mix(self.store, event.site).get("first_at", event.began_at),
+            }
+            observations.save_site_mix(self.store, event.site, state)
+
+    def _check(self, site: str, now: str) -> None:
+        """Count the site's categories as of capture time `now`."""
+        store = self.store
+        if sites.count_pages(store, site, _MIN_PAGES) < _MIN_PAGES:
+            return
+        state, counts = observations.site_mix(store, site), sites.category_counts(store, site)
+        age = from_iso(now) - from_iso(state.setdefault("first_at", now))
+        revisited = state.pop("revisited", False)
+        # Pages come in bursts by section, so the first day's finds only ever complete the reference.
+        is_first_day = age < DAY and not revisited
+        unfinished = frontier.has_unvisited(store, site) and age < _FIRST_CRAWL
+        is_collecting = is_first_day or unfinished or state.get("unfinished") or "counts" not in state
+        if is_collecting and not state.get("settled"):
+            state |= {"counts": counts, "last_page": pages.last_id(store), "unfinished": unfinished}
+        elif counts and any(state["counts"].values()):
+            state["settled"] = True
+            self._compare(site, state, counts, now)
+        observations.save_site_mix(store, site, state)
+
+    def _compare(self, site: str, state: dict[str, Any], counts: dict[str, int], now: str) -> None:
+        names = sorted({*counts, *state["counts"]})
+        before = np.array([state["counts"].get(name, 0) for name in names], float)
+        after = np.array([counts.get(name, 0) for name in names], float)
+        old, new = before / before.sum(), after / after.sum()
+        scores = statistics.share_scores(old, int(before.sum()), new, int(after.sum()))
+        move = float(np.abs(new - old).sum()) / 2
+        if move < _MIN_MOVE / 2:
+            state.pop("event", None)
+            state.pop("began_at", None)
+            return
+        began = state.setdefault("began_at", now)
+        if state.get("event") or move < _MIN_MOVE or np.abs(scores).max() < _THRESHOLD:
+            return
+        summary = (
+            f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
+        )
+        most_moved = names[
+            int(np.argmax(np.abs(new - old) + 1e-6 * (new > old)))
+        ]  # of two, the one that grew
+        details = share_details(names, old, new)
+        state["event"] = events.add(
+            self.store, "mix", summary, details, began, now, category=most_moved, site=site
+        )
 
 
-def note_revisit(store: Store, site: str) -> None:
-    state = observations.state(store, f"census {site}")
-    if state and not state.get("settled") and not state.get("revisited"):
-        observations.save_state(store, f"census {site}", state | {"revisited": True})
-
-
-def _compare(store: Store, site: str, state: dict[str, Any], counts: dict[str, int], now: str) -> int:
-    names = sorted({*counts, *state["counts"]})
-    before, after = (
-        np.array([side.get(name, 0) for name in names], float) for side in (state["counts"], counts)
-    )
-    old, new = before / before.sum(), after / after.sum()
-    scores = statistics.share_scores(old, int(before.sum()), new, int(after.sum()))
-    move = float(np.abs(new - old).sum()) / 2
-    if move < _LEAST_MOVE / 2:
-        state.pop("event", None)
-        state.pop("began_at", None)
-        return 0
-    began = state.setdefault("began_at", now)
-    if state.get("event") or move < _LEAST_MOVE or np.abs(scores).max() < _THRESHOLD:
-        return 0
-    summary = (
-        f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
-    )
-    category = names[int(np.argmax(np.abs(new - old) + 1e-6 * (new > old)))]
-    state["event"] = events.add(
-        store, Event(0, "mix", category, site, began, now, summary, False, share_details(names, old, new))
-    )
-    return 1
-
-
-def reset(store: Store, site: str) -> None:
-    """Accepting an event: the site as it stands becomes the reference."""
-    state = observations.state(store, f"census {site}")
-    fresh = {"counts": sites.category_counts(store, site), "last_page": pages.last_id(store), "settled": True}
-    observations.save_state(store, f"census {site}", fresh | {"first_at": state["first_at"]})
+DETECTOR = SiteMixDetector

@@ -1,0 +1,75 @@
+"""What a module in `detectors` declares as its `DETECTOR`, and what that is told."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from pageshape.records import Event
+from pageshape.registry import declared_in
+from pageshape.store.connection import Row, Store
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How a fetch added to the sample of pages that drift across sites is measured on."""
+
+    category: str
+    unsure: bool
+    is_new_site: bool  # in this period
+    is_new_category: bool  # for its site in this period
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """A fetch that has just been stored."""
+
+    page: int
+    site: str
+    moment: float  # of the capture
+    is_revisit: bool
+    sample: Sample | None
+
+
+@dataclass(frozen=True)
+class History:
+    """A page that has been seen again, and its fetches, oldest first."""
+
+    page: Row
+    fetches: list[Row]
+    is_whole: bool  # if not, the oldest are missing and only the newest is news
+
+
+class Detector:
+    """Watches the stream of stored pages, and adds events through `store.events`.
+
+    Override the methods that you need. Each is called inside the transaction that stores the pages.
+    Whatever must outlive a run belongs in the database, by `observations.save_state`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def before_update(self, site: str, moment: float) -> None:
+        """A fetch of this site is about to be stored."""
+
+    def update(self, fetch: Fetch) -> None:
+        """Called for every fetch, so it must be quick."""
+
+    def review(self, history: History) -> None:
+        """Called for each revisit; for fetches that came out of order, once the stream pauses."""
+
+    def flush(self) -> None:
+        """The stream has paused: run the checks that were being saved up."""
+
+    def accept(self, event: Event) -> None:
+        """The user takes this event, which may be another detector's, as the new normal."""
+
+
+@cache
+def _classes() -> list[type[Detector]]:
+    return declared_in("pageshape.drift.detectors", "DETECTOR")
+
+
+def all_detectors(store: Store) -> list[Detector]:
+    return [detector(store) for detector in _classes()]

@@ -1,0 +1,202 @@
+"""What the detectors of drift across sites share: a sample in which each site counts once."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pageshape.drift import statistics
+from pageshape.drift.detector import Detector
+from pageshape.drift.statistics import Finding
+from pageshape.features.arrays import Floats
+from pageshape.features.tags import TAGS
+from pageshape.records import Event
+from pageshape.similarity import tfda
+from pageshape.store import events, observations
+from pageshape.store.connection import Row, Store
+
+_REARM_BELOW = 0.5
+_LEVELS_KEPT = 60
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Sizes in sites. The reference grows to its full size and then stays fixed."""
+
+    least_reference: int
+    reference: int
+    sizes: tuple[int, ...]
+    every: int  # new sites between tests
+
+
+_VISIT_ROWS = 50
+_ROWS_READ = 4  # for each site wanted, at first
+
+
+def pack_tags(counts: dict[str, int]) -> bytes:
+    values = np.array([counts.get(tag, 0) for tag in TAGS], float)
+    return bytes((100 * values / values.sum()).astype("<f2").tobytes())
+
+
+def by_site(rows: Sequence[Row], values: Floats, visits: bool = False) -> tuple[Floats, list[Row]]:
+    """The mean of each site's rows, and its first row, in order of appearance.
+
+    With `visits`, rows are merged only within short stretches of the stream. Otherwise a long
+    reference would merge more of them than a short window, and large sites' share would differ.
+    """
+    places: dict[tuple[str, int], int] = {}
+    keys = [(row["site"], row["id"] // _VISIT_ROWS if visits else 0) for row in rows]
+    index = np.array([places.setdefault(key, len(places)) for key in keys])
+    order = np.argsort(index, kind="stable")
+    starts = np.flatnonzero(np.diff(index[order], prepend=-1))
+    means = np.add.reduceat(values[order], starts) / np.bincount(index)[:, None]
+    return means, [rows[first] for first in order[starts]]
+
+
+def tag_values(rows: Sequence[Row]) -> Floats:
+    return np.frombuffer(b"".join(row["tags"] for row in rows), "<f2").reshape(len(rows), -1).astype(float)
+
+
+def share_values(rows: Sequence[Row], names: Sequence[str]) -> Floats:
+    values: Floats = np.eye(len(names))[[names.index(row["category"]) for row in rows]]
+    return values
+
+
+def _visit_rows(rows: Sequence[Row], sites: int) -> int:
+    """How many of these rows cover this many sites. A site in another period counts again."""
+    seen: set[tuple[str, int]] = set()
+    for count, row in enumerate(rows):
+        seen.add((row["site"], row["period"]))
+        if len(seen) > sites:
+            return count
+    return len(rows)
+
+
+def _read(store: Store, category: str | None, since: Any, sites: int, newest: bool) -> list[Row]:
+    for size in (_ROWS_READ * sites, 20 * sites):
+        rows = observations.stream(store, category, since, size, newest)
+        rows = rows[::-1] if newest else rows
+        count = _visit_rows(rows, sites)
+        if count < len(rows) or len(rows) < size:
+            break
+    return rows[:count]
+
+
+class PopulationDetector(Detector):
+    """Tests the newest sites against the earliest. A subclass says what is compared, and words the event.
+
+    A population is one category's pages, or with None those of every category.
+    """
+
+    kind: str
+    windows: Windows
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._new_sites: Counter[str | None] = Counter()  # since each population's last test
+
+    def count_site(self, category: str | None, is_new: bool) -> None:
+        self._new_sites[category] += is_new
+        self._check_from(self.windows.every)
+
+    def flush(self) -> None:
+        self._check_from(1)
+
+    def accept(self, event: Event) -> None:
+        """What came after the event's detection becomes the reference."""
+        key = state_key(event.category if self.kind == "profile" else None)
+        state = observations.state(self.store, key)
+        if event.kind == self.kind and state.get("event") == event.id:
+            observations.save_state(self.store, key, {"since": state["mark"]})
+
+    def compare(
+        self, before: Sequence[Row], after: Sequence[Row], names: list[str]
+    ) -> tuple[Finding, list[Row]]:
+        """The test's finding, and the first of `after` for each of its rows. `names` are the categories."""
+        raise NotImplementedError
+
+    def describe(
+        self, finding: Finding, category: str | None, names: list[str]
+    ) -> tuple[str, dict[str, Any], str]:
+        """The event's summary, details and category."""
+        raise NotImplementedError
+
+    def _check_from(self, new_sites: int) -> None:
+        due = [category for category, count in self._new_sites.items() if count >= new_sites]
+        if due and observations.is_reclassified(self.store):
+            for category in due:
+                del self._new_sites[category]
+                state = observations.state(self.store, state_key(category))
+                self._check(category, state)
+                observations.save_state(self.store, state_key(category), state)
+
+    def _check(self, category: str | None, state: dict[str, Any]) -> None:
+        windows, since = self.windows, state.get("since", observations.START)
+        latest = _read(self.store, category, since, windows.sizes[-1], newest=True)
+        state["sites"] = count_sites(latest)
+        if len(latest) < windows.least_reference + windows.sizes[0] or state["sites"] < windows.sizes[0]:
+            return
+        earliest = _read(self.store, category, since, windows.reference, newest=False)
+        names = sorted({row["category"] for row in (*earliest, *latest)})
+        findings = [self.compare(before, after, names) for before, after in self._splits(earliest, latest)]
+        if not findings:
+            return
+        finding, firsts = max(findings, key=lambda pair: pair[0].level)
+        now = latest[0]["at"]
+        state["levels"] = [*state.get("levels", []), [now, round(finding.level, 3)]][-_LEVELS_KEPT:]
+        if finding.level >= 1 and not state.get("event"):
+            began = firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
+            summary, details, about = self.describe(finding, category, names)
+            state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
+            state["mark"] = [now, latest[0]["id"]]
+        elif finding.level < _REARM_BELOW:
+            state.pop("event", None)
+
+    def _splits(self, earliest: list[Row], latest: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
+        """The reference and the newest rows, both oldest first, for each size of window that fits."""
+        for sites in self.windows.sizes:
+            after = latest[: _visit_rows(latest, sites)][::-1]
+            start = (after[0]["at"], after[0]["id"])
+            before = earliest[: bisect_left(earliest, start, key=lambda row: (row["at"], row["id"]))]
+            if count_sites(before) < self.windows.least_reference:
+                return
+            yield before, after
+
+
+def state_key(category: str | None) -> str:
+    return f"profile {category}" if category else "mix"
+
+
+def count_sites(rows: Sequence[Row]) -> int:
+    return len({row["site"] for row in rows})
+
+
+def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:
+    old, new = (side.mean(axis=0) for side in (finding.before, finding.after))
+    weights = [
+        tfda.category_weights(side.mean(axis=0), side.std(axis=0)) for side in (finding.before, finding.after)
+    ]
+    scores = np.abs(finding.scores)
+    moved = [
+        {
+            "tag": TAGS[tag],
+            "before": round(float(old[tag]), 2),
+            "after": round(float(new[tag]), 2),
+            "weight_before": round(float(weights[0][tag]), 4),
+            "weight_after": round(float(weights[1][tag]), 4),
+        }
+        for tag in np.argsort(-scores * np.sqrt(np.abs(new - old)))[:8]
+        if scores[tag] >= 2.5
+    ]
+    form = "<{tag}> {before:.1f}% → {after:.1f}% (weight {weight_before:.3f} → {weight_after:.3f})"
+    return ", ".join(form.format(**tag) for tag in moved[:3]), {"tags": moved}
+
+
+def share_details(names: Sequence[str], old: Floats, new: Floats) -> dict[str, Any]:
+    sides = {"before": old, "after": new}
+    return {side: dict(zip(names, values.round(3).tolist(), strict=True)) for side, values in sides.items()}
