@@ -56,9 +56,9 @@ def new_categories() -> None:
             model = train([page for page in training if page.label != label])
             for page in test:
                 unsure[page.label == label].append(model.assess_one(page.example).unsure)
-            lessons = random.Random(fold).sample([p for p in training if p.label == label], 10)
-            model.learn_all([(page.example, label) for page in lessons])
-            for page in lessons:
+            taught = random.Random(fold).sample([p for p in training if p.label == label], 10)
+            model.learn_all([(page.example, label) for page in taught])
+            for page in taught:
                 model.fit_until_correct(page.example, label)
             tally = counts.setdefault(label, Counter())
             for page in test:

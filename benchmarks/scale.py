@@ -120,7 +120,7 @@ class _ReadyMade:
 
 
 def writing() -> None:
-    """The coordinator alone: classify, learn, store and queue links."""
+    """The engine alone: classify, learn, store and queue links."""
     pool, marks = _ReadyMade(), [(0, time.perf_counter())]
     settings = CrawlSettings(
         seeds=[f"http://site{n}.example/" for n in range(100)],

@@ -107,7 +107,7 @@ def tables() -> None:
 
     def cell(weights: dict[str, float]) -> str:
         score = test.score(weights)
-        return f"{score.relevant:.2f}{'*' * (score.p_value < 0.05)}"
+        return f"{score.relevant:.2f}{'*' if score.p_value < 0.05 else ''}"
 
     def best(first: str, second: str) -> str:
         return cell(

@@ -88,8 +88,9 @@ def unseen_sites() -> None:
                 "all",
                 page.label,
                 f"set {source.collection}",
-                *["not English"] * (language not in ("", "en")),
             ]
+            if language not in ("", "en"):
+                names.append("not English")
             for name in names:
                 groups.setdefault(name, []).append(model.assess_one(page.example).category == page.label)
     print(

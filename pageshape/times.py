@@ -128,4 +128,5 @@ def describe(seconds: float) -> str:
     for unit, size in (("days", DAY), ("hours", HOUR), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"
-    return f"{max(seconds, 0):.0f} seconds".replace("1 seconds", "1 second" + "s" * (seconds >= 2))
+    whole = round(max(seconds, 0))
+    return "1 second" if whole == 1 else f"{whole} seconds"

@@ -110,7 +110,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
         if len(href) + len(folder) <= MAX_URL_LENGTH:
             if absolute := _PLAIN_ORIGIN.match(href):
                 if _PLAIN_PATH.fullmatch(href, absolute.end()):
-                    return href + "/" * (absolute.end() == len(href))
+                    return f"{href}/" if absolute.end() == len(href) else href
             elif root:
                 start, rest = root if href[0] == "/" else folder, href
                 while rest.startswith("../") and len(start) > len(root) + 1:
@@ -183,7 +183,7 @@ def pattern(url: str) -> str:
     path, _, query = url[len(origin(url)) :].partition("?")
     path = re.sub(r"\d+", "N", re.sub(r"[^/]*(?:-[^/-]+){3,}|[0-9a-f]{16,}", "*", path[:300]))
     keys = sorted({pair.partition("=")[0] for pair in query.split("&") if pair})
-    return path + "?" * bool(keys) + "&".join(keys)
+    return f"{path}?{'&'.join(keys)}" if keys else path
 
 
 def common_pattern(urls: Iterable[str]) -> str:

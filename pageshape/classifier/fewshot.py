@@ -53,6 +53,7 @@ class Memory:
         labels = [label for label, kept in self.sketches.items() for _ in kept]
         data = np.array([one for kept in self.sketches.values() for one in kept], np.float32)
         data = data.transpose(1, 0, 2) / np.float32(_SCALE)
+        # Ridge regression in its dual form, for each half; its inverse also gives the leave-one-out scores.
         grams = (data @ data.transpose(0, 2, 1)).astype(float)
         inverse = np.linalg.inv(grams + _RIDGE * np.eye(len(labels)))
         own = np.array([[label == one for one in young] for label in labels])
@@ -61,7 +62,7 @@ class Memory:
         fitted = grams @ duals
         weights, offsets = np.zeros((2, WIDTH, len(young))), np.zeros((2, len(young)))
         shares = np.array([alpha, 1 - alpha])
-        for k in range(len(young)):
+        for k in range(len(young)):  # scale each so that the other categories' pages score about -1
             mine, rest = own[:, k], held_out[:, ~own[:, k], k]
             centre, spread = rest.mean(axis=1), rest.std(axis=1) + 1e-9
             typical = held_out[:, mine, k] if mine.sum() > 2 else 0.8 * fitted[:, mine, k]

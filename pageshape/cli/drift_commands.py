@@ -38,7 +38,9 @@ def _age(status: Status) -> str:
 
 def print_events(found: Sequence[Event]) -> None:
     for event in found:
-        dates = f"began {event.began_at}, detected {event.detected_at}{', accepted' * event.accepted}"
+        dates = f"began {event.began_at}, detected {event.detected_at}"
+        if event.accepted:
+            dates += ", accepted"
         print(safe(f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({dates})"))
         width = shutil.get_terminal_size((100, 20)).columns - 1
         print(
@@ -180,17 +182,21 @@ def status(db: Database, form: str) -> None:
         if crawler["running"]
         else "not running"
     )
+    model = f"version {now.model_version}, {count(now.labels, 'label')} of yours"
+    if now.outdated:
+        model += f", {count(now.outdated, 'page')} to reclassify"
+    events = count(now.open_events, "open event")
+    if now.unsent_alerts:
+        events += f", {count(now.unsent_alerts, 'unsent alert')}"
     lines = {
         "Pages": f"{now.pages:,} on {count(now.sites, 'site')}",
         "Categories": tally(now.categories),
         "Not pages": tally({state: n for state, n in now.states.items() if state != "ok"}),
-        "Model": f"version {now.model_version}, {count(now.labels, 'label')} of yours"
-        + f", {now.outdated:,} pages to reclassify" * bool(now.outdated),
+        "Model": model,
         "Crawler": alive,
         "Frontier": f"{frontier['due']:,} due, {frontier['later']:,} later, from"
         f" {count(frontier['seeds'], 'seed')}",
-        "Drift": count(now.open_events, "open event")
-        + f", {count(now.unsent_alerts, 'unsent alert')}" * bool(now.unsent_alerts),
+        "Drift": events,
         "Data": _age(now),
     }
     for label, text in lines.items():

@@ -35,7 +35,7 @@ def show_warnings() -> None:
 
 
 def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
 def tally(counts: Mapping[str, int]) -> str:
@@ -68,7 +68,7 @@ def progress(verb: str) -> Iterator[Callable[[Summary], None]]:
     with live(f"{verb}…") as update:
 
         def show(summary: Summary) -> None:
-            waiting = f", {summary.waiting:,} waiting" * bool(summary.waiting)
+            waiting = f", {summary.waiting:,} waiting" if summary.waiting else ""
             update(f"{verb}: {count(summary.total, 'page')}{waiting}. {tally(summary.categories)}")
 
         yield show
@@ -76,7 +76,7 @@ def progress(verb: str) -> Iterator[Callable[[Summary], None]]:
 
 def summarise(summary: Summary, started: float) -> None:
     seconds = time.monotonic() - started
-    kinds = f": {tally(summary.categories)}" * bool(summary.categories)
+    kinds = f": {tally(summary.categories)}" if summary.categories else ""
     say(f"Stored {count(summary.pages, 'new or changed page')} in {seconds:.1f} s{kinds}.")
     if summary.unchanged:
         say(f"{summary.unchanged:,} unchanged.")
@@ -85,5 +85,7 @@ def summarise(summary: Summary, started: float) -> None:
     if summary.events:
         say(f"{count(summary.events, 'new drift event')}: see `pageshape drift`.")
     if summary.waiting or summary.interrupted:
-        left = f"{count(summary.waiting, 'URL')} still waiting. " * bool(summary.waiting)
-        say(f"{'Stopped. ' * summary.interrupted}{left}Run it again to go on.")
+        sentences = ["Stopped."] if summary.interrupted else []
+        if summary.waiting:
+            sentences.append(f"{count(summary.waiting, 'URL')} still waiting.")
+        say(" ".join([*sentences, "Run it again to go on."]))

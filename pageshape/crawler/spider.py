@@ -79,10 +79,10 @@ class ShapeSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        crawler.signals.connect(spider._stop_unless_html, signals.headers_received)
-        crawler.signals.connect(spider._item_scraped, signals.item_scraped)
-        crawler.signals.connect(spider._item_dropped, signals.item_dropped)
-        crawler.signals.connect(spider._item_error, signals.item_error)
+        crawler.signals.connect(spider.on_headers_received, signals.headers_received)
+        crawler.signals.connect(spider.on_item_scraped, signals.item_scraped)
+        crawler.signals.connect(spider.on_item_dropped, signals.item_dropped)
+        crawler.signals.connect(spider.on_item_error, signals.item_error)
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
@@ -131,20 +131,20 @@ class ShapeSpider(Spider):
         meta = failure.request.meta
         self._send(meta["task"], [read_failure(meta["fetch"], failure.value)])
 
-    def _item_scraped(self, item: object, response: Response) -> None:
+    def on_item_scraped(self, item: object, response: Response) -> None:
         """A pipeline that returns something else has had its copy, and the page is stored as it was."""
         result = response.meta.pop("result")
         self._send(
             response.meta["task"], [replace(result, item=item) if isinstance(item, PageItem) else result]
         )
 
-    def _item_dropped(self, response: Response) -> None:
+    def on_item_dropped(self, response: Response) -> None:
         self._send(response.meta["task"], [replace(response.meta.pop("result"), item=None)])
 
-    def _item_error(self, response: Response, failure: Any) -> None:
+    def on_item_error(self, response: Response, failure: Any) -> None:
         self._send(response.meta["task"], [read_failure(response.meta["fetch"], failure.value)])
 
-    def _stop_unless_html(self, headers: Headers, request: Request) -> None:
+    def on_headers_received(self, headers: Headers, request: Request) -> None:
         wanted = request.meta.get("fetch")
         content_type = (headers.get("Content-Type") or b"").decode("latin-1")
         if wanted and wanted.kind is Kind.PAGE and not wanted.is_seed and not is_html_type(content_type):

@@ -172,7 +172,9 @@ class _Builder:
             else:
                 parts.append(box)
         parts = [_holding(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p for p in parts]
-        return _with_sidebars(kind, parts + [Box("text", words=loose)] * bool(loose))
+        if loose:
+            parts.append(Box("text", words=loose))
+        return _with_sidebars(kind, parts)
 
     def _table(self, index: int, children: list[int], nesting: int) -> Box:
         tree, rows = self.tree, []

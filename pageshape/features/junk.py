@@ -41,9 +41,10 @@ def diagnose(
         return (PageState.CONSENT_WALL, "only a consent notice") if wall else None
     asks_for_input = measures["login_forms"] or measures["main_inputs"] > 1 or tree.where("textarea").any()
     bare = measures["links"] < 15 and measures["longest_prose"] < 120
-    if bare and words < _SMALL and (
-        _CUES["challenge_title"].search(title) or (_CUES["challenge"].search(text) and not asks_for_input)
-    ):  # fmt: skip
+    challenges = _CUES["challenge_title"].search(title) or (
+        _CUES["challenge"].search(text) and not asks_for_input
+    )
+    if bare and words < _SMALL and challenges:
         return PageState.BLOCKED, "a bot challenge or a refusal"
     if words < _SMALL and measures["longest_prose"] < 120 and _CUES["parked"].search(text):
         return PageState.PARKED, "a parked domain"
@@ -81,9 +82,8 @@ def _is_consent_wall(tree: Skeleton, text: str, labels: list[str], measures: Map
     asks = any(_CUES["consent"].search(label) or "before you continue" in label for label in labels)
     choice = tree.where("button").any() or measures["forms"] or measures["words"] < 80
     small = measures["links"] < 15 and measures["headings"] < 6
-    return bool(
-        small and choice and cues > measures["words"] / (60 if asks and measures["words"] < _SMALL else 20)
-    )
+    words_per_cue = 60 if asks and measures["words"] < _SMALL else 20
+    return bool(small and choice and cues > measures["words"] / words_per_cue)
 
 
 def _diagnose_shell(

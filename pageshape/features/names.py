@@ -101,6 +101,7 @@ def read_names(document: Document) -> Names:
     distinct = dict(zip(dict.fromkeys(names), count()))
     chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
 
+    # Each distinct name is read once, into terms that carry a suggested role in their high bits.
     source = _STYLE_VALUE.sub("", f" {BREAK} ".join(distinct)).encode().translate(_SEPARATE).decode()
     coded = np.frombuffer(b"".join(map(_TOKENS.__getitem__, source.split())), "<i8")
     places = np.flatnonzero(coded >= 0)
@@ -119,6 +120,7 @@ def read_names(document: Document) -> Names:
         if elements[index].get("type", "").lower() == "hidden":
             roles[index] = Role.OVERLAY
     roles[paging] = Role.PAGINATION
+    # Repeat each distinct name's terms for every element that has that name.
     sizes = np.bincount(name_of, minlength=len(distinct))
     counts = sizes[chosen]
     owners = np.repeat(np.arange(len(elements)), counts)

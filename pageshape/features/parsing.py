@@ -141,7 +141,9 @@ def _nest(elements: list[Any], tags: Ints) -> tuple[Ints, Ints]:
     size = len(elements)
     position = dict(zip(elements, range(size), strict=True))
     position[None] = 0
-    parents = np.fromiter(map(position.__getitem__, map(etree._Element.getparent, elements)), np.int64, size)
+    parents = np.fromiter(
+        map(position.__getitem__, map(type(elements[0]).getparent, elements)), np.int64, size
+    )
     above = tags[parents]
     if (_CLOSES_P[tags] & (above == _P)).any() or ((tags == _LI) & (above == _DIV)).any():
         parents = np.array(_close_open(tags.tolist(), parents.tolist()))

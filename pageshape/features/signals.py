@@ -74,7 +74,9 @@ def url_tokens(url: str) -> list[str]:
     tokens += [f"in:{_NUMBER.sub('N', segment)}" for segment in segments[:-1]]
     tokens += [f"digits:{min(len(run), 7)}" for run in _NUMBER.findall(parts.path)]
     tokens += [f"query:{pair.partition('=')[0]}" for pair in parts.query.split("&") if pair]
-    return tokens + [f"extension:{extension}"] * bool(dot)
+    if dot:
+        tokens.append(f"extension:{extension}")
+    return tokens
 
 
 def link_shapes(targets: Iterable[str]) -> tuple[Ints, int]:

@@ -132,7 +132,8 @@ def _spread(rows: Sequence[Row]) -> list[tuple[Row, float]]:
     scored = []
     for row in rows:
         scored.append((row, row["rank"] * _REPEAT[min(seen[row["site"]], len(_REPEAT) - 1)]))
-        seen[row["site"]] += several
+        if several:
+            seen[row["site"]] += 1
     return sorted(scored, key=lambda pair: -pair[1])
 
 
@@ -159,7 +160,7 @@ def _why(query: Query, page: Row, score: float) -> str:
 
 
 def _site_hit(row: Row) -> SiteHit:
-    reasons = ["its entry page matches"] * (row["entry"] >= 0.4)
+    reasons = ["its entry page matches"] if row["entry"] >= 0.4 else []
     reasons.append(
         f"{row['matching']} of {row['pages']} pages match" if row["matching"] else "only partly like it"
     )

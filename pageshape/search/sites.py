@@ -21,7 +21,8 @@ def profile(store: Store, site: str, similar: int = 5) -> SiteProfile:
             overlap, same = _overlap(counts, mixes[other]), row["category"] == front["category"]
             why = f"category mix {overlap:.0%} alike; entry layout {cosine:.0%} alike"
             score = round(0.35 * overlap + 0.25 * same + 0.4 * cosine, 4)
-            hits += [SiteHit(other, score, sum(mixes[other].values()), why)] * (other != site)
+            if other != site:
+                hits.append(SiteHit(other, score, sum(mixes[other].values()), why))
     return SiteProfile(
         site,
         sum(counts.values()),

@@ -43,10 +43,9 @@ class NeighbourTest:
         relevant = self._labels[:, None] == self._labels
         edge = np.sort(scores, axis=1)[:, [-self._size]]
         above, tied = scores > edge, scores == edge
-        left = self._size - above.sum(axis=1)
-        counts: Floats = (above & relevant).sum(axis=1) + left * (tied & relevant).sum(axis=1) / tied.sum(
-            axis=1
-        )
+        places_left = self._size - above.sum(axis=1)
+        tied_relevant = (tied & relevant).sum(axis=1) / tied.sum(axis=1)
+        counts: Floats = (above & relevant).sum(axis=1) + places_left * tied_relevant
         return counts
 
     def score(self, weights: Mapping[str, float]) -> NeighbourScore:

@@ -43,7 +43,8 @@ def template_signature(
         if not _WRAPPERS[tree.tags[holders[0]]] or tree.tags[at] == _SECTION or len(spine) > 20:
             break
         spine.append(name(at := holders[0]))
-    key = f"{re.match(r'[a-zA-Z ]*', generator)[0].lower()} {spine} {_purpose(tree, measures)}"  # type: ignore[index]
+    without_version = re.split(r"[^a-zA-Z ]", generator, maxsplit=1)[0].lower()
+    key = f"{without_version} {spine} {_purpose(tree, measures)}"
 
     head = list(document.root.find("head").iter("link", "meta"))
     region = (tree.roles > 0) & (tree.roles < Role.OVERLAY)

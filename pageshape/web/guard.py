@@ -61,6 +61,7 @@ class Guard:
     def _remember(self, request: Request) -> Response:
         """Move the token from the address, which gets shared, into a cookie."""
         rest = request.url.remove_query_params("token")
-        response = RedirectResponse(f"/{rest.path.lstrip('/')}{'?' * bool(rest.query)}{rest.query}", 303)
+        path = f"/{rest.path.lstrip('/')}"
+        response = RedirectResponse(f"{path}?{rest.query}" if rest.query else path, 303)
         response.set_cookie(_COOKIE, self.token or "", httponly=True, samesite="lax")
         return response

@@ -118,7 +118,7 @@ def _check_certificates() -> None:
 
 
 def is_abandoned() -> bool:
-    """Whether the coordinator that wanted this task has gone. Dask does not stop a running one."""
+    """Whether the engine that wanted this task has gone. Dask does not stop a running one."""
     from distributed import get_worker
 
     worker = get_worker()

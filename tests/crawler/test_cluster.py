@@ -70,7 +70,7 @@ def test_workers_may_die_and_join_and_the_delay_holds_across_them(db, dask, serv
 
 
 @pytest.mark.slow
-def test_a_killed_coordinator_loses_nothing(db, dask, serve):
+def test_a_killed_engine_loses_nothing(db, dask, serve):
     site = serve(tree(300))
     dask(), dask()
     with start("crawl", site.url, "--delay", 0, "--cluster", dask.address, "--db", db.path) as crawler:
@@ -109,7 +109,7 @@ def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
 
 
 @pytest.mark.slow
-def test_workers_stop_asking_when_the_coordinator_has_gone(db, dask, serve):
+def test_workers_stop_asking_when_the_engine_has_gone(db, dask, serve):
     site = serve(tree(60, fan=59))
     dask()
     with start("crawl", site.url, "--delay", 0.15, "--cluster", dask.address, "--db", db.path) as run:

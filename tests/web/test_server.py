@@ -124,7 +124,7 @@ def test_the_server_never_fetches_a_url_or_opens_a_path(filled, serve, tmp_path)
 
 
 def test_foreign_hosts_and_origins_are_refused(filled):
-    web, lesson = client(filled), {"url": MUG, "category": "mug"}
+    web, label = client(filled), {"url": MUG, "category": "mug"}
     assert web.get("/", headers={"Host": "evil.example"}).status_code == 400
     for headers in (
         {"Origin": "https://evil.example"},
@@ -132,9 +132,9 @@ def test_foreign_hosts_and_origins_are_refused(filled):
         {"Origin": "http://127.0.0.1:1"},
         {"Sec-Fetch-Site": "cross-site"},
     ):
-        assert web.post("/learn", data=lesson, headers=headers).status_code == 403
+        assert web.post("/learn", data=label, headers=headers).status_code == 403
     assert (
-        web.post("/learn", data=lesson | {"back": "//evil.example"}, follow_redirects=False).headers[
+        web.post("/learn", data=label | {"back": "//evil.example"}, follow_redirects=False).headers[
             "Location"
         ]
         == "/"
