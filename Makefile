@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-all check wheel bench starter
+.PHONY: demo test test-all check docs wheel bench starter
 
 demo: .venv/installed
 	$(BIN)/pageshape demo --db demo.db
@@ -19,6 +19,9 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m scripts.reference_tables
 
 wheel: .venv/installed-dev
 	scripts/check_install.sh

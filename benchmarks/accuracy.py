@@ -103,7 +103,7 @@ def shifting_stream() -> None:
     """Pages' tags move step by step from `div` to `section` and from `span` to `b`."""
     from pageshape.features.page import PageFeatures
     from pageshape.features.tags import TAG_ID
-    from pageshape.pipeline.model_store import ADAPT_ABOVE
+    from pageshape.pipeline.adaptation import ADAPT_ABOVE
 
     found = extracted(corpus_sources(CORPUS, "types"))
     features: dict[int, PageFeatures] = {}

@@ -35,8 +35,9 @@ def play(stream: Sequence[PageItem]) -> tuple[list[Event], dict[str, list[int]]]
         tempfile.TemporaryDirectory() as folder,
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
-        writer = PageWriter(ModelStore(store, time.time))
-        fixed = dict(writer.model_store.sync().state.labelled)
+        model_store = ModelStore(store, time.time)
+        writer = PageWriter(model_store)
+        fixed = dict(model_store.sync().state.labelled)
         timed = [replace(c, fetched_at=START + STEP * n) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
             writer.write(timed[start : start + 64])

@@ -100,20 +100,11 @@ def ingest() -> None:
             allowed = sorted(os.sched_getaffinity(0))[:cores]
             command = ("taskset", "-c", ",".join(map(str, allowed)), BIN / "pageshape")
             timed(*command, "init", "--db", path := Path(folder, f"{cores}.db"))
-            empty = path.stat().st_size
             seconds[cores], _ = timed(*command, "ingest", manifest, "--db", path)
         print(
             f"ingest: one core {seconds[1]:.1f} s, two {seconds[2]:.1f} s; ratio"
             f" {seconds[1] / seconds[2]:.2f}"
         )
-        zipped = [source.path.stat().st_size for source in corpus_sources(CORPUS, "types")]
-        grown = path.stat().st_size - empty
-        print(
-            f"size a page: {grown / len(zipped) / 1e3:.1f} kB, gzipped HTML"
-            f" {statistics.mean(zipped) / 1e3:.1f} kB; ratio {grown / sum(zipped):.2f}"
-        )
-        whole = grown + empty
-        print(f"with the model: {whole / len(zipped) / 1e3:.1f} kB; ratio {whole / sum(zipped):.2f}")
         runs = [
             (
                 timed(BIN / "pageshape", "search", "like a forum", "--db", path)[0],
@@ -123,6 +114,21 @@ def ingest() -> None:
         ]
     ours, peer = map(statistics.median, zip(*runs, strict=True))
     print(f"search {ours * 1e3:.0f} ms, sqlite-utils --help {peer * 1e3:.0f} ms; ratio {ours / peer:.2f}")
+
+
+def size() -> None:
+    """The whole file, with and without kept HTML, beside the same pages as gzipped files."""
+    for name in ("apps", "types"):
+        zipped = [source.path.stat().st_size for source in corpus_sources(CORPUS, name)]
+        print(f"{name}: {len(zipped)} pages, gzipped HTML {statistics.mean(zipped) / 1e3:.1f} kB a page")
+        for keep_html in (True, False):
+            with tempfile.TemporaryDirectory() as folder:
+                with Database(f"{folder}/size.db") as db:
+                    db.ingest(CORPUS / f"{name}.csv", keep_html=keep_html)
+                whole = db.path.stat().st_size
+            print(
+                f"  {keep_html=}: {whole / len(zipped) / 1e3:.1f} kB a page; ratio {whole / sum(zipped):.2f}"
+            )
 
 
 def growth() -> None:
@@ -148,4 +154,4 @@ def growth() -> None:
         )
 
 
-PARTS = [page, growth, crawl, ingest]
+PARTS = [page, growth, crawl, ingest, size]

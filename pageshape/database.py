@@ -10,13 +10,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from pageshape import records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import connection, events, frontier, models, pages, sites, status, templates
+from pageshape.store import events, frontier, models, opening, pages, sites, status, templates
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_since, to_iso
 
@@ -51,7 +52,7 @@ class Database:
     def __init__(
         self, path: Target | None = None, *, clock: Clock = time.time, reclassify_limit: int = 20_000
     ) -> None:
-        self.path = connection.default_path(path)
+        self.path = opening.default_path(path)
         self._clock, self._reclassify_limit = clock, reclassify_limit
         self._opened: Store | None = None
         self._loaded: ModelStore | None = None
@@ -81,7 +82,18 @@ class Database:
 
     def status(self) -> records.Status:
         """Counts, the crawler's state, errors by host, and the age of the data."""
-        return status.read(self._store, self._clock())
+        from pageshape.features import version
+
+        return status.read(self._store, self._clock(), version.VERSION)
+
+    def backup(self, path: Target) -> None:
+        """Copy the database to the file at `path`, also while a crawl runs. An earlier backup is replaced.
+
+        A file of an earlier format is copied as it is, and not upgraded.
+        """
+        from pageshape.store import maintenance
+
+        maintenance.backup(self.path, Path(path))
 
     def export(self, *, site: str | None = None, category: str | None = None) -> Iterator[records.Page]:
         """Every page's latest record, failures included; or only those of one `site` or `category`."""
@@ -114,6 +126,8 @@ class Database:
         min_interval: Duration | None = None,
         max_interval: Duration | None = None,
         keep_fetches: int | None = None,
+        keep_html: bool | None = None,
+        retention: Duration | None = None,
         adapt: bool | None = None,
         render: bool | None = None,
         warc: Target | None = None,
@@ -166,6 +180,10 @@ class Database:
             Bounds on the time between visits. 1 hour and 30 days by default.
         keep_fetches
             Rows of history for each page. 50 by default.
+        keep_html
+            Keep each page's HTML in the database. On by default.
+        retention
+            Delete the pages, history and earlier HTML that are older than this. Labels stay.
         adapt
             Let confident pages move the categories' profiles. On by default.
         render
@@ -220,13 +238,14 @@ class Database:
         self,
         *targets: Target,
         adapt: bool = True,
+        keep_html: bool = True,
         workers: int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> records.Summary:
         """Classify and store the pages of `targets`. Ingesting the same pages again changes nothing.
 
-        `adapt`, `workers` and `cluster` are as for `crawl`.
+        `adapt`, `keep_html`, `workers` and `cluster` are as for `crawl`.
         """
         from pageshape.loading import read_all
         from pageshape.pipeline.ingestion import ingest
@@ -234,10 +253,119 @@ class Database:
         from pageshape.readers.targets import expand
 
         def open_writer(summary: records.Summary) -> PageWriter:
-            return PageWriter(self._model_store(create=True), adapt, summary=summary)
+            return PageWriter(
+                self._model_store(create=True), adapt=adapt, keep_html=keep_html, summary=summary
+            )
 
         items = read_all(expand(targets, by_date=True), self._store_if_any, workers=workers, cluster=cluster)
         return ingest(items, open_writer, progress)
+
+    # Stored pages
+
+    @overload
+    def html(
+        self, url: Target, *, before: int | None = None, after: int | None = None, raw: Literal[False] = False
+    ) -> str: ...
+
+    @overload
+    def html(
+        self, url: Target, *, before: int | None = None, after: int | None = None, raw: Literal[True]
+    ) -> bytes: ...
+
+    def html(
+        self, url: Target, *, before: int | None = None, after: int | None = None, raw: bool = False
+    ) -> str | bytes:
+        """The kept HTML of a stored page. Nothing is fetched.
+
+        Parameters
+        ----------
+        url
+            The page, or the file that it was ingested from.
+        before, after
+            The id of an event that names the page, for the version on that side of the change.
+        raw
+            Return the bytes as they were served, and not text.
+        """
+        from pageshape.features.decoding import to_text
+        from pageshape.pipeline import html_versions
+        from pageshape.readers.targets import url_of
+
+        if before is not None and after is not None:
+            raise UsageError("give either before or after, not both")
+        side, event = ("before", before) if after is None else ("after", after)
+        if event is None:
+            version = html_versions.latest(self._store, url_of(url))
+        else:
+            version = html_versions.around_event(self._store, url_of(url), event, side)
+        return version.body if raw else to_text(version.body, version.content_type)
+
+    def reprocess(
+        self,
+        *,
+        all: bool = False,
+        workers: int | None = None,
+        progress: Callable[[records.Reprocessing], None] | None = None,
+    ) -> records.Reprocessing:
+        """Extract outdated pages again from their kept HTML, with no network. If stopped, it resumes.
+
+        Parameters
+        ----------
+        all
+            Take every page that has HTML, outdated or not.
+        workers
+            The number of worker processes.
+        """
+        from pageshape.loading import read_all
+        from pageshape.pipeline.reprocessing import Reprocessor
+
+        with self._changing_model() as model_store:
+            reprocessor = Reprocessor(model_store, everything=all)
+            for _ in reprocessor.steps(lambda items: read_all(items, workers=workers)):
+                if progress:
+                    progress(reprocessor.tally)
+        reprocessor.tally.without_html = pages.count_without_html(self._store)
+        return reprocessor.tally
+
+    def delete(
+        self,
+        *urls: Target,
+        site: str | None = None,
+        older_than: str | None = None,
+        keep_labels: bool = False,
+        confirm: Callable[[records.Deletion], bool] | None = None,
+    ) -> records.Deletion | None:
+        """Remove pages and all that was derived from them, and give the space back.
+
+        Returns what was removed, or None if `confirm` declined.
+
+        Parameters
+        ----------
+        urls
+            Pages, or the files that they were ingested from. Redirects are not followed.
+        site
+            Every page, seed and queued URL of this site, or of this host within a site.
+        older_than
+            Only pages last fetched before this time. On its own it applies to all pages.
+        keep_labels
+            Leave the pages' labels, each with its copy of the page. By default they go too.
+        confirm
+            Called first with what would be removed, if that is anything. Return False to keep it.
+        """
+        from pageshape.pipeline import deletion
+        from pageshape.readers.targets import url_of
+        from pageshape.store.selection import select
+
+        if not urls and not site and not older_than:
+            raise UsageError("name what to delete: URLs, a site, or an age")
+        if site == "" or older_than == "":  # as an unset variable gives; it must not widen the request
+            raise UsageError("the site or the age to delete is empty")
+        before = None if older_than is None else self._time(older_than)
+        selecting = partial(select, self._store, list(map(url_of, urls)), site, before)
+        planned = deletion.plan(self._store, selecting)
+        if confirm and planned.has_anything and not confirm(planned):
+            return None
+        with self._changing_model() as model_store:
+            return deletion.delete(model_store, selecting, keep_labels)
 
     # Teaching
 
@@ -272,17 +400,17 @@ class Database:
 
     def rename_category(self, old: str, new: str, *, merge: bool = False) -> None:
         """Call category `old` by the name `new`. With `merge`, `new` exists and takes in `old`."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import labels, model_changes
 
         with self._changing_model() as model_store:
-            labels.rename(model_store, labels.category_name(old), labels.category_name(new), merge)
+            model_changes.rename(model_store, labels.category_name(old), labels.category_name(new), merge)
 
     def remove_category(self, name: str) -> None:
         """Remove the category `name` and its labels. Its pages go to their next nearest."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import labels, model_changes
 
         with self._changing_model() as model_store:
-            labels.rename(model_store, labels.category_name(name), None)
+            model_changes.rename(model_store, labels.category_name(name), None)
 
     def set_synonym(self, words: str, category: str | None) -> None:
         """Make `search` read `words` as `category`; None takes that back."""
@@ -296,9 +424,9 @@ class Database:
 
         `progress` gets the number done so far.
         """
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import reclassification
 
-        return labels.reclassify(self._model_store(), progress=progress)
+        return reclassification.reclassify(self._model_store(), progress=progress)
 
     # The model
 
@@ -350,32 +478,32 @@ class Database:
 
     def export_model(self, path: Target) -> None:
         """Write the model, with what your labels taught it, to the file at `path`."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import model_changes
 
-        labels.export_model(self._model_store(), Path(path))
+        model_changes.export_model(self._model_store(), Path(path))
 
     def import_model(self, path: Target) -> None:
         """Start from the model exported to `path`, in place of the starter. Your labels are applied on top."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import model_changes
 
-        data = labels.read_model(Path(path))
+        data = model_changes.read_model(Path(path))
         self._model_store(create=True, empty=True)
         with self._changing_model() as model_store:
-            labels.rebuild(model_store, data)
+            model_changes.import_base(model_store, data)
 
     def rebuild_model(self) -> None:
         """Build the model again from the labels."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import model_changes
 
         with self._changing_model() as model_store:
-            labels.rebuild(model_store)
+            model_changes.rebuild(model_store)
 
     def pin_alpha(self, alpha: float | None) -> None:
         """Fix the weight of structure against content at `alpha`, from 0 to 1; None lets it be learned."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import model_changes
 
         with self._changing_model(create=True) as model_store:
-            labels.pin_alpha(model_store, alpha)
+            model_changes.pin_alpha(model_store, alpha)
 
     # Finding
 
@@ -539,12 +667,13 @@ class Database:
 
     @property
     def _store(self) -> Store:
-        self._opened = self._opened or Store.open(self.path)
+        if self._opened is None or self._opened.is_stale():
+            self._opened, self._loaded = opening.open_store(self.path), None
         return self._opened
 
     @property
     def _store_if_any(self) -> Store | None:
-        return self._store if connection.exists(self.path) else None
+        return self._store if opening.exists(self.path) else None
 
     def _model_store(self, create: bool = False, empty: bool = False) -> ModelStore:
         from pageshape.pipeline.model_store import ModelStore, open_or_create
@@ -558,7 +687,7 @@ class Database:
     @contextmanager
     def _changing_model(self, create: bool = False) -> Iterator[ModelStore]:
         """Afterwards, stored pages follow the change."""
-        from pageshape.pipeline import labels
+        from pageshape.pipeline import reclassification
 
         model_store = self._model_store(create)
         try:
@@ -566,7 +695,7 @@ class Database:
         except BaseException:
             self._loaded = None  # the model in memory may be ahead of the database
             raise
-        labels.reclassify(model_store, self._reclassify_limit)
+        reclassification.reclassify(model_store, self._reclassify_limit)
 
     def _learn(
         self, unread: Iterable[PageItem], category: str | None, progress: Progress | None

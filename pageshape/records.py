@@ -102,6 +102,35 @@ class Status:
     age_seconds: float | None
     open_events: int
     unsent_alerts: int
+    to_reprocess: int = 0  # pages with kept HTML and outdated features
+    without_html: int = 0
+
+
+@dataclass
+class Reprocessing:
+    """The tally of `reprocess`, also passed to `progress` while it goes on."""
+
+    pages: int = 0
+    changed: int = 0  # of those, in state or category
+    failed: int = 0  # left as they were
+    without_html: int = 0  # which only fetching or ingesting them again can upgrade
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """What `delete` removed, or is about to."""
+
+    pages: int
+    sites: list[str]  # that those are on
+    examples: list[str]  # the first few URLs
+    labels: dict[str, int]  # of these URLs, by category. They go too, unless `keep_labels` is set
+    seeds: list[str]
+    queued: int  # URLs that had not been fetched yet
+    freed_bytes: int = 0
+
+    @property
+    def has_anything(self) -> bool:
+        return bool(self.pages or self.labels or self.seeds or self.queued)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import LabelledPage, train
 from pageshape.classifier.vectors import to_example
 from pageshape.features.arrays import hash_text
+from pageshape.outfiles import replacing
 from pageshape.pipeline.extraction import extract
 from scripts import debian_docs
 
@@ -108,7 +109,8 @@ def main() -> None:
     data = build([*(page for _, page, _ in to_labelled(sources)), *restyled_pages(sources)])
     if len(data) > MAX_BYTES:
         sys.exit(f"the model is {len(data):,} bytes, over the limit of {MAX_BYTES:,}")
-    (ROOT / "pageshape" / "classifier" / "starter.model").write_bytes(data)
+    with replacing(ROOT / "pageshape" / "classifier" / "starter.model") as draft:
+        draft.write_bytes(data)
     print(f"wrote the starter model, {len(data):,} bytes")
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from pageshape import Database
 from pageshape.cli import main
-from tests.samples import write_samples
+from pageshape.features import version
+from tests.samples import write_manifest, write_samples
 from tests.servers import Site
 
 
@@ -82,3 +83,15 @@ def _one_fetching_worker(monkeypatch, request):
     """Starting Scrapy is most of what a small crawl costs. Slow tests and subprocesses keep the default."""
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setattr("pageshape.crawler.fetching.cores", lambda: 1)
+
+
+@pytest.fixture
+def ingest(db, tmp_path):
+    """Ingest manifest rows into the test's database."""
+    return lambda rows, **options: db.ingest(write_manifest(tmp_path, rows), workers=1, **options)
+
+
+@pytest.fixture
+def next_version(monkeypatch):
+    """Call it to make every stored page's features outdated, as a later release would."""
+    return lambda: monkeypatch.setattr(version, "VERSION", version.VERSION + 1)

@@ -5,29 +5,33 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
-from pageshape import extract
+from pageshape import Database, extract
 from pageshape.demo import sites
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CORPUS, FORMATS = SHARED / "corpus", SHARED / "formats"
 
 
-def _needs(present, what):
+def needs(present, what):
     """CI provides everything, so there a missing thing is a failure and not a skip."""
     return pytest.mark.skipif(not present and not os.environ.get("CI"), reason=f"needs {what}")
 
 
-needs_shared = _needs(SHARED.is_dir(), "the corpus and format samples in ../shared")
-needs_browser = _needs(shutil.which("chromium"), "chromium on PATH")
+needs_shared = needs(SHARED.is_dir(), "the corpus and format samples in ../shared")
+needs_browser = needs(shutil.which("chromium"), "chromium on PATH")
 MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),
     "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
 }
-needs_manuals = _needs(
+needs_manuals = needs(
     all(path.is_dir() for path in MANUALS.values()), "Debian's python3.11-doc and postgresql-doc-15"
 )
 
@@ -103,3 +107,30 @@ def sql(db, query, *values):
 
 def states(db, site):
     return {one.url.removeprefix(site.url[:-1]): one.state for one in db.export()}
+
+
+def captures(url, *versions, start=1):
+    """Manifest rows of one page on successive days. A number is an HTTP status."""
+    return [
+        {
+            "html": "" if isinstance(one, int) else one,
+            "url": url,
+            "date": str(date(2025, 1, 1) + timedelta(day - 1)),
+            "status": one if isinstance(one, int) else 200,
+        }
+        for day, one in enumerate(versions, start)
+    ]
+
+
+@contextmanager
+def watching(db, *seeds, **settings):
+    """A `crawl --watch` in a thread, with a connection of its own. Yields a future of its summary."""
+    db.init()
+    stop = threading.Event()
+    with Database(db.path) as own, ThreadPoolExecutor(1) as pool:
+        running = pool.submit(own.crawl, *seeds, **{"watch": True, "delay": 0, "stop": stop, **settings})
+        try:
+            yield running
+        finally:
+            stop.set()
+            running.result(60)

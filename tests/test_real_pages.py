@@ -44,6 +44,14 @@ def test_the_starter_matches_the_features_and_little_of_the_corpus_is_called_jun
 
 
 @needs_shared
+def test_applications_take_at_most_10_kb_a_page_with_their_html(db):
+    count = db.ingest(CORPUS / "apps.csv").total
+    assert count > 300 and db.status().without_html == 0
+    db.close()
+    assert db.path.stat().st_size <= 10_000 * count
+
+
+@needs_shared
 def test_newspapers_of_unseen_sites_are_found():
     sources = list(starter.starter_sources(CORPUS))
     unseen = [s for s in sources if starter.is_held_out(s.site, 3) and s.collection != "genres"]

@@ -178,7 +178,7 @@ class PageClassifier(base.Classifier):
             means[row], weights[row] = profile.mean, profile.tfda_weights
 
     def set_adapted(self, adapted: Mapping[Any, Moments]) -> None:
-        """Replace all that `adapt_one` has learned with these profiles, by category."""
+        """Replace what self-assigned pages have added to each profile with `adapted`, by category."""
         self.state.adapted = {name: one for name, one in adapted.items() if name in self.state.labelled}
         self._profile_table = None
 

@@ -33,6 +33,11 @@ class Moments:
         faded = Moments(self.count, self.weight * fading, self.mean, self.squares * fading)
         return faded + Moments(1, 1.0, values, np.zeros_like(values))
 
+    def by_tag(self) -> dict[str, list[float]]:
+        """The mean, deviation and TFDA weight of each tag that occurs."""
+        table = np.array([self.mean, self.deviation, self.tfda_weights]).T
+        return {TAGS[tag]: table[tag].tolist() for tag in np.flatnonzero(self.mean)}
+
     @property
     def deviation(self) -> Floats:
         """The population standard deviation, as `numpy.std` gives it."""

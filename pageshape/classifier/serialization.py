@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,11 @@ from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.profiles import Moments
 from pageshape.classifier.vectors import Vocabulary
-from pageshape.errors import UsageError
+from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.arrays import Array, pack, unpack
 
-# Raise this when features or vectors change meaning. Saved models then count as outdated, and
-# databases rebuild theirs from the labels.
+# Raise this when the file's layout changes, and have `load` go on reading the earlier ones. New
+# blocks, measures and parameters need no new format: a file records those that it was trained with.
 FORMAT = 1
 _MAGIC = b"pageshape model\n"
 _COMPACT_MIN_PAGES = 4
@@ -48,7 +49,11 @@ _FORMAT_1: dict[str, dict[str, Any]] = {
 
 
 class DamagedModelError(ValueError):
-    """The bytes are not a whole model in the current format."""
+    """The bytes are not a whole model."""
+
+
+class NewerModelError(PageshapeError):
+    """The model is whole, and only a later release can read it."""
 
 
 def dump(model: PageClassifier, compact: bool = False) -> bytes:
@@ -103,8 +108,11 @@ def load(data: bytes) -> PageClassifier:
         raise DamagedModelError("not a pageshape model")
     try:
         header, arrays = unpack(data[len(_MAGIC) :], widen=False)
-        if header["format"] != FORMAT:
-            raise ValueError(f"it has format {header['format']}, and this release reads {FORMAT}")
+        if header["format"] > FORMAT:
+            raise NewerModelError(
+                f"the model was written by a newer pageshape (format {header['format']};"
+                f" this release reads up to {FORMAT}). Upgrade pageshape"
+            )
         header = _FORMAT_1 | header
         model, names = PageClassifier(**header["parameters"]), header["categories"]
         model.state.vocabulary = Vocabulary(model.n_components, header["blocks"])
@@ -129,6 +137,7 @@ def load(data: bytes) -> PageClassifier:
     return model
 
 
+@cache
 def starter_bytes() -> bytes:
     return resources.files(__package__).joinpath("starter.model").read_bytes()
 

@@ -8,7 +8,14 @@ import sys
 import click
 
 from pageshape import __version__
-from pageshape.cli import crawl_commands, drift_commands, model_commands, search_commands, web_commands
+from pageshape.cli import (
+    crawl_commands,
+    drift_commands,
+    model_commands,
+    search_commands,
+    storage_commands,
+    web_commands,
+)
 from pageshape.cli.terminal import say, show_warnings
 from pageshape.errors import PageshapeError, UsageError
 
@@ -24,7 +31,14 @@ def cli() -> None:
     show_warnings()
 
 
-for _module in (crawl_commands, model_commands, search_commands, drift_commands, web_commands):
+for _module in (
+    crawl_commands,
+    storage_commands,
+    model_commands,
+    search_commands,
+    drift_commands,
+    web_commands,
+):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

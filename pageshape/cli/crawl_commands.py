@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pageshape.cli import terminal
-from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats
+from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats, workers_option
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say
 from pageshape.database import Database
@@ -20,8 +20,8 @@ _SCOPE = click.Choice(["host", "site", "web"])
 _adapt = click.option(
     "--adapt/--no-adapt", default=None, help="Let confident pages move the profiles.  [default: on]"
 )
-_workers = click.option(
-    "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes.  [default: by the cores]"
+_keep_html = click.option(
+    "--keep-html/--no-keep-html", default=None, help="Keep each page's HTML.  [default: on]"
 )
 _cluster = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to work on, or `local`.")
 _seed_file = click.option(
@@ -71,11 +71,15 @@ def init(db: Database, empty: bool) -> None:
 @click.option("--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due.")
 @click.option("--min-interval", metavar="TIME", help="Shortest time between visits.  [default: 1h]")
 @click.option("--max-interval", metavar="TIME", help="Longest time between visits.  [default: 30d]")
+@click.option(
+    "--retention", metavar="TIME", help="Delete pages and history older than this.  [default: keep]"
+)
 @click.option("--render", is_flag=True, default=None, help="Run pages' scripts in Chromium.")
 @click.option("--warc", metavar="FILE", help="Also append the responses to a WARC file.")
 @click.option("--user-agent", metavar="TEXT", help="How the crawler names itself.")
 @_adapt
-@_workers
+@_keep_html
+@workers_option
 @_cluster
 @with_database
 def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options: Any) -> None:
@@ -96,17 +100,28 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
 @_adapt
-@_workers
+@_keep_html
+@workers_option
 @_cluster
 @with_database
 def ingest(
-    db: Database, targets: tuple[str, ...], adapt: bool | None, workers: int | None, cluster: str | None
+    db: Database,
+    targets: tuple[str, ...],
+    adapt: bool | None,
+    keep_html: bool | None,
+    workers: int | None,
+    cluster: str | None,
 ) -> None:
     """Classify and store saved pages: files, folders, archives and manifests."""
     started = time.monotonic()
     with terminal.progress("Ingesting") as progress:
         summary = db.ingest(
-            *targets, adapt=adapt is not False, workers=workers, cluster=cluster, progress=progress
+            *targets,
+            adapt=adapt is not False,
+            keep_html=keep_html is not False,
+            workers=workers,
+            cluster=cluster,
+            progress=progress,
         )
     terminal.summarise(summary, started)
     sys.exit(int(_read_nothing(summary)))

@@ -188,10 +188,12 @@ def status(db: Database, form: str) -> None:
     events = count(now.open_events, "open event")
     if now.unsent_alerts:
         events += f", {count(now.unsent_alerts, 'unsent alert')}"
+    upgrades = {"outdated, for `reprocess`": now.to_reprocess, "without kept HTML": now.without_html}
     lines = {
         "Pages": f"{now.pages:,} on {count(now.sites, 'site')}",
         "Categories": tally(now.categories),
         "Not pages": tally({state: n for state, n in now.states.items() if state != "ok"}),
+        "Features": ", ".join(f"{count(pages, 'page')} {what}" for what, pages in upgrades.items() if pages),
         "Model": model,
         "Crawler": alive,
         "Frontier": f"{frontier['due']:,} due, {frontier['later']:,} later, from"

@@ -17,14 +17,6 @@ from pageshape.records import Category, Classification, Evaluation
 _METHOD = click.Choice(["default", "tfda", "papers", "structure", "content"])
 
 
-def _note_outdated(db: Database) -> None:
-    if outdated := db.status().outdated:
-        say(
-            f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or"
-            " let a crawl do it."
-        )
-
-
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[CATEGORY TARGET...]")
 @click.option("--from", "manifest", metavar="MANIFEST", help="Take pages and labels from a CSV file.")
@@ -42,7 +34,7 @@ def learn(db: Database, arguments: tuple[str, ...], manifest: str | None) -> Non
     say(f"Learned {count(summary.pages, 'page')}: {tally(summary.categories)}.")
     if summary.skipped:
         say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @click.command()
@@ -52,7 +44,7 @@ def forget(db: Database, targets: tuple[str, ...]) -> None:
     """Take labels back, leaving no trace of them in the model."""
     forgotten = db.forget(*targets)
     say(f"Forgot {count(forgotten, 'label')}.")
-    _note_outdated(db)
+    terminal.note_outdated(db)
     sys.exit(int(not forgotten))
 
 
@@ -123,7 +115,7 @@ def category() -> None:
 def rename(db: Database, old: str, new: str) -> None:
     """Give a category a new name."""
     db.rename_category(old, new)
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @category.command()
@@ -133,7 +125,7 @@ def rename(db: Database, old: str, new: str) -> None:
 def merge(db: Database, old: str, into: str) -> None:
     """Fold one category into another."""
     db.rename_category(old, into, merge=True)
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @category.command()
@@ -142,7 +134,7 @@ def merge(db: Database, old: str, into: str) -> None:
 def remove(db: Database, name: str) -> None:
     """Remove a category and its labels."""
     db.remove_category(name)
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @category.command()
@@ -174,7 +166,7 @@ def export_model(db: Database, file: str) -> None:
 def import_model(db: Database, file: str) -> None:
     """Use an exported model in place of the starter."""
     db.import_model(file)
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @model.command()
@@ -182,7 +174,7 @@ def import_model(db: Database, file: str) -> None:
 def rebuild(db: Database) -> None:
     """Build the model again from the labels."""
     db.rebuild_model()
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @model.command()
@@ -191,7 +183,7 @@ def rebuild(db: Database) -> None:
 def alpha(db: Database, value: str) -> None:
     """Pin the weight of structure from 0 to 1, or `auto` to learn it."""
     db.pin_alpha(None if value == "auto" else click.FLOAT(value))
-    _note_outdated(db)
+    terminal.note_outdated(db)
 
 
 @click.command()

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
+from pageshape.database import Database
 from pageshape.records import Summary
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -36,6 +37,10 @@ def show_warnings() -> None:
 
 def count(number: int, thing: str) -> str:
     return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
+
+
+def size(number: int) -> str:
+    return f"{number / 1e3:,.0f} kB" if number < 1e6 else f"{number / 1e6:,.1f} MB"
 
 
 def tally(counts: Mapping[str, int]) -> str:
@@ -89,3 +94,11 @@ def summarise(summary: Summary, started: float) -> None:
         if summary.waiting:
             sentences.append(f"{count(summary.waiting, 'URL')} still waiting.")
         say(" ".join([*sentences, "Run it again to go on."]))
+
+
+def note_outdated(db: Database) -> None:
+    if outdated := db.status().outdated:
+        say(
+            f"{count(outdated, 'stored page')} still to update: run `pageshape reclassify`, or"
+            " let a crawl do it."
+        )

@@ -14,6 +14,7 @@ from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
+from pageshape.outfiles import replacing
 
 _DEMO_QUERIES = (
     "looks like a newspaper",
@@ -75,7 +76,9 @@ def report(db: Database, file: Path) -> None:
 
     if file.suffix.lower() not in (".html", ".htm") and file.is_file():
         raise PageshapeError(f"{file} exists and is not an HTML file; name another")
-    file.write_text(render_report(db.path), encoding="utf-8")
+    html = render_report(db.path)
+    with replacing(file) as draft:
+        draft.write_text(html, encoding="utf-8")
     say(f"Wrote {file}.")
 
 

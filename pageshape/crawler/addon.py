@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Self
 
 from scrapy import Request, signals
@@ -21,7 +22,7 @@ from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.extraction import prepare
 from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.pipeline.writer import PageWriter
-from pageshape.store.connection import default_path
+from pageshape.store.opening import default_path
 
 _BATCH_PAGES = 50
 _BATCH_SECONDS = 2.0
@@ -38,9 +39,14 @@ class _StoringExtension:
     def __init__(self, crawler: Crawler) -> None:
         store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
         self._writer = PageWriter(
-            ModelStore(store, time.time), crawler.settings.getbool("PAGESHAPE_ADAPT", True)
+            ModelStore(store, time.time),
+            adapt=crawler.settings.getbool("PAGESHAPE_ADAPT", True),
+            keep_html=crawler.settings.getbool("PAGESHAPE_KEEP_HTML", True),
         )
-        self._alert_sender = AlertSender(store.path, time.time)
+        self._resources = ExitStack()
+        self._resources.enter_context(closing(store))
+        self._resources.enter_context(store.waiting_for_locks(threading.Event()))
+        self._resources.enter_context(closing(AlertSender(store.path, time.time)))
         self._batcher = Batcher(self._writer.write, _BATCH_PAGES, _BATCH_SECONDS)
         self._timer = LoopingCall(self._batcher.add)  # so that a batch is committed in a lull too
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -69,6 +75,6 @@ class _StoringExtension:
     def _closed(self) -> None:
         if self._timer.running:
             self._timer.stop()
-        with closing(self._writer.store), closing(self._alert_sender):
+        with self._resources:
             self._batcher.flush()
             self._writer.finish()

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from pageshape.crawler import fetching
+from pageshape.crawler.background import Background
 from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.heartbeat import Heartbeat
 from pageshape.crawler.links.discovery import Discovery
@@ -19,12 +20,13 @@ from pageshape.crawler.warc import WarcLog
 from pageshape.drift.alerts import AlertSender
 from pageshape.errors import PageshapeError
 from pageshape.interrupts import stop_on_signals
-from pageshape.pipeline import labels
 from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary
-from pageshape.store import frontier, locking
+from pageshape.store import deletion, expiry, frontier, locking
+from pageshape.store.connection import LockedError
+from pageshape.times import to_iso
 from pageshape.workers.pool import WorkerPool
 
 _BATCH_PAGES = 250
@@ -47,11 +49,19 @@ def crawl(
     with ExitStack() as stack:
         stack.enter_context(locking.sole_crawler(store))
         stop = stack.enter_context(stop_on_signals(stop))
+        stack.enter_context(store.waiting_for_locks(stop))
         pool = stack.enter_context(closing(pool or fetching.open_pool(settings)))
         warc = stack.enter_context(closing(WarcLog(settings.warc))) if settings.warc else None
-        engine = Engine(model_store, settings, pool, warc, progress)
-        stack.enter_context(closing(AlertSender(store.path, model_store.clock)))
-        return engine.run(stop)
+        summary = Summary()
+        try:
+            engine = Engine(model_store, settings, pool, warc, summary, progress)
+            stack.enter_context(closing(AlertSender(store.path, model_store.clock)))
+            engine.run(stop)
+        except LockedError:  # what could not be committed stays due
+            if not stop.is_set():
+                raise
+        summary.interrupted = stop.is_set()
+        return summary
 
 
 class Engine:
@@ -63,11 +73,18 @@ class Engine:
         settings: CrawlSettings,
         pool: WorkerPool,
         warc: WarcLog | None,
+        summary: Summary,
         progress: Progress | None,
     ) -> None:
         self._model_store, self._store, self._clock = model_store, model_store.store, model_store.clock
         self._settings, self._pool, self._warc, self._progress = settings, pool, warc, progress
-        self._writer = PageWriter(model_store, settings.adapt, settings.keep_fetches)
+        self._writer = PageWriter(
+            model_store,
+            adapt=settings.adapt,
+            keep_html=settings.keep_html,
+            keep_fetches=settings.keep_fetches,
+            summary=summary,
+        )
         self._focus = Focus(self._store, settings.focus, self._clock()) if settings.focus else None
         self._other_seeds = self._add_seeds()
         self._seeds_version = self._store.setting("seeds_version")
@@ -78,10 +95,11 @@ class Engine:
         self._discovery = Discovery(self._store, scope)
         self._outcomes = OutcomeHandler(self._writer, self._scheduler, self._discovery, settings, self._focus)
         self._heartbeat = Heartbeat(self._store, settings.watch, self._clock())
+        self._background = Background(model_store, settings)
+        self._deletions = deletion.count(self._store)
         self._open_frontier(scope)
-        model_store.sync()
 
-    def run(self, stop: threading.Event) -> Summary:
+    def run(self, stop: threading.Event) -> None:
         scheduler = self._scheduler
         task_size = 1 if self._focus else fetching.task_size(self._settings)
         max_open = _FOCUSED_REQUESTS if self._focus else self._settings.concurrency * task_size
@@ -92,17 +110,19 @@ class Engine:
                 self._pool.submit(requests)
             results = scheduler.take_refused()
             has_work = bool(results or batcher.pending)
+            has_upkeep = self._background.work(is_busy=has_work or scheduler.open > 0)
             if scheduler.is_finished and not has_work:
                 break
             if scheduler.open or not has_work:
                 now = self._clock()
-                results += self._collect(min(max(scheduler.next_moment(now) - now, 0.001), _POLL_SECONDS))
+                wait = 0.0 if has_upkeep else min(scheduler.next_moment(now) - now, _POLL_SECONDS)
+                results += self._collect(max(wait, 0.001))
             batcher.add(results)
             if self._cannot_wait(batcher):
                 batcher.flush()
         self._commit(batcher.pending + scheduler.take_refused() + self._collect(0), last=True)
-        self._writer.summary.interrupted = stop.is_set()
-        return self._writer.summary
+        if not stop.is_set():
+            self._background.finish()
 
     def _add_seeds(self) -> set[str]:
         """Returns the stored seeds that this run leaves out. A watch, or a run that names none, takes all."""
@@ -125,6 +145,10 @@ class Engine:
             if self._settings.refresh:
                 frontier.refresh(self._store, scope.roots)
             scope.note_patterns(self._store)
+            if retention := self._settings.retention:
+                now = self._clock()
+                halfway = to_iso(max(0.0, now - retention / 2))
+                expiry.make_due_in_time(self._store, scope.roots, halfway, now + self._settings.max_interval)
             frontier.make_due(self._store, self._clock())
             frontier.reopen(self._store, scope.roots)
 
@@ -148,11 +172,11 @@ class Engine:
         now, scheduler = self._clock(), self._scheduler
         if self._warc:
             self._warc.write(results)
+        self._model_store.sync()
         with self._store.transaction():
-            self._outcomes.handle(results)
-            if (version := self._store.setting("seeds_version")) != self._seeds_version:
-                self._seeds_version = version
-                scheduler.scope = self._discovery.scope = self._read_scope()
+            self._notice_seeds()
+            self._notice_deletions()
+            self._outcomes.handle(scheduler.without_cancelled(results))
             if self._settings.watch:
                 frontier.make_due(self._store, now)
             scheduler.rotate(now, self._discovery.touched)
@@ -161,10 +185,22 @@ class Engine:
                 self._writer.finish()
             if self._heartbeat.beat(self._writer.summary, now, last, self._count_waiting) and self._focus:
                 self._focus.save()
-        if not last:
-            labels.reclassify(self._model_store, limit=1)
         if self._progress:
             self._progress(self._writer.summary)
+
+    def _notice_seeds(self) -> None:
+        if (version := self._store.setting("seeds_version")) != self._seeds_version:
+            self._seeds_version = version
+            self._scheduler.scope = self._discovery.scope = self._read_scope()
+
+    def _notice_deletions(self) -> None:
+        """What is in memory, or on its way back, must not bring a deleted page into the file again."""
+        if (count := deletion.count(self._store)) != self._deletions:
+            self._deletions = count
+            self._scheduler.cancel_deleted()
+            self._discovery.clear_cache()
+            if self._focus:
+                self._focus.load()
 
     def _count_waiting(self) -> int:
         return frontier.waiting(self._store, self._scheduler.scope.roots, self._settings.depth)

@@ -47,6 +47,8 @@ class Host:
         self.queue: deque[Row] = deque()
         self.exhausted = False  # the frontier has nothing more for it
         self.leased: dict[str, Row] = {}  # sent, and not yet committed
+        self.cancelled: set[str] = set()  # of those, the ones deleted meanwhile
+        self.is_deleted = False
         self.self_redirects: dict[str, SelfRedirect] = {}
 
     @property
@@ -59,7 +61,7 @@ class Host:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.leased or self.pace.open or self.robots_redirects.next_url)
+        return bool(self.leased or self.pace.open or (self.robots_redirects.next_url and not self.is_deleted))
 
     def needs_robots(self, now: float) -> bool:
         return now - self.robots_at >= robots.LIFETIME

@@ -13,8 +13,9 @@ from pageshape.crawler.outcomes import retry
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.politeness import Host, Pace
 from pageshape.crawler.settings import CrawlSettings
+from pageshape.features import version
 from pageshape.items import PageItem, PageState
-from pageshape.store import frontier, models
+from pageshape.store import frontier, models, pages
 from pageshape.store.connection import Row, Store
 from pageshape.times import describe
 
@@ -79,6 +80,28 @@ class Scheduler:
             if result.location or result.listed is not None or is_repeated:
                 self._spend(request, -1)  # none of these is a page of the budget
 
+    def cancel_deleted(self) -> None:
+        """Forget the hosts and URLs that have left the frontier. Their ids may since name others."""
+        origins = frontier.origins(self._store, self.hosts)
+        self._left.clear()
+        for host in self.hosts.values():
+            host.is_deleted |= origins.get(host.id) != host.origin
+            entries = frontier.entry_ids(self._store, host.leased)
+            host.cancelled |= {url for url, entry in host.leased.items() if entries.get(url) != entry["id"]}
+            host.queue.clear()
+            host.exhausted = host.is_deleted
+
+    def without_cancelled(self, results: list[FetchResult]) -> list[FetchResult]:
+        wanted = []
+        for result in results:
+            host, url = self.hosts[result.request.host], result.request.url
+            if host.is_deleted or url in host.cancelled:
+                host.leased.pop(url, None)
+                host.cancelled.discard(url)
+            else:
+                wanted.append(result)
+        return wanted
+
     def may_lead_ahead(self, result: FetchResult) -> bool:
         """Whether this page's links would go to the front of the queue, and so should not wait."""
         host = self.hosts[result.request.host]
@@ -94,7 +117,7 @@ class Scheduler:
         """Let go of hosts with nothing to do soon, and take on waiting ones. Needs a transaction."""
         watch, crowded = self._settings.watch, len(self.hosts) >= _WINDOW
         for host in list(self.hosts.values()):
-            if host.id in touched or watch:
+            if (host.id in touched or watch) and not host.is_deleted:
                 host.exhausted = False
                 host.queue.clear()  # better URLs may have come in
             if not host.is_busy and self._release(host, now, crowded):
@@ -109,6 +132,8 @@ class Scheduler:
 
     def _release(self, host: Host, now: float, crowded: bool) -> bool:
         """Whether an idle host leaves the window: for good, for this run, or until its turn."""
+        if host.is_deleted:
+            return True
         if host.root not in self.scope.roots or not self._fill(host):
             frontier.update_host(self._store, host.id, {"pending": 0})
             return True
@@ -207,5 +232,9 @@ class Scheduler:
 
     def _needs_body(self, url: str) -> bool:
         """Whether "not modified" would be no answer."""
-        label = models.label_of(self._store, url)
-        return self._settings.render or bool(label and label["lacks_html"])
+        label, page = models.label_of(self._store, url), pages.find(self._store, url)
+        if self._settings.render or (label and label["lacks_html"]):
+            return True
+        if page is None or page["html"]:
+            return False
+        return self._settings.keep_html or page["features_version"] < version.VERSION

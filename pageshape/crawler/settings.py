@@ -86,6 +86,8 @@ class CrawlSettings:
     min_interval: Duration = HOUR
     max_interval: Duration = 30 * DAY
     keep_fetches: Annotated[int, Field(strict=True, ge=10, lt=2**53)] = 50
+    keep_html: StrictBool = True
+    retention: Duration | None = None
     adapt: StrictBool = True
     render: StrictBool = False
     warc: Text | None = None
@@ -146,6 +148,12 @@ def _with_consistent_intervals(settings: CrawlSettings, given: Mapping[str, Any]
     shortest, longest = settings.min_interval, settings.max_interval
     if "max_interval" not in given:
         longest = max(longest, shortest)
+    if settings.retention is not None:  # a page that is still there must be seen again before it expires
+        limit = settings.retention / 2
+        for name in ("min_interval", "max_interval"):
+            if name in given and getattr(settings, name) > limit:
+                raise UsageError(f"{name} is over half of retention, so pages would expire between visits")
+        longest = min(longest, limit)
     if "min_interval" not in given:
         shortest = min(shortest, longest)
     if shortest > longest:

@@ -12,7 +12,7 @@ from typing import Any, Self
 from pageshape.database import Database
 from pageshape.demo import sites
 from pageshape.errors import PageshapeError
-from pageshape.store.connection import Store, exists
+from pageshape.store.opening import exists, open_store
 
 
 class SampleWeb:
@@ -66,7 +66,7 @@ def demo_database(wanted: Database) -> Iterator[Database]:
         path.unlink(missing_ok=True)
         with Database(path) as db:
             db.init()
-            with closing(Store.open(path)) as store:
+            with closing(open_store(path)) as store:
                 store.set_setting("demo", [len(sites.ALL)] * 2)
             yield db
             return
@@ -75,7 +75,7 @@ def demo_database(wanted: Database) -> Iterator[Database]:
 
 def _is_disposable(path: Path) -> bool:
     """Whether it holds nothing, or only the demo's own sites and seeds."""
-    with Database(path) as db, closing(Store.open(path)) as store:
+    with Database(path) as db, closing(open_store(path)) as store:
         now = db.status()
         untaught = now.model_version == 1 and not db.receivers()
         return untaught and [now.sites, now.frontier["seeds"]] in ([0, 0], store.setting("demo"))

@@ -8,6 +8,7 @@ from functools import cache
 from pageshape.records import Event
 from pageshape.registry import declared_in
 from pageshape.store.connection import Row, Store
+from pageshape.store.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class Detector:
 
     def accept(self, event: Event) -> None:
         """The user takes this event, which may be another detector's, as the new normal."""
+
+    def forget(self, deleted: Selection) -> None:
+        """These pages are about to be deleted. An event or state that still names one afterwards goes whole."""
 
 
 @cache

@@ -12,7 +12,7 @@ PERIOD = 30 * DAY
 PAGES_PER_SITE = 20  # in the sample, each period
 _PERIODS_KEPT = 24
 _RECENT_FETCHES = 24  # read for a page that is seen again
-_REMEMBERED = 10_000  # pages or sites
+_REMEMBERED = 10_000  # sites
 
 
 class Monitor:
@@ -37,18 +37,13 @@ class Monitor:
         sample = self._sample(page, site, moment) if is_latest else None
         for detector in self._detectors:
             detector.update(Fetch(page, site, moment, is_revisit, sample))
-        if len(self._out_of_order) > _REMEMBERED:
-            self._review_out_of_order()
 
     def flush(self) -> None:
-        self._review_out_of_order()
-        for detector in self._detectors:
-            detector.flush()
-
-    def _review_out_of_order(self) -> None:
         for page in self._out_of_order:
             self._review(page, None)
         self._out_of_order.clear()
+        for detector in self._detectors:
+            detector.flush()
 
     def _review(self, page: int, limit: int | None) -> None:
         if row := pages.by_ids(self._store, [page]).get(page):

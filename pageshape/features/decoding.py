@@ -50,6 +50,10 @@ def gunzip(body: bytes) -> bytes:
     return body
 
 
+def to_text(body: bytes, content_type: str) -> str:
+    return html_to_unicode(content_type or None, body)[1]
+
+
 def decode(body: bytes, content_type: str = "") -> bytes:
     """To UTF-8, as a browser would. Raises `NotAPageError` for what is not HTML."""
     if not is_html_type(content_type):
@@ -57,7 +61,7 @@ def decode(body: bytes, content_type: str = "") -> bytes:
     body = gunzip(body)
     if not body or body.isspace():
         raise NotAPageError(PageState.EMPTY, "empty")
-    text = html_to_unicode(content_type or None, body)[1]
+    text = to_text(body, content_type)
     start = text[:1024]
     is_noisy = len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start)
     if is_noisy or body.startswith(_SIGNATURES):

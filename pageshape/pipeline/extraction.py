@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import zlib
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -134,12 +133,3 @@ def _packed(item: PageItem, features: PageFeatures) -> PageItem:
 def _with_html(item: PageItem, body: bytes) -> PageItem:
     checksum = int.from_bytes(hashlib.blake2b(body, digest_size=7).digest())
     return replace(item, html=compression.compress(body), checksum=checksum)
-
-
-def label_html(item: PageItem) -> bytes:
-    """The page as a label keeps it: UTF-8, compressed on its own."""
-    return zlib.compress(decode(compression.decompress(item.html), item.content_type))
-
-
-def from_html(url: str, html: bytes) -> PageFeatures | None:
-    return extract(zlib.decompress(html), url, "text/html; charset=utf-8", index=False).features

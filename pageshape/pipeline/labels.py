@@ -1,29 +1,26 @@
-"""Changing the model on the user's word, and bringing stored pages up to date with it."""
+"""Adding, changing and taking back the user's labels."""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.classifier import serialization
-from pageshape.classifier.vectors import to_example
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.features.page import PageFeatures
 from pageshape.items import PageItem
-from pageshape.pipeline.extraction import label_html
-from pageshape.pipeline.model_store import FEW_LABELS, ModelStore
+from pageshape.pipeline import base_model, label_pages, reclassification
+from pageshape.pipeline.label_pages import Label
+from pageshape.pipeline.model_store import FEW_LABELS, Draft, ModelStore, build
 from pageshape.readers.files import load
 from pageshape.records import Summary
-from pageshape.store import models, observations, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store import models, pages
+from pageshape.store.connection import Store
 from pageshape.times import to_iso
 
 log = logging.getLogger("pageshape")
-_BATCH = 200
 
 
 def category_name(text: str) -> str:
@@ -78,119 +75,38 @@ def labelled_urls(store: Store, items: Iterable[PageItem]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def teach(model_store: ModelStore, items: Sequence[PageItem], forgotten: Sequence[str] = ()) -> None:
-    """Add, change and take back labels. The model is built first, so a crawl is not held up."""
+def teach(model_store: ModelStore, items: Sequence[PageItem], forgotten: Collection[str] = ()) -> None:
+    """Give each item's page its `label`, and take back the labels of the `forgotten` URLs."""
     store = model_store.store
-    new = {item.url: (item.example, item.label) for item in items if item.example}
-    while True:
-        model = model_store.sync()
-        version, model_store.version = model_store.version, 0  # `model` is about to differ from the saved one
+    new = {item.url: Label(item.example, item.label) for item in items if item.example}
+
+    def draft() -> Draft:
         only_adds = not forgotten and not any(models.label_of(store, url) for url in new)
-        if only_adds and len(new) <= FEW_LABELS // 10 and models.count_labels(store) > FEW_LABELS:
-            for example, category in new.values():
-                model.learn_one(example, category)
-                model.fit_until_correct(example, category)
-        else:
-            kept = {u: v for u, v in model_store.labelled().items() if u not in new and u not in forgotten}
-            model = model_store.build((kept | new).values())
-        with store.transaction():
-            if models.version(store) != version:
-                continue
-            for url in forgotten:
-                models.delete_label(store, url)
-            for item in items:
-                now, html = to_iso(model_store.clock()), label_html(item) if item.html else None
-                models.save_label(store, item.url, item.label, now, item.digest, item.packed_features, html)
-            model_store.publish(model)
-            _reassign(model_store, [row for url in (*new, *forgotten) if (row := pages.final(store, url))])
-            return
+        if not only_adds or len(new) > FEW_LABELS // 10 or models.count_labels(store) <= FEW_LABELS:
+            return build(base_model.current(store), without(store, {*new, *forgotten}) | new)
+        model = model_store.sync()  # a few more among many are not worth a rebuild
+        model_store.version = None  # it is about to differ from the saved one
+        for label in new.values():
+            model.learn_one(label.example, label.category)
+            model.fit_until_correct(label.example, label.category)
+        return Draft(model, new)
+
+    def save_labels() -> None:
+        for url in forgotten:
+            models.delete_label(store, url)
+        for item in items:
+            label_pages.save(store, item, to_iso(model_store.clock()))
+
+    def update_their_pages() -> None:
+        model_store.drop_ended_categories()
+        reclassification.reassign(
+            model_store, [row for url in (*new, *forgotten) if (row := pages.final(store, url))]
+        )
+
+    model_store.sync()  # after an upgrade, the starter may have other categories
+    model_store.publish(draft, save_labels, update_their_pages)
 
 
-def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = False) -> None:
-    """Rename a category, merge it into another, or with None remove it and its labels."""
-    store = model_store.store
-    with store.transaction():
-        model_store.sync()
-        known = models.names(store)
-        for name in (old, *([new] if merge and new else [])):
-            if name not in known:
-                raise PageshapeError(f"no category named {name!r}; there are: {', '.join(known)}")
-        if old == new or (new in known and not merge):
-            raise PageshapeError(f"{new!r} exists already; to join two categories, merge them")
-        base, adapted = model_store.base(), dict(model_store.model.state.adapted)
-        if old in base.categories:
-            base.rename_category(old, new)
-            models.save(store, "base", serialization.dump(base))
-        models.rename(store, old, new)
-        observations.rename_category(store, old, new)
-        model_store.publish(model_store.build(model_store.labelled().values(), base))
-        if new and old in adapted:
-            model_store.set_adapted(new, adapted[new] + adapted[old] if new in adapted else adapted[old])
-
-
-def rebuild(model_store: ModelStore, base: bytes | None = None) -> None:
-    """Build the model again from the labels' HTML, on a new base model if one is given."""
-    with model_store.store.transaction():
-        if base is not None:
-            models.save(model_store.store, "base", base)
-        model_store.publish(model_store.build(model_store.labelled(fresh=True).values()))
-
-
-def pin_alpha(model_store: ModelStore, alpha: float | None) -> None:
-    if alpha is not None and not 0 <= alpha <= 1:
-        raise UsageError(f"alpha must be between 0 and 1, not {alpha}")
-    with model_store.store.transaction():
-        model_store.store.set_setting("alpha", alpha)
-        models.next_version(model_store.store)
-
-
-def reclassify(
-    model_store: ModelStore, limit: int | None = None, progress: Callable[[int], None] | None = None
-) -> int:
-    """Classify again, from stored features, the pages that an older model assigned."""
-    done = 0
-    while limit is None or done < limit:
-        if not pages.outdated(model_store.store, models.version(model_store.store), 1):
-            break
-        with model_store.store.transaction():
-            model_store.sync()
-            rows = pages.outdated(model_store.store, model_store.version, _BATCH)
-            _reassign(model_store, rows)
-        done += len(rows)
-        if progress:
-            progress(done)
-    return done
-
-
-def _reassign(model_store: ModelStore, rows: Sequence[Row]) -> None:
-    store = model_store.store
-    before = {row["id"]: row for row in rows if row["state"] == "ok"}
-    for stored in list(pages.features(store, before)):
-        label = models.label_of(store, stored["url"])
-        try:
-            example = to_example(PageFeatures.from_bytes(stored["url"], stored["data"]))
-            assignment = model_store.assign(example, label["category"] if label else None)
-        except ValueError:
-            log.warning("%s: its stored features are damaged; fetch it again", stored["url"])
-            assignment = pages.Assignment(model_version=model_store.version)
-        pages.assign(store, stored["id"], assignment)
-        observations.relabel(store, before[stored["id"]], assignment)
-
-
-def export_model(model_store: ModelStore, path: Path) -> None:
-    if path.exists() and not serialization.is_model_file(path):
-        raise PageshapeError(f"{path} exists and is not a model; name another file")
-    try:
-        path.write_bytes(serialization.dump(model_store.sync()))
-    except OSError as error:
-        raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
-
-
-def read_model(path: Path) -> bytes:
-    try:
-        serialization.load(data := path.read_bytes())
-    except OSError as error:
-        raise PageshapeError(f"cannot read {path}: {error.strerror}") from None
-    except serialization.DamagedModelError as error:
-        raise PageshapeError(f"{path}: {error}") from None
-    return data
+def without(store: Store, left_out: Collection[str]) -> dict[str, Label]:
+    """The stored labels, but for those of these URLs."""
+    return {url: label for url, label in label_pages.read_all(store).items() if url not in left_out}

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from pageshape.classifier.vectors import to_example
+from pageshape.features import version
 from pageshape.features.page import PageFeatures
 from pageshape.features.text import SearchText
 from pageshape.items import PageItem, PageState
-from pageshape.pipeline.extraction import Purpose
-from pageshape.store import pages
-from pageshape.store.connection import Store
+from pageshape.pipeline.extraction import Purpose, prepare
+from pageshape.store import kept_html, pages
+from pageshape.store.connection import Row, Store
 
 
 def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
@@ -32,10 +34,16 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
     )
     if item.state is not PageState.OK:
         return item
-    packed = pages.packed_features(store, row["id"])
-    try:
+    packed, features = pages.packed_features(store, row["id"]), None
+    with suppress(ValueError):
         features = PageFeatures.from_bytes(item.url, packed)
-    except ValueError:
+    is_current = features is not None and features.version >= version.VERSION
+    if row["html"] and (purpose is Purpose.STORE or not is_current):
+        with suppress(ValueError):
+            fresh = prepare(with_kept_html(store, row), purpose)
+            if fresh.state is PageState.OK:
+                return replace(fresh, is_stored=True, links=())
+    if features is None:
         return None
     item = replace(item, example=to_example(features))
     if purpose is Purpose.COMPARE:
@@ -43,3 +51,18 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
     if purpose is Purpose.STORE:
         return replace(item, packed_features=packed)
     return item
+
+
+def with_kept_html(store: Store, row: Row) -> PageItem:
+    """An item that is ready to be read. Raises ValueError if the page's HTML is damaged or gone."""
+    if (kept := kept_html.read(store, row["html"])) is None:
+        raise ValueError("no HTML is kept")
+    return PageItem(
+        row["url"],
+        given_site=row["site"],
+        status=row["status"],
+        copy_id=str(row["html"]),
+        truncated=bool(row["truncated"]),
+        body=kept.body,
+        content_type=kept.content_type,
+    )

@@ -1,179 +1,235 @@
-"""Classify a batch of captures, learn from them, and store them."""
+"""Classifying a batch of items, learning from them, and storing them with their history."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import astuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from pageshape import urls
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.items import PageItem, PageState
-from pageshape.pipeline.extraction import label_html
+from pageshape.pipeline import adaptation, html_versions, label_pages
 from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline.page_rows import PageRows
 from pageshape.records import Summary
 from pageshape.similarity import layout
-from pageshape.store import events, models, pages, templates
+from pageshape.store import events, kept_html, models, pages
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
-from pageshape.templates.signatures import nearest_template, template_key
 from pageshape.times import to_iso
 
-KEEP_FETCHES = 50
-_WORTH_A_SKETCH = 0.1  # layout distance between two items
+_MOVED = 0.1  # layout distance between two fetches, from which a detector may want the earlier one
+_MAX_OUT_OF_ORDER = 10_000  # pages that wait for a pause in the stream
 
 Progress = Callable[[Summary], None]
 
 
 class PageWriter:
-    """The one writer. The caller's transaction makes a batch all or nothing."""
+    """The one writer. A batch is all or nothing, and joins the caller's transaction if there is one."""
 
     def __init__(
         self,
         model_store: ModelStore,
+        *,
         adapt: bool = True,
-        keep_fetches: int = KEEP_FETCHES,
+        keep_html: bool = True,
+        keep_fetches: int = 50,
         summary: Summary | None = None,
     ) -> None:
-        self.model_store = model_store
         self.store, self.clock = model_store.store, model_store.clock
         self.summary = summary or Summary()
-        self._adapt = adapt
-        self._keep = keep_fetches
-        self._monitor = Monitor(model_store.store)
-        self._texts: dict[int, Sequence[str]] = {}
+        self._model_store = model_store
+        self._adapt, self._keep_html, self._keep_fetches = adapt, keep_html, keep_fetches
+        self._monitor = Monitor(self.store)
+        self._rows = PageRows(model_store)
+        self._out_of_order: set[int] = set()  # pages whose HTML is all kept until the detectors have seen it
 
     def write(self, items: Sequence[PageItem]) -> list[bool]:
-        """Store these, and say of each whether it differs from the page's previous item."""
+        """Store these, and say of each whether it differs from the page's previous fetch."""
         if not items:
             return []
-        with self.store.transaction():
-            self.model_store.sync()
-            self._texts, last_event = {}, events.last_id(self.store)
-            changed = [self._record(item) for item in items]
-            pages.save_texts(self.store, self._texts)
-            self.model_store.save_profiles(items[-1].fetched_at or self.model_store.clock())
-            self.summary.events += events.last_id(self.store) - last_event
+        if not self.store.in_transaction:
+            self._model_store.sync()
+        with self._counting_events():
+            self._model_store.sync()
+            self._rows = PageRows(self._model_store)
+            changed = [self._write(item) for item in items]
+            self._rows.flush()
+            self._model_store.save_profiles(items[-1].fetched_at or self.clock())
+        if len(self._out_of_order) > _MAX_OUT_OF_ORDER:
+            self.finish()
         return changed
 
     def finish(self) -> None:
         """Run the drift checks that wait for a pause in the stream."""
-        with self.store.transaction():
-            last_event = events.last_id(self.store)
+        with self._counting_events():
             self._monitor.flush()
-            self.summary.events += events.last_id(self.store) - last_event
+            for page in self._out_of_order:
+                html_versions.prune(self.store, page, 2 if self._has_just_moved(page) else 1)
+            self._out_of_order.clear()
 
-    def _record(self, item: PageItem) -> bool:
-        store = self.store
-        moment = self.model_store.clock() if item.fetched_at is None else item.fetched_at
-        at, old = to_iso(moment), pages.find(store, item.url)
-        if item.state == PageState.NOT_MODIFIED and old is None:
+    @contextmanager
+    def _counting_events(self) -> Iterator[None]:
+        with self.store.transaction():
+            before = events.last_id(self.store)
+            yield
+            self.summary.events += events.last_id(self.store) - before
+
+    def _write(self, item: PageItem) -> bool:
+        moment = self.clock() if item.fetched_at is None else item.fetched_at
+        old = pages.find(self.store, item.url)
+        if old is None and item.state is PageState.NOT_MODIFIED:
             item.failed(PageState.ERROR, "HTTP 304, with no earlier copy").report_skipped(self.summary)
             return False
-        origin = _origin(item)
-        same = old is not None and (
-            item.state == PageState.NOT_MODIFIED
-            or (old["state"], old["digest"], old["detail"]) == (item.state, item.digest, item.detail)
+        is_late = old is not None and item.fetched_at is not None and to_iso(moment) < old["fetched_at"]
+        is_same = old is not None and self._is_same(old, item)
+        is_known = (
+            old is not None
+            and bool(item.copy_id)
+            and pages.has_capture(self.store, old["id"], _copy_key(item))
         )
-        repeated = old is not None and origin is not None and (
-            (same and item.fetched_at is None) or pages.has_capture(store, old["id"], origin)
-        )  # fmt: skip
-        self._count(item, same or repeated)
-        label = models.label_of(store, item.url)
-        if label and label["lacks_html"] and item.html and item.digest == label["digest"]:
-            models.attach_html(store, label["url"], label_html(item))
-        if repeated:
+        self._count(item, is_news=not (is_same or is_known))
+        if (is_same or not is_late) and (label := models.label_of(self.store, item.url)):
+            label_pages.upgrade(self.store, label, item)
+
+        is_same_file = is_same and bool(item.copy_id) and item.fetched_at is None
+        if old is not None and (is_known or is_same_file):  # it adds nothing to the history
+            if is_same:
+                is_newest = not is_late and not (is_known and item.fetched_at is None)
+                self._renew(
+                    old, item, pages.captures(self.store, old["id"], 1)[0]["id"], old["fetched_at"], is_newest
+                )
             return False
 
         self._monitor.before_update(item.site, moment)
-        late = old is not None and item.fetched_at is not None and at < old["fetched_at"]
-        if old is not None and same and not late:
-            page, kept = old["id"], ("state", "detail", "category", "confidence", "model_version")
-            values = {name: old[name] for name in kept} | {"changed": False}
-            pages.touch(store, page, at)
+        has_moved = False
+        if old is not None and is_late:
+            page = self._write_late(old, item, moment, is_same)
+        elif old is not None and is_same:
+            page = self._write_unchanged(old, item, moment)
         else:
-            assignment = self._classify(item, label, moment, counted=not same)
-            values = _history(item, assignment, late)
-            if old is not None and late:  # it joins the history, and the page stays as it is
-                pages.seen_earlier(store, page := old["id"], at)
-            else:
-                page = self._save(item, at, old, assignment)
-        values |= {"page": page, "fetched_at": at, "status": item.status, "origin": origin}
-        pages.add_capture(store, values)
-        if old is not None and origin is None:
-            pages.prune_captures(store, page, self._keep)
-        self._monitor.update(page, item.site, moment, is_revisit=old is not None, is_latest=not late)
-        return not same
+            has_moved = old is not None and self._retire_layout(old, item)
+            page = self._write_changed(item, moment, is_new=old is None)
+        if old is not None and not item.copy_id:
+            pages.prune_captures(self.store, page, self._keep_fetches)
+        self._monitor.update(page, item.site, moment, is_revisit=old is not None, is_latest=not is_late)
+        if old is not None and page not in self._out_of_order:
+            # A redesign is confirmed by the next real page, and until then may need the old HTML.
+            is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
+            html_versions.prune(self.store, page, 1 if is_real and not has_moved else 2)
+        return not is_same
 
-    def _classify(self, item: PageItem, label: Row | None, moment: float, counted: bool) -> Assignment:
-        if item.example is None:
-            return Assignment()
-        assignment = self.model_store.assign(item.example, label["category"] if label else None)
-        if self._adapt:
-            self.model_store.adapt(item.example, assignment, item.site, moment, item.digest)
-        if counted and (name := assignment.category):
-            self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
-        return assignment
+    def _is_same(self, old: Row, item: PageItem) -> bool:
+        """The same bytes are the same page, even if this release reads them otherwise."""
+        if item.state is PageState.NOT_MODIFIED:
+            return True
+        if (old["state"], old["digest"], old["detail"]) == (item.state, item.digest, item.detail):
+            return True
+        return bool(item.html) and item.checksum == kept_html.checksum(self.store, old["html"])
 
-    def _count(self, item: PageItem, known: bool) -> None:
-        if item.state not in ("ok", PageState.NOT_MODIFIED):
+    def _count(self, item: PageItem, is_news: bool) -> None:
+        if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
             item.report_skipped(self.summary)
-        elif known:
-            self.summary.unchanged += 1
-        else:
+        elif is_news:
             self.summary.pages += 1
+        else:
+            self.summary.unchanged += 1
 
-    def _save(self, item: PageItem, at: str, old: Row | None, assignment: Assignment) -> int:
-        url = item.url
-        values: dict[str, object] = {
-            "canonical": urls.other_spelling(url) if item.copy_id else None,
-            "site": item.site,
-            "is_entry": urls.is_web(url) and urls.is_entry(url),
-            "status": item.status,
-            "redirect": item.redirect or None,
-            **{k: getattr(item, k) for k in ("state", "detail", "title", "truncated", "digest", "wording")},
-        }
-        if item.text is None:
-            return pages.save(self.store, url, at, values, assignment)
-        if old is not None:
-            self._retire_layout(old, item)
-        values |= item.traits
-        values |= {"language": item.language or None, "template": self._template(item.site, item)}
-        page = pages.save(self.store, url, at, values, assignment)
-        pages.save_shape(
-            self.store, page, item.packed_features, item.tag_counts, item.layout, item.layout_signature
-        )
-        self._texts[page] = (item.title, *astuple(item.text))
+    def _write_changed(self, item: PageItem, moment: float, is_new: bool) -> int:
+        at, assignment = to_iso(moment), self._rows.classify(item)
+        page = self._rows.save(item, at, assignment)
+        self._learn(page, item, assignment, moment, is_news=True)
+        values = _history(item, assignment) | {"layout": pages.CURRENT_LAYOUT if item.layout else None}
+        capture = self._add_capture(page, item, at, values)
+        if item.html and self._keep_html:
+            pages.set_html(self.store, page, kept_html.add(self.store, page, capture, at, item))
+        elif item.html and not is_new:
+            html_versions.discard(self.store, page)
         return page
 
-    def _retire_layout(self, old: Row, item: PageItem) -> None:
-        """Move the old layout to the history; if it differs much, with its skeleton, to draw."""
-        if (before := pages.layouts(self.store, [old["id"]]).get(old["id"])) is None:
+    def _write_unchanged(self, old: Row, item: PageItem, moment: float) -> int:
+        page, at = int(old["id"]), to_iso(moment)
+        values = {name: old[name] for name in ("state", "detail", "category", "confidence", "model_version")}
+        capture = self._add_capture(page, item, at, values | {"changed": False})
+        pages.touch(self.store, page, at)
+        self._renew(old, item, capture, at, is_newest=True)
+        return page
+
+    def _write_late(self, old: Row, item: PageItem, moment: float, is_same: bool) -> int:
+        """It joins the history, and the page stays as it is."""
+        page, at, assignment = int(old["id"]), to_iso(moment), self._rows.classify(item)
+        self._learn(page, item, assignment, moment, is_news=not is_same)
+        sketch = _sketch(item.url, item.packed_features) if item.layout else None
+        capture = self._add_capture(
+            page, item, at, _history(item, assignment) | {"layout": item.layout or None, "sketch": sketch}
+        )
+        pages.seen_earlier(self.store, page, at)
+        if item.html and self._keep_html:
+            kept_html.add(self.store, page, capture, at, item)
+        self._out_of_order.add(page)
+        return page
+
+    def _renew(self, old: Row, item: PageItem, capture: int, at: str, is_newest: bool) -> None:
+        """The page has not changed, but its HTML may be missing or differ in markup, or its features be outdated."""
+        if not item.html:
             return
-        sketch = None
-        if layout.distance(*map(layout.from_bytes, (before, item.layout))) > _WORTH_A_SKETCH:
-            sketch = _sketch(old["url"], next(pages.features(self.store, [old["id"]]))["data"])
+        kept = kept_html.checksum(self.store, old["html"])
+        is_other_html = kept != item.checksum
+        if is_other_html and kept is not None and not is_newest:
+            return
+        is_current = self._rows.has_features_of(old, item)
+        if not is_current:
+            self._rows.refresh(old, item)
+        if is_other_html and self._keep_html:
+            pages.set_html(self.store, old["id"], kept_html.add(self.store, old["id"], capture, at, item))
+            if (
+                at == old["fetched_at"] and kept is not None
+            ):  # it is the same fetch, so it takes that one's place
+                kept_html.remove_unpinned(self.store, [old["html"]])
+        elif is_other_html and not is_current:
+            html_versions.discard(self.store, old["id"])
+
+    def _learn(self, page: int, item: PageItem, assignment: Assignment, moment: float, is_news: bool) -> None:
+        if self._adapt:
+            adaptation.adapt(self._model_store, page, item, assignment, moment)
+        if is_news and (name := assignment.category):
+            self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
+
+    def _add_capture(self, page: int, item: PageItem, at: str, values: dict[str, Any]) -> int:
+        origin = _copy_key(item) if item.copy_id else None
+        return pages.add_capture(
+            self.store, values | {"page": page, "fetched_at": at, "status": item.status, "origin": origin}
+        )
+
+    def _retire_layout(self, old: Row, item: PageItem) -> bool:
+        """Move the old layout to the history; if it differs much, with its skeleton to draw. Says whether so."""
+        before = pages.layouts(self.store, [old["id"]]).get(old["id"])
+        if before is None or not item.layout:
+            return False
+        has_moved = _moved(before, item.layout)
+        sketch = _sketch(old["url"], pages.packed_features(self.store, old["id"])) if has_moved else None
         pages.retire_layout(self.store, old["id"], before, sketch)
+        return has_moved
 
-    def _template(self, site: str, item: PageItem) -> int:
-        key = template_key(item.template)
-        known = templates.signatures(self.store, site, key)
-        place = nearest_template(item.template, list(known.values()))
-        if place is None:
-            return templates.add(self.store, site, key, item.template)
-        return list(known)[place]
+    def _has_just_moved(self, page: int) -> bool:
+        real = [fetch for fetch in pages.captures(self.store, page) if fetch["state"] == PageState.OK]
+        layouts = [fetch["layout"] for fetch in real if fetch["layout"]]
+        return len(layouts) > 1 and bool(real[-1]["layout"]) and _moved(*layouts[-2:])
 
 
-def _history(item: PageItem, assignment: Assignment, late: bool) -> dict[str, Any]:
-    """The history row of a capture that is not a plain repeat of the one before."""
+def _moved(before: bytes, after: bytes) -> bool:
+    return layout.distance(layout.from_bytes(before), layout.from_bytes(after)) > _MOVED
+
+
+def _history(item: PageItem, assignment: Assignment) -> dict[str, Any]:
+    """The history row of a fetch that is not a plain repeat of the one before."""
+    is_repeat = item.state is PageState.NOT_MODIFIED
     return {
-        "state": "ok" if item.state == PageState.NOT_MODIFIED else item.state,
+        "state": PageState.OK if is_repeat else item.state,
         "detail": item.detail,
-        "changed": item.state != PageState.NOT_MODIFIED,
-        "layout": (item.layout if late else pages.CURRENT_LAYOUT) if item.layout else None,
-        "sketch": _sketch(item.url, item.packed_features) if item.layout and late else None,
+        "changed": not is_repeat,
         **{name: getattr(assignment, name) for name in ("category", "confidence", "model_version")},
     }
 
@@ -185,9 +241,7 @@ def _sketch(url: str, features: bytes) -> bytes | None:
         return None
 
 
-def _origin(item: PageItem) -> int | None:
+def _copy_key(item: PageItem) -> int:
     """Identifies a saved copy, so that ingesting it again changes nothing."""
-    if not item.copy_id:
-        return None
     text = f"{item.copy_id if item.fetched_at is None else item.fetched_at} {item.state} {item.digest}"
     return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=7).digest())

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pageshape import urls
-from pageshape.errors import InputError
+from pageshape.errors import InputError, UsageError
 from pageshape.items import PageItem, missing
 from pageshape.readers import folders
+from pageshape.readers.files import load
 from pageshape.readers.reader import CollectionReader, collection_readers, page_readers
 
 Target = str | os.PathLike[str]
@@ -29,6 +30,19 @@ def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[PageIte
             yield PageItem(url, target)
         else:
             yield missing(target, "not an http(s) URL" if has_scheme else "no such file or folder")
+
+
+def url_of(target: Target) -> str:
+    """The URL that one page is stored under. A file may name its own, or be gone."""
+    text = os.fspath(target)
+    if "://" in text[:10]:
+        return urls.as_written(text) or text
+    if os.path.isfile(text):
+        return load(folders.file_item(Path(text))).url
+    if os.path.isdir(text) and not _as_url(text):
+        raise UsageError(f"{text} is a folder; name a page by its URL or its file")
+    is_file_name = _FILE_NAME.search(text.partition("/")[0])
+    return (None if is_file_name else urls.from_user(text)) or Path(os.path.abspath(text)).as_uri()
 
 
 def _as_url(target: str) -> str | None:

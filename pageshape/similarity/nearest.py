@@ -28,6 +28,7 @@ _EXACT_LAYOUTS = 5000  # signatures narrow larger databases down to this many
 _EXACT_CONTENTS = 1500  # the full-text index does the same for words
 _COSTLY = {"tree": 20, "grid": 300}  # so these rank only the nearest by layout
 _TELLING_WORDS = 60
+_NO_PAGE = 999  # more bits than a signature has
 
 
 def layout_candidates(store: Store, shingles: Array, count: int) -> list[int]:
@@ -36,11 +37,13 @@ def layout_candidates(store: Store, shingles: Array, count: int) -> list[int]:
     if last <= count:
         return list(range(1, last + 1))
     wanted = np.frombuffer(layout.signature(shingles), np.uint64)
-    differing = np.full(last + pages.BLOCK_PAGES, 999, np.uint16)
+    differing = np.full(last + pages.BLOCK_PAGES, _NO_PAGE, np.uint16)
     for block, bits in pages.signature_blocks(store):
-        words = np.bitwise_count(np.frombuffer(bits, np.uint64).reshape(-1, len(wanted)) ^ wanted)
+        signatures = np.frombuffer(bits, np.uint64).reshape(-1, len(wanted))
+        words = np.bitwise_count(signatures ^ wanted)
         place = differing[block * pages.BLOCK_PAGES :][: pages.BLOCK_PAGES]
         place[:] = sum(words.T.astype(np.uint16))[: len(place)]  # type: ignore[index]
+        place[signatures[: len(place), 0] == 0] = _NO_PAGE
     return sorted(np.argpartition(differing[: last + 1], count)[:count].tolist())
 
 

@@ -1,15 +1,32 @@
-"""How HTML is compressed, on its way to the store and in it."""
+"""Zstandard for HTML: alone on its way to the store, and there with a dictionary of its site's pages."""
 
 from __future__ import annotations
 
 import zstandard
 
 _LEVEL = 6
+_DICTIONARY_LEVEL = 3  # lower, because it is the one writer that spends this time
 
 
-def compress(body: bytes) -> bytes:
-    return zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(body)
+class Dictionary:
+    """Sample pages as they are. What another page shares with them costs it a few bytes."""
+
+    def __init__(self, samples: bytes) -> None:
+        self.prepared = zstandard.ZstdCompressionDict(samples, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+        self.prepared.precompute_compress(level=_DICTIONARY_LEVEL)
 
 
-def decompress(data: bytes) -> bytes:
-    return zstandard.ZstdDecompressor().decompress(data)
+def compress(body: bytes, dictionary: Dictionary | None = None) -> bytes:
+    if dictionary is None:
+        return zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(body)
+    return zstandard.ZstdCompressor(_DICTIONARY_LEVEL, dictionary.prepared, write_checksum=True).compress(
+        body
+    )
+
+
+def decompress(data: bytes, dictionary: Dictionary | None = None) -> bytes:
+    """Raises ValueError if the data is damaged."""
+    try:
+        return zstandard.ZstdDecompressor(dictionary.prepared if dictionary else None).decompress(data)
+    except (zstandard.ZstdError, TypeError) as error:
+        raise ValueError(str(error)) from None

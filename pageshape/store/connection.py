@@ -1,104 +1,91 @@
-"""Opening, creating and refusing database files; transactions; errors in plain words."""
+"""A connection: statements, transactions, and errors in plain words."""
 
 from __future__ import annotations
 
 import json
-import os
+import logging
 import sqlite3
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlite_utils
 
 from pageshape.errors import PageshapeError
-from pageshape.store import schema
+
+log = logging.getLogger("pageshape")
 
 Values = Sequence[Any] | Mapping[str, Any]
 Row = sqlite3.Row
 BUSY_SECONDS = 30.0
+_TURN_MILLISECONDS = 250
+_QUIET_WAIT_SECONDS = 5.0
 _ADVICE = {
     "SQLITE_BUSY": "is locked by another program. Close that and run this again; nothing was lost",
     "SQLITE_FULL": "cannot grow: the disk is full. Free some space and run this again to resume",
     "SQLITE_IOERR": "could not be written or read: the disk may be full. Run this again to resume",
-    "SQLITE_READONLY": "is read-only",
+    "SQLITE_READONLY": "is read-only: changing it needs write access to the file and to its folder",
     "SQLITE_CANTOPEN": "cannot be opened: check the permissions of the file and of its folder",
     "SQLITE_CORRUPT": "is damaged. Restore a backup, or salvage it with sqlite3's .recover",
     "SQLITE_NOTADB": "is damaged. Restore a backup, or salvage it with sqlite3's .recover",
 }
 
 
-class Store:
-    """One connection to a pageshape database."""
+class LockedError(PageshapeError):
+    """Another connection held the write lock for longer than this one would wait."""
 
-    def __init__(self, path: Path, shown: Path | None = None) -> None:
-        self.path = shown or path
+
+class Store:
+    """One connection to a pageshape database. `opening` checks and migrates a file before making one.
+
+    Parameters
+    ----------
+    path
+        The file, as messages name it.
+    uri
+        What to connect to, if that is not simply the file.
+    """
+
+    def __init__(self, path: Path, uri: str | None = None) -> None:
+        self.path = path
+        self.is_read_only = False
+        self.is_stale: Callable[[], bool] = lambda: False  # if so, opening the file again would show more
+        self._stop_waiting: threading.Event | None = None
         with self._explained():
             self._connection = sqlite3.connect(
-                path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                uri_of(path) if uri is None else uri,
+                BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
-            self._connection.execute("PRAGMA synchronous = NORMAL")
-            self._connection.execute("PRAGMA cache_size = -40000")
-            self._connection.execute("PRAGMA temp_store = MEMORY")
-            self._connection.execute("PRAGMA wal_autocheckpoint = 16000")
-            self._connection.execute("PRAGMA journal_size_limit = 67108864")
 
-    @classmethod
-    def open(cls, path: Path) -> Store:
-        """Open and migrate. A foreign file, or one from a newer release, is refused untouched."""
-        if not exists(path):
-            raise PageshapeError(
-                f"no database at {path}. Make one with `pageshape crawl URL`, or name one with --db"
-            )
-        _check_header(path)
-        store = cls(path)
-        version = store.value("PRAGMA user_version")
-        if version > schema.VERSION:
-            store.close()
-            raise PageshapeError(
-                f"{path} was written by a newer pageshape (format {version}; this release reads up"
-                f" to {schema.VERSION}). Upgrade pageshape; the file was not changed"
-            )
-        if version < schema.VERSION:
-            store._migrate()
-        return store
-
-    @classmethod
-    def create(cls, path: Path, fill: Callable[[Store], None]) -> Store:
-        """Build the file aside and move it into place, so that a half-made one is never seen."""
-        draft = path.with_name(f".{path.name}.{os.getpid()}.new")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            store = cls(draft, path)
-            try:
-                store.run("PRAGMA page_size = 2048")  # rows of a few kB leave less unused
-                store.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-                store._migrate()
-                with store.transaction():
-                    fill(store)
-                store.run("PRAGMA journal_mode = WAL")
-            finally:
-                store.close()
-            if not exists(path):
-                for leftover in ("-wal", "-shm"):  # a deleted database's would corrupt this one
-                    Path(f"{path}{leftover}").unlink(missing_ok=True)
-                draft.replace(path)
-        except OSError as error:
-            raise PageshapeError(f"cannot create {path}: {error.strerror}") from None
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-        return cls.open(path)
-
-    def _migrate(self) -> None:
-        db = sqlite_utils.Database(self._connection, execute_plugins=False)
-        with self.transaction():
-            schema.migrations.apply(db)
-            self.run(f"PRAGMA user_version = {schema.VERSION}")
+    def tune(self) -> None:
+        self.run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA cache_size = -40000")
+        self.run("PRAGMA temp_store = MEMORY")
+        self.run("PRAGMA wal_autocheckpoint = 16000")
+        self.run("PRAGMA journal_size_limit = 67108864")
 
     def close(self) -> None:
         self._connection.close()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
+    def read_only_error(self) -> PageshapeError:
+        return PageshapeError(f"{self.path} {_ADVICE['SQLITE_READONLY']}")
+
+    def as_sqlite_utils(self) -> sqlite_utils.Database:
+        return sqlite_utils.Database(self._connection, execute_plugins=False)
+
+    def copy_to(self, other: Store) -> None:
+        with self._explained():
+            self._connection.backup(other._connection)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -106,13 +93,55 @@ class Store:
         if self._connection.in_transaction:
             yield
             return
-        self.run("BEGIN IMMEDIATE")
+        if self._stop_waiting is None:
+            self.run("BEGIN IMMEDIATE")
+        else:
+            self._begin_when_free(self._stop_waiting)
         try:
             yield
             self.run("COMMIT")
         except BaseException:
             self._connection.rollback()
             raise
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Several reads that see one state of the database, and hold nobody up."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
+    @contextmanager
+    def waiting_for_locks(self, stop: threading.Event) -> Iterator[None]:
+        """Meanwhile a transaction waits for the write lock until `stop` is set, however long that is."""
+        self._stop_waiting = stop
+        try:
+            yield
+        finally:
+            self._stop_waiting = None
+
+    def _begin_when_free(self, stop: threading.Event) -> None:
+        """Signals are not handled while SQLite waits, so it waits in short turns."""
+        started, warned = time.monotonic(), False
+        self.run(f"PRAGMA busy_timeout = {_TURN_MILLISECONDS}")
+        try:
+            while True:
+                try:
+                    self.run("BEGIN IMMEDIATE")
+                    return
+                except LockedError:
+                    if stop.is_set():
+                        raise
+                if not warned and time.monotonic() - started > _QUIET_WAIT_SECONDS:
+                    log.warning("%s is locked by another program; waiting for it", self.path)
+                    warned = True
+        finally:
+            self.run(f"PRAGMA busy_timeout = {int(1000 * BUSY_SECONDS)}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -123,7 +152,8 @@ class Store:
 
     def _plain(self, error: sqlite3.Error) -> Exception:
         name = "_".join((getattr(error, "sqlite_errorname", None) or "").split("_")[:2])
-        return PageshapeError(f"{self.path} {_ADVICE[name]}") if name in _ADVICE else error
+        kind = LockedError if name == "SQLITE_BUSY" else PageshapeError
+        return kind(f"{self.path} {_ADVICE[name]}") if name in _ADVICE else error
 
     def run(self, sql: str, values: Values = ()) -> sqlite3.Cursor:
         try:
@@ -176,16 +206,8 @@ class Store:
         self.run("REPLACE INTO setting VALUES (?, ?)", [key, json.dumps(value)])
 
 
-def default_path(path: str | os.PathLike[str] | None = None) -> Path:
-    return Path(path or os.environ.get("PAGESHAPE_DB") or "pageshape.db").expanduser()
-
-
-def exists(path: Path) -> bool:
-    """An empty file, as `touch` or `mktemp` leaves, counts as no database."""
-    try:
-        return path.stat().st_size > 0 or not path.is_file()
-    except OSError:
-        return False
+def uri_of(path: Path, options: str = "") -> str:
+    return f"{path.resolve().as_uri()}?{options}"
 
 
 def as_list(values: Iterable[Any]) -> str:
@@ -194,22 +216,3 @@ def as_list(values: Iterable[Any]) -> str:
 
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-
-
-def _check_header(path: Path) -> None:
-    # Read through SQLite: closing a second descriptor of the file would drop this process's locks.
-    try:
-        probe = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
-        try:
-            probe.execute("PRAGMA writable_schema = ON")  # a checkpoint may be half done
-            ours = probe.execute("PRAGMA application_id").fetchone()[0] == schema.APPLICATION_ID
-        finally:
-            probe.close()
-    except sqlite3.Error as error:
-        if error.sqlite_errorname == "SQLITE_CANTOPEN" and path.is_file():
-            raise PageshapeError(f"{path} {_ADVICE['SQLITE_CANTOPEN']}") from None
-        ours = False
-    if not ours:
-        raise PageshapeError(
-            f"{path} is not a pageshape database, and was not changed. Name another file with --db"
-        )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pageshape.records import Event
+from pageshape.store import kept_html
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
 
@@ -29,11 +30,33 @@ def add(
         [number, kind, category, site, began_at, detected_at, summary, json.dumps(details)],
     )
     store.run("INSERT INTO alert (event, receiver) SELECT ?, id FROM receiver", [number])
+    _pin_html(store, number, details)
     return number
 
 
 def last_id(store: Store) -> int:
-    return int(store.value("SELECT max(id) FROM event") or 0)
+    """Deleted events count, because receivers tell alerts apart by their ids."""
+    return int(max(store.value("SELECT max(id) FROM event") or 0, store.setting("last_event", 0)))
+
+
+def examples(details: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The pages that an event names. Each has a `url`, and may have `html_before` and `html_after`."""
+    return [one for one in details.get("examples", [details]) if "url" in one]
+
+
+def html_versions(pages: Iterable[Mapping[str, Any]]) -> list[int | None]:
+    return [page.get(side) for page in pages for side in ("html_before", "html_after")]
+
+
+def _pin_html(store: Store, number: int, details: Mapping[str, Any]) -> None:
+    kept_html.set_pins(store, f"event {number}", html_versions(examples(details)))
+
+
+def remove(store: Store, number: int) -> None:
+    store.set_setting("last_event", last_id(store))
+    store.run("DELETE FROM event WHERE id = ?", [number])
+    store.run("DELETE FROM alert WHERE event = ?", [number])
+    _pin_html(store, number, {})
 
 
 def _record(row: Row) -> Event:
@@ -54,8 +77,9 @@ def get(store: Store, number: int) -> Event | None:
     return None if row is None else _record(row)
 
 
-def set_details(store: Store, number: int, details: dict[str, Any]) -> None:
-    store.run("UPDATE event SET details = ? WHERE id = ?", [json.dumps(details), number])
+def revise(store: Store, number: int, summary: str, details: Mapping[str, Any]) -> None:
+    store.update("event", number, {"summary": summary, "details": json.dumps(details)})
+    _pin_html(store, number, details)
 
 
 def mark(store: Store, numbers: Iterable[int], flag: str) -> None:

@@ -184,3 +184,11 @@ def ready_at(store: Store, netloc: str) -> float:
 def drop_validators(store: Store, url: str) -> None:
     """After a failure the next answer must be a whole page, not a 304."""
     store.run("UPDATE frontier SET etag = NULL, modified = NULL WHERE url = ?", [url])
+
+
+def entry_ids(store: Store, urls: Iterable[str]) -> dict[str, int]:
+    return store.pairs(f"SELECT url, id FROM frontier WHERE url {IN_LIST}", [as_list(urls)])
+
+
+def origins(store: Store, hosts: Iterable[int]) -> dict[int, str]:
+    return store.pairs(f"SELECT id, origin FROM host WHERE id {IN_LIST}", [as_list(hosts)])

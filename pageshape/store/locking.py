@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pageshape.errors import PageshapeError
 from pageshape.store.connection import Store
+from pageshape.times import from_iso
+
+_SILENT_SECONDS = 60
 
 
 @contextmanager
@@ -29,6 +33,8 @@ def _held(store: Store, wait: float) -> Iterator[bool]:
 
 @contextmanager
 def sole_crawler(store: Store) -> Iterator[None]:
+    if store.is_read_only:
+        raise store.read_only_error()
     with _held(store, wait=0.5) as ours:  # `status` holds it for an instant
         if not ours:
             raise PageshapeError(
@@ -40,7 +46,10 @@ def sole_crawler(store: Store) -> Iterator[None]:
 
 
 def is_crawling(store: Store) -> bool:
-    if not store.setting("crawler", {}).get("running"):
+    crawler = store.setting("crawler", {})
+    if not crawler.get("running"):
         return False
+    if store.is_read_only:  # the lock cannot be tried, so the heartbeat has to tell
+        return time.time() - from_iso(crawler["heartbeat_at"]) < _SILENT_SECONDS
     with _held(store, wait=0) as ours:
         return not ours

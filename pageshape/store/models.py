@@ -27,7 +27,7 @@ def next_version(store: Store) -> int:
 
 
 def load(store: Store, name: str) -> bytes | None:
-    """`base` is the model before the user's labels; `current`, if there are any, the one after."""
+    """`base` is an imported model. `current` is the model after the user's labels, if there are any."""
     data = store.value("SELECT CAST(data AS BLOB) FROM model WHERE name = ?", [name])
     return None if data is None else bytes(data)
 
@@ -38,22 +38,30 @@ def save(store: Store, name: str, data: bytes | None) -> None:
         store.run("INSERT INTO model VALUES (?, ?)", [name, data])
 
 
+def category_changes(store: Store) -> dict[str, str | None]:
+    """What the user calls each category of the base model that they have changed; None if it is removed."""
+    return store.pairs("SELECT original, name FROM category_change ORDER BY original")
+
+
+def save_category_changes(store: Store, changes: Mapping[str, str | None]) -> None:
+    store.run("DELETE FROM category_change")
+    store.run_many("INSERT INTO category_change VALUES (?, ?)", changes.items())
+
+
 def adapted(store: Store) -> dict[str, bytes]:
     return store.pairs("SELECT name, adapted FROM category")
 
 
 def save_category(
-    store: Store,
-    name: str,
-    counts: tuple[int, int],
-    moments: bytes,
-    tags: Mapping[str, Sequence[float]],
-    day: str,
+    store: Store, name: str, counts: tuple[int, int], moments: bytes, tags: Mapping[str, Sequence[float]]
 ) -> None:
     """`counts` are labelled and self-assigned; `tags` holds mean, deviation and weight."""
     store.run("REPLACE INTO category VALUES (?, ?, ?, ?, ?)", [name, *counts, moments, json.dumps(tags)])
+
+
+def save_snapshot(store: Store, name: str, day: str, pages: int, tags: Mapping[str, Sequence[float]]) -> None:
     brief = json.dumps({tag: [round(v, 5) for v in values] for tag, values in tags.items()})
-    store.run("REPLACE INTO profile_snapshot VALUES (?, ?, ?, ?)", [name, day, sum(counts), brief])
+    store.run("REPLACE INTO profile_snapshot VALUES (?, ?, ?, ?)", [name, day, pages, brief])
 
 
 def names(store: Store) -> list[str]:
@@ -96,7 +104,11 @@ def rename(store: Store, old: str, new: str | None) -> None:
         store.run(f"UPDATE {table} SET category = ? WHERE category = ?", [new, old])
     if new is not None:
         store.run("UPDATE observation SET category = ? WHERE category = ?", [new, old])
-    store.run("DELETE FROM category WHERE name = ?", [old])
+    drop_profile(store, old)
+
+
+def drop_profile(store: Store, name: str) -> None:
+    store.run("DELETE FROM category WHERE name = ?", [name])
 
 
 def label_of(store: Store, url: str) -> Row | None:
@@ -123,24 +135,22 @@ def save_label(
     )
 
 
-def attach_html(store: Store, url: str, html: bytes) -> None:
-    store.run("UPDATE label SET html = ? WHERE url = ?", [html, url])
+def update_label(
+    store: Store, url: str, features: bytes, digest: int | None = None, html: bytes | None = None
+) -> None:
+    """What is None stays as it is."""
+    sql = (
+        "UPDATE label SET features = ?, digest = coalesce(?, digest), html = coalesce(?, html) WHERE url = ?"
+    )
+    store.run(sql, [features, digest, html, url])
+
+
+def label_contents(store: Store, url: str) -> Row:
+    return store.rows("SELECT features, html FROM label WHERE url = ?", [url])[0]
 
 
 def delete_label(store: Store, url: str) -> bool:
     return store.run("DELETE FROM label WHERE url = ?", [url]).rowcount > 0
-
-
-def claim_influence(store: Store, site: str, category: str, period: int, digest: int, cap: int) -> bool:
-    """Whether this version of a page may move a profile: once only, and `cap` a site and period."""
-    cursor = store.run(
-        """INSERT OR IGNORE INTO influence SELECT ?1, ?4, ?2, ?3 WHERE
-        (SELECT count(*) FROM influence WHERE site = ?1 AND category = ?2 AND period = ?3) < ?5""",
-        [site, category, period, digest, cap],
-    )
-    if cursor.rowcount:
-        store.run("DELETE FROM influence WHERE site = ? AND period < ?", [site, period - 12])
-    return cursor.rowcount > 0
 
 
 def synonyms(store: Store) -> dict[str, str]:

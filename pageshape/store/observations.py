@@ -79,10 +79,16 @@ def relabel(store: Store, page: Row, assignment: Assignment) -> None:
     if old != new and reference.get("counts") and page["id"] <= reference["last_page"]:
         counts = reference["counts"]
         if counts.get(old, 0) > 0:
-            counts[old] -= 1
+            uncount(counts, old)
             if new is not None:
                 counts[new] = counts.get(new, 0) + 1
             save_site_mix(store, page["site"], reference)
+
+
+def uncount(counts: dict[str, int], category: str) -> None:
+    """One page fewer. A category with none is not named, as it may have been deleted."""
+    if left := counts.pop(category) - 1:
+        counts[category] = left
 
 
 def rename_category(store: Store, old: str, new: str | None) -> None:

@@ -32,8 +32,12 @@ class Assignment:
 
 
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
-_DESCRIBED = "canonical site is_entry state detail status title language truncated template digest wording"
-_COLUMNS = [*_DESCRIBED.split(), "redirect", "changed_at", "fetched_at", *TRAITS, *_ASSIGNED]
+_EXTRACTED = [
+    *"state detail redirect title language truncated template digest wording features_version".split(),
+    *TRAITS,
+]
+_COLUMNS = [*"canonical site is_entry status html changed_at fetched_at".split(), *_EXTRACTED, *_ASSIGNED]
+_EXPORTED_AT_ONCE = 2000
 _UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
     VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
     {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}"""
@@ -69,10 +73,17 @@ def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment:
     return page
 
 
+def update_extracted(store: Store, page: int, values: Mapping[str, Any]) -> None:
+    """The same fetch has been read again. Columns missing from `values` become NULL."""
+    store.update("page", page, {name: values.get(name) for name in _EXTRACTED})
+
+
+def set_html(store: Store, page: int, version: int | None) -> None:
+    store.update("page", page, {"html": version})
+
+
 def assign(store: Store, page: int, assignment: Assignment) -> None:
-    changes = ", ".join(f"{name} = ?" for name in _ASSIGNED)
-    values = [getattr(assignment, name) for name in _ASSIGNED]
-    store.run(f"UPDATE page SET {changes} WHERE id = ?", [*values, page])
+    store.update("page", page, {name: getattr(assignment, name) for name in _ASSIGNED})
     _save_scores(store, page, assignment)
 
 
@@ -95,6 +106,14 @@ def save_shape(
     store.write_into("signature_block", "bits", block, place * len(signature), signature)
 
 
+def clear_signatures(store: Store, ids: Iterable[int]) -> None:
+    sizes = store.pairs("SELECT id, length(bits) / ? FROM signature_block", [BLOCK_PAGES])
+    for page in ids:
+        block, place = divmod(page, BLOCK_PAGES)
+        if size := sizes.get(block):
+            store.write_into("signature_block", "bits", block, place * size, bytes(size))
+
+
 def save_texts(store: Store, texts: Mapping[int, Sequence[str]]) -> None:
     """Index a batch in one statement: FTS5 writes a new segment for every statement."""
     store.run(f"DELETE FROM page_text WHERE id {IN_LIST}", [as_list(texts)])
@@ -113,9 +132,10 @@ def seen_earlier(store: Store, page: int, at: str) -> None:
     store.run("UPDATE page SET first_seen_at = min(first_seen_at, ?) WHERE id = ?", [at, page])
 
 
-def add_capture(store: Store, values: Mapping[str, Any]) -> None:
+def add_capture(store: Store, values: Mapping[str, Any]) -> int:
     places = ", ".join("?" * len(values))
-    store.run(f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})", list(values.values()))
+    sql = f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})"
+    return store.run(sql, list(values.values())).lastrowid or 0
 
 
 def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) -> None:
@@ -196,6 +216,21 @@ def count_outdated(store: Store, version: int) -> int:
     return int(store.value("SELECT count(*) FROM page WHERE model_version < ?", [version]))
 
 
+def with_html(store: Store, version: int, after: int, limit: int) -> list[Row]:
+    """Pages with kept HTML whose features have this version, in order from the id `after`."""
+    sql = "SELECT * FROM page WHERE html NOT NULL AND features_version = ? AND id > ? ORDER BY id LIMIT ?"
+    return store.rows(sql, [version, after, limit])
+
+
+def count_with_html(store: Store, below: int) -> int:
+    """Those whose features have a lower version than this."""
+    return int(store.value("SELECT count(*) FROM page WHERE html NOT NULL AND features_version < ?", [below]))
+
+
+def count_without_html(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM page WHERE state = 'ok' AND html IS NULL"))
+
+
 def least_confident(store: Store, limit: int) -> list[Row]:
     return store.rows(
         "SELECT * FROM page WHERE confidence NOT NULL AND NOT labelled ORDER BY confidence LIMIT ?", [limit]
@@ -210,9 +245,13 @@ def to_record(row: Row) -> Page:
 
 
 def export(store: Store, site: str | None = None, category: str | None = None) -> Iterator[Page]:
-    sql = f"""SELECT {_RECORD} FROM page
-        WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR category = ?2) ORDER BY id"""
-    return map(to_record, store.each(sql, [site, category]))
+    """Read in parts, so that a slow consumer holds no read lock, and may change the database."""
+    sql = f"""SELECT id, {_RECORD} FROM page WHERE id > ?3
+        AND (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR category = ?2) ORDER BY id LIMIT {_EXPORTED_AT_ONCE}"""
+    after = 0
+    while rows := store.rows(sql, [site, category, after]):
+        yield from map(to_record, rows)
+        after = rows[-1]["id"]
 
 
 def last_id(store: Store) -> int:

@@ -271,9 +271,13 @@ def sample(store: Store, column: str) -> list[float]:
     """A trait's values over an even sample of the pages, ascending."""
     assert column in TRAITS
     last = store.value("SELECT max(id) FROM page") or 0
-    ids = json.dumps(sorted({1 + i * last // _SAMPLE for i in range(_SAMPLE)}))
-    sql = f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?)) AND {column} NOT NULL"
-    return sorted(store.column(sql, [ids]))
+    ids = sorted({1 + i * last // _SAMPLE for i in range(_SAMPLE)})
+    sql = f"SELECT {column} FROM page WHERE id IN (SELECT value FROM json_each(?))"
+    values = store.column(sql, [json.dumps(ids)])
+    if 2 * len(values) < len(ids):  # deletions have left gaps
+        remaining = store.column("SELECT id FROM page ORDER BY id")
+        values = store.column(sql, [json.dumps(remaining[:: 1 + len(remaining) // _SAMPLE])])
+    return sorted(value for value in values if value is not None)
 
 
 def sharing_words(store: Store, words: Sequence[str], limit: int) -> list[int]:

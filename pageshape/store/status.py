@@ -18,7 +18,7 @@ def newest_fetch(store: Store) -> str | None:
     return newest
 
 
-def read(store: Store, now: float) -> Status:
+def read(store: Store, now: float, features_version: int) -> Status:
     states = store.pairs("SELECT state, count(*) FROM page GROUP BY 1 ORDER BY 2 DESC")
     newest, version = newest_fetch(store), models.version(store)
     next_due = store.value("SELECT min(due_at) FROM frontier WHERE due_at > 0")
@@ -49,6 +49,8 @@ def read(store: Store, now: float) -> Status:
         age_seconds=None if newest is None else round(max(0, now - from_iso(newest))),
         open_events=store.value("SELECT count(*) FROM event WHERE NOT accepted"),
         unsent_alerts=store.value("SELECT count(*) FROM alert"),
+        to_reprocess=pages.count_with_html(store, below=features_version),
+        without_html=pages.count_without_html(store),
     )
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from pageshape import urls
 from pageshape.records import Template
-from pageshape.store.connection import Store
+from pageshape.store.connection import IN_LIST, Store, as_list
 
 
 def signatures(store: Store, site: str, key: bytes) -> dict[int, bytes]:
@@ -13,8 +15,20 @@ def signatures(store: Store, site: str, key: bytes) -> dict[int, bytes]:
 
 
 def add(store: Store, site: str, key: bytes, signature: bytes) -> int:
-    sql = "INSERT INTO template (site, key, signature) VALUES (?, ?, ?)"
-    return store.run(sql, [site, key, signature]).lastrowid or 0
+    number = _last_id(store) + 1
+    store.run("INSERT INTO template VALUES (?, ?, ?, ?)", [number, site, key, signature])
+    return number
+
+
+def drop_unused(store: Store, sites: Collection[str]) -> None:
+    store.set_setting("last_template", _last_id(store))
+    unused = "NOT EXISTS (SELECT 1 FROM page WHERE page.template = template.id)"
+    store.run(f"DELETE FROM template WHERE site {IN_LIST} AND {unused}", [as_list(sites)])
+
+
+def _last_id(store: Store) -> int:
+    """Deleted templates count, so that an id never names another."""
+    return int(max(store.value("SELECT max(id) FROM template") or 0, store.setting("last_template", 0)))
 
 
 def of_site(store: Store, site: str | None) -> list[Template]:

@@ -99,3 +99,19 @@ def test_evaluation_copes_with_one_class_and_too_few_sites(tmp_path):
     assert (result.folds, result.accuracy, result.confusion) == (2, 1, {"recipe": {"recipe": 6}})
     with pytest.raises(PageshapeError, match="at least two"):
         evaluate(write_manifest(tmp_path, rows[::2]))
+
+
+def test_parameters_take_effect_are_checked_and_survive_saving():
+    pages = [
+        (features(html), label) for n in range(4) for html, label in ((recipe(n), "a"), (page(str(n)), "b"))
+    ]
+    models = [PageClassifier(), PageClassifier(C=2, n_components=16, unsure_below=1)]
+    for model in models:
+        model.learn_all(pages)
+    usual, tuned = (serialization.load(serialization.dump(model)) for model in models)
+    assert (tuned.C, tuned.n_components, tuned.categories) == (2, 16, ["a", "b"])
+    assert [model.assess_one(pages[0][0]).unsure for model in (usual, tuned)] == [False, True]
+    assert usual.predict_proba_one(pages[0][0]) != tuned.predict_proba_one(pages[0][0])
+    for mistake in (lambda: PageClassifier(C=0), lambda: usual.adapt_one(pages[0][0], "c")):
+        with pytest.raises(PageshapeError):
+            mistake()

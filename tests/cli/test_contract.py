@@ -11,7 +11,8 @@ import pageshape
 from pageshape.cli import cli
 from pageshape.features.traits import TRAITS
 from pageshape.store import schema
-from scripts import vocabulary_page
+from pageshape.store.migrations import format1
+from scripts import reference_tables
 from tests.samples import page, write_manifest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -151,8 +152,28 @@ def test_every_command_option_view_and_public_name_is_documented():
         options = [option.opts[0] for option in command.params if isinstance(option, click.Option)]
         assert "--db" in options
         assert f"`{name}" in text("commands") and all(option in text("commands") for option in options), name
-    assert all(f"`{name}`" in text("database") for name in (*schema._VIEWS_1, *TRAITS))
+    assert all(f"`{name}`" in text("database") for name in (*format1._VIEWS, *schema._DERIVED, *TRAITS))
     assert all(f"`{one.name}`" in text("crawling") for one in fields(CrawlSettings))
     methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]
     assert [name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")] == []
-    assert text("vocabulary") == vocabulary_page.render()
+    assert text("vocabulary") == reference_tables.vocabulary_page()
+    assert text("database") == reference_tables.with_traits(text("database"))
+
+
+def test_crawl_shows_every_setting_as_a_keyword_and_public_methods_document_their_parameters():
+    import inspect
+
+    from pageshape.crawler.settings import NAMES
+
+    assert set(NAMES) <= set(inspect.signature(pageshape.Database.crawl).parameters)
+    functions = [pageshape.extract, pageshape.evaluate, pageshape.neighbour_test]
+    for owner in (pageshape.Database, pageshape.PageClassifier):
+        functions += [one for name, one in vars(owner).items() if inspect.isfunction(one) and name[0] != "_"]
+    shared = ("self", "progress", "x", "kwargs")  # the classes' own docstrings explain these
+    undocumented = [
+        f"{function.__name__}({name})"
+        for function in functions
+        for name in inspect.signature(function).parameters
+        if name not in shared and name not in (function.__doc__ or "")
+    ]
+    assert undocumented == [] and all(function.__doc__ for function in functions)

@@ -6,6 +6,7 @@ import pytest
 
 from pageshape import Database
 from pageshape.demo import sites
+from tests import samples
 from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
 
 OLD, NEW = sites.newspaper(0), sites.newspaper(1)
@@ -29,15 +30,7 @@ def feed(db, tmp_path):
 
 
 def captures(*versions, url="https://paper.example/", start=0):
-    return [
-        {
-            "html": "" if isinstance(one, int) else one,
-            "url": url,
-            "date": day(start + n),
-            "status": one if isinstance(one, int) else 200,
-        }
-        for n, one in enumerate(versions)
-    ]
+    return samples.captures(url, *versions, start=start + 1)
 
 
 def across_sites(htmls, start=0):

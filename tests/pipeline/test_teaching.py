@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from pageshape import Database, PageshapeError
-from pageshape.pipeline import model_store
+from pageshape.pipeline import label_pages
+from pageshape.store import influence
 from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
 
 THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"
@@ -69,13 +70,8 @@ def test_a_correction_holds_for_the_page_and_for_its_copy(filled, tmp_path):
     assert given(filled, THREAD) == ["article"]
     assert sql(filled, "SELECT category, labelled FROM pages WHERE url = ?", THREAD) == [("article", 1)]
     filled.learn("product", tmp_path / "copy.html")
-    assert (
-        filled._model_store()
-        .sync()
-        .assess_one(next(filled._model_store().labelled().values().__reversed__())[0])
-        .category
-        == "product"
-    )
+    copy = label_pages.read_all(filled._store)[(tmp_path / "copy.html").as_uri()]
+    assert filled._model_store().sync().predict_one(copy.example) == "product"
 
 
 def test_forgetting_leaves_no_trace(filled, recipes, samples):
@@ -117,7 +113,7 @@ def test_renaming_merging_and_removing_leave_no_trace_of_the_old_name(filled, sa
 def test_labels_past_the_first_few_hundred_are_learned_without_a_rebuild(db, recipes, samples, monkeypatch):
     monkeypatch.setattr("pageshape.pipeline.labels.FEW_LABELS", 50)
     db.learn_from(samples)
-    monkeypatch.setattr(model_store.ModelStore, "build", None)
+    monkeypatch.setattr("pageshape.pipeline.labels.build", None)
     db.learn_from(recipes[0])
     assert set(given(db, recipes[1])) == {"recipe"}
 
@@ -157,7 +153,7 @@ def test_adapting_moves_profiles_within_each_sites_cap_and_never_twice(db, sampl
     after = db.categories("product")[0]
     assert (after.labelled, after.self_assigned, after.stored) == (
         before.labelled,
-        model_store.PAGES_PER_SITE,
+        influence.PAGES_PER_SITE,
         24,
     )
     assert after.tags["a"] != before.tags["a"]

@@ -41,6 +41,9 @@ class Discovery:
         self._depths: dict[str, int] = {}
         self._warned: set[int] = set()
 
+    def clear_cache(self) -> None:
+        self._depths.clear()
+
     def add(self, source: LinkSource, links: Iterable[tuple[str, str]], now: float) -> None:
         """Queue the new ones among these URLs, each given with its anchor text."""
         depths, depth = self._depths, source.depth

@@ -40,8 +40,11 @@ class Focus:
         self._store = store
         self._query = ranking.prepare(store, words, now)
         self._key = f"focus {words}"
-        hints = {word: [_PRIOR, 0.0] for word in self._query.hints}
-        self._words: dict[str, list[float]] = store.setting(self._key, hints)  # weight, times seen
+        self._words: dict[str, list[float]] = {}  # weight, times seen
+        self.load()
+
+    def load(self) -> None:
+        self._words = self._store.setting(self._key, {word: [_PRIOR, 0.0] for word in self._query.hints})
 
     def _estimate(self, tokens: Sequence[str]) -> tuple[float, float]:
         known = [self._words.get(token, (0.0, 0.0)) for token in tokens]

@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from pageshape.drift.detector import Detector, History
 from pageshape.items import PageState
-from pageshape.store import events, observations, pages, sites
+from pageshape.store import events, kept_html, observations, pages, sites
+from pageshape.store.selection import Selection
 
 _MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
@@ -23,6 +24,11 @@ class AvailabilityDetector(Detector):
             page["id"] == outage["page"] or newest["fetched_at"] > outage["at"]
         ):
             observations.save_state(self.store, key, {})
+
+    def forget(self, deleted: Selection) -> None:
+        for site in deleted.sites:
+            if observations.state(self.store, f"down {site}").get("page") in deleted.pages:
+                observations.save_state(self.store, f"down {site}", {})
 
     def _check(self, history: History, key: str) -> None:
         store, page, site = self.store, history.page, history.page["site"]
@@ -45,7 +51,9 @@ class AvailabilityDetector(Detector):
         if target:
             serves.append(target["detail"])
         summary = f"{site} has served no real page since {began[:10]}: {', then '.join(serves[:3])}"
-        details = {"serves": serves, "states": states, "url": page["url"]}
+        real = [version["id"] for version in kept_html.versions(store, page["id"]) if version["is_real"]]
+        html = {"html_before": real[-1] if real else None, "html_after": page["html"]}
+        details = {"serves": serves, "states": states, "url": page["url"], **html}
         events.add(store, "unavailable", summary, details, began, now, site=site)
         observations.save_state(store, key, {"page": page["id"], "at": now})
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.similarity import layout
-from pageshape.store import events, observations
+from pageshape.store import events, observations, pages
 from pageshape.store.connection import Store
+from pageshape.store.selection import Selection
 from pageshape.times import to_iso
 
 KIND = "new-layout"
@@ -42,6 +43,18 @@ class NewLayoutDetector(Detector):
         if self._unchecked and observations.is_reclassified(self.store):
             self._unchecked = 0
             self._check(to_iso(self._now))
+
+    def forget(self, deleted: Selection) -> None:
+        """An event lives on in its other examples, and the pages' own layouts are forgotten."""
+        for event in (event for event in events.listed(self.store) if event.kind == KIND):
+            left = [url for url in event.details["urls"] if url not in deleted.urls]
+            if 1 < len(left) < len(event.details["urls"]):
+                events.revise(self.store, event.id, *_describe(len(left), left))
+        state = observations.state(self.store, KIND)
+        if reported := state.get("reported"):
+            gone = set(pages.layouts(self.store, deleted.pages).values())
+            state["reported"] = [one for one in reported if np.array(one, "<u2").tobytes() not in gone]
+            observations.save_state(self.store, KIND, state)
 
     def _check(self, now: str) -> None:
         """Each page that is new since the last check is tried as the centre of a cluster."""

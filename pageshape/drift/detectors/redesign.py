@@ -15,8 +15,9 @@ from pageshape.features.page import unpack_skeleton
 from pageshape.features.tags import TAGS
 from pageshape.items import PageState
 from pageshape.similarity import layout
-from pageshape.store import events, observations, pages, sites
+from pageshape.store import events, kept_html, observations, pages, sites
 from pageshape.store.connection import Row, Store
+from pageshape.store.selection import Selection
 from pageshape.times import DAY, from_iso
 
 KIND = "redesign"
@@ -88,8 +89,37 @@ class RedesignDetector(Detector):
                 "category_after": confirming["category"],
                 "capture_before": sources[start - 1]["id"],
                 "capture_after": sources[start]["id"],
+                "html_before": kept_html.real_version_between(
+                    self.store, page["id"], sources[start - 1], last_old
+                ),
+                "html_after": kept_html.real_version_between(self.store, page["id"], first_new, first_new),
             }
             self._report(page, change, confirming["fetched_at"])
+
+    def forget(self, deleted: Selection) -> None:
+        """An event lives on in its other examples."""
+        for page in deleted.pages:
+            observations.save_state(self.store, f"layout {page}", {})
+        for site in deleted.sites:
+            self._set_waiting(site, [one for one in self._waiting(site) if one["url"] not in deleted.urls])
+            for event in (event for event in events.listed(self.store, site=site) if event.kind == KIND):
+                examples = event.details["examples"]
+                left = [one for one in examples if one["url"] not in deleted.urls]
+                if left and left != examples:
+                    moved = (
+                        event.details["tags"] if left[0] == examples[0] else []
+                    )  # they are the first one's
+                    count = event.details["pages"] - len(examples) + len(left)
+                    details = {"pages": count, "tags": moved, "examples": left}
+                    events.revise(self.store, event.id, _summary(site, left[0], moved), details)
+
+    def _waiting(self, site: str) -> list[Change]:
+        return list(observations.state(self.store, f"redesign {site}").get("pages", []))
+
+    def _set_waiting(self, site: str, changes: list[Change]) -> None:
+        key = f"redesign {site}"
+        observations.save_state(self.store, key, {"pages": changes} if changes else {})
+        kept_html.set_pins(self.store, key, events.html_versions(changes))
 
     def _report(self, page: Row, change: Change, now: str) -> None:
         """Add the change to its rollout's event, raise one, or wait for more pages to agree."""
@@ -98,16 +128,15 @@ class RedesignDetector(Detector):
             if event.kind == KIND and _together(event.details["examples"][0], change):
                 examples = [*event.details["examples"], change][:_EXAMPLES]
                 more = {"pages": event.details["pages"] + 1, "examples": examples}
-                events.set_details(store, event.id, event.details | more)
+                events.revise(store, event.id, event.summary, event.details | more)
                 return
-        key = f"redesign {site}"
-        waiting = observations.state(store, key).get("pages", [])
+        waiting = self._waiting(site)
         group = [change, *(one for one in waiting if _together(one, change))]
         agreeing = sum(one["template"] == change["template"] for one in group)
         if not page["is_entry"] and agreeing < _pages_needed(store, site):
-            observations.save_state(store, key, {"pages": [*waiting, change][-_MAX_WAITING:]})
+            self._set_waiting(site, [*waiting, change][-_MAX_WAITING:])
             return
-        observations.save_state(store, key, {})
+        self._set_waiting(site, [])
         moved = _moved_tags(store, page, change)
         details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
         began = min(one["began_at"] for one in group)

@@ -12,6 +12,7 @@ from pageshape.drift.populations import share_details
 from pageshape.records import Event
 from pageshape.store import events, frontier, observations, pages, sites
 from pageshape.store.connection import Store
+from pageshape.store.selection import Selection
 from pageshape.times import DAY, from_iso, to_iso
 
 _MIN_PAGES = 20
@@ -60,6 +61,16 @@ class SiteMixDetector(Detector):
                 "first_at": observations.site_mix(self.store, event.site).get("first_at", event.began_at),
             }
             observations.save_site_mix(self.store, event.site, state)
+
+    def forget(self, deleted: Selection) -> None:
+        """Deleting is not drift, so the pages leave the reference too."""
+        states = {site: observations.site_mix(self.store, site) for site in deleted.sites}
+        for page in deleted.pages.values():
+            counts = states[page["site"]].get("counts", {})
+            if counts.get(page["category"]) and page["id"] <= states[page["site"]]["last_page"]:
+                observations.uncount(counts, page["category"])
+        for site, state in states.items():
+            observations.save_site_mix(self.store, site, state)
 
     def _check(self, site: str, now: str) -> None:
         """Count the site's categories as of capture time `now`."""

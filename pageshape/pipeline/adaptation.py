@@ -1,0 +1,57 @@
+"""Letting unlabelled pages move their categories' profiles, and taking that back when they are deleted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pageshape.classifier.profiles import Moments
+from pageshape.features.tags import TAGS
+from pageshape.items import PageItem
+from pageshape.pipeline.model_store import ModelStore
+from pageshape.store import influence, models
+from pageshape.store.pages import Assignment
+
+ADAPT_ABOVE = 0.8  # confidence
+
+
+def adapt(model_store: ModelStore, page: int, item: PageItem, assignment: Assignment, moment: float) -> None:
+    """Only a confident page counts, and only within its site's allowance."""
+    category = assignment.category
+    if category is None or item.example is None or assignment.unsure or assignment.labelled:
+        return
+    if (assignment.confidence or 0) >= ADAPT_ABOVE and influence.claim(
+        model_store.store, page, item, category, moment
+    ):
+        model_store.adapt_one(item.example, category)
+
+
+def replay(model_store: ModelStore, categories: list[str]) -> None:
+    """A fading mean cannot give one page back, so these profiles are made again from the pages that are left."""
+    profiles = {}
+    for category in set(categories).intersection(model_store.model.categories):
+        profile = Moments()
+        for _, counts in influence.pages_of(model_store.store, category):
+            profile = _updated(model_store, profile, counts)
+        profiles[category] = profile
+    model_store.set_adapted(profiles)
+
+
+def rewrite_history(model_store: ModelStore, first_days: Mapping[str, str]) -> None:
+    """Work out each category's daily profiles again from a day on, with the labels as they are now."""
+    store, labelled = model_store.store, model_store.model.state.labelled
+    for category in set(first_days).intersection(model_store.model.categories):
+        left = list(influence.pages_of(store, category, by_day=True))[::-1]
+        adapted = Moments()
+        for day in models.history(store, category):
+            while left and left[-1][0] <= day:
+                adapted = _updated(model_store, adapted, left.pop()[1])
+            if day >= first_days[category]:
+                profile = labelled[category] + adapted
+                models.save_snapshot(store, category, day, profile.count, profile.by_tag())
+
+
+def _updated(model_store: ModelStore, profile: Moments, counts: Mapping[str, int]) -> Moments:
+    values = np.array([counts.get(tag, 0) for tag in TAGS])
+    return profile.updated(values * (100.0 / values.sum()), 1 - model_store.model.fading_factor)

@@ -1,0 +1,62 @@
+"""The model before any label of the user's: the starter, none, or an import, with their changes to it."""
+
+from __future__ import annotations
+
+import logging
+import zlib
+from collections.abc import Hashable, Mapping
+
+from pageshape.classifier import serialization
+from pageshape.classifier.learner import PageClassifier
+from pageshape.features import version
+from pageshape.store import models
+from pageshape.store.connection import Store
+
+log = logging.getLogger("pageshape")
+STARTER, EMPTY, IMPORTED = "starter", "empty", "imported"
+Changes = Mapping[str, str | None]  # see `models.category_changes`
+
+
+def original(store: Store) -> PageClassifier:
+    """The starter is not copied into the database, so it is whichever this release ships."""
+    kind = store.setting("base_model")
+    if kind == EMPTY:
+        return PageClassifier()
+    if kind == IMPORTED:
+        try:
+            return serialization.load(models.load(store, "base") or b"")
+        except serialization.DamagedModelError as error:
+            log.warning(
+                "%s: the imported model is damaged (%s). The starter stands in; import it again",
+                store.path,
+                error,
+            )
+    return serialization.load(serialization.starter_bytes())
+
+
+def with_changes(model: PageClassifier, changes: Changes) -> PageClassifier:
+    """All at once, since one category may have been given another's old name."""
+    present = {name: new for name, new in changes.items() if name in model.categories}
+    aside: dict[Hashable, str | None] = {("renaming", name): new for name, new in present.items()}
+    for name, temporary in zip(present, aside, strict=True):
+        model.rename_category(name, temporary)
+    for temporary, new in aside.items():
+        model.rename_category(temporary, new)
+    return model
+
+
+def current(store: Store) -> PageClassifier:
+    return with_changes(original(store), models.category_changes(store))
+
+
+def after_renaming(changes: Changes, categories: list[str], old: str, new: str | None) -> Changes:
+    """`categories` are the original ones. A change to one that this starter lacks is kept for another."""
+    names = {**{name: name for name in categories}, **changes}
+    renamed = {name: new if now == old else now for name, now in names.items()}
+    return {name: now for name, now in sorted(renamed.items()) if now != name}
+
+
+def ingredients(store: Store) -> dict[str, int | None]:
+    """What this release would build the model from. A model that was built from others is outdated."""
+    starter = zlib.crc32(serialization.starter_bytes()) if store.setting("base_model") == STARTER else None
+    return {"starter": starter, "format": serialization.FORMAT, "features": version.VERSION}

@@ -1,0 +1,81 @@
+"""Which versions of a page's HTML are kept, and which one a user means."""
+
+from __future__ import annotations
+
+import logging
+
+from pageshape import urls
+from pageshape.errors import NotFoundError, PageshapeError
+from pageshape.items import PageState
+from pageshape.pipeline import label_pages
+from pageshape.store import events, kept_html, pages
+from pageshape.store.connection import Row, Store
+from pageshape.store.kept_html import Version
+
+log = logging.getLogger("pageshape")
+
+
+def prune(store: Store, page: int, real_versions: int) -> None:
+    """Keep the newest version, the newest few that are no junk, and those that events refer to."""
+    versions = kept_html.versions(store, page)
+    real = [version["id"] for version in versions if version["is_real"]]
+    kept_html.remove_unpinned(
+        store, [one["id"] for one in versions[:-1] if one["id"] not in real[-real_versions:]]
+    )
+
+
+def discard(store: Store, page: int) -> None:
+    """The page has changed and its HTML is not being kept, so what there is would mislead."""
+    pages.set_html(store, page, None)
+    kept_html.remove_unpinned(store, [version["id"] for version in kept_html.versions(store, page)])
+
+
+def latest(store: Store, url: str) -> Version:
+    """A stored page's, after any redirects; else that of its label."""
+    row = pages.final(store, url) or pages.find(store, url)
+    if row and row["html"]:
+        return _read(store, url, row["html"])
+    if row and row["state"] != PageState.OK and (versions := kept_html.versions(store, row["id"])):
+        version = _read(store, url, versions[-1]["id"])
+        log.warning("%s is now %s; this is its HTML of %s", url, row["state"], version.fetched_at)
+        return version
+    if html := label_pages.html_of(store, row["url"] if row else urls.normalize(url) or url):
+        if row:
+            log.warning("%s has no kept HTML; this is the copy that was labelled", url)
+        return Version(html, "text/html; charset=utf-8", "")
+    raise NotFoundError(_why_none(url, row))
+
+
+def around_event(store: Store, url: str, number: int, side: str) -> Version:
+    """`side` is "before" or "after"."""
+    if (event := events.get(store, number)) is None:
+        raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
+    examples = {one["url"]: one for one in events.examples(event.details)}
+    row = pages.find(store, url) or pages.final(store, url)
+    if (example := examples.get(row["url"] if row else url)) is None:
+        named = f"it names {', '.join(examples)}" if examples else "it is about no one page"
+        raise NotFoundError(f"event {number} does not name {url}; {named}")
+    if kept_html.checksum(store, version := example.get(f"html_{side}")) is None:
+        raise NotFoundError(f"no HTML of {url} from {side} event {number} is kept")
+    return _read(store, url, version)
+
+
+def _read(store: Store, url: str, number: int | None) -> Version:
+    try:
+        version = kept_html.read(store, number)
+    except ValueError:
+        version = None
+    if version is None:
+        raise PageshapeError(f"the kept HTML of {url} is damaged; delete the page, and fetch it again")
+    return version
+
+
+def _why_none(url: str, row: Row | None) -> str:
+    if row is None:
+        return f"{url} is not a stored page; `pageshape export` lists them"
+    if row["state"] != PageState.OK:
+        return f"{url} gave no HTML: {row['detail'] or row['state']}"
+    return (
+        f"no HTML of {url} is kept: it was stored by an earlier release, or with keeping off."
+        " Fetch it with `crawl --refresh`, or ingest it again"
+    )

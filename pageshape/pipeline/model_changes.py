@@ -1,0 +1,100 @@
+"""The user's changes to the model other than labels: its categories, its base and its α."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from pageshape.classifier import serialization
+from pageshape.classifier.profiles import Moments
+from pageshape.errors import PageshapeError, UsageError
+from pageshape.outfiles import replacing
+from pageshape.pipeline import base_model, label_pages
+from pageshape.pipeline.model_store import Draft, ModelStore, build
+from pageshape.store import models, observations
+
+
+def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = False) -> None:
+    """Rename a category, merge it into another, or with None remove it and its labels."""
+    store = model_store.store
+    changes: base_model.Changes = {}
+    adapted: dict[str, Moments] = {}
+
+    def draft() -> Draft:
+        nonlocal changes
+        _check_names(models.names(store), old, new, merge)
+        original = base_model.original(store)
+        changes = base_model.after_renaming(models.category_changes(store), original.categories, old, new)
+        labels = {}
+        for url, label in label_pages.read_all(store).items():
+            if category := new if label.category == old else label.category:
+                labels[url] = replace(label, category=category)
+        return build(base_model.with_changes(original, changes), labels)
+
+    def move_rows() -> None:
+        adapted.update(model_store.adapted())
+        models.save_category_changes(store, changes)
+        models.rename(store, old, new)
+        observations.rename_category(store, old, new)
+
+    def move_profile() -> None:
+        if new and old in adapted:
+            model_store.set_adapted({new: adapted.get(new, Moments()) + adapted[old]})
+
+    model_store.sync()  # after an upgrade, the starter may have other categories
+    model_store.publish(draft, move_rows, move_profile)
+
+
+def _check_names(known: list[str], old: str, new: str | None, merge: bool) -> None:
+    for name in (old, new) if merge else (old,):
+        if name not in known:
+            raise PageshapeError(f"no category named {name!r}; there are: {', '.join(known)}")
+    if old == new or (new in known and not merge):
+        raise PageshapeError(f"{new!r} exists already; to join two categories, merge them")
+
+
+def rebuild(model_store: ModelStore) -> None:
+    """Build the model again from the labels' HTML."""
+    store = model_store.store
+    model_store.publish(lambda: build(base_model.current(store), label_pages.read_all(store, from_html=True)))
+
+
+def import_base(model_store: ModelStore, data: bytes) -> None:
+    """The file's categories are taken as they are, so earlier renames and removals end."""
+    store = model_store.store
+
+    def replace_base() -> None:
+        store.set_setting("base_model", base_model.IMPORTED)
+        models.save(store, "base", data)
+        models.save_category_changes(store, {})
+
+    def draft() -> Draft:
+        return build(serialization.load(data), label_pages.read_all(store, from_html=True))
+
+    model_store.publish(draft, replace_base, model_store.drop_ended_categories)
+
+
+def pin_alpha(model_store: ModelStore, alpha: float | None) -> None:
+    if alpha is not None and not 0 <= alpha <= 1:
+        raise UsageError(f"alpha must be between 0 and 1, not {alpha}")
+    with model_store.store.transaction():
+        model_store.store.set_setting("alpha", alpha)
+        models.next_version(model_store.store)
+
+
+def export_model(model_store: ModelStore, path: Path) -> None:
+    if path.is_file() and not serialization.is_model_file(path):
+        raise PageshapeError(f"{path} exists and is not a model; name another file")
+    data = serialization.dump(model_store.sync())
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+def read_model(path: Path) -> bytes:
+    try:
+        serialization.load(data := path.read_bytes())
+    except OSError as error:
+        raise PageshapeError(f"cannot read {path}: {error.strerror}") from None
+    except (serialization.DamagedModelError, serialization.NewerModelError) as error:
+        raise PageshapeError(f"{path}: {error}") from None
+    return data

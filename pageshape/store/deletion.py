@@ -1,0 +1,112 @@
+"""Removing rows. Every table that holds something of a page has to be named here."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from pageshape import urls
+from pageshape.store import events, frontier, kept_html, pages, templates
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.selection import Selection
+
+_PAGE_COLUMNS = {
+    "page_shape": "id",
+    "page_features": "id",
+    "page_text": "id",
+    "page_score": "page",
+    "capture": "page",
+    "observation": "page",
+    "page": "id",
+}
+
+
+def count(store: Store) -> int:
+    """Goes up with each deletion, which tells a running crawl to check what it holds in memory."""
+    return int(store.setting("deletions", 0))
+
+
+def remove_pages(store: Store, selection: Selection) -> None:
+    """The pages, their history and HTML, and the templates, events and detectors' state that depend on them."""
+    ids = [as_list(selection.pages)]
+    kept_html.remove_pages(store, selection.pages)
+    pages.clear_signatures(store, selection.pages)
+    for table, column in _PAGE_COLUMNS.items():
+        store.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", ids)
+    templates.drop_unused(store, selection.sites)
+    for event in events.listed(store):
+        if event.site in selection.emptied_sites or _mentions(event.details, selection.urls):
+            events.remove(store, event.id)
+    for key, state in store.pairs("SELECT key, state FROM detector WHERE key NOT LIKE 'profile %'").items():
+        if key.partition(" ")[2] in selection.emptied_sites or _mentions(json.loads(state), selection.urls):
+            store.run("DELETE FROM detector WHERE key = ?", [key])
+            kept_html.set_pins(store, key, [])
+    store.set_setting("deletions", count(store) + 1)
+
+
+def remove_from_crawl(store: Store, selection: Selection) -> None:
+    """The URLs' seeds and frontier entries, and what the crawler noted of them elsewhere."""
+    listed = [as_list(selection.urls)]
+    roots = set(store.column(f"SELECT root FROM seed WHERE url {IN_LIST}", listed))
+    for seed in selection.seeds:
+        frontier.remove_seed(store, seed)
+    hosts = set(store.column(f"DELETE FROM frontier WHERE url {IN_LIST} RETURNING host", listed))
+
+    # A site with neither pages nor seeds loses its whole queue, and its name as the root of other hosts.
+    ended = (roots | selection.emptied_sites).difference(store.column("SELECT root FROM seed"))
+    ended -= set(store.column(f"SELECT DISTINCT site FROM page WHERE site {IN_LIST}", [as_list(ended)]))
+    ended_hosts = store.column(f"SELECT id FROM host WHERE root {IN_LIST}", [as_list(ended)])
+    store.run(f"DELETE FROM frontier WHERE host {IN_LIST}", [as_list(ended_hosts)])
+    _reset_hosts(store, hosts.union(ended_hosts))
+
+    patterns = store.setting("patterns", {})
+    store.set_setting("patterns", {root: value for root, value in patterns.items() if root not in ended})
+    moved = {
+        root: [url for url in targets if url not in selection.urls]
+        for root, targets in store.setting("moved_seeds", {}).items()
+        if root not in ended
+    }
+    store.set_setting("moved_seeds", moved)
+    # Nothing records which page an anchor's text came from, or what a focus learned from which.
+    store.run("UPDATE frontier SET anchor = '' WHERE anchor != ''")
+    store.run("DELETE FROM setting WHERE key LIKE 'focus %'")
+    for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():
+        if _mentions(detail, selection.urls):
+            store.update("capture", capture, {"detail": "moved to a deleted page"})
+
+
+def requeue(store: Store, expired: Collection[str]) -> None:
+    """An expired page is fetched afresh if a seed still leads to it, and else leaves the frontier."""
+    seeded = "host IN (SELECT id FROM host WHERE root IN (SELECT root FROM seed))"
+    hosts = store.column(
+        f"DELETE FROM frontier WHERE url {IN_LIST} AND NOT {seeded} RETURNING host", [as_list(expired)]
+    )
+    _reset_hosts(store, set(hosts))
+    for url in expired:
+        frontier.drop_validators(store, url)
+        frontier.make_url_due(store, url)
+
+
+def _reset_hosts(store: Store, hosts: Collection[int]) -> None:
+    """Their URL patterns and robots.txt may spell out a deleted path. One with no URL left goes."""
+    listed = [as_list(hosts)]
+    in_use = store.column(f"SELECT DISTINCT host FROM frontier WHERE host {IN_LIST}", listed) if hosts else []
+    store.run(f"DELETE FROM url_pattern WHERE host {IN_LIST}", listed)
+    store.run(f"UPDATE host SET robots = '', robots_at = 0 WHERE id {IN_LIST}", listed)
+    store.run(f"DELETE FROM host WHERE id {IN_LIST}", [as_list(set(hosts).difference(in_use))])
+
+
+def _mentions(value: Any, wanted: Collection[str]) -> bool:
+    return any(
+        text in wanted or any(urls.is_web(word) and word in wanted for word in text.split())
+        for text in _texts(value)
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)

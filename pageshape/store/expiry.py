@@ -1,0 +1,48 @@
+"""What is older than a crawl's retention. Each query reads a bounded range of page ids."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from pageshape.store import kept_html
+from pageshape.store.connection import IN_LIST, Store, as_list
+
+
+def expired_pages(store: Store, ids: range, cutoff: str) -> list[int]:
+    """Those not fetched since the cutoff, and those that still hold a real page that was gone by then."""
+    return store.column(
+        """SELECT id FROM page WHERE id >= ?1 AND id < ?2 AND (fetched_at < ?3
+        OR (state != 'ok' AND changed_at < ?3 AND id IN (SELECT id FROM page_features)))""",
+        [ids.start, ids.stop, cutoff],
+    )
+
+
+def prune_history(store: Store, ids: range, cutoff: str) -> None:
+    """Earlier fetches and HTML go, but for the fetch that holds the layout which a page had at the cutoff."""
+    bounds = [ids.start, ids.stop, cutoff]
+    store.run(
+        """DELETE FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND id NOT IN (
+            SELECT id FROM (
+                SELECT id, row_number() OVER (PARTITION BY page ORDER BY fetched_at DESC, id DESC) AS age
+                FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND layout NOT NULL)
+            WHERE age = 1)""",
+        bounds,
+    )
+    # A version was in use until the next one came, or the page last changed.
+    replaced = store.column(
+        """SELECT old.id FROM html AS old JOIN page ON page.id = old.page
+        WHERE old.page >= ?1 AND old.page < ?2 AND old.id IS NOT page.html AND old.fetched_at < ?3
+        AND (page.changed_at < ?3 OR EXISTS (SELECT 1 FROM html WHERE page = old.page
+            AND fetched_at > old.fetched_at AND fetched_at < ?3))""",
+        bounds,
+    )
+    kept_html.remove(store, replaced)
+
+
+def make_due_in_time(store: Store, roots: Collection[str], fetched_before: str, latest: float) -> None:
+    """An earlier run may have scheduled visits for after their pages would expire."""
+    store.run(
+        f"""UPDATE frontier SET due_at = iif(url IN (SELECT url FROM page WHERE fetched_at < ?), 0, min(due_at, ?))
+        WHERE due_at > 0 AND host IN (SELECT id FROM host WHERE root {IN_LIST})""",
+        [fetched_before, latest, as_list(roots)],
+    )

@@ -1,0 +1,47 @@
+"""Which unlabelled pages have moved which category's profile, so that it can be capped and undone."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+
+from pageshape.items import PageItem
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.times import DAY, to_iso
+
+PAGES_PER_SITE = 15  # that may move one category's profile in a period
+_PERIOD = 30 * DAY
+_PERIODS_KEPT = 12
+
+
+def claim(store: Store, page: int, item: PageItem, category: str, moment: float) -> bool:
+    """Whether this version of a page may move a profile: once only, and within its site's allowance."""
+    period, tags = int(moment // _PERIOD), json.dumps(item.tag_counts, separators=(",", ":"))
+    cursor = store.run(
+        """INSERT OR IGNORE INTO influence SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE
+        (SELECT count(*) FROM influence WHERE site = ?1 AND +category = ?3 AND period = ?4) < ?8""",
+        [item.site, item.digest, category, period, to_iso(moment)[:10], page, tags, PAGES_PER_SITE],
+    )
+    if cursor.rowcount:
+        store.run("DELETE FROM influence WHERE site = ? AND period < ?", [item.site, period - _PERIODS_KEPT])
+    return cursor.rowcount > 0
+
+
+def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> dict[str, str]:
+    """Returns the categories that these pages had moved, each with the first day that one did.
+
+    Format 1 did not record the page, so on their `sites` the rows that name none go too.
+    """
+    rows = store.rows(
+        f"""DELETE FROM influence WHERE site {IN_LIST} AND (page IS NULL OR page {IN_LIST})
+        RETURNING category, day""",
+        [as_list(sites), as_list(pages)],
+    )
+    return dict(sorted(map(tuple, rows), key=lambda row: row[1], reverse=True))
+
+
+def pages_of(store: Store, category: str, by_day: bool = False) -> Iterator[tuple[str, dict[str, int]]]:
+    """The day and the tag counts of each page behind a profile, in the order that they were stored."""
+    order = "day, id" if by_day else "id"
+    sql = f"SELECT day, tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY {order}"
+    return ((day, json.loads(tags)) for day, tags in store.each(sql, [category]))

@@ -1,0 +1,83 @@
+"""Versions of pages' HTML. `page.html` names the one that the page's record was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from pageshape.items import PageItem, PageState
+from pageshape.store import dictionaries
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+
+
+@dataclass(frozen=True)
+class Version:
+    body: bytes
+    content_type: str
+    fetched_at: str
+
+
+def add(store: Store, page: int, capture: int, at: str, item: PageItem) -> int:
+    """`capture` is the row of history that first saw it."""
+    dictionary, data = dictionaries.pack(store, item.site, item.html)
+    is_real = item.state is PageState.OK
+    number: int = store.value(
+        "INSERT INTO html VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        [page, item.site, capture, at, is_real, item.checksum, item.content_type, dictionary, data],
+    )
+    if dictionary is None:
+        dictionaries.build_if_due(store, item.site)
+    return number
+
+
+def read(store: Store, version: int | None) -> Version | None:
+    """None if it is not kept. Raises ValueError if it is damaged."""
+    with store.snapshot():  # its dictionary may be being replaced
+        row = store.row("SELECT * FROM html WHERE id = ?", [version])
+        return (
+            None
+            if row is None
+            else Version(dictionaries.unpack(store, row), row["content_type"], row["fetched_at"])
+        )
+
+
+def checksum(store: Store, version: int | None) -> int | None:
+    found: int | None = store.value("SELECT checksum FROM html WHERE id = ?", [version])
+    return found
+
+
+def versions(store: Store, page: int) -> list[Row]:
+    """Oldest first, without their data."""
+    sql = "SELECT id, capture, fetched_at, is_real FROM html WHERE page = ? ORDER BY fetched_at, capture, id"
+    return store.rows(sql, [page])
+
+
+def real_version_between(store: Store, page: int, first: Row, last: Row) -> int | None:
+    """The newest version that is no junk, among those seen from one fetch to another."""
+    start, end = ((fetch["fetched_at"], fetch["id"]) for fetch in (first, last))
+    seen = [one for one in versions(store, page) if start <= (one["fetched_at"], one["capture"]) <= end]
+    return next((one["id"] for one in reversed(seen) if one["is_real"]), None)
+
+
+def set_pins(store: Store, owner: str, pinned: Iterable[int | None]) -> None:
+    """Keep these versions for `owner`, an event or a detector, in place of those that it had."""
+    store.run("DELETE FROM html_pin WHERE owner = ?", [owner])
+    store.run(f"INSERT INTO html_pin SELECT id, ? FROM html WHERE id {IN_LIST}", [owner, as_list(pinned)])
+
+
+def remove_unpinned(store: Store, unwanted: Collection[int]) -> None:
+    if unwanted:
+        pinned = store.column(f"SELECT html FROM html_pin WHERE html {IN_LIST}", [as_list(unwanted)])
+        remove(store, set(unwanted).difference(pinned))
+
+
+def remove(store: Store, unwanted: Collection[int]) -> None:
+    listed = [as_list(unwanted)]
+    store.run(f"DELETE FROM html_pin WHERE html {IN_LIST}", listed)
+    used = store.column(f"DELETE FROM html WHERE id {IN_LIST} RETURNING dictionary", listed)
+    dictionaries.drop_unused(store, set(used) - {None})
+
+
+def remove_pages(store: Store, pages: Collection[int]) -> None:
+    remove(store, store.column(f"SELECT id FROM html WHERE page {IN_LIST}", [as_list(pages)]))
+    dictionaries.purge(store, pages)

@@ -1,0 +1,127 @@
+"""Kept HTML, versions of features, deletion, and category changes as rows."""
+
+from __future__ import annotations
+
+import json
+import zlib
+
+from sqlite_utils import Database
+
+_STATEMENTS = """
+ALTER TABLE frontier RENAME COLUMN barren TO pages_without_new_text;
+ALTER TABLE host ADD COLUMN asked_to_wait INTEGER NOT NULL DEFAULT 0;
+UPDATE host SET asked_to_wait = 1 WHERE problem LIKE '%Retry-After%';
+
+ALTER TABLE page ADD COLUMN redirect TEXT;
+UPDATE page SET redirect = substr(detail, instr(detail, ' to http') + 4)
+    WHERE state = 'redirect' AND instr(detail, ' to http');
+ALTER TABLE page ADD COLUMN features_version INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE page ADD COLUMN html INTEGER;
+CREATE INDEX page_by_features ON page (features_version) WHERE html NOT NULL;
+
+CREATE TABLE html (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    page INTEGER NOT NULL,
+    site TEXT NOT NULL,
+    capture INTEGER NOT NULL,
+    fetched_at TEXT NOT NULL,
+    is_real INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    content_type TEXT NOT NULL,
+    dictionary INTEGER,
+    data BLOB NOT NULL
+);
+CREATE INDEX html_by_page ON html (page);
+CREATE INDEX html_by_dictionary ON html (dictionary) WHERE dictionary NOT NULL;
+CREATE INDEX html_without_dictionary ON html (site) WHERE dictionary IS NULL;
+CREATE TABLE html_pin (html INTEGER NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (html, owner)) WITHOUT ROWID;
+CREATE INDEX html_pin_by_owner ON html_pin (owner);
+CREATE TABLE dictionary (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE dictionary_source (
+    page INTEGER NOT NULL, dictionary INTEGER NOT NULL, PRIMARY KEY (dictionary, page)
+) WITHOUT ROWID;
+CREATE TABLE site_dictionary (
+    site TEXT PRIMARY KEY, dictionary INTEGER NOT NULL, uses INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE category_change (original TEXT PRIMARY KEY, name TEXT) WITHOUT ROWID;
+
+ALTER TABLE influence RENAME TO old_influence;
+CREATE TABLE influence (
+    id INTEGER PRIMARY KEY,
+    site TEXT NOT NULL,
+    digest INTEGER NOT NULL,
+    category TEXT NOT NULL,
+    period INTEGER NOT NULL,
+    day TEXT NOT NULL,
+    page INTEGER,
+    tags TEXT,
+    UNIQUE (site, digest)
+);
+INSERT INTO influence (site, digest, category, period, day, page, tags)
+    SELECT old.site, old.digest, old.category, period,
+        coalesce(substr(changed_at, 1, 10), date(period * 30 * 86400, 'unixepoch')), page.id, tags
+    FROM old_influence AS old
+    LEFT JOIN (SELECT min(id) AS id, site, digest, changed_at FROM page GROUP BY site, digest) AS page
+        USING (site, digest)
+    LEFT JOIN page_shape ON page_shape.id = page.id
+    ORDER BY period, changed_at, page.id;
+DROP TABLE old_influence;
+CREATE INDEX influence_by_category ON influence (category)
+"""
+
+# Format 1 stored a copy of its starter, with the user's renames, merges and removals made in it.
+# None of those touched a category's column of weights, so its checksum tells which one it was.
+_STARTER_CHECKSUM = 394291362
+_STARTER_COLUMNS = {
+    2247809613: "listing",
+    2205199683: "collection",
+    3517231820: "documentation",
+    783780546: "forum",
+    2616432538: "article",
+    1217767780: "product",
+    1960831541: "service",
+    2248890978: "homepage",
+    795716888: "newspaper",
+    3967049817: "links",
+}
+_MAGIC = b"pageshape model\n"
+
+
+def apply(db: Database) -> None:
+    for statement in _STATEMENTS.split(";"):
+        db.execute(statement)
+    row = db.execute("SELECT CAST(data AS BLOB) FROM model WHERE name = 'base'").fetchone()
+    started_empty = db.execute(
+        "SELECT 1 FROM setting WHERE key = 'started_empty' AND value = 'true'"
+    ).fetchone()
+    columns = _columns(row[0]) if row else None
+    if columns is None:  # missing or damaged, which format 1 also answered by starting afresh
+        base = "empty" if started_empty else "starter"
+    elif not columns:
+        base = "empty"
+    elif columns.keys() <= _STARTER_COLUMNS.keys():
+        base = "starter"
+        for checksum, original in _STARTER_COLUMNS.items():
+            if (name := columns.get(checksum)) != original:
+                db.execute("INSERT INTO category_change VALUES (?, ?)", [original, name])
+    else:
+        base = "imported"
+    if base != "imported":
+        db.execute("DELETE FROM model WHERE name = 'base'")
+    built_from = {"starter": _STARTER_CHECKSUM if base == "starter" else None, "format": 1, "features": 1}
+    for key, value in {"base_model": base, "model_built_from": built_from}.items():
+        db.execute("REPLACE INTO setting VALUES (?, ?)", [key, json.dumps(value)])
+    db.execute("DELETE FROM setting WHERE key = 'started_empty'")
+
+
+def _columns(model: bytes) -> dict[int, str] | None:
+    """Each category of a saved model, by the checksum of its weights. None if it cannot be read."""
+    from pageshape.features.arrays import unpack
+
+    try:
+        header, arrays = unpack(model.removeprefix(_MAGIC), widen=False)
+        checksums = [zlib.crc32(column.astype("<f4").tobytes()) for column in arrays["weights"]]
+        return dict(zip(checksums, header["owners"], strict=True))
+    except (ValueError, KeyError):
+        return None

@@ -1,0 +1,190 @@
+"""Opening, creating and refusing database files."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+
+from pageshape.errors import PageshapeError
+from pageshape.store import locking, schema
+from pageshape.store.connection import LockedError, Store, uri_of
+
+log = logging.getLogger("pageshape")
+OLDEST_SQLITE = (3, 35)  # for RETURNING and MATERIALIZED
+_PAGE_SIZE = 2048  # rows of a few kB leave less unused than at the default
+
+
+def default_path(path: str | os.PathLike[str] | None = None) -> Path:
+    return Path(path or os.environ.get("PAGESHAPE_DB") or "pageshape.db").expanduser()
+
+
+def exists(path: Path) -> bool:
+    """An empty file, as `touch` or `mktemp` leaves, counts as no database."""
+    try:
+        return path.stat().st_size > 0 or not path.is_file()
+    except OSError:
+        return False
+
+
+def wal_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}-wal")
+
+
+def open_store(path: Path) -> Store:
+    """Open and migrate. A foreign file, or one from a newer release, is refused untouched."""
+    store = open_as_it_is(path)
+    try:
+        if store.is_read_only:
+            store = store if schema.is_current(store) else _upgraded_copy(store)
+            store.run("PRAGMA query_only = ON")
+        else:
+            with suppress(LockedError):  # a later opening will manage it
+                store.run("PRAGMA journal_mode = WAL")  # which a copy made with VACUUM INTO has lost
+            if not schema.is_current(store):
+                _upgrade(store)
+        store.tune()
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def open_as_it_is(path: Path) -> Store:
+    """Open a file of this format or an earlier one, and change nothing in it."""
+    _check_sqlite()
+    if not exists(path):
+        raise PageshapeError(
+            f"no database at {path}. Make one with `pageshape crawl URL`, or name one with --db"
+        )
+    if not is_ours(path):
+        raise PageshapeError(
+            f"{path} is not a pageshape database, and was not changed. Name another file with --db"
+        )
+    real = path.resolve()
+    store = (
+        Store(path) if os.access(real, os.W_OK) and os.access(real.parent, os.W_OK) else _open_read_only(path)
+    )
+    if (version := schema.version(store)) > schema.VERSION:
+        store.close()
+        raise PageshapeError(
+            f"{path} was written by a newer pageshape (format {version}; this release reads up"
+            f" to {schema.VERSION}). Upgrade pageshape; the file was not changed"
+        )
+    return store
+
+
+def create_store(path: Path, fill: Callable[[Store], None]) -> Store:
+    """Build the file aside and move it into place, so that a half-made one is never seen."""
+    _check_sqlite()
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(Store(path, uri_of(draft))) as store:
+            store.tune()
+            store.run(f"PRAGMA page_size = {_PAGE_SIZE}")
+            store.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+            with store.transaction():
+                schema.migrate(store)
+                fill(store)
+            store.run("PRAGMA journal_mode = WAL")
+        if not exists(path):
+            for leftover in ("-wal", "-shm"):  # a deleted database's would corrupt this one
+                Path(f"{path}{leftover}").unlink(missing_ok=True)
+            draft.replace(path)
+    except OSError as error:
+        raise PageshapeError(f"cannot create {path}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    return open_store(path)
+
+
+def is_ours(path: Path) -> bool:
+    # Read through SQLite: closing a second descriptor of the file would drop this process's locks.
+    try:
+        with closing(sqlite3.connect(uri_of(path, "immutable=1"), uri=True)) as probe:
+            probe.execute("PRAGMA writable_schema = ON")  # a checkpoint may be half done
+            return bool(probe.execute("PRAGMA application_id").fetchone()[0] == schema.APPLICATION_ID)
+    except sqlite3.Error as error:
+        if error.sqlite_errorname == "SQLITE_CANTOPEN" and path.is_file():
+            raise PageshapeError(f"{path} cannot be opened: check its permissions") from None
+        return False
+
+
+def _upgrade(store: Store) -> None:
+    with store.transaction():
+        if schema.is_current(store):  # another process got there first
+            return
+        if locking.is_crawling(store):
+            raise PageshapeError(
+                f"{store.path} needs upgrading, and a crawler of an earlier release is running on it."
+                " Stop that, and run this again"
+            )
+        schema.migrate(store)
+
+
+def _open_read_only(path: Path) -> Store:
+    """A reader in WAL mode shares an index file with the writers, and here cannot create it."""
+    if wal_of(path).exists() and Path(f"{path.resolve()}-shm").exists():
+        store = Store(path, uri_of(path, "mode=ro"))
+    else:
+        if wal_of(path).exists():  # it may hold commits, so it is indexed in memory
+            store = Store(path, uri_of(path, "mode=ro&vfs=unix-none"))
+            store.run("PRAGMA locking_mode = EXCLUSIVE")
+        else:
+            store = Store(path, uri_of(path, "immutable=1"))
+        store.is_stale = _notices_changes(path)
+    store.is_read_only = True
+    return store
+
+
+def _upgraded_copy(original: Store) -> Store:
+    log.warning("%s is read-only and needs upgrading, so a temporary copy of it is read", original.path)
+    copy = Store(original.path, "")  # SQLite deletes it on closing
+    copy.is_read_only, copy.is_stale = True, _notices_changes(original.path)
+    with closing(original):
+        original.copy_to(copy)
+    schema.migrate(copy)
+    return copy
+
+
+def _notices_changes(path: Path) -> Callable[[], bool]:
+    """For a connection that takes no locks, while someone with write access may start writing."""
+
+    def modified() -> list[int]:
+        try:
+            return [file.stat().st_mtime_ns for file in (path, wal_of(path)) if file.exists()]
+        except OSError:
+            return []
+
+    opened = modified()
+    return lambda: modified() != opened
+
+
+def _check_sqlite() -> None:
+    oldest = ".".join(map(str, OLDEST_SQLITE))
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise PageshapeError(
+            f"pageshape needs SQLite {oldest} or later, and this Python has {sqlite3.sqlite_version}."
+            " Use a Python with a newer one, such as those from python.org, uv or conda-forge"
+        )
+    if not _has_extensions():
+        raise PageshapeError(
+            "pageshape needs SQLite's FTS5 and JSON, and this Python's was built without them"
+        )
+
+
+@cache
+def _has_extensions() -> bool:
+    with closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            probe.execute("CREATE VIRTUAL TABLE probe USING fts5 (text)")
+            probe.execute("SELECT json('1')")
+        except sqlite3.OperationalError:
+            return False
+    return True

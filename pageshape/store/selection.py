@@ -1,0 +1,133 @@
+"""Working out what a request to delete covers. Nothing here changes the database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pageshape import urls
+from pageshape.errors import NotFoundError
+from pageshape.store import sites
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+
+_PAGE = "SELECT id, url, canonical, site, category, redirect, fetched_at FROM page"
+
+
+@dataclass
+class Selection:
+    pages: dict[int, Row] = field(default_factory=dict)
+    urls: set[str] = field(
+        default_factory=set
+    )  # in every spelling, with those that are only queued or labelled
+    emptied_sites: set[str] = field(default_factory=set)  # of which no page will be left
+    labels: list[Row] = field(default_factory=list)
+    seeds: list[str] = field(default_factory=list)
+    queued: int = 0  # URLs that have no page yet
+    unknown: list[str] = field(default_factory=list)  # what was named and is not in the database
+
+    @property
+    def sites(self) -> set[str]:
+        return {page["site"] for page in self.pages.values()} | self.emptied_sites
+
+    def __bool__(self) -> bool:
+        return bool(self.pages or self.labels or self.seeds or self.queued)
+
+
+def select(store: Store, named: Sequence[str], site: str | None, before: str | None) -> Selection:
+    """The `named` URLs and the pages of `site`, or with neither all pages; if fetched `before` a time."""
+    found = Selection()
+    rows: list[Row] = []
+    for url in named:
+        spellings = {url, urls.normalize(url) or url}
+        rows += store.rows(f"{_PAGE} WHERE url {IN_LIST} OR canonical {IN_LIST}", [as_list(spellings)] * 2)
+        found.urls |= spellings
+        if not _is_known(store, spellings):
+            found.unknown.append(url)
+    if site is not None:
+        name, is_on_it = _site_or_host(store, site)
+        rows += [row for row in store.each(f"{_PAGE} WHERE site = ?", [name]) if is_on_it(row["url"], name)]
+        found.urls |= set(_other_urls(store, is_on_it))
+        if not rows and not found.urls:
+            found.unknown.append(site)
+    if before is not None:
+        rows = rows if named or site is not None else store.rows(f"{_PAGE} WHERE fetched_at < ?", [before])
+        rows = [row for row in rows if row["fetched_at"] < before]
+        found.urls.clear()  # only a page has a time
+    _add_pages(found, rows)
+    while leading_there := _redirects_to(store, found):  # each holds a deleted URL
+        _add_pages(found, leading_there)
+    listed = [as_list(found.urls)]
+    found.labels = store.rows(
+        f"SELECT url, category, taught_at FROM label WHERE url {IN_LIST} OR canonical {IN_LIST}", listed * 2
+    )
+    found.seeds = store.column(f"SELECT url FROM seed WHERE url {IN_LIST}", listed)
+    unfetched = "kind = 'page' AND url NOT IN (SELECT url FROM page)"
+    found.queued = store.value(f"SELECT count(*) FROM frontier WHERE url {IN_LIST} AND {unfetched}", listed)
+    found.emptied_sites = _emptied(store, found)
+    return found
+
+
+def of_pages(store: Store, ids: Iterable[int]) -> Selection:
+    """Only these pages: no label, seed or other page goes with them."""
+    found = Selection()
+    _add_pages(found, store.rows(f"{_PAGE} WHERE id {IN_LIST}", [as_list(ids)]))
+    found.emptied_sites = _emptied(store, found)
+    return found
+
+
+def _add_pages(found: Selection, rows: Iterable[Row]) -> None:
+    for row in rows:
+        found.pages[row["id"]] = row
+        found.urls.update(filter(None, (row["url"], row["canonical"])))
+
+
+def _is_known(store: Store, spellings: Collection[str]) -> bool:
+    columns = (
+        "page WHERE url",
+        "page WHERE canonical",
+        "label WHERE url",
+        "label WHERE canonical",
+        "frontier WHERE url",
+    )
+    return any(
+        store.value(f"SELECT 1 FROM {where} {IN_LIST} LIMIT 1", [as_list(spellings)]) for where in columns
+    )
+
+
+def _site_or_host(store: Store, text: str) -> tuple[str, Callable[[str, str], bool]]:
+    """The stored name of a site, and a test of whether a URL of a given site is meant.
+
+    Someone who names blog.example.com does not mean the rest of example.com.
+    """
+    url = urls.from_user(text)
+    name = urls.site_of(url) if url else text.lower()
+    with suppress(NotFoundError):  # it may have only seeds or labels
+        name = sites.named(store, text)
+    host = urls.hostname(url).removeprefix("www.") if url else name
+    if not host.endswith(f".{name}"):
+        return name, lambda url, site: site == name
+    return name, lambda url, site: f".{urls.hostname(url)}".endswith(f".{host}")
+
+
+def _other_urls(store: Store, is_meant: Callable[[str, str], bool]) -> Iterable[str]:
+    """The site's URLs among the labels and in the frontier."""
+    for url in store.column("SELECT url FROM label WHERE url LIKE 'http%'"):
+        if is_meant(url, urls.site_of(url)):
+            yield url
+    origins = store.pairs("SELECT id, origin FROM host")
+    hosts = [host for host, origin in origins.items() if is_meant(origin, urls.site_of(origin))]
+    yield from store.column(f"SELECT url FROM frontier WHERE host {IN_LIST}", [as_list(hosts)])
+
+
+def _redirects_to(store: Store, found: Selection) -> list[Row]:
+    rows = store.rows(f"{_PAGE} WHERE redirect {IN_LIST}", [as_list(found.urls)])
+    return [row for row in rows if row["id"] not in found.pages]
+
+
+def _emptied(store: Store, found: Selection) -> set[str]:
+    left = store.column(
+        f"SELECT DISTINCT site FROM page WHERE site {IN_LIST} AND id NOT {IN_LIST}",
+        [as_list(found.sites), as_list(found.pages)],
+    )
+    return found.sites.difference(left)

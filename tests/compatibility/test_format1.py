@@ -1,0 +1,141 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from filelock import FileLock
+
+from pageshape import Database, PageshapeError
+from pageshape.demo import sites
+from tests.compatibility import release
+from tests.samples import SITES, captures, needs, recipe, sql, write_manifest
+
+MUG = "https://shop.example/products/slate-mug"
+THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"
+
+
+@pytest.fixture
+def old(db):
+    release.copy_database(db.path)
+    return db
+
+
+def assert_whole(db, answers):
+    """Every row that the release showed is there, and searches and comparisons give what they gave."""
+    for name, view in answers["views"].items():
+        rows = sql(db, f"SELECT {', '.join(view['columns'])} FROM {name}")
+        assert sorted(map(list, rows), key=str) == sorted(view["rows"], key=str), name
+    assert {query: [hit.url for hit in db.search(query).pages] for query in answers["searches"]} == answers[
+        "searches"
+    ]
+    assert [hit.url for hit in db.similar(MUG, by="both")] == [hit["url"] for hit in answers["similar"]]
+    distances = {one.measure: one.distance for one in db.compare(MUG, THREAD)}
+    assert distances == pytest.approx(
+        {one["measure"]: one["distance"] for one in answers["distances"]}, nan_ok=True
+    )
+    assert sql(db, "PRAGMA integrity_check") == [("ok",)]
+
+
+def classified(db, answers):
+    return {one.url: one.category for one in db.classify(*answers["classified"])}
+
+
+def test_a_format_1_database_opens_whole(old, caplog):
+    answers = release.answers()
+    assert_whole(old, answers)
+    assert classified(old, answers) == answers["classified"]
+    assert next(old.classify("https://shop.example/moved")).category == "store"
+    assert old.status().without_html == 19 and len(old.seeds()) == len(old.receivers()) == 1
+    old.rebuild_model()
+    assert classified(old, answers) == answers["classified"] and caplog.text == ""
+
+
+def test_its_pages_and_labels_stay_usable_when_the_features_move_on(old, next_version, caplog):
+    answers = release.answers()
+    next_version()
+    assert old.reprocess().without_html == 19 and caplog.text == ""
+    assert classified(old, answers) == answers["classified"]
+    assert [one.category for one in old.categories()] == [
+        "forum",
+        "manual",
+        "news",
+        "question",
+        "recipe",
+        "store",
+    ]
+    assert old.search("chat room").pages and old.similar(MUG)
+    old.learn("mug", MUG)
+    assert old.forget(THREAD) == 1 and old.status().labels == 3
+
+
+def test_its_pages_and_labels_are_upgraded_when_they_are_ingested_again(old, ingest):
+    thread = SITES["forum.example"][THREAD.partition(".example")[2]]
+    history = sql(old, "SELECT * FROM fetches")
+    with pytest.raises(PageshapeError, match="stored by an earlier release"):
+        old.html(THREAD)
+    assert sql(old, "SELECT count(html) FROM label") == [(2,)]
+    assert ingest(captures(THREAD, thread)).unchanged == 1
+    assert old.html(THREAD) == thread and sql(old, "SELECT count(html) FROM label") == [(3,)]
+    assert sql(old, "SELECT * FROM fetches") == history
+    assert sql(old, "SELECT category, labelled FROM pages WHERE url = ?", THREAD) == [("question", 1)]
+
+
+@pytest.mark.parametrize(
+    ("html", "upgraded"),
+    [(list(SITES["forum.example"].values())[1], 3), (recipe(1), 2)],
+    ids=["alike", "unlike"],
+)
+def test_a_label_takes_the_html_of_a_page_that_has_changed_only_if_it_is_still_alike(
+    old, ingest, html, upgraded
+):
+    ingest(captures(THREAD, html, start=9))
+    assert sql(old, "SELECT count(html), count(*) FROM label") == [(upgraded, 3)]
+
+
+def test_its_crawl_resumes_and_its_pages_are_upgraded_when_they_are_fetched(old, serve):
+    (seed,) = old.seeds()
+    proxy = serve(lambda asked: sites.manual().get(asked.path.removeprefix(seed.url[:-1])))
+    summary = old.crawl(delay=0, refresh=True, proxy=proxy.url)
+    assert (summary.unchanged, summary.pages) == (3, len(sites.manual()) - 3)
+    assert old.html(seed.url) == sites.manual()["/"] and old.status().without_html == 16
+
+
+def test_its_pages_can_be_deleted_from_its_profiles_and_events(old):
+    old.delete(site="newspaper.example")
+    assert old.drift() == [] and old.categories("news")[0].self_assigned == 0
+    assert old.categories("store")[0].self_assigned == 8
+
+
+def test_it_is_not_upgraded_under_a_crawler_of_its_own_release(old):
+    with closing(sqlite3.connect(old.path)) as plain, plain:
+        plain.execute(
+            "UPDATE setting SET value = json_set(value, '$.running', json('true')) WHERE key = 'crawler'"
+        )
+    with FileLock(f"{old.path}.lock"), pytest.raises(PageshapeError, match="crawler of an earlier release"):
+        old.status()
+    assert old.status().pages == 19
+
+
+def test_its_exported_model_imports(db, tmp_path):
+    db.import_model(release.FILES / "exported.model")
+    rows = [{"html": list(SITES[f"{site}.example"].values())[4]} for site in ("shop", "forum", "manual")]
+    assert [one.category for one in db.classify(write_manifest(tmp_path, rows))] == [
+        "shop",
+        "forum",
+        "manual",
+    ]
+
+
+@pytest.mark.slow
+@needs(release.in_history(), "git, and the project's history")
+def test_changes_that_it_made_inside_its_copy_of_the_starter_become_rows(tmp_path):
+    release.write("on-starter", tmp_path)
+    edits = [("article", "forum"), ("collection", "product"), ("forum", "board"), ("links", None)]
+    for name, changes in {"plain": [], "edited": edits}.items():
+        answers = json.loads((tmp_path / f"{name}.json").read_text())
+        with Database(tmp_path / f"{name}.db") as db:
+            assert_whole(db, answers)
+            assert sql(db, "SELECT * FROM category_change") == changes
+            assert sql(db, "SELECT name FROM model") == [("current",)]
+            db.rebuild_model()
+            assert classified(db, answers) == answers["classified"]
