@@ -117,18 +117,21 @@ def ingest() -> None:
 
 
 def size() -> None:
-    """The whole file, with and without kept HTML, beside the same pages as gzipped files."""
-    for name in ("apps", "types"):
-        zipped = [source.path.stat().st_size for source in corpus_sources(CORPUS, name)]
-        print(f"{name}: {len(zipped)} pages, gzipped HTML {statistics.mean(zipped) / 1e3:.1f} kB a page")
-        for keep_html in (True, False):
-            with tempfile.TemporaryDirectory() as folder:
-                with Database(f"{folder}/size.db") as db:
-                    db.ingest(CORPUS / f"{name}.csv", keep_html=keep_html)
-                whole = db.path.stat().st_size
-            print(
-                f"  {keep_html=}: {whole / len(zipped) / 1e3:.1f} kB a page; ratio {whole / sum(zipped):.2f}"
-            )
+    """The whole file, with and without kept HTML, beside the same pages gzipped one by one."""
+    sets = {"apps": sorted(CORPUS.glob("apps/*.warc.gz")), "types": [CORPUS / "types.csv"]}
+    for name, targets in sets.items():
+        with tempfile.TemporaryDirectory() as folder:
+            with Database(f"{folder}/bare.db") as bare:
+                bare.ingest(*targets, keep_html=False)
+            with Database(f"{folder}/whole.db") as whole:
+                whole.ingest(*targets)
+                zipped = [len(gzip.compress(whole.html(one.url, raw=True))) for one in whole.export()]
+            print(f"{name}: {len(zipped)} pages, gzipped HTML {statistics.mean(zipped) / 1e3:.1f} kB a page")
+            for path in (whole.path, bare.path):
+                size = path.stat().st_size
+                print(
+                    f"  {path.stem}: {size / len(zipped) / 1e3:.1f} kB a page; ratio {size / sum(zipped):.2f}"
+                )
 
 
 def growth() -> None:

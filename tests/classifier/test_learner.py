@@ -11,6 +11,7 @@ from pageshape.features.arrays import unpack
 from tests.samples import SITES, features, page, recipe, write_manifest
 
 
+@pytest.mark.slow
 def test_the_estimator_passes_rivers_checks():
     from river import checks
 

@@ -48,6 +48,7 @@ def test_a_listing_command_prints_the_same_rows_in_every_format(filled, run, com
     assert table.status == 0 and len(table.out.splitlines()) > 1
 
 
+@pytest.mark.slow
 def test_evaluate_prints_the_papers_methods_beside_the_default(run, samples):
     assert [row["method"] for row in run("evaluate", samples, "--folds", 2, "--json").rows] == [
         "default",
@@ -82,6 +83,7 @@ def test_each_bad_input_gets_one_line_and_the_rest_goes_on(run, tmp_path):
     ] == [1] * 4
 
 
+@pytest.mark.slow
 def test_an_unreachable_seed_gets_one_line_and_the_rest_goes_on(run, serve):
     with socket.create_server(("127.0.0.1", 0)) as closed:
         dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"

@@ -43,6 +43,7 @@ def contents(db):
     return sorted(sql(db, "SELECT url, title, category, data FROM page JOIN page_features USING (id)"))
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_pages_and_features_as_one_process(db, dask, serve, samples, tmp_path):
     dask(), dask()
     seeds = [serve(SITES[name]).url for name in ("shop.example", "forum.example")]
@@ -94,6 +95,7 @@ def test_a_scheduler_that_dies_gives_one_clear_error_and_the_crawl_resumes(db, d
     assert_whole(db, 100)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_needs_no_set_up(db, serve):
     with start("crawl", serve(tree(20)).url, "--delay", 0, "--cluster", "local", "--db", db.path) as crawler:
         said = crawler.communicate()[1]

@@ -100,6 +100,7 @@ def test_a_page_that_insists_on_a_session_id_or_a_cookie_is_still_read(db, serve
     assert states(db, site) == {"/": "ok", "/cookie": "ok", "/never": "error"}
 
 
+@pytest.mark.slow
 def test_a_run_of_broken_pages_does_not_cost_the_good_ones(db, serve):
     site = serve({"/": page("Home", *(f"/x/{n}" for n in range(16)))})
     site.pages |= {f"/x/{n}": (500, {}, "") if n < 13 else page() for n in range(16)}

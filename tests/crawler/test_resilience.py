@@ -38,6 +38,7 @@ def test_a_crawl_killed_twenty_times_ends_with_every_page_stored_once(db, serve)
     assert sql(db, "SELECT sum(self_assigned) > 0 FROM categories") == [(1,)]
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_cleanly(db, serve):
     site = serve(tree(400))
     with start("crawl", site.url, "--delay", 0.02, "--db", db.path) as crawler:
@@ -49,6 +50,7 @@ def test_ctrl_c_stops_cleanly(db, serve):
     assert_whole(db, 400)
 
 
+@pytest.mark.slow
 def test_a_dead_worker_is_reported_and_replaced(db, serve):
     site = serve(tree(300))
     with start("crawl", site.url, "--delay", 0, "--db", db.path) as crawler:
@@ -60,6 +62,7 @@ def test_a_dead_worker_is_reported_and_replaced(db, serve):
     assert_whole(db, 300)
 
 
+@pytest.mark.slow
 def test_a_dead_ingest_worker_gives_a_clear_message_and_a_resumable_state(db, tmp_path):
     manifest = write_manifest(
         tmp_path, [{"html": page(spelled(n), body="<p>x</p>" * 900)} for n in range(300)]
@@ -73,6 +76,7 @@ def test_a_dead_ingest_worker_gives_a_clear_message_and_a_resumable_state(db, tm
     assert_whole(db, 300)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_during_a_crawl_gives_a_clear_message_and_a_resumable_state(db, serve):
     site = serve(tree(300))
     db.init(empty=True)

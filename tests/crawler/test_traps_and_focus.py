@@ -115,6 +115,7 @@ def test_thousands_of_like_urls_do_not_use_up_the_budget(db, serve):
     assert set(others) <= set(site.paths)
 
 
+@pytest.mark.slow
 def test_focus_finds_twice_the_matching_pages_of_breadth_first(serve, tmp_path):
     """A tenth of the pages are threads. Their URLs share a word that the query does not hold."""
     rng, size = random.Random(0), 600
