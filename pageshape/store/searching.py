@@ -160,8 +160,9 @@ class _Compiler:
                 return f"({where})", f"{float(worth)} * ({strength})"
             case HasWords(words):
                 phrase = bind(" ".join('"' + word.replace('"', '""') + '"' for word in words))
+                # The LIMIT stops older SQLites from merging this into an aggregate, where bm25 is an error.
                 ranked = f"""SELECT rowid AS id, bm25(page_text_fts, {_TEXT_WEIGHTS}) AS bm25
-                    FROM page_text_fts WHERE page_text_fts MATCH {phrase}"""
+                    FROM page_text_fts WHERE page_text_fts MATCH {phrase} LIMIT -1"""
                 self.definitions.append(
                     f"{(raw := f'text{len(self.definitions)}')} AS MATERIALIZED ({ranked})"
                 )
