@@ -2,8 +2,8 @@
 
 A category taught late has met almost no counter-examples, and ten labels cannot place its
 threshold. So each category keeps a few sketches: random projections from which no word can be
-read back. A young category is a ridge regression of its sketches against all others, scaled by
-its leave-one-out scores so that it competes fairly with the margins of the old ones.
+read back. A few-shot category is a ridge regression of its sketches against all others, scaled by
+its leave-one-out scores so that it competes fairly with the margins of the others.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from pageshape.features.arrays import Array, Floats, hash_ints
 
 WIDTH = 2048
 KEPT = 40  # sketches for each category
-KEPT_WHILE_YOUNG = 150
+KEPT_WHILE_FEW_SHOT = 150
 _RIDGE = 4.0
 _SCALE = 250.0  # sketches are stored as int8
 _PER_DEVIATION = 0.5  # of the others' scores; two deviations reach the boundary
@@ -48,7 +48,7 @@ class Memory:
     def others(self, label: Hashable) -> int:
         return sum(len(kept) for other, kept in self.sketches.items() if other != label)
 
-    def fit(self, young: list[Hashable], alpha: float) -> tuple[Floats, Floats]:
+    def fit(self, categories: list[Hashable], alpha: float) -> tuple[Floats, Floats]:
         """Weights (half, WIDTH, category) and offsets (half, category) that turn sketches to scores."""
         labels = [label for label, kept in self.sketches.items() for _ in kept]
         data = np.array([one for kept in self.sketches.values() for one in kept], np.float32)
@@ -56,13 +56,13 @@ class Memory:
         # Ridge regression in its dual form, for each half; its inverse also gives the leave-one-out scores.
         grams = (data @ data.transpose(0, 2, 1)).astype(float)
         inverse = np.linalg.inv(grams + _RIDGE * np.eye(len(labels)))
-        own = np.array([[label == one for one in young] for label in labels])
+        own = np.array([[label == one for one in categories] for label in labels])
         duals = inverse @ own
         held_out = own - duals / np.einsum("hii->hi", inverse)[:, :, None]
         fitted = grams @ duals
-        weights, offsets = np.zeros((2, WIDTH, len(young))), np.zeros((2, len(young)))
+        weights, offsets = np.zeros((2, WIDTH, len(categories))), np.zeros((2, len(categories)))
         shares = np.array([alpha, 1 - alpha])
-        for k in range(len(young)):  # scale each so that the other categories' pages score about -1
+        for k in range(len(categories)):  # scale each so that the other categories' pages score about -1
             mine, rest = own[:, k], held_out[:, ~own[:, k], k]
             centre, spread = rest.mean(axis=1), rest.std(axis=1) + 1e-9
             typical = held_out[:, mine, k] if mine.sum() > 2 else 0.8 * fitted[:, mine, k]

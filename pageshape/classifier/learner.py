@@ -263,15 +263,15 @@ class PageClassifier(base.Classifier):
         state = self.state
         halves = state.vocabulary.vectors(example)
         column = self.categories.index(label)
-        young = self._is_young(label)
-        if not young and len(state.labelled) > 1:
+        is_few_shot = self._is_few_shot(label)
+        if not is_few_shot and len(state.labelled) > 1:
             state.stacker.record(self._terms(example, halves), column)
         state.labelled[label] = state.labelled[label].updated(example.frequencies)
         self._profile_table = None
         state.centroids.add(halves[1].text_part(example), column)
-        room = fewshot.KEPT_WHILE_YOUNG if young else fewshot.KEPT
+        room = fewshot.KEPT_WHILE_FEW_SHOT if is_few_shot else fewshot.KEPT
         state.memory.remember(label, halves, state.labelled[label].count, room)
-        if self._few_shot and (young or state.vocabulary.pages > _REFIT_GROWTH * self._few_shot.pages):
+        if self._few_shot and (is_few_shot or state.vocabulary.pages > _REFIT_GROWTH * self._few_shot.pages):
             self._few_shot = None
         self._update_margins(halves, label)
 
@@ -280,7 +280,7 @@ class PageClassifier(base.Classifier):
         importance = min(_MAX_IMPORTANCE, sum(counts) / len(counts) / self.state.labelled[label].count)
         self.state.margins.update(halves, label, self.C, importance)
 
-    def _is_young(self, category: Hashable) -> bool:
+    def _is_few_shot(self, category: Hashable) -> bool:
         """Whether it has too few labels for a margin, or came too late to meet enough counter-examples."""
         late = 2 * self.state.pages_before[category] > self.state.vocabulary.pages
         return late or self.state.labelled[category].count < self.min_labels
@@ -299,10 +299,10 @@ class PageClassifier(base.Classifier):
         scores = np.array([margins.by_category(margins.scores(half), categories) for half in halves])
         scores = scores.clip(-2, 1.8)
         if calibrated:
-            # Margins lean towards large categories, and say little about young ones.
+            # Margins lean towards large categories, and say little about those with few labels.
             sizes = np.log([profile.count + self.min_labels for profile in self.state.labelled.values()])
             scores -= _SIZE_PENALTY * (sizes - sizes.mean()).clip(-1.3, 1.3)
-            fit = self._fit_young()
+            fit = self._fit_few_shot()
             if fit.categories:
                 own = np.einsum("hw,hwk->hk", fewshot.sketch(halves), fit.weights) + fit.offsets
                 scores[:, [categories.index(name) for name in fit.categories]] = own.clip(-2, 2)
@@ -311,11 +311,11 @@ class PageClassifier(base.Classifier):
         cosines = self.state.centroids.cosines(halves[1].text_part(example))
         return np.array([layout, tags, wording, 1 - cosines])
 
-    def _fit_young(self) -> _FewShotFit:
+    def _fit_few_shot(self) -> _FewShotFit:
         if self._few_shot is None:
             memory = self.state.memory
-            young = filter(self._is_young, self.state.labelled)
-            names = [name for name in young if memory.others(name) >= _LEAST_COUNTEREXAMPLES]
+            few_shot = filter(self._is_few_shot, self.state.labelled)
+            names = [name for name in few_shot if memory.others(name) >= _LEAST_COUNTEREXAMPLES]
             weights, offsets = (
                 memory.fit(names, self.structure_weight) if names else (np.zeros(0), np.zeros(0))
             )

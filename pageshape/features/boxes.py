@@ -51,7 +51,7 @@ def page_box(skeleton: Skeleton) -> Box:
     return _Builder(skeleton).box(int(np.argmax(skeleton.where("body"))), 0) or Box("text")
 
 
-def _holding(kind: str, children: list[Box]) -> Box:
+def _parent_of(kind: str, children: list[Box]) -> Box:
     totals = (sum(getattr(child, name) for child in children) for name in ("words", "linked", "links"))
     return Box(kind, children, *totals)
 
@@ -79,7 +79,7 @@ class _Builder:
         self.group = np.full(len(tree), "", dtype=object)
         pictures = tree.totals(tree.where("img") & solid)
         self._find_repeats(pictures)
-        self._find_signed(pictures)
+        self._find_posts(pictures)
 
     def _find_repeats(self, pictures: Ints) -> None:
         """Cards and posts, from runs of like siblings."""
@@ -98,7 +98,7 @@ class _Builder:
         cards &= groups.mean(tree.totals(HEADINGS[tree.tags])) < 3.5  # or they are whole sections
         self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
 
-    def _find_signed(self, pictures: Ints) -> None:
+    def _find_posts(self, pictures: Ints) -> None:
         """Siblings that each name a person: posts if they are prose, else the rows of an index."""
         tree = self.tree
         people = tree.roles == Role.PERSON
@@ -171,7 +171,7 @@ class _Builder:
                 runs.setdefault(group, []).append(box)
             else:
                 parts.append(box)
-        parts = [_holding(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p for p in parts]
+        parts = [_parent_of(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p for p in parts]
         if loose:
             parts.append(Box("text", words=loose))
         return _with_sidebars(kind, parts)
@@ -194,10 +194,10 @@ class _Builder:
             cells += [Box("text")] * sum(map(bool, above[column:]))
             above[column:] = [max(0, left - 1) for left in above[column:]]
             if cells and self.drawn[row]:
-                rows.append(_holding("row", cells))
+                rows.append(_parent_of("row", cells))
         if not rows:
             return self._stack(index, children[:_MAX_CHILDREN], nesting, "stack")
-        return _holding("frame" if self.arranging[index] else "table", rows)
+        return _parent_of("frame" if self.arranging[index] else "table", rows)
 
     def _within(self, candidates: list[int], tags: str) -> list[int]:
         """Rows or cells, looking through `thead`, `form` and the like."""
@@ -216,11 +216,11 @@ def _with_sidebars(kind: str, parts: list[Box]) -> Box:
     sides = [part for part in parts if part.role == Role.SIDEBAR and part.words > 3]
     content = [part for part in parts if not part.role]
     if not sides or not content or 4 * max(part.words for part in content) < sides[0].words:
-        return _holding(kind, parts)
-    main, side = max(content, key=lambda part: part.words), _holding("stack", sides)
+        return _parent_of(kind, parts)
+    main, side = max(content, key=lambda part: part.words), _parent_of("stack", sides)
     order = [id(part) for part in parts]
     pair = [replace(main, span=3), replace(side, role=Role.SIDEBAR)]
-    row = _holding("row", pair[::-1] if order.index(id(sides[0])) < order.index(id(main)) else pair)
-    return _holding(
+    row = _parent_of("row", pair[::-1] if order.index(id(sides[0])) < order.index(id(main)) else pair)
+    return _parent_of(
         kind, [row if part is main else part for part in parts if all(part is not s for s in sides)]
     )
