@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pageshape.evaluation import evaluate, neighbour_test
     from pageshape.pipeline.extraction import extract
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Addon",
     "Database",

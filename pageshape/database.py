@@ -9,7 +9,8 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from datetime import date, timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from pageshape.pipeline.model_store import ModelStore
 
 Target = str | os.PathLike[str]
-Duration = float | str
+Duration = float | str | timedelta
 Progress = Callable[[records.Summary], None]
 _CATEGORY = "category:"
 
@@ -34,9 +35,10 @@ _CATEGORY = "category:"
 class Database:
     """A pageshape database. The first method that writes creates it, with the starter model.
 
-    Use one instance in one thread at a time. Throughout, a target is a URL, an HTML file, a folder,
-    an archive or a manifest; a time is a date, or a duration back from now such as "7d"; and
-    `progress` is called now and then with the tally so far.
+    Use one instance in one thread at a time; only `crawl` may run beside the rest.
+
+    Throughout, a target is a URL, an HTML file, a folder, an archive or a manifest; a time is a date,
+    or a duration back from now such as "7d"; and `progress` is called now and then with the tally so far.
 
     Parameters
     ----------
@@ -87,7 +89,7 @@ class Database:
         return status.read(self._store, self._clock(), version.VERSION)
 
     def backup(self, path: Target) -> None:
-        """Copy the database to the file at `path`, also while a crawl runs. An earlier backup is replaced.
+        """Copy the database to the file at `path`, also while a crawl runs. Only its own backup is replaced.
 
         A file of an earlier format is copied as it is, and not upgraded.
         """
@@ -127,7 +129,7 @@ class Database:
         max_interval: Duration | None = None,
         keep_fetches: int | None = None,
         keep_html: bool | None = None,
-        retention: Duration | None = None,
+        retention: str | timedelta | None = None,
         adapt: bool | None = None,
         render: bool | None = None,
         warc: Target | None = None,
@@ -183,7 +185,7 @@ class Database:
         keep_html
             Keep each page's HTML in the database. On by default.
         retention
-            Delete the pages, history and earlier HTML that are older than this. Labels stay.
+            Delete the pages, history and earlier HTML that are older than this, such as "90d". Labels stay.
         adapt
             Let confident pages move the categories' profiles. On by default.
         render
@@ -204,14 +206,17 @@ class Database:
         named = dict(locals())
         from pageshape.crawler import engine
         from pageshape.crawler.settings import NAMES, make_settings, read_settings
+        from pageshape.pipeline.model_store import ModelStore, open_or_create
 
         given = {name: named[name] for name in NAMES if name != "seeds"} | settings
         values = read_settings(Path(config)) if config else {}
         values |= {name: value for name, value in given.items() if value is not None}
         checked = make_settings(values | {"seeds": [*make_settings(values).seeds, *seeds]})
-        if not checked.seeds and not checked.watch and not self._store_if_any:
+        if not checked.seeds and not checked.watch and not opening.exists(self.path):
             raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
-        return engine.crawl(self._model_store(create=True), checked, progress, stop)
+        # A connection of its own leaves this object free for another thread meanwhile.
+        with closing(open_or_create(self.path, self._clock)) as store:
+            return engine.crawl(ModelStore(store, self._clock), checked, progress, stop)
 
     def add_seeds(self, *seeds: str, scope: str = "site", depth: int | None = None) -> list[str]:
         """Queue seeds with a `scope` and `depth` as for `crawl`, and return their URLs.
@@ -330,7 +335,7 @@ class Database:
         self,
         *urls: Target,
         site: str | None = None,
-        older_than: str | None = None,
+        older_than: str | date | timedelta | None = None,
         keep_labels: bool = False,
         confirm: Callable[[records.Deletion], bool] | None = None,
     ) -> records.Deletion | None:
@@ -341,7 +346,7 @@ class Database:
         Parameters
         ----------
         urls
-            Pages, or the files that they were ingested from. Redirects are not followed.
+            Pages. A file stands for the URL that ingesting it alone would give. Redirects are not followed.
         site
             Every page, seed and queued URL of this site, or of this host within a site.
         older_than
@@ -353,14 +358,13 @@ class Database:
         """
         from pageshape.pipeline import deletion
         from pageshape.readers.targets import url_of
-        from pageshape.store.selection import select
 
         if not urls and not site and not older_than:
             raise UsageError("name what to delete: URLs, a site, or an age")
         if site == "" or older_than == "":  # as an unset variable gives; it must not widen the request
             raise UsageError("the site or the age to delete is empty")
         before = None if older_than is None else self._time(older_than)
-        selecting = partial(select, self._store, list(map(url_of, urls)), site, before)
+        selecting = partial(deletion.select, self._store, list(map(url_of, urls)), site, before)
         planned = deletion.plan(self._store, selecting)
         if confirm and planned.has_anything and not confirm(planned):
             return None
@@ -725,7 +729,8 @@ class Database:
     def _site_named(self, name: str | None) -> str | None:
         return None if name is None else sites.named(self._store, name)
 
-    def _time(self, text: str) -> str:
+    def _time(self, given: str | date | timedelta) -> str:
+        text = f"{given.total_seconds():.0f}s" if isinstance(given, timedelta) else str(given)
         try:
             return to_iso(parse_since(text, self._clock()))
         except ValueError as error:

@@ -126,6 +126,7 @@ class Deletion:
     labels: dict[str, int]  # of these URLs, by category. They go too, unless `keep_labels` is set
     seeds: list[str]
     queued: int  # URLs that had not been fetched yet
+    before: str | None = None  # the time that `older_than` came to
     freed_bytes: int = 0
 
     @property

@@ -94,9 +94,12 @@ def delete(
         say("Nothing was deleted.")
         sys.exit(1)
     if not done.has_anything:
-        say("No stored page fits, so nothing was deleted.")
+        say("No stored page fits, so nothing was deleted. No trace of earlier deletions is in the file.")
         return
-    say(f"Deleted {count(done.pages, 'page')}. The file is {terminal.size(done.freed_bytes)} smaller.")
+    labels = f" and {count(sum(done.labels.values()), 'label')}" if done.labels and not keep_labels else ""
+    say(
+        f"Deleted {count(done.pages, 'page')}{labels}. The file is {terminal.size(done.freed_bytes)} smaller."
+    )
     if db.seeds():
         say("A crawl that finds a link to a deleted page stores it again; --exclude prevents that.")
     terminal.note_outdated(db)
@@ -104,6 +107,8 @@ def delete(
 
 def _explain(planned: Deletion, db: Database, keep_labels: bool) -> None:
     where = f" of {_some(planned.sites)}" if planned.sites else ""
+    if planned.before:
+        where += f", last fetched before {planned.before}"
     say(
         f"To be deleted from {db.path}: {count(planned.pages, 'page')}{where}, with HTML, history and events."
     )
@@ -113,6 +118,7 @@ def _explain(planned: Deletion, db: Database, keep_labels: bool) -> None:
         say(f"  and {planned.pages - len(planned.examples):,} more")
     if planned.seeds:
         say(f"Seeds that go too: {_some(planned.seeds)}.")
+        say("  A site that is left with no seed is no longer crawled; `seeds add URL` gives it another.")
     if planned.queued:
         say(f"Also {count(planned.queued, 'queued URL')}.")
     if not planned.labels:

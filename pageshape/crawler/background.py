@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Iterator
 
@@ -37,15 +38,21 @@ class Background:
             self._turn, self._recheck_at = self._tasks(), ended + _RECHECK_SECONDS
         return not is_finished
 
-    def finish(self) -> None:
+    def finish(self, stop: threading.Event) -> None:
         """A run that ends by itself applies the retention whole. The rest can wait for the next."""
         if self._retention is not None:
             for _ in deletion.expire(self._model_store, self._retention):
-                pass
+                if stop.is_set():
+                    return
 
     def _run_until(self, deadline: float) -> bool:
         """False if the tasks came to an end first."""
-        return any(time.monotonic() > deadline for _ in self._turn)
+        for _ in self._turn:
+            if time.monotonic() > deadline:
+                break
+        else:
+            return False
+        return True
 
     def _tasks(self) -> Iterator[object]:
         """Reprocessing may take days, so the others are looked at between its pages."""
@@ -59,9 +66,9 @@ class Background:
 
     def _urgent_tasks(self) -> Iterator[object]:
         now = self._model_store.clock()
-        if self._retention is not None and now - self._swept_at > min(
-            HOUR, self._retention / _SWEEPS_PER_RETENTION
-        ):
-            self._swept_at = now
-            yield from deletion.expire(self._model_store, self._retention)
+        if self._retention is not None:
+            interval = min(HOUR, self._retention / _SWEEPS_PER_RETENTION)
+            if now - self._swept_at > interval:
+                self._swept_at = now
+                yield from deletion.expire(self._model_store, self._retention)
         yield from reclassification.steps(self._model_store)

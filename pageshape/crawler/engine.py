@@ -122,7 +122,7 @@ class Engine:
                 batcher.flush()
         self._commit(batcher.pending + scheduler.take_refused() + self._collect(0), last=True)
         if not stop.is_set():
-            self._background.finish()
+            self._background.finish(stop)
 
     def _add_seeds(self) -> set[str]:
         """Returns the stored seeds that this run leaves out. A watch, or a run that names none, takes all."""

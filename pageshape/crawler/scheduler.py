@@ -138,7 +138,7 @@ class Scheduler:
             frontier.update_host(self._store, host.id, {"pending": 0})
             return True
         wait = host.pace.ready_at - now
-        gives_up = not self._settings.watch and (host.down or wait > MAX_HOST_WAIT)
+        gives_up = not self._settings.watch and retry.gives_up_on_host(host.down, wait)
         if not gives_up and self._budget_on(host) > 0:
             return wait > MAX_HOST_WAIT or crowded
         self._left.add(host.id)

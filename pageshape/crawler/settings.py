@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,9 +28,20 @@ from pageshape.limits import DOWNLOAD_SECONDS
 from pageshape.textfiles import read_text
 from pageshape.times import DAY, HOUR, parse_duration
 
+_NO_PLAIN_UNIT = re.compile(r"\s*[0-9.]+\s*(ms?)?\s*", re.IGNORECASE)
+
 
 def _seconds(value: object) -> object:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     return parse_duration(value) if isinstance(value, str) else value
+
+
+def _with_plain_unit(value: object) -> object:
+    """A retention that was meant in days or months, and read in seconds or minutes, would delete everything."""
+    if isinstance(value, int | float) or (isinstance(value, str) and _NO_PLAIN_UNIT.fullmatch(value)):
+        raise ValueError(f"{value!r} has no clear unit; write it as in 90d, 6mo or 30min")
+    return value
 
 
 def _listed(value: object) -> object:
@@ -87,7 +99,7 @@ class CrawlSettings:
     max_interval: Duration = 30 * DAY
     keep_fetches: Annotated[int, Field(strict=True, ge=10, lt=2**53)] = 50
     keep_html: StrictBool = True
-    retention: Duration | None = None
+    retention: Annotated[Duration, BeforeValidator(_with_plain_unit)] | None = None
     adapt: StrictBool = True
     render: StrictBool = False
     warc: Text | None = None

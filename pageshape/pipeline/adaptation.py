@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from pageshape.store import influence, models
 from pageshape.store.pages import Assignment
 
 ADAPT_ABOVE = 0.8  # confidence
+_REPLAYED = 3000  # pages; the weight of earlier ones has faded to nothing
 
 
 def adapt(model_store: ModelStore, page: int, item: PageItem, assignment: Assignment, moment: float) -> None:
@@ -27,26 +30,27 @@ def adapt(model_store: ModelStore, page: int, item: PageItem, assignment: Assign
         model_store.adapt_one(item.example, category)
 
 
-def replay(model_store: ModelStore, categories: list[str]) -> None:
-    """A fading mean cannot give one page back, so these profiles are made again from the pages that are left."""
-    profiles = {}
-    for category in set(categories).intersection(model_store.model.categories):
-        profile = Moments()
-        for _, counts in influence.pages_of(model_store.store, category):
-            profile = _updated(model_store, profile, counts)
-        profiles[category] = profile
-    model_store.set_adapted(profiles)
+def replay(model_store: ModelStore, category: str, withdrawn: int) -> None:
+    """A fading mean cannot give pages back, so the profile is made again from those that are left."""
+    if (before := model_store.model.state.adapted.get(category)) is None:
+        return
+    profile = Moments()
+    for counts in influence.latest(model_store.store, category, _REPLAYED):
+        profile = _updated(model_store, profile, counts)
+    if profile.count:
+        profile = replace(profile, count=max(profile.count, before.count - withdrawn))
+    model_store.set_adapted({category: profile})
 
 
 def rewrite_history(model_store: ModelStore, first_days: Mapping[str, str]) -> None:
     """Work out each category's daily profiles again from a day on, with the labels as they are now."""
     store, labelled = model_store.store, model_store.model.state.labelled
     for category in set(first_days).intersection(model_store.model.categories):
-        left = list(influence.pages_of(store, category, by_day=True))[::-1]
+        left = deque(influence.by_day(store, category))
         adapted = Moments()
         for day in models.history(store, category):
-            while left and left[-1][0] <= day:
-                adapted = _updated(model_store, adapted, left.pop()[1])
+            while left and left[0][0] <= day:
+                adapted = _updated(model_store, adapted, left.popleft()[1])
             if day >= first_days[category]:
                 profile = labelled[category] + adapted
                 models.save_snapshot(store, category, day, profile.count, profile.by_tag())

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError
-from pageshape.pipeline import adaptation, base_model, labels, reclassification
+from pageshape.pipeline import adaptation, base_model, label_pages, labels, reclassification
 from pageshape.pipeline.model_store import ModelStore, build
 from pageshape.records import Deletion
 from pageshape.store import deletion, expiry, influence, maintenance, models, pages, selection
@@ -21,23 +21,42 @@ from pageshape.times import to_iso
 log = logging.getLogger("pageshape")
 _EXAMPLES = 5
 _IDS_PER_STEP = 2000
+_PAGES_PER_STEP = 500
 
 Select = Callable[[], Selection]
+
+
+def select(store: Store, named: Sequence[str], site: str | None, before: str | None) -> Selection:
+    """Also takes the labels of files that are copies of the pages: those have no URL to match."""
+    chosen = selection.select(store, named, site, before)
+    wordings = {page["wording"] for page in chosen.pages.values() if page["wording"]}
+    if wordings:
+        copies = label_pages.of_files_worded(store, wordings)
+        chosen.labels += [label for label in copies if label["url"] not in chosen.urls]
+    return chosen
 
 
 def plan(store: Store, select: Select) -> Deletion:
     """What `delete` would remove. Names what was asked for and is not there."""
     with store.snapshot():
         chosen = select()
+    for url in chosen.other_spellings:
+        log.warning("%s is stored too, and stays unless you name it", url)
     if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
-        raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored")
-    for name in chosen.unknown if chosen else ():
+        raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored; for a whole site, use --site")
+    for name in chosen.unknown:
         log.warning("skipped %s: nothing of it is stored", name)
     for page in chosen.pages.values():
         if page["redirect"] and page["redirect"] not in chosen.urls and pages.find(store, page["redirect"]):
             log.warning(
                 "%s redirects to %s, which stays unless you name it too", page["url"], page["redirect"]
             )
+    for page in chosen.leading_there:
+        log.warning(
+            "%s redirects to %s. It was a page of its own, which stays unless you name it too",
+            page["url"],
+            page["redirect"],
+        )
     return _describe(chosen)
 
 
@@ -54,16 +73,16 @@ def delete(model_store: ModelStore, select: Select, keep_labels: bool) -> Deleti
     def remove_pages() -> None:
         nonlocal chosen
         chosen = replace(select(), labels=chosen.labels)  # a crawl may have stored more meanwhile
-        first_days = _remove(model_store, chosen)
+        withdrawn = _remove(store, chosen)
         deletion.remove_from_crawl(store, chosen)
-        for label in forgotten:
-            category, day = label["category"], label["taught_at"][:10]
-            first_days[category] = min(day, first_days.get(category, day))
         if forgotten:
             model_store.drop_ended_categories()
-        adaptation.replay(model_store, model_store.model.categories)
-        adaptation.rewrite_history(model_store, first_days)
-        maintenance.note_deletion(store)
+        counts = Counter(category for category, _ in withdrawn)
+        # A page's own category may owe it something from before the oldest record of that.
+        for category in {*counts, *(page["category"] for page in chosen.pages.values())}:
+            adaptation.replay(model_store, category, counts[category])
+        taught = [(label["category"], label["taught_at"][:10]) for label in forgotten]
+        adaptation.rewrite_history(model_store, _first_days(withdrawn + taught))
 
     if forgotten:
         urls = {label["url"] for label in forgotten}
@@ -85,29 +104,48 @@ def delete(model_store: ModelStore, select: Select, keep_labels: bool) -> Deleti
 def expire(model_store: ModelStore, retention: float) -> Iterator[None]:
     """Yields after each short transaction. Labels and seeds stay, and the space is reused."""
     store, cutoff = model_store.store, to_iso(max(0.0, model_store.clock() - retention))
-    expired = 0
-    for start in range(0, pages.last_id(store) + 1, _IDS_PER_STEP):
+    withdrawn: Counter[str] = Counter()
+    found: list[int] = []
+    expired, end = 0, pages.last_id(store) + 1
+    for start in range(0, end, _IDS_PER_STEP):
         ids = range(start, start + _IDS_PER_STEP)
+        with store.transaction():
+            expiry.prune_history(store, ids, cutoff)
+        found += expiry.expired_pages(store, ids, cutoff)
+        yield
+        # A removal reads all events, however few pages it has, so they are gathered first.
+        while len(found) >= _PAGES_PER_STEP or (found and ids.stop >= end):
+            batch, found = found[:_PAGES_PER_STEP], found[_PAGES_PER_STEP:]
+            with store.transaction():
+                # The crawl may have fetched some of them again meanwhile.
+                if chosen := selection.of_pages(store, expiry.expired_pages(store, batch, cutoff)):
+                    withdrawn.update(category for category, _ in _remove(store, chosen))
+                    deletion.requeue(store, chosen.urls)
+                    expired += len(chosen.pages)
+            yield
+    for category, count in withdrawn.items():
         model_store.sync()
         with store.transaction():
-            if chosen := selection.of_pages(store, expiry.expired_pages(store, ids, cutoff)):
-                model_store.sync()
-                adaptation.replay(model_store, list(_remove(model_store, chosen)))
-                deletion.requeue(store, chosen.urls)
-                expired += len(chosen.pages)
-            expiry.prune_history(store, ids, cutoff)
+            model_store.sync()
+            adaptation.replay(model_store, category, count)
         yield
     if expired:
         log.warning("retention: deleted %d pages that were last seen before %s", expired, cutoff)
 
 
-def _remove(model_store: ModelStore, chosen: Selection) -> dict[str, str]:
-    """Returns the categories whose profiles the pages had moved, each with the first day."""
-    store = model_store.store
+def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
+    """Returns the category and the day of each time that one of the pages moved a profile."""
     for detector in all_detectors(store):
         detector.forget(chosen)
     deletion.remove_pages(store, chosen)
     return influence.withdraw(store, chosen.pages, chosen.sites)
+
+
+def _first_days(changes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    first: dict[str, str] = {}
+    for category, day in sorted(changes):
+        first.setdefault(category, day)
+    return first
 
 
 def _describe(chosen: Selection) -> Deletion:
@@ -118,4 +156,5 @@ def _describe(chosen: Selection) -> Deletion:
         labels=dict(Counter(label["category"] for label in chosen.labels)),
         seeds=chosen.seeds,
         queued=chosen.queued,
+        before=chosen.before,
     )

@@ -15,13 +15,16 @@ from pageshape.store.kept_html import Version
 log = logging.getLogger("pageshape")
 
 
-def prune(store: Store, page: int, real_versions: int) -> None:
-    """Keep the newest version, the newest few that are no junk, and those that events refer to."""
-    versions = kept_html.versions(store, page)
+def prune(store: Store, page: int, keep_previous: bool) -> None:
+    """Keep the page's own version, its last that is no junk, and those that events refer to.
+
+    `keep_previous` also keeps the real one before that, for a redesign that is yet to be confirmed.
+    """
+    own = pages.html_id(store, page)  # an older capture may have been first seen later than it was
+    versions = sorted(kept_html.versions(store, page), key=lambda version: version["id"] == own)
     real = [version["id"] for version in versions if version["is_real"]]
-    kept_html.remove_unpinned(
-        store, [one["id"] for one in versions[:-1] if one["id"] not in real[-real_versions:]]
-    )
+    wanted = real[-2:] if keep_previous else real[-1:]
+    kept_html.remove_unpinned(store, [one["id"] for one in versions[:-1] if one["id"] not in wanted])
 
 
 def discard(store: Store, page: int) -> None:
@@ -43,6 +46,8 @@ def latest(store: Store, url: str) -> Version:
         if row:
             log.warning("%s has no kept HTML; this is the copy that was labelled", url)
         return Version(html, "text/html; charset=utf-8", "")
+    if row is None and (others := pages.spelled_like(store, url)):
+        raise NotFoundError(f"{url} is not a stored page; did you mean {' or '.join(others)}?")
     raise NotFoundError(_why_none(url, row))
 
 
@@ -77,5 +82,5 @@ def _why_none(url: str, row: Row | None) -> str:
         return f"{url} gave no HTML: {row['detail'] or row['state']}"
     return (
         f"no HTML of {url} is kept: it was stored by an earlier release, or with keeping off."
-        " Fetch it with `crawl --refresh`, or ingest it again"
+        " Fetch it with `crawl --refresh`, or ingest a saved copy"
     )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import logging
 import zlib
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.features import version
 from pageshape.features.decoding import decode
+from pageshape.features.extraction import wording_digest
 from pageshape.features.page import PageFeatures
 from pageshape.items import PageItem, PageState
 from pageshape.pipeline.extraction import extract
@@ -64,6 +66,13 @@ def html_of(store: Store, url: str) -> bytes | None:
     """As UTF-8."""
     label = models.label_of(store, url)
     return _unpacked(models.label_contents(store, label["url"])["html"]) if label else None
+
+
+def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[Row]:
+    """The labels of files whose words have one of these digests."""
+    for row in models.labels_of_files(store):
+        if (features := _stored(row["url"], row["features"])) and wording_digest(features) in wordings:
+            yield row
 
 
 def _label_html(item: PageItem) -> bytes:

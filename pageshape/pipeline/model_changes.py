@@ -27,8 +27,10 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
         changes = base_model.after_renaming(models.category_changes(store), original.categories, old, new)
         labels = {}
         for url, label in label_pages.read_all(store).items():
-            if category := new if label.category == old else label.category:
-                labels[url] = replace(label, category=category)
+            if label.category != old:
+                labels[url] = label
+            elif new is not None:
+                labels[url] = replace(label, category=new)
         return build(base_model.with_changes(original, changes), labels)
 
     def move_rows() -> None:

@@ -67,7 +67,7 @@ class PageWriter:
         with self._counting_events():
             self._monitor.flush()
             for page in self._out_of_order:
-                html_versions.prune(self.store, page, 2 if self._has_just_moved(page) else 1)
+                html_versions.prune(self.store, page, keep_previous=self._has_just_moved(page))
             self._out_of_order.clear()
 
     @contextmanager
@@ -85,11 +85,7 @@ class PageWriter:
             return False
         is_late = old is not None and item.fetched_at is not None and to_iso(moment) < old["fetched_at"]
         is_same = old is not None and self._is_same(old, item)
-        is_known = (
-            old is not None
-            and bool(item.copy_id)
-            and pages.has_capture(self.store, old["id"], _copy_key(item))
-        )
+        is_known = old is not None and self._was_ingested(old, item)
         self._count(item, is_news=not (is_same or is_known))
         if (is_same or not is_late) and (label := models.label_of(self.store, item.url)):
             label_pages.upgrade(self.store, label, item)
@@ -98,11 +94,16 @@ class PageWriter:
         if old is not None and (is_known or is_same_file):  # it adds nothing to the history
             if is_same:
                 is_newest = not is_late and not (is_known and item.fetched_at is None)
-                self._renew(
-                    old, item, pages.captures(self.store, old["id"], 1)[0]["id"], old["fetched_at"], is_newest
-                )
+                last_capture = pages.captures(self.store, old["id"], 1)[0]["id"]
+                self._renew(old, item, last_capture, old["fetched_at"], is_newest)
             return False
+        self._add_fetch(old, item, moment, is_late, is_same)
+        return not is_same
 
+    def _add_fetch(
+        self, old: Row | None, item: PageItem, moment: float, is_late: bool, is_same: bool
+    ) -> None:
+        """`is_late`: it is older than the stored page. `is_same`: it has that page's content."""
         self._monitor.before_update(item.site, moment)
         has_moved = False
         if old is not None and is_late:
@@ -118,8 +119,7 @@ class PageWriter:
         if old is not None and page not in self._out_of_order:
             # A redesign is confirmed by the next real page, and until then may need the old HTML.
             is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
-            html_versions.prune(self.store, page, 1 if is_real and not has_moved else 2)
-        return not is_same
+            html_versions.prune(self.store, page, keep_previous=has_moved or not is_real)
 
     def _is_same(self, old: Row, item: PageItem) -> bool:
         """The same bytes are the same page, even if this release reads them otherwise."""
@@ -128,6 +128,9 @@ class PageWriter:
         if (old["state"], old["digest"], old["detail"]) == (item.state, item.digest, item.detail):
             return True
         return bool(item.html) and item.checksum == kept_html.checksum(self.store, old["html"])
+
+    def _was_ingested(self, old: Row, item: PageItem) -> bool:
+        return bool(item.copy_id) and pages.has_capture(self.store, old["id"], _copy_key(item))
 
     def _count(self, item: PageItem, is_news: bool) -> None:
         if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
@@ -184,9 +187,8 @@ class PageWriter:
             self._rows.refresh(old, item)
         if is_other_html and self._keep_html:
             pages.set_html(self.store, old["id"], kept_html.add(self.store, old["id"], capture, at, item))
-            if (
-                at == old["fetched_at"] and kept is not None
-            ):  # it is the same fetch, so it takes that one's place
+            is_same_fetch = at == old["fetched_at"]
+            if is_same_fetch and kept is not None:
                 kept_html.remove_unpinned(self.store, [old["html"]])
         elif is_other_html and not is_current:
             html_versions.discard(self.store, old["id"])

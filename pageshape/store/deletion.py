@@ -20,6 +20,8 @@ _PAGE_COLUMNS = {
     "observation": "page",
     "page": "id",
 }
+_MAY_NAME_URLS = "key NOT LIKE 'profile %' AND key NOT LIKE 'layout %'"  # the others are many, or large
+_MOVED = "moved to a deleted page"
 
 
 def count(store: Store) -> int:
@@ -38,7 +40,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
     for event in events.listed(store):
         if event.site in selection.emptied_sites or _mentions(event.details, selection.urls):
             events.remove(store, event.id)
-    for key, state in store.pairs("SELECT key, state FROM detector WHERE key NOT LIKE 'profile %'").items():
+    for key, state in store.pairs(f"SELECT key, state FROM detector WHERE {_MAY_NAME_URLS}").items():
         if key.partition(" ")[2] in selection.emptied_sites or _mentions(json.loads(state), selection.urls):
             store.run("DELETE FROM detector WHERE key = ?", [key])
             kept_html.set_pins(store, key, [])
@@ -52,8 +54,9 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     for seed in selection.seeds:
         frontier.remove_seed(store, seed)
     hosts = set(store.column(f"DELETE FROM frontier WHERE url {IN_LIST} RETURNING host", listed))
+    _forget_link_texts(store, hosts)
 
-    # A site with neither pages nor seeds loses its whole queue, and its name as the root of other hosts.
+    # A site that is left with neither pages nor seeds loses its queue, on every host that it led to.
     ended = (roots | selection.emptied_sites).difference(store.column("SELECT root FROM seed"))
     ended -= set(store.column(f"SELECT DISTINCT site FROM page WHERE site {IN_LIST}", [as_list(ended)]))
     ended_hosts = store.column(f"SELECT id FROM host WHERE root {IN_LIST}", [as_list(ended)])
@@ -68,12 +71,11 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
         if root not in ended
     }
     store.set_setting("moved_seeds", moved)
-    # Nothing records which page an anchor's text came from, or what a focus learned from which.
-    store.run("UPDATE frontier SET anchor = '' WHERE anchor != ''")
-    store.run("DELETE FROM setting WHERE key LIKE 'focus %'")
+    for page in selection.leading_there:
+        store.update("page", page["id"], {"redirect": None, "detail": _MOVED})
     for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():
         if _mentions(detail, selection.urls):
-            store.update("capture", capture, {"detail": "moved to a deleted page"})
+            store.update("capture", capture, {"detail": _MOVED})
 
 
 def requeue(store: Store, expired: Collection[str]) -> None:
@@ -86,6 +88,17 @@ def requeue(store: Store, expired: Collection[str]) -> None:
     for url in expired:
         frontier.drop_validators(store, url)
         frontier.make_url_due(store, url)
+
+
+def _forget_link_texts(store: Store, hosts: Collection[int]) -> None:
+    """Nothing records which page a link's text came from, so it goes for all that the same seeds led to."""
+    same_seeds = f"SELECT id, origin FROM host WHERE root IN (SELECT root FROM host WHERE id {IN_LIST})"
+    origins = store.pairs(same_seeds, [as_list(hosts)])
+    store.run(f"UPDATE frontier SET anchor = '' WHERE host {IN_LIST} AND anchor != ''", [as_list(origins)])
+    for key in store.column("SELECT key FROM setting WHERE key LIKE 'focus %'"):
+        learned = store.setting(key)
+        if any(f"host:{origin}" in learned for origin in origins.values()):
+            store.run("DELETE FROM setting WHERE key = ?", [key])
 
 
 def _reset_hosts(store: Store, hosts: Collection[int]) -> None:

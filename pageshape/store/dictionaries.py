@@ -80,7 +80,7 @@ def _repack(store: Store, versions: Sequence[int]) -> int:
             with suppress(ValueError):
                 samples += unpack(store, row)
                 sources.append(row["page"])
-    # Zstandard ignores a dictionary of under 8 bytes, and the site keeps other sites' apart from it.
+    # The prefix gives each site's dictionary an id of its own, and the 8 bytes that zstandard needs.
     samples = f"<!-- {row['site']} -->".encode() + samples[:_MAX_BYTES]
     number = int.from_bytes(hashlib.blake2b(samples, digest_size=7).digest())
     store.run("REPLACE INTO dictionary VALUES (?, ?)", [number, compression.compress(samples)])
@@ -106,7 +106,7 @@ def _load(store: Store, number: int) -> Dictionary:
     if dictionary is None:
         data = store.value("SELECT data FROM dictionary WHERE id = ?", [number])
         dictionary = Dictionary(compression.decompress(data))
-    for oldest in list(_cache)[: 1 - _CACHED]:
-        _cache.pop(oldest, None)
     _cache[number] = dictionary
+    for least_recent in list(_cache)[:-_CACHED]:
+        _cache.pop(least_recent, None)
     return dictionary

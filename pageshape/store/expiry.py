@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pageshape.store import kept_html
 from pageshape.store.connection import IN_LIST, Store, as_list
 
 
-def expired_pages(store: Store, ids: range, cutoff: str) -> list[int]:
-    """Those not fetched since the cutoff, and those that still hold a real page that was gone by then."""
+def expired_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[int]:
+    """Those last fetched before the cutoff, and those that have failed since then but still hold a copy."""
     return store.column(
-        """SELECT id FROM page WHERE id >= ?1 AND id < ?2 AND (fetched_at < ?3
-        OR (state != 'ok' AND changed_at < ?3 AND id IN (SELECT id FROM page_features)))""",
-        [ids.start, ids.stop, cutoff],
+        f"""SELECT id FROM page WHERE id {IN_LIST} AND (fetched_at < ?
+        OR (state != 'ok' AND changed_at < ? AND id IN (SELECT id FROM page_features)))""",
+        [as_list(ids), cutoff, cutoff],
     )
 
 
 def prune_history(store: Store, ids: range, cutoff: str) -> None:
-    """Earlier fetches and HTML go, but for the fetch that holds the layout which a page had at the cutoff."""
+    """Drop earlier fetches and HTML. Each page's last layout before the cutoff stays, to compare with."""
     bounds = [ids.start, ids.stop, cutoff]
     store.run(
         """DELETE FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND id NOT IN (

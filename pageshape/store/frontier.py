@@ -112,7 +112,7 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
 def reopen(store: Store, roots: Collection[str]) -> None:
     """At the start of a run: look at every host again, and forget our own back-off."""
     store.run(
-        f"""UPDATE host SET pending = 1, failures = asked_to_wait,
+        f"""UPDATE host SET pending = 1, failures = iif(asked_to_wait, 1, 0),
         ready_at = iif(failures AND NOT asked_to_wait, 0, ready_at)
         WHERE root {IN_LIST}""",
         [as_list(roots)],

@@ -27,8 +27,8 @@ def claim(store: Store, page: int, item: PageItem, category: str, moment: float)
     return cursor.rowcount > 0
 
 
-def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> dict[str, str]:
-    """Returns the categories that these pages had moved, each with the first day that one did.
+def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> list[tuple[str, str]]:
+    """Returns the category and the day of each time that one of these pages moved a profile.
 
     Format 1 did not record the page, so on their `sites` the rows that name none go too.
     """
@@ -37,11 +37,16 @@ def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> di
         RETURNING category, day""",
         [as_list(sites), as_list(pages)],
     )
-    return dict(sorted(map(tuple, rows), key=lambda row: row[1], reverse=True))
+    return [(row["category"], row["day"]) for row in rows]
 
 
-def pages_of(store: Store, category: str, by_day: bool = False) -> Iterator[tuple[str, dict[str, int]]]:
-    """The day and the tag counts of each page behind a profile, in the order that they were stored."""
-    order = "day, id" if by_day else "id"
-    sql = f"SELECT day, tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY {order}"
+def latest(store: Store, category: str, limit: int) -> list[dict[str, int]]:
+    """The tag counts of the last pages behind a profile, in the order that they were stored."""
+    sql = "SELECT tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY id DESC LIMIT ?"
+    return [json.loads(tags) for tags in reversed(store.column(sql, [category, limit]))]
+
+
+def by_day(store: Store, category: str) -> Iterator[tuple[str, dict[str, int]]]:
+    """The day and the tag counts of each page behind a profile."""
+    sql = "SELECT day, tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY day, id"
     return ((day, json.loads(tags)) for day, tags in store.each(sql, [category]))

@@ -2,47 +2,58 @@
 
 from __future__ import annotations
 
+import stat
 from contextlib import closing
 from pathlib import Path
 
 from pageshape.errors import PageshapeError
 from pageshape.outfiles import replacing
-from pageshape.store import opening
+from pageshape.store import deletion, opening, schema
 from pageshape.store.connection import Store
-
-_UNCOMPACTED = "uncompacted"
 
 
 def backup(source: Path, target: Path) -> None:
     """One consistent file, in the source's own format. A crawl may go on meanwhile."""
     with closing(opening.open_as_it_is(source)) as store:
-        if opening.exists(target):
-            if target.samefile(source):
-                raise PageshapeError(f"{target} is the database itself; name another file")
-            if not target.is_file() or not opening.is_ours(target):
-                raise PageshapeError(f"{target} exists and is not a pageshape database; name another file")
-        if opening.wal_of(target).exists():
+        if opening.wal_of(target).exists() and not (target.exists() and target.samefile(source)):
             raise PageshapeError(
                 f"{target} is in use, or was not closed: it has a -wal file. Name another file"
             )
+        if opening.exists(target):
+            _check_is_backup(target, source)
         with replacing(target) as draft:
             try:
                 store.run("VACUUM INTO ?", [str(draft)])
+                with closing(Store(draft)) as copy:
+                    copy.set_setting("backup_of", str(source.resolve()))
+                    # An earlier release would use such a file without clearing the mark.
+                    copy.set_setting(opening.UNUSED_BACKUP, schema.version(copy) > 1)
             except PageshapeError as error:
                 raise PageshapeError(f"cannot write {target} ({error})") from None
+            draft.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)  # it holds the same secrets
 
 
-def note_deletion(store: Store) -> None:
-    """Call it in the deleting transaction, so that a kill before `compact` has finished is not forgotten."""
-    store.set_setting(_UNCOMPACTED, True)
+def _check_is_backup(target: Path, source: Path) -> None:
+    """Two names that were mixed up must not cost a database."""
+    if target.samefile(source):
+        raise PageshapeError(f"{target} is the database itself; name another file")
+    if not target.is_file() or not opening.is_ours(target):
+        raise PageshapeError(f"{target} exists and is not a pageshape database; name another file")
+    with closing(opening.open_as_it_is(target)) as earlier:
+        if earlier.setting("backup_of") != str(source.resolve()):
+            raise PageshapeError(
+                f"{target} exists and is not a backup of {source}; remove it, or name another file"
+            )
 
 
 def needs_compacting(store: Store) -> bool:
-    return bool(store.setting(_UNCOMPACTED))
+    """Whether anything was deleted since the last `compact` that finished."""
+    return bool(deletion.count(store) > store.setting("compacted_at_deletions", 0))
 
 
 def compact(store: Store) -> None:
     """Deleted text lingers in the index's old segments, in free pages and in the log. This drops all three."""
+    deletions = deletion.count(store)
     try:
         with store.transaction():
             store.run("INSERT INTO page_text_fts (page_text_fts) VALUES ('optimize')")
@@ -59,7 +70,7 @@ def compact(store: Store) -> None:
             f"the pages are deleted, but traces of them are still in the file: {reason}."
             " Run the same command again to remove those"
         )
-    store.set_setting(_UNCOMPACTED, False)
+    store.set_setting("compacted_at_deletions", deletions)
 
 
 def size(store: Store) -> int:

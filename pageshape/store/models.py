@@ -121,6 +121,10 @@ def labels(store: Store) -> Iterator[Row]:
     return store.each("SELECT url, category, features, html FROM label ORDER BY id")
 
 
+def labels_of_files(store: Store) -> Iterator[Row]:
+    return store.each("SELECT url, category, taught_at, features FROM label WHERE url LIKE 'file:%'")
+
+
 def count_labels(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM label"))
 

@@ -115,7 +115,10 @@ def state(store: Store, key: str) -> dict[str, Any]:
 
 
 def site_mix(store: Store, site: str) -> dict[str, Any]:
-    """The reference for a site's mix: `counts` by category, of its pages up to `last_page`."""
+    """The reference for a site's mix: `counts` by category, of its pages up to `last_page`.
+
+    "census" is the key that format 1 gave it.
+    """
     return state(store, f"census {site}")
 
 

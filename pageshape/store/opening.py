@@ -16,6 +16,7 @@ from pageshape.store.connection import LockedError, Store, uri_of
 
 log = logging.getLogger("pageshape")
 OLDEST_SQLITE = (3, 35)  # for RETURNING and MATERIALIZED
+UNUSED_BACKUP = "is_unused_backup"  # a setting
 _PAGE_SIZE = 2048  # rows of a few kB leave less unused than at the default
 
 
@@ -43,6 +44,8 @@ def open_store(path: Path) -> Store:
             store = store if schema.is_current(store) else _upgraded_copy(store)
             store.run("PRAGMA query_only = ON")
         else:
+            if store.setting(UNUSED_BACKUP):  # before there is a log, so that it reaches the file itself
+                store.set_setting(UNUSED_BACKUP, False)
             with suppress(LockedError):  # a later opening will manage it
                 store.run("PRAGMA journal_mode = WAL")  # which a copy made with VACUUM INTO has lost
             if not schema.is_current(store):
@@ -66,6 +69,11 @@ def open_as_it_is(path: Path) -> Store:
             f"{path} is not a pageshape database, and was not changed. Name another file with --db"
         )
     real = path.resolve()
+    if wal_of(path).exists() and _is_unused_backup(path):
+        raise PageshapeError(
+            f"{path} is a backup, and {real}-wal and -shm were left by the database that it replaced."
+            " Stop what still uses that, and remove those two files. The backup was not changed"
+        )
     store = (
         Store(path) if os.access(real, os.W_OK) and os.access(real.parent, os.W_OK) else _open_read_only(path)
     )
@@ -116,6 +124,14 @@ def is_ours(path: Path) -> bool:
         return False
 
 
+def _is_unused_backup(path: Path) -> bool:
+    """By the file alone. SQLite would apply any log that it finds beside it, and so corrupt it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri_of(path, "immutable=1"), uri=True)) as probe:
+        sql = "SELECT 1 FROM setting WHERE key = ? AND value = 'true'"
+        return probe.execute(sql, [UNUSED_BACKUP]).fetchone() is not None
+    return False
+
+
 def _upgrade(store: Store) -> None:
     with store.transaction():
         if schema.is_current(store):  # another process got there first
@@ -125,7 +141,10 @@ def _upgrade(store: Store) -> None:
                 f"{store.path} needs upgrading, and a crawler of an earlier release is running on it."
                 " Stop that, and run this again"
             )
+        earlier = schema.version(store)
         schema.migrate(store)
+    if earlier != schema.VERSION:
+        log.warning("upgraded %s from format %d to %d", store.path, earlier, schema.VERSION)
 
 
 def _open_read_only(path: Path) -> Store:

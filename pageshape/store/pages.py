@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import product
 from typing import Any
 
 from pageshape import urls
@@ -76,6 +77,19 @@ def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment:
 def update_extracted(store: Store, page: int, values: Mapping[str, Any]) -> None:
     """The same fetch has been read again. Columns missing from `values` become NULL."""
     store.update("page", page, {name: values.get(name) for name in _EXTRACTED})
+
+
+def spelled_like(store: Store, url: str) -> list[str]:
+    """The stored URLs that differ from this one only in their scheme, a "www." or a last slash."""
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
+    parts = product(("http://", "https://"), ("", "www."), [rest], ("", "/"))
+    others = {"".join(spelling) for spelling in parts} - {url}
+    return store.column(f"SELECT url FROM page WHERE url {IN_LIST} ORDER BY url", [as_list(others)])
+
+
+def html_id(store: Store, page: int) -> int | None:
+    found: int | None = store.value("SELECT html FROM page WHERE id = ?", [page])
+    return found
 
 
 def set_html(store: Store, page: int, version: int | None) -> None:

@@ -8,23 +8,24 @@ from dataclasses import dataclass, field
 
 from pageshape import urls
 from pageshape.errors import NotFoundError
-from pageshape.store import sites
+from pageshape.store import pages, sites
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
-_PAGE = "SELECT id, url, canonical, site, category, redirect, fetched_at FROM page"
+_PAGE = "SELECT id, url, canonical, site, category, redirect, fetched_at, wording FROM page"
 
 
 @dataclass
 class Selection:
     pages: dict[int, Row] = field(default_factory=dict)
-    urls: set[str] = field(
-        default_factory=set
-    )  # in every spelling, with those that are only queued or labelled
+    urls: set[str] = field(default_factory=set)  # in every spelling, and also those that have no page
     emptied_sites: set[str] = field(default_factory=set)  # of which no page will be left
+    leading_there: list[Row] = field(default_factory=list)  # pages that stay, though they now redirect to one
     labels: list[Row] = field(default_factory=list)
     seeds: list[str] = field(default_factory=list)
     queued: int = 0  # URLs that have no page yet
     unknown: list[str] = field(default_factory=list)  # what was named and is not in the database
+    other_spellings: list[str] = field(default_factory=list)  # stored URLs that are much like a named one
+    before: str | None = None
 
     @property
     def sites(self) -> set[str]:
@@ -36,7 +37,7 @@ class Selection:
 
 def select(store: Store, named: Sequence[str], site: str | None, before: str | None) -> Selection:
     """The `named` URLs and the pages of `site`, or with neither all pages; if fetched `before` a time."""
-    found = Selection()
+    found = Selection(before=before)
     rows: list[Row] = []
     for url in named:
         spellings = {url, urls.normalize(url) or url}
@@ -55,8 +56,12 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
         rows = [row for row in rows if row["fetched_at"] < before]
         found.urls.clear()  # only a page has a time
     _add_pages(found, rows)
-    while leading_there := _redirects_to(store, found):  # each holds a deleted URL
-        _add_pages(found, leading_there)
+    while mere_redirects := [row for row in _redirects_to(store, found) if not _was_a_page(store, row)]:
+        _add_pages(found, mere_redirects)
+    found.leading_there = _redirects_to(store, found)
+    found.other_spellings = [
+        other for url in named for other in pages.spelled_like(store, url) if other not in found.urls
+    ]
     listed = [as_list(found.urls)]
     found.labels = store.rows(
         f"SELECT url, category, taught_at FROM label WHERE url {IN_LIST} OR canonical {IN_LIST}", listed * 2
@@ -123,6 +128,12 @@ def _other_urls(store: Store, is_meant: Callable[[str, str], bool]) -> Iterable[
 def _redirects_to(store: Store, found: Selection) -> list[Row]:
     rows = store.rows(f"{_PAGE} WHERE redirect {IN_LIST}", [as_list(found.urls)])
     return [row for row in rows if row["id"] not in found.pages]
+
+
+def _was_a_page(store: Store, row: Row) -> bool:
+    sql = """SELECT 1 FROM capture WHERE page = ? AND state = 'ok'
+        UNION ALL SELECT 1 FROM label WHERE url = ?2 OR canonical = ?2"""
+    return store.row(sql, [row["id"], row["url"]]) is not None
 
 
 def _emptied(store: Store, found: Selection) -> set[str]:

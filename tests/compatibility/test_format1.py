@@ -43,6 +43,8 @@ def classified(db, answers):
 def test_a_format_1_database_opens_whole(old, caplog):
     answers = release.answers()
     assert_whole(old, answers)
+    assert "from format 1 to 2" in caplog.text
+    caplog.clear()
     assert classified(old, answers) == answers["classified"]
     assert next(old.classify("https://shop.example/moved")).category == "store"
     assert old.status().without_html == 19 and len(old.seeds()) == len(old.receivers()) == 1
@@ -52,6 +54,8 @@ def test_a_format_1_database_opens_whole(old, caplog):
 
 def test_its_pages_and_labels_stay_usable_when_the_features_move_on(old, next_version, caplog):
     answers = release.answers()
+    old.status()
+    caplog.clear()
     next_version()
     assert old.reprocess().without_html == 19 and caplog.text == ""
     assert classified(old, answers) == answers["classified"]
@@ -139,3 +143,10 @@ def test_changes_that_it_made_inside_its_copy_of_the_starter_become_rows(tmp_pat
             assert sql(db, "SELECT name FROM model") == [("current",)]
             db.rebuild_model()
             assert classified(db, answers) == answers["classified"]
+
+
+def test_a_page_that_changed_after_it_moved_a_profile_still_counts_when_that_is_replayed(old):
+    with closing(sqlite3.connect(old.path)) as file, file:
+        assert file.execute("UPDATE influence SET digest = digest + 1").rowcount > 3
+    counted = sql(old, "SELECT count(tags) FROM influence WHERE site = 'forum.example'")
+    assert counted == [(len(list(old.export(site="forum.example", category="forum"))),)] != [(0,)]

@@ -4,14 +4,18 @@ import sqlite3
 import time
 import zlib
 from contextlib import closing, suppress
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 import zstandard
 
-from pageshape import PageshapeError, UsageError
+from pageshape import Database, PageshapeError, UsageError
 from pageshape.demo import sites
-from pageshape.store import connection, dictionaries
-from pageshape.times import DAY
+from pageshape.pipeline import deletion
+from pageshape.store import connection, dictionaries, maintenance
+from pageshape.store.deletion import remove_pages
+from pageshape.store.selection import select
+from pageshape.times import DAY, from_iso
 from tests.samples import SITES, captures, page, recipe, spelled, sql, tree, watching, write_manifest
 from tests.servers import wait_until
 
@@ -239,8 +243,75 @@ def test_a_watch_applies_retention_as_it_runs_and_revisits_pages_before_they_exp
     site = serve(tree(3))
     db.crawl(site.url, delay=0)
     ingest(captures("https://b.example/", page("Stale")))
-    with watching(db, retention=3):
+    with watching(db, retention="3s"):
         wait_until(lambda: {one.site for one in db.export()} == {site.name} and len(site.paths) >= 9)
         wait_until(lambda: db.status().pages == 3)
     with pytest.raises(UsageError, match="max_interval is over half of retention"):
         db.crawl(retention="30d", max_interval="20d")
+
+
+def test_a_later_delete_erases_what_retention_left_in_the_file(db, ingest):
+    ingest(captures("https://a.example/", page("Zyxwv")))
+    list(deletion.expire(db._model_store(), DAY))
+    assert db.status().pages == 0 and traces(db, "zyxwv") == {"zyxwv"}
+    assert db.delete("https://a.example/").pages == 0 and traces(db, "zyxwv") == set()
+
+
+def test_a_deletion_that_commits_while_another_compacts_is_compacted_too(db, ingest, monkeypatch):
+    ingest(captures("https://a.example/", page()) + captures("https://b.example/", page("Zyxwv")))
+    store, tune = db._store, db._store.tune
+
+    def delete_after_the_vacuum():
+        tune()
+        with store.transaction():
+            remove_pages(store, select(store, ["https://b.example/"], None, None))
+
+    monkeypatch.setattr(store, "tune", delete_after_the_vacuum)
+    db.delete("https://a.example/")
+    assert maintenance.needs_compacting(store)
+
+
+def test_a_former_page_that_redirects_to_a_deleted_one_stays_without_naming_it(db, serve, caplog):
+    site = serve({"/": page("Home", "/a", "/qqsecret"), "/a": recipe(1), "/qqsecret": page("Zyxwv")})
+    db.crawl(site.url, delay=0)
+    db.learn("soup", f"{site.url}a")
+    site.pages |= {"/": page("Home", "/a"), "/a": (302, {"Location": "/qqsecret"}, "")}
+    db.crawl(delay=0, refresh=True)
+    done = db.delete(f"{site.url}qqsecret")
+    assert (done.pages, done.labels) == (1, {}) and "a page of its own, which stays" in caplog.text
+    assert db.html(f"{site.url}a") == recipe(1) and traces(db, "zyxwv", "qqsecret") == set()
+
+
+def test_a_label_of_a_saved_copy_goes_with_its_page_and_other_spellings_are_named(
+    db, ingest, tmp_path, caplog
+):
+    html = page("Zyxwv", "/next", body="<p>Words of its own.</p>")
+    for name, text in {"copy.html": html, "other.html": recipe(1)}.items():
+        (tmp_path / name).write_text(text)
+        db.learn("memo", tmp_path / name)
+    ingest(captures("https://a.example/p", html) + captures("http://www.a.example/p/", page()))
+    assert db.delete("https://a.example/p").labels == {"memo": 1} and db.status().labels == 1
+    assert "http://www.a.example/p/ is stored too" in caplog.text and traces(db, "zyxwv") == set()
+
+
+def test_deleting_leaves_other_sites_focus_and_other_categories_profiles_alone(filled, serve):
+    filled.crawl(serve(tree(3)).url, delay=0, focus="news")
+    filled._store.run("UPDATE influence SET tags = NULL")  # so that a replay would show
+    kept = "SELECT * FROM category WHERE name != 'product'", "SELECT * FROM setting WHERE key = 'focus news'"
+    before = [sql(filled, query) for query in kept]
+    filled.delete(MUG)
+    assert all(before) and [sql(filled, query) for query in kept] == before
+
+
+@pytest.mark.parametrize("age", [date(2025, 1, 10), datetime(2025, 1, 10, tzinfo=UTC), timedelta(days=10)])
+def test_an_age_may_be_a_date_or_a_timedelta(db, ingest, age):
+    ingest(captures("https://a.example/", page()) + captures("https://b.example/", page(), start=15))
+    with Database(db.path, clock=lambda: from_iso("2025-01-20T00:00Z")) as later:
+        done = later.delete(older_than=age)
+    assert (done.examples, done.before) == (["https://a.example/"], "2025-01-10T00:00:00Z")
+
+
+@pytest.mark.parametrize("retention", [90, "90", "6M", " 3 m"])
+def test_a_retention_with_no_clear_unit_is_refused(filled, retention):
+    with pytest.raises(UsageError, match="no clear unit"):
+        filled.crawl(retention=retention)

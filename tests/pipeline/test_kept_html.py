@@ -137,3 +137,11 @@ def test_damaged_html_is_named_and_stops_nothing(filled, caplog):
         filled.html(url)
     done = filled.reprocess(all=True, workers=1)
     assert (done.pages, done.failed) == (69, 1) and f"left {url} as it was" in caplog.text
+
+
+def test_a_capture_from_between_two_equal_fetches_does_not_displace_their_html(db, ingest):
+    ingest(captures(URL, page("Same")) + captures(URL, page("Same"), start=9))
+    ingest(captures(URL, page("Other"), start=5))
+    assert db.html(URL) == page("Same") and kept(db) == 1
+    with pytest.raises(PageshapeError, match=f"did you mean {URL}"):
+        db.html("http://www.paper.example")

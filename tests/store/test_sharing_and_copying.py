@@ -3,11 +3,13 @@ import resource
 import shutil
 import sqlite3
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
 
-from pageshape import Database
+from pageshape import Database, PageshapeError
 from pageshape.store import connection
 from tests.compatibility import release
 from tests.samples import sql, start, tree, watching
@@ -167,3 +169,46 @@ def test_an_old_sqlite_is_refused_by_name(run, monkeypatch, db):
     ran = run("init")
     assert ran.status == 1 and "needs SQLite 3.35 or later, and this Python has 3.34.1" in ran.err
     assert not db.path.exists()
+
+
+def test_a_backup_is_as_private_as_its_database_and_replaces_only_its_own_kind(filled, tmp_path):
+    copy = tmp_path / "copy.db"
+    filled.path.chmod(0o600)
+    filled.backup(copy)
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o600
+    with Database(copy) as checked:
+        assert checked.status().pages == 70
+    filled.backup(copy)
+    filled.close()
+    with Database(tmp_path / "empty.db") as empty:
+        empty.init()
+        for source, target in ((empty, copy), (Database(copy), filled.path)):
+            with pytest.raises(PageshapeError, match="is not a backup of"):
+                source.backup(target)
+
+
+def test_a_backup_that_is_restored_beside_a_crashed_databases_log_is_not_corrupted(filled, tmp_path):
+    restored, log = tmp_path / "restored.db", tmp_path / "restored.db-wal"
+    filled.backup(restored)
+    filled.learn("mug", MUG)
+    shutil.copy(f"{filled.path}-wal", log)
+    with Database(restored) as db:
+        with pytest.raises(PageshapeError, match="left by the database that it replaced"):
+            db.status()
+        log.unlink()
+        db.set_synonym("chat room", "forum")
+        with Database(restored) as second:
+            assert log.exists() and second.status().pages == 70
+
+
+def test_a_database_object_is_usable_while_it_crawls_in_another_thread(filled, serve):
+    site, stop = serve(tree(60)), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(filled.crawl, site.url, watch=True, delay=0.02, stop=stop)
+        try:
+            wait_until(lambda: site.paths)
+            for one in list(filled.export(site="shop.example"))[:8]:
+                assert filled.delete(one.url).pages == 1
+        finally:
+            stop.set()
+        assert running.result(60).interrupted

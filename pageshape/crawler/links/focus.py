@@ -48,8 +48,8 @@ class Focus:
 
     def _estimate(self, tokens: Sequence[str]) -> tuple[float, float]:
         known = [self._words.get(token, (0.0, 0.0)) for token in tokens]
-        doubt = sum((1 + seen) ** -0.5 for _, seen in known) / len(known)
-        return sum(weight for weight, _ in known) - 1.5, doubt
+        uncertainty = sum((1 + seen) ** -0.5 for _, seen in known) / len(known)
+        return sum(weight for weight, _ in known) - 1.5, uncertainty
 
     def rank(self, host: int, max_depth: int | None) -> list[Row]:
         """The most promising due URLs of a host, each with its `priority`."""
@@ -59,8 +59,8 @@ class Focus:
             for row in frontier.due(self._store, host, max_depth, _CANDIDATES, newest)
         }
         for row in rows.values():
-            logit, doubt = self._estimate(_tokens(row["url"], row["anchor"]))
-            row["priority"] = -(logit + _EXPLORATION * doubt) + 0.05 * row["depth"]
+            logit, uncertainty = self._estimate(_tokens(row["url"], row["anchor"]))
+            row["priority"] = -(logit + _EXPLORATION * uncertainty) + 0.05 * row["depth"]
         return sorted(rows.values(), key=lambda row: row["priority"])[:12]  # type: ignore[return-value]
 
     def learn(self, row: Row, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
@@ -81,5 +81,6 @@ class Focus:
     def save(self) -> None:
         if len(self._words) > _MAX_WORDS:
             strongest = sorted(self._words.items(), key=lambda item: -abs(item[1][0]))
-            self._words = dict(strongest[: _MAX_WORDS // 2])
+            hosts = [item for item in strongest if item[0].startswith("host:")]  # `delete` goes by these
+            self._words = dict(strongest[: _MAX_WORDS // 2] + hosts)
         self._store.set_setting(self._key, self._words)

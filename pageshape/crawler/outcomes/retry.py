@@ -56,6 +56,11 @@ def will_retry(result: FetchResult, attempts: int) -> bool:
     return is_worth_it and attempts + 1 < _MAX_ATTEMPTS
 
 
+def gives_up_on_host(is_down: bool, wait: float) -> bool:
+    """Whether a run without --watch leaves the host to the next run."""
+    return is_down or wait > MAX_HOST_WAIT
+
+
 def priority_penalty(result: FetchResult) -> float:
     return _RETRY_PRIORITY if is_transient(result) else 0.0
 

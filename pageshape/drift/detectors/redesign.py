@@ -106,9 +106,8 @@ class RedesignDetector(Detector):
                 examples = event.details["examples"]
                 left = [one for one in examples if one["url"] not in deleted.urls]
                 if left and left != examples:
-                    moved = (
-                        event.details["tags"] if left[0] == examples[0] else []
-                    )  # they are the first one's
+                    # The tags that moved are those of the first example.
+                    moved = event.details["tags"] if left[0] == examples[0] else []
                     count = event.details["pages"] - len(examples) + len(left)
                     details = {"pages": count, "tags": moved, "examples": left}
                     events.revise(self.store, event.id, _summary(site, left[0], moved), details)

@@ -108,9 +108,8 @@ class SiteMixDetector(Detector):
         summary = (
             f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
         )
-        most_moved = names[
-            int(np.argmax(np.abs(new - old) + 1e-6 * (new > old)))
-        ]  # of two, the one that grew
+        moves = np.abs(new - old) + 1e-6 * (new > old)  # of two that moved as far, the one that grew wins
+        most_moved = names[int(np.argmax(moves))]
         details = share_details(names, old, new)
         state["event"] = events.add(
             self.store, "mix", summary, details, began, now, category=most_moved, site=site

@@ -7,6 +7,8 @@ import zlib
 
 from sqlite_utils import Database
 
+# Format 1 knew a page that had moved a profile only by its digest. If it has changed since, its
+# tags are lost, and those of a page of the same site and category stand in for them.
 _STATEMENTS = """
 ALTER TABLE frontier RENAME COLUMN barren TO pages_without_new_text;
 ALTER TABLE host ADD COLUMN asked_to_wait INTEGER NOT NULL DEFAULT 0;
@@ -66,6 +68,15 @@ INSERT INTO influence (site, digest, category, period, day, page, tags)
         USING (site, digest)
     LEFT JOIN page_shape ON page_shape.id = page.id
     ORDER BY period, changed_at, page.id;
+WITH unknown AS (
+    SELECT id, site, category, row_number() OVER (PARTITION BY site, category ORDER BY id) AS place
+    FROM influence WHERE page IS NULL
+), stand_in AS (
+    SELECT site, category, tags, row_number() OVER (PARTITION BY site, category ORDER BY id) AS place
+    FROM page JOIN page_shape USING (id) WHERE site IN (SELECT site FROM unknown)
+)
+UPDATE influence SET tags = stand_in.tags FROM unknown JOIN stand_in USING (site, category, place)
+    WHERE unknown.id = influence.id;
 DROP TABLE old_influence;
 CREATE INDEX influence_by_category ON influence (category)
 """
