@@ -121,30 +121,36 @@ class _ReadyMade:
 
 def writing() -> None:
     """The engine alone: classify, learn, store and queue links."""
+    (bare,) = _rates([10_000], keep_html=False)
+    print(f"records a second without HTML: {bare:.0f} with 10,000 stored", flush=True)
+    small, large = _rates([10_000, 100_000], keep_html=True)
+    print(
+        f"with HTML: {small:.0f}, ratio {small / bare:.2f}; {large:.0f} with 100,000, ratio {large / small:.2f}"
+    )
+
+
+def _rates(sizes: Sequence[int], keep_html: bool) -> list[float]:
+    """Records a second over the 5,000 that follow each size."""
     pool, marks = _ReadyMade(), [(0, time.perf_counter())]
     settings = CrawlSettings(
         seeds=[f"http://site{n}.example/" for n in range(100)],
         delay=0,
-        max_pages=105_000,
+        max_pages=max(sizes) + 5000,
         concurrency=8,
         cluster="ready-made",
+        keep_html=keep_html,
     )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
-        crawl(
+        summary = crawl(
             db._model_store(create=True),
             settings,
             lambda s: marks.append((s.pages, time.perf_counter())),
             pool=pool,
         )
+    if summary.interrupted:
+        raise KeyboardInterrupt
     stored, times = np.array(marks).T
-    rates = [
-        5000 / (np.interp(size + 5000, stored, times) - np.interp(size, stored, times))
-        for size in (10_000, 100_000)
-    ]
-    print(
-        f"records a second: {rates[0]:.0f} with 10,000 stored, {rates[1]:.0f} with 100,000;"
-        f" ratio {rates[1] / rates[0]:.2f}"
-    )
+    return [5000 / (np.interp(size + 5000, stored, times) - np.interp(size, stored, times)) for size in sizes]
 
 
 def _grow(db: Database, real: int, size: int) -> None:
