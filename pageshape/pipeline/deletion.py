@@ -36,10 +36,10 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
     return chosen
 
 
-def plan(store: Store, select: Select) -> Deletion:
+def plan(store: Store, selecting: Select) -> Deletion:
     """What `delete` would remove. Names what was asked for and is not there."""
     with store.snapshot():
-        chosen = select()
+        chosen = selecting()
     for url in chosen.other_spellings:
         log.warning("%s is stored too, and stays unless you name it", url)
     if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
@@ -60,10 +60,10 @@ def plan(store: Store, select: Select) -> Deletion:
     return _describe(chosen)
 
 
-def delete(model_store: ModelStore, select: Select, keep_labels: bool) -> Deletion:
-    """One transaction, and then a rewrite of the file. `select` is asked again inside the transaction."""
+def delete(model_store: ModelStore, selecting: Select, keep_labels: bool) -> Deletion:
+    """One transaction, and then a rewrite of the file. `selecting` is asked again inside the transaction."""
     store = model_store.store
-    size, chosen = maintenance.size(store), select()
+    size, chosen = maintenance.size(store), selecting()
     forgotten = [] if keep_labels else chosen.labels
 
     def forget_labels() -> None:
@@ -72,7 +72,7 @@ def delete(model_store: ModelStore, select: Select, keep_labels: bool) -> Deleti
 
     def remove_pages() -> None:
         nonlocal chosen
-        chosen = replace(select(), labels=chosen.labels)  # a crawl may have stored more meanwhile
+        chosen = replace(selecting(), labels=chosen.labels)  # a crawl may have stored more meanwhile
         withdrawn = _remove(store, chosen)
         deletion.remove_from_crawl(store, chosen)
         if forgotten:
@@ -92,9 +92,7 @@ def delete(model_store: ModelStore, select: Select, keep_labels: bool) -> Deleti
         )
         reclassification.reclassify(model_store)  # what the labels made of other pages is a trace too
     elif chosen:
-        model_store.sync()
-        with store.transaction():
-            model_store.sync()
+        with model_store.transaction():
             remove_pages()
     if maintenance.needs_compacting(store):
         maintenance.compact(store)
@@ -124,9 +122,7 @@ def expire(model_store: ModelStore, retention: float) -> Iterator[None]:
                     expired += len(chosen.pages)
             yield
     for category, count in withdrawn.items():
-        model_store.sync()
-        with store.transaction():
-            model_store.sync()
+        with model_store.transaction():
             adaptation.replay(model_store, category, count)
         yield
     if expired:

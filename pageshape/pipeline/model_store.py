@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +65,14 @@ class ModelStore:
             self._load()
         self._load_live_settings()
         return self.model
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One in which `model` is the database's. Loading it is done before the lock is taken."""
+        self.sync()
+        with self.store.transaction():
+            self.sync()
+            yield
 
     def publish(
         self,

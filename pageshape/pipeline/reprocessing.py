@@ -53,9 +53,7 @@ class Reprocessor:
                             self._fail(row["url"], f"its kept HTML is damaged ({error})")
 
     def _commit(self, items: list[PageItem]) -> None:
-        self._model_store.sync()
-        with self._store.transaction():
-            self._model_store.sync()
+        with self._model_store.transaction():
             rows = PageRows(self._model_store)
             for item in items:
                 if not (row := self._row_if_current(item.url, item.copy_id)):
