@@ -42,7 +42,7 @@ def play(stream: Sequence[PageItem]) -> tuple[list[Event], dict[str, list[int]]]
         for start in range(0, len(timed), 64):
             writer.write(timed[start : start + 64])
         writer.finish()
-        given = {page.url: page.category for page in pages.export(store)}
+        given = {page["url"]: page["category"] for page in pages.export(store)}
         found = events.listed(store)
     detectors = {(kind, name): ADWIN() for kind in ("mix", "profile") for name in fixed}
     fired: dict[str, list[int]] = {"mix": [], "profile": []}

@@ -22,7 +22,7 @@ from pageshape.crawler.engine import crawl
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.traits import TRAITS
-from pageshape.items import PageItem
+from pageshape.items import Navigation, PageItem
 from pageshape.similarity import layout, nearest
 from pageshape.store import pages
 from pageshape.workers.pool import Finished
@@ -112,7 +112,7 @@ class _ReadyMade:
             status=200,
             digest=number,
             wording=number,
-            links=tuple((link, "") for link in links),
+            navigation=Navigation(tuple((link, "") for link in links)),
         )
 
     def close(self) -> None:

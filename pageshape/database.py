@@ -20,7 +20,7 @@ from pageshape import records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
 from pageshape.store import events, frontier, models, opening, pages, sites, status, templates
 from pageshape.store.connection import Store
-from pageshape.times import Clock, parse_since, to_iso
+from pageshape.times import Clock, parse_duration, parse_since, to_iso
 
 if TYPE_CHECKING:
     from pageshape.items import PageItem
@@ -88,6 +88,18 @@ class Database:
 
         return status.read(self._store, self._clock(), version.VERSION)
 
+    def check(self, *, max_age: Duration | None = None) -> list[str]:
+        """What is wrong: a dead crawler, or no page fetched within `max_age` (a day). Empty if all is well."""
+        from pageshape.store import health
+
+        if isinstance(max_age, timedelta):
+            max_age = max_age.total_seconds()
+        try:
+            seconds = parse_duration(max_age) if isinstance(max_age, str) else max_age
+        except ValueError as error:
+            raise UsageError(f"max_age: {error}") from None
+        return health.problems(self._store, self._clock(), seconds)
+
     def backup(self, path: Target) -> None:
         """Copy the database to the file at `path`, also while a crawl runs. Only its own backup is replaced.
 
@@ -97,10 +109,24 @@ class Database:
 
         maintenance.backup(self.path, Path(path))
 
-    def export(self, *, site: str | None = None, category: str | None = None) -> Iterator[records.Page]:
-        """Every page's latest record, failures included; or only those of one `site` or `category`."""
+    def export(
+        self, *, site: str | None = None, category: str | None = None, template: int | None = None
+    ) -> Iterator[records.Page]:
+        """Every page's latest record, failures included; or only those of one `site`, `category` or `template`."""
+        return map(pages.to_record, self.rows(site=site, category=category, template=template))
+
+    def rows(
+        self, *, site: str | None = None, category: str | None = None, template: int | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """As `export` with a `site`, `category` or `template`, but each row has every column of the `pages` view."""
         name = None if category is None else self.categories(category)[0].category
-        return pages.export(self._store, self._site_named(site), name)
+        if template is not None and not templates.exists(self._store, template):
+            raise NotFoundError(f"no template {template}; `pageshape templates` lists them")
+        return pages.export(self._store, self._site_named(site), name, template)
+
+    def columns(self) -> dict[str, type]:
+        """The keys of those rows in order, each with the type of its values."""
+        return pages.view_columns(self._store)
 
     # Getting pages
 
@@ -118,6 +144,14 @@ class Database:
         focus: str | None = None,
         max_pages: int | None = None,
         max_pages_per_host: int | None = None,
+        max_redirects: int | None = None,
+        max_combinations: int | None = None,
+        max_files: int | None = None,
+        max_trail: int | None = None,
+        max_identical: int | None = None,
+        obey_nofollow: bool | None = None,
+        cookies: bool | None = None,
+        throttle: bool | None = None,
         delay: Duration | None = None,
         timeout: Duration | None = None,
         concurrency: int | None = None,
@@ -133,6 +167,7 @@ class Database:
         adapt: bool | None = None,
         render: bool | None = None,
         warc: Target | None = None,
+        metrics: int | str | None = None,
         allow_private: bool | None = None,
         user_agent: str | None = None,
         proxy: str | None = None,
@@ -166,6 +201,10 @@ class Database:
             A search to spend the budget on.
         max_pages, max_pages_per_host
             Budgets for this run.
+        max_redirects, max_combinations, max_files, max_trail, max_identical
+            The caps that end redirect chains and traps: 10, 60, 3, 200 and 3 by default.
+        obey_nofollow, cookies, throttle
+            Leave `nofollow` links alone; keep cookies; slow down when latency rises. All on by default.
         delay
             From one response to the next request to that host. 1 second by default.
         timeout
@@ -192,6 +231,8 @@ class Database:
             Run pages' scripts in Chromium.
         warc
             Also append the responses to this file.
+        metrics
+            Serve /metrics and /healthz on this port, or "host:port", while the crawl runs.
         allow_private
             Follow links to private addresses.
         user_agent, proxy

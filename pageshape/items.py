@@ -40,7 +40,26 @@ class PageState(StrEnum):
     # These are never stored.
     PENDING = "pending"  # not read yet
     MISSING = "missing"  # there was nothing to read
-    NOT_MODIFIED = "not-modified"  # HTTP 304
+    NOT_MODIFIED = "not-modified"  # HTTP 304, or a revisit record
+
+
+@dataclass(frozen=True)
+class Navigation:
+    """Where a page leads."""
+
+    links: tuple[tuple[str, str], ...] = ()  # URL and anchor text
+    nofollow: frozenset[str] = frozenset()  # those URLs whose every link says so
+    nofollow_for: frozenset[str] = frozenset()  # the robots told to follow none; "robots" means all
+    feeds: tuple[str, ...] = ()
+    unread: int = 0  # links past the limit
+
+
+@dataclass(frozen=True)
+class Original:
+    """The capture that an archive's revisit record repeats, as far as the record says."""
+
+    url: str = ""
+    fetched_at: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,15 +72,20 @@ class PageItem:
     given_site: str = ""  # overrides the URL's
     requested_url: str = ""  # what the user named, if that led here
     fetched_at: float | None = None  # None for a file with no date
+    saved_at: float | None = None  # a file's own date, which stands in for that
     status: int | None = None
     label: str = ""
     copy_id: str = ""  # tells one saved copy from another; empty for a live fetch
     is_stored: bool = False  # read back from the database
+    payload_digest: str = ""  # as an archive states it
+    repeats: Original | None = None
+    only_if_known: bool = False  # nothing shows that the URL is a page's, and not an image's or a script's
 
     # What is still to be read: bytes, a file that holds them, or with neither the URL.
     body: bytes | None = None
     path: Path | None = None
     content_type: str = ""
+    refresh: str = ""  # the Refresh header
 
     # What it turned out to be.
     state: PageState = PageState.PENDING
@@ -69,8 +93,9 @@ class PageItem:
     title: str = ""
     truncated: bool = False
     redirect: str = ""  # where it leads, if the state is REDIRECT
-    links: tuple[tuple[str, str], ...] = ()  # to follow: URL and anchor text
-    feeds: tuple[str, ...] = ()
+    is_temporary: bool = False  # of that redirect
+    canonical_url: str = ""  # the original that it names
+    navigation: Navigation = Navigation()
 
     # What was extracted, if the state is OK. `pipeline.extraction.Purpose` says which are filled in.
     features: PageFeatures | None = None
@@ -102,6 +127,16 @@ class PageItem:
         return self.given_site or (urls.site_of(self.url) if urls.is_web(self.url) else "files")
 
     @property
+    def links(self) -> tuple[tuple[str, str], ...]:
+        """Those that any robot may follow."""
+        found = self.navigation
+        return (
+            ()
+            if "robots" in found.nofollow_for
+            else tuple(one for one in found.links if one[0] not in found.nofollow)
+        )
+
+    @property
     def is_only_url(self) -> bool:
         """Whether it has yet to be looked up or fetched."""
         return self.state is PageState.PENDING and self.path is None and self.body is None
@@ -111,8 +146,14 @@ class PageItem:
 
     def report_skipped(self, summary: Summary | None = None) -> None:
         """Name something that is no page, and count it."""
-        level = logging.INFO if self.state is PageState.REDIRECT else logging.WARNING
-        log.log(level, "skipped %s: %s", self.name, self.detail or self.state, extra={"skipped_page": True})
+        level = logging.DEBUG if self.state is PageState.REDIRECT else logging.WARNING
+        log.log(
+            level,
+            "skipped %s: %s",
+            self.name,
+            self.detail or self.state,
+            extra={"url": self.url, "state": self.state.value},
+        )
         if summary is not None:
             summary.skipped[self.state.value] = summary.skipped.get(self.state.value, 0) + 1
 

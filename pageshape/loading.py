@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, groupby, islice
 
-from pageshape.items import PageItem, PageState
+from pageshape.items import Navigation, PageItem, PageState
 from pageshape.pipeline.extraction import Purpose, prepare
 from pageshape.pipeline.stored_items import stored_item
 from pageshape.readers.files import load
@@ -52,7 +52,7 @@ def read_all(
 
 def read_task(purpose: Purpose, items: Sequence[PageItem]) -> list[PageItem]:
     """What a worker does. Links are left out: they are of no use without a crawl, and costly to send."""
-    return [replace(prepare(load(item), purpose), links=()) for item in items]
+    return [replace(prepare(load(item), purpose), navigation=Navigation()) for item in items]
 
 
 def _chunks(items: Iterator[PageItem], size: int) -> Iterator[list[PageItem]]:

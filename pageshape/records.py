@@ -79,6 +79,10 @@ class Summary:
     waiting: int = 0
     events: int = 0
     interrupted: bool = False
+    # The rest is a crawl's.
+    left_out: dict[str, int] = field(default_factory=dict)  # links that were not followed, by reason
+    notes: list[str] = field(default_factory=list)  # why it found fewer pages than it might, in sentences
+    stats: dict[str, Any] = field(default_factory=dict)  # Scrapy's, over all workers
 
     @property
     def total(self) -> int:

@@ -7,49 +7,79 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, urlsplit
+
+import ada_url
 
 from pageshape.limits import MAX_URL_LENGTH
 
+# Names that only trackers and session frameworks use.
 _NOISE = (
-    r"utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl"
-    r"|_hs(?:enc|mi)|mkt_tok|ref_src|srsltid|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid"
-    r"|sess(?:ion)?[_-]?(?:id|key|token)(?==[^&\s]{6})"
+    r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl"
+    r"|_hs(?:enc|mi)|mkt_tok|ref_src|srsltid|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)"
+    r"=[^&?\s]*"
 )
-# `sid`, `s` and `session` also name stories and searches, so only token-like values are dropped.
-_TOKEN = r"(?:sid|s|sess|session)=(?=[\w-]*\d)(?=[\w-]*[a-z])(?:[0-9a-f-]{8,}|\w{20,})(?![^&\s])"
-_NOISE_PARAMETER = re.compile(rf"(?<![^?&;])(?:(?:{_NOISE})=[^&?\s]*|{_TOKEN})", re.IGNORECASE)
+# These name stories and talks as well as sessions. Only the pages can tell which.
+_MAYBE_SESSION = (
+    r"sess(?:ion)?[_-]?(?:id|key|token)(?==[^&\s]{6})=[^&?\s]*"
+    r"|(?:sid|s|sess|session)=(?=[\w-]*\d)(?=[\w-]*[a-z])(?:[0-9a-f-]{8,}|\w{20,})(?![^&\s])"
+)
+_NOISE_PARAMETER = re.compile(rf"(?<![^?&;]){_NOISE}", re.IGNORECASE)
+_SESSION_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_MAYBE_SESSION})", re.IGNORECASE)
+_EITHER_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_NOISE}|{_MAYBE_SESSION})", re.IGNORECASE)
 _RANDOM_VALUE = re.compile(r"=(?:[0-9a-f-]{8,}|(?=\w{0,40}\d)\w{12,})(?![^&])", re.IGNORECASE)
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*+(?:/|\Z))*+", re.ASCII)
 _PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]{1,63}+\.)++[a-z]{1,63}+(?=/|\Z)")
-_HOST = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*|\[[0-9a-f:]+\])(?::[0-9]+)?")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
 _SAFE = "/%:@!$&'()*+,;=?[]"
+_PADDING = "".join(map(chr, range(33)))  # what a browser strips from the ends of a link
+_LINE_BREAKS = str.maketrans("", "", "\t\n\r")
 
 
 def normalize(url: str) -> str | None:
     """Return the canonical form of an http(s) URL, or None for anything else.
 
-    Fragments, credentials, session ids and tracking parameters go. The rest of the query keeps
-    its order, which matters to some servers.
+    It is parsed as in a browser. Fragments, credentials, tracking parameters and the session ids
+    of known frameworks go. The rest of the query keeps its order, which matters to some servers.
 
     >>> normalize("HTTP://Example.com:80/a/../b?z=1&utm_source=x&a=2#top")
     'http://example.com/b?z=1&a=2'
     """
+    start, _, query = url.strip().partition("#")[0].partition("?")
     try:
-        parts = urlsplit(url.strip())
-        host, port = _ascii_host(parts.hostname or ""), parts.port
-        path = _quote(_PATH_SESSION.sub("", parts.path.replace("\\", "/")))
-        query = _query(parts.query)
+        scheme, _, authority, path = ada_url.normalize_url(start).split("/", 3)
+        path = _quote(_PATH_SESSION.sub("", f"/{path}"))
+        query = _query(query.translate(_LINE_BREAKS))
     except ValueError:
         return None
-    if parts.scheme not in ("http", "https"):
+    host = re.sub(r"\.+(?=:|$)", "", authority.rpartition("@")[2])
+    if scheme not in ("http:", "https:") or not _HOST.fullmatch(host):
         return None
-    if port not in (None, 80 if parts.scheme == "http" else 443):
-        host = f"{host}:{port}"
-    result = f"{parts.scheme}://{host}{_without_dots(path)}{query}"
+    result = f"{scheme}//{host}{path or '/'}{query}"
     return result if len(result) <= MAX_URL_LENGTH else None
+
+
+def as_requested(base: str, href: str) -> str:
+    """The URL that a browser would ask for, with all that `normalize` removes. Raises ValueError."""
+    return ada_url.join_url(base, href).partition("#")[0]
+
+
+def session_parameter(url: str) -> str | None:
+    """The parameter that looks like a session id, as `name=value`."""
+    found = _SESSION_PARAMETER.search(url) if "?" in url else None
+    return found[0] if found else None
+
+
+def without_session(url: str) -> str:
+    """A canonical URL without the parameters that look like session ids.
+
+    >>> without_session("http://a.example/topic?sid=0a1b2c3d4e5f&t=7")
+    'http://a.example/topic?t=7'
+    """
+    path, _, query = url.partition("?")
+    return path + _query(_SESSION_PARAMETER.sub("", query))
 
 
 def from_user(text: str) -> str | None:
@@ -61,7 +91,7 @@ def from_user(text: str) -> str | None:
     if url is None:
         return None
     host = hostname(url)
-    if host == "localhost" or (is_address(host) and ("." in host or ":" in host)):
+    if host == "localhost" or (is_address(host) and (host in text or ":" in host)):  # "12" is no address
         return normalize(f"http://{text}")
     return url if re.search(r"\.(?:[a-z]{2,}|xn--[\w-]+)$", host) else None
 
@@ -91,22 +121,29 @@ def sorted_query(url: str) -> str | None:
     return f"{path}?{'&'.join(sorted(query.split('&'), key=lambda pair: pair.partition('=')[0]))}"
 
 
-def resolver(base: str) -> Callable[[str], str | None]:
-    """Return a function from an `href` to a canonical URL. Plain links skip the URL parser."""
+def resolver(base: str, encoding: str = "utf-8") -> Callable[[str], str | None]:
+    """Return a function from an `href` to a canonical URL, for a page in this `encoding`.
+
+    Plain links skip the URL parser. Queries do too: it has only UTF-8, and would respell stored URLs.
+
+    >>> resolver("http://a.example/a//b/", "cp1251")("c?q=чай")
+    'http://a.example/a//b/c?q=%F7%E0%E9'
+    """
     canonical = normalize(base)
     root = origin(canonical) if canonical else ""
     folder = canonical.partition("?")[0].rpartition("/")[0] + "/" if canonical else ""
 
     def resolve(href: str) -> str | None:
-        href = href.partition("#")[0].strip()
+        href = href.strip(_PADDING).partition("#")[0]
         if not href:
             return canonical
         if len(href) > MAX_URL_LENGTH or href.startswith(("mailto:", "tel:", "javascript:")):
             return None
-        if "?" in href[1:-1] and href[0] != "?" and href.isascii() and href.isprintable() and " " not in href:
+        if "?" in href:
             path, _, query = href.partition("?")
-            page = (resolve(path) or "").partition("?")[0]
-            return url if page and len(url := page + _query(query)) <= MAX_URL_LENGTH else None
+            page = (resolve(path.replace(" ", "%20")) or "").partition("?")[0]
+            url = page + _query(_encoded(query, encoding))
+            return url if page and len(url) <= MAX_URL_LENGTH else None
         if len(href) + len(folder) <= MAX_URL_LENGTH:
             if absolute := _PLAIN_ORIGIN.match(href):
                 if _PLAIN_PATH.fullmatch(href, absolute.end()):
@@ -118,7 +155,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
                 if _PLAIN_PATH.fullmatch(rest) and (rest is href or rest[:1] != "/"):
                     return start + rest
         try:
-            return normalize(urljoin(base, href))
+            return normalize(ada_url.join_url(canonical, href) if canonical else href)
         except ValueError:
             return None
 
@@ -131,7 +168,7 @@ def without_tokens(href: str) -> str:
     >>> without_tokens("/a?ref=9f3c01be&page=2")
     '/a?ref&page=2'
     """
-    return _RANDOM_VALUE.sub("", _NOISE_PARAMETER.sub("", href[:MAX_URL_LENGTH])) if "=" in href else href
+    return _RANDOM_VALUE.sub("", _EITHER_PARAMETER.sub("", href[:MAX_URL_LENGTH])) if "=" in href else href
 
 
 def origin(url: str) -> str:
@@ -214,17 +251,16 @@ def _suffixes() -> Any:
     return tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
-def _ascii_host(host: str) -> str:
-    if ":" in host:
-        return f"[{ipaddress.IPv6Address(host)}]"
-    host = host.rstrip(".")
-    if not host.isascii():
-        import idna
+def _encoded(query: str, encoding: str) -> str:
+    """As the WHATWG URL standard has it: a character that the encoding lacks is sent as `&#N;`."""
 
-        host = idna.encode(host, uts46=True).decode()
-    if not _HOST.fullmatch(host):
-        raise ValueError(host)
-    return host
+    def escaped(char: re.Match[str]) -> str:
+        return quote(char[0], "", encoding, "xmlcharrefreplace")
+
+    if query.isascii() and query.isprintable():
+        return query
+    encoding = "utf-8" if encoding.startswith("utf") else encoding
+    return re.sub(r"[^\x00-\x7f]", escaped, query.translate(_LINE_BREAKS))
 
 
 def _query(text: str) -> str:
@@ -239,16 +275,3 @@ def _quote(text: str) -> str:
 
     text = quote(text, _SAFE)
     return _ESCAPE.sub(tidy, re.sub(r"%(?![0-9a-fA-F]{2})", "%25", text)) if "%" in text else text
-
-
-def _without_dots(path: str) -> str:
-    kept: list[str] = []
-    segments = path.split("/")[1:]
-    for segment in segments:
-        if segment == "..":
-            del kept[-1:]
-        elif segment != ".":
-            kept.append(segment)
-    if segments and segments[-1] in (".", ".."):
-        kept.append("")
-    return "/" + "/".join(kept)

@@ -51,6 +51,34 @@ def page(title="A page", *links, body=""):
     )
 
 
+def article(topic, *links, head=""):
+    """A page with words of its own."""
+    return page(topic, *links, body=head + f"<p>All about {topic}, and why {topic} matters.</p>" * 4)
+
+
+def titles(db):
+    return sorted(one.title for one in db.export() if one.state == "ok")
+
+
+def moved(location, status=302, **headers):
+    return status, {"Location": location, **{name.replace("_", "-"): v for name, v in headers.items()}}, ""
+
+
+def record(url, body="", day=1, kind="response", status=200, http="Content-Type: text/html", warc=""):
+    """One WARC record of January 2025."""
+    body = body.encode() if isinstance(body, str) else body
+    block = b"" if status is None else f"HTTP/1.1 {status} X\r\n{http}\r\n\r\n".encode() + body
+    fields = [
+        f"WARC-Type: {kind}",
+        f"WARC-Target-URI: {url}",
+        f"WARC-Date: 2025-01-{day:02}T00:00:00Z",
+        *warc.splitlines(),
+        "Content-Type: application/http; msgtype=response",
+        f"Content-Length: {len(block)}",
+    ]
+    return "\r\n".join(["WARC/1.1", *fields, "", ""]).encode() + block + b"\r\n\r\n"
+
+
 def tree(size, fan=8):
     """A site of `size` pages."""
     names = ["/", *(f"/p/{number}" for number in range(1, size))]

@@ -46,13 +46,15 @@ class Site:
                 self.send_response(status)
                 for name, value in {
                     "Content-Type": "text/html",
-                    "Content-Length": len(body),
+                    "Content-Length": len(body) if isinstance(body, bytes) else None,
                     **headers,
                 }.items():
-                    self.send_header(name, str(value))
+                    for one in value if isinstance(value, list) else [] if value is None else [value]:
+                        self.send_header(name, str(one))
                 self.end_headers()
                 with contextlib.suppress(OSError):
-                    self.wfile.write(body)
+                    for part in [body] if isinstance(body, bytes) else body:
+                        self.wfile.write(part)
 
             def do_POST(self):
                 self.do_GET()

@@ -47,7 +47,7 @@ def test_a_trait_a_block_a_reader_and_a_detector_each_take_one_file(db, ingest, 
     assert len(examples) == 4 and [(one.url, one.category) for one in db.export()] == before
     assert sql(db, "SELECT quotes, features_version, count(*) FROM pages WHERE state = 'ok' GROUP BY 1") == [
         (None, 1, 19),
-        (2, 2, 1),
+        (2, 3, 1),
     ]
     assert [hit["why"] for hit in json.loads(run("search", "at least 2 quotes", "--json"))] == ["quotes: 2"]
 

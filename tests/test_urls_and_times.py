@@ -1,5 +1,4 @@
-from urllib.parse import urljoin
-
+import ada_url
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -14,7 +13,10 @@ from pageshape import times, urls
         ("Bücher.example/ö", "https://xn--bcher-kva.example/%C3%B6"),
         ("localhost:8000", "http://localhost:8000/"),
         ("http://user:secret@example.com/%7euser", "http://example.com/~user"),
-        ("http://example.com/a;jsessionid=1F?sid=0a1b2c3d4e5f&id=7&fbclid=x", "http://example.com/a?id=7"),
+        ("http://example.com/a;jsessionid=1F?PHPSESSID=0a1b&id=7&fbclid=x", "http://example.com/a?id=7"),
+        ("http://example.com/?sid=0a1b2c3d4e5f&q=it's", "http://example.com/?sid=0a1b2c3d4e5f&q=it's"),
+        ("http://0x7f.1:80/a/%2e%2e/b|c", "http://127.0.0.1/b%7Cc"),
+        ("[::1]:8000", "http://[::1]:8000/"),
         ("http://example.com/?sid=42&s=red+shoes", "http://example.com/?sid=42&s=red+shoes"),
         ("ftp://example.com/", None),
         ("http://[broken/", None),
@@ -30,7 +32,23 @@ def test_urls_get_one_spelling(typed, url):
 @given(
     st.lists(
         st.sampled_from(
-            ["a", "b.html", ".", "..", "/", "?", "#", "x=1", "http://h.example", ":", "%41", " "]
+            [
+                "a",
+                "b.html",
+                ".",
+                "..",
+                "/",
+                "?",
+                "#",
+                "x=1",
+                "http://h.example",
+                ":",
+                "%41",
+                " ",
+                "\\",
+                "\n",
+                "é",
+            ]
         ),
         max_size=7,
     ).map("".join)
@@ -39,7 +57,7 @@ def test_urls_get_one_spelling(typed, url):
 def test_the_quick_resolver_agrees_with_the_url_parser(href):
     base = "https://site.example/one/two/page?q=1"
     try:
-        expected = urls.normalize(urljoin(base, href.partition("#")[0].strip()))
+        expected = urls.normalize(ada_url.join_url(base, href))
     except ValueError:
         expected = None
     assert urls.resolver(base)(href) == expected

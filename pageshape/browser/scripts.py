@@ -12,13 +12,40 @@ _QUIET_SECONDS = 0.5
 _TIMER_SECONDS = 3.0  # for what is drawn later, with no request
 STALL_SECONDS = 10.0  # for a slow request of a page that has something to show
 _LEAST_TEXT = 40  # characters
-_MEASURE = "[document.getElementsByTagName('*').length, document.body?.innerText.trim().length ?? 0]"
-# A router may have changed the address that relative links start from.
+_MEASURE = """() => {
+    let elements = 0, characters = document.body?.innerText.trim().length ?? 0;
+    const count = root => root.querySelectorAll('*').forEach(element => {
+        elements++;
+        if (!element.shadowRoot) return;
+        for (const child of element.shadowRoot.children)
+            characters += child.checkVisibility() ? child.innerText?.trim().length ?? 0 : 0;
+        count(element.shadowRoot);
+    });
+    count(document);
+    return [elements, characters];
+}"""
+# The copy is what is drawn: a shadow tree stands for its host's children, and a slot for what it shows.
+# A router may have changed the address that relative links start from, and queries are in the page's encoding.
 _SERIALISE = """url => {
+    const inert = document.implementation.createHTMLDocument('');
+    const shown = node => {
+        const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+        return assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
+    };
+    const copy = node => {
+        if (node.localName === 'noscript') return [];
+        const children = [...shown(node)].flatMap(copy);
+        if (node instanceof HTMLSlotElement) return children;
+        const twin = inert.importNode(node, false);
+        if (node instanceof HTMLAnchorElement && /\\?.*[^ -~]/.test(node.getAttribute('href') ?? ''))
+            twin.setAttribute('href', node.href);
+        children.forEach(child => twin.appendChild(child));
+        return [twin];
+    };
     if (location.href.split('#')[0] !== url && !document.querySelector('base[href]'))
         document.head?.append(Object.assign(document.createElement('base'), {href: location.href}));
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
-    return doctype + (document.documentElement?.outerHTML ?? '');
+    return doctype + (document.documentElement ? copy(document.documentElement)[0].outerHTML : '');
 }"""
 
 

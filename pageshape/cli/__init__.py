@@ -11,12 +11,13 @@ from pageshape import __version__
 from pageshape.cli import (
     crawl_commands,
     drift_commands,
+    logs,
     model_commands,
     search_commands,
+    status_commands,
     storage_commands,
     web_commands,
 )
-from pageshape.cli.terminal import say, show_warnings
 from pageshape.errors import PageshapeError, UsageError
 
 
@@ -28,7 +29,6 @@ def cli() -> None:
     Start with `pageshape demo`, or `pageshape crawl https://example.com`. A TARGET is a URL, an
     HTML file, a folder, a web archive or a CSV manifest.
     """
-    show_warnings()
 
 
 for _module in (
@@ -37,6 +37,7 @@ for _module in (
     model_commands,
     search_commands,
     drift_commands,
+    status_commands,
     web_commands,
 ):
     for _command in _module.COMMANDS:
@@ -49,14 +50,15 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    logs.configure()
     try:
         cli(prog_name="pageshape")
     except PageshapeError as error:
-        say(f"Error: {error}")
+        logs.log.error("Error: %s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except UnicodeEncodeError:
-        say("Error: an argument is not valid text in this terminal's encoding")
+        logs.log.error("Error: an argument is not valid text in this terminal's encoding")
         sys.exit(2)
     except OSError as error:
-        say(f"Error: {error}")
+        logs.log.error("Error: %s", error)
         sys.exit(1)

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from pageshape.cli import terminal
+from pageshape.cli.logs import with_logging
 from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats, workers_option
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say
@@ -77,10 +78,18 @@ def init(db: Database, empty: bool) -> None:
 @click.option("--render", is_flag=True, default=None, help="Run pages' scripts in Chromium.")
 @click.option("--warc", metavar="FILE", help="Also append the responses to a WARC file.")
 @click.option("--user-agent", metavar="TEXT", help="How the crawler names itself.")
+@click.option(
+    "--obey-nofollow/--ignore-nofollow",
+    default=None,
+    help="Ignore it only on your own site.  [default: obey]",
+)
+@click.option("--cookies/--no-cookies", default=None, help="Keep each site's cookies.  [default: on]")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /healthz meanwhile.")
 @_adapt
 @_keep_html
 @workers_option
 @_cluster
+@with_logging
 @with_database
 def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options: Any) -> None:
     """Crawl the seeds' sites. Run again, it resumes and revisits what is due."""
@@ -88,10 +97,13 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
     given = {name: value for name, value in options.items() if value != ()}
     with terminal.progress("Crawling") as progress:
         summary = db.crawl(*seeds, progress=progress, **given)
-    if summary.total or summary.waiting or summary.interrupted:
+    terminal.show_stats(summary)
+    if summary.total or summary.waiting or summary.interrupted or "downloader/request_count" in summary.stats:
         terminal.summarise(summary, started)
     else:
         say("Nothing is due yet. Add --refresh to visit every page again.")
+        for note in summary.notes:
+            say(note)
     failed = "error" in summary.skipped or next((p for p in db.export() if p.state == "ok"), None) is None
     if summary.skipped and failed and _read_nothing(summary):
         sys.exit(1)
@@ -103,6 +115,7 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
 @_keep_html
 @workers_option
 @_cluster
+@with_logging
 @with_database
 def ingest(
     db: Database,

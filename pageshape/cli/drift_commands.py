@@ -1,4 +1,4 @@
-"""Commands about drift, alerts and the state of things."""
+"""Commands about drift and alerts."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from collections.abc import Sequence
 
 import click
 
+from pageshape.cli import terminal
+from pageshape.cli.logs import safe
 from pageshape.cli.options import with_database, with_formats
 from pageshape.cli.output import as_dict, emit, table
-from pageshape.cli.terminal import count, safe, say, tally
+from pageshape.cli.terminal import count, say
 from pageshape.database import Database
-from pageshape.records import Change, Event, Receiver, Status, Trend
-from pageshape.times import describe
+from pageshape.records import Change, Event, Receiver, Trend
 
 NEW_EVENTS_STATUS = 3
 
@@ -28,12 +29,6 @@ def _period(text: str) -> tuple[str, str]:
     if not dots:
         raise click.BadParameter(f"{text!r} is not a period, such as 2025-01-01..2025-04-01")
     return start, end
-
-
-def _age(status: Status) -> str:
-    if status.age_seconds is None:
-        return "No pages are stored yet."
-    return f"The newest capture is from {status.newest_fetch}, {describe(status.age_seconds)} ago."
 
 
 def print_events(found: Sequence[Event]) -> None:
@@ -108,7 +103,7 @@ def drift(
         emit(found, form, Event)
     if not fail_on_new:
         print(
-            f"{'' if found else 'No drift events. '}{_age(db.status())}",
+            f"{'' if found else 'No drift events. '}{terminal.age(db.status())}",
             file=sys.stdout if form == "table" else sys.stderr,
         )
     sys.exit(NEW_EVENTS_STATUS if fail_on_new and found else 0)
@@ -152,61 +147,4 @@ def send(db: Database) -> None:
     sys.exit(int(failed > 0))
 
 
-@click.command()
-@click.option("--site", metavar="SITE", help="Only this site.")
-@click.option("--category", metavar="NAME", help="Only this category.")
-@with_formats
-@with_database
-def export(db: Database, form: str, site: str | None, category: str | None) -> None:
-    """List every page's latest record, failures included."""
-    emit(
-        db.export(site=site, category=category),
-        form,
-        "url site state category confidence title template fetched_at".split(),
-    )
-
-
-@click.command()
-@with_formats
-@with_database
-def status(db: Database, form: str) -> None:
-    """Show counts, the frontier, errors by host, and the age of the data."""
-    now = db.status()
-    if form != "table":
-        emit([now], form, Status)
-        return
-    crawler, frontier = now.crawler, now.frontier
-    alive = (
-        f"running as process {crawler['pid']}, {crawler['pages_per_second']:g} pages a second,"
-        f" last heard at {crawler['heartbeat_at']}"
-        if crawler["running"]
-        else "not running"
-    )
-    model = f"version {now.model_version}, {count(now.labels, 'label')} of yours"
-    if now.outdated:
-        model += f", {count(now.outdated, 'page')} to reclassify"
-    events = count(now.open_events, "open event")
-    if now.unsent_alerts:
-        events += f", {count(now.unsent_alerts, 'unsent alert')}"
-    upgrades = {"outdated, for `reprocess`": now.to_reprocess, "without kept HTML": now.without_html}
-    lines = {
-        "Pages": f"{now.pages:,} on {count(now.sites, 'site')}",
-        "Categories": tally(now.categories),
-        "Not pages": tally({state: n for state, n in now.states.items() if state != "ok"}),
-        "Features": ", ".join(f"{count(pages, 'page')} {what}" for what, pages in upgrades.items() if pages),
-        "Model": model,
-        "Crawler": alive,
-        "Frontier": f"{frontier['due']:,} due, {frontier['later']:,} later, from"
-        f" {count(frontier['seeds'], 'seed')}",
-        "Drift": events,
-        "Data": _age(now),
-    }
-    for label, text in lines.items():
-        if text:
-            print(safe(f"{label + ':':12}{text}"))
-    if now.errors:
-        print()
-        table(now.errors[:30], ["host", "state", "pages", "reason", "example"])
-
-
-COMMANDS = [drift, alerts, export, status]
+COMMANDS = [drift, alerts]

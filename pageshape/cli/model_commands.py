@@ -8,9 +8,10 @@ from collections.abc import Iterator
 import click
 
 from pageshape.cli import terminal
+from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, UNREAD, with_database, with_formats
 from pageshape.cli.output import as_dict, emit, table
-from pageshape.cli.terminal import count, safe, say, tally
+from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
 from pageshape.records import Category, Classification, Evaluation
 

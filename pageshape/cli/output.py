@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pageshape.cli.terminal import safe
+from pageshape.cli.logs import safe
 
 _SHORTENED = ("title", "why", "detail", "pattern")  # to fit a terminal; URLs never are
 _LEAST_WIDTH = 24

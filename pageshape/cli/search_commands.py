@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, Weights, with_database, with_formats
 from pageshape.cli.output import as_dict, emit, table
-from pageshape.cli.terminal import count, safe, say, tally
+from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
 from pageshape.records import Distance, NeighbourScore, SiteHit, SiteProfile, Template
 

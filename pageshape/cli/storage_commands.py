@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from pageshape.cli import terminal
+from pageshape.cli.logs import with_logging
 from pageshape.cli.options import POSITIVE, with_database, workers_option
 from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
@@ -40,6 +41,7 @@ def html(db: Database, url: str, before: int | None, after: int | None, raw: boo
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Every page, outdated or not.")
 @workers_option
+@with_logging
 @with_database
 def reprocess(db: Database, everything: bool, workers: int | None) -> None:
     """Compute outdated features again from kept HTML, without fetching."""

@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import logging
-import re
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
+from pageshape.cli.logs import is_interactive, log, safe
 from pageshape.database import Database
-from pageshape.records import Summary
+from pageshape.records import Status, Summary
+from pageshape.times import describe
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _LOG_SECONDS = 10.0  # between progress lines when standard error is not a terminal
 
 
-def safe(text: object) -> str:
-    """One line, with nothing that a terminal would act on."""
-    return _UNSAFE.sub(" ", str(text))
-
-
 def say(text: str = "") -> None:
-    print(safe(text), file=sys.stderr)
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
-
-
-def show_warnings() -> None:
-    logger = logging.getLogger("pageshape")
-    logger.handlers, logger.propagate = [_Warnings(logging.WARNING)], False
+    log.info("%s", text)
 
 
 def count(number: int, thing: str) -> str:
@@ -43,6 +26,12 @@ def size(number: int) -> str:
     return f"{number / 1e3:,.0f} kB" if number < 1e6 else f"{number / 1e6:,.1f} MB"
 
 
+def age(status: Status) -> str:
+    if status.age_seconds is None:
+        return "No pages are stored yet."
+    return f"The newest capture is from {status.newest_fetch}, {describe(status.age_seconds)} ago."
+
+
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{n:,} {name}" for name, n in sorted(counts.items(), key=lambda item: -item[1]))
 
@@ -50,7 +39,7 @@ def tally(counts: Mapping[str, int]) -> str:
 @contextmanager
 def live(start: str) -> Iterator[Callable[[str], None]]:
     """A line that is redrawn on a terminal, and repeated now and then in a log."""
-    if sys.stderr.isatty():
+    if is_interactive():
         from rich.console import Console
         from rich.text import Text
 
@@ -82,11 +71,16 @@ def progress(verb: str) -> Iterator[Callable[[Summary], None]]:
 def summarise(summary: Summary, started: float) -> None:
     seconds = time.monotonic() - started
     kinds = f": {tally(summary.categories)}" if summary.categories else ""
-    say(f"Stored {count(summary.pages, 'new or changed page')} in {seconds:.1f} s{kinds}.")
+    stored = count(summary.pages, "new or changed page")
+    log.info("Stored %s in %.1f s%s.", stored, seconds, kinds, extra={"summary": vars(summary)})
     if summary.unchanged:
         say(f"{summary.unchanged:,} unchanged.")
     if summary.skipped:
         say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
+    if summary.left_out:
+        say(f"Links not followed: {tally(summary.left_out)}.")
+    for note in summary.notes:
+        log.warning("%s", note)
     if summary.events:
         say(f"{count(summary.events, 'new drift event')}: see `pageshape drift`.")
     if summary.waiting or summary.interrupted:
@@ -94,6 +88,12 @@ def summarise(summary: Summary, started: float) -> None:
         if summary.waiting:
             sentences.append(f"{count(summary.waiting, 'URL')} still waiting.")
         say(" ".join([*sentences, "Run it again to go on."]))
+
+
+def show_stats(summary: Summary) -> None:
+    if len(summary.stats) > 1:
+        listed = ", ".join(f"{name}={value}" for name, value in sorted(summary.stats.items()))
+        log.info("Scrapy stats: %s", listed, extra={"stats": summary.stats})
 
 
 def note_outdated(db: Database) -> None:

@@ -9,6 +9,7 @@ import click
 
 from pageshape.cli import terminal
 from pageshape.cli.drift_commands import print_events
+from pageshape.cli.logs import with_logging
 from pageshape.cli.options import with_database
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
@@ -59,6 +60,7 @@ def demo(db: Database) -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other address needs a token.")
 @click.option("--token", envvar="PAGESHAPE_TOKEN", help="Require this secret.  [default: $PAGESHAPE_TOKEN]")
 @click.option("--read-only", is_flag=True, help="Allow no teaching and no accepting of events.")
+@with_logging
 @with_database
 def serve(db: Database, port: int, host: str, token: str | None, read_only: bool) -> None:
     """Open the web interface."""

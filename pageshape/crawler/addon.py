@@ -2,79 +2,132 @@
 
 from __future__ import annotations
 
+import asyncio
+import queue
 import threading
 import time
-from contextlib import ExitStack, closing
-from typing import Self
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from typing import Any, Self, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import Settings
-from twisted.internet.task import LoopingCall
+from scrapy.utils.asyncio import is_asyncio_available, run_in_thread
 
 from pageshape import urls
-from pageshape.crawler.responses import header
+from pageshape.crawler.responses import to_message
 from pageshape.drift.alerts import AlertSender
 from pageshape.features.decoding import is_html_type
 from pageshape.items import PageItem
-from pageshape.pipeline.batching import Batcher
+from pageshape.messages import to_item
 from pageshape.pipeline.extraction import prepare
 from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.pipeline.writer import PageWriter
+from pageshape.store import pages
 from pageshape.store.opening import default_path
 
+T = TypeVar("T")
 _BATCH_PAGES = 50
-_BATCH_SECONDS = 2.0
+_IN_META = ("category", "confidence", "template", "unsure", "state")
+_Task = tuple[PageItem, Future[dict[str, Any]]]
 
 
 class Addon:
-    """Classifies and stores every HTML response. `PAGESHAPE_DB` names the database."""
+    """Classifies and stores every HTML response, and says what it is in `response.meta["pageshape"]`.
+
+    `PAGESHAPE_DB` names the database.
+    """
 
     def update_settings(self, settings: Settings) -> None:
-        settings["EXTENSIONS"][_StoringExtension] = 500
+        # Responses pass low numbers last: after redirects, retries and decompression.
+        settings["DOWNLOADER_MIDDLEWARES"][_ClassifyingMiddleware] = 10
 
 
-class _StoringExtension:
+class _ClassifyingMiddleware:
     def __init__(self, crawler: Crawler) -> None:
-        store = open_or_create(default_path(crawler.settings.get("PAGESHAPE_DB")), time.time)
-        self._writer = PageWriter(
-            ModelStore(store, time.time),
-            adapt=crawler.settings.getbool("PAGESHAPE_ADAPT", True),
-            keep_html=crawler.settings.getbool("PAGESHAPE_KEEP_HTML", True),
-        )
-        self._resources = ExitStack()
-        self._resources.enter_context(closing(store))
-        self._resources.enter_context(store.waiting_for_locks(threading.Event()))
-        self._resources.enter_context(closing(AlertSender(store.path, time.time)))
-        self._batcher = Batcher(self._writer.write, _BATCH_PAGES, _BATCH_SECONDS)
-        self._timer = LoopingCall(self._batcher.add)  # so that a batch is committed in a lull too
-        crawler.signals.connect(self._opened, signals.spider_opened)
-        crawler.signals.connect(self._received, signals.response_received)
+        self._stats, self._writer = crawler.stats, _WritingThread(crawler.settings)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def _opened(self) -> None:
-        self._timer.start(_BATCH_SECONDS, now=False)
-
-    def _received(self, response: Response, request: Request) -> None:
-        url, content_type = urls.normalize(response.url), header(response, "Content-Type")
-        if url and is_html_type(content_type) and not url.endswith("/robots.txt"):
-            item = PageItem(
-                url,
-                fetched_at=time.time(),
-                status=response.status,
-                body=response.body,
-                content_type=content_type,
+    async def process_response(self, request: Request, response: Response) -> Response:
+        url, message = urls.normalize(response.url), to_message(response)
+        found: dict[str, Any] = dict.fromkeys(_IN_META) | {"state": "not-html"}
+        if url and is_html_type(message.header("Content-Type")) and not url.endswith("/robots.txt"):
+            item = to_item(PageItem(url, fetched_at=time.time()), message)
+            found = await _result(
+                self._writer.submit(replace(item, truncated=item.truncated or "dataloss" in response.flags))
             )
-            self._batcher.add([prepare(item)])
+            self._stats.inc_value(f"pageshape/category_count/{found['category'] or found['state']}")
+        request.meta["pageshape"] = found
+        return response
 
-    def _closed(self) -> None:
-        if self._timer.running:
-            self._timer.stop()
-        with self._resources:
-            self._batcher.flush()
-            self._writer.finish()
+    async def _closed(self) -> None:
+        await _result(self._writer.close())
+
+
+async def _result(future: Future[T]) -> T:
+    return await (asyncio.wrap_future(future) if is_asyncio_available() else run_in_thread(future.result))
+
+
+class _WritingThread:
+    """Parses and stores away from the reactor. The pages that arrive meanwhile share the next transaction."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._ended, opened = Future[None](), Future[None]()
+        threading.Thread(target=self._run, args=(settings, opened), daemon=True).start()
+        opened.result()  # so that a database that cannot be used stops the project at once
+
+    def submit(self, item: PageItem) -> Future[dict[str, Any]]:
+        self._tasks.put((item, future := Future[dict[str, Any]]()))
+        return future
+
+    def close(self) -> Future[None]:
+        self._tasks.put(None)
+        return self._ended
+
+    def _run(self, settings: Settings, opened: Future[None]) -> None:
+        try:
+            with ExitStack() as stack:
+                store = stack.enter_context(
+                    closing(open_or_create(default_path(settings.get("PAGESHAPE_DB")), time.time))
+                )
+                stack.enter_context(store.waiting_for_locks(threading.Event()))
+                stack.enter_context(closing(AlertSender(store.path, time.time)))
+                writer = PageWriter(
+                    ModelStore(store, time.time),
+                    adapt=settings.getbool("PAGESHAPE_ADAPT", True),
+                    keep_html=settings.getbool("PAGESHAPE_KEEP_HTML", True),
+                )
+                opened.set_result(None)
+                while self._write_next(writer):
+                    pass
+                writer.finish()
+        except Exception as error:
+            (self._ended if opened.done() else opened).set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+    def _write_next(self, writer: PageWriter) -> bool:
+        """False once the spider has closed."""
+        taken = [self._tasks.get()]
+        with suppress(queue.Empty):
+            while len(taken) < _BATCH_PAGES:
+                taken.append(self._tasks.get_nowait())
+        batch = [task for task in taken if task and task[1].set_running_or_notify_cancel()]
+        try:
+            writer.write([prepare(item) for item, _ in batch])
+            rows = {row["url"]: row for row in pages.view_rows(writer.store, [item.url for item, _ in batch])}
+        except Exception as error:  # Scrapy logs it, and calls the errbacks
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for item, future in batch:
+                future.set_result({name: rows.get(item.url, {}).get(name) for name in _IN_META})
+        return None not in taken

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass
 
-from pageshape.crawler import fetching
+from pageshape.crawler import fetching, scrapy_options
 from pageshape.crawler.background import Background
+from pageshape.crawler.closing import CloseConditions
 from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.heartbeat import Heartbeat
+from pageshape.crawler.item_export import ItemExporter
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.scope import Scope, add_seeds
+from pageshape.crawler.monitoring import MetricsServer
 from pageshape.crawler.outcomes.handler import OutcomeHandler
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
@@ -20,15 +24,17 @@ from pageshape.crawler.warc import WarcLog
 from pageshape.drift.alerts import AlertSender
 from pageshape.errors import PageshapeError
 from pageshape.interrupts import stop_on_signals
+from pageshape.items import PageState
 from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary
-from pageshape.store import deletion, expiry, frontier, locking
+from pageshape.store import deletion, expiry, frontier, locking, pages
 from pageshape.store.connection import LockedError
 from pageshape.times import to_iso
 from pageshape.workers.pool import WorkerPool
 
+log = logging.getLogger("pageshape")
 _BATCH_PAGES = 250
 _BATCH_SECONDS = 0.4
 _IDLE_SECONDS = 1.0  # between commits when nothing comes back
@@ -36,6 +42,15 @@ _POLL_SECONDS = 0.1
 # With this few requests open, a batch waits only this long: the workers need its links.
 _FEW_OPEN, _FEW_OPEN_SECONDS = 3, 0.05
 _FOCUSED_REQUESTS = 4  # more at once would outrun what the focus has learned
+
+
+@dataclass
+class Outputs:
+    """Who hears of each batch, besides the database."""
+
+    progress: Progress | None
+    warc: WarcLog | None = None
+    items: ItemExporter | None = None
 
 
 def crawl(
@@ -50,11 +65,20 @@ def crawl(
         stack.enter_context(locking.sole_crawler(store))
         stop = stack.enter_context(stop_on_signals(stop))
         stack.enter_context(store.waiting_for_locks(stop))
+        summary, outputs = Summary(), Outputs(progress)
+        for name, ours in scrapy_options.overridden(settings.scrapy, vars(settings)).items():
+            log.warning("scrapy.%s has no effect, because %s is set too", name, ours)
         pool = stack.enter_context(closing(pool or fetching.open_pool(settings)))
-        warc = stack.enter_context(closing(WarcLog(settings.warc))) if settings.warc else None
-        summary = Summary()
+        if settings.metrics:
+            stack.enter_context(
+                closing(MetricsServer(settings.metrics, store.path, summary, model_store.clock))
+            )
+        if settings.warc:
+            outputs.warc = stack.enter_context(closing(WarcLog(settings.warc)))
+        if scrapy_options.wants_items(settings.scrapy):
+            outputs.items = stack.enter_context(closing(ItemExporter(settings.scrapy, summary.stats)))
         try:
-            engine = Engine(model_store, settings, pool, warc, summary, progress)
+            engine = Engine(model_store, settings, pool, outputs, summary)
             stack.enter_context(closing(AlertSender(store.path, model_store.clock)))
             engine.run(stop)
         except LockedError:  # what could not be committed stays due
@@ -72,12 +96,11 @@ class Engine:
         model_store: ModelStore,
         settings: CrawlSettings,
         pool: WorkerPool,
-        warc: WarcLog | None,
+        outputs: Outputs,
         summary: Summary,
-        progress: Progress | None,
     ) -> None:
         self._model_store, self._store, self._clock = model_store, model_store.store, model_store.clock
-        self._settings, self._pool, self._warc, self._progress = settings, pool, warc, progress
+        self._settings, self._pool, self._outputs, self._summary = settings, pool, outputs, summary
         self._writer = PageWriter(
             model_store,
             adapt=settings.adapt,
@@ -86,13 +109,13 @@ class Engine:
             summary=summary,
         )
         self._focus = Focus(self._store, settings.focus, self._clock()) if settings.focus else None
-        self._other_seeds = self._add_seeds()
+        other_seeds = self._add_seeds()
         self._seeds_version = self._store.setting("seeds_version")
-        scope = self._read_scope()
+        scope = self._scope = Scope(self._store, settings, other_seeds)
         if not scope.seeds and (settings.seeds or not settings.watch):
             raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
         self._scheduler = Scheduler(self._store, settings, scope, self._focus.rank if self._focus else None)
-        self._discovery = Discovery(self._store, scope)
+        self._discovery = Discovery(self._store, scope, settings)
         self._outcomes = OutcomeHandler(self._writer, self._scheduler, self._discovery, settings, self._focus)
         self._heartbeat = Heartbeat(self._store, settings.watch, self._clock())
         self._background = Background(model_store, settings)
@@ -105,7 +128,8 @@ class Engine:
         max_open = _FOCUSED_REQUESTS if self._focus else self._settings.concurrency * task_size
         batcher = Batcher(self._commit, _BATCH_PAGES, _BATCH_SECONDS)
         batcher.flush()
-        while not stop.is_set():
+        conditions, closed_by = CloseConditions(self._settings, self._clock()), None
+        while not stop.is_set() and not (closed_by := conditions.reached(self._summary, self._clock())):
             for requests in scheduler.lease(self._clock(), task_size, max_open):
                 self._pool.submit(requests)
             results = scheduler.take_refused()
@@ -121,6 +145,7 @@ class Engine:
             if self._cannot_wait(batcher):
                 batcher.flush()
         self._commit(batcher.pending + scheduler.take_refused() + self._collect(0), last=True)
+        self._report("shutdown" if stop.is_set() else closed_by or "finished")
         if not stop.is_set():
             self._background.finish(stop)
 
@@ -129,22 +154,18 @@ class Engine:
         settings = self._settings
         added = add_seeds(self._store, settings.seeds, settings.scope, settings.depth)
         if invalid := len(settings.seeds) - len(added):
-            self._writer.summary.skipped["invalid"] = invalid
+            self._summary.skipped["invalid"] = invalid
         if settings.watch or not settings.seeds:
             return set()
         return {seed.url for seed in set(frontier.seeds(self._store)).difference(added)}
-
-    def _read_scope(self) -> Scope:
-        seeds = [seed for seed in frontier.seeds(self._store) if seed.url not in self._other_seeds]
-        if self._settings.depth is not None:
-            seeds = [replace(seed, depth=self._settings.depth) for seed in seeds]
-        return Scope(self._settings, seeds, self._store.setting("moved_seeds", {}))
 
     def _open_frontier(self, scope: Scope) -> None:
         with self._store.transaction():
             if self._settings.refresh:
                 frontier.refresh(self._store, scope.roots)
-            scope.note_patterns(self._store)
+            scope.note_rules()
+            scope.mark_hosts(scope.roots)
+            self._discovery.trials.resume(scope.roots)
             if retention := self._settings.retention:
                 now = self._clock()
                 halfway = to_iso(max(0.0, now - retention / 2))
@@ -166,32 +187,53 @@ class Engine:
         results = fetching.results_of(self._pool.collect(timeout))
         for result in results:
             self._scheduler.on_result(result, self._clock())
+            failure = {f"pageshape/failure_count/{result.failure.name.lower()}": 1} if result.failure else {}
+            for name, amount in {**result.stats, **failure}.items():
+                self._summary.stats[name] = self._summary.stats.get(name, 0) + amount
         return results
 
     def _commit(self, results: list[FetchResult], last: bool = False) -> None:
         now, scheduler = self._clock(), self._scheduler
-        if self._warc:
-            self._warc.write(results)
         self._model_store.sync()
         with self._store.transaction():
             self._notice_seeds()
             self._notice_deletions()
-            self._outcomes.handle(scheduler.without_cancelled(results))
+            stored, others = self._outcomes.handle(scheduler.without_cancelled(results))
+            if self._outputs.warc:  # before the commit, so that a kill repeats records and loses none
+                self._outputs.warc.write(stored, others)
             if self._settings.watch:
                 frontier.make_due(self._store, now)
             scheduler.rotate(now, self._discovery.touched)
             self._discovery.touched.clear()
             if last or (not results and not scheduler.hosts):
                 self._writer.finish()
-            if self._heartbeat.beat(self._writer.summary, now, last, self._count_waiting) and self._focus:
+            if self._heartbeat.beat(self._summary, now, last, self._count_waiting) and self._focus:
                 self._focus.save()
-        if self._progress:
-            self._progress(self._writer.summary)
+        self._announce(stored)
+
+    def _announce(self, stored: list[FetchResult]) -> None:
+        outputs = self._outputs
+        if stored and (outputs.items or log.isEnabledFor(logging.DEBUG)):
+            rows = pages.view_rows(self._store, [result.request.url for result in stored])
+            rows = [row for row in rows if row["state"] == PageState.OK]
+            for row in rows:
+                log.debug("fetched %s: %s", row["url"], row["category"], extra={"url": row["url"]})
+            if outputs.items:
+                outputs.items.export(rows)
+        if outputs.progress:
+            outputs.progress(self._summary)
+
+    def _report(self, finish_reason: str) -> None:
+        self._discovery.left_out.report(self._summary, self._scope.depths)
+        if finish_reason.startswith("CLOSESPIDER"):
+            self._summary.notes.append(f"Stopped by {finish_reason}.")
+        self._summary.stats["finish_reason"] = finish_reason.lower()
 
     def _notice_seeds(self) -> None:
         if (version := self._store.setting("seeds_version")) != self._seeds_version:
             self._seeds_version = version
-            self._scheduler.scope = self._discovery.scope = self._read_scope()
+            self._scope.read()
+            self._scope.mark_hosts(self._scope.roots)
 
     def _notice_deletions(self) -> None:
         """What is in memory, or on its way back, must not bring a deleted page into the file again."""
@@ -203,4 +245,4 @@ class Engine:
                 self._focus.load()
 
     def _count_waiting(self) -> int:
-        return frontier.waiting(self._store, self._scheduler.scope.roots, self._settings.depth)
+        return frontier.count_due(self._store, self._scope.depths)

@@ -9,6 +9,7 @@ from enum import Enum, StrEnum
 
 from pageshape.features.decoding import TOO_LARGE
 from pageshape.items import PageItem, PageState
+from pageshape.messages import Message
 
 
 class Kind(StrEnum):
@@ -28,6 +29,7 @@ class Failure(Enum):
     DROPPED = "the connection was dropped"
     TOO_LARGE = TOO_LARGE
     PRIVATE = "a private address"
+    IGNORED = "a downloader middleware dropped the request"
     WORKER_DIED = "the worker process died"
     OTHER = "the request failed"
 
@@ -37,7 +39,7 @@ _STATES = {Failure.TOO_LARGE: PageState.TOO_LARGE, Failure.PRIVATE: PageState.PR
 
 @dataclass(frozen=True)
 class FetchRequest:
-    """One request. Redirects and retries come back to the engine, which checks them like any other."""
+    """One request. A redirect comes back to the engine, so that each hop meets its host's rules and pace."""
 
     url: str
     kind: Kind = Kind.PAGE
@@ -47,23 +49,16 @@ class FetchRequest:
     is_seed: bool = False
     robots: str = ""  # the host's robots.txt, for the browser's own requests
     delay: float = 0.0
-    spelling: str = ""  # what to ask for, if the server insists on a form that `url` leaves out
+    spelling: str = ""  # what to ask for, if a redirect gave a form that `url` leaves out
+    lease: int = 0
 
 
 @dataclass(frozen=True)
-class RawResponse:
-    """A response as it is written to a WARC file."""
+class Hop:
+    """The next request of a chain."""
 
-    headers: list[tuple[str, str]]
-    body: bytes
-
-
-@dataclass(frozen=True)
-class SelfRedirect:
-    """A page that asks to be requested again: under this spelling of its URL, with these cookies."""
-
-    spelling: str
-    cookies: str
+    url: str
+    spelling: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,14 +72,22 @@ class FetchResult:
     problem: str = ""  # the failure in words
     untried: bool = False  # handed back without a request
     retry_after: float | None = None
-    location: str = ""
-    self_redirect: SelfRedirect | None = None
+    latency: float | None = None
+    cookies: tuple[str, ...] = ()  # its Set-Cookie headers
+    location: str = ""  # where it redirects to
+    spelling: str = ""  # the same as the server wrote it
+    is_temporary: bool = False
     etag: str | None = None
     modified: str | None = None
     item: PageItem | None = None
     robots_text: str = ""
     listed: tuple[tuple[str, Kind], ...] | None = None  # by a sitemap
-    raw: RawResponse | None = None
+    raw: Message | None = None  # for a WARC file
+    stats: Mapping[str, float] = field(default_factory=dict)  # what Scrapy's have grown by
+
+    @property
+    def hop(self) -> Hop:
+        return Hop(self.location, self.spelling)
 
 
 def failed(request: FetchRequest, failure: Failure, problem: str = "") -> FetchResult:

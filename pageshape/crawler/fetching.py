@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pageshape.browser.chromium import find_browser
+from pageshape.crawler import scrapy_options
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, failed
 from pageshape.crawler.outcomes.retry import asks_for_pause
-from pageshape.crawler.politeness import UNPACED_REQUESTS
+from pageshape.crawler.politeness import unpaced_requests
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.workers.cluster import ClusterPool, is_abandoned
 from pageshape.workers.pool import Finished, WorkerPool, cores
@@ -18,6 +19,7 @@ from pageshape.workers.processes import ProcessPool
 
 _MAX_WORKERS = 4  # by default; past this the one writer is the limit
 _CLUSTER_TASK_SIZE = 32
+_CLOSING_SECONDS = 10.0  # for the user's middlewares and extensions
 _on_worker = threading.local()
 
 
@@ -33,8 +35,9 @@ def open_pool(settings: CrawlSettings) -> WorkerPool:
         shared = replace(settings, seeds=(), headers={}, site_headers={}, workers=1, cluster=None)
         return ClusterPool(f"{__name__}:{fetch_task.__name__}", shared, settings.cluster, settings.workers)
     size = settings.workers or (1 if settings.render else min(cores(), _MAX_WORKERS))
+    grace = _CLOSING_SECONDS if scrapy_options.has_components(settings.scrapy) else 0.0
     return ProcessPool(
-        "pageshape.crawler.spider:serve", settings, size, streaming=True, lazy=settings.delay > 0
+        "pageshape.crawler.spider:serve", settings, size, streaming=True, lazy=settings.delay > 0, grace=grace
     )
 
 
@@ -55,7 +58,7 @@ def fetch_task(settings: CrawlSettings, requests: Sequence[FetchRequest]) -> lis
         return len(requests) - len(waiting) - len(results)
 
     while waiting and not any(map(asks_for_pause, results)):
-        if running() < (1 if delay else UNPACED_REQUESTS):
+        if running() < (1 if delay else unpaced_requests(settings)):
             time.sleep(delay)  # before the first too: Dask reruns a dead worker's task at once
             if is_abandoned():
                 break

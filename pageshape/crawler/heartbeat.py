@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 
 from pageshape.records import Summary
@@ -12,7 +13,7 @@ from pageshape.times import to_iso
 
 _EVERY = 5.0  # seconds
 _SMALL = 1000  # pages; until then every batch is reported
-_RECENT = 60.0  # seconds after which the rate is the latest, and no longer the mean
+_RECENT = 60.0  # seconds over which the rate is taken
 
 
 class Heartbeat:
@@ -20,6 +21,7 @@ class Heartbeat:
         self._store, self._watch, self._started = store, watch, started
         self._at, self._total = 0.0, 0
         self._count_after = 0.0
+        self._marks: deque[tuple[float, int]] = deque()  # times and totals, from the first page on
 
     def beat(self, summary: Summary, now: float, last: bool, waiting: Callable[[], int]) -> bool:
         """Record that the crawl is alive, if it is time to; and say whether it was."""
@@ -30,7 +32,6 @@ class Heartbeat:
             summary.waiting = waiting()
             # Counting a huge frontier is slow, so it gets at most a fiftieth of the time.
             self._count_after = before + 50 * (time.monotonic() - before)
-        since, base = (self._at, self._total) if now - self._started > _RECENT else (self._started, 0)
         state = {
             "running": not last,
             "pid": os.getpid(),
@@ -38,8 +39,16 @@ class Heartbeat:
             "started_at": to_iso(self._started),
             "heartbeat_at": to_iso(now),
             "fetched": summary.total,
-            "pages_per_second": round((summary.total - base) / max(now - since, 1), 2),
+            "pages_per_second": round(self._rate(now, summary.total), 2),
         }
         self._store.set_setting("crawler", state)
         self._at, self._total = now, summary.total
         return True
+
+    def _rate(self, now: float, total: int) -> float:
+        if total:
+            self._marks.append((now, total))
+        while len(self._marks) > 2 and self._marks[1][0] < now - _RECENT:
+            self._marks.popleft()
+        since, base = self._marks[0] if self._marks else (now, 0)
+        return (total - base) / (now - since) if now > since else 0.0

@@ -51,7 +51,7 @@ def _skips_unreported() -> Iterator[None]:
     """The caller names what failed, by the name that the user gave."""
 
     def is_other(record: logging.LogRecord) -> bool:
-        return not getattr(record, "skipped_page", False)
+        return not hasattr(record, "state")
 
     logger = logging.getLogger("pageshape")
     logger.addFilter(is_other)

@@ -1,4 +1,4 @@
-"""Keeps a page from leading the crawler into a private network."""
+"""Downloader middlewares: the guard against private addresses, and the decoding of bodies."""
 
 from __future__ import annotations
 
@@ -7,16 +7,20 @@ import ipaddress
 import socket
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Self
 
 from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.http import Response
 from scrapy.resolver import dnscache
+from scrapy.responsetypes import responsetypes
 from twisted.internet.address import IPv4Address, IPv6Address
 
-from pageshape import urls
+from pageshape import codings, urls
 
 Lookup = Callable[[str], Awaitable[list[str]]]
+TRUNCATED = "truncated"  # a response's flag
 _CACHE_SECONDS = 300
 _CACHE_SIZE = 5000
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -24,6 +28,14 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 class PrivateAddressError(IgnoreRequest):
     """The request was not sent."""
+
+
+class TooLargeError(Exception):
+    """The body is over the limit once it is decompressed."""
+
+
+class DamagedBodyError(Exception):
+    """The body is not what its Content-Encoding says."""
 
 
 def is_public(address: str) -> bool:
@@ -84,3 +96,35 @@ class AddressGuard:
                 self._answers.clear()
             self._answers[host] = (time.monotonic() + _CACHE_SECONDS, addresses)
         return addresses
+
+
+class Decompression:
+    """In place of Scrapy's middleware, which passes a stream that is cut short as whole."""
+
+    def __init__(self, max_size: int) -> None:
+        self._max_size = max_size
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not crawler.settings.getbool("COMPRESSION_ENABLED"):
+            raise NotConfigured
+        return cls(crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+
+    def process_request(self, request: Request) -> None:
+        request.headers.setdefault("Accept-Encoding", codings.ACCEPTED)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        coding = b",".join(response.headers.getlist("Content-Encoding")).decode("latin-1")
+        if not coding or not 200 <= response.status < 300 or request.meta.get("playwright"):
+            return response
+        limit = request.meta.get("download_maxsize", self._max_size)
+        try:
+            body, is_cut = codings.decompress(response.body, coding, limit)
+        except ValueError as error:
+            raise DamagedBodyError(str(error)) from None
+        if len(body) > limit:
+            raise TooLargeError
+        del response.headers["Content-Encoding"]
+        flags = [*response.flags, TRUNCATED] if is_cut else response.flags
+        kind = responsetypes.from_args(headers=response.headers, url=response.url, body=body)
+        return kind(response.url, status=response.status, headers=response.headers, body=body, flags=flags)

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import FetchResult, Kind, SelfRedirect
+from pageshape.crawler.fetches import FetchResult, Hop, Kind
 from pageshape.crawler.outcomes import retry
-from pageshape.crawler.outcomes.redirects import RedirectChain
 from pageshape.crawler.settings import CrawlSettings
+from pageshape.crawler.throttle import make_throttle
+from pageshape.items import PageState
 from pageshape.store.connection import Row
 
-UNPACED_REQUESTS = 8  # at a time, with no delay; reached step by step
+if TYPE_CHECKING:
+    from pageshape.crawler.leases import Lease
+
+
+def unpaced_requests(settings: CrawlSettings) -> int:
+    """How many a host may have open when there is no delay. That is reached step by step."""
+    return max(1, int(settings.scrapy_number("CONCURRENT_REQUESTS_PER_DOMAIN", 8)))
 
 
 @dataclass
@@ -26,49 +34,52 @@ class Pace:
 class Host:
     """One origin that the scheduler has in memory, loaded from its `host` row."""
 
-    def __init__(self, row: Row, settings: CrawlSettings, pace: Pace) -> None:
-        self._settings = settings
+    def __init__(self, row: Row, settings: CrawlSettings, pace: Pace, user_agent: str) -> None:
+        self._settings, self._user_agent = settings, user_agent
+        self._throttle = make_throttle(settings)
         self.id: int = row["id"]
         self.origin: str = row["origin"]
         self.root: str = row["root"]
         self.pace = pace
         pace.ready_at = max(pace.ready_at, row["ready_at"])
 
-        self.rules = robots.Rules(row["robots"], settings.user_agent)
+        self.rules = robots.Rules(row["robots"], user_agent)
         self.robots_at: float = row["robots_at"]
-        self.robots_redirects = RedirectChain()
+        self._robots_steps: list[FetchResult] = []  # the redirects on the way to it
 
         self.failures: int = row["failures"]  # in a row
         self.successes = 0  # in a row
         self.problem: str = row["problem"]
         self.asked_to_wait = bool(row["asked_to_wait"])  # by Retry-After, which outlives a run
         self.down = False
+        self.failure_state = PageState.ERROR  # of its URLs, while it is down
 
         self.queue: deque[Row] = deque()
         self.exhausted = False  # the frontier has nothing more for it
-        self.leased: dict[str, Row] = {}  # sent, and not yet committed
-        self.cancelled: set[str] = set()  # of those, the ones deleted meanwhile
+        self.leased: dict[str, Lease] = {}  # its URLs that are under way, and not yet committed
+        self.hops: deque[Lease] = deque()  # redirects that lead here, and go before the queue
         self.is_deleted = False
-        self.self_redirects: dict[str, SelfRedirect] = {}
 
     @property
     def delay(self) -> float:
-        return max(self._settings.delay, self.rules.delay)
+        return max(self._settings.delay, self.rules.delay, self._throttle.delay)
 
     @property
-    def robots_url(self) -> str:
-        return self.robots_redirects.next_url or f"{self.origin}/robots.txt"
+    def robots_hop(self) -> Hop:
+        return self._robots_steps[-1].hop if self._robots_steps else Hop(f"{self.origin}/robots.txt")
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.leased or self.pace.open or (self.robots_redirects.next_url and not self.is_deleted))
+        return bool(
+            self.leased or self.hops or self.pace.open or (self._robots_steps and not self.is_deleted)
+        )
 
     def needs_robots(self, now: float) -> bool:
         return now - self.robots_at >= robots.LIFETIME
 
     def has_room(self, now: float, batched: bool) -> bool:
         alone = batched or self.delay > 0 or self.needs_robots(now)
-        most = 1 if alone else min(UNPACED_REQUESTS, 1 + self.successes // 2)
+        most = 1 if alone else min(unpaced_requests(self._settings), 1 + self.successes // 2)
         return self.pace.open < most and self.pace.ready_at <= now
 
     def health(self) -> dict[str, object]:
@@ -87,25 +98,32 @@ class Host:
             return
         is_robots = result.request.kind is Kind.ROBOTS
         failed = not self._read_robots(result, now) if is_robots else retry.is_transient(result)
+        if result.latency is not None and result.status and result.request.kind is Kind.PAGE:
+            self._throttle.update(result.latency, result.status)
         pause = self.delay
         if failed:
             step = retry.back_off(result, self.failures, self.delay, self._settings.min_interval)
             self.failures, self.successes, self.down, pause = step.failures, 0, step.is_down, step.pause
             answer = f"robots.txt answered HTTP {result.status}" if is_robots else f"HTTP {result.status}"
             self.problem = result.problem or answer
+            self.failure_state = result.item.state if result.failure and result.item else PageState.ERROR
         else:
             self.failures, self.problem, self.down = 0, "", False
             self.successes += 1
         self.asked_to_wait = bool(result.retry_after)
-        if result.retry_after:
+        if result.retry_after and failed:
             self.problem += f", with Retry-After {result.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, result.retry_after or 0))
 
     def _read_robots(self, result: FetchResult, now: float) -> bool:
         """Follow a redirect or take the rules. False if they could not be had."""
-        if self.robots_redirects.follow(result):
+        if result.location and len(self._robots_steps) < max(
+            self._settings.max_redirects, robots.LEAST_REDIRECTS
+        ):
+            self._robots_steps.append(result)
             return True
+        self._robots_steps.clear()
         if result.status is None or robots.is_unreachable(result.status):
             return False
-        self.rules, self.robots_at = robots.Rules(result.robots_text, self._settings.user_agent), now
+        self.rules, self.robots_at = robots.Rules(result.robots_text, self._user_agent), now
         return True

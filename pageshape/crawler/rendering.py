@@ -12,10 +12,9 @@ from scrapy.http import HtmlResponse, Response
 from pageshape.browser import chromium, scripts
 from pageshape.browser.guard import RequestGuard
 from pageshape.crawler.fetches import FetchRequest, FetchResult
-from pageshape.crawler.outcomes import redirects
-from pageshape.crawler.responses import header, read_response
+from pageshape.crawler.responses import cookies_of, moved_by_script, read_response, to_message
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.crawler.subresources import AssetCache, SubresourceFetcher, to_resource
+from pageshape.crawler.subresources import AssetCache, SubresourceFetcher
 from pageshape.features.decoding import is_html_type
 from pageshape.items import PageState
 from pageshape.times import HOUR
@@ -40,19 +39,27 @@ class Renderer:
 
     async def read(self, wanted: FetchRequest, response: Response) -> FetchResult:
         """The result as it is after the page's scripts, if it has any, have run."""
+        message = to_message(response)
         scripted = response.status == 200 and b"<script" in response.body.lower()
-        if not scripted or not is_html_type(header(response, "Content-Type")):
+        if not scripted or not is_html_type(message.header("Content-Type")):
             return read_response(wanted, response, self._settings)
         async with self._tabs:  # the time limit starts when a tab is free
             fetcher = SubresourceFetcher(self._spider, wanted, self._settings, self._cache)
-            guard = RequestGuard(wanted.url, to_resource(response), fetcher.fetch)
+            fetcher.cookies.keep(wanted.url, cookies_of(response))
+            guard = RequestGuard(wanted.url, message, fetcher.fetch)
             html = await self._run_scripts(wanted, guard, fetcher)
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
-        rendered = HtmlResponse(wanted.url, headers=headers, body=html.encode("utf-8", "replace"))
+        rendered = HtmlResponse(
+            wanted.url,
+            headers=headers,
+            body=html.encode("utf-8", "replace"),
+            request=response.request,
+            flags=response.flags,
+        )
         result = read_response(wanted, rendered, self._settings)
         if guard.moved_to:
-            return redirects.by_script(result, guard.moved_to)
+            return moved_by_script(result, guard.moved_to)
         if result.item and result.item.state is PageState.NEEDS_JAVASCRIPT:
             detail = ": ".join(filter(None, ("still empty after its scripts ran", guard.error)))
             return replace(result, item=replace(result.item, detail=detail))

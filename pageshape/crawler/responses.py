@@ -5,25 +5,27 @@ from __future__ import annotations
 import socket
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from email.utils import parsedate_to_datetime
 
 from OpenSSL import SSL
 from scrapy import exceptions
 from scrapy.http import Response
-from scrapy.utils._compression import _DecompressionMaxSizeExceeded
 from service_identity import CertificateError, VerificationError
 from twisted.internet import error as network
 
-from pageshape.crawler import robots
-from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Kind, RawResponse, failed
-from pageshape.crawler.middlewares import PrivateAddressError
-from pageshape.crawler.outcomes import redirects, retry
+from pageshape import urls
+from pageshape.crawler import robots, sitemaps
+from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Kind, failed
+from pageshape.crawler.middlewares import TRUNCATED, DamagedBodyError, PrivateAddressError, TooLargeError
+from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.crawler.sitemaps import read_sitemap
 from pageshape.errors import causes
-from pageshape.features.decoding import is_html_type
-from pageshape.items import PageItem
+from pageshape.items import PageItem, PageState
+from pageshape.messages import Message, to_item
 from pageshape.pipeline.extraction import prepare
+from pageshape.times import DAY
 
 # The first that matches an exception, or any that led to it, names the failure.
 _FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
@@ -31,64 +33,90 @@ _FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
     Failure.DNS: (exceptions.CannotResolveHostError, socket.gaierror),
     Failure.REFUSED: (exceptions.DownloadConnectionRefusedError, ConnectionRefusedError),
     Failure.TIMEOUT: (exceptions.DownloadTimeoutError, TimeoutError),
-    Failure.TOO_LARGE: (exceptions.DownloadCancelledError, _DecompressionMaxSizeExceeded),
+    Failure.TOO_LARGE: (exceptions.DownloadCancelledError, TooLargeError),
     Failure.CUT_SHORT: (exceptions.ResponseDataLossError,),
     Failure.DROPPED: (exceptions.DownloadFailedError, network.ConnectionClosed),
+    Failure.IGNORED: (exceptions.IgnoreRequest,),
 }
 
 
-def header(response: Response, name: str) -> str:
-    return (response.headers.get(name) or b"").decode("latin-1").strip()
+def to_message(response: Response) -> Message:
+    pairs = response.headers.items()
+    headers = [
+        (name.decode("latin-1"), value.decode("latin-1")) for name, values in pairs for value in values
+    ]
+    return Message(response.status, headers, response.body)
+
+
+def cookies_of(response: Response) -> tuple[str, ...]:
+    return tuple(value.decode("utf-8", "replace") for value in response.headers.getlist("Set-Cookie"))
 
 
 def read_response(request: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
-    result = _read_headers(request, response, keep_raw=bool(settings.warc))
-    succeeded = 200 <= response.status < 300
+    message = to_message(response)
+    result = _read_headers(request, response, message)
+    if settings.warc and "download_stopped" not in response.flags:
+        result = replace(result, raw=message)
+    succeeded = 200 <= message.status < 300
+    is_cut = not {TRUNCATED, "dataloss"}.isdisjoint(response.flags)
+    item = to_item(PageItem(request.url, fetched_at=result.at, truncated=is_cut), message)
     if request.kind is Kind.ROBOTS:
-        return replace(result, robots_text=robots.decode(response.body) if succeeded else "")
-    content_type = header(response, "Content-Type")
-    if request.kind is Kind.SITEMAP or (request.is_seed and not is_html_type(content_type)):
-        listed = read_sitemap(response.body, request.url) if succeeded else None
-        if listed is not None or request.kind is Kind.SITEMAP:
-            return replace(result, listed=listed or ())
-    item = prepare(
-        PageItem(
-            request.url,
-            fetched_at=result.at,
-            status=response.status,
-            body=response.body,
-            content_type=content_type,
+        text = robots.decode(message.body) if succeeded else ""
+        return replace(_with_redirect(result, item, message), robots_text=text)
+    may_list = request.kind is Kind.SITEMAP or request.is_seed
+    if succeeded and may_list and (sitemap := sitemaps.read_sitemap(message.body, request.url)):
+        return replace(
+            result, listed=sitemap.listed, problem=sitemap.problem or ("it is cut short" if is_cut else "")
         )
-    )
-    tags = [value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag")]
-    if robots.header_forbids_following(tags, settings.user_agent):
-        item = replace(item, links=(), feeds=())
-    return redirects.with_item(result, item)
+    if request.kind is Kind.SITEMAP:
+        problem = "it is no sitemap or feed" if succeeded else f"HTTP {message.status}"
+        is_fine = item.redirect or message.status == 304
+        return replace(_with_redirect(result, item, message), problem="" if is_fine else problem)
+    item = prepare(item)
+    user_agent = request.headers.get("User-Agent") or settings.user_agent
+    if robots.header_forbids_following(message.values("X-Robots-Tag"), user_agent):
+        item = replace(item, navigation=replace(item.navigation, nofollow_for=frozenset(["robots"])))
+    return replace(_with_redirect(result, item, message), item=item)
 
 
-def _read_headers(request: FetchRequest, response: Response, keep_raw: bool) -> FetchResult:
-    now, status, headers = time.time(), response.status, response.headers
-    result = FetchResult(request, now, status)
-    if keep_raw and status != 304 and "download_stopped" not in response.flags:
-        pairs = [(k.decode("latin-1"), v.decode("latin-1")) for k, values in headers.items() for v in values]
-        result = replace(result, raw=RawResponse(pairs, response.body))
-    if status >= 400:
-        return replace(result, retry_after=retry.parse_retry_after(header(response, "Retry-After"), now))
-    if status >= 300:
-        return redirects.read_location(
-            result, response.url, headers.get("Location"), headers.getlist("Set-Cookie")
-        )
-    return replace(
-        result, etag=header(response, "ETag") or None, modified=header(response, "Last-Modified") or None
-    )
+def moved_by_script(result: FetchResult, target: str) -> FetchResult:
+    """A rendered page whose script took the browser elsewhere."""
+    item = PageItem(result.request.url, fetched_at=result.at, status=result.status, redirect=target)
+    item = item.failed(PageState.REDIRECT, f"a script moves it to {target}")
+    return replace(result, item=item, location=target, spelling="", is_temporary=True, raw=None)
+
+
+def _with_redirect(result: FetchResult, item: PageItem, message: Message) -> FetchResult:
+    spelling = ""
+    if item.redirect and message.location:
+        with suppress(ValueError):
+            spelling = urls.as_requested(result.request.spelling or item.url, message.location)
+    return replace(result, location=item.redirect, spelling=spelling, is_temporary=item.is_temporary)
+
+
+def _read_headers(request: FetchRequest, response: Response, message: Message) -> FetchResult:
+    now = time.time()
+    latency = response.request.meta.get("download_latency") if response.request else None
+    result = FetchResult(request, now, message.status, latency=latency, cookies=cookies_of(response))
+    if message.status >= 300 and message.status != 304:
+        return replace(result, retry_after=retry.parse_retry_after(message.header("Retry-After"), now))
+    modified = message.header("Last-Modified")
+    with suppress(ValueError, OverflowError):  # asked for changes since a future date, a server reports none
+        if parsedate_to_datetime(modified).timestamp() > now + DAY:
+            modified = ""
+    return replace(result, etag=message.header("ETag") or None, modified=modified or None)
 
 
 def read_failure(request: FetchRequest, error: BaseException) -> FetchResult:
     if isinstance(error, PrivateAddressError):
         return failed(request, Failure.PRIVATE, str(error))
+    if isinstance(error, DamagedBodyError):
+        return failed(request, Failure.OTHER, str(error))
     chain = list(_reasons(error))
     for failure, types in _FAILURES.items():
         if any(isinstance(reason, types) for reason in chain):
+            if failure is Failure.TOO_LARGE and request.kind is Kind.SITEMAP:
+                return failed(request, failure, sitemaps.TOO_LARGE)
             return failed(request, failure)
     return failed(request, Failure.OTHER, " ".join(f"{type(error).__name__}: {error}".split())[:200])
 

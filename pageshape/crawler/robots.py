@@ -8,20 +8,26 @@ import re
 from protego import Protego
 from w3lib.encoding import html_to_unicode
 
-from pageshape.features.links import forbids_following
+from pageshape.features.navigation import forbids_following
 from pageshape.times import DAY
 
 MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read
 LIFETIME = DAY
+LEAST_REDIRECTS = 5  # that the RFC asks to be followed
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+_NAME = r"[A-Za-z0-9_-]+(?:\.[A-Za-z][A-Za-z0-9_-]*)*"
+_AGENT_LINE = re.compile(
+    rf"(?:^|(?<=\r))[ \t]*user[- ]?agent(?:[ \t]*:|[ \t])[ \t]*({_NAME})[^\r\n]*",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def product_token(user_agent: str) -> str:
     """
-    >>> product_token("Mozilla/5.0 (compatible; AuditBot/2.1)"), product_token("pageshape/1")
-    ('auditbot', 'pageshape')
+    >>> product_token("Mozilla/5.0 (compatible; AuditBot/2.1)"), product_token("Site2Map/1")
+    ('auditbot', 'site2map')
     """
-    name = re.search(r"compatible; *([A-Za-z_-]+)", user_agent) or re.match(r"([A-Za-z_-]+)", user_agent)
+    name = re.search(rf"compatible; *({_NAME})", user_agent) or re.match(rf"\s*({_NAME})", user_agent)
     return name[1].lower() if name else "pageshape"
 
 
@@ -38,17 +44,18 @@ def decode(body: bytes) -> str:
 class Rules:
     def __init__(self, text: str, user_agent: str) -> None:
         self.text = text
-        self._parsed = Protego.parse(text)
-        # Protego would also take a group whose name is only part of ours.
-        token = product_token(user_agent)
-        named = re.search(rf"agent[\s:]+{token}(?![\w-])", text, re.IGNORECASE)
-        self._token = token if named else "*"
-        delay = self._parsed.crawl_delay(self._token) or 0.0
+        self.token = product_token(user_agent)
+        # Protego would take a group whose name is only part of ours, and miss one that adds a version.
+        named = _AGENT_LINE.sub(
+            lambda line: f"User-agent: {'us' if line[1].lower() == self.token else 'other'}", text
+        )
+        self._parsed = Protego.parse(named)
+        delay = self._parsed.crawl_delay("us") or 0.0
         self.delay = min(max(delay, 0.0), DAY) if math.isfinite(delay) else 0.0
         self.sitemaps = list(self._parsed.sitemaps)
 
     def allow(self, url: str) -> bool:
-        return not self.text or bool(self._parsed.can_fetch(url, self._token))
+        return not self.text or bool(self._parsed.can_fetch(url, "us"))
 
 
 def header_forbids_following(values: list[str], user_agent: str) -> bool:

@@ -6,16 +6,19 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import count
 
-from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
+from pageshape import urls
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, Kind
+from pageshape.crawler.leases import Lease
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.politeness import Host, Pace
+from pageshape.crawler.request_maker import RequestMaker
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.features import version
-from pageshape.items import PageItem, PageState
-from pageshape.store import frontier, models, pages
+from pageshape.items import PageItem
+from pageshape.store import frontier
 from pageshape.store.connection import Row, Store
 from pageshape.times import describe
 
@@ -35,7 +38,9 @@ class Scheduler:
     ) -> None:
         self.scope = scope
         self.hosts: dict[int, Host] = {}
+        self.leases: dict[int, Lease] = {}
         self.open = 0  # requests
+        self._maker, self._numbers = RequestMaker(store, settings, scope), count(1)
         self._store, self._settings, self._rank = store, settings, rank
         self._refused: list[FetchResult] = []
         self._left: set[int] = set()  # hosts that this run will not return to
@@ -48,17 +53,20 @@ class Scheduler:
 
     @property
     def is_finished(self) -> bool:
-        return not self.open and (self.out_of_budget or not (self.hosts or self._settings.watch))
+        return not (self.open or self.leases) and (
+            self.out_of_budget or not (self.hosts or self._settings.watch)
+        )
 
     def lease(self, now: float, task_size: int, max_open: int) -> Iterator[list[FetchRequest]]:
         """Lists of requests, each for one host, until `max_open` are open."""
         batched = task_size > 1
-        while self.open < max_open and not self.out_of_budget and len(self._refused) < _MAX_REFUSED:
+        self._end_stranded_hops(now)
+        while self.open < max_open and len(self._refused) < _MAX_REFUSED:
             ready = [host for host in self.hosts.values() if self._is_ready(host, now, batched)]
             if not ready:
                 return
             if self._rank:
-                ready = [min(ready, key=lambda host: host.queue[0]["priority"])]
+                ready = [min(ready, key=lambda host: -math.inf if host.hops else host.queue[0]["priority"])]
             for host in sorted(ready, key=lambda host: host.pace.ready_at):
                 has_room = self.open < max_open and host.has_room(now, batched)
                 if has_room and (requests := self._requests(host, now, task_size)):
@@ -72,13 +80,32 @@ class Scheduler:
         return refused
 
     def on_result(self, result: FetchResult, now: float) -> None:
-        request, host = result.request, self.hosts[result.request.host]
         self.open -= 1
-        host.on_result(result, now)
-        if request.kind is Kind.PAGE:
-            is_repeated = retry.will_retry(result, host.leased[request.url]["attempts"])
-            if result.location or result.listed is not None or is_repeated:
-                self._spend(request, -1)  # none of these is a page of the budget
+        self.hosts[result.request.host].on_result(result, now)
+        self._maker.cookies.keep(result.request.url, result.cookies)
+
+    def extend(self, lease: Lease, hop: Hop, not_before: float) -> bool:
+        """Queue a chain's next request, unless this run has given up on its host. Needs a transaction."""
+        root = self.scope.root_for(lease.host.root, hop.url)
+        row = frontier.host_of(self._store, urls.origin(hop.url), root or lease.host.root, root is not None)
+        if row["id"] in self._left:
+            return False
+        host = self.hosts.get(row["id"]) or self._load(row)
+        lease.hop = hop
+        lease.take(host, hop.url)
+        host.hops.append(lease)
+        host.pace.ready_at = max(host.pace.ready_at, not_before)
+        return True
+
+    def is_leased(self, url: str) -> bool:
+        return any(url in host.leased for host in self.hosts.values())
+
+    def end(self, lease: Lease, is_page: bool) -> None:
+        """Redirects, retries, sitemaps and files are no pages of the budget."""
+        del self.leases[lease.number]
+        lease.give_back()
+        if lease.is_charged and not is_page:
+            self._spend(lease.host, -1)
 
     def cancel_deleted(self) -> None:
         """Forget the hosts and URLs that have left the frontier. Their ids may since name others."""
@@ -86,28 +113,29 @@ class Scheduler:
         self._left.clear()
         for host in self.hosts.values():
             host.is_deleted |= origins.get(host.id) != host.origin
-            entries = frontier.entry_ids(self._store, host.leased)
-            host.cancelled |= {url for url, entry in host.leased.items() if entries.get(url) != entry["id"]}
             host.queue.clear()
             host.exhausted = host.is_deleted
+        entries = frontier.entry_ids(self._store, [lease.entry["url"] for lease in self.leases.values()])
+        for lease in self.leases.values():
+            lease.is_cancelled |= entries.get(lease.entry["url"]) != lease.entry["id"]
+            lease.is_cancelled |= any(host.is_deleted for host, _ in lease.taken)
 
     def without_cancelled(self, results: list[FetchResult]) -> list[FetchResult]:
         wanted = []
         for result in results:
-            host, url = self.hosts[result.request.host], result.request.url
-            if host.is_deleted or url in host.cancelled:
-                host.leased.pop(url, None)
-                host.cancelled.discard(url)
-            else:
+            lease = self.leases.get(result.request.lease)
+            if not (self.hosts[result.request.host].is_deleted or (lease and lease.is_cancelled)):
                 wanted.append(result)
+            elif lease:
+                self.end(lease, is_page=False)
         return wanted
 
     def may_lead_ahead(self, result: FetchResult) -> bool:
-        """Whether this page's links would go to the front of the queue, and so should not wait."""
-        host = self.hosts[result.request.host]
-        if not (result.item and result.item.links and host.queue):
-            return False
-        return bool(host.leased[result.request.url]["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
+        """Whether it redirects, or its links would go to the front of the queue, and so should not wait."""
+        host, lease = self.hosts[result.request.host], self.leases.get(result.request.lease)
+        if not (lease and result.item and result.item.navigation.links and host.queue):
+            return bool(result.location)
+        return bool(lease.entry["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
 
     def next_moment(self, now: float) -> float:
         """When the next host that is waiting becomes ready."""
@@ -123,18 +151,36 @@ class Scheduler:
             if not host.is_busy and self._release(host, now, crowded):
                 del self.hosts[host.id]
         horizon = now + MAX_HOST_WAIT if watch else math.inf
-        paces = {host.origin.partition("://")[2]: host.pace for host in self.hosts.values()}
-        skip, room = [*self.hosts, *self._left], _WINDOW - len(self.hosts)
+        skip, room = [*self.hosts, *self._left], max(0, _WINDOW - len(self.hosts))
         for row in frontier.pending_hosts(self._store, self.scope.roots, horizon, skip, room):
-            netloc = row["origin"].partition("://")[2]
-            pace = paces.setdefault(netloc, Pace(frontier.ready_at(self._store, netloc)))
-            self.hosts[row["id"]] = Host(row, self._settings, pace)
+            self._load(row)
+
+    def _load(self, row: Row) -> Host:
+        netloc = row["origin"].partition("://")[2]
+        twin = next((host for host in self.hosts.values() if host.origin.endswith(f"//{netloc}")), None)
+        pace = twin.pace if twin else Pace(frontier.ready_at(self._store, netloc))
+        host = self.hosts[row["id"]] = Host(
+            row, self._settings, pace, self.scope.user_agent_for(row["origin"])
+        )
+        return host
+
+    def _end_stranded_hops(self, now: float) -> None:
+        """A chain does not wait for a host that is down, or that has asked for a long pause."""
+        for host in self.hosts.values():
+            while host.hops and (
+                host.is_deleted or retry.gives_up_on_host(host.down, host.pace.ready_at - now)
+            ):
+                request = self._maker.for_lease(host, host.hops.popleft())
+                item = PageItem(request.url, fetched_at=now).failed(host.failure_state, host.problem)
+                self._refused.append(FetchResult(request, now, item=item if host.down else None))
 
     def _release(self, host: Host, now: float, crowded: bool) -> bool:
         """Whether an idle host leaves the window: for good, for this run, or until its turn."""
         if host.is_deleted:
             return True
-        if host.root not in self.scope.roots or not self._fill(host):
+        if host.root not in self.scope.roots:  # a redirect only passed through it
+            return True
+        if not self._fill(host):
             frontier.update_host(self._store, host.id, {"pending": 0})
             return True
         wait = host.pace.ready_at - now
@@ -153,7 +199,10 @@ class Scheduler:
     def _is_ready(self, host: Host, now: float, batched: bool) -> bool:
         if host.down and not self._settings.watch:
             return False
-        return host.has_room(now, batched) and self._can_spend(host) and self._fill(host)
+        return host.has_room(now, batched) and self._has_request(host)
+
+    def _has_request(self, host: Host) -> bool:
+        return bool(host.hops) or (self._can_spend(host) and self._fill(host))
 
     def _fill(self, host: Host) -> bool:
         """Whether the host has a URL to fetch, reading more from the frontier if need be."""
@@ -173,68 +222,35 @@ class Scheduler:
     def _can_spend(self, host: Host) -> bool:
         return self._budget_on(host) > 0 and not self.out_of_budget
 
-    def _spend(self, request: FetchRequest, pages: int) -> None:
-        if request.kind is Kind.PAGE:
-            self._spent += pages
-            if self._settings.max_pages_per_host:
-                self._spent_on[request.host] += pages
+    def _spend(self, host: Host, pages: int) -> None:
+        self._spent += pages
+        if self._settings.max_pages_per_host:
+            self._spent_on[host.id] += pages
 
     def _requests(self, host: Host, now: float, task_size: int) -> list[FetchRequest]:
         if host.needs_robots(now):
-            url = host.robots_url
-            headers, trusted = self.scope.headers_for(url), self.scope.trusts(url)
-            return [FetchRequest(url, Kind.ROBOTS, host.id, headers, trusted, delay=host.delay)]
+            return [self._maker.for_robots(host)]
         in_time = int(_TASK_SECONDS / max(host.delay, 0.01)) + 1
         size = min(task_size, 1 + 4 * host.successes, in_time)  # a host has to earn long tasks
         requests: list[FetchRequest] = []
-        while len(requests) < size and self._can_spend(host) and self._fill(host):
-            entry = host.queue.popleft()
-            request = self._request(host, entry)
-            host.leased[request.url] = entry
-            if refusal := self._refusal(host, request, now):
+        while len(requests) < size and len(self._refused) < _MAX_REFUSED and self._has_request(host):
+            if (lease := host.hops.popleft() if host.hops else self._next_lease(host)) is None:
+                continue
+            request = self._maker.for_lease(host, lease)
+            if refusal := self._maker.refusal(host, lease, request, now):
                 self._refused.append(refusal)
-            else:
-                self._spend(request, 1)
-                requests.append(request)
-            if len(self._refused) >= _MAX_REFUSED:
-                break
+                continue
+            if request.kind is Kind.PAGE and not lease.is_charged:
+                lease.is_charged = True
+                self._spend(lease.host, 1)
+            requests.append(request)
         return requests
 
-    def _refusal(self, host: Host, request: FetchRequest, now: float) -> FetchResult | None:
-        is_page = request.kind is Kind.PAGE
-        if is_page and not self.scope.wants(request.url):
-            return FetchResult(request, now)
-        if host.rules.allow(request.url):
+    def _next_lease(self, host: Host) -> Lease | None:
+        entry = host.queue.popleft()
+        if entry["url"] in host.leased:  # a redirect has led there meanwhile
             return None
-        item = PageItem(request.url, fetched_at=now).failed(PageState.DISALLOWED, "disallowed by robots.txt")
-        return FetchResult(request, now, item=item if is_page else None)
-
-    def _request(self, host: Host, entry: Row) -> FetchRequest:
-        url = entry["url"]
-        headers = self.scope.headers_for(url)
-        validators = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
-        if any(validators.values()) and not self._needs_body(url):
-            headers |= {name: value for name, value in validators.items() if value}
-        again = host.self_redirects.pop(url, None)
-        if again and again.cookies:
-            headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), again.cookies)))
-        return FetchRequest(
-            url,
-            Kind(entry["kind"]),
-            host.id,
-            headers,
-            trusted=self.scope.trusts(url),
-            is_seed=entry["depth"] == 0,
-            robots=host.rules.text if self._settings.render else "",
-            delay=host.delay,
-            spelling=again.spelling if again else "",
-        )
-
-    def _needs_body(self, url: str) -> bool:
-        """Whether "not modified" would be no answer."""
-        label, page = models.label_of(self._store, url), pages.find(self._store, url)
-        if self._settings.render or (label and label["lacks_html"]):
-            return True
-        if page is None or page["html"]:
-            return False
-        return self._settings.keep_html or page["features_version"] < version.VERSION
+        lease = Lease(next(self._numbers), host, entry, Hop(entry["url"]))
+        lease.take(host, entry["url"])
+        self.leases[lease.number] = lease
+        return lease

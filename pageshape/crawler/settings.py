@@ -23,6 +23,7 @@ from pydantic import (
 )
 
 from pageshape import __version__
+from pageshape.crawler import scrapy_options
 from pageshape.errors import InputError, UsageError
 from pageshape.limits import DOWNLOAD_SECONDS
 from pageshape.textfiles import read_text
@@ -58,6 +59,17 @@ def _printable(text: str) -> str:
     return text
 
 
+def _port_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _address(text: str) -> str:
+    found = re.fullmatch(r"(?:\S*:)?([0-9]{1,5})", text)
+    if not found or int(found[1]) > 65535:
+        raise ValueError(f"{text!r} is not a port, or a host and port such as 0.0.0.0:9377")
+    return text
+
+
 def _compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
@@ -88,6 +100,14 @@ class CrawlSettings:
     focus: Text | None = None
     max_pages: Count | None = None
     max_pages_per_host: Count | None = None
+    max_redirects: Annotated[int, Field(strict=True, ge=0, le=1000)] = 10
+    max_combinations: Count = 60
+    max_files: Annotated[int, Field(strict=True, ge=0, lt=2**53)] = 3
+    max_trail: Count = 200
+    max_identical: Count = 3
+    obey_nofollow: StrictBool = True
+    cookies: StrictBool = True
+    throttle: StrictBool = True
     delay: Delay = 1.0
     timeout: Duration = DOWNLOAD_SECONDS
     concurrency: Count = 64
@@ -103,12 +123,16 @@ class CrawlSettings:
     adapt: StrictBool = True
     render: StrictBool = False
     warc: Text | None = None
+    metrics: Annotated[StrictStr, AfterValidator(_address), BeforeValidator(_port_as_text)] | None = None
     allow_private: StrictBool = False
     user_agent: Text = f"pageshape/{__version__} (page layout crawler)"
     proxy: Text | None = None
     headers: Headers = field(default_factory=dict)
     site_headers: Mapping[str, Headers] = field(default_factory=dict)
     scrapy: Mapping[str, Any] = field(default_factory=dict)
+
+    def scrapy_number(self, name: str, default: float = 0) -> float:
+        return float(self.scrapy.get(name, default))
 
 
 NAMES = [one.name for one in fields(CrawlSettings)]
@@ -117,6 +141,8 @@ NAMES = [one.name for one in fields(CrawlSettings)]
 def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
     """Check every value. None means the default."""
     given = {name: value for name, value in _by_field(values).items() if value is not None}
+    if isinstance(given.get("scrapy"), Mapping):
+        given = scrapy_options.as_our_settings(given["scrapy"]) | given
     try:
         settings = TypeAdapter(CrawlSettings).validate_python(given)
     except ValidationError as error:

@@ -2,45 +2,76 @@
 
 from __future__ import annotations
 
+import html.entities
+import re
+from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
+from w3lib.encoding import html_to_unicode
 
-from pageshape import urls
+from pageshape import codings, urls
 from pageshape.crawler.fetches import Kind
-from pageshape.features.decoding import NotAPageError, gunzip
-from pageshape.limits import MAX_LINKS
+from pageshape.limits import MAX_SITEMAP_BYTES
 
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
+_ROOT = re.compile(rf"<(?:\w+:)?(?:{'|'.join(_ENTRIES)})[\s>/]", re.IGNORECASE)
+_AMPERSAND = re.compile(
+    r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)(\w+;)?", re.DOTALL
+)
+TOO_LARGE = f"larger than {MAX_SITEMAP_BYTES >> 20} MB"
 
 
-def read_sitemap(body: bytes, url: str) -> tuple[tuple[str, Kind], ...] | None:
-    """Each URL with its kind, or None if this is no sitemap."""
+@dataclass(frozen=True)
+class Sitemap:
+    listed: tuple[tuple[str, Kind], ...]
+    problem: str = ""  # why some or all of it is missing
+
+
+def read_sitemap(body: bytes, url: str) -> Sitemap | None:
+    """None if this is no sitemap."""
     try:
-        body = gunzip(body).removeprefix(b"\xef\xbb\xbf").lstrip()
-    except NotAPageError:
+        body, is_cut = codings.gunzip(body, MAX_SITEMAP_BYTES)
+    except ValueError as error:
+        return Sitemap((), str(error))
+    text = html_to_unicode(None, body[:MAX_SITEMAP_BYTES])[1].lstrip("\ufeff \t\r\n")
+    root = _ROOT.search(text, 0, 4096)
+    if root and not re.search(r"<(?:html|body)", text[: root.start()], re.IGNORECASE):
+        entries = _xml_entries(text[root.start() :])
+    elif re.match(r"(?:#.*\s+)*https?://", text):
+        entries = [(line, Kind.PAGE) for line in text.splitlines() if line.strip() and line[0] != "#"]
+        url = ""  # so that only whole URLs count
+    else:
         return None
-    if not body.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\x00<")):
-        lines = body.decode("utf-8", "replace").splitlines()
-        found = [(to, Kind.PAGE) for line in lines[:MAX_LINKS] if (to := urls.normalize(line))]
-        return tuple(found) or None
+    resolve = urls.resolver(url)
+    listed = tuple((to, kind) for address, kind in entries if (to := resolve(address)))
+    if len(body) > MAX_SITEMAP_BYTES or is_cut:
+        return Sitemap(listed[:-1], "it is cut short" if len(body) <= MAX_SITEMAP_BYTES else TOO_LARGE)
+    unread = len(entries) - len(listed)
+    return Sitemap(listed, f"{unread:,} of its entries are not http(s) URLs" if unread else "")
+
+
+def _xml_entries(text: str) -> list[tuple[str, Kind]]:
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
-    try:
-        root: Any = etree.fromstring(body, parser)
-    except etree.XMLSyntaxError:
-        return None
+    root: Any = etree.fromstring(_AMPERSAND.sub(_escaped, text).encode("utf-8", "replace"), parser)
     if root is None or (entry := _ENTRIES.get(_name(root))) is None:
-        return None
-    resolve, kind = urls.resolver(url), Kind.SITEMAP if entry == "sitemap" else Kind.PAGE
+        return []
     addresses = (
         child.get("href") or child.text or ""
         for element in root.iter()
         if _name(element) == entry
         for child in (element if len(element) else [element])  # some leave out <loc>
         if _name(child) in ("loc", "link", entry) and child.get("rel", "alternate") == "alternate"
-        if child.get("hreflang") is None
     )
-    return tuple((to, kind) for text in addresses if text.strip() and (to := resolve(text)))[:MAX_LINKS]
+    kind = Kind.SITEMAP if entry == "sitemap" else Kind.PAGE
+    return [(address, kind) for address in addresses if address.strip()]
+
+
+def _escaped(found: re.Match[str]) -> str:
+    """After one bare `&`, or an entity of HTML's, libxml2 drops every later entity too."""
+    if found[0].startswith("<"):
+        return found[0]
+    return html.escape(html.entities.html5.get(found[1] or "", found[0]))
 
 
 def _name(element: Any) -> str:

@@ -2,52 +2,54 @@
 
 from __future__ import annotations
 
-import asyncio
-import logging
 import os
-import threading
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
+from twisted.web._newclient import HTTPClientParser
 
-from pageshape.crawler.fetches import FetchRequest, Kind
-from pageshape.crawler.middlewares import AddressGuard, guard_meta
+from pageshape.crawler import scrapy_options
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
+from pageshape.crawler.middlewares import AddressGuard, Decompression, guard_meta
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
+from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
 from pageshape.items import PageItem
-from pageshape.limits import MAX_BODY_BYTES
+from pageshape.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES, MAX_SITEMAP_BYTES
 from pageshape.workers.processes import Send, Tasks
 
-# The engine does robots.txt, pacing, retries, redirects, depth and scope, because Scrapy's
-# own versions keep their state in memory, and its robots middleware lets requests through.
+# The engine does robots.txt, pacing, retries, redirects, cookies, depth and scope, because Scrapy's
+# own versions keep their state in one process's memory, and its robots middleware lets requests through.
 _MIDDLEWARES_KEPT = (
-    "DownloadTimeout",
-    "DefaultHeaders",
-    "UserAgent",
-    "HttpCompression",
-    "HttpProxy",
-    "HttpCache",
+    "httpauth",
+    "downloadtimeout",
+    "defaultheaders",
+    "useragent",
+    "httpproxy",
+    "stats",
+    "httpcache",
 )
 
 
 def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
     stock = default_settings.DOWNLOADER_MIDDLEWARES_BASE
     kept: dict[Any, Any] = {
-        k: v for k, v in stock.items() if k.endswith(tuple(f"{n}Middleware" for n in _MIDDLEWARES_KEPT))
+        name: place for name, place in stock.items() if name.split(".")[2] in _MIDDLEWARES_KEPT
     }
     handlers = default_settings.DOWNLOAD_HANDLERS_BASE
     values = {
         "USER_AGENT": settings.user_agent,
-        "DOWNLOADER_MIDDLEWARES_BASE": {**kept, AddressGuard: 990},
-        "SPIDER_MIDDLEWARES_BASE": {},
+        "DOWNLOADER_MIDDLEWARES_BASE": {**kept, Decompression: 590, AddressGuard: 990},
+        "SPIDER_MIDDLEWARES_BASE": {Reply: 0},
         "EXTENSIONS_BASE": {},  # the telnet console and remote control would open ports
         "DOWNLOAD_HANDLERS_BASE": {scheme: handlers[scheme] for scheme in ("http", "https")},
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
@@ -59,15 +61,14 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
         "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
         "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
         "TWISTED_DNS_RESOLVER": "scrapy.resolver.CachingHostnameResolver",
-        "LOG_ENABLED": False,
     }
     if settings.render:
         values |= browser_settings()
-    return values | {k: v for k, v in settings.scrapy.items() if k != "DEFAULT_REQUEST_HEADERS"}
+    return values | scrapy_options.for_fetching(settings.scrapy)
 
 
 class ShapeSpider(Spider):
-    """Yields a `PageItem` for each page. The engine gets its answer once the item has been scraped."""
+    """Yields a `PageItem` for each page, which `Reply` takes back to the engine."""
 
     name = "pageshape"
 
@@ -80,69 +81,49 @@ class ShapeSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         crawler.signals.connect(spider.on_headers_received, signals.headers_received)
-        crawler.signals.connect(spider.on_item_scraped, signals.item_scraped)
-        crawler.signals.connect(spider.on_item_dropped, signals.item_dropped)
-        crawler.signals.connect(spider.on_item_error, signals.item_error)
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
-        loop = asyncio.get_running_loop()
-        inbox: asyncio.Queue[tuple[int, FetchRequest]] = asyncio.Queue()
-
-        def listen() -> None:
-            for number, (wanted,) in self._tasks:
-                loop.call_soon_threadsafe(inbox.put_nowait, (number, wanted))
-            os._exit(0)  # the engine has finished, or died; nothing here needs saving
-
-        threading.Thread(target=listen, daemon=True).start()
-        while True:
-            number, wanted = await inbox.get()
+        async for number, (wanted,) in received(self._tasks, self._on_end):
             try:
                 yield self._request_for(number, wanted)
             except ValueError as error:
-                self._send(number, [read_failure(wanted, error)])
+                self.reply(number, read_failure(wanted, error))
+
+    def _on_end(self) -> None:
+        """The engine has finished, or died. Only components of the user's may have something to save."""
+        if not scrapy_options.has_components(self._options.scrapy):
+            os._exit(0)
 
     def _request_for(self, number: int, wanted: FetchRequest) -> Request:
+        meta = {"task": number, "fetch": wanted, **guard_meta(wanted.trusted, self._options.proxy)}
+        if (wanted.kind is Kind.SITEMAP or wanted.is_seed) and "DOWNLOAD_MAXSIZE" not in self._options.scrapy:
+            meta["download_maxsize"] = MAX_SITEMAP_BYTES
+        url = wanted.spelling or wanted.url
         return Request(
-            wanted.spelling or wanted.url,
-            self.parse,
-            headers=wanted.headers,
-            meta={"task": number, "fetch": wanted, **guard_meta(wanted.trusted, self._options.proxy)},
-            errback=self._download_failed,
-            dont_filter=True,
+            url, self.parse, headers=wanted.headers, meta=meta, errback=self._failed, dont_filter=True
         )
 
     async def parse(self, response: Response) -> AsyncIterator[PageItem]:
         wanted = response.meta["fetch"]
-        try:
-            if self._renderer and wanted.kind is Kind.PAGE:
-                result = await self._renderer.read(wanted, response)
-            else:
-                result = read_response(wanted, response, self._options)
-        except Exception as error:  # the engine waits for an answer to every request
-            result = read_failure(wanted, error)
-        if result.item is None:
-            self._send(response.meta["task"], [result])
+        if self._renderer and wanted.kind is Kind.PAGE:
+            result = await self._renderer.read(wanted, response)
         else:
-            response.meta["result"] = result
+            result = read_response(wanted, response, self._options)
+        response.meta["result"] = result
+        if result.item:
             yield result.item
 
-    def _download_failed(self, failure: Any) -> None:
+    def reply(self, number: int, result: FetchResult) -> None:
+        self._send(number, [replace(result, stats=self._stats.take())])
+
+    @cached_property
+    def _stats(self) -> StatsGrowth:
+        return StatsGrowth(self.crawler.stats)
+
+    def _failed(self, failure: Any) -> None:
         meta = failure.request.meta
-        self._send(meta["task"], [read_failure(meta["fetch"], failure.value)])
-
-    def on_item_scraped(self, item: object, response: Response) -> None:
-        """A pipeline that returns something else has had its copy, and the page is stored as it was."""
-        result = response.meta.pop("result")
-        self._send(
-            response.meta["task"], [replace(result, item=item) if isinstance(item, PageItem) else result]
-        )
-
-    def on_item_dropped(self, response: Response) -> None:
-        self._send(response.meta["task"], [replace(response.meta.pop("result"), item=None)])
-
-    def on_item_error(self, response: Response, failure: Any) -> None:
-        self._send(response.meta["task"], [read_failure(response.meta["fetch"], failure.value)])
+        self.reply(meta["task"], read_failure(meta["fetch"], failure.value))
 
     def on_headers_received(self, headers: Headers, request: Request) -> None:
         wanted = request.meta.get("fetch")
@@ -151,13 +132,40 @@ class ShapeSpider(Spider):
             raise StopDownload(fail=False)
 
 
+class Reply:
+    """The last spider middleware. The engine waits for an answer to every request, whatever became of its item."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        meta, items = response.meta, []
+        try:
+            items = [item async for item in result if isinstance(item, PageItem)]
+            answer = replace(meta.pop("result"), item=items[-1] if items else None)
+        except Exception as error:
+            answer = read_failure(meta["fetch"], error)
+        self._reply(response, answer)
+        for item in items:
+            yield item
+
+    def process_spider_exception(self, response: Response, exception: Exception) -> tuple[()]:
+        self._reply(response, read_failure(response.meta["fetch"], exception))
+        return ()
+
+    def _reply(self, response: Response, result: FetchResult) -> None:
+        spider = self._crawler.spider
+        assert isinstance(spider, ShapeSpider)
+        spider.reply(response.meta["task"], result)
+
+
 def serve(settings: CrawlSettings, tasks: Tasks, send: Send) -> None:
     """Run the spider in this process until the tasks end. Each task is one request."""
-    values = scrapy_settings(settings)
-    logs = bool(values["LOG_ENABLED"])
-    process = AsyncCrawlerProcess(values | {"LOG_INSTALL_ROOT_HANDLER": logs})
-    if not logs:
-        logging.disable(logging.CRITICAL)
-    running = process.crawl(ShapeSpider, settings, tasks, send)
-    process.start(install_signal_handlers=False)
-    running.result()
+    HTTPClientParser.MAX_LENGTH = MAX_HEADER_BYTES  # Twisted's is 16 kB, and Scrapy has no setting for it
+    run_spider(ShapeSpider, scrapy_settings(settings), settings, tasks, send)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import OrderedDict, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,26 +17,17 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 
 from pageshape import urls
-from pageshape.browser.guard import MAX_REQUESTS, Resource
+from pageshape.browser.guard import MAX_REQUESTS
 from pageshape.crawler import robots
+from pageshape.crawler.cookies import Cookies
 from pageshape.crawler.fetches import FetchRequest
 from pageshape.crawler.middlewares import guard_meta
-from pageshape.crawler.outcomes.redirects import MAX_RESOURCE_HOPS
-from pageshape.crawler.responses import header
+from pageshape.crawler.responses import cookies_of, to_message
 from pageshape.crawler.settings import CrawlSettings
+from pageshape.messages import Message
 
-_NOT_RELAYED = (b"content-encoding", b"content-length", b"transfer-encoding", b"set-cookie")
 _CACHED_BYTES = 32 << 20
 _CACHED_FILES = 2000
-
-
-def to_resource(response: Response) -> Resource:
-    headers = {
-        name.decode("latin-1"): values[-1].decode("latin-1")
-        for name, values in response.headers.items()
-        if values and name.lower() not in _NOT_RELAYED
-    }
-    return Resource(response.status, headers, response.body)
 
 
 class AssetCache:
@@ -46,18 +38,18 @@ class AssetCache:
 
     def __init__(self, lifetime: float) -> None:
         self._lifetime, self._size = lifetime, 0
-        self._kept: OrderedDict[tuple[str, str], tuple[float, Response]] = OrderedDict()
+        self._kept: OrderedDict[tuple[str, str], tuple[float, Message]] = OrderedDict()
 
-    def get(self, origin: str, url: str) -> Response | None:
+    def get(self, origin: str, url: str) -> Message | None:
         at, response = self._kept.get((origin, url), (0.0, None))
         return response if time.monotonic() - at < self._lifetime else None
 
-    def put(self, origin: str, url: str, response: Response) -> None:
-        if response.status != 200 or "no-store" in header(response, "Cache-Control").lower():
+    def put(self, origin: str, url: str, response: Message) -> None:
+        if response.status != 200 or "no-store" in response.header("Cache-Control").lower():
             return
         if old := self._kept.pop((origin, url), None):
             self._size -= len(old[1].body)
-        self._kept[origin, url] = time.monotonic(), response.replace(request=None)
+        self._kept[origin, url] = time.monotonic(), response
         self._size += len(response.body)
         while self._size > _CACHED_BYTES or len(self._kept) > _CACHED_FILES:
             self._size -= len(self._kept.popitem(last=False)[1][1].body)
@@ -80,7 +72,8 @@ class SubresourceFetcher:
         self._engine: Any = spider.crawler.engine
         self._page, self._settings, self._cache = page, settings, cache
         self._origin = urls.origin(page.url)
-        self._home = robots.Rules(page.robots, settings.user_agent)
+        self._home = robots.Rules(page.robots, page.headers.get("User-Agent") or settings.user_agent)
+        self.cookies = Cookies(settings.cookies)  # those that are set while this page loads
         self._rules: dict[str, asyncio.Future[robots.Rules | None]] = {}
         self._slots: defaultdict[str, _Slot] = defaultdict(_Slot)
         self._requests = 0
@@ -91,36 +84,37 @@ class SubresourceFetcher:
         """Ask for nothing more: the host's next pause starts now."""
         self._requests = MAX_REQUESTS
 
-    async def fetch(self, url: str, is_static: bool) -> Resource | None:
+    async def fetch(self, url: str, headers: Mapping[str, str], is_static: bool) -> Message | None:
+        """A redirect goes back to the browser, which then knows where relative URLs start from."""
         if is_static and (cached := self._cache.get(self._origin, url)):
-            return to_resource(cached)
-        if (response := await self._get(url, polite=True)) is None:
+            return cached
+        if not (canonical := urls.normalize(url)):
             return None
-        if is_static:
+        rules = await self._rules_of(urls.origin(canonical))
+        if rules is None or not rules.allow(canonical):
+            return None
+        response = await self._get(url, canonical, headers, rules.delay)
+        if response and is_static:
             self._cache.put(self._origin, url, response)
-        return to_resource(response)
+        return response
 
-    async def _get(self, url: str, polite: bool) -> Response | None:
-        for _ in range(MAX_RESOURCE_HOPS + 1):
-            if not (canonical := urls.normalize(url)):
-                return None
-            host, delay = urls.hostname(canonical), 0.0
-            if polite:
-                rules = await self._rules_of(urls.origin(canonical))
-                if rules is None or not rules.allow(canonical):
-                    return None
-                delay = rules.delay
-            same_host = host == urls.hostname(self._page.url)
-            trusted = self._settings.allow_private or (self._page.trusted and same_host)
-            meta = guard_meta(trusted, self._settings.proxy)
-            headers = self._page.headers if urls.origin(canonical) == self._origin else None
-            if same_host:
-                delay = max(delay, self._page.delay)
-            response = await self._paced(Request(url, headers=headers, meta=meta), host, delay)
-            if response is None or not 300 <= response.status < 400:
-                return response
-            url = response.urljoin(header(response, "Location"))
-        return None
+    async def _get(
+        self, url: str, canonical: str, headers: Mapping[str, str], delay: float
+    ) -> Message | None:
+        host = urls.hostname(canonical)
+        same_host = host == urls.hostname(self._page.url)
+        meta = guard_meta(
+            self._settings.allow_private or (self._page.trusted and same_host), self._settings.proxy
+        )
+        if urls.origin(canonical) == self._origin:
+            headers = {**self._page.headers, **headers}
+        request = Request(url, headers=self.cookies.added_to(headers, canonical, replace=True), meta=meta)
+        if (
+            response := await self._paced(request, host, max(delay, self._page.delay) if same_host else delay)
+        ) is None:
+            return None
+        self.cookies.keep(canonical, cookies_of(response))
+        return to_message(response)
 
     async def _paced(self, request: Request, host: str, delay: float) -> Response | None:
         if not delay:
@@ -150,7 +144,12 @@ class SubresourceFetcher:
         return await self._rules[origin]
 
     async def _read_rules(self, origin: str) -> robots.Rules | None:
-        response = await self._get(f"{origin}/robots.txt", polite=False)
+        url: str | None = f"{origin}/robots.txt"
+        response = None
+        for _ in range(robots.LEAST_REDIRECTS + 1):
+            if not url or not (response := await self._get(url, url, {}, 0.0)) or not response.location:
+                break
+            url = urls.resolver(url)(response.location)
         if response is None or robots.is_unreachable(response.status):
             return None
         text = robots.decode(response.body) if response.status < 300 else ""

@@ -1,59 +1,118 @@
-"""Writing a crawl's responses to a WARC file."""
+"""Writing a crawl's responses to a WARC file, such that ingesting it repeats what the crawl stored."""
 
 from __future__ import annotations
 
 import io
+import json
+import logging
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from http.client import responses
+from typing import Any
 
 from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
-from pageshape.times import to_iso
+from pageshape.items import PageItem
+from pageshape.messages import Message
+from pageshape.readers import warc_records
+from pageshape.readers.formats.archives import OTHER, PAGE, ROLE
 
+log = logging.getLogger("pageshape")
 # Bodies are saved as decoded, so the headers that describe the transfer no longer hold.
 _TRANSFER_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 
 
 class WarcLog:
     """Appends, so a resumed crawl continues its file. A name ending in .gz is compressed."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
+        self._path, self._is_zipped = path, path.endswith(".gz")
         try:
             self._file = open(path, "ab", buffering=0)  # noqa: SIM115 - closed by `close`
+            if self._file.tell():
+                self._remove_torn_record()
         except OSError as error:
             raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
 
-    def write(self, results: Iterable[FetchResult]) -> None:
-        from warcio.statusandheaders import StatusAndHeaders
+    def write(self, stored: Iterable[FetchResult], others: Iterable[FetchResult]) -> None:
+        """`others` are such as robots.txt, and failures that were tried again."""
         from warcio.warcwriter import BufferWARCWriter
 
-        writer = BufferWARCWriter(gzip=self._path.endswith(".gz"))
-        for result in results:
-            if result.raw and result.status:
-                body = result.raw.body
-                pairs = [pair for pair in result.raw.headers if pair[0].lower() not in _TRANSFER_HEADERS]
-                line = f"{result.status} {responses.get(result.status, 'Unknown')}"
-                record = writer.create_warc_record(
-                    result.request.url,
-                    "response",
-                    payload=io.BytesIO(body),
-                    length=len(body),
-                    http_headers=StatusAndHeaders(
-                        line, [*pairs, ("Content-Length", str(len(body)))], "HTTP/1.1"
-                    ),
-                    warc_headers_dict={"WARC-Date": to_iso(result.at)},
+        writer = BufferWARCWriter(gzip=self._is_zipped, warc_version="1.1")
+        roles = [*((result, OTHER) for result in others), *((result, PAGE) for result in stored)]
+        for result, role in sorted(roles, key=lambda pair: pair[0].at):
+            is_told_by_response = result.raw and not result.problem
+            if result.raw:
+                writer.write_record(
+                    _response(writer, result, result.raw, role if is_told_by_response else OTHER)
                 )
-                writer.write_record(record)
-        data, end = writer.get_contents(), self._file.tell()
+            if role == PAGE and result.item and not is_told_by_response:
+                writer.write_record(_outcome(writer, result, result.item))
+        data, end = writer.get_contents(), self._file.seek(0, io.SEEK_END)
         try:
             while data:
                 data = data[self._file.write(data) :]
         except OSError as error:
-            self._file.truncate(end)  # half a record would hide every later one
+            self._file.truncate(end)
             raise PageshapeError(
                 f"cannot write {self._path}: {error.strerror}. Run this again to resume"
             ) from None
 
     def close(self) -> None:
         self._file.close()
+
+    def _remove_torn_record(self) -> None:
+        """Most readers stop at half a record, and would miss all that is appended after it."""
+        with open(self._path, "rb") as file:
+            if (start := warc_records.last_start(file, self._is_zipped)) is None:
+                return
+            file.seek(start)
+            records = warc_records.read_records(file, wanted=lambda record: False)
+            if isinstance(next(records, None), warc_records.Record):
+                return
+        self._file.truncate(start)
+        log.warning("%s ended in half a record, which has been removed", self._path)
+
+
+def _fields(result: FetchResult, role: str) -> dict[str, str]:
+    date = datetime.fromtimestamp(result.at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return {"WARC-Date": date, ROLE: role}
+
+
+def _response(writer: Any, result: FetchResult, raw: Message, role: str) -> Any:
+    from warcio.statusandheaders import StatusAndHeaders
+
+    fields, line = _fields(result, role), f"{raw.status} {responses.get(raw.status, 'Unknown')}"
+    if result.item and result.item.truncated:
+        fields["WARC-Truncated"] = "unspecified"
+    if raw.status == 304:
+        fields["WARC-Profile"] = _NOT_MODIFIED
+    pairs = [
+        (name, raw.location or value) if name.lower() == "location" else (name, value)
+        for name, value in raw.headers
+        if name.lower() not in _TRANSFER_HEADERS
+    ]
+    return writer.create_warc_record(
+        result.request.url,
+        "revisit" if raw.status == 304 else "response",
+        payload=io.BytesIO(raw.body),
+        length=len(raw.body),
+        http_headers=StatusAndHeaders(line, [*pairs, ("Content-Length", str(len(raw.body)))], "HTTP/1.1"),
+        warc_headers_dict=fields,
+    )
+
+
+def _outcome(writer: Any, result: FetchResult, item: PageItem) -> Any:
+    """For a refused connection, a disallowed URL or a loop, which no response shows."""
+    body = json.dumps(
+        {name: getattr(item, name) for name in ("state", "detail", "status", "redirect")}
+    ).encode()
+    return writer.create_warc_record(
+        item.url,
+        "metadata",
+        payload=io.BytesIO(body),
+        length=len(body),
+        warc_content_type="application/json",
+        warc_headers_dict=_fields(result, PAGE),
+    )

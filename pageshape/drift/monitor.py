@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pageshape.drift import populations
 from pageshape.drift.detector import Fetch, History, Sample, all_detectors
-from pageshape.store import observations, pages
+from pageshape.store import captures, observations, pages
 from pageshape.store.connection import Store
 from pageshape.times import DAY, to_iso
 
@@ -47,7 +47,7 @@ class Monitor:
 
     def _review(self, page: int, limit: int | None) -> None:
         if row := pages.by_ids(self._store, [page]).get(page):
-            history = History(row, pages.captures(self._store, page, limit), is_whole=limit is None)
+            history = History(row, captures.of_page(self._store, page, limit), is_whole=limit is None)
             for detector in self._detectors:
                 detector.review(history)
 

@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import re
-import zlib
+from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
+from pageshape import codings
 from pageshape.items import PageState
 from pageshape.limits import MAX_BODY_BYTES
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _MARKUP = re.compile(r"[\s\ufeff]*<[a-zA-Z!?]")
-_SIGNATURES = (b"%PDF-", b"%!PS", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"PK\x03\x04", b"RIFF")
+_NOT_PAGES = {
+    "a ZIP file; unpack it first": rb"PK\x03\x04",
+    "a tar file; unpack it first": rb".{257}ustar[\x00 ]",
+    "a compressed file; unpack it first": rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a"
+    rb"|\x28\xb5\x2f\xfd|.\x2a\x4d\x18",
+    "a web archive": rb"WARC/[01]\.|filedesc://",
+    "a MIME message": rb"(?:[\w-]+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?Content-Type: *(?:multipart|message)/",
+    "a property list": rb"bplist0",
+    "an SQLite database": rb"SQLite format 3",
+    "JSON": rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)*\{\s*"[^"]*"\s*:|\s*\[\s*"',
+    "a sitemap or feed": rb"(?:\xef\xbb\xbf)?(?:\s*+<[?!][^>]*>)*+\s*<(?:urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]",
+    "binary data": rb"%PDF-|%!PS|\x89PNG|GIF8|\xff\xd8\xff|RIFF",
+}
+_NOT_A_PAGE = re.compile(b"|".join(b"(%s)" % pattern for pattern in _NOT_PAGES.values()), re.DOTALL)
 _HTML_TYPES = ("", "text/html", "application/xhtml+xml", "application/octet-stream")
 TOO_LARGE = f"larger than {MAX_BODY_BYTES >> 20} MB"
 
@@ -30,40 +44,37 @@ def is_html_type(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower() in _HTML_TYPES
 
 
-def gunzip(body: bytes) -> bytes:
+def gunzip(body: bytes) -> codings.Decoded:
     """Undo gzip, if there is any, without ever holding more than the body limit."""
-    if body.startswith(b"\x1f\x8b"):
-        parts, room = [], MAX_BODY_BYTES + 1
-        while room > 0 and body.startswith(b"\x1f\x8b"):
-            stream = zlib.decompressobj(wbits=31)
-            try:
-                parts.append(stream.decompress(body, room))
-            except zlib.error as error:
-                raise NotAPageError(PageState.ERROR, f"damaged gzip data ({error})") from None
-            room -= len(parts[-1])
-            if room > 0 and not stream.eof:
-                raise NotAPageError(PageState.ERROR, "the gzip data is cut short")
-            body = stream.unused_data
-        body = b"".join(parts)
-    if len(body) > MAX_BODY_BYTES:
+    try:
+        decoded = codings.gunzip(body, MAX_BODY_BYTES)
+    except ValueError as error:
+        raise NotAPageError(PageState.ERROR, str(error)) from None
+    if len(decoded.body) > MAX_BODY_BYTES:
         raise NotAPageError(PageState.TOO_LARGE, TOO_LARGE)
-    return body
+    return decoded
 
 
 def to_text(body: bytes, content_type: str) -> str:
     return html_to_unicode(content_type or None, body)[1]
 
 
-def decode(body: bytes, content_type: str = "") -> bytes:
+class Markup(NamedTuple):
+    utf8: bytes
+    encoding: str  # that it was served in
+
+
+def decode(body: bytes, content_type: str = "") -> Markup:
     """To UTF-8, as a browser would. Raises `NotAPageError` for what is not HTML."""
     if not is_html_type(content_type):
         raise NotAPageError(PageState.NOT_HTML, f"not HTML ({content_type.partition(';')[0][:80]})")
-    body = gunzip(body)
     if not body or body.isspace():
         raise NotAPageError(PageState.EMPTY, "empty")
-    text = to_text(body, content_type)
+    if other := _NOT_A_PAGE.match(body, 0, 4096):
+        what, _, advice = list(_NOT_PAGES)[(other.lastindex or 0) - 1].partition(";")
+        raise NotAPageError(PageState.NOT_HTML, f"{what}, not HTML{advice and ';'}{advice}")
+    encoding, text = html_to_unicode(content_type or None, body)
     start = text[:1024]
-    is_noisy = len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start)
-    if is_noisy or body.startswith(_SIGNATURES):
+    if len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start):
         raise NotAPageError(PageState.NOT_HTML, "binary data, not HTML")
-    return text.encode("utf-8", "replace")
+    return Markup(text.encode("utf-8", "replace"), encoding)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 
 import numpy as np
 
@@ -27,22 +26,11 @@ from pageshape.features.text import (
 from pageshape.features.words import NUMBER
 
 _TARGET_MASK = 0xFFFFFF  # enough to tell whether two pages link to the same one
-_REFRESH = re.compile(r"\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
-_REFRESH_WORDS = 50  # a page with more is content, even if it also refreshes
 
 
 def measure(page: ParsedPage) -> dict[str, float]:
     """Every declared measure, rounded as it will be stored."""
     return from_slots(to_slots({name: one.compute(page) for name, one in MEASURES.items()}))
-
-
-def refresh_target(page: ParsedPage) -> str | None:
-    """Where a page leads that is only a meta refresh."""
-    refresh = _REFRESH.match(page.meta.get("refresh", ""))
-    if not refresh or page.shown_words >= _REFRESH_WORDS:
-        return None
-    target = page.links.resolve(refresh[1])
-    return None if target == page.url else target
 
 
 def features_of(

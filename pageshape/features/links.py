@@ -1,8 +1,7 @@
-"""A page's links: where they lead, and which of them a crawler may follow."""
+"""A page's links, and where they lead."""
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from itertools import islice
 
@@ -18,12 +17,6 @@ from pageshape.features.words import NUMBER
 from pageshape.limits import MAX_LINKS
 
 _HEADLINE_WORDS = 5
-_ANCHOR_CHARACTERS = 100
-
-
-def forbids_following(directives: str) -> bool:
-    """Whether a robots meta tag or X-Robots-Tag value says not to follow the page's links."""
-    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", directives.lower()))
 
 
 class Links:
@@ -32,7 +25,7 @@ class Links:
     def __init__(self, document: Document, tree: Skeleton, text: Words, url: str) -> None:
         self._document, self._tree, self._text, self._url = document, tree, text, url
         base = next((href for element in document.every("base") if (href := element.get("href"))), None)
-        self.resolve = urls.resolver((base and urls.resolver(url)(base)) or url)
+        self.resolve = urls.resolver((base and urls.resolver(url)(base)) or url, document.encoding)
         anchors = np.flatnonzero(tree.where("a")).tolist()
         self.hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
         self.mask: Mask = np.zeros(len(tree), dtype=bool)
@@ -53,7 +46,7 @@ class Links:
         if not urls.is_web(self._url):
             return hosts
         home = self._url.split("/", 3)[2].removeprefix("www.")
-        return {index: host for index, host in hosts.items() if not host.endswith(home)}
+        return {index: host for index, host in hosts.items() if not f".{host}".endswith(f".{home}")}
 
     @cached_property
     def own_headlines(self) -> int:
@@ -78,22 +71,3 @@ class Links:
 
     def per_target(self, count: int) -> float:
         return count / max(1, len(self._targets))
-
-    def to_follow(self) -> tuple[tuple[str, str], ...]:
-        """Each URL with its anchor text, leaving out `nofollow` links."""
-        found: dict[str, str] = {}
-        for index, target in self.leaving.items():
-            element = self._document.elements[index]
-            if not found.get(target) and "nofollow" not in element.get("rel", "").lower():
-                text = element.text if len(element) == 0 else " ".join(islice(element.itertext(), 20))
-                found[target] = (text or "").strip()[:_ANCHOR_CHARACTERS]
-        for element in self._document.root.iter("frame", "area"):
-            if address := self.resolve(element.get("src") or element.get("href") or ""):
-                found.setdefault(address, "")
-        return tuple(found.items())[:MAX_LINKS]
-
-    def feeds(self) -> tuple[str, ...]:
-        """The first RSS or Atom feed that the page names."""
-        links = self._document.root.iterfind("head/link[@type]")
-        hrefs = [link.get("href", "") for link in links if re.search(r"(rss|atom)\+xml", link.get("type"))]
-        return tuple(filter(None, map(self.resolve, hrefs[:1])))

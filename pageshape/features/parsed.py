@@ -18,7 +18,7 @@ from pageshape.features.tables import layout_tables
 from pageshape.features.tags import tag_set
 from pageshape.features.text import Words, read_words
 
-_READ_META = ("description", "generator", "refresh", "robots", "pageshape")
+_READ_META = ("description", "generator", "refresh")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
 
@@ -81,10 +81,8 @@ def _meta(document: Document) -> dict[str, str]:
     found: dict[str, str] = {}
     for element in document.every("meta"):
         name = (element.get(b"name") or element.get(b"http-equiv") or "").strip().lower()
-        if name not in _READ_META:
-            continue
-        content = element.get("content", "")
-        found[name] = f"{found[name]},{content}" if name == "robots" and name in found else content
+        if name in _READ_META and not (name == "refresh" and name in found):  # a browser obeys the first
+            found[name] = element.get("content", "")
     return found
 
 

@@ -15,7 +15,7 @@ from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
 from pageshape.items import PageState
-from pageshape.limits import MAX_ELEMENTS
+from pageshape.limits import MAX_ATTRIBUTES, MAX_ELEMENTS
 
 # libxml2 takes these void elements for containers.
 _VOID = ("source", "wbr", "embed", "track")
@@ -27,6 +27,18 @@ _CLOSES_P = tag_set(
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
 _FALLBACK_WORDS = 60
+_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
+_RAW_TEXT = "|".join(
+    rf"(?i:{tag}(?=[\s/>])(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+>(?:[^<]++|<(?!/{tag}))*+)"
+    for tag in ("script", "style", "textarea", "title")
+)
+# Reads markup as the tokenizer does, and stops at a tag that has too many attributes.
+_WITHIN_ATTRIBUTE_LIMIT = re.compile(
+    rf"""(?:[^<]*+<(?:/|(?=[sStT])(?:{_RAW_TEXT})
+        |[a-zA-Z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+(?:>|\Z)
+        |!--(?s:.*?)(?:-->|\Z)|(?![a-zA-Z])))*+[^<]*+""".encode(),
+    re.VERBOSE,
+)
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
 
@@ -43,6 +55,9 @@ class Document:
     scripts: int
     noscript: str
     truncated: bool
+    encoding: str
+    other_links: list[dict[str, str]]  # the attributes of links in SVG and `noscript`
+    fallback_refresh: str  # the content of a refresh that only a browser without scripts would obey
 
     def every(self, tag: str) -> list[Any]:
         """Quicker than walking the tree again."""
@@ -63,13 +78,15 @@ def _read(data: bytes) -> tuple[Any, bool]:
     return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
 
 
-def parse(data: bytes) -> Document:
-    """`data` is UTF-8."""
+def parse(data: bytes, encoding: str = "utf-8") -> Document:
+    """`data` is UTF-8, whichever `encoding` it was served in."""
     large = len(data) > 3 * MAX_ELEMENTS and (marks := data.count(b"<")) > MAX_ELEMENTS
     if large and marks - data.count(b"</") > MAX_ELEMENTS:
         raise NotAPageError(PageState.TOO_LARGE, f"more than {MAX_ELEMENTS:,} elements")
     if b"<" not in data:
         raise NotAPageError(PageState.NOT_HTML, "plain text, not HTML")
+    if not _WITHIN_ATTRIBUTE_LIMIT.fullmatch(data):
+        raise NotAPageError(PageState.TOO_LARGE, f"an element has more than {MAX_ATTRIBUTES:,} attributes")
     root, truncated = _read(data)
     if truncated:  # perhaps only by thousands of void elements, each inside the last
         root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))
@@ -77,11 +94,20 @@ def parse(data: bytes) -> Document:
         root.append(extra)
         extra.tag = _UNWRAPPED
 
-    schema_types, scripts = [], 0
-    for element in list(root.iter("script", "svg", "math", *_VOID)):
+    schema_types, scripts, other_links, refresh = [], 0, [], ""
+    for element in list(root.iter("script", "svg", "math", "template", "noscript", *_VOID)):
         if element.tag in _VOID:
             _empty_void(element)
+        elif element.tag == "template":
+            if element.get("shadowrootmode") or element.get("shadowroot"):  # a shadow tree, which is drawn
+                element.tag = _UNWRAPPED
+        elif element.tag == "noscript":
+            other_links += [dict(link.attrib) for link in element.iter("a")]
+            for meta in element.iter("meta"):
+                if meta.get("http-equiv", "").lower() == "refresh":
+                    refresh = refresh or meta.get("content", "")
         elif element.tag != "script":
+            other_links += [dict(link.attrib) for link in element.iter("a")]
             element.clear(keep_tail=True)
         elif "ld+json" in element.get("type", "").lower():
             schema_types += _SCHEMA_TYPE.findall(element.text or "")
@@ -105,8 +131,8 @@ def parse(data: bytes) -> Document:
         bytes(map(TAG_ID.get, map(attrgetter("tag"), elements), repeat(0))), np.uint8
     ).astype(np.int64)
     parents, depths = _nest(elements, tags)
-    hint = hint[:2000]
-    return Document(root, elements, tags, parents, depths, schema_types, scripts, hint, truncated)
+    noted = schema_types, scripts, hint[:2000], truncated, encoding, other_links, refresh
+    return Document(root, elements, tags, parents, depths, *noted)
 
 
 def _complete(root: Any) -> None:

@@ -6,11 +6,11 @@ import hashlib
 from dataclasses import replace
 from enum import Enum, auto
 
+from pageshape import urls
 from pageshape.classifier.vectors import to_example
-from pageshape.features import extraction
+from pageshape.features import extraction, navigation
 from pageshape.features.decoding import NotAPageError, decode, gunzip
 from pageshape.features.junk import diagnose
-from pageshape.features.links import forbids_following
 from pageshape.features.page import PageFeatures
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.parsing import parse
@@ -26,6 +26,7 @@ _BY_STATUS = {
     **dict.fromkeys((401, 403, 451), PageState.BLOCKED),
     **dict.fromkeys((404, 410), PageState.GONE),
 }
+_MAY_LEAD_ON = (PageState.NEEDS_JAVASCRIPT, PageState.EMPTY, PageState.CONSENT_WALL)
 
 
 class Purpose(Enum):
@@ -56,7 +57,8 @@ def extract(body: bytes, url: str = "", content_type: str = "", *, index: bool =
     `features` is None unless `state` is "ok".
     """
     try:
-        return _read(PageItem(url, content_type=content_type), body, index)
+        body, is_cut = gunzip(body)
+        return _read(PageItem(url, content_type=content_type, truncated=is_cut), body, index)
     except NotAPageError as refusal:
         return PageItem(url).failed(refusal.state, refusal.detail)
 
@@ -68,14 +70,19 @@ def prepare(item: PageItem, purpose: Purpose = Purpose.STORE) -> PageItem:
     if failed := by_status(item):
         return failed
     try:
-        body = item.body or b""
-        read = _read(item, body, index=purpose is not Purpose.CLASSIFY)
+        body, is_cut = gunzip(item.body or b"")
+        read = _read(replace(item, truncated=True) if is_cut else item, body, purpose is not Purpose.CLASSIFY)
         if read.features:
             read = replace(read, example=to_example(read.features))
+        if read.redirect and item.refresh:  # the HTML alone would not say so, when it is read again
+            return read
         if purpose is Purpose.STORE:
-            return _with_html(_packed(read, read.features) if read.features else read, gunzip(body))
+            return _with_html(_packed(read, read.features) if read.features else read, body)
         return read if purpose is Purpose.COMPARE else replace(read, features=None)
     except NotAPageError as refusal:
+        seconds, href = navigation.parse_refresh(item.refresh)
+        if href and (target := urls.resolver(item.url)(href)) and target != item.url:
+            return _refreshing(item, seconds, target)
         return item.failed(refusal.state, refusal.detail)
     except Exception as error:
         return item.failed(PageState.ERROR, f"could not be read ({type(error).__name__}: {error})"[:300])
@@ -87,32 +94,39 @@ def by_status(item: PageItem) -> PageItem | None:
     if status is None or 200 <= status < 300:
         return None
     state = _BY_STATUS.get(status, PageState.REDIRECT if 300 <= status < 400 else PageState.ERROR)
-    return item.failed(state, f"HTTP {status}")
+    return item.failed(state, f"moved to {item.redirect}" if item.redirect else f"HTTP {status}")
 
 
 def _read(item: PageItem, body: bytes, index: bool) -> PageItem:
-    page = ParsedPage(parse(decode(body, item.content_type)), item.url, with_spans=index)
+    page = ParsedPage(parse(*decode(body, item.content_type)), item.url, with_spans=index)
     item = replace(item, body=None, title=page.title, truncated=item.truncated or page.document.truncated)
-    if target := extraction.refresh_target(page):
-        return replace(item, state=PageState.REDIRECT, detail=f"refreshes to {target}", redirect=target)
+    if refresh := navigation.redirect_by(page, item.refresh or page.meta.get("refresh", "")):
+        return _refreshing(item, *refresh)
     measures = extraction.measure(page)
-    if junk := diagnose(page.document, page.tree, page.title, page.words.source, measures):
+    junk = diagnose(page.document, page.tree, page.title, page.words.source, measures)
+    if index and (junk is None or junk[0] in _MAY_LEAD_ON):
+        item = replace(item, navigation=navigation.navigation(page, item.refresh))
+    if junk:
         return item.failed(*junk)
     features, text = extraction.features_of(page, measures, index)
     if not index:
         return replace(item, state=PageState.OK, features=features)
-    nofollow = forbids_following(f"{page.meta.get('robots', '')},{page.meta.get('pageshape', '')}")
     return replace(
         item,
         state=PageState.OK,
         features=features,
         text=text,
         template=template_signature(page.document, page.tree, measures, page.meta.get("generator", "")),
-        links=() if nofollow else page.links.to_follow(),
-        feeds=() if nofollow else page.links.feeds(),
+        canonical_url=navigation.canonical_url(page),
         digest=extraction.content_digest(page),
         wording=extraction.wording_digest(features),
     )
+
+
+def _refreshing(item: PageItem, seconds: int, target: str) -> PageItem:
+    """One without a wait is permanent, as search engines take it."""
+    item = replace(item, redirect=target, is_temporary=seconds > 0)
+    return item.failed(PageState.REDIRECT, f"refreshes to {target}")
 
 
 def _packed(item: PageItem, features: PageFeatures) -> PageItem:

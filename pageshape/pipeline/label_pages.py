@@ -77,7 +77,7 @@ def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[Row]:
 
 def _label_html(item: PageItem) -> bytes:
     """Compressed on its own, so that it outlives its page."""
-    return zlib.compress(decode(compression.decompress(item.html), item.content_type))
+    return zlib.compress(decode(compression.decompress(item.html), item.content_type).utf8)
 
 
 def _unpacked(html: bytes | None) -> bytes | None:

@@ -75,6 +75,7 @@ class PageRows:
             "state": item.state,
             "detail": item.detail,
             "redirect": item.redirect or None,
+            "canonical_url": item.canonical_url or None,
             "title": item.title,
             "truncated": item.truncated,
             "digest": item.digest,

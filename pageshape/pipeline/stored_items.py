@@ -42,7 +42,7 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
         with suppress(ValueError):
             fresh = prepare(with_kept_html(store, row), purpose)
             if fresh.state is PageState.OK:
-                return replace(fresh, is_stored=True, links=())
+                return replace(fresh, is_stored=True)
     if features is None:
         return None
     item = replace(item, example=to_example(features))

@@ -5,23 +5,27 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from pageshape import urls
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.items import PageItem, PageState
 from pageshape.pipeline import adaptation, html_versions, label_pages
 from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline.originals import Originals, payload_key
 from pageshape.pipeline.page_rows import PageRows
 from pageshape.records import Summary
 from pageshape.similarity import layout
-from pageshape.store import events, kept_html, models, pages
+from pageshape.store import captures, events, frontier, kept_html, models, pages
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
-from pageshape.times import to_iso
+from pageshape.times import DAY, from_iso, to_iso
 
 _MOVED = 0.1  # layout distance between two fetches, from which a detector may want the earlier one
 _MAX_OUT_OF_ORDER = 10_000  # pages that wait for a pause in the stream
+_CLOCK_ERROR = DAY  # by which a date may lie ahead, as when it is in local time
 
 Progress = Callable[[Summary], None]
 
@@ -44,10 +48,18 @@ class PageWriter:
         self._adapt, self._keep_html, self._keep_fetches = adapt, keep_html, keep_fetches
         self._monitor = Monitor(self.store)
         self._rows = PageRows(model_store)
+        self._originals = Originals(self.store)
+        self._unresolved: list[PageItem] = []  # revisit records, whose originals a later archive may bring
         self._out_of_order: set[int] = set()  # pages whose HTML is all kept until the detectors have seen it
 
     def write(self, items: Sequence[PageItem]) -> list[bool]:
         """Store these, and say of each whether it differs from the page's previous fetch."""
+        changed = self._write_batch(items, may_wait=True)
+        if len(self._out_of_order) + len(self._unresolved) > _MAX_OUT_OF_ORDER:
+            self.finish()
+        return changed
+
+    def _write_batch(self, items: Sequence[PageItem], may_wait: bool) -> list[bool]:
         if not items:
             return []
         if not self.store.in_transaction:
@@ -55,15 +67,15 @@ class PageWriter:
         with self._counting_events():
             self._model_store.sync()
             self._rows = PageRows(self._model_store)
-            changed = [self._write(item) for item in items]
+            changed = [self._write(item, may_wait) for item in items]
             self._rows.flush()
-            self._model_store.save_profiles(items[-1].fetched_at or self.clock())
-        if len(self._out_of_order) > _MAX_OUT_OF_ORDER:
-            self.finish()
+            self._model_store.save_profiles(min(items[-1].fetched_at or self.clock(), self.clock()))
         return changed
 
     def finish(self) -> None:
         """Run the drift checks that wait for a pause in the stream."""
+        unresolved, self._unresolved = self._unresolved, []
+        self._write_batch(sorted(unresolved, key=lambda item: item.fetched_at or 0), may_wait=False)
         with self._counting_events():
             self._monitor.flush()
             for page in self._out_of_order:
@@ -77,13 +89,22 @@ class PageWriter:
             yield
             self.summary.events += events.last_id(self.store) - before
 
-    def _write(self, item: PageItem) -> bool:
-        moment = self.clock() if item.fetched_at is None else item.fetched_at
-        old = pages.find(self.store, item.url)
-        if old is None and item.state is PageState.NOT_MODIFIED:
-            item.failed(PageState.ERROR, "HTTP 304, with no earlier copy").report_skipped(self.summary)
+    def _write(self, item: PageItem, may_wait: bool) -> bool:
+        item, old = self._with_stored(item)
+        if item.only_if_known and old is None and not item.repeats:
             return False
-        is_late = old is not None and item.fetched_at is not None and to_iso(moment) < old["fetched_at"]
+        if item.copy_id and item.fetched_at is not None and item.fetched_at > self.clock() + _CLOCK_ERROR:
+            return self._skip(item, f"its date, {to_iso(item.fetched_at)[:10]}, is in the future")
+        moment = self._moment(item, old)
+        if item.state is PageState.NOT_MODIFIED and not (old and self._was_ingested(old, item)):
+            resolved = self._originals.resolve(item, old, moment)
+            if resolved is None:
+                return self._without_original(item, old, may_wait)
+            if (item := resolved).state is PageState.MISSING:
+                return self._skip(item, item.detail)
+        elif item.copy_id:
+            self._originals.remember(item)
+        is_late = old is not None and to_iso(moment) < old["fetched_at"]
         is_same = old is not None and self._is_same(old, item)
         is_known = old is not None and self._was_ingested(old, item)
         self._count(item, is_news=not (is_same or is_known))
@@ -94,11 +115,45 @@ class PageWriter:
         if old is not None and (is_known or is_same_file):  # it adds nothing to the history
             if is_same:
                 is_newest = not is_late and not (is_known and item.fetched_at is None)
-                last_capture = pages.captures(self.store, old["id"], 1)[0]["id"]
+                last_capture = captures.of_page(self.store, old["id"], 1)[0]["id"]
                 self._renew(old, item, last_capture, old["fetched_at"], is_newest)
             return False
         self._add_fetch(old, item, moment, is_late, is_same)
         return not is_same
+
+    def _with_stored(self, item: PageItem) -> tuple[PageItem, Row | None]:
+        """The item under the URL that its page is stored with, and that page."""
+        old = pages.find(self.store, item.url)
+        if old is None and item.digest and urls.session_parameter(item.url):
+            plain = pages.find(self.store, urls.without_session(item.url))
+            if plain and item.copy_id and plain["digest"] == item.digest:
+                item, old = replace(item, url=plain["url"]), plain
+        if old is not None and from_iso(old["fetched_at"]) > self.clock() + _CLOCK_ERROR:
+            captures.bring_back(
+                self.store, old["id"], to_iso(min(item.fetched_at or self.clock(), self.clock()))
+            )
+            old = pages.find(self.store, item.url)
+        return item, old
+
+    def _moment(self, item: PageItem, old: Row | None) -> float:
+        """When it was seen. A live page, or a file that is its own URL, is never older than the stored one."""
+        given = item.saved_at if item.fetched_at is None else item.fetched_at
+        moment = self.clock() if given is None else given
+        if item.copy_id:
+            moment = min(moment, self.clock())
+        is_present = not item.copy_id or (item.fetched_at is None and not urls.is_web(item.url))
+        return max(moment, from_iso(old["fetched_at"])) if old is not None and is_present else moment
+
+    def _without_original(self, item: PageItem, old: Row | None, may_wait: bool) -> bool:
+        if may_wait and item.copy_id:
+            self._unresolved.append(item)
+        elif old is not None or not item.only_if_known:
+            self._skip(item, "it says that the page is unchanged, and no earlier copy is stored")
+        return False
+
+    def _skip(self, item: PageItem, reason: str) -> bool:
+        item.failed(PageState.MISSING, reason).report_skipped(self.summary)
+        return False
 
     def _add_fetch(
         self, old: Row | None, item: PageItem, moment: float, is_late: bool, is_same: bool
@@ -114,7 +169,7 @@ class PageWriter:
             has_moved = old is not None and self._retire_layout(old, item)
             page = self._write_changed(item, moment, is_new=old is None)
         if old is not None and not item.copy_id:
-            pages.prune_captures(self.store, page, self._keep_fetches)
+            captures.prune(self.store, page, self._keep_fetches)
         self._monitor.update(page, item.site, moment, is_revisit=old is not None, is_latest=not is_late)
         if old is not None and page not in self._out_of_order:
             # A redesign is confirmed by the next real page, and until then may need the old HTML.
@@ -130,7 +185,7 @@ class PageWriter:
         return bool(item.html) and item.checksum == kept_html.checksum(self.store, old["html"])
 
     def _was_ingested(self, old: Row, item: PageItem) -> bool:
-        return bool(item.copy_id) and pages.has_capture(self.store, old["id"], _copy_key(item))
+        return bool(item.copy_id) and captures.has_origin(self.store, old["id"], _copy_key(item))
 
     def _count(self, item: PageItem, is_news: bool) -> None:
         if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
@@ -143,8 +198,10 @@ class PageWriter:
     def _write_changed(self, item: PageItem, moment: float, is_new: bool) -> int:
         at, assignment = to_iso(moment), self._rows.classify(item)
         page = self._rows.save(item, at, assignment)
+        if item.copy_id or not is_new:  # validators belong to the content that they came with
+            frontier.drop_validators(self.store, item.url)
         self._learn(page, item, assignment, moment, is_news=True)
-        values = _history(item, assignment) | {"layout": pages.CURRENT_LAYOUT if item.layout else None}
+        values = _history(item, assignment) | {"layout": captures.CURRENT_LAYOUT if item.layout else None}
         capture = self._add_capture(page, item, at, values)
         if item.html and self._keep_html:
             pages.set_html(self.store, page, kept_html.add(self.store, page, capture, at, item))
@@ -200,9 +257,13 @@ class PageWriter:
             self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
 
     def _add_capture(self, page: int, item: PageItem, at: str, values: dict[str, Any]) -> int:
-        origin = _copy_key(item) if item.copy_id else None
-        return pages.add_capture(
-            self.store, values | {"page": page, "fetched_at": at, "status": item.status, "origin": origin}
+        identity = {
+            "origin": _copy_key(item) if item.copy_id else None,
+            "checksum": item.checksum or None,
+            "payload": payload_key(item) if item.html else None,
+        }
+        return captures.add(
+            self.store, values | identity | {"page": page, "fetched_at": at, "status": item.status}
         )
 
     def _retire_layout(self, old: Row, item: PageItem) -> bool:
@@ -212,11 +273,11 @@ class PageWriter:
             return False
         has_moved = _moved(before, item.layout)
         sketch = _sketch(old["url"], pages.packed_features(self.store, old["id"])) if has_moved else None
-        pages.retire_layout(self.store, old["id"], before, sketch)
+        captures.retire_layout(self.store, old["id"], before, sketch)
         return has_moved
 
     def _has_just_moved(self, page: int) -> bool:
-        real = [fetch for fetch in pages.captures(self.store, page) if fetch["state"] == PageState.OK]
+        real = [fetch for fetch in captures.of_page(self.store, page) if fetch["state"] == PageState.OK]
         layouts = [fetch["layout"] for fetch in real if fetch["layout"]]
         return len(layouts) > 1 and bool(real[-1]["layout"]) and _moved(*layouts[-2:])
 
@@ -245,5 +306,6 @@ def _sketch(url: str, features: bytes) -> bytes | None:
 
 def _copy_key(item: PageItem) -> int:
     """Identifies a saved copy, so that ingesting it again changes nothing."""
-    text = f"{item.copy_id if item.fetched_at is None else item.fetched_at} {item.state} {item.digest}"
+    content = f"{PageState.NOT_MODIFIED} 0" if item.repeats else f"{item.state} {item.digest}"
+    text = f"{item.copy_id if item.fetched_at is None else item.fetched_at} {content}"
     return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=7).digest())

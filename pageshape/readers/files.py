@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from pageshape import urls
+from pageshape.features.decoding import NotAPageError, gunzip
 from pageshape.items import PageItem, PageState
 from pageshape.limits import MAX_BODY_BYTES
 from pageshape.readers.formats import html
-from pageshape.readers.reader import page_readers
+from pageshape.readers.reader import START_BYTES, PageReader, page_readers
+from pageshape.times import parse_time
+
+_FIRST_PAGES = parse_time("1991-01-01")  # packaging tools set files' dates to 1970 or 1980
 
 
 def load(item: PageItem) -> PageItem:
@@ -18,14 +24,37 @@ def load(item: PageItem) -> PageItem:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BODY_BYTES + 1)
-        copy_id = f"{path.resolve()} {path.stat().st_mtime_ns}"
+        modified = path.stat().st_mtime_ns
     except OSError as error:
         if item.status is not None and not 200 <= item.status < 300:  # a failure needs no body
             return replace(item, path=None, body=b"")
         return item.failed(PageState.MISSING, (error.strerror or "unreadable").lower())
-    reader = next((reader for reader in page_readers() if reader.has_name(path)), html.READER)
-    body, content_type, address = reader.unwrap(data)
-    item = replace(item, path=None, body=body, content_type=content_type, copy_id=copy_id)
-    if not urls.is_web(item.url) and (url := urls.normalize(address)):
+    item = replace(
+        item, path=None, copy_id=f"{path.resolve()} {modified}", saved_at=_plausible(modified / 1e9)
+    )
+    if item.status is not None and not 200 <= item.status < 300:
+        return replace(item, body=b"")
+    try:
+        data, is_cut = gunzip(data)
+        saved = _reader_of(path, data[:START_BYTES]).unwrap(data)
+    except NotAPageError as refusal:
+        return item.failed(refusal.state, refusal.detail)
+    except ValueError as error:
+        return item.failed(PageState.NOT_HTML, str(error))
+    with suppress(ValueError):
+        item = replace(item, saved_at=_plausible(parse_time(saved.date)) or item.saved_at)
+    item = replace(item, body=saved.body, content_type=saved.content_type, truncated=is_cut)
+    if not urls.is_web(item.url) and (url := urls.normalize(saved.url)):
         return replace(item, url=url, given_site="")
     return item
+
+
+def _reader_of(path: Path, start: bytes) -> PageReader:
+    """The content counts for more than the name."""
+    readers = page_readers()
+    by_content = (reader for reader in readers if reader.recognises(path, start))
+    return next(by_content, None) or next((one for one in readers if one.has_name(path)), html.READER)
+
+
+def _plausible(moment: float) -> float | None:
+    return moment if moment > _FIRST_PAGES else None

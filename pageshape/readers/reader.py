@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from pageshape import codings
 from pageshape.items import PageItem
 from pageshape.registry import declared_in
+
+START_BYTES = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,14 +24,24 @@ class Reader:
     extensions
         A regular expression for what follows the dot in a file's name. Case is ignored.
     recognises
-        Says by its content whether a file with another name is of this format.
+        Says by its path and its first bytes, after any gzip, whether a file with another name is of this format.
     """
 
     extensions: str
-    recognises: Callable[[Path], bool] = lambda path: False
+    recognises: Callable[[Path, bytes], bool] = lambda path, start: False
 
     def has_name(self, path: Path) -> bool:
         return bool(re.search(rf"\.(?:{self.extensions})$", path.name, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class SavedPage:
+    """The HTML in a file, and what else the file says of it."""
+
+    body: bytes
+    content_type: str = ""
+    url: str = ""
+    date: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +51,10 @@ class PageReader(Reader):
     Parameters
     ----------
     unwrap
-        From the file's bytes to the HTML, its content type and its URL. The last two may be empty.
+        Takes the file's bytes, after any gzip. It raises ValueError if they hold no page.
     """
 
-    unwrap: Callable[[bytes], tuple[bytes, str, str]]
+    unwrap: Callable[[bytes], SavedPage]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +72,19 @@ class CollectionReader(Reader):
 
     read: Callable[[Path], Iterable[PageItem]]
     is_listing: bool = False
+
+
+def first_bytes(path: Path) -> bytes:
+    """For `Reader.recognises`. Empty if the file cannot, or must not, be looked into."""
+    # Opening and closing a file of a live SQLite database would drop this process's locks on it.
+    in_use = path.name.endswith(("-wal", "-shm", ".lock")) or os.path.exists(f"{path}-wal")
+    if in_use or not path.is_file():  # looking into a pipe would use it up
+        return b""
+    try:
+        with path.open("rb") as file:
+            return codings.gunzip(file.read(START_BYTES), START_BYTES).body
+    except (OSError, ValueError):
+        return b""
 
 
 @cache

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from pageshape import urls
 from pageshape.errors import InputError
-from pageshape.readers.tables import clean, read_table
+from pageshape.readers.tables import Line, clean, read_table
 from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
-_COLUMNS = "url urls address link website seed seeds origin domain domains host site".split()
+_COLUMNS = """url urls link links website web homepage webpage seed seeds origin domain domains host hostname
+site address""".split()
+_SEPARATORS = re.compile(r"\s+|[,;|](?=\s|$|[\"<]?https?://|www\.)", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
 def read_seeds(path: Path) -> list[str]:
@@ -28,23 +31,41 @@ def read_seeds(path: Path) -> list[str]:
         commas = len(lines) > 1 and all("," in line for _, line in lines)
         found = [(n, line, _in_line(line, commas)) for n, line in lines]
     else:
-        cells = [(line, next((line.cells[c] for c in _COLUMNS if line.cells.get(c)), "")) for line in table]
         found = [
-            (line.number, line.problem or cell, None if line.problem else _in_line(cell, False))
-            for line, cell in cells
+            (line.number, line.problem or ", ".join(line.cells.values()), _in_row(line)) for line in table
         ]
-    seeds = [seed for _, _, seed in found if seed]
+    seeds = [seed for _, _, in_line in found for seed in in_line]
     if not seeds:
         raise InputError(path, "no URL or domain name in it")
-    for number, line, seed in found:
-        if not seed:
+    for number, line, in_line in found:
+        if not in_line:
             log.warning("skipped %s line %d: no URL or domain name (%s)", path, number, line[:100])
     return list(dict.fromkeys(seeds))
 
 
-def _in_line(line: str, has_columns: bool) -> str | None:
-    whole = line.split()[0].strip("<>").rstrip(",;") if line else ""
-    if not has_columns and not re.search(r"[;|][^=]*$|^\d+,", whole) and urls.from_user(whole):
-        return whole
-    cells = next(csv.reader([re.sub(r"[;\t| ]", ",", line[:10_000])]), [])
-    return next((cell for cell in map(clean, cells) if urls.from_user(cell)), None)
+def _in_row(line: Line) -> list[str]:
+    """From the first URL column that has any. A name or a street may be under "site" or "address"."""
+    if line.problem:
+        return []
+    named = [_in_line(line.cells[name], False) for name in _COLUMNS if line.cells.get(name)]
+    in_full = [seeds for seeds in named if _in_full(seeds)]
+    return next(filter(None, [*in_full, *named]), []) or _in_full(
+        _in_line(" ".join(line.cells.values()), False)
+    )
+
+
+def _in_line(line: str, has_columns: bool) -> list[str]:
+    """Beside a whole URL, what merely looks like a domain is a name."""
+    line = _COMMENT.sub("", line[:100_000])
+    words = [word.strip("<>\"'").rstrip(",;") for word in _SEPARATORS.split(line)]
+    is_plain = not has_columns and not any(re.search(r"[;|][^=]*$|^\d+,", word) for word in words)
+    if not (is_plain and any(map(urls.from_user, words))):
+        words = list(map(clean, next(csv.reader([re.sub(r"[;\t| ]", ",", line)]), [])))
+    seeds = [word for word in words if urls.from_user(word)]
+    only_seeds = len(seeds) == len(list(filter(None, words)))
+    in_full = _in_full(seeds)
+    return seeds if only_seeds and (not in_full or seeds[0] in in_full) else in_full or seeds
+
+
+def _in_full(seeds: list[str]) -> list[str]:
+    return [seed for seed in seeds if "://" in seed or seed.lower().startswith("www.")]

@@ -12,10 +12,13 @@ from pageshape.errors import InputError, UsageError
 from pageshape.items import PageItem, missing
 from pageshape.readers import folders
 from pageshape.readers.files import load
-from pageshape.readers.reader import CollectionReader, collection_readers, page_readers
+from pageshape.readers.reader import CollectionReader, Reader, collection_readers, first_bytes, page_readers
 
 Target = str | os.PathLike[str]
-_FILE_NAME = re.compile(r"\.(?:x?html?|mhtml?|gz|csv|tsv|txt|w?arc|wacz|zip|md|py|sh)$", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"\.(?:x?html?|mhtml?|gz|csv|tsv|txt|w?arc|wacz|har|webarchive|zip|md|py|sh)$", re.IGNORECASE
+)
+_PACKED = re.compile(r"\.(?:zip|tar|tgz|7z|rar|(?:tar|html?|w?arc)\.(?:gz|bz2|xz|zst))$", re.IGNORECASE)
 
 
 def expand(targets: Iterable[Target], by_date: bool = False) -> Iterator[PageItem]:
@@ -57,10 +60,9 @@ def _as_url(target: str) -> str | None:
 
 def _file(path: Path, by_date: bool) -> Iterator[PageItem]:
     """A file that no collection's reader takes is one page, whatever its name."""
-    readers = collection_readers()
+    readers, start = collection_readers(), first_bytes(path)
     reader = next((one for one in readers if one.has_name(path)), None)
-    if reader is None and path.is_file():  # looking into a pipe would use it up
-        reader = next((one for one in readers if one.recognises(path)), None)
+    reader = reader or next((one for one in readers if one.recognises(path, start)), None)
     if reader is None:
         yield folders.file_item(path)
     elif by_date and reader.is_listing:
@@ -78,14 +80,18 @@ def _collection(reader: CollectionReader, path: Path) -> Iterator[PageItem]:
 
 def _folder(folder: Path) -> Iterator[PageItem]:
     archives = [reader for reader in collection_readers() if not reader.is_listing]
+    readers: list[Reader] = [*archives, *page_readers()]
     empty = True
     for path in folders.walk(folder):
-        if archive := next((reader for reader in archives if reader.has_name(path)), None):
-            yield from _collection(archive, path)
-        elif any(reader.has_name(path) or reader.recognises(path) for reader in page_readers()):
+        reader = next((one for one in readers if one.has_name(path)), None)
+        if reader is None and (start := first_bytes(path)):
+            reader = next((one for one in readers if one.recognises(path, start)), None)
+        if isinstance(reader, CollectionReader):
+            yield from _collection(reader, path)
+        elif reader:
             yield folders.file_item(path, folder)
-        else:
-            continue
-        empty = False
+        elif _PACKED.search(path.name):
+            yield missing(str(path), "packed files are not looked into; unpack it if it holds pages")
+        empty = empty and reader is None
     if empty:
         yield missing(str(folder), "no HTML files or archives in this folder")

@@ -16,6 +16,8 @@ from pageshape.unspaced import split_unspaced
 
 MAX_TOKENS = 60
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# Vowel signs and accents are part of a word, and not of `\w`.
+_MARKS = "".join(char for char in map(chr, range(0x300, 0x2000)) if unicodedata.category(char)[0] == "M")
 _TOKEN = re.compile(
     r"""(?:(?:like|similar\ to|resembling)\ )?["'“‘<]?(?P<like>(?:https?|file)://[^\s"”’>]+)
     | (?:like|similar\ to|resembling)\ (?P<domain>(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?)(?!\w)
@@ -26,8 +28,8 @@ _TOKEN = re.compile(
         (?:\d{1,2}\ )?MONTH\ (?:\d{1,2},?\ )?\d{4} | today | yesterday | (?:last\ )?(?:day|week|month|year)\b
         | \d+\ ?(?:second|minute|hour|day|week|month|year)s?(?:\ ago)? | \d[\w:./+-]*)
     | (?P<number>[0-9]{1,3}(?:,[0-9]{3}){1,3}(?![0-9]) | [0-9]{1,12}(?!\w))
-    | (?P<word>[^\W_](?:[^\W_]|[\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff])* | [<>=;] | (?<=[0-9])\+)
-    """.replace("MONTH", _MONTH),
+    | (?P<word>[^\W_](?:[^\W_]|[MARKS])* | [<>=;] | (?<=[0-9])\+)
+    """.replace("MONTH", _MONTH).replace("MARKS", _MARKS),
     re.VERBOSE | re.IGNORECASE,
 )
 # Rewritten before parsing. Each needs a space or the start before it, so URLs are left alone.
@@ -91,7 +93,7 @@ class _Token:
 
 
 def phrase_key(phrase: str) -> tuple[str, ...]:
-    return tuple(singular(word) for word in re.findall(r"[^\W_]+|[<>=;+]", phrase.lower()))
+    return tuple(singular(word) for word in re.findall(rf"(?:[^\W_]|[{_MARKS}])+|[<>=;+]", phrase.lower()))
 
 
 def _phrases(categories: Mapping[str, tuple[str, ...]]) -> dict[tuple[str, ...], tuple[str, Any]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pageshape.features.traits import TRAITS
 from pageshape.records import Hit, Reading, Results, SiteHit
 from pageshape.search import vocabulary
+from pageshape.search.copies import without_copies
 from pageshape.search.interpreter import Interpreter, Meaning, noun
 from pageshape.search.parser import Parsed, parse, phrase_key
 from pageshape.store import models, pages, searching
@@ -87,7 +88,7 @@ def search(store: Store, words: str, now: float, sites: bool = False, limit: int
 
 
 def _page_hits(store: Store, query: Query, limit: int) -> list[Hit]:
-    ranked = _spread(_candidates(store, query.conditions, limit + _CANDIDATES))[:limit]
+    ranked = _spread(without_copies(store, _candidates(store, query.conditions, limit + _CANDIDATES)))[:limit]
     rows = pages.by_ids(store, [row["id"] for row, _ in ranked])
     hits = []
     for row, score in ranked:

@@ -65,12 +65,8 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
 
     patterns = store.setting("patterns", {})
     store.set_setting("patterns", {root: value for root, value in patterns.items() if root not in ended})
-    moved = {
-        root: [url for url in targets if url not in selection.urls]
-        for root, targets in store.setting("moved_seeds", {}).items()
-        if root not in ended
-    }
-    store.set_setting("moved_seeds", moved)
+    store.run(f"UPDATE frontier SET moved_to = NULL WHERE moved_to NOT NULL AND moved_to {IN_LIST}", listed)
+    store.run(f"UPDATE page SET canonical_url = NULL WHERE canonical_url {IN_LIST}", listed)
     for page in selection.leading_there:
         store.update("page", page["id"], {"redirect": None, "detail": _MOVED})
     for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():

@@ -1,10 +1,12 @@
 """The crawl's queue. A URL stays due until the transaction that stores its page says otherwise.
 
-A host's `root` is the site of the seed from which it was found.
+A host's `root` is the site of the seed from which it was found. A URL that is on trial, because
+it may be a file or one of endless combinations, is held back until others of its trial have proved to be pages.
 """
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
@@ -12,6 +14,8 @@ from typing import NamedTuple
 from pageshape.records import Seed
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 from pageshape.urls import sorted_query
+
+HELD = -1.0  # as `due_at`; 0 means due
 
 
 class Entry(NamedTuple):
@@ -23,6 +27,8 @@ class Entry(NamedTuple):
     pages_without_new_text: int = 0  # in a row, on the way to it
     hops: int = 0  # redirects followed to get here
     anchor: str = ""
+    trial: str | None = None
+    due_at: float = 0.0
 
 
 def seeds(store: Store) -> list[Seed]:
@@ -39,16 +45,45 @@ def remove_seed(store: Store, url: str) -> bool:
     return store.run("DELETE FROM seed WHERE url = ?", [url]).rowcount > 0
 
 
-def host_id(store: Store, origin: str, root: str, claim: bool = False) -> int:
-    """`claim` moves a host that another seed's crawl found to this root."""
-    store.run("INSERT OR IGNORE INTO host (origin, root) VALUES (?, ?)", [origin, root])
-    if claim:
-        store.run("UPDATE host SET root = ? WHERE origin = ?", [root, origin])
-    return int(store.value("SELECT id FROM host WHERE origin = ?", [origin]))
+def host_of(store: Store, origin: str, root: str, in_scope: bool = True, claim: bool = False) -> Row:
+    """A host that is out of scope goes to the first root that has it in scope. `claim` takes it in any case."""
+    select = "SELECT * FROM host WHERE origin = ?"
+    row = store.row(select, [origin])
+    if row is None or claim or in_scope > row["in_scope"]:
+        store.run(
+            """INSERT INTO host (origin, root, in_scope) VALUES (?1, ?2, ?3)
+            ON CONFLICT (origin) DO UPDATE SET root = ?2, in_scope = ?3, pending = pending OR NOT in_scope""",
+            [origin, root, in_scope],
+        )
+    return store.rows(select, [origin])[0]
 
 
 def known_depths(store: Store, urls: Iterable[str]) -> dict[str, int]:
     return store.pairs(f"SELECT url, depth FROM frontier WHERE url {IN_LIST}", [as_list(urls)])
+
+
+def entry_of(store: Store, url: str) -> Row | None:
+    return store.row("SELECT * FROM frontier WHERE url = ?", [url])
+
+
+def remove_entry(store: Store, entry: int) -> None:
+    store.run("DELETE FROM frontier WHERE id = ?", [entry])
+
+
+def moves(store: Store) -> dict[str, str]:
+    """Where seeds, and the URLs that they lead to, redirect for good."""
+    return store.pairs("SELECT url, moved_to FROM frontier WHERE moved_to NOT NULL")
+
+
+def hosts_of(store: Store, roots: Collection[str]) -> list[Row]:
+    return store.rows(f"SELECT id, origin, root, in_scope FROM host WHERE root {IN_LIST}", [as_list(roots)])
+
+
+def set_in_scope(store: Store, host: int, in_scope: bool) -> None:
+    """Out of scope, a host keeps its queue, and is asked only for sitemaps that others name anew."""
+    store.update("host", host, {"in_scope": in_scope, "pending": in_scope})
+    if not in_scope:
+        store.run("DELETE FROM frontier WHERE kind = 'sitemap' AND host = ?", [host])
 
 
 def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
@@ -60,8 +95,8 @@ def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
 def add(store: Store, entries: Sequence[Entry]) -> None:
     store.run_many(
         """INSERT OR IGNORE INTO frontier
-        (url, host, kind, depth, priority, pages_without_new_text, hops, anchor, sorted_query)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (url, host, kind, depth, priority, pages_without_new_text, hops, anchor, trial, due_at, sorted_query)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [(*entry, sorted_query(entry.url)) for entry in entries],
     )
     for host in {entry.host for entry in entries}:
@@ -70,7 +105,7 @@ def add(store: Store, entries: Sequence[Entry]) -> None:
 
 def move_up(store: Store, url: str, depth: int, refetch: bool) -> None:
     """A shorter way to a URL was found. With `refetch`, its links get their new depths too."""
-    again = ", due_at = 0, etag = NULL, modified = NULL" if refetch else ""
+    again = ", due_at = min(due_at, 0), etag = NULL, modified = NULL" if refetch else ""
     changed = store.column(
         f"""UPDATE frontier SET priority = priority - depth + ?1, depth = ?1 {again}
         WHERE url = ?2 AND depth > ?1 RETURNING host""",
@@ -84,6 +119,28 @@ def count_pattern(store: Store, host: int, pattern: str, more: int) -> int:
     sql = """INSERT INTO url_pattern VALUES (?1, ?2, ?3)
         ON CONFLICT DO UPDATE SET urls = urls + ?3 RETURNING urls - ?3"""
     return int(store.value(sql, [host, pattern, more]))
+
+
+def pattern_count(store: Store, origin: str, pattern: str) -> int:
+    sql = "SELECT urls FROM url_pattern WHERE host = (SELECT id FROM host WHERE origin = ?) AND pattern = ?"
+    return int(store.value(sql, [origin, pattern]) or 0)
+
+
+def release_held(store: Store, host: int, trial: str, limit: int) -> int:
+    """Make the first few URLs of a trial due, and say how many there were."""
+    first = "SELECT id FROM frontier WHERE host = ? AND trial = ? AND due_at < 0 ORDER BY priority LIMIT ?"
+    hosts = store.column(
+        f"UPDATE frontier SET due_at = 0 WHERE id IN ({first}) RETURNING host", [host, trial, limit]
+    )
+    _mark_pending(store, hosts)
+    return len(hosts)
+
+
+def held(store: Store, roots: Collection[str]) -> list[Row]:
+    """Each trial that holds URLs back, with their number and one of them."""
+    sql = f"""SELECT host, trial, count(*) AS urls, min(url) AS example FROM frontier INDEXED BY frontier_held
+        WHERE due_at < 0 AND host IN (SELECT id FROM host WHERE in_scope AND root {IN_LIST}) GROUP BY host, trial"""
+    return store.rows(sql, [as_list(roots)])
 
 
 def make_due(store: Store, now: float) -> None:
@@ -104,7 +161,10 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
     """Make every URL of these sites due. `in_full` forgoes conditional requests."""
     hosts = f"SELECT id FROM host WHERE root {IN_LIST}"
     validators = ", etag = NULL, modified = NULL" if in_full else ""
-    store.run(f"UPDATE frontier SET due_at = 0 {validators} WHERE host IN ({hosts})", [as_list(roots)])
+    store.run(
+        f"UPDATE frontier SET due_at = 0 {validators} WHERE due_at >= 0 AND host IN ({hosts})",
+        [as_list(roots)],
+    )
     for root in roots:
         reread_robots(store, root)
 
@@ -120,7 +180,8 @@ def reopen(store: Store, roots: Collection[str]) -> None:
 
 
 def retry_failed(store: Store, url: str) -> None:
-    """A seed that gave no page is tried again whenever it is named."""
+    """A seed that gave no page is tried again whenever it is named, and is on no trial."""
+    store.run("UPDATE frontier SET trial = NULL, due_at = max(due_at, 0) WHERE url = ?", [url])
     store.run(
         """UPDATE frontier SET due_at = 0 WHERE url = ?1
         AND (SELECT state FROM page WHERE url = ?1) NOT IN ('ok', 'redirect')""",
@@ -141,6 +202,7 @@ def pending_hosts(
 def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False) -> list[Row]:
     return store.rows(
         f"""SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
+        AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1))
         ORDER BY {"id DESC" if newest else "priority, id"} LIMIT ?3""",
         [host, max_depth, limit],
     )
@@ -154,10 +216,35 @@ def update_host(store: Store, host: int, values: Mapping[str, object]) -> None:
     store.update("host", host, values)
 
 
-def waiting(store: Store, roots: Collection[str], max_depth: int | None) -> int:
-    sql = f"""SELECT count(*) FROM frontier WHERE due_at = 0 AND (?2 IS NULL OR depth <= ?2)
-        AND kind = 'page' AND host IN (SELECT id FROM host WHERE root {IN_LIST.replace("?", "?1")})"""
-    return int(store.value(sql, [as_list(roots), max_depth]))
+def seed_depths(store: Store) -> dict[str, int | None]:
+    """For each root, the depth that its seeds allow."""
+    return store.pairs(
+        "SELECT root, iif(count(max_depth) = count(*), max(max_depth), NULL) FROM seed GROUP BY root"
+    )
+
+
+def count_due(store: Store, depths: Mapping[str, int | None], until: float = 0.0) -> int:
+    """The pages that a crawl of these roots will fetch, each to its depth, of those due by then."""
+    return _count(store, depths, "due_at = 0") + (
+        _count(store, depths, "due_at > 0 AND due_at <= ?2", until) if until else 0
+    )
+
+
+def count_later(store: Store, depths: Mapping[str, int | None], now: float) -> int:
+    return _count(store, depths, "due_at > 0 AND due_at > ?2", now)
+
+
+def count_too_deep(store: Store, depths: Mapping[str, int | None]) -> int:
+    limited = {root: depth for root, depth in depths.items() if depth is not None}
+    return _count(store, dict.fromkeys(limited), "due_at = 0") - _count(store, limited, "due_at = 0")
+
+
+def _count(store: Store, depths: Mapping[str, int | None], when: str, *values: float) -> int:
+    sql = f"""WITH wanted AS MATERIALIZED (
+            SELECT host.id, value AS max_depth FROM json_each(?1) CROSS JOIN host ON host.root = key WHERE in_scope)
+        SELECT count(*) FROM frontier JOIN wanted ON wanted.id = host
+        WHERE {when} AND kind = 'page' AND (max_depth IS NULL OR depth <= max_depth)"""
+    return int(store.value(sql, [json.dumps(depths), *values]))
 
 
 def has_unvisited(store: Store, site: str) -> bool:

@@ -81,3 +81,8 @@ def remove(store: Store, unwanted: Collection[int]) -> None:
 def remove_pages(store: Store, pages: Collection[int]) -> None:
     remove(store, store.column(f"SELECT id FROM html WHERE page {IN_LIST}", [as_list(pages)]))
     dictionaries.purge(store, pages)
+
+
+def with_checksum(store: Store, page: int, wanted: int) -> int | None:
+    found: int | None = store.value("SELECT id FROM html WHERE page = ? AND checksum = ?", [page, wanted])
+    return found

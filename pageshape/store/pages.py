@@ -1,4 +1,4 @@
-"""Writing and reading pages, and the history of their fetches."""
+"""Writing and reading pages."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from pageshape.features.traits import TRAITS
 from pageshape.records import Page
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
-CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
 BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows
 
 
@@ -35,6 +34,7 @@ class Assignment:
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
 _EXTRACTED = [
     *"state detail redirect title language truncated template digest wording features_version".split(),
+    "canonical_url",
     *TRAITS,
 ]
 _COLUMNS = [*"canonical site is_entry status html changed_at fetched_at".split(), *_EXTRACTED, *_ASSIGNED]
@@ -42,7 +42,7 @@ _EXPORTED_AT_ONCE = 2000
 _UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
     VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
     {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}"""
-_RECORD = ", ".join(field.name for field in fields(Page))
+_FLAGS = ("unsure", "labelled", "truncated", "is_entry", "has_html")
 
 
 def find(store: Store, url: str) -> Row | None:
@@ -54,11 +54,21 @@ def final(store: Store, url: str) -> Row | None:
     canonical = urls.normalize(url) or url
     row = find(store, url) or find(store, canonical)
     row = row or store.row("SELECT * FROM page WHERE canonical = ?", [canonical])
+    row = row or find(store, without_session(store, canonical))
     for _ in range(20):
         if row is None or not row["redirect"]:
             break
         row = find(store, row["redirect"])
     return row
+
+
+def without_session(store: Store, url: str) -> str:
+    """The URL without what looks like a session id, unless that tells stored pages apart on its path."""
+    if not urls.session_parameter(url):
+        return url
+    path = url.partition("?")[0]
+    others = store.each("SELECT url FROM page WHERE url > ?1 || '?' AND url < ?1 || '@' LIMIT 1000", [path])
+    return url if any(urls.session_parameter(row["url"]) for row in others) else urls.without_session(url)
 
 
 def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
@@ -85,6 +95,12 @@ def spelled_like(store: Store, url: str) -> list[str]:
     parts = product(("http://", "https://"), ("", "www."), [rest], ("", "/"))
     others = {"".join(spelling) for spelling in parts} - {url}
     return store.column(f"SELECT url FROM page WHERE url {IN_LIST} ORDER BY url", [as_list(others)])
+
+
+def canonical_urls(store: Store, ids: Iterable[int]) -> dict[int, str]:
+    """Of those pages that name another URL as their original."""
+    sql = f"SELECT id, canonical_url FROM page WHERE id {IN_LIST} AND canonical_url NOT NULL"
+    return store.pairs(sql, [as_list(ids)])
 
 
 def html_id(store: Store, page: int) -> int | None:
@@ -146,51 +162,15 @@ def seen_earlier(store: Store, page: int, at: str) -> None:
     store.run("UPDATE page SET first_seen_at = min(first_seen_at, ?) WHERE id = ?", [at, page])
 
 
-def add_capture(store: Store, values: Mapping[str, Any]) -> int:
-    places = ", ".join("?" * len(values))
-    sql = f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})"
-    return store.run(sql, list(values.values())).lastrowid or 0
-
-
-def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) -> None:
-    """The page's layout is being replaced, so the capture that pointed to it gets its own copy."""
-    sql = "UPDATE capture SET layout = ?, sketch = ? WHERE page = ? AND layout = ?"
-    store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
-
-
-def has_capture(store: Store, page: int, origin: int) -> bool:
-    return bool(store.value("SELECT 1 FROM capture WHERE page = ? AND origin = ?", [page, origin]))
-
-
-def prune_captures(store: Store, page: int, keep: int) -> None:
-    """Keep a crawled page's first fetch and its newest; repeats of an unchanged page go first."""
-    store.run(
-        """DELETE FROM capture WHERE id IN (
-            SELECT id FROM (
-                SELECT id, changed, row_number() OVER (ORDER BY fetched_at DESC, id DESC) AS age,
-                    count(*) OVER () AS total
-                FROM capture WHERE page = :page AND origin IS NULL)
-            ORDER BY age <= (:keep + 1) / 2 OR age = total DESC, changed DESC, age
-            LIMIT -1 OFFSET :keep)""",
-        {"page": page, "keep": keep},
-    )
-
-
-def captures(store: Store, page: int, limit: int | None = None) -> list[Row]:
-    """The newest `limit`, oldest first."""
-    sql = """SELECT id, fetched_at, status, state, detail, category, confidence, changed,
-        iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout
-        FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
-    return store.rows(sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
-
-
-def count_duplicates(store: Store, site: str, url: str, wording: int, digest: int) -> tuple[int, int]:
-    """Whether an older page of the site has the same words, and how many are the same throughout."""
+def count_duplicates(
+    store: Store, site: str, url: str, wording: int, digest: int, most: int
+) -> tuple[bool, int]:
+    """Whether an older page of the site has the same words, and how many, up to `most`, are the same throughout."""
     alike = """SELECT 1 FROM page INDEXED BY page_by_wording
         WHERE site = ?1 AND wording = ?3 AND id < (SELECT id FROM page WHERE url = ?2)"""
     row = store.run(
-        f"SELECT EXISTS ({alike}), (SELECT count(*) FROM ({alike} AND digest = ?4 LIMIT 9))",
-        [site, url, wording, digest],
+        f"SELECT EXISTS ({alike}), (SELECT count(*) FROM ({alike} AND digest = ?4 LIMIT ?5))",
+        [site, url, wording, digest, most],
     ).fetchone()
     return row[0], row[1]
 
@@ -251,30 +231,49 @@ def least_confident(store: Store, limit: int) -> list[Row]:
     )
 
 
-def to_record(row: Row) -> Page:
+def to_record(row: Mapping[str, Any] | Row) -> Page:
     values = {field.name: row[field.name] for field in fields(Page)}
-    for flag in ("unsure", "labelled", "truncated"):
-        values[flag] = None if values[flag] is None else bool(values[flag])
-    return Page(**values)
+    return Page(**_with_flags(values))
 
 
-def export(store: Store, site: str | None = None, category: str | None = None) -> Iterator[Page]:
-    """Read in parts, so that a slow consumer holds no read lock, and may change the database."""
-    sql = f"""SELECT id, {_RECORD} FROM page WHERE id > ?3
-        AND (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR category = ?2) ORDER BY id LIMIT {_EXPORTED_AT_ONCE}"""
+def _with_flags(values: dict[str, Any]) -> dict[str, Any]:
+    return values | {flag: bool(values[flag]) for flag in _FLAGS if values.get(flag) is not None}
+
+
+def export(
+    store: Store, site: str | None = None, category: str | None = None, template: int | None = None
+) -> Iterator[dict[str, Any]]:
+    """The `pages` view, with the fields of a `Page` first.
+
+    It is read in parts, so that a slow consumer holds no read lock, and may change the database.
+    """
+    chosen = """id > ?4 AND (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR category = ?2)
+        AND (?3 IS NULL OR template = ?3)"""
+    sql = f"SELECT id, url FROM page WHERE {chosen} ORDER BY id LIMIT {_EXPORTED_AT_ONCE}"
     after = 0
-    while rows := store.rows(sql, [site, category, after]):
-        yield from map(to_record, rows)
-        after = rows[-1]["id"]
+    while found := store.pairs(sql, [site, category, template, after]):
+        yield from view_rows(store, list(found.values()))
+        after = max(found)
+
+
+def view_rows(store: Store, wanted: Sequence[str]) -> list[dict[str, Any]]:
+    """The rows of the `pages` view for those of these URLs that are stored, in the same order."""
+    names, found = list(view_columns(store)), {}
+    for row in store.each(f"SELECT {', '.join(names)} FROM pages WHERE url {IN_LIST}", [as_list(wanted)]):
+        found[row["url"]] = _with_flags(dict(zip(names, row, strict=True)))
+    return [found[url] for url in wanted if url in found]
+
+
+def view_columns(store: Store) -> dict[str, type]:
+    """The names and types of the `pages` view's columns, in the order of an export."""
+    declared = store.pairs("SELECT name, type FROM pragma_table_info('pages')")
+    types = {"TEXT": str, "REAL": float, "NUMERIC": float}
+    names = [*(field.name for field in fields(Page)), *declared]
+    return {name: bool if name in _FLAGS else types.get(declared[name], int) for name in names}
 
 
 def last_id(store: Store) -> int:
     return int(store.value("SELECT max(id) FROM page") or 0)
-
-
-def sketch(store: Store, capture: int) -> bytes | None:
-    found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
-    return found
 
 
 def most_typical(store: Store, category: str, limit: int) -> list[Row]:

@@ -17,10 +17,11 @@ migrations = Migrations("pageshape")
 migrations(name="0001_first_tables")(format1.apply)
 migrations(name="0002_kept_pages")(format2.apply)
 
-# The columns of the `pages` view that are not simply those of the table.
+# The columns of the `pages` view that are neither format 1's nor traits.
 _DERIVED = {
     "features_version": "iif(state = 'ok', features_version, NULL)",
     "has_html": "html NOT NULL",
+    "canonical_url": "canonical_url",
 }
 
 

@@ -41,6 +41,8 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
     rows: list[Row] = []
     for url in named:
         spellings = {url, urls.normalize(url) or url}
+        if not _is_known(store, spellings):
+            spellings.add(pages.without_session(store, urls.normalize(url) or url))
         rows += store.rows(f"{_PAGE} WHERE url {IN_LIST} OR canonical {IN_LIST}", [as_list(spellings)] * 2)
         found.urls |= spellings
         if not _is_known(store, spellings):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pageshape import urls
 from pageshape.records import Status
-from pageshape.store import locking, models, pages
+from pageshape.store import frontier, locking, models, pages
 from pageshape.store.connection import Store
 from pageshape.times import from_iso, to_iso
 
@@ -22,7 +22,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
     states = store.pairs("SELECT state, count(*) FROM page GROUP BY 1 ORDER BY 2 DESC")
     newest, version = newest_fetch(store), models.version(store)
     next_due = store.value("SELECT min(due_at) FROM frontier WHERE due_at > 0")
-    due = "SELECT count(*) FROM frontier WHERE kind = 'page' AND due_at"
+    depths = frontier.seed_depths(store)
     return Status(
         pages=states.get("ok", 0),
         sites=store.value("SELECT count(DISTINCT site) FROM page"),
@@ -33,8 +33,8 @@ def read(store: Store, now: float, features_version: int) -> Status:
         ),
         frontier={
             "seeds": store.value("SELECT count(*) FROM seed"),
-            "due": store.value(f"{due} <= ?", [now]),
-            "later": store.value(f"{due} > ?", [now]),
+            "due": frontier.count_due(store, depths, now),
+            "later": frontier.count_later(store, depths, now),
         },
         errors=_errors(store),
         crawler={

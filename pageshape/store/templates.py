@@ -50,3 +50,7 @@ def of_site(store: Store, site: str | None) -> list[Template]:
         pattern = urls.common_pattern(row["url"] for row in rows)
         found.append(Template(template, name, count, category, pattern, example))
     return found
+
+
+def exists(store: Store, template: int) -> bool:
+    return bool(store.value("SELECT 1 FROM template WHERE id = ?", [template]))

@@ -22,7 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pageshape import __version__
 from pageshape.database import Database
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.web import actions, json_api, metrics, screens
+from pageshape.web import actions, json_api, monitoring, screens
 from pageshape.web.guard import LOOPBACK, Guard
 from pageshape.web.rendering import respond
 from pageshape.web.shared import Shared
@@ -43,7 +43,7 @@ def make_app(
     app.middleware("http")(Guard(token, read_only, host not in LOOPBACK))
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for module in (json_api, metrics, screens, actions):
+    for module in (json_api, monitoring, screens, actions):
         app.include_router(module.router)
 
     for kind in (PageshapeError, HTTPException, RequestValidationError):

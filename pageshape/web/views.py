@@ -12,7 +12,7 @@ from pageshape.errors import NotFoundError
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.traits import TRAITS
-from pageshape.store import models, pages, sites
+from pageshape.store import captures, models, pages, sites
 from pageshape.web.shared import WebDatabase
 
 _TAGS_SHOWN = 12
@@ -49,7 +49,7 @@ def skeletons(db: WebDatabase, urls: Iterable[str]) -> dict[str, Skeleton]:
 def before_and_after(db: WebDatabase, event: records.Event) -> list[Skeleton]:
     """A redesign's first example page as it was and as it became; empty if either is pruned."""
     example = event.details["examples"][0]
-    before, after = (pages.sketch(db.store, example[f"capture_{side}"]) for side in ("before", "after"))
+    before, after = (captures.sketch(db.store, example[f"capture_{side}"]) for side in ("before", "after"))
     now = unpack_skeleton(after) if after else skeletons(db, [example["url"]]).get(example["url"])
     return [unpack_skeleton(before), now] if before and now is not None else []
 
@@ -59,7 +59,9 @@ def page_view(db: WebDatabase, url: str) -> PageView:
     if row is None:
         raise NotFoundError(f"{url} is not a stored page")
     kept = ("fetched_at", "status", "state", "category", "confidence", "changed")
-    history = [{name: capture[name] for name in kept} for capture in pages.captures(db.store, row["id"], 50)]
+    history = [
+        {name: capture[name] for name in kept} for capture in captures.of_page(db.store, row["id"], 50)
+    ]
     traits = {name: row[name] for name in TRAITS if row[name]}
     if row["category"] not in models.names(db.store):
         return PageView(pages.to_record(row), [], traits, [], history[::-1])

@@ -51,12 +51,21 @@ class ProcessPool:
         numbered `tasks` with `send(number, results)`, in any order.
     lazy
         Start with one worker, and add the others once there is work for them.
+    grace
+        Seconds that a worker gets to end by itself once the pool is closed.
     """
 
     def __init__(
-        self, function: str, setup: Any, size: int, *, streaming: bool = False, lazy: bool = False
+        self,
+        function: str,
+        setup: Any,
+        size: int,
+        *,
+        streaming: bool = False,
+        lazy: bool = False,
+        grace: float = 0.0,
     ) -> None:
-        self.size = size
+        self.size, self._grace = size, grace
         self._start_message = (function, setup, streaming)
         self._results: queue.SimpleQueue[tuple[subprocess.Popen[bytes], Any]] = queue.SimpleQueue()
         self._tasks: dict[subprocess.Popen[bytes], dict[int, Sequence[Any]]] = {}
@@ -135,13 +144,12 @@ class ProcessPool:
         with suppress(OSError):  # `collect` reports the death
             _write(process.stdin, message)
 
-    @staticmethod
-    def _end(process: subprocess.Popen[bytes]) -> int:
+    def _end(self, process: subprocess.Popen[bytes]) -> int:
         assert process.stdin
         with suppress(OSError):
             process.stdin.close()
         try:
-            return process.wait(0.3)
+            return process.wait(0.3 + self._grace)
         except subprocess.TimeoutExpired:
             process.kill()
             return process.wait()

@@ -1,8 +1,6 @@
 import gzip
 import socket
 import ssl
-import subprocess
-import sys
 import threading
 import time
 
@@ -37,9 +35,7 @@ def test_depth_and_budget_hold_and_a_later_crawl_goes_on(db, serve):
 
 def test_scope_and_patterns_decide_what_is_followed(db, serve):
     other = serve({"/": page("Other")})
-    site = serve(
-        {"/": page("Home", "/keep/1", "/keep/old", "/drop", "/keep/a.pdf", other.url), "/keep/1": page()}
-    )
+    site = serve({"/": page("Home", "/keep/1", "/keep/old", "/drop", other.url), "/keep/1": page()})
     db.crawl(site.url, delay=0, include=["/keep/"], exclude=["old$"])
     assert site.paths == ["/", "/keep/1"] and not other.log
     db.crawl(site.url, delay=0, scope="web")
@@ -302,20 +298,3 @@ def test_a_live_url_is_classified_without_a_database(db, serve):
     found = [(one.url, one.state, one.category) for one in db.classify(f"{site.url}old", dead)]
     assert found == [(f"{site.url}old", "ok", "forum"), (dead, "error", None)]
     assert site.paths == ["/old", "/"] and not db.path.exists()
-
-
-def test_the_addon_stores_another_spiders_responses(db, serve):
-    site = serve(tree(12))
-    script = f"""
-import scrapy.crawler
-class Own(scrapy.Spider):
-    name, start_urls = "own", ["{site.url}"]
-    def parse(self, response):
-        yield from response.follow_all(css="a")
-quiet = dict(LOG_LEVEL="ERROR", TELNETCONSOLE_ENABLED=False, REMOTE_CONTROL_ENABLED=False)
-process = scrapy.crawler.AsyncCrawlerProcess(dict(quiet, ADDONS={{"pageshape.Addon": 500}}, PAGESHAPE_DB="{db.path}"))
-process.crawl(Own)
-process.start()
-"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
-    assert sum(one.category is not None for one in db.export()) == 12

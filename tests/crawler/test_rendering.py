@@ -82,3 +82,25 @@ def test_a_page_that_polls_is_not_waited_for(db, serve):
     db.crawl(site.url, delay=0.3, render=True)
     assert states(db, site) == {"/": "ok"}
     assert site.paths.count("/same") == 1 and len(site.paths) < 20
+
+
+def test_a_scripts_headers_cookies_redirects_and_shadow_trees_are_as_in_a_browser(db, serve):
+    script = {"Content-Type": "text/javascript"}
+    cors = {"Access-Control-Allow-Origin": "*"}
+    api = serve({"/api": lambda asked: (200, cors, f"Key {asked.headers['X-Key']}")})
+    main = f"""import {{word}} from './word.js';
+        const key = await (await fetch('{api.url}api', {{headers: {{'X-Key': 'granted'}}}})).text();
+        document.querySelector('x-app').attachShadow({{mode: 'closed'}}).innerHTML =
+            `<h1>${{word}} ${{key}}</h1><slot name=a></slot><a href="/next?q=чай">next</a>`;"""
+    home = "<x-app><p slot=a>slotted</p><p>unslotted</p></x-app><script type=module src=/latest></script>"
+    site = serve(
+        {
+            "/": (200, {"Set-Cookie": "w=biscuit", "Content-Type": "text/html; charset=cp1251"}, home),
+            "/latest": (302, {"Location": "/v2/main.js"}, ""),
+            "/v2/main.js": (200, script, main),
+            "/v2/word.js": lambda asked: (200, script, f"export const word = '{asked.headers['Cookie']}'"),
+            "/next?q=%F7%E0%E9": page("Next"),
+        }
+    )
+    assert db.crawl(site.url, delay=0, render=True).pages == 2
+    assert "<h1>w=biscuit Key granted</h1><p" in db.html(site.url) and "unslotted" not in db.html(site.url)

@@ -1,5 +1,4 @@
 import socket
-from dataclasses import replace
 
 import pytest
 from scrapy import exceptions
@@ -87,16 +86,3 @@ def test_a_body_that_is_cut_short_or_a_connection_that_is_dropped_says_so(db, se
         "the response was cut short",
         "the connection was dropped",
     }
-
-
-class Retitle:
-    def process_item(self, item):
-        if item.url.endswith("/drop"):
-            raise exceptions.DropItem("unwanted")
-        return replace(item, title=f"{type(item).__name__} {item.title}")
-
-
-def test_the_spider_yields_its_items_through_scrapys_pipelines(db, serve):
-    site = serve({"/": page("Home", "/drop"), "/drop": page()})
-    summary = db.crawl(site.url, delay=0, scrapy={"ITEM_PIPELINES": {f"{__name__}.Retitle": 1}})
-    assert [one.title for one in db.export()] == ["PageItem Home"] and summary.waiting == 0

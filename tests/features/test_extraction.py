@@ -103,7 +103,7 @@ def test_content_served_only_inside_noscript_is_read():
         (bytes(range(256)), "not-html"),
         (b"%PDF-1.7 <x>", "not-html"),
         (b"no markup", "not-html"),
-        (gzip.compress(b"<p>cut" * 99)[:-9], "error"),
+        (gzip.compress(b"<p>cut" * 99)[:10] + b"\xff" * 30, "error"),
         (gzip.compress(b" " * (limits.MAX_BODY_BYTES + 1), 1), "too-large"),
         (b"<br>" * (limits.MAX_ELEMENTS + 1), "too-large"),
     ],
@@ -215,7 +215,7 @@ def test_encodings_are_those_of_the_html5lib_suite():
             probe = "<p>café ¡°±".encode("utf-8" if label.lower() == b"utf-8" else "latin-1")
             expected = probe.decode(resolve_encoding(label.decode()), "replace")
             cases += 1
-            if label.lower() != b"euc-jp" and not decode(data + b"\n" + probe).decode(
+            if label.lower() != b"euc-jp" and not decode(data + b"\n" + probe).utf8.decode(
                 "utf-8", "replace"
             ).endswith(expected):
                 wrong.append(data[:200])

@@ -1,5 +1,6 @@
 import pytest
 
+from pageshape.features import version
 from pageshape.pipeline import extraction
 from pageshape.pipeline.reprocessing import Reprocessor
 from tests.samples import captures, page, spelled, sql, tree, watching
@@ -34,8 +35,8 @@ def test_outdated_pages_are_reprocessed_once_and_those_without_html_are_counted(
     said = run("reprocess", "--workers", 1).err
     assert "Reprocessed 70 pages" in said and "No HTML is kept of 1 page" in said
     assert sql(filled, "SELECT features_version, has_html, count(*) FROM pages GROUP BY 1, 2") == [
-        (1, 0, 1),
-        (2, 1, 70),
+        (version.VERSION - 1, 0, 1),
+        (version.VERSION, 1, 70),
     ]
     assert sql(filled, "SELECT url, fetched_at, changed FROM fetches") == history
     assert filled.reprocess().pages == filled.status().outdated == 0
@@ -46,7 +47,7 @@ def test_an_unchanged_page_is_upgraded_when_it_is_ingested_again(db, ingest, nex
     ingest(rows, keep_html=False)
     next_version()
     assert ingest(rows).unchanged == 1
-    assert sql(db, "SELECT features_version, has_html FROM pages") == [(2, 1)]
+    assert sql(db, "SELECT features_version, has_html FROM pages") == [(version.VERSION, 1)]
     assert sql(db, "SELECT count(*) FROM fetches") == [(1,)]
 
 
@@ -81,7 +82,11 @@ def test_a_running_crawl_reprocesses_in_the_background_and_goes_on_fetching(db, 
 
     def answer(asked):
         progress.append(
-            sql(db, "SELECT count(*) FROM pages WHERE site = 'a.example' AND features_version = 2")[0][0]
+            sql(
+                db,
+                "SELECT count(*) FROM pages WHERE site = 'a.example' AND features_version = ?",
+                version.VERSION,
+            )[0][0]
         )
         return pages.get(asked.path)
 

@@ -197,5 +197,5 @@ def test_every_sample_sitemap_lists_urls():
         path.name: read_sitemap(path.read_bytes(), "https://a.example/")
         for path in (FORMATS / "sitemaps").iterdir()
     }
-    assert all(found.values()) and len(found) == 16
-    assert {kind for _, kind in found["sitemap.index.xml"]} == {"sitemap"}
+    assert all(one.listed for one in found.values()) and len(found) == 16
+    assert {kind for _, kind in found["sitemap.index.xml"].listed} == {"sitemap"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import time
 from collections.abc import Iterable, Iterator
@@ -10,13 +9,15 @@ from dataclasses import dataclass
 
 from pageshape import urls
 from pageshape.crawler.fetches import Kind
-from pageshape.crawler.links import traps
+from pageshape.crawler.links import traps, trials
+from pageshape.crawler.links.left_out import LeftOut, Reason
 from pageshape.crawler.links.scope import Scope
+from pageshape.crawler.links.sessions import SessionIds
+from pageshape.crawler.settings import CrawlSettings
 from pageshape.store import frontier
-from pageshape.store.connection import Store
+from pageshape.store.connection import Row, Store
 from pageshape.store.frontier import Entry
 
-log = logging.getLogger("pageshape")
 _REMEMBERED = 20_000  # URLs; most links are menus seen a moment ago
 
 
@@ -25,46 +26,36 @@ class LinkSource:
     """How the crawl came to a set of links."""
 
     root: str
-    url: str
     depth: int  # that the links get
+    page: Row | None = None  # the entry of the page that has them
     kind: Kind = Kind.PAGE  # of what they lead to
-    pages_without_new_text: int = 0  # in a row, on the way here
     has_new_text: bool = True
-    hops: int = 0  # redirects, if the link is one
 
 
 class Discovery:
-    def __init__(self, store: Store, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, store: Store, scope: Scope, settings: CrawlSettings) -> None:
+        self.scope, self.trials = scope, trials.Trials(store, settings)
+        self.left_out, self.sessions = LeftOut(store), SessionIds(store)
         self.touched: set[int] = set()  # hosts that have new URLs
-        self._store = store
+        self._store, self._max_trail = store, settings.max_trail
         self._depths: dict[str, int] = {}
-        self._warned: set[int] = set()
 
     def clear_cache(self) -> None:
         self._depths.clear()
 
-    def add(self, source: LinkSource, links: Iterable[tuple[str, str]], now: float) -> None:
-        """Queue the new ones among these URLs, each given with its anchor text."""
+    def add(self, source: LinkSource, links: Iterable[tuple[str, str]], now: float) -> int:
+        """Queue the new ones among these URLs, each given with its anchor text. Returns how many are on no trial."""
         depths, depth = self._depths, source.depth
-        fresh = {url: anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
-        if not source.hops:  # a redirect may be asking for another order
-            fresh = self._in_known_order(fresh)
-        roots = {
-            url: root
-            for url in fresh
-            if (root := self.scope.root_for(source.root, url))
-            and (source.kind is not Kind.PAGE or self.scope.wants(url))
-        }
-        if not roots:
-            return
+        fresh = {self._plain(url): anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
+        fresh = self._in_known_order(fresh)
+        if not (roots := self._roots(source, fresh)):
+            return 0
         if len(depths) > _REMEMBERED:
             depths.clear()
         known = frontier.known_depths(self._store, roots)
         for url in known:
             if known[url] > depth:
-                limited = self.scope.roots[roots[url]].depth is not None
-                frontier.move_up(self._store, url, depth, refetch=limited)
+                self._move_up(roots[url], url, depth)
             depths[url] = min(known[url], depth)
         new = {url: root for url, root in roots.items() if url not in known}
         families: dict[tuple[int, str], list[Entry]] = {}
@@ -75,10 +66,43 @@ class Discovery:
         for (host, family), members in families.items():
             before = frontier.count_pattern(self._store, host, family, len(members))
             for place, entry in enumerate(members, before):
-                priority = depth + (0 if source.hops else math.log2(1 + place))
+                priority = depth + math.log2(1 + place)
                 entries.append(entry._replace(priority=priority, anchor=fresh[entry.url]))
             self.touched.add(host)
         frontier.add(self._store, entries)
+        return sum(entry.trial is None for entry in entries)
+
+    def add_target(self, root: str, before: Row, url: str, due_at: float = 0.0) -> Row | None:
+        """The entry of a URL that the entry `before` redirects to; None if it is out of scope."""
+        if (owner := self.scope.root_for(root, url)) is None and before["kind"] == Kind.PAGE:
+            return None
+        host = frontier.host_of(self._store, urls.origin(url), owner or root, owner is not None)["id"]
+        inherited = {
+            name: before[name] for name in ("kind", "depth", "priority", "pages_without_new_text", "anchor")
+        }
+        frontier.add(self._store, [Entry(url, host, **inherited, hops=before["hops"] + 1, due_at=due_at)])
+        self._move_up(owner or root, url, before["depth"])
+        self.touched.add(host)
+        return frontier.entry_of(self._store, url)
+
+    def _move_up(self, root: str, url: str, depth: int) -> None:
+        frontier.move_up(self._store, url, depth, refetch=self.scope.roots[root].depth is not None)
+
+    def _plain(self, url: str) -> str:
+        """Without its session id, if that is what it has, or if the user excludes it with one."""
+        verdict = self.sessions.verdict(url) if "?" in url else False
+        is_excluded = verdict is None and not self.scope.wants(url, is_link=False)
+        return urls.without_session(url) if verdict or is_excluded else url
+
+    def _roots(self, source: LinkSource, links: Iterable[str]) -> dict[str, str]:
+        """The root of each link that may be followed. A site's sitemaps may be anywhere."""
+        roots = {url: self.scope.root_for(source.root, url) for url in links}
+        if source.kind is Kind.SITEMAP:
+            return {url: root or source.root for url, root in roots.items()}
+        self.left_out.add(Reason.SCOPE, (url for url, root in roots.items() if not root))
+        wanted = {url: root for url, root in roots.items() if root and self.scope.wants(url)}
+        self.left_out.add(Reason.PATTERNS, (url for url, root in roots.items() if root and url not in wanted))
+        return wanted
 
     def _in_known_order(self, links: dict[str, str]) -> dict[str, str]:
         """Parameters in another order name the same page, so the first order seen stands for all."""
@@ -92,22 +116,32 @@ class Discovery:
         }
 
     def _past_traps(self, source: LinkSource, new: dict[str, str], now: float) -> Iterator[Entry]:
-        """An entry for each URL that no trap rule stops. `new` gives each URL's root."""
-        year, facets = time.gmtime(now).tm_year, traps.facet_keys(new)
+        """An entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
+        page, year, facets = source.page, time.gmtime(now).tm_year, traps.facet_keys(new)
         hosts: dict[str, int] = {}
         # A month of an archive has no new words, yet is worth following if it leads to a new post.
-        leads_on = source.has_new_text or (traps.is_dated(source.url) and not all(map(traps.is_dated, new)))
+        is_month = page is not None and traps.is_dated(page["url"])
+        leads_on = source.has_new_text or (is_month and not all(map(traps.is_dated, new)))
         for url, root in new.items():
+            count = (
+                traps.pages_without_new_text_after(url, page["pages_without_new_text"], leads_on, year)
+                if page
+                else 0
+            )
+            if count > self._max_trail:
+                self.left_out.add(Reason.TRAIL, [url])
+                self.left_out.warn(Reason.TRAIL, url)
+                continue
             if (origin := urls.origin(url)) not in hosts:
-                hosts[origin] = frontier.host_id(self._store, origin, root)
-            host = hosts[origin]
-            count = traps.pages_without_new_text_after(url, source.pages_without_new_text, leads_on, year)
-            listing = traps.refined_listing(source.url, url, source.has_new_text, facets)
-            refinements = frontier.count_pattern(self._store, host, f"refined {listing}", 1) if listing else 0
-            if count is not None and refinements < traps.MAX_REFINEMENTS and not traps.is_endless(url):
-                yield Entry(
-                    url, host, source.kind, source.depth, pages_without_new_text=count, hops=source.hops
+                in_scope = self.scope.root_for(root, url) is not None
+                hosts[origin] = frontier.host_of(self._store, origin, root, in_scope)["id"]
+            entry = Entry(url, hosts[origin], source.kind, source.depth, pages_without_new_text=count)
+            if source.kind is Kind.PAGE:
+                entry = entry._replace(
+                    trial=self.trials.group(entry.host, url, page, source.has_new_text, facets)
                 )
-            elif host not in self._warned:
-                self._warned.add(host)
-                log.warning("%s has URLs without end, such as %s; they are left out", origin, url)
+            if entry.trial and not self.trials.admit(entry.host, entry.trial):
+                entry = entry._replace(due_at=frontier.HELD)
+                if trials.kind_of(entry.trial) == trials.COMBINATIONS:
+                    self.left_out.warn(Reason.COMBINATIONS, url)
+            yield entry

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import base64
 import logging
+import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from pageshape import urls
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.records import Seed
 from pageshape.store import frontier
-from pageshape.store.connection import Store
+from pageshape.store.connection import Row, Store
 from pageshape.store.frontier import Entry
 
 log = logging.getLogger("pageshape")
-_NOT_PAGES = frozenset(
-    """7z aac apk avi avif bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico ics
-    iso jar jpeg jpg json m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx
-    ps rar rpm svg tar tgz tif tiff ttf wav webm webp whl wma wmv woff woff2 xls xlsx xz zip
-    zst""".split()
-)
 
 
 def add_seeds(store: Store, texts: Iterable[str], scope: str, depth: int | None) -> list[Seed]:
@@ -41,7 +37,7 @@ def add_seeds(store: Store, texts: Iterable[str], scope: str, depth: int | None)
                 frontier.reread_robots(store, seed.site)
             frontier.save_seed(store, seed)
             frontier.add(
-                store, [Entry(url, frontier.host_id(store, urls.origin(url), seed.site, claim=True))]
+                store, [Entry(url, frontier.host_of(store, urls.origin(url), seed.site, claim=True)["id"])]
             )
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
@@ -50,54 +46,82 @@ def add_seeds(store: Store, texts: Iterable[str], scope: str, depth: int | None)
 
 
 class Scope:
-    def __init__(self, settings: CrawlSettings, seeds: Iterable[Seed], moved: dict[str, list[str]]) -> None:
-        """`moved` holds, for each root, the URLs that its seeds redirected to."""
-        self._settings = settings
+    """
+    Parameters
+    ----------
+    left_out
+        The stored seeds that this run does not take.
+    """
+
+    def __init__(self, store: Store, settings: CrawlSettings, left_out: Collection[str] = ()) -> None:
+        self._store, self._settings, self._left_out = store, settings, left_out
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
-        self.seeds = {seed.url: seed for seed in seeds}
-        self.roots: dict[str, Seed] = {}
-        self._reach: dict[str, set[str]] = {}
-        for seed in self.seeds.values():
-            self.roots[seed.site] = _wider(seed, self.roots.get(seed.site, seed))
-        for seed in self.seeds.values():
-            for url in (seed.url, *moved.get(seed.site, ())):
-                self.extend(seed.site, url)
-        self._trusted = {urls.hostname(url) for url in self.seeds}
         self._credentials = dict(filter(None, map(_credentials, settings.seeds)))
+        self.read()
+
+    def read(self) -> None:
+        """Take in the stored seeds, and where they have moved."""
+        settings, moves = self._settings, frontier.moves(self._store)
+        stored = frontier.seeds(self._store)
+        self._whole = _Reach(stored, moves)
+        seeds = [seed for seed in stored if seed.url not in self._left_out]
+        if settings.depth is not None:
+            seeds = [replace(seed, depth=settings.depth) for seed in seeds]
+        self._reach = _Reach(seeds, moves)
+        self.seeds, self.roots = {seed.url: seed for seed in seeds}, self._reach.roots
+        self._trusted = {urls.hostname(url) for url in self.seeds}
         given = set(filter(None, map(urls.from_user, settings.seeds))) or set(self.seeds)
         self._given_sites = {(urls.site_of(url), url.startswith("https:")) for url in given}
 
-    def _place(self, root: str, url: str) -> str:
-        return urls.site_of(url) if self.roots[root].scope == "site" else url.split("/", 3)[2]
+    @property
+    def depths(self) -> dict[str, int | None]:
+        return {root: seed.depth for root, seed in self.roots.items()}
 
-    def extend(self, root: str, url: str) -> None:
-        self._reach.setdefault(root, set()).add(self._place(root, url))
+    def mark_hosts(self, roots: Collection[str]) -> None:
+        """Record which hosts of these roots the seeds still reach. Needs a transaction."""
+        for host in frontier.hosts_of(self._store, roots):
+            in_scope = self._whole.root_for(host["root"], f"{host['origin']}/") is not None
+            if in_scope != host["in_scope"]:
+                frontier.set_in_scope(self._store, host["id"], in_scope)
+
+    def note_move(self, root: str, entry: Row, target: str | None) -> None:
+        """A seed, or a URL that one led to, redirects to `target` for good; or with None, it does not."""
+        if entry["moved_to"] == target:
+            return
+        frontier.update_entry(self._store, entry["id"], {"moved_to": target})
+        if entry["moved_to"] or (target and self.root_for(root, target) is None):
+            moves = frontier.moves(self._store)
+            self._whole.follow(root, moves)
+            self._reach.follow(root, moves)
+            self.mark_hosts([root])
 
     def root_for(self, root: str, url: str) -> str | None:
         """The root whose crawl takes this URL, found while crawling `root`."""
-        for candidate in (root, urls.site_of(url)):
-            if candidate in self.roots and self._place(candidate, url) in self._reach[candidate]:
-                return candidate
-        return root if root in self.roots and self.roots[root].scope == "web" else None
+        return self._reach.root_for(root, url)
 
-    def wants(self, url: str) -> bool:
-        """Whether the include and exclude patterns let a page through. Seeds always pass."""
+    def wants(self, url: str, is_link: bool = True) -> bool:
+        """Whether the patterns let a page through. Seeds always pass, and `include` is only for links."""
         if url in self.seeds:
             return True
-        extension = url.partition("?")[0].rpartition(".")[2].lower()
-        if extension in _NOT_PAGES or any(pattern.search(url) for pattern in self._exclude):
+        if any(pattern.search(url) for pattern in self._exclude):
             return False
-        return not self._include or any(pattern.search(url) for pattern in self._include)
+        return not (is_link and self._include) or any(pattern.search(url) for pattern in self._include)
 
-    def note_patterns(self, store: Store) -> None:
-        """Links that an earlier run's patterns kept out were never queued, so its pages are read again."""
-        patterns = [list(self._settings.include), list(self._settings.exclude)]
-        by_root = store.setting("patterns", {})
-        changed = [root for root in self.roots if by_root.pop(root, patterns) != patterns]
+    def note_rules(self) -> None:
+        """Links that an earlier run's stricter rules kept out were never queued, so its pages are read again."""
+        settings, store = self._settings, self._store
+        patterns, leeway = [list(settings.include), list(settings.exclude)], _leeway(settings)
+        usual = _leeway(CrawlSettings())
+        by_root, changed = store.setting("patterns", {}), []
+        for root in self.roots:
+            before = by_root.pop(root, [[], []])
+            had_less = any(map(operator.lt, before[2:] or usual, leeway))
+            if had_less or (any(before[:2]) and before[:2] != patterns):
+                changed.append(root)
         frontier.refresh(store, changed, in_full=True)
-        if any(patterns):
-            by_root |= dict.fromkeys(self.roots, patterns)
+        if any(patterns) or leeway != usual:
+            by_root |= {root: [*patterns, *leeway] for root in self.roots}
         store.set_setting("patterns", by_root)
 
     def trusts(self, url: str) -> bool:
@@ -106,15 +130,54 @@ class Scope:
     def headers_for(self, url: str) -> dict[str, str]:
         """Custom headers stay on the sites that they were given for, and never drop to http."""
         site, settings = urls.site_of(url), self._settings
-        headers = dict(settings.site_headers.get(site, {}))
+        tables = [settings.site_headers.get(site, {})]
         plain_seed = (site, False) in self._given_sites
         if plain_seed or (site, True) in self._given_sites:
             if not plain_seed and not url.startswith("https:"):
-                return {}
-            headers = {**settings.scrapy.get("DEFAULT_REQUEST_HEADERS", {}), **settings.headers, **headers}
+                tables = []
+            else:
+                tables[:0] = [settings.scrapy.get("DEFAULT_REQUEST_HEADERS", {}), settings.headers]
+        headers = {name.title(): value for table in tables for name, value in table.items()}
         if secret := self._credentials.get(urls.origin(url)):
             headers["Authorization"] = secret
         return headers
+
+    def user_agent_for(self, url: str) -> str:
+        return self.headers_for(url).get("User-Agent") or self._settings.user_agent
+
+
+class _Reach:
+    """The sites or hosts that some seeds take in: their own, and those that they have moved to for good."""
+
+    def __init__(self, seeds: Iterable[Seed], moves: Mapping[str, str]) -> None:
+        self.roots: dict[str, Seed] = {}
+        self._seeds: dict[str, list[str]] = {}
+        self._places: dict[str, set[str]] = {}
+        for seed in seeds:
+            self.roots[seed.site] = _wider(seed, self.roots.get(seed.site, seed))
+            self._seeds.setdefault(seed.site, []).append(seed.url)
+        for root in self.roots:
+            self.follow(root, moves)
+
+    def follow(self, root: str, moves: Mapping[str, str]) -> None:
+        reached = set(last := self._seeds[root])
+        while last := [moves[url] for url in last if url in moves and moves[url] not in reached]:
+            reached.update(last)
+        self._places[root] = {self._place(root, url) for url in reached}
+
+    def root_for(self, root: str, url: str) -> str | None:
+        for candidate in (root, urls.site_of(url)):
+            if candidate in self.roots and self._place(candidate, url) in self._places[candidate]:
+                return candidate
+        return root if root in self.roots and self.roots[root].scope == "web" else None
+
+    def _place(self, root: str, url: str) -> str:
+        return urls.site_of(url) if self.roots[root].scope == "site" else url.split("/", 3)[2]
+
+
+def _leeway(settings: CrawlSettings) -> list[int]:
+    """The more of each, the more links are queued."""
+    return [int(not settings.obey_nofollow), settings.max_trail, settings.max_identical]
 
 
 def _wider(one: Seed, other: Seed) -> Seed:

@@ -1,18 +1,22 @@
-"""Rules that make endless URL spaces end, while a site's real pages are still reached."""
+"""What a URL's form suggests: a file, a combination of filters, a date. `trials` has the pages decide."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from pageshape import urls
 
-MAX_IDENTICAL = 3  # pages of a site that are the same in every way; more lead nowhere new
-MAX_REFINEMENTS = 60  # combinations of filters for one path
-_MAX_REPEATS = 3  # of one path segment or query key
+_FILE_EXTENSIONS = frozenset(
+    """7z aac apk avi avif bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico ics
+    iso jar jpeg jpg json m4a m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx
+    ps rar rpm svg tar tgz tif tiff ttf wav webm webp whl wma wmv woff woff2 xls xlsx xz zip
+    zst""".split()
+)
+_MAX_REPEATS = 3  # of one path segment
 _MAX_SEGMENTS = 20
-_MAX_PAGES_WITHOUT_NEW_TEXT = 200  # links followed in a row through pages with no new words
 _DATED_STEP = 20  # a link to a dated URL counts as this many
 _DATED = re.compile(
     r"(?<!\d)(?:19|2\d)\d\d[-/_]?(?:0?[1-9]|1[0-2])(?:[-/_]?[0-3]?\d)?(?!\d)|[?&](?:year|month"
@@ -21,25 +25,43 @@ _DATED = re.compile(
 )
 _YEAR = re.compile(r"(?<!\d)(2\d{3})[-/](?:0?[1-9]|1[0-2])(?![\d])|[?&](?:y|year)=(\d{4})")
 _FACETS = re.compile(r"(?:/[a-z]+[-_:=,][a-z0-9]+)+/([a-z]+)[-_:=,]([a-z0-9]+)/?$")
-_PAGING = re.compile(r"p|pg|page|paged|start|offset|from", re.IGNORECASE)
+_FACET = re.compile(r"/([a-z]+)[-_:=,]([a-z0-9]+)")
+_PAGING = re.compile(
+    r"(?:p|pg|pn|page|paged|page_?n(?:o|um|umber)|start|offset|from|skip)=[0-9]*", re.IGNORECASE
+)
+_PAGE_FOLDER = re.compile(r"/(?:page|p)[-/]?[0-9]+/?$", re.IGNORECASE)
+_LIST_SEPARATOR = re.compile(r"[,;]|%2C|%7C|%3B")
 
 
-def is_endless(url: str) -> bool:
-    """
-    >>> is_endless("http://a.example/products/products/products/products/")
-    True
+def file_group(url: str) -> str | None:
+    """The group of like URLs that it is in, if it ends like the name of a file that is no page.
+
+    >>> [file_group(f"http://a.example/{path}") for path in ("wiki/File:Map.png", "img/a/b1/Map.png", "map")]
+    ['wiki/File:*.png', 'img/*/*/*.png', None]
     """
     path, _, query = url.partition("?")
-    segments = path.split("/")[3:]
-    keys = [pair.partition("=")[0] for pair in query.split("&")]
-    if len(segments) <= _MAX_REPEATS and len(keys) <= _MAX_REPEATS:
+    if (extension := path.rpartition(".")[2].lower()) not in _FILE_EXTENSIONS:
+        return None
+    *folders, name = path.split("/")[3:]
+    kept = [folder if len(folder) > 2 and not re.search(r"\d", folder) else "*" for folder in folders[:3]]
+    namespace = re.match(r"(?:[^:]{1,30}:)?", name.replace("%3A", ":"))
+    keys = "&".join(sorted({pair.partition("=")[0] for pair in query.split("&")}))
+    return "/".join([*kept, f"{namespace[0] if namespace else ''}*.{extension}"]) + (keys and f"?{keys}")
+
+
+def repeats_itself(url: str) -> bool:
+    """
+    >>> repeats_itself("http://a.example/products/products/products/products/")
+    True
+    """
+    segments = url.partition("?")[0].split("/")[3:]
+    if len(segments) <= _MAX_REPEATS:
         return False
-    repeats = max(max(Counter(parts).values()) for parts in (segments, keys))
-    return len(segments) > _MAX_SEGMENTS or repeats > _MAX_REPEATS
+    return len(segments) > _MAX_SEGMENTS or max(Counter(segments).values()) > _MAX_REPEATS
 
 
-def pages_without_new_text_after(url: str, count: int, has_new_text: bool, this_year: int) -> int | None:
-    """The `count` after one more link, or None if that is too many.
+def pages_without_new_text_after(url: str, count: int, has_new_text: bool, this_year: int) -> int:
+    """The `count` after one more link.
 
     A page has new text if no other page of its site has the same words, numbers aside.
     """
@@ -47,8 +69,7 @@ def pages_without_new_text_after(url: str, count: int, has_new_text: bool, this_
     in_future = year is not None and int(year[1] or year[2]) > this_year + 1
     if has_new_text and not in_future:
         return 0
-    count += _DATED_STEP if in_future or is_dated(url) else 1
-    return count if count <= _MAX_PAGES_WITHOUT_NEW_TEXT else None
+    return count + (_DATED_STEP if in_future or is_dated(url) else 1)
 
 
 def is_dated(url: str) -> bool:
@@ -65,27 +86,37 @@ def facet_keys(links: Iterable[str]) -> set[str]:
     return keys if len(keys) > 1 else set()
 
 
-def refined_listing(source: str, url: str, has_new_text: bool, facets: Collection[str]) -> str | None:
-    """The listing that a link only filters further, if that is what it does.
+class Listing(NamedTuple):
+    """A URL as a path and the choices made on it, page numbers aside."""
 
-    >>> shop = "http://a.example/shop?colour=red"
-    >>> [refined_listing(shop, shop + more, True, ()) for more in ("&size=m", "&page=2")]
-    ['http://a.example/shop', None]
+    path: str
+    choices: frozenset[tuple[str, str]]
+
+
+def listing(url: str, facets: Collection[str]) -> Listing:
     """
-    if facets and (match := _FACETS.search(url)) and match[1] in facets:
-        return url[: match.start()]
-    path, _, before = source.partition("?")
-    other, _, after = url.partition("?")
-    if path != other or not before or not after:
-        return None
-    old, new = before.split("&"), after.split("&")
-    changed = [pair.partition("=") for pair in new if pair not in old]
-    if len(changed) != 1 or (changed[0][2].isdigit() and _PAGING.fullmatch(changed[0][0])):
-        return None
-    is_number = changed[0][2].isdigit() and len(changed[0][2]) < 9
-    adds = len(new) > len(old) or (after.startswith(before) and not is_number)
-    swaps = len(new) == len(old) > 1 and (len(new) > 3 if is_number else len(new) > 2 or not has_new_text)
-    return path if adds or swaps else None
+    >>> found = listing("http://a.example/shop/fit-slim/size-m?colour=red,blue&page=2", ["size"])
+    >>> found.path, sorted(found.choices)
+    ('/shop', [('colour', 'blue'), ('colour', 'red'), ('fit', 'slim'), ('size', 'm')])
+    """
+    path, _, query = url[len(urls.origin(url)) :].partition("?")
+    path, choices = _PAGE_FOLDER.sub("", path), set()
+    if facets and (match := _FACETS.search(path)) and match[1] in facets:
+        path, choices = path[: match.start()], set(_FACET.findall(match[0]))
+    for pair in query.split("&"):
+        if pair and not _PAGING.fullmatch(pair):
+            key, _, values = pair.partition("=")
+            choices |= {(key, value) for value in _LIST_SEPARATOR.split(values)}
+    return Listing(path, frozenset(choices))
+
+
+def lengthens_a_value(before: Listing, after: Listing) -> bool:
+    """As a link does that holds the address of its own page."""
+    return any(
+        key == old_key and old and value.startswith(old) and not value.isdigit()
+        for key, value in after.choices - before.choices
+        for old_key, old in before.choices - after.choices
+    )
 
 
 def family(url: str) -> str:

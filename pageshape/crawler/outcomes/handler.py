@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pageshape import urls
 from pageshape.crawler.fetches import FetchResult, Kind
-from pageshape.crawler.links.discovery import Discovery, LinkSource
+from pageshape.crawler.leases import Lease
+from pageshape.crawler.links import traps, trials
+from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus
+from pageshape.crawler.links.left_out import Reason
 from pageshape.crawler.outcomes import retry, revisits
 from pageshape.crawler.outcomes.follow import LinkFollower
 from pageshape.crawler.outcomes.redirects import RedirectPolicy
@@ -16,8 +20,10 @@ from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.items import PageItem, PageState
 from pageshape.pipeline.writer import PageWriter
-from pageshape.store import frontier
+from pageshape.store import frontier, pages
 from pageshape.store.connection import Row
+
+_OF_FILES = (PageState.NOT_HTML, PageState.TOO_LARGE, PageState.DISALLOWED, PageState.EMPTY)
 
 
 class OutcomeHandler:
@@ -32,55 +38,71 @@ class OutcomeHandler:
         focus: Focus | None,
     ) -> None:
         self._store, self._writer = writer.store, writer
-        self._scheduler, self._settings = scheduler, settings
-        self._redirects = RedirectPolicy(self._store, discovery)
-        self._links = LinkFollower(self._store, discovery, focus, settings.sitemaps)
+        self._scheduler, self._discovery, self._settings = scheduler, discovery, settings
+        self._scope = discovery.scope
+        self._redirects = RedirectPolicy(self._store, scheduler, discovery, settings)
+        self._links = LinkFollower(self._store, discovery, focus, settings)
 
-    def handle(self, results: Sequence[FetchResult]) -> None:
+    def handle(self, results: Sequence[FetchResult]) -> tuple[list[FetchResult], list[FetchResult]]:
+        """Returns the results that were stored as their pages' latest, and the others that are done with."""
         hosts = self._scheduler.hosts
-        items: dict[str, PageItem] = {}
-        finished: list[tuple[Host, Row, FetchResult]] = []
+        stored: dict[str, FetchResult] = {}
+        others: list[FetchResult] = []
+        finished: list[tuple[Lease, list[FetchResult]]] = []
         for result in results:
-            request, host = result.request, hosts[result.request.host]
-            if request.kind is Kind.ROBOTS:
-                items |= self._after_robots(host, result)
+            if result.request.kind is Kind.ROBOTS:
+                stored |= self._after_robots(hosts[result.request.host], result)
+                others.append(result)
                 continue
-            entry = host.leased.pop(request.url)
-            if retry.will_retry(result, entry["attempts"]):
-                self._requeue(host, entry, result)
-                continue
-            finished.append((host, entry, result))
-            if result.item and request.kind is Kind.PAGE:
-                items[request.url] = self._redirects.check_loop(result.item, entry)
-        changed = dict(zip(items, self._writer.write(list(items.values())), strict=True))
-        for host, entry, result in finished:
-            has_changed = changed.get(entry["url"], bool(result.listed))
-            frontier.update_entry(
-                self._store, entry["id"], revisits.next_visit(entry, result, has_changed, self._settings)
-            )
-            self._follow(host, entry, result)
+            lease = self._scheduler.leases[result.request.lease]
+            if lease.probe is None and retry.will_retry(result, lease.entry["attempts"]):
+                self._requeue(lease, result)
+                others += [*lease.steps, result]
+            elif not self._redirects.advance(lease, result):
+                finished.append((lease, steps := self._redirects.conclude(lease)))
+                stored |= {step.request.url: step for step in steps if self._is_page(lease, step)}
+                others += [*lease.steps, *(lease.probe or ())]
+        items = [step.item for step in stored.values() if step.item]
+        changed = dict(zip(stored, self._writer.write(items), strict=True))
+        for lease, steps in finished:
+            self._settle(lease, steps, changed)
+            last = steps[-1]
+            self._scheduler.end(lease, is_page=last.request.url in stored and not last.location)
         for number in {result.request.host for result in results}:
             frontier.update_host(self._store, number, hosts[number].health())
+        written = {id(step.raw) for step in stored.values()}
+        return list(stored.values()), [result for result in others if id(result.raw) not in written]
 
-    def _requeue(self, host: Host, entry: Row, result: FetchResult) -> None:
+    def _requeue(self, lease: Lease, result: FetchResult) -> None:
+        """The chain starts again from its first URL."""
+        entry = lease.entry
         values = {
             "attempts": entry["attempts"] if result.untried else entry["attempts"] + 1,
             "priority": entry["priority"] + retry.priority_penalty(result),
         }
         frontier.update_entry(self._store, entry["id"], values)
-        host.exhausted = False
-        if result.self_redirect and host.rules.allow(result.self_redirect.spelling):
-            host.self_redirects[entry["url"]] = result.self_redirect
+        self._scheduler.end(lease, is_page=False)
 
-    def _after_robots(self, host: Host, result: FetchResult) -> dict[str, PageItem]:
+    def _after_robots(self, host: Host, result: FetchResult) -> dict[str, FetchResult]:
         """If the host is down no page may be asked for, so its seeds, or its first URL, record the failure."""
         if host.down:
-            seeds = [url for url in self._scheduler.scope.seeds if urls.origin(url) == host.origin]
-            failing = seeds or [entry["url"] for entry in frontier.due(self._store, host.id, None, 1)]
-            for url in failing:
-                frontier.drop_validators(self._store, url)
-            state = result.item.state if result.item else PageState.ERROR
-            return {url: PageItem(url, fetched_at=result.at).failed(state, host.problem) for url in failing}
+            seeds = [url for url in self._scope.seeds if urls.origin(url) == host.origin]
+            due = [
+                entry["url"]
+                for entry in frontier.due(self._store, host.id, None, 1)
+                if entry["kind"] == Kind.PAGE
+            ]
+            failing = [url for url in seeds or due if url not in host.leased]
+            if not (seeds or due or host.hops):
+                self._links.report_host(host)
+            return {
+                url: FetchResult(
+                    replace(result.request, url=url),
+                    result.at,
+                    item=PageItem(url, fetched_at=result.at).failed(host.failure_state, host.problem),
+                )
+                for url in failing
+            }
         if not host.needs_robots(result.at):
             frontier.update_host(
                 self._store, host.id, {"robots": host.rules.text, "robots_at": host.robots_at}
@@ -88,14 +110,67 @@ class OutcomeHandler:
             self._links.from_robots(host, result.at)
         return {}
 
-    def _follow(self, host: Host, entry: Row, result: FetchResult) -> None:
-        if host.root not in self._scheduler.scope.roots:
-            return
-        count = entry["pages_without_new_text"]
-        source = LinkSource(host.root, entry["url"], entry["depth"], Kind(entry["kind"]), count, not count)
-        if result.location:
-            self._redirects.follow(source, entry, result)
-        elif result.listed:
-            self._links.from_sitemap(source, result)
-        elif result.item:
-            self._links.from_page(host, source, entry, result.item, result.at)
+    def _is_page(self, lease: Lease, step: FetchResult) -> bool:
+        """Files that were only tried are not stored, nor what a link's detour out of scope met."""
+        url, item = step.request.url, step.item
+        if item is None or step.request.kind is not Kind.PAGE:
+            return False
+        if lease.entry["url"] in self._scope.seeds or pages.find(self._store, url):
+            return True
+        if item.state in _OF_FILES and traps.file_group(url):
+            return False
+        return url == lease.entry["url"] or bool(self._scope.root_for(lease.host.root, url))
+
+    def _settle(self, lease: Lease, steps: Sequence[FetchResult], changed: dict[str, bool]) -> None:
+        """Give each URL of a chain its next visit, and follow where the last one leads."""
+        root, first, last = lease.host.root, lease.entry, steps[-1]
+        entry: Row | None = first
+        previous, new_links = first, 0
+        for place, step in enumerate(steps):
+            if place:
+                entry = self._discovery.add_target(root, previous, step.request.url)
+            if entry is None:
+                continue
+            previous = entry
+            if step.location and step.item is None and step.request.kind is Kind.PAGE:
+                frontier.remove_entry(self._store, entry["id"])  # it only had a session id more
+            elif step.item or step.status or not place:
+                has_changed = changed.get(step.request.url, bool(step.listed))
+                frontier.update_entry(
+                    self._store, entry["id"], revisits.next_visit(entry, step, has_changed, self._settings)
+                )
+            if root not in self._scope.roots:
+                return
+            if lease.is_seed and step.status and not retry.is_transient(step) and step.status != 304:
+                self._scope.note_move(root, entry, None if step.is_temporary else step.location or None)
+        if last.location:
+            self._leave_to_frontier(lease, previous, last)
+        elif entry is not None:
+            new_links = self._follow(lease, entry, last)
+        elif first["url"] in self._scope.seeds:
+            self._discovery.left_out.note(
+                f"{first['url']} redirects for now to {last.request.url}, which is out of scope."
+                " To crawl there, give that as a seed."
+            )
+        if self._discovery.trials.judge(first, last.item, new_links):
+            self._discovery.touched.add(first["host"])
+
+    def _leave_to_frontier(self, lease: Lease, entry: Row, step: FetchResult) -> None:
+        left_out, due_at = self._discovery.left_out, step.at + step.retry_after if step.retry_after else 0.0
+        if step.request.kind is Kind.PAGE and not self._scope.wants(step.location, is_link=False):
+            left_out.add(Reason.PATTERNS, [step.location])
+        elif not self._discovery.add_target(lease.host.root, entry, step.location, due_at):
+            left_out.add(Reason.SCOPE, [step.location])
+
+    def _follow(self, lease: Lease, entry: Row, step: FetchResult) -> int:
+        host = self._scheduler.hosts.get(step.request.host, lease.host)
+        if host.root not in self._scope.roots:
+            host = lease.host
+        if step.listed:
+            self._links.from_sitemap(host, entry, step)
+        if step.request.kind is Kind.SITEMAP or step.listed is not None:
+            self._links.report_sitemap(lease.host, lease.entry, step)
+            return 0
+        if step.item and step.item.state in _OF_FILES and trials.kind_of(entry["trial"]) == trials.FILES:
+            self._discovery.left_out.files += 1
+        return self._links.from_page(host, entry, step.item, step.at) if step.item else 0

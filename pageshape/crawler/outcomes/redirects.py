@@ -1,110 +1,163 @@
-"""Decides what counts as a redirect, how far one is followed, and what it does to the scope."""
+"""Decides how far a chain of redirects is followed, and which of its steps are stored."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
-from urllib.parse import urljoin
+from urllib.parse import unquote
 
 from pageshape import urls
-from pageshape.crawler.fetches import FetchResult, Kind, SelfRedirect
-from pageshape.crawler.links.discovery import Discovery, LinkSource
-from pageshape.items import PageItem, PageState
+from pageshape.crawler.fetches import FetchResult, Hop, Kind
+from pageshape.crawler.leases import Lease
+from pageshape.crawler.links.discovery import Discovery
+from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
+from pageshape.crawler.scheduler import Scheduler
+from pageshape.crawler.settings import CrawlSettings
+from pageshape.items import PageState
 from pageshape.store import frontier, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
 
-STATUSES = (301, 302, 303, 307, 308)
-MAX_PAGE_HOPS = 10
-MAX_RESOURCE_HOPS = 5  # for robots.txt, as RFC 9309 asks, and for a rendered page's own requests
 _REMEMBERED = 10_000  # redirects
-
-
-def read_location(
-    result: FetchResult, asked: str, location: bytes | None, cookies: Iterable[bytes]
-) -> FetchResult:
-    """Add where a response to the URL `asked` leads, from its Location and Set-Cookie headers."""
-    if result.status not in STATUSES or not location:
-        return result
-    request = result.request
-    target = urls.resolver(request.url)(location.decode("utf-8", "replace")) or ""
-    if target != request.url or request.kind is not Kind.PAGE:
-        return replace(result, location=target)
-    spelling = urljoin(asked, location.decode("latin-1").strip())
-    pairs = [cookie.decode("latin-1").partition(";")[0] for cookie in cookies]
-    return replace(result, location=target, self_redirect=SelfRedirect(spelling, "; ".join(pairs)))
-
-
-def with_item(result: FetchResult, item: PageItem) -> FetchResult:
-    """Join a response and its page, so that both name the redirect, whether by header or by meta refresh."""
-    if result.location:
-        item = replace(item, detail=f"moved to {result.location}", redirect=result.location)
-    elif result.status in STATUSES:
-        item = item.failed(PageState.ERROR, "redirects to something that is not an http(s) URL")
-    return replace(result, item=item, location=item.redirect)
-
-
-def by_script(result: FetchResult, target: str) -> FetchResult:
-    """A rendered page whose script took the browser elsewhere."""
-    item = PageItem(result.request.url, fetched_at=result.at, status=result.status, redirect=target)
-    return replace(
-        result, item=item.failed(PageState.REDIRECT, f"a script moves it to {target}"), location=target
-    )
-
-
-class RedirectChain:
-    """The redirects of a robots.txt file, which are followed at once and never queued."""
-
-    def __init__(self) -> None:
-        self.next_url = ""
-        self._hops = 0
-
-    def follow(self, result: FetchResult) -> bool:
-        """False when the chain has ended, at a final response or at the limit."""
-        goes_on = bool(result.location) and self._hops < MAX_RESOURCE_HOPS
-        self.next_url, self._hops = (result.location, self._hops + 1) if goes_on else ("", 0)
-        return goes_on
+_MAX_RETURNS = 3  # to one URL in a chain, each time with new cookies
+_LOOP = "redirects in a loop"
 
 
 class RedirectPolicy:
-    """A page's redirect joins the frontier like a link, at the same depth."""
+    """A chain is one request. It ends early only at a URL that has its own place in the frontier."""
 
-    def __init__(self, store: Store, discovery: Discovery) -> None:
-        self._store, self._discovery = store, discovery
+    def __init__(
+        self, store: Store, scheduler: Scheduler, discovery: Discovery, settings: CrawlSettings
+    ) -> None:
+        self._store, self._scheduler, self._settings = store, scheduler, settings
+        self._scope, self._sessions, self._touched = discovery.scope, discovery.sessions, discovery.touched
         self._recent: dict[str, str] = {}  # where URLs have led in this run
+        self._gates: dict[str, bool] = {}  # origins out of scope, and whether a chain has come back from them
 
-    def check_loop(self, item: PageItem, entry: Row) -> PageItem:
-        """A redirect that comes back round to where it started, in this run, is an error."""
-        location, trail = item.redirect, [item.url]
-        self._recent.pop(item.url, None)
-        if not location:
-            return item
-        if len(self._recent) >= _REMEMBERED:
-            self._recent.clear()
-        self._recent[item.url] = location
-        while location and location not in trail and len(trail) <= MAX_PAGE_HOPS:
+    def advance(self, lease: Lease, result: FetchResult) -> bool:
+        """Add a result to its chain, and queue the next request. False if there is none."""
+        steps = lease.steps if lease.probe is None else lease.probe
+        steps.append(self._respelled(result, steps))
+        hop = self._next_hop(lease, steps) if result.location else self._probe(lease)
+        return hop is not None and self._scheduler.extend(lease, hop, result.at + (result.retry_after or 0))
+
+    def conclude(self, lease: Lease) -> list[FetchResult]:
+        """One result for each URL of a finished chain. Detours that came back are left out."""
+        for step in lease.steps[:-1]:
+            if (origin := urls.origin(step.request.url)) in self._gates:
+                self._gates[origin] |= bool(
+                    self._scope.root_for(lease.host.root, lease.steps[-1].request.url)
+                )
+        kept: list[FetchResult] = []
+        for step in lease.steps:
+            earlier = [one.request.url for one in kept]
+            kept[earlier.index(step.request.url) if step.request.url in earlier else len(kept) :] = [step]
+        last = kept[-1]
+        if (
+            lease.probe
+            and last.item
+            and self._sessions.compare(last.request.host, last.item, lease.probe[-1].item)
+        ):
+            plain = lease.probe[-1]
+            before = [_leading_to(step, plain.request.url) for step in kept[-2:-1]]
+            return [*kept[:-2], *before, replace(last, item=None, location=plain.request.url), plain]
+        for step in kept:
+            if len(self._recent) >= _REMEMBERED:
+                self._recent.clear()
+            self._recent[step.request.url] = step.location
+        if last.item and (problem := self._problem(lease, last)):
+            item = replace(last.item, redirect="").failed(PageState.ERROR, problem)
+            kept[-1] = replace(last, item=item, location="", problem=problem)
+        return kept
+
+    def _respelled(self, result: FetchResult, steps: Sequence[FetchResult]) -> FetchResult:
+        """A redirect that adds a session id leads to the URL without it, and is asked for with it."""
+        if not urls.session_parameter(result.location):
+            return result
+        plain = urls.without_session(result.location)
+        is_return = plain in (step.request.url for step in (*steps, result))
+        return _leading_to(result, plain) if is_return or self._sessions.verdict(result.location) else result
+
+    def _next_hop(self, lease: Lease, steps: Sequence[FetchResult]) -> Hop | None:
+        last = steps[-1]
+        if self._hops(lease, steps) > self._settings.max_redirects or (last.retry_after or 0) > MAX_HOST_WAIT:
+            return None
+        visits = [place for place, step in enumerate(steps) if step.request.url == last.location]
+        if visits:
+            asked = steps[visits[-1]].request
+            has_cookies = self._settings.cookies and any(step.cookies for step in steps[visits[-1] :])
+            is_other = has_cookies or (last.spelling or last.location) != (asked.spelling or asked.url)
+            return last.hop if is_other and len(visits) < _MAX_RETURNS else None
+        if lease.probe is not None:
+            return None
+        if last.request.kind is Kind.SITEMAP:
+            return None if self._has_own_fetch(last, is_seed=False) else last.hop
+        if not self._scope.wants(last.location, is_link=False):
+            return None
+        is_seed = lease.entry["url"] in self._scope.seeds
+        if self._scope.root_for(lease.host.root, last.location):
+            return None if self._has_own_fetch(last, is_seed) else last.hop
+        return last.hop if is_seed or self._may_come_back(lease, last) else None
+
+    def _has_own_fetch(self, step: FetchResult, is_seed: bool) -> bool:
+        """Whether the target can be left to its own turn. One that redirects again may be a gate to pass."""
+        target = step.location
+        entry = frontier.entry_of(self._store, target)
+        if entry is None or entry["due_at"] == frontier.HELD:
+            return self._scheduler.is_leased(target) and not step.cookies
+        if not (step.is_temporary or is_seed):
+            return True
+        stored = pages.find(self._store, target)
+        return not self._recent.get(target, stored and stored["redirect"])
+
+    def _may_come_back(self, lease: Lease, step: FetchResult) -> bool:
+        """A gate on another site is told the way back. Each origin gets one chance to show that it is one."""
+        origin = urls.origin(step.location)
+        if not step.is_temporary or self._gates.get(origin):
+            return step.is_temporary
+        if origin == urls.origin(step.request.url):
+            return True
+        if (
+            origin in self._gates
+            or urls.hostname(lease.entry["url"]) not in unquote(step.location).partition("?")[2]
+        ):
+            return False
+        if len(self._gates) >= _REMEMBERED:
+            self._gates.clear()
+        self._gates[origin] = False
+        return True
+
+    def _probe(self, lease: Lease) -> Hop | None:
+        """The page again without its parameter, if it is not known whether that is a session id."""
+        item = lease.steps[-1].item
+        if lease.probe is not None or item is None or item.state is not PageState.OK:
+            return None
+        if item.url in self._scope.seeds or self._sessions.verdict(item.url) is not None:
+            return None
+        lease.probe = []
+        return Hop(urls.without_session(item.url))
+
+    def _hops(self, lease: Lease, steps: Sequence[FetchResult]) -> int:
+        return int(lease.entry["hops"]) + sum(step.status is not None for step in steps)
+
+    def _problem(self, lease: Lease, last: FetchResult) -> str:
+        """Why a chain that ends in a redirect leads nowhere. It may go round through others of this run."""
+        url, location, trail = last.request.url, last.location, [last.request.url]
+        if not location or (last.retry_after or 0) > MAX_HOST_WAIT:
+            return ""
+        if any(step.request.url == location for step in lease.steps):
+            return _LOOP
+        if self._hops(lease, lease.steps) > self._settings.max_redirects:
+            return f"more than {self._settings.max_redirects} redirects; see max_redirects"
+        while location and location not in trail:
             trail.append(location)
             stored = pages.find(self._store, location)
-            if stored and stored["redirect"] == item.url and location not in self._recent:
+            if stored and stored["redirect"] == url and location not in self._recent:
                 frontier.make_url_due(self._store, location)  # it may have turned round since
-                self._discovery.touched.add(entry["host"])
+                self._touched.add(lease.host.id)
             location = self._recent.get(location, "")
-        if location == item.url or entry["hops"] >= MAX_PAGE_HOPS:
-            return replace(item, state=PageState.ERROR, detail="redirects in a loop", redirect="")
-        return item
+        return _LOOP if location == url else ""
 
-    def follow(self, source: LinkSource, entry: Row, result: FetchResult) -> None:
-        if entry["hops"] >= MAX_PAGE_HOPS:
-            return
-        if entry["depth"] == 0:
-            self._seed_moved(source.root, result.location)
-        links = [(result.location, entry["anchor"])]
-        self._discovery.add(replace(source, hops=entry["hops"] + 1), links, result.at)
 
-    def _seed_moved(self, root: str, target: str) -> None:
-        """The place that a seed redirects to is the site that the user meant."""
-        scope = self._discovery.scope
-        if scope.root_for(root, target) is None:
-            moved = self._store.setting("moved_seeds", {})
-            moved.setdefault(root, []).append(target)
-            self._store.set_setting("moved_seeds", moved)
-            scope.extend(root, target)
+def _leading_to(step: FetchResult, url: str) -> FetchResult:
+    item = step.item and replace(step.item, redirect=url, detail=step.item.detail.replace(step.location, url))
+    return replace(step, item=item, location=url, spelling=step.spelling or step.location)

@@ -12,7 +12,7 @@ from pageshape.times import DAY, HOUR
 MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _MAX_ATTEMPTS = 3
 _RETRY_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
-_LASTING_FAILURES = (Failure.TLS, Failure.TOO_LARGE, Failure.PRIVATE)
+_LASTING_FAILURES = (Failure.TLS, Failure.TOO_LARGE, Failure.PRIVATE, Failure.IGNORED)
 _RETRY_PRIORITY = 30.0  # a second try waits for the pages that have had none
 # Failures in a row after which a host counts as down.
 _MAX_ROBOTS_FAILURES = 3
@@ -52,8 +52,7 @@ def will_retry(result: FetchResult, attempts: int) -> bool:
     if result.untried:
         return True
     soon_enough = (result.retry_after or 0) <= MAX_HOST_WAIT
-    is_worth_it = (is_transient(result) and soon_enough) or result.self_redirect is not None
-    return is_worth_it and attempts + 1 < _MAX_ATTEMPTS
+    return is_transient(result) and soon_enough and attempts + 1 < _MAX_ATTEMPTS
 
 
 def gives_up_on_host(is_down: bool, wait: float) -> bool:

@@ -33,6 +33,6 @@ def next_visit(entry: Row, result: FetchResult, changed: bool, settings: CrawlSe
         "due_at": result.at + (wait or interval),
     }
     if result.status != 304:
-        is_content = result.item is None or result.item.state is PageState.OK
+        is_content = result.item is None or (result.item.state is PageState.OK and not result.item.truncated)
         values["etag"], values["modified"] = (result.etag, result.modified) if is_content else (None, None)
     return values

@@ -15,7 +15,7 @@ from pageshape.features.page import unpack_skeleton
 from pageshape.features.tags import TAGS
 from pageshape.items import PageState
 from pageshape.similarity import layout
-from pageshape.store import events, kept_html, observations, pages, sites
+from pageshape.store import captures, events, kept_html, observations, pages, sites
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.times import DAY, from_iso
@@ -168,7 +168,7 @@ def _summary(site: str, change: Change, moved: list[dict[str, Any]]) -> str:
 
 
 def _moved_tags(store: Store, page: Row, change: Change) -> list[dict[str, Any]]:
-    before, after = (pages.sketch(store, change[f"capture_{side}"]) for side in ("before", "after"))
+    before, after = (captures.sketch(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
         return []
     old = unpack_skeleton(before).frequencies

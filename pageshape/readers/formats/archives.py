@@ -2,146 +2,154 @@
 
 from __future__ import annotations
 
-import contextlib
-import gzip
-import io
-import logging
+import json
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-import brotli
-
 from pageshape import urls
 from pageshape.features.decoding import is_html_type
-from pageshape.items import PageItem, missing
-from pageshape.limits import MAX_BODY_BYTES
+from pageshape.items import Original, PageItem, PageState, missing
+from pageshape.messages import Message, archived_item
 from pageshape.readers.reader import CollectionReader
+from pageshape.readers.warc_records import Damage, Record, read_records
 from pageshape.times import parse_time
 
+# In a crawl's own WARC, this field says whether the crawl took the record as a page's.
+ROLE, PAGE, OTHER = "Pageshape-Role", "page", "other"
+_MAX_NESTING = 3
 
-def _starts_like_archive(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            start = file.read(2048)
-        if start.startswith(b"\x1f\x8b"):
-            start = zlib.decompressobj(wbits=31).decompress(start, 20)
-    except (OSError, zlib.error):
-        return False
+
+def _is_archive(path: Path, start: bytes) -> bool:
+    if start.startswith(b"PK\x03\x04"):
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as package:
+            return any(READER.has_name(Path(name)) for name in package.namelist())
     return start.startswith((b"WARC/", b"filedesc://"))
 
 
 def read_archive(path: Path) -> Iterator[PageItem]:
-    """Every whole HTML record. Damage ends the archive with a `missing` item that says so."""
-    count = 0
+    """Every whole record of a page. Each damaged place gives a `missing` item that says so."""
+    has_pages = False
     try:
-        for stream in _streams(path):
-            for item in _records(stream, str(path)):
-                count += 1
+        with path.open("rb") as file:
+            for item in _items(file, str(path), _MAX_NESTING):
+                has_pages |= not item.only_if_known
                 yield item
-    except Exception as error:  # warcio raises whatever its input happens to cause
-        reason = " ".join(str(error).split())[:120]
-        yield missing(str(path), f"truncated or damaged after {count} whole pages ({reason})")
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        yield missing(str(path), f"truncated or damaged ({error})")
     else:
-        if not count:
+        if not has_pages:
             yield missing(str(path), "no HTML pages in this archive")
 
 
-def _streams(path: Path) -> Iterator[IO[bytes]]:
-    if path.suffix.lower() != ".wacz":
-        with path.open("rb") as file:
-            yield file
-        return
-    with zipfile.ZipFile(path) as package:
-        for name in package.namelist():
-            if READER.has_name(Path(name)):
-                with package.open(name) as member:
-                    yield member
-
-
-class _Unzipped:
-    """Reads any gzip layout, gives up all that is whole, and notes if the end is missing."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._file = gzip.GzipFile(fileobj=stream)
-        self.cut = False
-        self.tell = self._file.tell
-
-    def read(self, size: int = -1) -> bytes:
-        try:
-            return self._file.read1(size)
-        except EOFError:
-            self.cut = True
-            return b""
-
-
-def _records(stream: IO[bytes], name: str) -> Iterator[PageItem]:
-    from warcio.archiveiterator import ArchiveIterator
-
-    logging.getLogger("warcio").setLevel(logging.ERROR)
-    zipped = stream.read(2) == b"\x1f\x8b"
+def _items(stream: IO[bytes], name: str, nesting: int) -> Iterator[PageItem]:
+    is_zip = stream.read(4) == b"PK\x03\x04"
     stream.seek(0)
-    unzipped = _Unzipped(stream) if zipped else None
-    records = ArchiveIterator(unzipped or stream, arc2warc=True)
-    while True:
-        with contextlib.redirect_stderr(io.StringIO()):  # warcio prints its warnings
-            record = next(records, None)
-            item = record and _page(record, name)
-            while record and record.raw_stream.read(1 << 20):
-                pass
-        if record is None:
-            break
-        cut = record.length is None or getattr(record.raw_stream, "limit", 0) > 0
-        if cut and not _is_complete(item, record.http_headers):
-            raise EOFError("the last record is cut short")
-        if item:
+    if is_zip:
+        yield from _package(stream, name, nesting)
+        return
+    count = 0
+    for record in read_records(stream, _has_page):
+        if isinstance(record, Damage):
+            yield missing(name, f"truncated or damaged after {count} whole pages ({record.reason})")
+        elif item := _item(record, name):
+            count += 1
             yield item
-    if unzipped and unzipped.cut:
-        raise EOFError("the compressed data is cut short")
-    if records.err_count:
-        raise EOFError("a record is not as long as it says")
 
 
-def _is_complete(item: PageItem | None, http: Any) -> bool:
-    """A record may overstate its own length and still hold all that the server sent."""
-    plain = http and not http.get_header("Content-Encoding")
-    stated = (plain and http.get_header("Content-Length")) or ""
-    return item is not None and stated.isdecimal() and int(stated) <= len(item.body or b"")
+def _package(stream: IO[bytes], name: str, nesting: int) -> Iterator[PageItem]:
+    if not nesting:
+        yield missing(name, f"packages are nested more than {_MAX_NESTING} deep")
+        return
+    with zipfile.ZipFile(stream) as package:
+        for inner in filter(lambda inner: READER.has_name(Path(inner)), package.namelist()):
+            with package.open(inner) as member, tempfile.TemporaryFile() as copy:
+                if inner.lower().endswith(".wacz"):  # it is read by seeking, which is slow in a member
+                    shutil.copyfileobj(member, copy)
+                    copy.seek(0)
+                    yield from _items(copy, name, nesting - 1)
+                else:
+                    yield from _items(member, name, nesting - 1)
 
 
-def _page(record: Any, name: str) -> PageItem | None:
-    headers, http = record.rec_headers, record.http_headers
-    url = urls.normalize((headers.get_header("WARC-Target-URI") or "").strip("<>"))
-    if url is None or record.rec_type not in ("response", "resource") or url.endswith("/robots.txt"):
-        return None
-    content_type = (http or headers).get_header("Content-Type") or ""
-    code = http.get_statuscode() if http else "200"
-    if not is_html_type(content_type) or "octet" in content_type or not code.isdigit():
-        return None
-    where = f"{name} ({url})"
-    try:
-        at = parse_time(headers.get_header("WARC-Date") or "")
-    except ValueError as error:
-        return missing(where, str(error))
-    body = record.content_stream().read(MAX_BODY_BYTES + 1)
-    if http and http.get_header("Content-Encoding", "").lower() == "br":  # warcio may leave it
-        with contextlib.suppress(brotli.error):
-            body = brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1) or body
-    cut = bool(headers.get_header("WARC-Truncated"))
-    return PageItem(
-        url,
-        where,
-        fetched_at=at,
-        status=int(code),
-        copy_id=name,
-        body=body,
-        content_type=content_type,
-        truncated=cut,
+def _content_type(headers: Any, http: Any) -> str:
+    return str((http or headers).get_header("Content-Type") or "")
+
+
+def _has_page(record: Any) -> bool:
+    content_type = _content_type(record.rec_headers, record.http_headers)
+    is_html = is_html_type(content_type) and "octet" not in content_type
+    return record.rec_headers.get_header(ROLE) == PAGE or (
+        is_html and record.rec_type in ("response", "resource")
     )
 
 
+def _item(record: Record, name: str) -> PageItem | None:
+    field, http = record.headers.get_header, record.http
+    url = _url(field("WARC-Target-URI"))
+    is_own, code = field(ROLE) == PAGE, http.get_statuscode() if http else "200"
+    if url is None or url.endswith("/robots.txt") or field(ROLE) == OTHER or not code.isdecimal():
+        return None
+    if not is_own and record.kind not in ("response", "resource", "revisit"):
+        return None
+    status, content_type = int(code), _content_type(record.headers, http)
+    is_repeat = status == 304 or (record.kind == "revisit" and 200 <= status < 300)
+    if is_repeat and not http:
+        content_type = ""
+    is_html = is_html_type(content_type) and "octet" not in content_type
+    if not is_own and not is_html and 200 <= status < 300:
+        return None
+    where = f"{name} ({url})"
+    try:
+        item = PageItem(
+            url,
+            where,
+            fetched_at=parse_time(field("WARC-Date") or ""),
+            copy_id=name,
+            payload_digest="" if status == 304 else field("WARC-Payload-Digest") or "",
+            only_if_known=not is_own and not (is_html and (content_type or not is_repeat)),
+            truncated=bool(field("WARC-Truncated")),
+        )
+        if record.kind == "metadata":
+            return _outcome(item, record.body)
+        if is_repeat:
+            date = field("WARC-Refers-To-Date")
+            original = Original(
+                _url(field("WARC-Refers-To-Target-URI")) or "", parse_time(date) if date else None
+            )
+            return replace(item, state=PageState.NOT_MODIFIED, status=status, repeats=original)
+    except ValueError as error:
+        return missing(where, str(error))
+    if field("WARC-Segment-Number") and not field("WARC-Segment-Total-Length"):
+        return missing(where, "the record is split into segments, which are not joined")
+    headers = http.headers if http else [("Content-Type", content_type)]
+    return archived_item(item, Message(status, headers, record.body))
+
+
+def _url(field: str | None) -> str | None:
+    return urls.normalize((field or "").strip("<>"))
+
+
+def _outcome(item: PageItem, body: bytes) -> PageItem:
+    """What a crawl concluded where no response says it. Raises ValueError."""
+    match json.loads(body):
+        case {
+            "state": str(state),
+            "detail": str(detail),
+            "status": int() | None as status,
+            "redirect": str(to),
+        }:
+            if state not in (PageState.OK, PageState.PENDING):
+                return replace(item, status=status, redirect=_url(to) or "").failed(PageState(state), detail)
+    raise ValueError("a metadata record of a crawl cannot be read")
+
+
 READER = CollectionReader(
-    extensions=r"w?arc(?:\.w[ae]t)?(?:\.gz)?|wacz", recognises=_starts_like_archive, read=read_archive
+    extensions=r"w?arc(?:\.w[ae]t)?(?:\.gz)?|wacz", recognises=_is_archive, read=read_archive
 )

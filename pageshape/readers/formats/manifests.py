@@ -77,14 +77,8 @@ def _locate(folder: Path, written: str) -> Path:
     return exact if os.path.exists(exact) else folder / os.path.expanduser(written.replace("\\", "/"))
 
 
-def _is_plain_text(path: Path) -> bool:
-    if path.suffix.lower() != ".txt":
-        return False
-    try:
-        with path.open("rb") as file:
-            return b"<" not in file.read(200)
-    except OSError:
-        return True  # reading it will say why
+def _is_plain_text(path: Path, start: bytes) -> bool:
+    return path.suffix.lower() == ".txt" and b"<" not in start[:200]
 
 
 # Workbooks are taken so that they are refused by name.

@@ -1,4 +1,4 @@
-"""Kept HTML, versions of features, deletion, and category changes as rows."""
+"""Kept HTML, versions of features, deletion, category changes as rows, and a frontier that holds URLs back."""
 
 from __future__ import annotations
 
@@ -20,6 +20,21 @@ UPDATE page SET redirect = substr(detail, instr(detail, ' to http') + 4)
 ALTER TABLE page ADD COLUMN features_version INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE page ADD COLUMN html INTEGER;
 CREATE INDEX page_by_features ON page (features_version) WHERE html NOT NULL;
+
+ALTER TABLE page ADD COLUMN canonical_url TEXT;
+ALTER TABLE capture ADD COLUMN checksum INTEGER;
+ALTER TABLE capture ADD COLUMN payload INTEGER;
+CREATE INDEX capture_by_payload ON capture (payload) WHERE payload NOT NULL;
+
+ALTER TABLE host ADD COLUMN in_scope INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE frontier ADD COLUMN trial TEXT;
+CREATE INDEX frontier_held ON frontier (host, trial, priority) WHERE due_at < 0;
+ALTER TABLE frontier ADD COLUMN moved_to TEXT;
+CREATE INDEX frontier_moved ON frontier (url) WHERE moved_to NOT NULL;
+UPDATE frontier SET moved_to = (
+    SELECT redirect FROM page WHERE page.url = frontier.url AND coalesce(status, 0) NOT IN (302, 303, 307)
+) WHERE depth = 0;
+DELETE FROM setting WHERE key = 'moved_seeds';
 
 CREATE TABLE html (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -102,6 +117,7 @@ _MAGIC = b"pageshape model\n"
 def apply(db: Database) -> None:
     for statement in _STATEMENTS.split(";"):
         db.execute(statement)
+    _index_whole_words(db)
     row = db.execute("SELECT CAST(data AS BLOB) FROM model WHERE name = 'base'").fetchone()
     started_empty = db.execute(
         "SELECT 1 FROM setting WHERE key = 'started_empty' AND value = 'true'"
@@ -124,6 +140,19 @@ def apply(db: Database) -> None:
     for key, value in {"base_model": base, "model_built_from": built_from}.items():
         db.execute("REPLACE INTO setting VALUES (?, ?)", [key, json.dumps(value)])
     db.execute("DELETE FROM setting WHERE key = 'started_empty'")
+
+
+def _index_whole_words(db: Database) -> None:
+    """By default FTS5 ends a word at a combining mark, and so at every vowel sign of Indic scripts."""
+    db.execute("DROP TABLE page_text_fts")
+    db.execute(
+        """CREATE VIRTUAL TABLE page_text_fts USING FTS5 (body, title, headings, emphasis,
+        tokenize="porter unicode61 categories 'L* N* Co Mc Mn'", content='page_text')"""
+    )
+    db.execute(
+        "INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('automerge', 12), ('crisismerge', 32)"
+    )
+    db.execute("INSERT INTO page_text_fts (page_text_fts) VALUES ('rebuild')")
 
 
 def _columns(model: bytes) -> dict[int, str] | None:

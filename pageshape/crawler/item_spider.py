@@ -1,0 +1,92 @@
+"""The spider that gives stored pages to the user's item pipelines and feeds. It makes no request."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, Self
+
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+
+from pageshape.crawler import scrapy_options
+from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
+from pageshape.workers.processes import Send, Tasks
+
+_SETTINGS = {
+    "EXTENSIONS_BASE": {
+        "scrapy.extensions.corestats.CoreStats": 0,
+        "scrapy.extensions.feedexport.FeedExporter": 0,
+    },
+    "DOWNLOADER_MIDDLEWARES_BASE": {},
+    "SPIDER_MIDDLEWARES_BASE": {},
+    "DOWNLOAD_HANDLERS_BASE": {},  # a request from here would pass no robots.txt and no address check
+    "DOWNLOADER_MIDDLEWARES": {},
+    "SPIDER_MIDDLEWARES": {},
+    "DOWNLOAD_HANDLERS": {},
+}
+
+
+class _Errors(logging.Handler):
+    """Scrapy only logs what goes wrong in a pipeline or a feed."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self._messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        item = record.args.get("item") if isinstance(record.args, dict) else None
+        what = (
+            f"an item pipeline failed on {item.get('url')}" if isinstance(item, dict) else record.getMessage()
+        )
+        self._messages.append(f"{what[:300]}: {type(error).__name__}: {error}" if error else what[:300])
+
+    def take(self) -> list[str]:
+        messages, self._messages = self._messages, []
+        return messages
+
+
+class ItemSpider(Spider):
+    """A task is a list of items, and is answered with the errors so far once they have all been through."""
+
+    name = "pageshape"
+
+    def __init__(self, tasks: Tasks, send: Send, errors: _Errors) -> None:
+        super().__init__()
+        self._tasks, self._send, self._errors = tasks, send, errors
+        self._done = asyncio.Semaphore(0)
+        self.closing_task = 0
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        for signal in (signals.item_scraped, signals.item_dropped, signals.item_error):
+            crawler.signals.connect(spider.on_item_done, signal)
+        return spider
+
+    def on_item_done(self) -> None:
+        self._done.release()
+
+    async def start(self) -> AsyncIterator[dict[str, Any]]:
+        async for number, items in received(self._tasks):
+            if None in items:
+                self.closing_task = number
+                return
+            for item in items:
+                yield item
+            for _ in items:
+                await self._done.acquire()
+            self._send(number, [self._errors.take(), {}])
+
+
+def serve(scrapy: Mapping[str, Any], tasks: Tasks, send: Send) -> None:
+    """The task `[None]` closes the pipelines and feeds, and is answered with the stats too."""
+    logging.getLogger().addHandler(errors := _Errors())
+    crawler = run_spider(ItemSpider, scrapy_options.for_items(scrapy) | _SETTINGS, tasks, send, errors)
+    messages = errors.take()
+    if not (number := getattr(crawler.spider, "closing_task", 0)):
+        raise RuntimeError("; ".join(messages) or "the item pipelines closed early")
+    counts = StatsGrowth(crawler.stats).take()
+    send(number, [messages, {name: n for name, n in counts.items() if name != "elapsed_time_seconds"}])

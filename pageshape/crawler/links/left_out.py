@@ -1,0 +1,112 @@
+"""The links that a run saw and did not follow, by reason, and what the user is told of them."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+from pageshape import urls
+from pageshape.crawler.links import trials
+from pageshape.items import PageState
+from pageshape.records import Summary
+from pageshape.store import frontier
+from pageshape.store.connection import Store
+
+log = logging.getLogger("pageshape")
+_REMEMBERED = 20_000  # URLs for each reason; past that, a count is too low
+
+
+class Reason(StrEnum):
+    NOFOLLOW = "nofollow"
+    SCOPE = "out-of-scope"
+    PATTERNS = "include-exclude"
+    DEPTH = "too-deep"
+    FILES = trials.FILES
+    COMBINATIONS = trials.COMBINATIONS
+    TRAIL = "endless-trail"
+    IDENTICAL = "on-identical-pages"
+    LIMIT = "past-the-link-limit"
+
+
+_EXPLANATIONS = {
+    Reason.NOFOLLOW: "marked nofollow{example}. If the site is yours, add --ignore-nofollow",
+    Reason.SCOPE: "outside the scope{example}. Add a seed there, or widen --scope",
+    Reason.PATTERNS: "kept out by include or exclude{example}",
+    Reason.DEPTH: "beyond the depth. Raise --depth",
+    Reason.FILES: "files, or like others that were{example}. Raise max_files to try more",
+    Reason.COMBINATIONS: "combinations that had stopped showing anything new{example}. Raise max_combinations",
+    Reason.TRAIL: "at the end of a long trail with no new words{example}. Raise max_trail",
+    Reason.IDENTICAL: "only on pages that the site serves many times over{example}. Raise max_identical",
+    Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
+}
+_CAPS = (Reason.COMBINATIONS, Reason.TRAIL, Reason.IDENTICAL, Reason.LIMIT)
+_BY_STATE = {
+    PageState.DISALLOWED: "robots.txt disallows {count}.",
+    PageState.NEEDS_JAVASCRIPT: "Scripts must run to show {count}: see --render.",
+    PageState.BLOCKED: "The site refused {count}: `pageshape status` shows how.",
+    PageState.PRIVATE: "A private address kept out {count}. Set allow_private, or name the host as a seed.",
+}
+
+
+class LeftOut:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._urls: dict[Reason, dict[str, None]] = {reason: {} for reason in Reason}
+        self._warned: set[tuple[str, Reason]] = set()
+        self._notes: dict[str, None] = {}
+        self.unread = 0  # links past the limit of a page
+        self.files = 0  # that were tried, and were no pages
+
+    def add(self, reason: Reason, found: Iterable[str]) -> None:
+        if len(known := self._urls[reason]) < _REMEMBERED:
+            known.update(dict.fromkeys(found))
+
+    def warn(self, reason: Reason, url: str) -> None:
+        """A watch may never end, so each host's first trap is named at once."""
+        if (key := (urls.origin(url), reason)) not in self._warned:
+            self._warned.add(key)
+            log.warning("%s has URLs that may be without end, such as %s; they are held back", key[0], url)
+
+    def note(self, sentence: str) -> None:
+        if len(self._notes) < 20:
+            self._notes[sentence] = None
+        else:
+            log.warning("%s", sentence)
+
+    def report(self, summary: Summary, depths: Mapping[str, int | None]) -> None:
+        """Count them all. Explain the caps, and whatever kept out a large share."""
+        counts, examples = self._counts(depths)
+        summary.left_out = {reason.value: count for reason, count in counts.items() if count}
+        pages = summary.pages + summary.unchanged
+        missed = sum(counts.values()) + sum(summary.skipped.get(state, 0) for state in _BY_STATE)
+
+        def is_large(count: int) -> bool:
+            return missed >= pages and count >= max(1, missed // 10)
+
+        summary.notes += self._notes
+        for reason, count in sorted(counts.items(), key=lambda pair: -pair[1]):
+            if is_large(count) or (count and reason in _CAPS):
+                example = f", such as {examples[reason]}" if reason in examples else ""
+                subject = "1 link is" if count == 1 else f"{count:,} links are"
+                summary.notes.append(f"{subject} {_EXPLANATIONS[reason].format(example=example)}.")
+        for state, sentence in _BY_STATE.items():
+            if is_large(count := summary.skipped.get(state, 0)):
+                summary.notes.append(sentence.format(count="1 URL" if count == 1 else f"{count:,} URLs"))
+
+    def _counts(self, depths: Mapping[str, int | None]) -> tuple[dict[Reason, int], dict[Reason, str]]:
+        counts, examples, counted = {}, {}, set[str]()
+        for reason, found in self._urls.items():
+            counted.update(frontier.known_depths(self._store, found))  # reached in another way
+            left = [url for url in found if url not in counted]
+            counted.update(left)
+            counts[reason] = len(left)
+            if left:
+                examples[reason] = left[0]
+        for row in frontier.held(self._store, depths):
+            reason = Reason(trials.kind_of(row["trial"]))
+            counts[reason] += row["urls"]
+            examples.setdefault(reason, row["example"])
+        counts[Reason.DEPTH], counts[Reason.LIMIT] = frontier.count_too_deep(self._store, depths), self.unread
+        counts[Reason.FILES] += self.files
+        return counts, examples

@@ -1,0 +1,106 @@
+"""`crawl --metrics`: a running crawl's own /metrics and /healthz."""
+
+from __future__ import annotations
+
+import logging
+import socket
+import threading
+from collections.abc import Mapping
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from pageshape.errors import PageshapeError
+from pageshape.features import version
+from pageshape.metrics import metric, of_status
+from pageshape.records import Summary
+from pageshape.store import health, opening, status
+from pageshape.times import Clock, parse_duration
+
+log = logging.getLogger("pageshape")
+
+
+class MetricsServer(ThreadingHTTPServer):
+    """Each request reads the database through a connection of its own, so the crawl never waits."""
+
+    def __init__(self, address: str, path: Path, summary: Summary, clock: Clock) -> None:
+        host, _, port = address.rpartition(":")
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._path, self._summary, self._clock = path, summary, clock
+        try:
+            super().__init__((host.strip("[]") or "127.0.0.1", int(port)), _Handler)
+        except OSError as error:
+            raise PageshapeError(f"cannot serve metrics on {address} ({error.strerror})") from None
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        log.info("Serving metrics at http://%s:%d/metrics", host or "127.0.0.1", self.server_port)
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A monitor that hangs up is not the crawl's problem."""
+
+    def answer(self, target: str) -> tuple[int, str]:
+        parts = urlsplit(target)
+        if parts.path not in ("/metrics", "/healthz"):
+            return 404, "Try /metrics or /healthz.\n"
+        try:
+            max_age = next(map(parse_duration, parse_qs(parts.query).get("max_age", ())), None)
+            with closing(opening.open_store(self._path)) as store:
+                if parts.path == "/metrics":
+                    return 200, _counters(self._summary) + of_status(
+                        status.read(store, self._clock(), version.VERSION)
+                    )
+                problems = health.problems(store, self._clock(), max_age)
+        except ValueError as error:
+            return 400, f"{error}\n"
+        except PageshapeError as error:
+            problems = [str(error)]
+        return 503 if problems else 200, "\n".join(problems or ["ok"]) + "\n"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: MetricsServer
+    timeout = 10
+
+    def do_GET(self) -> None:
+        code, text = self.server.answer(self.path)
+        self.send_response(code)
+        self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(text.encode())
+
+    do_HEAD = do_GET  # noqa: N815 - the standard library's name
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Monitors ask too often for that."""
+
+
+def _counters(summary: Summary) -> str:
+    stats = dict(summary.stats)
+    statuses = _under(stats, "downloader/response_status_count/")
+    failed = sum(count for code, count in statuses.items() if code >= "400")
+    failures = sum(_under(stats, "pageshape/failure_count/").values())
+    results = {"changed": summary.pages, "unchanged": summary.unchanged, **dict(summary.skipped)}
+    return "".join(
+        [
+            metric("fetches_total", "Requests sent.", stats.get("downloader/request_count", 0)),
+            metric(
+                "fetch_errors_total",
+                "Requests with no answer, or a status of 400 or more.",
+                failed + failures,
+            ),
+            metric("fetched_bytes_total", "Bytes received.", stats.get("downloader/response_bytes", 0)),
+            metric("responses_total", "Responses by HTTP status.", statuses, "status"),
+            metric("visits_total", "Visits to pages by their result.", results, "result"),
+            metric("events_total", "Drift events raised.", summary.events),
+        ]
+    )
+
+
+def _under(stats: Mapping[str, Any], prefix: str) -> dict[str, float]:
+    return {name.removeprefix(prefix): count for name, count in stats.items() if name.startswith(prefix)}

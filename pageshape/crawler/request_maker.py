@@ -1,0 +1,80 @@
+"""What a URL is asked for with: headers, cookies and validators; or why it is not asked for."""
+
+from __future__ import annotations
+
+from pageshape import urls
+from pageshape.crawler.cookies import Cookies
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, Kind
+from pageshape.crawler.leases import Lease
+from pageshape.crawler.links.scope import Scope
+from pageshape.crawler.links.sessions import SessionIds
+from pageshape.crawler.politeness import Host
+from pageshape.crawler.settings import CrawlSettings
+from pageshape.features import version
+from pageshape.items import PageItem, PageState
+from pageshape.store import models, pages
+from pageshape.store.connection import Row, Store
+
+
+class RequestMaker:
+    """Pages, sitemaps and robots.txt all go this way, so that a site sees one client."""
+
+    def __init__(self, store: Store, settings: CrawlSettings, scope: Scope) -> None:
+        self.cookies = Cookies(settings.cookies)
+        self._store, self._settings, self._scope = store, settings, scope
+        self._sessions = SessionIds(store)
+
+    def for_robots(self, host: Host) -> FetchRequest:
+        return self._request(host, host.robots_hop, Kind.ROBOTS, {})
+
+    def for_lease(self, host: Host, lease: Lease) -> FetchRequest:
+        is_own = lease.hop.url == lease.entry["url"]
+        validators = self._validators(lease.entry) if is_own else {}
+        return self._request(host, lease.hop, Kind(lease.entry["kind"]), validators, lease)
+
+    def refusal(self, host: Host, lease: Lease, request: FetchRequest, now: float) -> FetchResult | None:
+        """The result, if it is known without a request."""
+        url, is_page = request.url, request.kind is Kind.PAGE
+        is_allowed = host.rules.allow(url) and (not request.spelling or host.rules.allow(request.spelling))
+        if is_page and not lease.steps:
+            if not self._scope.wants(url, is_link=not (lease.is_seed or lease.entry["hops"])):
+                return FetchResult(request, now)
+            has_session = url not in self._scope.seeds and urls.session_parameter(url)
+            if has_session and (not is_allowed or self._sessions.verdict(url)):
+                return FetchResult(request, now, location=urls.without_session(url))
+        if is_allowed:
+            return None
+        item = PageItem(url, fetched_at=now).failed(PageState.DISALLOWED, "disallowed by robots.txt")
+        return FetchResult(request, now, item=item, problem=item.detail)
+
+    def _request(
+        self, host: Host, hop: Hop, kind: Kind, validators: dict[str, str], lease: Lease | None = None
+    ) -> FetchRequest:
+        headers = self._scope.headers_for(hop.url) | validators
+        return FetchRequest(
+            hop.url,
+            kind,
+            host.id,
+            self.cookies.added_to(headers, hop.url),
+            trusted=self._scope.trusts(hop.url),
+            is_seed=lease is not None and lease.is_seed,
+            robots=host.rules.text if self._settings.render else "",
+            delay=host.delay,
+            spelling="" if hop.spelling == hop.url else hop.spelling,
+            lease=lease.number if lease else 0,
+        )
+
+    def _validators(self, entry: Row) -> dict[str, str]:
+        given = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
+        if not any(given.values()) or (entry["kind"] == Kind.PAGE and self._needs_body(entry["url"])):
+            return {}
+        return {name: value for name, value in given.items() if value}
+
+    def _needs_body(self, url: str) -> bool:
+        """Whether "not modified" would be no answer."""
+        label, page = models.label_of(self._store, url), pages.find(self._store, url)
+        if self._settings.render or (label and label["lacks_html"]):
+            return True
+        if page is None or page["html"]:  # a seed without a page is a sitemap
+            return page is not None and page["state"] != PageState.OK
+        return self._settings.keep_html or page["features_version"] < version.VERSION

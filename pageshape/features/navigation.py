@@ -1,0 +1,106 @@
+"""Where a browser could go from a page: its links, frames and refreshes, and what it asks of robots."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from pageshape.features.parsed import ParsedPage
+from pageshape.items import Navigation
+from pageshape.limits import MAX_LINKS
+
+_ANCHOR_CHARACTERS = 100
+# HTML's "shared declarative refresh steps".
+_REFRESH = re.compile(
+    r"""\s*(?=[0-9.])([0-9]*)[0-9.]*(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+_REDIRECT_WORDS = 50  # a page with more is content, even if it also refreshes
+_REDIRECT_SECONDS = 30  # a later refresh ends a session or turns a slide
+_SEQUENCE = {"next", "prev", "previous"}
+
+
+def forbids_following(directives: str) -> bool:
+    """Whether a robots meta tag or X-Robots-Tag value says not to follow the page's links."""
+    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", re.sub(r":\s+", ":", directives.lower())))
+
+
+def parse_refresh(content: str) -> tuple[int, str]:
+    """The seconds and the link of a refresh. The link is empty if it leads nowhere else.
+
+    >>> [parse_refresh(text) for text in ("0; url=/it's", "5,URL='/a b'x", "30", "soon; url=/a")]
+    [(0, "/it's"), (5, '/a b'), (0, ''), (0, '')]
+    """
+    found = _REFRESH.match(content)
+    return (int(found[1][:9] or 0), found[found.lastindex or 0]) if found else (0, "")
+
+
+def redirect_by(page: ParsedPage, refresh: str) -> tuple[int, str] | None:
+    """The seconds and the target, if the page is no more than a notice that this refresh takes away."""
+    seconds, href = parse_refresh(refresh)
+    if not href or seconds > _REDIRECT_SECONDS or page.shown_words >= _REDIRECT_WORDS:
+        return None
+    target = page.links.resolve(href)
+    return (seconds, target) if target and target != page.url else None
+
+
+def canonical_url(page: ParsedPage) -> str:
+    """The URL that the page names as its original, if that is another."""
+    hrefs = (link.get("href", "") for link in page.document.every("link") if "canonical" in _rel(link))
+    named = page.links.resolve(next(hrefs, ""))
+    return named if named and named != page.url else ""
+
+
+def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
+    found: dict[str, str] = {}
+    followable = set()
+    for target, text, is_nofollow in _links(page, refresh_header):
+        if target and target != page.url:
+            found[target] = found.get(target) or text
+            if not is_nofollow:
+                followable.add(target)
+    unread = len(set(page.links.hrefs.values())) - len(page.links.resolved)
+    feeds = (
+        page.links.resolve(link.get("href", ""))
+        for link in page.document.every("link")
+        if re.search(r"(rss|atom)\+xml", link.get("type", ""))
+    )
+    return Navigation(
+        links=tuple(islice(found.items(), MAX_LINKS)),
+        nofollow=frozenset(found.keys() - followable),
+        nofollow_for=frozenset(_robots_told_not_to_follow(page)),
+        feeds=tuple(filter(None, islice(feeds, 1))),
+        unread=unread + max(0, len(found) - MAX_LINKS),
+    )
+
+
+def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, str, bool]]:
+    """Each target with its text, and whether it is marked `nofollow`."""
+    document, resolve = page.document, page.links.resolve
+    for index, target in page.links.leaving.items():
+        element = document.elements[index]
+        text = element.text if len(element) == 0 else " ".join(islice(element.itertext(), 20))
+        yield target, (text or "").strip()[:_ANCHOR_CHARACTERS], "nofollow" in element.get("rel", "").lower()
+    for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
+        href = element.get("src") or element.get("href") or element.get("xlink:href")
+        yield href and resolve(href), "", "nofollow" in _rel(element)
+    for link in document.every("link"):
+        rel = _rel(link)
+        if rel & _SEQUENCE or ("alternate" in rel and link.get("hreflang")):
+            yield resolve(link.get("href", "")), "", "nofollow" in rel
+    for refresh in (refresh_header, page.meta.get("refresh", ""), document.fallback_refresh):
+        href = parse_refresh(refresh)[1]
+        yield href and resolve(href), "", False
+
+
+def _robots_told_not_to_follow(page: ParsedPage) -> Iterator[str]:
+    for meta in page.document.every("meta"):
+        content = meta.get("content", "")
+        if len(content) < 200 and forbids_following(content):
+            yield (meta.get("name") or meta.get("http-equiv") or "").strip().lower()
+
+
+def _rel(element: Any) -> set[str]:
+    return set(element.get("rel", "").lower().replace(",", " ").split())

@@ -1,0 +1,76 @@
+"""An HTTP response as a `PageItem`, whether it comes from the web or from an archive."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from pageshape import codings, urls
+from pageshape.items import PageItem, PageState
+from pageshape.limits import MAX_BODY_BYTES
+
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_PERMANENT = (301, 308)
+_RANGE = re.compile(r"bytes[ =]+([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
+
+
+@dataclass(frozen=True)
+class Message:
+    """Header values are bytes read as Latin-1, or text."""
+
+    status: int
+    headers: Iterable[tuple[str, str]]
+    body: bytes
+
+    def values(self, name: str) -> list[str]:
+        return [value.strip() for key, value in self.headers if key.lower() == name.lower()]
+
+    def header(self, name: str) -> str:
+        return next(reversed(self.values(name)), "")
+
+    @property
+    def location(self) -> str:
+        """Bytes beyond ASCII are escaped as they are, since only the server knows their encoding."""
+        given = next(iter(self.values("Location")), "") if self.status in REDIRECT_STATUSES else ""
+        if max(given, default="") > "\xff":
+            return given
+        return re.sub(r"[\x80-\xff]", lambda byte: f"%{ord(byte[0]):02X}", given)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is a range that leaves out some of the whole."""
+        found = _RANGE.match(self.header("Content-Range"))
+        return self.status == 206 and not (found and int(found[2]) + 1 - int(found[1]) == int(found[3]))
+
+
+def to_item(item: PageItem, message: Message) -> PageItem:
+    """Fill in an item that has its URL and time. The message's body is already decoded."""
+    item = replace(
+        item,
+        status=message.status,
+        body=message.body,
+        content_type=message.header("Content-Type"),
+        refresh=message.header("Refresh"),
+        truncated=item.truncated or message.is_partial,
+    )
+    if message.status not in REDIRECT_STATUSES or not message.location:
+        return item
+    if (target := urls.resolver(item.url)(message.location)) is None:
+        return item.failed(PageState.ERROR, "redirects to something that is not an http(s) URL")
+    return replace(item, redirect=target, is_temporary=message.status not in _PERMANENT)
+
+
+def archived_item(item: PageItem, message: Message) -> PageItem:
+    """The same, for a body as it was sent."""
+    item, stated = to_item(item, message), message.header("Content-Length")
+    if item.state is not PageState.PENDING or not 200 <= message.status < 300:
+        return item
+    if message.is_partial:
+        return item.failed(PageState.MISSING, "only a range of the page was archived (HTTP 206)")
+    try:
+        body, is_cut = codings.decompress(message.body, message.header("Content-Encoding"), MAX_BODY_BYTES)
+    except ValueError as error:
+        return item.failed(PageState.ERROR, str(error))
+    is_short = stated.isdecimal() and len(stated) < 19 and len(message.body) < int(stated)
+    return replace(item, body=body, truncated=item.truncated or is_cut or is_short)

@@ -1,0 +1,88 @@
+"""What an answer of "unchanged" stands for: an HTTP 304, or an archive's revisit record."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import replace
+
+from pageshape.items import Original, PageItem, PageState
+from pageshape.pipeline.extraction import prepare
+from pageshape.store import captures, compression, kept_html, pages
+from pageshape.store.connection import Row, Store
+from pageshape.times import to_iso
+
+_REMEMBERED_BYTES = 64 << 20
+
+
+def payload_key(item: PageItem) -> int | None:
+    digest = item.payload_digest.lower().encode("utf-8", "replace")
+    return int.from_bytes(hashlib.blake2b(digest, digest_size=7).digest()) if digest else None
+
+
+class Originals:
+    """The original need not be the page as it is now: it may precede a failure, or be another URL's.
+
+    Its HTML comes from the database, or from the latest archived pages of this run.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._size = store, 0
+        self._recent: OrderedDict[int, tuple[bytes, str]] = OrderedDict()  # by checksum
+
+    def remember(self, item: PageItem) -> None:
+        if item.html and item.fetched_at is not None and item.checksum not in self._recent:
+            self._recent[item.checksum] = item.html, item.content_type
+            self._size += len(item.html)
+            while self._size > _REMEMBERED_BYTES:
+                self._size -= len(self._recent.popitem(last=False)[1][0])
+
+    def resolve(self, item: PageItem, old: Row | None, moment: float) -> PageItem | None:
+        """The item itself if it repeats the stored page, or the whole page again. None if no original is known."""
+        at, repeats = to_iso(moment), item.repeats or Original()
+        if (original := self._capture(item, repeats, at)) is None:
+            return None
+        is_current = old is not None and self._is_current(original, old)
+        if old is None or not is_current or at < old["fetched_at"]:
+            if found := self._html(original):
+                body, content_type = found
+                whole = replace(
+                    item, state=PageState.PENDING, detail="", status=200, body=body, content_type=content_type
+                )
+                return replace(prepare(whole), status=item.status, repeats=repeats)
+            if not is_current:
+                return item.failed(
+                    PageState.MISSING,
+                    f"it repeats a capture of {original['fetched_at'][:10]} whose HTML is not kept;"
+                    " ingest the archive that holds it together with this one",
+                )
+        return replace(item, checksum=original["checksum"] or 0)
+
+    def _capture(self, item: PageItem, repeats: Original, at: str) -> Row | None:
+        payload = payload_key(item)
+        if payload and (same := captures.with_payload(self._store, payload)):
+            return same
+        page = pages.find(self._store, repeats.url or item.url)
+        until = at if repeats.fetched_at is None else to_iso(repeats.fetched_at)
+        last = captures.last_content(self._store, page["id"], until) if page else None
+        is_named = last is not None and repeats.fetched_at is not None and last["fetched_at"] == until
+        return None if last and payload and last["payload"] and not is_named else last
+
+    def _is_current(self, original: Row, page: Row) -> bool:
+        if (
+            original["checksum"]
+            and original["checksum"] == captures.newest(self._store, page["id"])["checksum"]
+        ):
+            return True
+        return original["page"] == page["id"] and not captures.has_changed_since(self._store, original)
+
+    def _html(self, original: Row) -> tuple[bytes, str] | None:
+        if recent := self._recent.get(original["checksum"]):
+            self._recent.move_to_end(original["checksum"])
+            return compression.decompress(recent[0]), recent[1]
+        version = kept_html.with_checksum(self._store, original["page"], original["checksum"])
+        with suppress(ValueError):
+            if kept := kept_html.read(self._store, version):
+                return kept.body, kept.content_type
+        return None

@@ -1,0 +1,88 @@
+"""HAR: the requests of a visit, as a browser's developer tools or a proxy export them."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pageshape import urls
+from pageshape.codings import GZIP_MAGIC
+from pageshape.errors import InputError
+from pageshape.features.decoding import is_html_type
+from pageshape.items import Original, PageItem, missing
+from pageshape.messages import Message, to_item
+from pageshape.readers.reader import CollectionReader
+from pageshape.times import parse_time
+
+_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:\s*\{')
+
+
+def _read(path: Path) -> Iterator[PageItem]:
+    try:
+        data = path.read_bytes()
+        entries = list(
+            json.loads(gzip.decompress(data) if data.startswith(GZIP_MAGIC) else data)["log"]["entries"]
+        )
+    except (OSError, EOFError, zlib.error, ValueError, RecursionError) as error:
+        raise InputError(path, f"not a whole HAR file ({error})") from None
+    except (KeyError, TypeError):
+        raise InputError(path, "not a HAR file: it has no `log.entries`") from None
+    has_pages = False
+    for number, entry in enumerate(entries, 1):
+        try:
+            item = _item(entry, str(path))
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            item = missing(f"{path} entry {number}", f"it cannot be read ({type(error).__name__}: {error})")
+        if item:
+            has_pages |= not item.only_if_known
+            yield item
+    if not has_pages:
+        yield missing(str(path), "no HTML pages in this archive")
+
+
+def _item(entry: Any, name: str) -> PageItem | None:
+    request, response = entry["request"], entry["response"]
+    url, status, content = (
+        urls.normalize(request["url"]),
+        int(response["status"]),
+        response.get("content", {}),
+    )
+    is_document = entry.get("_resourceType", "document") == "document"  # HTML for a script is a fragment
+    if not (url and status and is_document) or request.get("method", "GET") != "GET":
+        return None
+    headers = [("Location", response.get("redirectURL") or "")] if response.get("redirectURL") else []
+    headers += [("Content-Type", content.get("mimeType") or "")]
+    headers += [(one["name"], one["value"]) for one in response.get("headers", ())]
+    content_type = Message(status, headers, b"").header("Content-Type")
+    is_html = bool(content_type) and is_html_type(content_type) and "octet" not in content_type
+    if not is_html and 200 <= status < 300:
+        return None
+    where, text = f"{name} ({url})", content.get("text")
+    if text is None and 200 <= status < 300:
+        return missing(where, "it was exported without its content")
+    if content.get("encoding") == "base64":
+        body = base64.b64decode(text or "")
+    else:  # the exporter has decoded it
+        body = (text or "").encode("utf-8", "replace")
+        headers.append(("Content-Type", "text/html; charset=utf-8"))
+    item = PageItem(url, where, fetched_at=parse_time(entry["startedDateTime"]), copy_id=name)
+    if status == 304 and body and is_html:  # the browser has put in what it had cached
+        status = 200
+    item = replace(
+        item,
+        only_if_known=not is_html and "_resourceType" not in entry,
+        repeats=Original() if status == 304 else None,
+    )
+    return to_item(item, Message(status, headers, body))
+
+
+READER = CollectionReader(
+    extensions=r"har(?:\.gz)?", recognises=lambda path, start: bool(_START.match(start)), read=_read
+)

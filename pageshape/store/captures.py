@@ -1,0 +1,84 @@
+"""The history of pages' fetches: the `capture` table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from pageshape.store.connection import Row, Store
+
+CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
+_HAD_CONTENT = "(checksum NOT NULL OR state = 'ok')"  # format 1 kept no checksums
+
+
+def add(store: Store, values: Mapping[str, Any]) -> int:
+    places = ", ".join("?" * len(values))
+    sql = f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})"
+    return store.run(sql, list(values.values())).lastrowid or 0
+
+
+def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) -> None:
+    """The page's layout is being replaced, so the capture that pointed to it gets its own copy."""
+    sql = "UPDATE capture SET layout = ?, sketch = ? WHERE page = ? AND layout = ?"
+    store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
+
+
+def has_origin(store: Store, page: int, origin: int) -> bool:
+    return bool(store.value("SELECT 1 FROM capture WHERE page = ? AND origin = ?", [page, origin]))
+
+
+def prune(store: Store, page: int, keep: int) -> None:
+    """Keep a crawled page's first fetch and its newest; repeats of an unchanged page go first."""
+    store.run(
+        """DELETE FROM capture WHERE id IN (
+            SELECT id FROM (
+                SELECT id, changed, row_number() OVER (ORDER BY fetched_at DESC, id DESC) AS age,
+                    count(*) OVER () AS total
+                FROM capture WHERE page = :page AND origin IS NULL)
+            ORDER BY age <= (:keep + 1) / 2 OR age = total DESC, changed DESC, age
+            LIMIT -1 OFFSET :keep)""",
+        {"page": page, "keep": keep},
+    )
+
+
+def of_page(store: Store, page: int, limit: int | None = None) -> list[Row]:
+    """The newest `limit`, oldest first."""
+    sql = """SELECT id, fetched_at, status, state, detail, category, confidence, changed,
+        iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout
+        FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
+    return store.rows(sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
+
+
+def sketch(store: Store, capture: int) -> bytes | None:
+    found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
+    return found
+
+
+def with_payload(store: Store, payload: int) -> Row | None:
+    return store.row("SELECT * FROM capture WHERE payload = ? AND checksum NOT NULL LIMIT 1", [payload])
+
+
+def last_content(store: Store, page: int, until: str) -> Row | None:
+    """The newest capture up to this time that brought any HTML."""
+    sql = f"""SELECT * FROM capture WHERE page = ? AND fetched_at <= ? AND {_HAD_CONTENT}
+        ORDER BY fetched_at DESC, id DESC LIMIT 1"""
+    return store.row(sql, [page, until])
+
+
+def newest(store: Store, page: int) -> Row:
+    return store.rows(
+        "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT 1", [page]
+    )[0]
+
+
+def has_changed_since(store: Store, capture: Row) -> bool:
+    sql = "SELECT 1 FROM capture WHERE page = ? AND changed AND (fetched_at, id) > (?, ?)"
+    return bool(store.value(sql, [capture["page"], capture["fetched_at"], capture["id"]]))
+
+
+def bring_back(store: Store, page: int, now: str) -> None:
+    """Nothing can have been seen later than `now`, whatever date it was stored with."""
+    times = ("fetched_at", "changed_at", "first_seen_at")
+    store.run(f"UPDATE page SET {', '.join(f'{t} = min({t}, ?2)' for t in times)} WHERE id = ?1", [page, now])
+    for table, column in (("capture", "fetched_at"), ("html", "fetched_at"), ("observation", "at")):
+        store.run(f"UPDATE {table} SET {column} = ?2 WHERE page = ?1 AND {column} > ?2", [page, now])

@@ -1,0 +1,41 @@
+"""Whether the crawler is alive and the data fresh. It reads a few rows, so it can be asked often."""
+
+from __future__ import annotations
+
+from pageshape.store import frontier, locking
+from pageshape.store.connection import Store
+from pageshape.times import DAY, describe, from_iso
+
+_MAX_AGE = DAY
+_MAX_SILENCE = 300.0  # seconds; a crawler reports every few, unless it waits for the database
+
+
+def problems(store: Store, now: float, max_age: float | None = None) -> list[str]:
+    crawler, is_running = store.setting("crawler", {}), locking.is_crawling(store)
+    found = []
+    heard = crawler.get("heartbeat_at")
+    if is_running and now - from_iso(heard) > _MAX_SILENCE:
+        found.append(f"the crawler has been silent since {heard}")
+    elif not is_running and crawler.get("running"):
+        found.append(f"the crawler died; it was last heard at {heard}")
+    elif not is_running and crawler.get("watch"):
+        found.append(f"the watching crawler was stopped at {heard}")
+
+    newest = store.value("SELECT fetched_at FROM page WHERE state = 'ok' ORDER BY fetched_at DESC LIMIT 1")
+    limit = _MAX_AGE if max_age is None else max_age
+    if newest is None:
+        if not is_running or now - from_iso(crawler["started_at"]) > limit:
+            found.append("no page is stored")
+    elif (age := now - from_iso(newest)) > limit and not (
+        max_age is None and is_running and _is_resting(store, newest, now)
+    ):
+        found.append(f"the data is stale: the last page was fetched {describe(age)} ago, at {newest}")
+    return found
+
+
+def _is_resting(store: Store, newest: str, now: float) -> bool:
+    """On a site that seldom changes, days can pass with nothing due and nothing failing."""
+    has_failed = store.value(
+        "SELECT 1 FROM page WHERE fetched_at > ? AND state IN ('error', 'blocked')", [newest]
+    )
+    return not has_failed and not frontier.count_due(store, frontier.seed_depths(store), now)
