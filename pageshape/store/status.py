@@ -36,7 +36,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
             "due": frontier.count_due(store, depths, now),
             "later": frontier.count_later(store, depths, now),
         },
-        errors=_errors(store),
+        errors=_errors(store, now),
         crawler={
             **store.setting("crawler", {}),
             "running": locking.is_crawling(store),
@@ -54,7 +54,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
     )
 
 
-def _errors(store: Store) -> list[dict[str, Any]]:
+def _errors(store: Store, now: float) -> list[dict[str, Any]]:
     """Why pages failed, by host; and hosts that are being left alone."""
     groups: dict[tuple[str, str, str], dict[str, Any]] = {}
     for url, state, detail in store.each(
@@ -71,6 +71,8 @@ def _errors(store: Store) -> list[dict[str, Any]]:
             "pages": 0,
             "example": origin,
         }
-        for origin, problem in store.each("SELECT origin, problem FROM host WHERE failures > 0")
+        for origin, problem in store.each(
+            "SELECT origin, problem FROM host WHERE failures > 0 AND (pending OR ready_at > ?)", [now]
+        )
     ]
     return [*deferred, *sorted(groups.values(), key=lambda row: -row["pages"])][:_MAX_ERROR_ROWS]

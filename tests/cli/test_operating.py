@@ -1,11 +1,14 @@
 import json
+import os
 import re
 import socket
 import time
+from pathlib import Path
 
 import httpx
 import pyarrow.parquet
 import pytest
+import yaml
 from fastapi.testclient import TestClient
 
 from pageshape import Database
@@ -124,3 +127,32 @@ def test_copies_that_name_one_canonical_url_are_one_result_and_different_pages_a
 def test_vowel_signs_are_part_of_a_word(db, ingest, word, other):
     ingest([{"html": page(one), "url": f"https://a.example/{n}"} for n, one in enumerate((word, other))])
     assert [hit.title for hit in db.search(f"about {word}").pages] == [word]
+
+
+def test_the_compose_files_commands_share_one_database_stay_healthy_and_stop_cleanly(db, serve):
+    root = Path(__file__).resolve().parents[2]
+    services = yaml.safe_load((root / "compose.yaml").read_text())["services"]
+    here = {"/etc/pageshape/crawl.toml": root / "docker/crawl.toml", "0.0.0.0": "127.0.0.1", "8377": 0}
+    here["0.0.0.0:9377"] = "127.0.0.1:0"
+    env = os.environ | {"PAGESHAPE_DB": str(db.path), "PAGESHAPE_TOKEN": "secret"}
+    crawler, web = (
+        start(*(here.get(one, one) for one in service["command"]), env=env) for service in services.values()
+    )
+    with crawler, web:
+        try:
+            address = next(found[0] for line in web.stderr if (found := re.search(r"http://\S+", line)))
+            db.add_seeds(serve({"/": page()}).url)
+            wait_until(
+                lambda: (
+                    httpx.get(
+                        f"{address}healthz", headers={"Authorization": "Bearer secret"}, trust_env=False
+                    ).is_success
+                    and db.status().pages
+                )
+            )
+            with start(*services["crawler"]["healthcheck"]["test"][2:], env=env) as check:
+                assert check.communicate()[0] == "ok\n"
+        finally:
+            crawler.terminate()
+            web.terminate()
+    assert crawler.returncode == 0 and not db.status().crawler["running"]

@@ -15,6 +15,7 @@ from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
 _REMEMBERED = 20_000  # URLs for each reason; past that, a count is too low
+_USUAL_OUTBOUND = 3  # links to other sites for each page, which need no explanation
 
 
 class Reason(StrEnum):
@@ -79,6 +80,8 @@ class LeftOut:
         counts, examples = self._counts(depths)
         summary.left_out = {reason.value: count for reason, count in counts.items() if count}
         pages = summary.pages + summary.unchanged
+        if counts[Reason.SCOPE] < _USUAL_OUTBOUND * pages:
+            del counts[Reason.SCOPE]
         missed = sum(counts.values()) + sum(summary.skipped.get(state, 0) for state in _BY_STATE)
 
         def is_large(count: int) -> bool:

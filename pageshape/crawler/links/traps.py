@@ -15,6 +15,9 @@ _FILE_EXTENSIONS = frozenset(
     ps rar rpm svg tar tgz tif tiff ttf wav webm webp whl wma wmv woff woff2 xls xlsx xz zip
     zst""".split()
 )
+_FORMAT = re.compile(
+    r"(?<![^&])(?:format|output)=(txt|csv|tab|tsv|json|xml|rss|atom|ics|pdf|zip)(?![^&])", re.I
+)
 _MAX_REPEATS = 3  # of one path segment
 _MAX_SEGMENTS = 20
 _DATED_STEP = 20  # a link to a dated URL counts as this many
@@ -34,15 +37,19 @@ _LIST_SEPARATOR = re.compile(r"[,;]|%2C|%7C|%3B")
 
 
 def file_group(url: str) -> str | None:
-    """The group of like URLs that it is in, if it ends like the name of a file that is no page.
+    """The group of like URLs that it is in, if it seems to name a file that is no page.
 
     >>> [file_group(f"http://a.example/{path}") for path in ("wiki/File:Map.png", "img/a/b1/Map.png", "map")]
     ['wiki/File:*.png', 'img/*/*/*.png', None]
+    >>> file_group("http://a.example/wiki/Map?format=txt&v=2")
+    'wiki/*.txt?format&v'
     """
     path, _, query = url.partition("?")
+    *folders, name = path.split("/")[3:] or [""]
     if (extension := path.rpartition(".")[2].lower()) not in _FILE_EXTENSIONS:
-        return None
-    *folders, name = path.split("/")[3:]
+        if not (named := _FORMAT.search(query)):
+            return None
+        extension = named[1].lower()
     kept = [folder if len(folder) > 2 and not re.search(r"\d", folder) else "*" for folder in folders[:3]]
     namespace = re.match(r"(?:[^:]{1,30}:)?", name.replace("%3A", ":"))
     keys = "&".join(sorted({pair.partition("=")[0] for pair in query.split("&")}))

@@ -39,8 +39,12 @@ class Trials:
         self, host: int, url: str, source: Row | None, has_new_text: bool, facets: Collection[str]
     ) -> str | None:
         """The trial that a new URL joins, if any. `source` is the entry of the page that links to it."""
-        if files := traps.file_group(url):
-            return f"{FILES} {files}"
+        files = traps.file_group(url)
+        return self._combination(host, url, source, has_new_text, facets) or (files and f"{FILES} {files}")
+
+    def _combination(
+        self, host: int, url: str, source: Row | None, has_new_text: bool, facets: Collection[str]
+    ) -> str | None:
         if traps.repeats_itself(url):
             return f"{COMBINATIONS} of folders"
         if source is None or not (facets or "?" in url) or not (after := traps.listing(url, facets)).choices:
