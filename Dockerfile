@@ -1,7 +1,9 @@
 FROM debian:bookworm-slim
 
+# Playwright's driver needs libatomic1.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates chromium fonts-liberation python3-venv tini \
+    && apt-get install --yes --no-install-recommends \
+        ca-certificates chromium fonts-liberation libatomic1 python3-venv tini \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml constraints.txt README.md LICENSE /src/

@@ -63,7 +63,7 @@ def progress(verb: str) -> Iterator[Callable[[Summary], None]]:
 
         def show(summary: Summary) -> None:
             waiting = f", {summary.waiting:,} waiting" if summary.waiting else ""
-            update(f"{verb}: {count(summary.total, 'page')}{waiting}. {tally(summary.categories)}")
+            update(f"{verb}: {count(summary.total, 'page')}{waiting}. {tally(summary.categories)}".strip())
 
         yield show
 

@@ -24,8 +24,9 @@ def problems(store: Store, now: float, max_age: float | None = None) -> list[str
     newest = store.value("SELECT fetched_at FROM page WHERE state = 'ok' ORDER BY fetched_at DESC LIMIT 1")
     limit = _MAX_AGE if max_age is None else max_age
     if newest is None:
-        if not is_running or now - from_iso(crawler["started_at"]) > limit:
-            found.append("no page is stored")
+        is_starting = is_running and now - from_iso(crawler["started_at"]) < limit
+        if not is_starting or store.value("SELECT 1 FROM page WHERE state != 'redirect' LIMIT 1"):
+            found.append("no real page is stored; `pageshape status` shows any errors")
     elif (age := now - from_iso(newest)) > limit and not (
         max_age is None and is_running and _is_resting(store, newest, now)
     ):

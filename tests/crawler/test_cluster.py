@@ -90,7 +90,7 @@ def test_a_scheduler_that_dies_gives_one_clear_error_and_the_crawl_resumes(db, d
         dask.scheduler.kill()
         said = crawler.communicate(timeout=60)[1]
     assert crawler.returncode == 1 and "Traceback" not in said
-    assert said.splitlines()[-1].startswith(f"Error: the cluster at {dask.address} failed")
+    assert f"ERROR Error: the cluster at {dask.address} failed" in said.splitlines()[-1]
     db.crawl(site.url, delay=0)
     assert_whole(db, 100)
 
@@ -99,7 +99,7 @@ def test_a_scheduler_that_dies_gives_one_clear_error_and_the_crawl_resumes(db, d
 def test_a_local_cluster_needs_no_set_up(db, serve):
     with start("crawl", serve(tree(20)).url, "--delay", 0, "--cluster", "local", "--db", db.path) as crawler:
         said = crawler.communicate()[1]
-    assert said.startswith(("Stored 20 ", "Crawling")) and db.status().pages == 20
+    assert all(" INFO " in line for line in said.splitlines()) and db.status().pages == 20
 
 
 def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
