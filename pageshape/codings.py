@@ -10,6 +10,7 @@ import brotli
 import zstandard
 
 GZIP_MAGIC = b"\x1f\x8b"
+_SLICE = 4096
 
 
 class Decoded(NamedTuple):
@@ -23,12 +24,14 @@ def _zlib(data: bytes, room: int, wbits: int) -> Decoded:
 
 
 def _gzip(data: bytes, room: int) -> Decoded:
-    parts: list[bytes] = []
-    while room > 0 and (not parts or data.startswith(GZIP_MAGIC)):
+    """Members are fed in slices, as zlib copies all that follows each one."""
+    body, offset = bytearray(), 0
+    while len(body) < room and (not offset or data.startswith(GZIP_MAGIC, offset)):
         stream = zlib.decompressobj(31)
-        parts.append(stream.decompress(data, room))
-        room, data = room - len(parts[-1]), stream.unused_data
-    return Decoded(b"".join(parts), not stream.eof)
+        while not stream.eof and len(body) < room and (part := data[offset : offset + _SLICE]):
+            body += stream.decompress(part, room - len(body))
+            offset += len(part) - len(stream.unused_data)
+    return Decoded(bytes(body), not stream.eof)
 
 
 def _deflate(data: bytes, room: int) -> Decoded:

@@ -52,6 +52,7 @@ class Navigation:
     nofollow_for: frozenset[str] = frozenset()  # the robots told to follow none; "robots" means all
     feeds: tuple[str, ...] = ()
     unread: int = 0  # links past the limit
+    reloads: bool = False  # it is a mere notice that promptly refreshes to itself
 
 
 @dataclass(frozen=True)

@@ -63,14 +63,15 @@ def to_item(item: PageItem, message: Message) -> PageItem:
 
 def archived_item(item: PageItem, message: Message) -> PageItem:
     """The same, for a body as it was sent."""
-    item, stated = to_item(item, message), message.header("Content-Length")
+    is_marked, item = item.truncated, to_item(item, message)
     if item.state is not PageState.PENDING or not 200 <= message.status < 300:
         return item
-    if message.is_partial:
+    if message.is_partial and not is_marked:
         return item.failed(PageState.MISSING, "only a range of the page was archived (HTTP 206)")
     try:
         body, is_cut = codings.decompress(message.body, message.header("Content-Encoding"), MAX_BODY_BYTES)
     except ValueError as error:
         return item.failed(PageState.ERROR, str(error))
+    stated = message.header("Content-Length")
     is_short = stated.isdecimal() and len(stated) < 19 and len(message.body) < int(stated)
     return replace(item, body=body, truncated=item.truncated or is_cut or is_short)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from email.message import Message
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
+from itertools import count
 from types import SimpleNamespace
 from typing import Any
 from urllib.request import Request
+from weakref import WeakKeyDictionary
 
 from pageshape import urls
 
@@ -23,6 +25,7 @@ class Cookies:
     def __init__(self, enabled: bool = True) -> None:
         self._enabled = enabled
         self._jars: OrderedDict[str, CookieJar] = OrderedDict()
+        self._ages, self._numbers = WeakKeyDictionary[Cookie, int](), count()  # the oldest go first
 
     def keep(self, url: str, set_cookies: Sequence[str]) -> None:
         if not (self._enabled and set_cookies):
@@ -38,7 +41,9 @@ class Cookies:
         for value in set_cookies:  # one by one, since a later one may remove an earlier
             if len(value) <= _MAX_BYTES and value.isprintable():
                 jar.extract_cookies(_response_with(value), Request(url))
-        for cookie in list(jar)[:-_MAX_COOKIES]:
+        for cookie in jar:
+            self._ages.setdefault(cookie, next(self._numbers))
+        for cookie in sorted(jar, key=self._ages.__getitem__)[:-_MAX_COOKIES]:
             jar.clear(cookie.domain, cookie.path, cookie.name)
 
     def added_to(self, headers: Mapping[str, str], url: str, replace: bool = False) -> dict[str, str]:

@@ -7,7 +7,7 @@ import threading
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from pageshape.crawler import fetching, scrapy_options
+from pageshape.crawler import feeds, fetching, scrapy_options
 from pageshape.crawler.background import Background
 from pageshape.crawler.closing import CloseConditions
 from pageshape.crawler.fetches import FetchResult
@@ -76,6 +76,7 @@ def crawl(
         if settings.warc:
             outputs.warc = stack.enter_context(closing(WarcLog(settings.warc)))
         if scrapy_options.wants_items(settings.scrapy):
+            feeds.check(settings.scrapy, pages.view_columns(store))
             outputs.items = stack.enter_context(closing(ItemExporter(settings.scrapy, summary.stats)))
         try:
             engine = Engine(model_store, settings, pool, outputs, summary)
@@ -109,6 +110,7 @@ class Engine:
             summary=summary,
         )
         self._focus = Focus(self._store, settings.focus, self._clock()) if settings.focus else None
+        self._started = self._clock()
         other_seeds = self._add_seeds()
         self._seeds_version = self._store.setting("seeds_version")
         scope = self._scope = Scope(self._store, settings, other_seeds)
@@ -117,7 +119,7 @@ class Engine:
         self._scheduler = Scheduler(self._store, settings, scope, self._focus.rank if self._focus else None)
         self._discovery = Discovery(self._store, scope, settings)
         self._outcomes = OutcomeHandler(self._writer, self._scheduler, self._discovery, settings, self._focus)
-        self._heartbeat = Heartbeat(self._store, settings.watch, self._clock())
+        self._heartbeat = Heartbeat(self._store, settings.watch, self._started)
         self._background = Background(model_store, settings)
         self._deletions = deletion.count(self._store)
         self._open_frontier(scope)
@@ -128,7 +130,7 @@ class Engine:
         max_open = _FOCUSED_REQUESTS if self._focus else self._settings.concurrency * task_size
         batcher = Batcher(self._commit, _BATCH_PAGES, _BATCH_SECONDS)
         batcher.flush()
-        conditions, closed_by = CloseConditions(self._settings, self._clock()), None
+        conditions, closed_by = CloseConditions(self._settings, self._started), None
         while not stop.is_set() and not (closed_by := conditions.reached(self._summary, self._clock())):
             for requests in scheduler.lease(self._clock(), task_size, max_open):
                 self._pool.submit(requests)
@@ -163,6 +165,7 @@ class Engine:
         with self._store.transaction():
             if self._settings.refresh:
                 frontier.refresh(self._store, scope.roots)
+            frontier.take_back_hosts(self._store, scope.roots)
             scope.note_rules()
             scope.mark_hosts(scope.roots)
             self._discovery.trials.resume(scope.roots)
@@ -217,14 +220,15 @@ class Engine:
             rows = pages.view_rows(self._store, [result.request.url for result in stored])
             rows = [row for row in rows if row["state"] == PageState.OK]
             for row in rows:
-                log.debug("fetched %s: %s", row["url"], row["category"], extra={"url": row["url"]})
+                how = "new or changed" if row["changed_at"] == row["fetched_at"] else "unchanged"
+                log.debug("fetched %s: %s, %s", row["url"], row["category"], how, extra={"url": row["url"]})
             if outputs.items:
                 outputs.items.export(rows)
         if outputs.progress:
             outputs.progress(self._summary)
 
     def _report(self, finish_reason: str) -> None:
-        self._discovery.left_out.report(self._summary, self._scope.depths)
+        self._discovery.left_out.report(self._summary, self._scope.depths, self._started)
         if finish_reason.startswith("CLOSESPIDER"):
             self._summary.notes.append(f"Stopped by {finish_reason}.")
         self._summary.stats["finish_reason"] = finish_reason.lower()

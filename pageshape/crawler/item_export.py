@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pageshape.errors import PageshapeError
 from pageshape.workers.processes import ProcessPool
@@ -19,34 +19,37 @@ _MAX_BEHIND = 8  # batches, before the crawl waits for slow pipelines
 _MAX_WAIT = 600.0  # seconds, for one batch or for closing
 
 
+class Problem(NamedTuple):
+    message: str
+    is_fatal: bool  # a feed would lack every later page
+
+
 class ItemExporter:
     def __init__(self, scrapy: Mapping[str, Any], stats: dict[str, Any]) -> None:
         """Raises if a pipeline or a feed cannot be opened. `stats` gets theirs when they close."""
         self._pool = ProcessPool("pageshape.crawler.item_spider:serve", scrapy, 1, streaming=True)
         self._stats, self._open, self._is_broken = stats, 0, False
         try:
-            if errors := self._exchange([], 0):
-                raise PageshapeError(errors[0])
+            self._exchange([], 0)
         except PageshapeError as error:
             self._pool.close()
             raise PageshapeError(f"the item pipelines or feeds cannot start: {error}") from None
 
     def export(self, items: Sequence[dict[str, Any]]) -> None:
         if items:
-            for error in self._exchange(items, _MAX_BEHIND):
-                log.error("%s", error)
+            self._exchange(items, _MAX_BEHIND)
 
     def close(self) -> None:
         try:
-            for error in [] if self._is_broken else self._exchange([None], 0):
-                log.error("%s", error)
+            if not self._is_broken:
+                self._exchange([None], 0)
         finally:
             self._pool.close()
 
-    def _exchange(self, task: Sequence[Any], may_stay_open: int) -> list[str]:
+    def _exchange(self, task: Sequence[Any], may_stay_open: int) -> None:
         self._pool.submit(task)
         self._open, self._is_broken = self._open + 1, True
-        errors, deadline = [], time.monotonic() + _MAX_WAIT
+        deadline = time.monotonic() + _MAX_WAIT
         while (
             answers := self._pool.collect(float(self._open > may_stay_open))
         ) or self._open > may_stay_open:
@@ -56,7 +59,9 @@ class ItemExporter:
                 if answer.lost:
                     raise PageshapeError(f"the item pipelines and feeds stopped: {answer.lost}")
                 self._open -= 1
-                errors += answer.results[0]
+                for problem in answer.results[0]:
+                    if problem.is_fatal:
+                        raise PageshapeError(problem.message)
+                    log.error("%s", problem.message)
                 self._stats |= answer.results[1]
         self._is_broken = False
-        return errors

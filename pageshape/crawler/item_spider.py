@@ -11,6 +11,7 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 
 from pageshape.crawler import scrapy_options
+from pageshape.crawler.item_export import Problem
 from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
 from pageshape.workers.processes import Send, Tasks
 
@@ -26,6 +27,7 @@ _SETTINGS = {
     "SPIDER_MIDDLEWARES": {},
     "DOWNLOAD_HANDLERS": {},
 }
+_OF_FEEDS = ("scrapy.utils.signal", "scrapy.extensions.feedexport")  # loggers
 
 
 class _Errors(logging.Handler):
@@ -33,19 +35,23 @@ class _Errors(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
-        self._messages: list[str] = []
+        self._problems: list[Problem] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         item = record.args.get("item") if isinstance(record.args, dict) else None
+        is_fatal = record.name in _OF_FEEDS and item is None
         what = (
             f"an item pipeline failed on {item.get('url')}" if isinstance(item, dict) else record.getMessage()
         )
-        self._messages.append(f"{what[:300]}: {type(error).__name__}: {error}" if error else what[:300])
+        if record.name == _OF_FEEDS[0]:
+            what = "a feed or an extension failed"
+        message = f"{what[:300]}: {type(error).__name__}: {error}" if error else what[:300]
+        self._problems.append(Problem(message, is_fatal))
 
-    def take(self) -> list[str]:
-        messages, self._messages = self._messages, []
-        return messages
+    def take(self) -> list[Problem]:
+        problems, self._problems = self._problems, []
+        return problems
 
 
 class ItemSpider(Spider):
@@ -85,8 +91,8 @@ def serve(scrapy: Mapping[str, Any], tasks: Tasks, send: Send) -> None:
     """The task `[None]` closes the pipelines and feeds, and is answered with the stats too."""
     logging.getLogger().addHandler(errors := _Errors())
     crawler = run_spider(ItemSpider, scrapy_options.for_items(scrapy) | _SETTINGS, tasks, send, errors)
-    messages = errors.take()
+    problems = errors.take()
     if not (number := getattr(crawler.spider, "closing_task", 0)):
-        raise RuntimeError("; ".join(messages) or "the item pipelines closed early")
+        raise RuntimeError("; ".join(one.message for one in problems) or "the item pipelines closed early")
     counts = StatsGrowth(crawler.stats).take()
-    send(number, [messages, {name: n for name, n in counts.items() if name != "elapsed_time_seconds"}])
+    send(number, [problems, {name: n for name, n in counts.items() if name != "elapsed_time_seconds"}])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,6 +17,9 @@ from pageshape.store.connection import Row
 
 if TYPE_CHECKING:
     from pageshape.crawler.leases import Lease
+
+log = logging.getLogger("pageshape")
+_FAILURES_WORTH_A_WARNING = 3  # in a row
 
 
 def unpaced_requests(settings: CrawlSettings) -> int:
@@ -107,13 +111,20 @@ class Host:
             answer = f"robots.txt answered HTTP {result.status}" if is_robots else f"HTTP {result.status}"
             self.problem = result.problem or answer
             self.failure_state = result.item.state if result.failure and result.item else PageState.ERROR
-        else:
+            if self._settings.watch and self.failures == _FAILURES_WORTH_A_WARNING:
+                log.warning("%s keeps failing (%s); it is being asked less often", self.origin, self.problem)
+        elif not self._robots_steps:  # a redirect on the way to robots.txt is no answer yet
+            if self._settings.watch and self.failures >= _FAILURES_WORTH_A_WARNING:
+                log.info("%s answers again", self.origin)
             self.failures, self.problem, self.down = 0, "", False
             self.successes += 1
         self.asked_to_wait = bool(result.retry_after)
         if result.retry_after and failed:
             self.problem += f", with Retry-After {result.retry_after:.0f} s"
         self.pace.ready_at = max(self.pace.ready_at, now + max(pause, result.retry_after or 0))
+
+    def abandon_robots(self) -> None:
+        self._robots_steps.clear()
 
     def _read_robots(self, result: FetchResult, now: float) -> bool:
         """Follow a redirect or take the rules. False if they could not be had."""

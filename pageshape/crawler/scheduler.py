@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from pageshape import urls
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, Kind
 from pageshape.crawler.leases import Lease
 from pageshape.crawler.links.scope import Scope
@@ -86,11 +85,11 @@ class Scheduler:
 
     def extend(self, lease: Lease, hop: Hop, not_before: float) -> bool:
         """Queue a chain's next request, unless this run has given up on its host. Needs a transaction."""
-        root = self.scope.root_for(lease.host.root, hop.url)
-        row = frontier.host_of(self._store, urls.origin(hop.url), root or lease.host.root, root is not None)
+        row = self.scope.host_of(hop.url, lease.host.root)
         if row["id"] in self._left:
             return False
         host = self.hosts.get(row["id"]) or self._load(row)
+        host.root = row["root"]
         lease.hop = hop
         lease.take(host, hop.url)
         host.hops.append(lease)
@@ -167,6 +166,8 @@ class Scheduler:
     def _end_stranded_hops(self, now: float) -> None:
         """A chain does not wait for a host that is down, or that has asked for a long pause."""
         for host in self.hosts.values():
+            if host.pace.ready_at - now > MAX_HOST_WAIT and not self._settings.watch:
+                host.abandon_robots()
             while host.hops and (
                 host.is_deleted or retry.gives_up_on_host(host.down, host.pace.ready_at - now)
             ):

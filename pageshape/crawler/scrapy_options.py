@@ -60,9 +60,9 @@ _NEEDS = {"AUTOTHROTTLE_": "AUTOTHROTTLE_ENABLED", "HTTPCACHE_": "HTTPCACHE_ENAB
 
 def as_our_settings(scrapy: Mapping[str, Any]) -> dict[str, Any]:
     """Check them all, and return those that have a setting of ours."""
-    for name, value in scrapy.items():
-        if problem := _problem(str(name), value, scrapy):
-            raise UsageError(f"scrapy.{name} {problem}")
+    problems = {name: _problem(str(name), value, scrapy) for name, value in scrapy.items()}
+    if refused := [f"scrapy.{name} {problem}" for name, problem in problems.items() if problem]:
+        raise UsageError(". ".join(refused))
     found: dict[str, Any] = {}
     for name, ours in ALIASES.items():
         if name in scrapy and (scrapy[name] or ours not in _ZERO_IS_OFF):
@@ -84,6 +84,8 @@ def for_fetching(scrapy: Mapping[str, Any]) -> dict[str, Any]:
 def for_items(scrapy: Mapping[str, Any]) -> dict[str, Any]:
     applied = (*ALIASES, "DEFAULT_REQUEST_HEADERS")
     values = {name: value for name, value in scrapy.items() if name not in applied}
+    for name in values.keys() & {*_COMPONENTS, "ITEM_PIPELINES"}:  # TOML has no None to turn one off with
+        values[name] = {path: None if order is False else order for path, order in values[name].items()}
     return {"LOG_ENABLED": any(name.startswith("LOG_") for name in scrapy)} | values
 
 
@@ -121,7 +123,7 @@ def _if_unknown(name: str, scrapy: Mapping[str, Any]) -> str:
     if name in known:
         return ""
     close = difflib.get_close_matches(
-        name.upper().replace("-", "_"), known, 1, 0.93 if has_components(scrapy) else 0.7
+        name.upper().replace("-", "_"), known, 1, 0.93 if has_components(scrapy) else 0.85
     )
     if close or not has_components(scrapy):
         return "is not a Scrapy setting" + (f"; did you mean {close[0]}?" if close else "")

@@ -38,8 +38,8 @@ def read_sitemap(body: bytes, url: str) -> Sitemap | None:
     root = _ROOT.search(text, 0, 4096)
     if root and not re.search(r"<(?:html|body)", text[: root.start()], re.IGNORECASE):
         entries = _xml_entries(text[root.start() :])
-    elif re.match(r"(?:#.*\s+)*https?://", text):
-        entries = [(line, Kind.PAGE) for line in text.splitlines() if line.strip() and line[0] != "#"]
+    elif (lines := _lines(text)) and urls.is_web(lines[0].lower()):
+        entries = [(line, Kind.PAGE) for line in lines]
         url = ""  # so that only whole URLs count
     else:
         return None
@@ -49,6 +49,10 @@ def read_sitemap(body: bytes, url: str) -> Sitemap | None:
         return Sitemap(listed[:-1], "it is cut short" if len(body) <= MAX_SITEMAP_BYTES else TOO_LARGE)
     unread = len(entries) - len(listed)
     return Sitemap(listed, f"{unread:,} of its entries are not http(s) URLs" if unread else "")
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
 
 
 def _xml_entries(text: str) -> list[tuple[str, Kind]]:

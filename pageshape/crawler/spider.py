@@ -115,7 +115,9 @@ class ShapeSpider(Spider):
             yield result.item
 
     def reply(self, number: int, result: FetchResult) -> None:
-        self._send(number, [replace(result, stats=self._stats.take())])
+        # Scrapy's scheduler only passes requests on here, so its counts would mislead.
+        stats = {name: n for name, n in self._stats.take().items() if not name.startswith("scheduler/")}
+        self._send(number, [replace(result, stats=stats)])
 
     @cached_property
     def _stats(self) -> StatsGrowth:

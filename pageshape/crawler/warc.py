@@ -5,11 +5,14 @@ from __future__ import annotations
 import io
 import json
 import logging
+import string
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from http.client import responses
 from typing import Any
+from urllib.parse import quote
 
+from pageshape import urls
 from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
 from pageshape.items import PageItem
@@ -42,7 +45,7 @@ class WarcLog:
         writer = BufferWARCWriter(gzip=self._is_zipped, warc_version="1.1")
         roles = [*((result, OTHER) for result in others), *((result, PAGE) for result in stored)]
         for result, role in sorted(roles, key=lambda pair: pair[0].at):
-            is_told_by_response = result.raw and not result.problem
+            is_told_by_response = _is_told_by_response(result)
             if result.raw:
                 writer.write_record(
                     _response(writer, result, result.raw, role if is_told_by_response else OTHER)
@@ -65,14 +68,23 @@ class WarcLog:
     def _remove_torn_record(self) -> None:
         """Most readers stop at half a record, and would miss all that is appended after it."""
         with open(self._path, "rb") as file:
-            if (start := warc_records.last_start(file, self._is_zipped)) is None:
-                return
-            file.seek(start)
-            records = warc_records.read_records(file, wanted=lambda record: False)
-            if isinstance(next(records, None), warc_records.Record):
+            if (start := warc_records.torn_end(file, self._is_zipped)) is None:
                 return
         self._file.truncate(start)
         log.warning("%s ended in half a record, which has been removed", self._path)
+
+
+def _ascii(text: str) -> str:
+    """warcio writes nothing else."""
+    return quote(text, string.printable, "latin-1", "replace")
+
+
+def _is_told_by_response(result: FetchResult) -> bool:
+    """False if the crawl concluded something else, as of a loop or of a redirect that adds a session id."""
+    if result.raw is None or result.problem:
+        return False
+    stated = result.raw.location and urls.resolver(result.request.url)(result.raw.location)
+    return not stated or stated == result.location
 
 
 def _fields(result: FetchResult, role: str) -> dict[str, str]:
@@ -89,9 +101,7 @@ def _response(writer: Any, result: FetchResult, raw: Message, role: str) -> Any:
     if raw.status == 304:
         fields["WARC-Profile"] = _NOT_MODIFIED
     pairs = [
-        (name, raw.location or value) if name.lower() == "location" else (name, value)
-        for name, value in raw.headers
-        if name.lower() not in _TRANSFER_HEADERS
+        (_ascii(name), _ascii(value)) for name, value in raw.headers if name.lower() not in _TRANSFER_HEADERS
     ]
     return writer.create_warc_record(
         result.request.url,

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from pageshape.features.decoding import NotAPageError
 from pageshape.features.parsed import ParsedPage
+from pageshape.features.parsing import parse
 from pageshape.items import Navigation
 from pageshape.limits import MAX_LINKS
 
 _ANCHOR_CHARACTERS = 100
 # HTML's "shared declarative refresh steps".
 _REFRESH = re.compile(
-    r"""\s*(?=[0-9.])([0-9]*)[0-9.]*(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""",
+    r"""\s*+(?=[0-9.])([0-9]*+)[0-9.]*+(?![^\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.*))""",
     re.IGNORECASE | re.DOTALL,
 )
 _REDIRECT_WORDS = 50  # a page with more is content, even if it also refreshes
@@ -31,7 +34,7 @@ def parse_refresh(content: str) -> tuple[int, str]:
     """The seconds and the link of a refresh. The link is empty if it leads nowhere else.
 
     >>> [parse_refresh(text) for text in ("0; url=/it's", "5,URL='/a b'x", "30", "soon; url=/a")]
-    [(0, "/it's"), (5, '/a b'), (0, ''), (0, '')]
+    [(0, "/it's"), (5, '/a b'), (30, ''), (0, '')]
     """
     found = _REFRESH.match(content)
     return (int(found[1][:9] or 0), found[found.lastindex or 0]) if found else (0, "")
@@ -72,7 +75,18 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
         nofollow=frozenset(found.keys() - followable),
         nofollow_for=frozenset(_robots_told_not_to_follow(page)),
         feeds=tuple(filter(None, islice(feeds, 1))),
+        reloads=_reloads(page, refresh_header or page.meta.get("refresh", "")),
         unread=unread + max(0, len(found) - MAX_LINKS),
+    )
+
+
+def _reloads(page: ParsedPage, refresh: str) -> bool:
+    seconds, href = parse_refresh(refresh)
+    is_prompt = bool(_REFRESH.match(refresh)) and seconds <= _REDIRECT_SECONDS
+    return (
+        is_prompt
+        and page.shown_words < _REDIRECT_WORDS
+        and (not href or page.links.resolve(href) == page.url)
     )
 
 
@@ -86,6 +100,12 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
     for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)
+    for element in document.root.iter("object", "iframe"):
+        if (href := element.get("data")) and element.get("type", "text/html") == "text/html":
+            yield resolve(href), "", False
+        with suppress(NotAPageError):
+            inner = parse(element.get("srcdoc", "").encode()).every("a")
+            yield from ((resolve(link.get("href", "")), "", "nofollow" in _rel(link)) for link in inner)
     for link in document.every("link"):
         rel = _rel(link)
         if rel & _SEQUENCE or ("alternate" in rel and link.get("hreflang")):

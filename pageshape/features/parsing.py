@@ -30,13 +30,13 @@ _FALLBACK_WORDS = 60
 _ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
 _RAW_TEXT = "|".join(
     rf"(?i:{tag}(?=[\s/>])(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+>(?:[^<]++|<(?!/{tag}))*+)"
-    for tag in ("script", "style", "textarea", "title")
+    for tag in ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
 )
 # Reads markup as the tokenizer does, and stops at a tag that has too many attributes.
 _WITHIN_ATTRIBUTE_LIMIT = re.compile(
-    rf"""(?:[^<]*+<(?:/|(?=[sStT])(?:{_RAW_TEXT})
+    rf"""(?:[^<]*+<(?:/|(?=[sStTxXiInN])(?:{_RAW_TEXT})
         |[a-zA-Z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+(?:>|\Z)
-        |!--(?s:.*?)(?:-->|\Z)|(?![a-zA-Z])))*+[^<]*+""".encode(),
+        |!--(?:-?>|(?s:.*?)(?:--!?>|\Z))|[!?][^>]*+|(?![a-zA-Z])))*+[^<]*+""".encode(),
     re.VERBOSE,
 )
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')

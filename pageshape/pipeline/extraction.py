@@ -101,7 +101,7 @@ def _read(item: PageItem, body: bytes, index: bool) -> PageItem:
     page = ParsedPage(parse(*decode(body, item.content_type)), item.url, with_spans=index)
     item = replace(item, body=None, title=page.title, truncated=item.truncated or page.document.truncated)
     if refresh := navigation.redirect_by(page, item.refresh or page.meta.get("refresh", "")):
-        return _refreshing(item, *refresh)
+        return _refreshing(replace(item, navigation=navigation.navigation(page, "")), *refresh)
     measures = extraction.measure(page)
     junk = diagnose(page.document, page.tree, page.title, page.words.source, measures)
     if index and (junk is None or junk[0] in _MAY_LEAD_ON):

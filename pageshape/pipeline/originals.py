@@ -41,6 +41,10 @@ class Originals:
     def resolve(self, item: PageItem, old: Row | None, moment: float) -> PageItem | None:
         """The item itself if it repeats the stored page, or the whole page again. None if no original is known."""
         at, repeats = to_iso(moment), item.repeats or Original()
+        if item.status is None and (failure := self._named_failure(item, repeats)):
+            return replace(item, status=failure["status"]).failed(
+                PageState(failure["state"]), failure["detail"]
+            )
         if (original := self._capture(item, repeats, at)) is None:
             return None
         is_current = old is not None and self._is_current(original, old)
@@ -58,6 +62,13 @@ class Originals:
                     " ingest the archive that holds it together with this one",
                 )
         return replace(item, checksum=original["checksum"] or 0)
+
+    def _named_failure(self, item: PageItem, repeats: Original) -> Row | None:
+        """A record without HTTP headers may repeat an error page."""
+        page = pages.find(self._store, repeats.url or item.url)
+        if page is None or repeats.fetched_at is None:
+            return None
+        return captures.failure_at(self._store, page["id"], to_iso(repeats.fetched_at))
 
     def _capture(self, item: PageItem, repeats: Original, at: str) -> Row | None:
         payload = payload_key(item)

@@ -12,7 +12,7 @@ from pageshape import urls
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.items import PageItem, PageState
-from pageshape.pipeline import adaptation, html_versions, label_pages
+from pageshape.pipeline import adaptation, dating, html_versions, label_pages
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.originals import Originals, payload_key
 from pageshape.pipeline.page_rows import PageRows
@@ -21,11 +21,10 @@ from pageshape.similarity import layout
 from pageshape.store import captures, events, frontier, kept_html, models, pages
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
-from pageshape.times import DAY, from_iso, to_iso
+from pageshape.times import from_iso, to_iso
 
 _MOVED = 0.1  # layout distance between two fetches, from which a detector may want the earlier one
 _MAX_OUT_OF_ORDER = 10_000  # pages that wait for a pause in the stream
-_CLOCK_ERROR = DAY  # by which a date may lie ahead, as when it is in local time
 
 Progress = Callable[[Summary], None]
 
@@ -93,9 +92,11 @@ class PageWriter:
         item, old = self._with_stored(item)
         if item.only_if_known and old is None and not item.repeats:
             return False
-        if item.copy_id and item.fetched_at is not None and item.fetched_at > self.clock() + _CLOCK_ERROR:
-            return self._skip(item, f"its date, {to_iso(item.fetched_at)[:10]}, is in the future")
-        moment = self._moment(item, old)
+        if problem := dating.problem(item, old, self.clock()):
+            is_repeat = old is not None and (self._was_ingested(old, item) or self._is_same(old, item))
+            if item.fetched_at is not None or not is_repeat:
+                return self._skip(item, problem)
+        moment = dating.moment(item, old, self.clock())
         if item.state is PageState.NOT_MODIFIED and not (old and self._was_ingested(old, item)):
             resolved = self._originals.resolve(item, old, moment)
             if resolved is None:
@@ -128,21 +129,12 @@ class PageWriter:
             plain = pages.find(self.store, urls.without_session(item.url))
             if plain and item.copy_id and plain["digest"] == item.digest:
                 item, old = replace(item, url=plain["url"]), plain
-        if old is not None and from_iso(old["fetched_at"]) > self.clock() + _CLOCK_ERROR:
+        if old is not None and dating.is_future(from_iso(old["fetched_at"]), self.clock()):
             captures.bring_back(
                 self.store, old["id"], to_iso(min(item.fetched_at or self.clock(), self.clock()))
             )
             old = pages.find(self.store, item.url)
         return item, old
-
-    def _moment(self, item: PageItem, old: Row | None) -> float:
-        """When it was seen. A live page, or a file that is its own URL, is never older than the stored one."""
-        given = item.saved_at if item.fetched_at is None else item.fetched_at
-        moment = self.clock() if given is None else given
-        if item.copy_id:
-            moment = min(moment, self.clock())
-        is_present = not item.copy_id or (item.fetched_at is None and not urls.is_web(item.url))
-        return max(moment, from_iso(old["fetched_at"])) if old is not None and is_present else moment
 
     def _without_original(self, item: PageItem, old: Row | None, may_wait: bool) -> bool:
         if may_wait and item.copy_id:

@@ -14,8 +14,6 @@ from pageshape.readers.formats import html
 from pageshape.readers.reader import START_BYTES, PageReader, page_readers
 from pageshape.times import parse_time
 
-_FIRST_PAGES = parse_time("1991-01-01")  # packaging tools set files' dates to 1970 or 1980
-
 
 def load(item: PageItem) -> PageItem:
     """The same item with `body` in place of `path`."""
@@ -29,9 +27,7 @@ def load(item: PageItem) -> PageItem:
         if item.status is not None and not 200 <= item.status < 300:  # a failure needs no body
             return replace(item, path=None, body=b"")
         return item.failed(PageState.MISSING, (error.strerror or "unreadable").lower())
-    item = replace(
-        item, path=None, copy_id=f"{path.resolve()} {modified}", saved_at=_plausible(modified / 1e9)
-    )
+    item = replace(item, path=None, copy_id=f"{path.resolve()} {modified}", saved_at=modified / 1e9)
     if item.status is not None and not 200 <= item.status < 300:
         return replace(item, body=b"")
     try:
@@ -42,7 +38,7 @@ def load(item: PageItem) -> PageItem:
     except ValueError as error:
         return item.failed(PageState.NOT_HTML, str(error))
     with suppress(ValueError):
-        item = replace(item, saved_at=_plausible(parse_time(saved.date)) or item.saved_at)
+        item = replace(item, saved_at=parse_time(saved.date))
     item = replace(item, body=saved.body, content_type=saved.content_type, truncated=is_cut)
     if not urls.is_web(item.url) and (url := urls.normalize(saved.url)):
         return replace(item, url=url, given_site="")
@@ -54,7 +50,3 @@ def _reader_of(path: Path, start: bytes) -> PageReader:
     readers = page_readers()
     by_content = (reader for reader in readers if reader.recognises(path, start))
     return next(by_content, None) or next((one for one in readers if one.has_name(path)), html.READER)
-
-
-def _plausible(moment: float) -> float | None:
-    return moment if moment > _FIRST_PAGES else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import logging
 import re
 from pathlib import Path
@@ -15,57 +14,90 @@ from pageshape.textfiles import read_text
 log = logging.getLogger("pageshape")
 _COLUMNS = """url urls link links website web homepage webpage seed seeds origin domain domains host hostname
 site address""".split()
-_SEPARATORS = re.compile(r"\s+|[,;|](?=\s|$|[\"<]?https?://|www\.)", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
+# A whole URL, up to where the next one begins.
+_URL = re.compile(r"""https?://(?:(?![,;|]['"]?(?:https?://|www\.))[^\s<>"“”])+""", re.IGNORECASE)
+_COLUMN_END = re.compile(r"[,;|](?![_%+])")
+_WORD = re.compile(r""""([^"]+)"|([^\s"<>]+)""")
+_FILE_NAME = re.compile(r"[^/]*\.(?:s?html?|php|aspx?|jsp|pdf)(?:[?#].*)?", re.IGNORECASE)
 
 
 def read_seeds(path: Path) -> list[str]:
-    """The seeds as written. A line with none is named in a warning."""
+    """The seeds as written. A line with none, or one that is unclear, is named in a warning."""
     text = read_text(path)
     table = read_table(path, text, _COLUMNS)
     if table is None:
-        lines = [(n, clean(line)) for n, line in enumerate(text.split("\n"), 1)]
-        lines = [
-            (n, line) for n, line in lines if line.strip(",;| \t") and not line.startswith(("#", "sep="))
-        ]
-        commas = len(lines) > 1 and all("," in line for _, line in lines)
-        found = [(n, line, _in_line(line, commas)) for n, line in lines]
+        lines = [(n, _COMMENT.sub("", line.strip("\ufeff \r"))) for n, line in enumerate(text.split("\n"), 1)]
+        lines = [(n, line) for n, line in lines if line.strip(",;| \t") and not line.startswith("sep=")]
+        has_columns = len(lines) > 1 and all(_COLUMN_END.search(line) for _, line in lines)
+        found = [(n, line, _in_line(line, has_columns)) for n, line in lines]
     else:
-        found = [
-            (line.number, line.problem or ", ".join(line.cells.values()), _in_row(line)) for line in table
-        ]
+        found = [(row.number, row.problem or ", ".join(row.cells.values()), _in_row(row)) for row in table]
     seeds = [seed for _, _, in_line in found for seed in in_line]
     if not seeds:
         raise InputError(path, "no URL or domain name in it")
     for number, line, in_line in found:
         if not in_line:
             log.warning("skipped %s line %d: no URL or domain name (%s)", path, number, line[:100])
+        elif table is None and (doubt := _doubt(line, in_line[-1])):
+            log.warning("%s line %d: took %s; %s", path, number, in_line[-1], doubt)
     return list(dict.fromkeys(seeds))
 
 
-def _in_row(line: Line) -> list[str]:
+def _in_row(row: Line) -> list[str]:
     """From the first URL column that has any. A name or a street may be under "site" or "address"."""
-    if line.problem:
+    if row.problem:
         return []
-    named = [_in_line(line.cells[name], False) for name in _COLUMNS if line.cells.get(name)]
-    in_full = [seeds for seeds in named if _in_full(seeds)]
-    return next(filter(None, [*in_full, *named]), []) or _in_full(
-        _in_line(" ".join(line.cells.values()), False)
-    )
+    named = [_in_line(row.cells[name], False) for name in _COLUMNS if row.cells.get(name)]
+    whole = [seeds for seeds in named if any(map(_URL.match, seeds))]
+    return next(filter(None, [*whole, *named]), []) or _whole_urls(" ".join(row.cells.values()), False)
 
 
 def _in_line(line: str, has_columns: bool) -> list[str]:
-    """Beside a whole URL, what merely looks like a domain is a name."""
-    line = _COMMENT.sub("", line[:100_000])
-    words = [word.strip("<>\"'").rstrip(",;") for word in _SEPARATORS.split(line)]
-    is_plain = not has_columns and not any(re.search(r"[;|][^=]*$|^\d+,", word) for word in words)
-    if not (is_plain and any(map(urls.from_user, words))):
-        words = list(map(clean, next(csv.reader([re.sub(r"[;\t| ]", ",", line)]), [])))
-    seeds = [word for word in words if urls.from_user(word)]
-    only_seeds = len(seeds) == len(list(filter(None, words)))
-    in_full = _in_full(seeds)
-    return seeds if only_seeds and (not in_full or seeds[0] in in_full) else in_full or seeds
+    """Before a whole URL, what merely looks like a domain is its name."""
+    first = _URL.search(line)
+    rest = _URL.sub(" ", line[first.start() :]) if first else line
+    words = [word for found in _WORD.finditer(rest) for word in _cells(found, has_columns or bool(first))]
+    domains = [word for word in words if urls.from_user(word) and not (first and _FILE_NAME.fullmatch(word))]
+    is_list = first is None or len(domains) == len(words)  # and not a URL with a remark
+    return _whole_urls(line, has_columns) + (domains if is_list else [])
 
 
-def _in_full(seeds: list[str]) -> list[str]:
-    return [seed for seed in seeds if "://" in seed or seed.lower().startswith("www.")]
+def _cells(found: re.Match[str], has_columns: bool) -> list[str]:
+    word = clean(found[found.lastindex or 0]).strip(",;|[]()")
+    is_whole = (found[1] or not has_columns) and urls.from_user(word)
+    return [word] if is_whole else list(filter(None, map(clean, _COLUMN_END.split(word))))
+
+
+def _whole_urls(line: str, has_columns: bool) -> list[str]:
+    seeds = []
+    for found in _URL.finditer(line):
+        url, before = clean(found[0]), line[: found.start()][-1:]
+        if before == "'":
+            url = url.partition("'")[0]
+        is_column = before != '"' and (has_columns or before in (",", ";", "|"))
+        if is_column or not urls.from_user(url):
+            url = _COLUMN_END.split(url)[0]
+        url = url.rstrip(",;|") if found.start() == 0 else _without_punctuation(url)
+        seeds.append(url)
+    return [url for url in seeds if urls.from_user(url)]
+
+
+def _without_punctuation(url: str) -> str:
+    """For a URL within a sentence or a Markdown link."""
+    url = url.partition("](")[0].rstrip(".,;:!?|")
+    while url.endswith(")") and url.count(")") > url.count("("):
+        url = url[:-1].rstrip(".,;:!?")
+    return url
+
+
+def _doubt(line: str, url: str) -> str:
+    """Whether the line could have meant a longer or a shorter URL."""
+    path, after = "/".join(url.split("/")[3:]), line.rpartition(url)[2]
+    if not (path and _URL.match(url)) or f'"{url}"' in line:
+        return ""
+    if after.startswith(" ") and _FILE_NAME.fullmatch(after.strip()):
+        return "if it has a space, write that as %20"
+    if re.match(r"[,;|]\w", after) or re.search(r",[A-Z]", path):
+        return "to be clear where it ends, put it in quotes, or give the file a header with a `url` column"
+    return ""

@@ -36,6 +36,7 @@ class Record:
 @dataclass(frozen=True)
 class Damage:
     reason: str
+    offset: int | None = None  # in the file, of the record that was given up
 
 
 Wanted = Callable[[Any], bool]  # whether to read the body of one of warcio's records
@@ -53,12 +54,33 @@ def read_records(stream: IO[bytes], wanted: Wanted) -> Iterator[Record | Damage]
         yield from reading
         if not (reason := (members and members.damage) or reading.damage):
             return
-        yield Damage(reason)
-        begun = members.start_of(reading.offset) if members else reading.offset
-        offset = _next_start(stream, max(offset, begun) + 1, is_zipped)
+        begun = max(offset, members.start_of(reading.offset) if members else reading.offset)
+        yield Damage(reason, begun)
+        offset = _next_start(stream, begun + 1, is_zipped)
 
 
-def last_start(stream: IO[bytes], is_zipped: bool) -> int | None:
+def torn_end(stream: IO[bytes], is_zipped: bool) -> int | None:
+    """Where the half record begins that the file ends in, if it does."""
+    if (last := _last_start(stream, is_zipped)) is None:
+        return None
+    stream.seek(last)
+    if isinstance(next(read_records(stream, lambda record: False), None), Record):
+        return None
+    stream.seek(0)  # a page may only quote a record, which reading from the start tells
+    torn = None
+    for found in read_records(stream, lambda record: False):
+        if isinstance(found, Record):
+            torn = None
+        elif torn is None:
+            torn = found.offset
+    return (
+        torn
+        if torn is not None and (not is_zipped or torn == last) and last - torn < _MAX_UNCHECKED
+        else None
+    )
+
+
+def _last_start(stream: IO[bytes], is_zipped: bool) -> int | None:
     """Where the last record begins, if that is within a page's length of the end."""
     size = stream.seek(0, io.SEEK_END)
     for window in (_BLOCK, 16 * _BLOCK, _MAX_UNCHECKED):
@@ -95,9 +117,8 @@ class _Members:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._pending, self._position = stream, io.BytesIO(), 0
         self._parts = self._checked_parts()
-        self._starts: deque[tuple[int, int]] = deque(
-            maxlen=10_000
-        )  # of members, decompressed and in the file
+        # Where recent members begin: decompressed, and in the file.
+        self._starts: deque[tuple[int, int]] = deque(maxlen=10_000)
         self.damage = ""
 
     def start_of(self, position: int) -> int:
@@ -182,16 +203,12 @@ class _Reading:
             pass
         is_cut = record.length is None or getattr(record.raw_stream, "limit", 0) > 0
         self._records.read_to_end()
-        if is_cut or self._records.err_count or _holds_a_record(body):
-            if is_cut or self._can_go_back or _holds_a_record(body):  # else warcio finds the next one itself
+        if is_cut or self._records.err_count:
+            runs_on = bool(_RECORD_START.search(body))  # into the records after it
+            if is_cut or self._can_go_back or runs_on:  # else warcio finds the next one itself
                 self.damage = _WRONG_LENGTH
             stated = (http and http.get_header("Content-Length")) or ""
             # It may misstate its own length and still hold all that the server sent.
-            if not (body and stated.isdecimal() and int(stated) <= len(body)) or _holds_a_record(body):
+            if not (body and stated.isdecimal() and int(stated) <= len(body)) or runs_on:
                 return None
         return Record(record.rec_type, record.rec_headers, http, body)
-
-
-def _holds_a_record(body: bytes) -> bool:
-    """A torn record runs on into the next. A page that quotes one has no carriage returns, or ends as HTML."""
-    return bool(_RECORD_START.search(body)) and not body.rstrip().lower().endswith(b"</html>")

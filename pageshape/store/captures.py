@@ -65,6 +65,11 @@ def last_content(store: Store, page: int, until: str) -> Row | None:
     return store.row(sql, [page, until])
 
 
+def failure_at(store: Store, page: int, at: str) -> Row | None:
+    sql = f"SELECT * FROM capture WHERE page = ? AND fetched_at = ? AND NOT {_HAD_CONTENT}"
+    return store.row(sql, [page, at])
+
+
 def newest(store: Store, page: int) -> Row:
     return store.rows(
         "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT 1", [page]

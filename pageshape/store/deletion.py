@@ -61,6 +61,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     ended -= set(store.column(f"SELECT DISTINCT site FROM page WHERE site {IN_LIST}", [as_list(ended)]))
     ended_hosts = store.column(f"SELECT id FROM host WHERE root {IN_LIST}", [as_list(ended)])
     store.run(f"DELETE FROM frontier WHERE host {IN_LIST}", [as_list(ended_hosts)])
+    store.run(f"UPDATE host SET lent_by = NULL WHERE lent_by {IN_LIST}", [as_list(ended)])
     _reset_hosts(store, hosts.union(ended_hosts))
 
     patterns = store.setting("patterns", {})

@@ -45,17 +45,22 @@ def remove_seed(store: Store, url: str) -> bool:
     return store.run("DELETE FROM seed WHERE url = ?", [url]).rowcount > 0
 
 
-def host_of(store: Store, origin: str, root: str, in_scope: bool = True, claim: bool = False) -> Row:
-    """A host that is out of scope goes to the first root that has it in scope. `claim` takes it in any case."""
-    select = "SELECT * FROM host WHERE origin = ?"
-    row = store.row(select, [origin])
-    if row is None or claim or in_scope > row["in_scope"]:
-        store.run(
-            """INSERT INTO host (origin, root, in_scope) VALUES (?1, ?2, ?3)
-            ON CONFLICT (origin) DO UPDATE SET root = ?2, in_scope = ?3, pending = pending OR NOT in_scope""",
-            [origin, root, in_scope],
-        )
-    return store.rows(select, [origin])[0]
+def host_row(store: Store, origin: str) -> Row | None:
+    return store.row("SELECT * FROM host WHERE origin = ?", [origin])
+
+
+def save_host(store: Store, origin: str, root: str, in_scope: bool = True, lent_by: str | None = None) -> Row:
+    """Add a host, or move it to another root. The root that it is `lent_by` gets it back when it is next crawled."""
+    return store.rows(
+        """INSERT INTO host (origin, root, in_scope, lent_by) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (origin)
+        DO UPDATE SET root = ?2, in_scope = ?3, lent_by = ?4, pending = 1 RETURNING *""",
+        [origin, root, in_scope, lent_by],
+    )[0]
+
+
+def take_back_hosts(store: Store, roots: Collection[str]) -> None:
+    sql = f"UPDATE host SET root = lent_by, lent_by = NULL WHERE lent_by NOT NULL AND lent_by {IN_LIST}"
+    store.run(sql, [as_list(roots)])
 
 
 def known_depths(store: Store, urls: Iterable[str]) -> dict[str, int]:
@@ -115,7 +120,7 @@ def move_up(store: Store, url: str, depth: int, refetch: bool) -> None:
 
 
 def count_pattern(store: Store, host: int, pattern: str, more: int) -> int:
-    """Add to the number of URLs that have this pattern, and return what it was before."""
+    """Add to a number that is kept for a host's URLs of one pattern, and return what it was before."""
     sql = """INSERT INTO url_pattern VALUES (?1, ?2, ?3)
         ON CONFLICT DO UPDATE SET urls = urls + ?3 RETURNING urls - ?3"""
     return int(store.value(sql, [host, pattern, more]))
@@ -124,6 +129,11 @@ def count_pattern(store: Store, host: int, pattern: str, more: int) -> int:
 def pattern_count(store: Store, origin: str, pattern: str) -> int:
     sql = "SELECT urls FROM url_pattern WHERE host = (SELECT id FROM host WHERE origin = ?) AND pattern = ?"
     return int(store.value(sql, [origin, pattern]) or 0)
+
+
+def pattern_counts(store: Store, host: int, patterns: Iterable[str]) -> dict[str, int]:
+    sql = f"SELECT pattern, urls FROM url_pattern WHERE host = ? AND pattern {IN_LIST}"
+    return store.pairs(sql, [host, as_list(patterns)])
 
 
 def release_held(store: Store, host: int, trial: str, limit: int) -> int:

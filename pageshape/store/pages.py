@@ -103,6 +103,13 @@ def canonical_urls(store: Store, ids: Iterable[int]) -> dict[int, str]:
     return store.pairs(sql, [as_list(ids)])
 
 
+def sent_to_sign_in(store: Store, since: str) -> list[str]:
+    """The URLs fetched since then that redirect temporarily to a page with a password field."""
+    sql = """SELECT asked.url FROM page AS asked CROSS JOIN page AS target ON target.url = asked.redirect
+        WHERE asked.fetched_at >= ? AND asked.status IN (302, 303, 307) AND target.login_forms > 0"""
+    return store.column(sql, [since])
+
+
 def html_id(store: Store, page: int) -> int | None:
     found: int | None = store.value("SELECT html FROM page WHERE id = ?", [page])
     return found

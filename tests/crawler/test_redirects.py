@@ -131,3 +131,58 @@ def test_a_redirect_to_a_host_that_is_down_says_so(db, serve):
     assert [(one.state, one.detail) for one in db.export(site=down.name)] == [
         ("error", "robots.txt answered HTTP 503")
     ]
+
+
+def test_a_gate_that_reloads_or_that_a_link_opens_is_passed(db, serve):
+    def inside(asked):
+        return page("Inside", "/a") if cookie(asked) else None
+
+    reload = 200, {"Set-Cookie": "a=1"}, "<meta http-equiv=refresh content=0><p>One moment"
+    sites = [
+        serve({"/": lambda asked: inside(asked) or reload}),
+        serve(
+            {
+                "/": lambda asked: inside(asked) or page("Over 18?", "/yes"),
+                "/yes": moved("/", Set_Cookie="a=1"),
+            }
+        ),
+    ]
+    for site in sites:
+        site.pages["/a"] = page("A")
+    db.crawl(*(site.url for site in sites), delay=0)
+    assert titles(db) == ["A", "A", "Inside", "Inside"]
+
+
+def test_the_newest_cookies_are_the_ones_kept():
+    jar = Cookies()
+    jar.keep("https://a.example/", [f"seen=1; Path=/p{n}" for n in range(60)])
+    jar.keep("https://a.example/", ["gate=1; Path=/"])
+    assert jar.added_to({}, "https://a.example/") == {"Cookie": "gate=1"}
+
+
+def test_a_sign_in_wall_is_named_and_a_splash_pages_links_are_followed(db, serve):
+    splash = page("Choose", "/de", body="<meta http-equiv=refresh content='20; url=/en'>")
+    login = page("Sign in", body="<form><input name=user><input type=password></form>")
+    site = serve({"/": splash, "/de": page("De"), "/en": page("En", "/a"), "/a": moved("/in"), "/in": login})
+    (note,) = db.crawl(site.url, delay=0).notes
+    assert (
+        titles(db) == ["De", "En", "Sign in"]
+        and f"sign-in page stands in for 1 URL, such as {site.url}a" in note
+    )
+
+
+@pytest.mark.parametrize(
+    ("redirect", "said"),
+    [(moved("/x"), "robots.txt answered HTTP 503"), (moved("/x", Retry_After=999), "a pause")],
+)
+def test_a_run_ends_when_robots_txt_redirects_to_a_failure_or_a_long_wait(db, serve, caplog, redirect, said):
+    site = serve({"/robots.txt": redirect, "/x": (503, {}, "")})
+    assert db.crawl(site.url, delay=0).pages == 0 and said in caplog.text
+
+
+def test_a_host_that_another_seed_has_found_is_crawled_for_this_one_and_then_given_back(db, serve):
+    new = serve(tree(5))
+    db.crawl(new.url, delay=0, max_pages=1)
+    assert db.crawl(serve({"/": moved(new.url, 301)}).url, delay=0).pages == 4
+    assert db.crawl(delay=0, refresh=True).unchanged == 5
+    assert sql(db, "SELECT root FROM host WHERE origin = ?", new.url[:-1]) == [(new.name,)]

@@ -9,6 +9,7 @@ import pytest
 from scrapy.exceptions import DropItem, IgnoreRequest
 
 from pageshape import PageshapeError, UsageError
+from pageshape.crawler.scrapy_options import for_fetching
 from pageshape.crawler.settings import make_settings
 from pageshape.crawler.throttle import RisingLatency, make_throttle
 from tests.samples import page, spelled, states, tree
@@ -182,3 +183,26 @@ process.start()
     assert {url: (meta["category"], meta["confidence"], meta["template"]) for url, meta, _ in seen} == {
         one.url: (one.category, one.confidence, one.template) for one in db.export() if one.template
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("test.db/a.csv", {}, "cannot write the feed"),
+        ("test.db/%(name)s.csv", {}, "a feed or an extension failed: .*Error"),
+        ("a.csv", {"fields": ["titel"]}, "no field 'titel'"),
+    ],
+)
+def test_a_feed_that_would_lack_pages_is_an_error(db, serve, tmp_path, name, options, message):
+    with pytest.raises(PageshapeError, match=message):
+        db.crawl(
+            serve(tree(1)).url,
+            delay=0,
+            scrapy={"FEEDS": {str(tmp_path / name): {"format": "csv", **options}}},
+        )
+
+
+def test_all_refused_settings_are_named_at_once_and_false_turns_a_component_off():
+    with pytest.raises(UsageError, match=r"JOBDIR.*SPIDER_MODULES"):
+        make_settings({"scrapy": {"JOBDIR": "a", "SPIDER_MODULES": ["b"]}})
+    assert for_fetching({"EXTENSIONS": {"a.B": False, "a.C": 0}})["EXTENSIONS"] == {"a.B": None, "a.C": 0}

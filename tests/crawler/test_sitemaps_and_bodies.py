@@ -119,3 +119,17 @@ def test_robots_txt_is_matched_with_the_name_that_is_sent(db, serve, naming):
     site = serve({"/robots.txt": "User-agent: Audit9\nDisallow: /"})
     assert db.crawl(site.url, delay=0, **naming).skipped == {"disallowed": 1}
     assert {asked.headers["User-Agent"] for asked in site.log} == {"Audit9/1"}
+
+
+def test_two_sites_may_keep_their_sitemaps_on_one_host(db, serve):
+    cdn = serve({})
+    for name in "ab":
+        site = serve({"/": page("Home"), "/x": page(name), "/robots.txt": f"Sitemap: {cdn.url}{name}"})
+        cdn.pages[f"/{name}"] = urlset(f"{site.url}x")
+        db.crawl(site.url, delay=0)
+    assert titles(db) == ["Home", "Home", "a", "b"]
+
+
+def test_a_file_of_comments_is_no_sitemap_and_many_gzip_members_are_one_body():
+    assert read_sitemap(b"# a comment\r\n" * 500, "https://a.example/") is None
+    assert codings.gunzip(gzip.compress(b"a") * 50_000, 10**7) == (b"a" * 50_000, False)

@@ -14,6 +14,8 @@ WORDY = f"<p>{'Plenty of words to read here. ' * 20}</p>"
     "markup",
     [
         "<iframe src=/to></iframe>",
+        "<iframe srcdoc='<a href=/to>go</a>'></iframe>",
+        "<object data=/to></object>",
         "<link rel=alternate hreflang=de href=/to>",
         "<link rel='NEXT' href='\\to'>",
         "<svg><a xlink:href=/to><text>go</text></a></svg>",
@@ -63,7 +65,7 @@ def test_a_tag_with_too_many_attributes_is_refused_and_such_text_elsewhere_is_no
     def tag(count):
         return f"<div {''.join(map(attribute.format, range(count)))}>"
 
-    refused = extract(page(body=tag(limits.MAX_ATTRIBUTES + 1)).encode())
+    refused = extract(page(body="<!--><xmp><!--</xmp>" + tag(limits.MAX_ATTRIBUTES + 1)).encode())
     assert (refused.state, refused.detail) == ("too-large", "an element has more than 1,000 attributes")
     harmless = f"<script>{tag(5000)}</script><!-- {tag(5000)} -->{tag(limits.MAX_ATTRIBUTES)}"
     assert extract(page(body=harmless).encode()).state == "ok"

@@ -256,3 +256,49 @@ def test_a_capture_with_a_session_id_joins_the_page_that_is_stored_without_one(d
 def test_every_url_in_a_seed_list_is_taken_and_no_name(tmp_path, text):
     (tmp_path / "seeds").write_text(text)
     assert list(map(urls.from_user, read_seeds(tmp_path / "seeds"))) == [URL, "https://b.example/"]
+
+
+@pytest.mark.parametrize(
+    ("text", "paths", "is_unclear"),
+    [
+        ("URLParis,_Texas\nURLAustin,_Texas", ["Paris,_Texas", "Austin,_Texas"], False),
+        ("URLa;b?f=x|y\nURLdogs'", ["a;b?f=x|y", "dogs'"], False),
+        ('["URLm","URLn"]', ["m", "n"], False),
+        ("See URLe. Or [this](URLf_(g)).", ["e", "f_(g)"], False),
+        ('<DT><A HREF="URLh" ADD_DATE="1">Acme.example news</A>', ["h"], False),
+        ("URLi,Shop,2024\nURLj,Blog,2025", ["i", "j"], True),
+        ("URLmy page.html", ["my"], True),
+    ],
+)
+def test_a_seed_ends_where_it_does_or_the_doubt_is_named(tmp_path, caplog, text, paths, is_unclear):
+    (tmp_path / "seeds").write_text(text.replace("URL", URL))
+    assert read_seeds(tmp_path / "seeds") == [URL + path for path in paths]
+    assert bool(caplog.messages) == is_unclear
+
+
+@pytest.mark.parametrize("date", [315532800, 4e9])
+def test_a_file_whose_date_cannot_be_right_adds_a_page_and_replaces_none(db, tmp_path, caplog, date):
+    for title in ("First", "First", "Second"):
+        (path := tmp_path / f"{title}.html").write_text(f"<!-- saved from url=(0018){URL} -->{page(title)}")
+        os.utime(path, (date, date))
+        db.ingest(path)
+    assert titles(db) == ["First"] and db.status().age_seconds < 99 and len(caplog.messages) == 1
+
+
+def test_a_revisit_without_headers_may_repeat_a_failure(db, read):
+    named = "WARC-Refers-To-Date: 2025-01-02T00:00:00Z"
+    read(
+        record(URL, OLD),
+        record(URL, day=2, status=404),
+        record(URL, day=3, kind="revisit", status=None, warc=named),
+    )
+    assert [(one.state, one.fetched_at[:10]) for one in db.export()] == [("gone", "2025-01-03")]
+
+
+def test_a_page_that_quotes_a_record_and_has_odd_headers_is_archived_whole(db, serve, tmp_path):
+    quoting = page("Quote") + record(URL, NEW).decode()[:300]
+    site = serve({"/": (206, {"Set-Cookie": "a=1; café"}, quoting)})
+    for _ in range(2):
+        db.crawl(site.url, delay=0, warc=tmp_path / "a.warc", refresh=True, sitemaps=False)
+    with Database(tmp_path / "copy.db") as copy:
+        assert copy.ingest(tmp_path / "a.warc").skipped == {} and history(copy) == history(db)

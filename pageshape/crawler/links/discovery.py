@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pageshape import urls
 from pageshape.crawler.fetches import Kind
 from pageshape.crawler.links import traps, trials
+from pageshape.crawler.links.combinations import Suspects
 from pageshape.crawler.links.left_out import LeftOut, Reason
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
@@ -76,7 +77,7 @@ class Discovery:
         """The entry of a URL that the entry `before` redirects to; None if it is out of scope."""
         if (owner := self.scope.root_for(root, url)) is None and before["kind"] == Kind.PAGE:
             return None
-        host = frontier.host_of(self._store, urls.origin(url), owner or root, owner is not None)["id"]
+        host = self.scope.host_of(url, root)["id"]
         inherited = {
             name: before[name] for name in ("kind", "depth", "priority", "pages_without_new_text", "anchor")
         }
@@ -86,7 +87,8 @@ class Discovery:
         return frontier.entry_of(self._store, url)
 
     def _move_up(self, root: str, url: str, depth: int) -> None:
-        frontier.move_up(self._store, url, depth, refetch=self.scope.roots[root].depth is not None)
+        seed = self.scope.roots.get(root)
+        frontier.move_up(self._store, url, depth, refetch=seed is not None and seed.depth is not None)
 
     def _plain(self, url: str) -> str:
         """Without its session id, if that is what it has, or if the user excludes it with one."""
@@ -99,6 +101,8 @@ class Discovery:
         roots = {url: self.scope.root_for(source.root, url) for url in links}
         if source.kind is Kind.SITEMAP:
             return {url: root or source.root for url, root in roots.items()}
+        if source.page is None:  # a host of sitemaps may serve seeds that this run leaves out
+            roots = {url: root or self.scope.stored_root_for(url) for url, root in roots.items()}
         self.left_out.add(Reason.SCOPE, (url for url, root in roots.items() if not root))
         wanted = {url: root for url, root in roots.items() if root and self.scope.wants(url)}
         self.left_out.add(Reason.PATTERNS, (url for url, root in roots.items() if root and url not in wanted))
@@ -117,8 +121,10 @@ class Discovery:
 
     def _past_traps(self, source: LinkSource, new: dict[str, str], now: float) -> Iterator[Entry]:
         """An entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
-        page, year, facets = source.page, time.gmtime(now).tm_year, traps.facet_keys(new)
+        page, year = source.page, time.gmtime(now).tm_year
         hosts: dict[str, int] = {}
+        own = {url for url in new if page and urls.origin(url) == urls.origin(page["url"])}
+        suspects = Suspects(self._store, page, own, source.has_new_text) if page and own else None
         # A month of an archive has no new words, yet is worth following if it leads to a new post.
         is_month = page is not None and traps.is_dated(page["url"])
         leads_on = source.has_new_text or (is_month and not all(map(traps.is_dated, new)))
@@ -133,15 +139,14 @@ class Discovery:
                 self.left_out.warn(Reason.TRAIL, url)
                 continue
             if (origin := urls.origin(url)) not in hosts:
-                in_scope = self.scope.root_for(root, url) is not None
-                hosts[origin] = frontier.host_of(self._store, origin, root, in_scope)["id"]
-            entry = Entry(url, hosts[origin], source.kind, source.depth, pages_without_new_text=count)
-            if source.kind is Kind.PAGE:
-                entry = entry._replace(
-                    trial=self.trials.group(entry.host, url, page, source.has_new_text, facets)
-                )
-            if entry.trial and not self.trials.admit(entry.host, entry.trial):
+                hosts[origin] = self.scope.host_of(url, root)["id"]
+            trial = suspects.trial(url) if suspects and url in own else None
+            if not trial and source.kind is Kind.PAGE and (files := traps.file_group(url)):
+                trial = f"{trials.FILES} {files}"
+            entry = Entry(
+                url, hosts[origin], source.kind, source.depth, pages_without_new_text=count, trial=trial
+            )
+            if trial and not self.trials.admit(entry.host, trial):
                 entry = entry._replace(due_at=frontier.HELD)
-                if trials.kind_of(entry.trial) == trials.COMBINATIONS:
-                    self.left_out.warn(Reason.COMBINATIONS, url)
+                self.left_out.hold(Reason(trials.kind_of(trial)), url)
             yield entry

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from pageshape import urls
-from pageshape.crawler.links import trials
+from pageshape.crawler.links import combinations, trials
 from pageshape.items import PageState
 from pageshape.records import Summary
-from pageshape.store import frontier
+from pageshape.store import frontier, pages
 from pageshape.store.connection import Store
+from pageshape.times import to_iso
 
 log = logging.getLogger("pageshape")
 _REMEMBERED = 20_000  # URLs for each reason; past that, a count is too low
-_USUAL_OUTBOUND = 3  # links to other sites for each page, which need no explanation
+_USUAL_OUTBOUND = 5  # links to other sites for each page, which need no explanation
 
 
 class Reason(StrEnum):
@@ -24,7 +25,7 @@ class Reason(StrEnum):
     PATTERNS = "include-exclude"
     DEPTH = "too-deep"
     FILES = trials.FILES
-    COMBINATIONS = trials.COMBINATIONS
+    COMBINATIONS = combinations.COMBINATIONS
     TRAIL = "endless-trail"
     IDENTICAL = "on-identical-pages"
     LIMIT = "past-the-link-limit"
@@ -35,13 +36,14 @@ _EXPLANATIONS = {
     Reason.SCOPE: "outside the scope{example}. Add a seed there, or widen --scope",
     Reason.PATTERNS: "kept out by include or exclude{example}",
     Reason.DEPTH: "beyond the depth. Raise --depth",
-    Reason.FILES: "files, or like others that were{example}. Raise max_files to try more",
-    Reason.COMBINATIONS: "combinations that had stopped showing anything new{example}. Raise max_combinations",
+    Reason.FILES: "files, or like others that were{example}. If pages are missing, raise max_files",
+    Reason.COMBINATIONS: "combinations that had stopped showing anything new{example}."
+    " If pages are missing, raise max_combinations",
     Reason.TRAIL: "at the end of a long trail with no new words{example}. Raise max_trail",
     Reason.IDENTICAL: "only on pages that the site serves many times over{example}. Raise max_identical",
     Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
 }
-_CAPS = (Reason.COMBINATIONS, Reason.TRAIL, Reason.IDENTICAL, Reason.LIMIT)
+_CAPS = (Reason.COMBINATIONS, Reason.FILES, Reason.TRAIL, Reason.IDENTICAL)
 _BY_STATE = {
     PageState.DISALLOWED: "robots.txt disallows {count}.",
     PageState.NEEDS_JAVASCRIPT: "Scripts must run to show {count}: see --render.",
@@ -55,6 +57,7 @@ class LeftOut:
         self._store = store
         self._urls: dict[Reason, dict[str, None]] = {reason: {} for reason in Reason}
         self._warned: set[tuple[str, Reason]] = set()
+        self._has_held: set[Reason] = set()
         self._notes: dict[str, None] = {}
         self.unread = 0  # links past the limit of a page
         self.files = 0  # that were tried, and were no pages
@@ -62,6 +65,12 @@ class LeftOut:
     def add(self, reason: Reason, found: Iterable[str]) -> None:
         if len(known := self._urls[reason]) < _REMEMBERED:
             known.update(dict.fromkeys(found))
+
+    def hold(self, reason: Reason, url: str) -> None:
+        """A URL waits in the frontier, where it is counted if it is still held at the end."""
+        self._has_held.add(reason)
+        if reason is not Reason.FILES:
+            self.warn(reason, url)
 
     def warn(self, reason: Reason, url: str) -> None:
         """A watch may never end, so each host's first trap is named at once."""
@@ -75,27 +84,33 @@ class LeftOut:
         else:
             log.warning("%s", sentence)
 
-    def report(self, summary: Summary, depths: Mapping[str, int | None]) -> None:
+    def report(self, summary: Summary, depths: Mapping[str, int | None], started: float) -> None:
         """Count them all. Explain the caps, and whatever kept out a large share."""
         counts, examples = self._counts(depths)
         summary.left_out = {reason.value: count for reason, count in counts.items() if count}
-        pages = summary.pages + summary.unchanged
-        if counts[Reason.SCOPE] < _USUAL_OUTBOUND * pages:
+        found = summary.pages + summary.unchanged
+        if counts[Reason.SCOPE] < _USUAL_OUTBOUND * found:
             del counts[Reason.SCOPE]
         missed = sum(counts.values()) + sum(summary.skipped.get(state, 0) for state in _BY_STATE)
 
         def is_large(count: int) -> bool:
-            return missed >= pages and count >= max(1, missed // 10)
+            return missed >= found and count >= max(1, missed // 10)
 
         summary.notes += self._notes
         for reason, count in sorted(counts.items(), key=lambda pair: -pair[1]):
-            if is_large(count) or (count and reason in _CAPS):
+            is_cap = reason is Reason.LIMIT or (reason in _CAPS and reason in examples)
+            if is_large(count) or (count and is_cap):
                 example = f", such as {examples[reason]}" if reason in examples else ""
                 subject = "1 link is" if count == 1 else f"{count:,} links are"
                 summary.notes.append(f"{subject} {_EXPLANATIONS[reason].format(example=example)}.")
         for state, sentence in _BY_STATE.items():
             if is_large(count := summary.skipped.get(state, 0)):
-                summary.notes.append(sentence.format(count="1 URL" if count == 1 else f"{count:,} URLs"))
+                summary.notes.append(sentence.format(count=_urls(count)))
+        if sent := pages.sent_to_sign_in(self._store, to_iso(started)):
+            summary.notes.append(
+                f"A sign-in page stands in for {_urls(len(sent))}, such as {sent[0]}. To crawl behind it,"
+                " put a session's Cookie in site_headers."
+            )
 
     def _counts(self, depths: Mapping[str, int | None]) -> tuple[dict[Reason, int], dict[Reason, str]]:
         counts, examples, counted = {}, {}, set[str]()
@@ -107,9 +122,13 @@ class LeftOut:
             if left:
                 examples[reason] = left[0]
         for row in frontier.held(self._store, depths):
-            reason = Reason(trials.kind_of(row["trial"]))
-            counts[reason] += row["urls"]
-            examples.setdefault(reason, row["example"])
+            if (reason := Reason(trials.kind_of(row["trial"]))) in self._has_held:
+                counts[reason] += row["urls"]
+                examples.setdefault(reason, row["example"])
         counts[Reason.DEPTH], counts[Reason.LIMIT] = frontier.count_too_deep(self._store, depths), self.unread
         counts[Reason.FILES] += self.files
         return counts, examples
+
+
+def _urls(count: int) -> str:
+    return "1 URL" if count == 1 else f"{count:,} URLs"

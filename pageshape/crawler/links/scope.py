@@ -36,9 +36,7 @@ def add_seeds(store: Store, texts: Iterable[str], scope: str, depth: int | None)
             elif before.depth is not None and depth is None:  # a depth had ruled out its sitemaps
                 frontier.reread_robots(store, seed.site)
             frontier.save_seed(store, seed)
-            frontier.add(
-                store, [Entry(url, frontier.host_of(store, urls.origin(url), seed.site, claim=True)["id"])]
-            )
+            frontier.add(store, [Entry(url, frontier.save_host(store, urls.origin(url), seed.site)["id"])])
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
             added.append(seed)
@@ -99,6 +97,23 @@ class Scope:
     def root_for(self, root: str, url: str) -> str | None:
         """The root whose crawl takes this URL, found while crawling `root`."""
         return self._reach.root_for(root, url)
+
+    def stored_root_for(self, url: str) -> str | None:
+        """The root that takes this URL among all stored seeds, in this run or not."""
+        return self._whole.root_for("", url)
+
+    def host_of(self, url: str, found_by: str) -> Row:
+        """The URL's row of `host`, under a root that this run will fetch it for. Needs a transaction."""
+        owner = self.root_for(found_by, url)
+        root, origin = owner or found_by, urls.origin(url)
+        row = frontier.host_row(self._store, origin)
+        if row is None:
+            return frontier.save_host(self._store, origin, root, self._whole.root_for(root, url) is not None)
+        is_taken = row["root"] in self.roots and (row["in_scope"] or not owner)
+        if is_taken or root not in self.roots:
+            return row
+        lent_by = row["lent_by"] or (row["root"] if row["root"] not in self.roots else None)
+        return frontier.save_host(self._store, origin, root, owner is not None, lent_by)
 
     def wants(self, url: str, is_link: bool = True) -> bool:
         """Whether the patterns let a page through. Seeds always pass, and `include` is only for links."""
@@ -177,7 +192,12 @@ class _Reach:
 
 def _leeway(settings: CrawlSettings) -> list[int]:
     """The more of each, the more links are queued."""
-    return [int(not settings.obey_nofollow), settings.max_trail, settings.max_identical]
+    return [
+        int(not settings.obey_nofollow),
+        settings.max_trail,
+        settings.max_identical,
+        settings.max_redirects,
+    ]
 
 
 def _wider(one: Seed, other: Seed) -> Seed:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
+
 from pageshape import urls
+from pageshape.features.page import PageFeatures
 from pageshape.items import PageItem
 from pageshape.store import frontier
 from pageshape.store.connection import Store
 
+log = logging.getLogger("pageshape")
 _VOTES = 3  # more for one answer than for the other
-_OVERLAP = 0.9  # of their words; a page may show the time, or who is online
+_NOISE_FACTOR = 1.5  # how much two fetches may differ, against two of the very same URL
 
 
 class SessionIds:
@@ -24,14 +29,33 @@ class SessionIds:
         votes = frontier.pattern_count(self._store, urls.origin(url), _key(url))
         return None if abs(votes) < _VOTES else votes > 0
 
-    def compare(self, host: int, given: PageItem, without: PageItem | None) -> bool:
-        """Whether the page is the same without the parameter. That counts towards the verdict."""
+    def compare(self, host: int, given: PageItem, without: Sequence[PageItem]) -> bool:
+        """Whether the page is the same without the parameter. That counts towards the verdict.
+
+        A page may show the time or a random tip, so two fetches `without` show how much it varies anyway.
+        """
         is_same = False
-        if without and without.text and given.text and without.title == given.title:
-            ours, theirs = set(given.text.words), set(without.text.words)
-            is_same = len(ours & theirs) >= _OVERLAP * len(ours | theirs)
-        frontier.count_pattern(self._store, host, _key(given.url), 1 if is_same else -1)
+        if without and all(one.title == given.title for one in without):
+            noise = _difference(without[0], without[-1])
+            is_same = _difference(given, without[0]) <= (_NOISE_FACTOR * noise + 2 if noise else 0)
+        votes = frontier.count_pattern(self._store, host, _key(given.url), 1 if is_same else -1)
+        if is_same and votes + 1 == _VOTES:
+            log.info(
+                "%s is a session id on %s, and is dropped", _key(given.url).split()[1], urls.origin(given.url)
+            )
         return is_same
+
+
+def needs_second_look(given: PageItem, without: PageItem) -> bool:
+    return given.title == without.title and _difference(given, without) > 0
+
+
+def _difference(one: PageItem, other: PageItem) -> int:
+    """The number of words that only one of them has."""
+    ours, theirs = (
+        set(PageFeatures.from_bytes("", page.packed_features).terms.terms.tolist()) for page in (one, other)
+    )
+    return len(ours ^ theirs)
 
 
 def _key(url: str) -> str:

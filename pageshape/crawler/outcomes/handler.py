@@ -125,7 +125,7 @@ class OutcomeHandler:
         """Give each URL of a chain its next visit, and follow where the last one leads."""
         root, first, last = lease.host.root, lease.entry, steps[-1]
         entry: Row | None = first
-        previous, new_links = first, 0
+        previous, new_links, notices = first, 0, []
         for place, step in enumerate(steps):
             if place:
                 entry = self._discovery.add_target(root, previous, step.request.url)
@@ -141,6 +141,8 @@ class OutcomeHandler:
                 )
             if root not in self._scope.roots:
                 return
+            if step.location and step.item and step.item.navigation.links:
+                notices.append((entry, step))
             if lease.is_seed and step.status and not retry.is_transient(step) and step.status != 304:
                 self._scope.note_move(root, entry, None if step.is_temporary else step.location or None)
         if last.location:
@@ -152,6 +154,8 @@ class OutcomeHandler:
                 f"{first['url']} redirects for now to {last.request.url}, which is out of scope."
                 " To crawl there, give that as a seed."
             )
+        for notice in notices:  # pages that refresh, and offer links meanwhile
+            self._follow(lease, *notice)
         if self._discovery.trials.judge(first, last.item, new_links):
             self._discovery.touched.add(first["host"])
 

@@ -10,10 +10,11 @@ from pageshape import urls
 from pageshape.crawler.fetches import FetchResult, Hop, Kind
 from pageshape.crawler.leases import Lease
 from pageshape.crawler.links.discovery import Discovery
+from pageshape.crawler.links.sessions import needs_second_look
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.items import PageState
+from pageshape.items import PageItem, PageState
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Store
 
@@ -31,13 +32,14 @@ class RedirectPolicy:
         self._store, self._scheduler, self._settings = store, scheduler, settings
         self._scope, self._sessions, self._touched = discovery.scope, discovery.sessions, discovery.touched
         self._recent: dict[str, str] = {}  # where URLs have led in this run
+        self._tried: set[tuple[str, str]] = set()  # URLs, and the cookies that they were fetched again for
         self._gates: dict[str, bool] = {}  # origins out of scope, and whether a chain has come back from them
 
     def advance(self, lease: Lease, result: FetchResult) -> bool:
         """Add a result to its chain, and queue the next request. False if there is none."""
         steps = lease.steps if lease.probe is None else lease.probe
         steps.append(self._respelled(result, steps))
-        hop = self._next_hop(lease, steps) if result.location else self._probe(lease)
+        hop = self._next_hop(lease, steps) if result.location else self._look_again(lease)
         return hop is not None and self._scheduler.extend(lease, hop, result.at + (result.retry_after or 0))
 
     def conclude(self, lease: Lease) -> list[FetchResult]:
@@ -55,9 +57,9 @@ class RedirectPolicy:
         if (
             lease.probe
             and last.item
-            and self._sessions.compare(last.request.host, last.item, lease.probe[-1].item)
+            and self._sessions.compare(last.request.host, last.item, _pages(lease.probe))
         ):
-            plain = lease.probe[-1]
+            plain = next(step for step in reversed(lease.probe) if _pages([step]))
             before = [_leading_to(step, plain.request.url) for step in kept[-2:-1]]
             return [*kept[:-2], *before, replace(last, item=None, location=plain.request.url), plain]
         for step in kept:
@@ -106,6 +108,8 @@ class RedirectPolicy:
             return self._scheduler.is_leased(target) and not step.cookies
         if not (step.is_temporary or is_seed):
             return True
+        if target in self._scope.seeds and self._is_new_cookie(step, target):  # as "I am over 18" does
+            return False
         stored = pages.find(self._store, target)
         return not self._recent.get(target, stored and stored["redirect"])
 
@@ -126,15 +130,30 @@ class RedirectPolicy:
         self._gates[origin] = False
         return True
 
-    def _probe(self, lease: Lease) -> Hop | None:
-        """The page again without its parameter, if it is not known whether that is a session id."""
-        item = lease.steps[-1].item
-        if lease.probe is not None or item is None or item.state is not PageState.OK:
+    def _look_again(self, lease: Lease) -> Hop | None:
+        """After a page that reloads itself with a cookie; or to see it without what may be a session id."""
+        last = lease.steps[-1]
+        if (item := last.item) is None:
             return None
-        if item.url in self._scope.seeds or self._sessions.verdict(item.url) is not None:
+        if lease.probe is not None:
+            seen = _pages(lease.probe)
+            is_open = len(seen) == 1 and _pages(lease.probe[-1:]) and needs_second_look(item, seen[0])
+            return Hop(seen[0].url) if is_open else None
+        if item.navigation.reloads and self._is_new_cookie(last, item.url):
+            return Hop(item.url, last.request.spelling)
+        is_in_doubt = item.url not in self._scope.seeds and self._sessions.verdict(item.url) is not False
+        if item.state is not PageState.OK or not is_in_doubt:
             return None
         lease.probe = []
         return Hop(urls.without_session(item.url))
+
+    def _is_new_cookie(self, step: FetchResult, target: str) -> bool:
+        """Whether the step sets one that may change what `target` shows. Each is tried once in a run."""
+        names = {(target, cookie.partition("=")[0]) for cookie in step.cookies} - self._tried
+        if len(self._tried) >= _REMEMBERED:
+            self._tried.clear()
+        self._tried |= names
+        return self._settings.cookies and bool(names)
 
     def _hops(self, lease: Lease, steps: Sequence[FetchResult]) -> int:
         return int(lease.entry["hops"]) + sum(step.status is not None for step in steps)
@@ -156,6 +175,10 @@ class RedirectPolicy:
                 self._touched.add(lease.host.id)
             location = self._recent.get(location, "")
         return _LOOP if location == url else ""
+
+
+def _pages(steps: Sequence[FetchResult]) -> list[PageItem]:
+    return [step.item for step in steps if step.item and step.item.state is PageState.OK]
 
 
 def _leading_to(step: FetchResult, url: str) -> FetchResult:

@@ -123,7 +123,9 @@ def _item(record: Record, name: str) -> PageItem | None:
             original = Original(
                 _url(field("WARC-Refers-To-Target-URI")) or "", parse_time(date) if date else None
             )
-            return replace(item, state=PageState.NOT_MODIFIED, status=status, repeats=original)
+            return replace(
+                item, state=PageState.NOT_MODIFIED, status=status if http else None, repeats=original
+            )
     except ValueError as error:
         return missing(where, str(error))
     if field("WARC-Segment-Number") and not field("WARC-Segment-Total-Length"):

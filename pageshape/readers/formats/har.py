@@ -38,7 +38,7 @@ def _read(path: Path) -> Iterator[PageItem]:
     for number, entry in enumerate(entries, 1):
         try:
             item = _item(entry, str(path))
-        except (KeyError, TypeError, AttributeError, ValueError) as error:
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             item = missing(f"{path} entry {number}", f"it cannot be read ({type(error).__name__}: {error})")
         if item:
             has_pages |= not item.only_if_known

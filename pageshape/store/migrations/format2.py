@@ -27,6 +27,7 @@ ALTER TABLE capture ADD COLUMN payload INTEGER;
 CREATE INDEX capture_by_payload ON capture (payload) WHERE payload NOT NULL;
 
 ALTER TABLE host ADD COLUMN in_scope INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE host ADD COLUMN lent_by TEXT;
 ALTER TABLE frontier ADD COLUMN trial TEXT;
 CREATE INDEX frontier_held ON frontier (host, trial, priority) WHERE due_at < 0;
 ALTER TABLE frontier ADD COLUMN moved_to TEXT;
