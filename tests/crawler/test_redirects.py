@@ -186,3 +186,10 @@ def test_a_host_that_another_seed_has_found_is_crawled_for_this_one_and_then_giv
     assert db.crawl(serve({"/": moved(new.url, 301)}).url, delay=0).pages == 4
     assert db.crawl(delay=0, refresh=True).unchanged == 5
     assert sql(db, "SELECT root FROM host WHERE origin = ?", new.url[:-1]) == [(new.name,)]
+
+
+def test_a_link_takes_up_the_queue_of_a_removed_seed(db, serve):
+    other = serve(tree(5))
+    db.crawl(other.url, delay=0, max_pages=1)
+    db.remove_seed(other.url)
+    assert db.crawl(serve({"/": page("Home", other.url)}).url, delay=0, scope="web").pages == 5

@@ -54,6 +54,9 @@ class Discovery:
         if len(depths) > _REMEMBERED:
             depths.clear()
         known = frontier.known_depths(self._store, roots)
+        home = source.page and urls.origin(source.page["url"])
+        for url in {urls.origin(url): url for url in known if urls.origin(url) != home}.values():
+            self.scope.host_of(url, roots[url])  # it may be queued under a seed that this run leaves out
         for url in known:
             if known[url] > depth:
                 self._move_up(roots[url], url, depth)

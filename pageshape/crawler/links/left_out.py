@@ -36,8 +36,8 @@ _EXPLANATIONS = {
     Reason.SCOPE: "outside the scope{example}. Add a seed there, or widen --scope",
     Reason.PATTERNS: "kept out by include or exclude{example}",
     Reason.DEPTH: "beyond the depth. Raise --depth",
-    Reason.FILES: "files, or like others that were{example}. If pages are missing, raise max_files",
-    Reason.COMBINATIONS: "combinations that had stopped showing anything new{example}."
+    Reason.FILES: "to files, or to URLs like theirs{example}. If pages are missing, raise max_files",
+    Reason.COMBINATIONS: "among combinations that had stopped showing anything new{example}."
     " If pages are missing, raise max_combinations",
     Reason.TRAIL: "at the end of a long trail with no new words{example}. Raise max_trail",
     Reason.IDENTICAL: "only on pages that the site serves many times over{example}. Raise max_identical",
