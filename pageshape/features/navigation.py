@@ -118,7 +118,7 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
 def _robots_told_not_to_follow(page: ParsedPage) -> Iterator[str]:
     for meta in page.document.every("meta"):
         content = meta.get("content", "")
-        if len(content) < 200 and forbids_following(content):
+        if "no" in content[:200].lower() and forbids_following(content):
             yield (meta.get("name") or meta.get("http-equiv") or "").strip().lower()
 
 

@@ -32,9 +32,11 @@ _RAW_TEXT = "|".join(
     rf"(?i:{tag}(?=[\s/>])(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+>(?:[^<]++|<(?!/{tag}))*+)"
     for tag in ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
 )
+# Only a shortcut, for most tags of most pages.
+_USUAL_TAG = r"""(?:div|a|li|span|img|p|path|td|option|ul|meta|link)(?:[ ][a-z-]++="[^"]*+"){0,99}+[ ]?/?>"""
 # Reads markup as the tokenizer does, and stops at a tag that has too many attributes.
 _WITHIN_ATTRIBUTE_LIMIT = re.compile(
-    rf"""(?:[^<]*+<(?:/|(?=[sStTxXiInN])(?:{_RAW_TEXT})
+    rf"""(?:[^<]*+<(?:/|{_USUAL_TAG}|(?=[sStTxXiInN])(?:{_RAW_TEXT})
         |[a-zA-Z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+(?:>|\Z)
         |!--(?:-?>|(?s:.*?)(?:--!?>|\Z))|[!?][^>]*+|(?![a-zA-Z])))*+[^<]*+""".encode(),
     re.VERBOSE,
