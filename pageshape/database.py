@@ -150,6 +150,7 @@ class Database:
         max_trail: int | None = None,
         max_identical: int | None = None,
         obey_nofollow: bool | None = None,
+        session_ids: bool | None = None,
         cookies: bool | None = None,
         throttle: bool | None = None,
         delay: Duration | None = None,
@@ -203,6 +204,8 @@ class Database:
             Budgets for this run.
         max_redirects, max_combinations, max_files, max_trail, max_identical
             The caps that end redirect chains and traps: 10, 60, 3, 200 and 3 by default.
+        session_ids
+            Drop a parameter such as `sid` where the pages show that it names a session. On by default.
         obey_nofollow, cookies, throttle
             Leave `nofollow` links alone; keep cookies; slow down when latency rises. All on by default.
         delay

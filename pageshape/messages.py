@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pageshape import codings, urls
@@ -20,7 +20,7 @@ class Message:
     """Header values are bytes read as Latin-1, or text."""
 
     status: int
-    headers: Iterable[tuple[str, str]]
+    headers: Sequence[tuple[str, str]]
     body: bytes
 
     def values(self, name: str) -> list[str]:

@@ -18,7 +18,7 @@ _MAX_URLS = 10 * MAX_REQUESTS  # that it may ask for, most of them answered from
 _STATIC = ("Script", "Stylesheet")
 _ALLOWED = (*_STATIC, "XHR", "Fetch")  # images and fonts add no elements
 _BROWSERS_OWN = re.compile(
-    r"host|cookie|user-agent|accept-encoding|connection|content-length|(?:sec|proxy|if)-.*", re.IGNORECASE
+    r"host|user-agent|accept-encoding|connection|content-length|(?:sec|proxy|if)-.*", re.IGNORECASE
 )
 _NOT_RELAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh")
 _OPEN_SHADOWS = """{

@@ -22,7 +22,7 @@ class RequestMaker:
     def __init__(self, store: Store, settings: CrawlSettings, scope: Scope) -> None:
         self.cookies = Cookies(settings.cookies)
         self._store, self._settings, self._scope = store, settings, scope
-        self._sessions = SessionIds(store)
+        self._sessions = SessionIds(store, settings.session_ids)
 
     def for_robots(self, host: Host) -> FetchRequest:
         return self._request(host, host.robots_hop, Kind.ROBOTS, {})
@@ -39,8 +39,8 @@ class RequestMaker:
         if is_page and not lease.steps:
             if not self._scope.wants(url, is_link=not (lease.is_seed or lease.entry["hops"])):
                 return FetchResult(request, now)
-            has_session = url not in self._scope.seeds and urls.session_parameter(url)
-            if has_session and (not is_allowed or self._sessions.verdict(url)):
+            is_session = url not in self._scope.seeds and self._sessions.verdict(url)
+            if is_session or (is_session is None and not is_allowed):
                 return FetchResult(request, now, location=urls.without_session(url))
         if is_allowed:
             return None
@@ -75,6 +75,6 @@ class RequestMaker:
         label, page = models.label_of(self._store, url), pages.find(self._store, url)
         if self._settings.render or (label and label["lacks_html"]):
             return True
-        if page is None or page["html"]:  # a seed without a page is a sitemap
-            return page is not None and page["state"] != PageState.OK
-        return self._settings.keep_html or page["features_version"] < version.VERSION
+        if page is None or page["state"] != PageState.OK:
+            return True
+        return not page["html"] and (self._settings.keep_html or page["features_version"] < version.VERSION)

@@ -106,6 +106,7 @@ class CrawlSettings:
     max_trail: Count = 200
     max_identical: Count = 3
     obey_nofollow: StrictBool = True
+    session_ids: StrictBool = True
     cookies: StrictBool = True
     throttle: StrictBool = True
     delay: Delay = 1.0

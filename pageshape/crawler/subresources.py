@@ -107,7 +107,10 @@ class SubresourceFetcher:
             self._settings.allow_private or (self._page.trusted and same_host), self._settings.proxy
         )
         if urls.origin(canonical) == self._origin:
+            cookies = (self._page.headers.get("Cookie"), headers.get("Cookie"))  # the crawl's, and a script's
             headers = {**self._page.headers, **headers}
+            if any(cookies):
+                headers["Cookie"] = "; ".join(filter(None, cookies))
         request = Request(url, headers=self.cookies.added_to(headers, canonical, replace=True), meta=meta)
         if (
             response := await self._paced(request, host, max(delay, self._page.delay) if same_host else delay)

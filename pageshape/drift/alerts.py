@@ -106,7 +106,7 @@ class AlertSender:
                 with closing(Store(path)) as store:
                     deliver(store, clock(), everything=last)
             except PageshapeError as error:
-                log.info("alerts wait: %s", error)
+                log.debug("alerts wait: %s", error)
 
     def close(self) -> None:
         self._closing.set()

@@ -78,6 +78,7 @@ class PageWriter:
         with self._counting_events():
             self._monitor.flush()
             for page in self._out_of_order:
+                captures.mark_repeats(self.store, page)
                 html_versions.prune(self.store, page, keep_previous=self._has_just_moved(page))
             self._out_of_order.clear()
 
@@ -177,7 +178,11 @@ class PageWriter:
         return bool(item.html) and item.checksum == kept_html.checksum(self.store, old["html"])
 
     def _was_ingested(self, old: Row, item: PageItem) -> bool:
-        return bool(item.copy_id) and captures.has_origin(self.store, old["id"], _copy_key(item))
+        """Or was crawled, if it comes from the crawl's own WARC."""
+        if not item.copy_id:
+            return False
+        at = "" if item.fetched_at is None else to_iso(item.fetched_at)
+        return captures.has_copy(self.store, old["id"], _copy_key(item), at, item.status)
 
     def _count(self, item: PageItem, is_news: bool) -> None:
         if item.state not in (PageState.OK, PageState.NOT_MODIFIED):

@@ -23,8 +23,24 @@ def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) 
     store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
 
 
-def has_origin(store: Store, page: int, origin: int) -> bool:
-    return bool(store.value("SELECT 1 FROM capture WHERE page = ? AND origin = ?", [page, origin]))
+def has_copy(store: Store, page: int, origin: int, at: str, status: int | None) -> bool:
+    """Whether this saved copy is in the history, or a live fetch of that very time and status."""
+    sql = """SELECT 1 FROM capture
+        WHERE page = ? AND (origin = ? OR (origin IS NULL AND fetched_at = ? AND status IS ?))"""
+    return bool(store.value(sql, [page, origin, at, status]))
+
+
+def mark_repeats(store: Store, page: int) -> None:
+    """After earlier captures have joined: one that is the same as the one before it is no change."""
+    store.run(
+        """UPDATE capture SET changed = 0 WHERE changed AND id IN (
+            SELECT id FROM (
+                SELECT id, content = lag(content) OVER (ORDER BY fetched_at, id) AS is_repeat
+                FROM (SELECT id, fetched_at, coalesce(checksum, nullif(detail, '')) AS content
+                    FROM capture WHERE page = ?))
+            WHERE is_repeat)""",
+        [page],
+    )
 
 
 def prune(store: Store, page: int, keep: int) -> None:

@@ -155,3 +155,27 @@ def test_a_little_content_in_a_large_frame_counts_and_random_words_do_not(db, se
         8,
         0,
     ]
+
+
+def test_pictures_and_placeholders_do_not_make_an_id_a_session_and_the_guess_can_be_turned_off(db, serve):
+    photos = {f"/photo?sid=0a1b2c3d{n:02}": page("Photo", body=f"<img src=/{n}.png>") for n in range(6)}
+    talks = {f"/talk?sid=0a1b2c3d{n:02}": page(spelled(n) if n > 4 else "Soon") for n in range(9)}
+    site = serve(
+        {
+            "/": page("Home", *talks, *photos),
+            "/photo": page("Photo"),
+            "/talk": page("Soon"),
+            **photos,
+            **talks,
+        }
+    )
+    summary = db.crawl(site.url, delay=0.001)
+    folded = {*photos, *talks}.difference(states(db, site))
+    assert folded <= set(list(talks)[:5]) and summary.left_out == {"session-id": len(folded)}
+    assert db.crawl(delay=0, session_ids=False).pages == len(folded)
+
+
+def test_a_lone_page_that_links_to_itself_with_ever_new_session_ids_ends(db, serve):
+    site = serve(lambda asked: page("Same", f"/?sid={uuid.uuid4().hex}"))
+    db.crawl(site.url, delay=0, max_pages=30)
+    assert states(db, site) == {"/": "ok"} and len(site.paths) < 6

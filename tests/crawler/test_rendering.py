@@ -89,13 +89,16 @@ def test_a_scripts_headers_cookies_redirects_and_shadow_trees_are_as_in_a_browse
     cors = {"Access-Control-Allow-Origin": "*"}
     api = serve({"/api": lambda asked: (200, cors, f"Key {asked.headers['X-Key']}")})
     main = f"""import {{word}} from './word.js';
+        document.cookie = 'own=1';
+        const jar = await (await fetch('/jar')).text();
         const key = await (await fetch('{api.url}api', {{headers: {{'X-Key': 'granted'}}}})).text();
         document.querySelector('x-app').attachShadow({{mode: 'closed'}}).innerHTML =
-            `<h1>${{word}} ${{key}}</h1><slot name=a></slot><a href="/next?q=чай">next</a>`;"""
+            `<h1>${{word}} ${{key}}</h1><!--${{jar}}--><slot name=a></slot><a href="/next?q=чай">next</a>`;"""
     home = "<x-app><p slot=a>slotted</p><p>unslotted</p></x-app><script type=module src=/latest></script>"
     site = serve(
         {
             "/": (200, {"Set-Cookie": "w=biscuit", "Content-Type": "text/html; charset=cp1251"}, home),
+            "/jar": lambda asked: asked.headers["Cookie"],
             "/latest": (302, {"Location": "/v2/main.js"}, ""),
             "/v2/main.js": (200, script, main),
             "/v2/word.js": lambda asked: (200, script, f"export const word = '{asked.headers['Cookie']}'"),
@@ -103,4 +106,6 @@ def test_a_scripts_headers_cookies_redirects_and_shadow_trees_are_as_in_a_browse
         }
     )
     assert db.crawl(site.url, delay=0, render=True).pages == 2
-    assert "<h1>w=biscuit Key granted</h1><p" in db.html(site.url) and "unslotted" not in db.html(site.url)
+    assert "<h1>w=biscuit Key granted</h1><!--w=biscuit; own=1--><p" in db.html(
+        site.url
+    ) and "unslotted" not in db.html(site.url)

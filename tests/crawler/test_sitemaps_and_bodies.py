@@ -133,3 +133,11 @@ def test_two_sites_may_keep_their_sitemaps_on_one_host(db, serve):
 def test_a_file_of_comments_is_no_sitemap_and_many_gzip_members_are_one_body():
     assert read_sitemap(b"# a comment\r\n" * 500, "https://a.example/") is None
     assert codings.gunzip(gzip.compress(b"a") * 50_000, 10**7) == (b"a" * 50_000, False)
+
+
+def test_a_seed_that_is_a_sitemap_is_read_whatever_its_type_and_is_never_a_page(db, serve):
+    site = serve({"/a": page("A")})
+    listing = 200, {"ETag": "1"}, urlset(f"{site.url}a")
+    site.pages["/map.php"] = lambda asked: (304, {}, "") if asked.headers["If-None-Match"] else listing
+    assert [db.crawl(f"{site.url}map.php", delay=0, refresh=True).skipped for _ in range(2)] == [{}, {}]
+    assert states(db, site) == {"/a": "ok"}

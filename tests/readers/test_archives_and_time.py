@@ -87,6 +87,7 @@ def test_a_crawls_own_warc_replays_to_the_same_history_and_events(db, serve, tmp
     site.pages["/robots.txt"] = "User-agent: *\nDisallow: /no"
     for now[0] in (OLD, OLD, NEW, NEW):
         db.crawl(site.url, delay=0, refresh=True, warc=tmp_path / "own.warc.gz")
+    db.ingest(tmp_path / "own.warc.gz")
     with Database(tmp_path / "copy.db") as copy:
         copy.ingest(tmp_path / "own.warc.gz")
         assert history(copy) == history(db) and len(history(db)) == 24
@@ -302,3 +303,10 @@ def test_a_page_that_quotes_a_record_and_has_odd_headers_is_archived_whole(db, s
         db.crawl(site.url, delay=0, warc=tmp_path / "a.warc", refresh=True, sitemaps=False)
     with Database(tmp_path / "copy.db") as copy:
         assert copy.ingest(tmp_path / "a.warc").skipped == {} and history(copy) == history(db)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (0, 2, 3, 1)])
+def test_what_counts_as_a_change_does_not_depend_on_the_order_of_reading(db, read, order):
+    for place in order:
+        read(record(URL, (OLD, NEW, NEW, NEW)[place], day=place + 1))
+    assert [changed for *_, changed in history(db)] == [1, 1, 0, 0]

@@ -36,7 +36,7 @@ class LinkSource:
 class Discovery:
     def __init__(self, store: Store, scope: Scope, settings: CrawlSettings) -> None:
         self.scope, self.trials = scope, trials.Trials(store, settings)
-        self.left_out, self.sessions = LeftOut(store), SessionIds(store)
+        self.left_out, self.sessions = LeftOut(store), SessionIds(store, settings.session_ids)
         self.touched: set[int] = set()  # hosts that have new URLs
         self._store, self._max_trail = store, settings.max_trail
         self._depths: dict[str, int] = {}

@@ -28,6 +28,7 @@ class Reason(StrEnum):
     COMBINATIONS = combinations.COMBINATIONS
     TRAIL = "endless-trail"
     IDENTICAL = "on-identical-pages"
+    SESSION = "session-id"
     LIMIT = "past-the-link-limit"
 
 
@@ -41,12 +42,13 @@ _EXPLANATIONS = {
     " If pages are missing, raise max_combinations",
     Reason.TRAIL: "at the end of a long trail with no new words{example}. Raise max_trail",
     Reason.IDENTICAL: "only on pages that the site serves many times over{example}. Raise max_identical",
+    Reason.SESSION: "the same without what seems a session id{example}. Set session_ids = false to keep it",
     Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
 }
 _CAPS = (Reason.COMBINATIONS, Reason.FILES, Reason.TRAIL, Reason.IDENTICAL)
 _BY_STATE = {
     PageState.DISALLOWED: "robots.txt disallows {count}.",
-    PageState.NEEDS_JAVASCRIPT: "Scripts must run to show {count}: see --render.",
+    PageState.NEEDS_JAVASCRIPT: "Scripts must run to show {count}: add --render and --refresh.",
     PageState.BLOCKED: "The site refused {count}: `pageshape status` shows how.",
     PageState.PRIVATE: "A private address kept out {count}. Set allow_private, or name the host as a seed.",
 }
@@ -76,7 +78,11 @@ class LeftOut:
         """A watch may never end, so each host's first trap is named at once."""
         if (key := (urls.origin(url), reason)) not in self._warned:
             self._warned.add(key)
-            log.warning("%s has URLs that may be without end, such as %s; they are held back", key[0], url)
+            log.warning(
+                "%s has URLs that may be without end, such as %s; those that show nothing new are held back",
+                key[0],
+                url,
+            )
 
     def note(self, sentence: str) -> None:
         if len(self._notes) < 20:
@@ -88,7 +94,7 @@ class LeftOut:
         """Count them all. Explain the caps, and whatever kept out a large share."""
         counts, examples = self._counts(depths)
         summary.left_out = {reason.value: count for reason, count in counts.items() if count}
-        found = summary.pages + summary.unchanged
+        found = summary.pages + summary.unchanged + summary.waiting
         if counts[Reason.SCOPE] < _USUAL_OUTBOUND * found:
             del counts[Reason.SCOPE]
         missed = sum(counts.values()) + sum(summary.skipped.get(state, 0) for state in _BY_STATE)

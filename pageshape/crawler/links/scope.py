@@ -192,12 +192,8 @@ class _Reach:
 
 def _leeway(settings: CrawlSettings) -> list[int]:
     """The more of each, the more links are queued."""
-    return [
-        int(not settings.obey_nofollow),
-        settings.max_trail,
-        settings.max_identical,
-        settings.max_redirects,
-    ]
+    switches = not settings.obey_nofollow, not settings.session_ids, settings.allow_private
+    return [*switches, settings.max_trail, settings.max_identical, settings.max_redirects]
 
 
 def _wider(one: Seed, other: Seed) -> Seed:

@@ -134,6 +134,8 @@ class OutcomeHandler:
             previous = entry
             if step.location and step.item is None and step.request.kind is Kind.PAGE:
                 frontier.remove_entry(self._store, entry["id"])  # it only had a session id more
+                if step.status:
+                    self._discovery.left_out.add(Reason.SESSION, [step.request.url])
             elif step.item or step.status or not place:
                 has_changed = changed.get(step.request.url, bool(step.listed))
                 frontier.update_entry(
@@ -177,4 +179,9 @@ class OutcomeHandler:
             return 0
         if step.item and step.item.state in _OF_FILES and trials.kind_of(entry["trial"]) == trials.FILES:
             self._discovery.left_out.files += 1
-        return self._links.from_page(host, entry, step.item, step.at) if step.item else 0
+        if (item := step.item) is None:
+            return 0
+        if lease.probe and entry["interval"] is not None:  # or each look at it would bring another id to try
+            links = tuple(link for link in item.navigation.links if urls.without_session(link[0]) != item.url)
+            item = replace(item, navigation=replace(item.navigation, links=links))
+        return self._links.from_page(host, entry, item, step.at)

@@ -55,7 +55,9 @@ def _item(entry: Any, name: str) -> PageItem | None:
         response.get("content", {}),
     )
     is_document = entry.get("_resourceType", "document") == "document"  # HTML for a script is a fragment
-    if not (url and status and is_document) or request.get("method", "GET") != "GET":
+    if url and status <= 0 and "_resourceType" in entry and is_document:
+        return missing(f"{name} ({url})", "the browser got no response")
+    if not (url and status > 0 and is_document) or request.get("method", "GET") != "GET":
         return None
     headers = [("Location", response.get("redirectURL") or "")] if response.get("redirectURL") else []
     headers += [("Content-Type", content.get("mimeType") or "")]
