@@ -163,9 +163,9 @@ class Engine:
 
     def _open_frontier(self, scope: Scope) -> None:
         with self._store.transaction():
+            frontier.take_back_hosts(self._store, scope.roots)
             if self._settings.refresh:
                 frontier.refresh(self._store, scope.roots)
-            frontier.take_back_hosts(self._store, scope.roots)
             scope.note_rules()
             scope.mark_hosts(scope.roots)
             self._discovery.trials.resume(scope.roots)

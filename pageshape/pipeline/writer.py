@@ -130,10 +130,11 @@ class PageWriter:
             plain = pages.find(self.store, urls.without_session(item.url))
             if plain and item.copy_id and plain["digest"] == item.digest:
                 item, old = replace(item, url=plain["url"]), plain
-        if old is not None and dating.is_future(from_iso(old["fetched_at"]), self.clock()):
-            captures.bring_back(
-                self.store, old["id"], to_iso(min(item.fetched_at or self.clock(), self.clock()))
-            )
+        now = self.clock()
+        is_ahead = old is not None and dating.is_future(from_iso(old["fetched_at"]), now)
+        # If a live fetch is ahead, it is this machine's clock that is wrong, and the history stays.
+        if old is not None and is_ahead and captures.newest(self.store, old["id"])["origin"] is not None:
+            captures.bring_back(self.store, old["id"], to_iso(min(item.fetched_at or now, now)))
             old = pages.find(self.store, item.url)
         return item, old
 

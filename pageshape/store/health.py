@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pageshape.store import frontier, locking
 from pageshape.store.connection import Store
-from pageshape.times import DAY, describe, from_iso
+from pageshape.times import DAY, describe, from_iso, to_iso
 
 _MAX_AGE = DAY
 _MAX_SILENCE = 300.0  # seconds; a crawler reports every few, unless it waits for the database
@@ -21,7 +21,8 @@ def problems(store: Store, now: float, max_age: float | None = None) -> list[str
     elif not is_running and crawler.get("watch"):
         found.append(f"the watching crawler was stopped at {heard}")
 
-    newest = store.value("SELECT fetched_at FROM page WHERE state = 'ok' ORDER BY fetched_at DESC LIMIT 1")
+    sql = "SELECT fetched_at FROM page WHERE state = 'ok' AND fetched_at < ? ORDER BY fetched_at DESC LIMIT 1"
+    newest = store.value(sql, [to_iso(now + DAY)])  # a mistyped date must not pass for fresh
     limit = _MAX_AGE if max_age is None else max_age
     if newest is None:
         is_starting = is_running and now - from_iso(crawler["started_at"]) < limit

@@ -12,6 +12,10 @@ import zstandard
 from warcio.archiveiterator import ArchiveIterator
 
 from pageshape import Database, urls
+from pageshape.items import PageItem
+from pageshape.pipeline.extraction import prepare
+from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.seeds import read_seeds
 from pageshape.times import DAY
 from tests.samples import SITES, moved, page, record, spelled, sql, titles, tree, write_manifest
@@ -310,3 +314,12 @@ def test_what_counts_as_a_change_does_not_depend_on_the_order_of_reading(db, rea
     for place in order:
         read(record(URL, (OLD, NEW, NEW, NEW)[place], day=place + 1))
     assert [changed for *_, changed in history(db)] == [1, 1, 0, 0]
+
+
+def test_a_clock_that_has_fallen_behind_rewrites_no_history(db, serve):
+    site = serve({"/": page("Before")})
+    db.crawl(site.url, delay=0)
+    (first,) = sql(db, "SELECT fetched_at FROM fetches")
+    item = prepare(PageItem(site.url, fetched_at=1e9, status=200, body=page("After").encode()))
+    PageWriter(ModelStore(db._store, lambda: 1e9)).write([item])
+    assert titles(db) == ["After"] and sql(db, "SELECT min(fetched_at) FROM fetches") == [first]
