@@ -34,6 +34,7 @@ def test_the_check_and_healthz_fail_when_the_data_is_stale(db, run, ingest):
     ]
 
 
+@pytest.mark.slow
 def test_the_check_fails_when_the_crawler_is_killed_or_silent(db, serve):
     db.init()
     with start("crawl", serve(tree(1)).url, "--delay", 0, "--watch", "--db", db.path) as crawler:
@@ -129,6 +130,7 @@ def test_vowel_signs_are_part_of_a_word(db, ingest, word, other):
     assert [hit.title for hit in db.search(f"about {word}").pages] == [word]
 
 
+@pytest.mark.slow
 def test_the_compose_files_commands_share_one_database_stay_healthy_and_stop_cleanly(db, serve):
     root = Path(__file__).resolve().parents[2]
     services = yaml.safe_load((root / "compose.yaml").read_text())["services"]

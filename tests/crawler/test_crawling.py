@@ -111,6 +111,7 @@ def test_a_redirect_that_turns_round_is_no_loop(db, serve):
     assert states(db, site) == {"/": "ok", "/a": "ok", "/a/": "redirect"}
 
 
+@pytest.mark.slow
 def test_a_site_that_comes_to_redirect_to_a_parked_page_is_unavailable(db, serve):
     site = serve(tree(3))
     db.crawl(site.url, delay=0)

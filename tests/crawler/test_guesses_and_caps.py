@@ -54,6 +54,7 @@ def test_what_ends_like_a_file_is_tried_and_real_files_are_soon_left_alone(db, s
     assert len(set(site.paths) & set(files)) == 10
 
 
+@pytest.mark.slow
 def test_pages_that_recombine_a_few_values_are_crawled_whole_while_they_hold_new_text(db, serve):
     names = [f"/read?book={spelled(b)}&part={spelled(p)}&lang=en" for b, p in product(range(12), repeat=2)]
     site = serve({name: article(spelled(n), *names[n + 1 : n + 90]) for n, name in enumerate(names)})
@@ -118,6 +119,7 @@ def test_a_trail_without_new_words_ends_at_a_cap_that_can_be_raised(db, serve):
 
 
 @pytest.mark.parametrize("style", ["/c/{}|+", "/c?q=:relevance:{}|:", "/c?f={}|_", "/c-{}.html|-"])
+@pytest.mark.slow
 def test_a_shop_ends_whatever_its_filters_look_like_and_every_product_is_found(db, serve, style):
     form, joint = style.split("|")
     options = [spelled(n) for n in range(12)]

@@ -29,6 +29,7 @@ def test_no_disallowed_url_is_requested_even_as_a_seed_or_by_redirect(db, serve)
 
 
 @pytest.mark.parametrize("answer", [(503, {}, ""), lambda asked: time.sleep(1)], ids=["5xx", "time-out"])
+@pytest.mark.slow
 def test_a_host_whose_robots_txt_fails_is_deferred_until_it_answers(db, serve, answer):
     site = serve({"/robots.txt": answer, **tree(2)})
     db.crawl(site.url, delay=0, timeout=0.4)
@@ -66,6 +67,7 @@ def test_requests_keep_their_distance(db, serve, rules, options, gap):
     [(lambda: "2", 2), (lambda: formatdate(time.time() + 3, usegmt=True), 1.9), (lambda: "whenever", 0.5)],
     ids=["seconds", "date", "nonsense"],
 )
+@pytest.mark.slow
 def test_retry_after_is_honoured_and_errors_back_off(db, serve, value, least):
     site = serve({"/": lambda asked: (429, {"Retry-After": value()}, "") if len(site.paths) == 1 else page()})
     assert db.crawl(site.url, delay=0, sitemaps=False).pages == 1

@@ -86,7 +86,7 @@ def test_a_site_leaves_the_scope_when_the_seed_no_longer_moves_there(db, serve):
     site = serve({"/": moved("/old", 308), "/old": moved(other.url, 301)})
     assert db.crawl(site.url, delay=0, max_pages=3).waiting == 6
     site.pages["/"] = page("Home")
-    db.crawl(site.url, delay=0, refresh=True, max_pages=1)
+    db.crawl(site.url, delay=0, refresh=True)
     other.log.clear()
     assert db.crawl(delay=0, refresh=True).waiting == 0 == db.status().frontier["due"]
     assert not other.log
@@ -107,6 +107,7 @@ def test_many_redirects_to_one_page_fetch_it_once_and_cost_no_budget(db, serve):
     assert site.paths.count("/login") == 1
 
 
+@pytest.mark.slow
 def test_a_long_chain_names_its_limit_which_can_be_raised(db, serve):
     site = serve({f"/{n}": moved(f"/{n + 1}", 301) for n in range(12)} | {"/12": page("End")})
     db.crawl(f"{site.url}0", delay=0)
@@ -125,6 +126,7 @@ def test_retry_after_on_a_redirect_holds_for_its_target_on_any_host(db, serve):
     assert other.paths == ["/soon"] and other.log[-1].at >= site.log[1].at + 1 > started
 
 
+@pytest.mark.slow
 def test_a_redirect_to_a_host_that_is_down_says_so(db, serve):
     down = serve({"/robots.txt": (503, {}, "")})
     db.crawl(serve({"/": moved(down.url, 301)}).url, delay=0)
@@ -175,6 +177,7 @@ def test_a_sign_in_wall_is_named_and_a_splash_pages_links_are_followed(db, serve
     ("redirect", "said"),
     [(moved("/x"), "robots.txt answered HTTP 503"), (moved("/x", Retry_After=999), "a pause")],
 )
+@pytest.mark.slow
 def test_a_run_ends_when_robots_txt_redirects_to_a_failure_or_a_long_wait(db, serve, caplog, redirect, said):
     site = serve({"/robots.txt": redirect, "/x": (503, {}, "")})
     assert db.crawl(site.url, delay=0).pages == 0 and said in caplog.text

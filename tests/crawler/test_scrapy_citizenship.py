@@ -145,6 +145,7 @@ def test_autothrottle_follows_scrapys_rule():
     assert delays(make_throttle(make_settings({"scrapy": scrapy})), [2, 2, 8, 99]) == [3, 2, 4, 9]
 
 
+@pytest.mark.slow
 def test_a_crawl_slows_down_when_the_server_does(db, serve):
     def answer(asked):
         number = int(asked.path[1:]) if asked.path[1:].isdigit() else 99

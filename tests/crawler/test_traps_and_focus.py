@@ -77,6 +77,7 @@ TRAPS = {
 
 
 @pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.slow
 def test_a_trap_ends_by_itself_and_the_real_pages_are_reached(db, serve, name):
     entry, trap, most = TRAPS[name]
     fixed = {"/": page("Home", entry, "/real"), "/robots.txt": "", "/sitemap.xml": "", **REAL}
@@ -94,6 +95,7 @@ def test_real_pagination_is_followed_to_its_end(db, serve):
 @pytest.mark.parametrize(
     "link", ["/i?route=product&id={n}", "/i?action=view&title={word}", "/archive/{month}"]
 )
+@pytest.mark.slow
 def test_real_sites_that_resemble_traps_are_crawled_whole(db, serve, link):
     links = [link.format(n=n, word=spelled(n), month=f"{2010 + n // 12}-{n % 12 + 1:02}") for n in range(70)]
     links = [urls.normalize(f"http://a.example{one}").removeprefix("http://a.example") for one in links]

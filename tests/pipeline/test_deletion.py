@@ -239,6 +239,7 @@ def test_retention_drops_old_pages_history_and_html_and_keeps_labels_and_living_
     assert sql(db, "SELECT max(due_at) FROM frontier")[0][0] < time.time() + 15 * DAY
 
 
+@pytest.mark.slow
 def test_a_watch_applies_retention_as_it_runs_and_revisits_pages_before_they_expire(db, ingest, serve):
     site = serve(tree(3))
     db.crawl(site.url, delay=0)
