@@ -18,11 +18,6 @@ class Decoded(NamedTuple):
     is_cut: bool = False
 
 
-def _zlib(data: bytes, room: int, wbits: int) -> Decoded:
-    stream = zlib.decompressobj(wbits)
-    return Decoded(stream.decompress(data, room), not stream.eof)
-
-
 def _gzip(data: bytes, room: int) -> Decoded:
     """Members are fed in slices, as zlib copies all that follows each one."""
     body, offset = bytearray(), 0
@@ -37,7 +32,8 @@ def _gzip(data: bytes, room: int) -> Decoded:
 def _deflate(data: bytes, room: int) -> Decoded:
     """Servers send it with and without zlib's header."""
     has_header = data[0] & 15 == 8 and int.from_bytes(data[:2]) % 31 == 0
-    return _zlib(data, room, 15 if has_header else -15)
+    stream = zlib.decompressobj(15 if has_header else -15)
+    return Decoded(stream.decompress(data, room), not stream.eof)
 
 
 def _brotli(data: bytes, room: int) -> Decoded:

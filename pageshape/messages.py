@@ -54,7 +54,7 @@ def to_item(item: PageItem, message: Message) -> PageItem:
         refresh=message.header("Refresh"),
         truncated=item.truncated or message.is_partial,
     )
-    if message.status not in REDIRECT_STATUSES or not message.location:
+    if not message.location:
         return item
     if (target := urls.resolver(item.url)(message.location)) is None:
         return item.failed(PageState.ERROR, "redirects to something that is not an http(s) URL")

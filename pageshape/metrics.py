@@ -1,8 +1,8 @@
-"""Metrics in Prometheus's text format."""
+"""What monitors are answered: metrics in Prometheus's text format, and health."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pageshape.records import Status
 
@@ -34,3 +34,8 @@ def of_status(now: Status) -> str:
             metric("unsent_alerts", "Alerts still queued.", now.unsent_alerts),
         ]
     )
+
+
+def health_answer(problems: Sequence[str]) -> tuple[int, str]:
+    """The status and body of /healthz."""
+    return 503 if problems else 200, "\n".join(problems or ["ok"]) + "\n"

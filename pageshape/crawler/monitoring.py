@@ -14,7 +14,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pageshape.errors import PageshapeError
 from pageshape.features import version
-from pageshape.metrics import metric, of_status
+from pageshape.metrics import health_answer, metric, of_status
 from pageshape.records import Summary
 from pageshape.store import health, opening, status
 from pageshape.times import Clock, parse_duration
@@ -59,7 +59,7 @@ class MetricsServer(ThreadingHTTPServer):
             return 400, f"{error}\n"
         except PageshapeError as error:
             problems = [str(error)]
-        return 503 if problems else 200, "\n".join(problems or ["ok"]) + "\n"
+        return health_answer(problems)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -24,8 +24,8 @@ from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import causes
 from pageshape.items import PageItem, PageState
 from pageshape.messages import Message, to_item
+from pageshape.pipeline.dating import is_future
 from pageshape.pipeline.extraction import prepare
-from pageshape.times import DAY
 
 # The first that matches an exception, or any that led to it, names the failure.
 _FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
@@ -102,7 +102,7 @@ def _read_headers(request: FetchRequest, response: Response, message: Message) -
         return replace(result, retry_after=retry.parse_retry_after(message.header("Retry-After"), now))
     modified = message.header("Last-Modified")
     with suppress(ValueError, OverflowError):  # asked for changes since a future date, a server reports none
-        if parsedate_to_datetime(modified).timestamp() > now + DAY:
+        if is_future(parsedate_to_datetime(modified).timestamp(), now):
             modified = ""
     return replace(result, etag=message.header("ETag") or None, modified=modified or None)
 

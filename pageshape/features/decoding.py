@@ -44,6 +44,11 @@ def is_html_type(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower() in _HTML_TYPES
 
 
+def is_archived_page_type(content_type: str) -> bool:
+    """In an archive, an octet stream is a download."""
+    return is_html_type(content_type) and "octet" not in content_type
+
+
 def gunzip(body: bytes) -> codings.Decoded:
     """Undo gzip, if there is any, without ever holding more than the body limit."""
     try:

@@ -43,7 +43,7 @@ def parse_refresh(content: str) -> tuple[int, str]:
 def redirect_by(page: ParsedPage, refresh: str) -> tuple[int, str] | None:
     """The seconds and the target, if the page is no more than a notice that this refresh takes away."""
     seconds, href = parse_refresh(refresh)
-    if not href or seconds > _REDIRECT_SECONDS or page.shown_words >= _REDIRECT_WORDS:
+    if not href or not _is_mere_notice(page, seconds):
         return None
     target = page.links.resolve(href)
     return (seconds, target) if target and target != page.url else None
@@ -82,12 +82,13 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
 
 def _reloads(page: ParsedPage, refresh: str) -> bool:
     seconds, href = parse_refresh(refresh)
-    is_prompt = bool(_REFRESH.match(refresh)) and seconds <= _REDIRECT_SECONDS
-    return (
-        is_prompt
-        and page.shown_words < _REDIRECT_WORDS
-        and (not href or page.links.resolve(href) == page.url)
-    )
+    if not (_REFRESH.match(refresh) and _is_mere_notice(page, seconds)):
+        return False
+    return not href or page.links.resolve(href) == page.url
+
+
+def _is_mere_notice(page: ParsedPage, refresh_seconds: int) -> bool:
+    return refresh_seconds <= _REDIRECT_SECONDS and page.shown_words < _REDIRECT_WORDS
 
 
 def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, str, bool]]:

@@ -37,8 +37,9 @@ def load(item: PageItem) -> PageItem:
         return item.failed(refusal.state, refusal.detail)
     except ValueError as error:
         return item.failed(PageState.NOT_HTML, str(error))
-    with suppress(ValueError):
-        item = replace(item, saved_at=parse_time(saved.date))
+    if saved.date:
+        with suppress(ValueError):
+            item = replace(item, saved_at=parse_time(saved.date))
     item = replace(item, body=saved.body, content_type=saved.content_type, truncated=is_cut)
     if not urls.is_web(item.url) and (url := urls.normalize(saved.url)):
         return replace(item, url=url, given_site="")

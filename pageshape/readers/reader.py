@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from pageshape import codings
 from pageshape.items import PageItem
 from pageshape.registry import declared_in
 
 START_BYTES = 4096
+R = TypeVar("R", bound="Reader")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +76,16 @@ class CollectionReader(Reader):
     is_listing: bool = False
 
 
-def first_bytes(path: Path) -> bytes:
-    """For `Reader.recognises`. Empty if the file cannot, or must not, be looked into."""
+def reader_for(path: Path, readers: Sequence[R]) -> R | None:
+    """By the file's name, and else by its first bytes."""
+    if named := next((one for one in readers if one.has_name(path)), None):
+        return named
+    start = _first_bytes(path)
+    return next((one for one in readers if one.recognises(path, start)), None)
+
+
+def _first_bytes(path: Path) -> bytes:
+    """Empty if the file cannot, or must not, be looked into."""
     # Opening and closing a file of a live SQLite database would drop this process's locks on it.
     in_use = path.name.endswith(("-wal", "-shm", ".lock")) or os.path.exists(f"{path}-wal")
     if in_use or not path.is_file():  # looking into a pipe would use it up

@@ -12,7 +12,7 @@ from pageshape.errors import InputError, UsageError
 from pageshape.items import PageItem, missing
 from pageshape.readers import folders
 from pageshape.readers.files import load
-from pageshape.readers.reader import CollectionReader, Reader, collection_readers, first_bytes, page_readers
+from pageshape.readers.reader import CollectionReader, Reader, collection_readers, page_readers, reader_for
 
 Target = str | os.PathLike[str]
 _FILE_NAME = re.compile(
@@ -60,9 +60,7 @@ def _as_url(target: str) -> str | None:
 
 def _file(path: Path, by_date: bool) -> Iterator[PageItem]:
     """A file that no collection's reader takes is one page, whatever its name."""
-    readers, start = collection_readers(), first_bytes(path)
-    reader = next((one for one in readers if one.has_name(path)), None)
-    reader = reader or next((one for one in readers if one.recognises(path, start)), None)
+    reader = reader_for(path, collection_readers())
     if reader is None:
         yield folders.file_item(path)
     elif by_date and reader.is_listing:
@@ -83,9 +81,7 @@ def _folder(folder: Path) -> Iterator[PageItem]:
     readers: list[Reader] = [*archives, *page_readers()]
     empty = True
     for path in folders.walk(folder):
-        reader = next((one for one in readers if one.has_name(path)), None)
-        if reader is None and (start := first_bytes(path)):
-            reader = next((one for one in readers if one.recognises(path, start)), None)
+        reader = reader_for(path, readers)
         if isinstance(reader, CollectionReader):
             yield from _collection(reader, path)
         elif reader:

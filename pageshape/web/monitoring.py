@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from pageshape.metrics import metric, of_status
+from pageshape.metrics import health_answer, metric, of_status
 from pageshape.web.rendering import shared
 
 router = APIRouter()
@@ -23,5 +23,5 @@ def metrics(request: Request) -> str:
 def healthz(request: Request, max_age: str | None = None) -> PlainTextResponse:
     """Status 503, with the reasons, if the crawler is dead or the data is stale."""
     with shared(request).reading() as db:
-        problems = db.check(max_age=max_age)
-    return PlainTextResponse("\n".join(problems or ["ok"]) + "\n", 503 if problems else 200)
+        status, text = health_answer(db.check(max_age=max_age))
+    return PlainTextResponse(text, status)

@@ -32,6 +32,7 @@ class Suspects:
     def __init__(self, store: Store, page: Row, links: Collection[str], has_new_text: bool) -> None:
         self._store, self._page, self._has_new_text = store, page, has_new_text
         self._words = {url: words_of(url) for url in (page["url"], *links)}
+        self._parameters = _parameters(page["url"])
         wanted = set().union(*self._words.values()) if self._words[page["url"]] else ()
         known = frontier.pattern_counts(store, page["host"], map(_option_key, wanted))
         self._offered_by = {word: known[key] for word in wanted if (key := _option_key(word)) in known}
@@ -64,7 +65,7 @@ class Suspects:
 
     def _by_parameters(self, url: str) -> str | None:
         """A query whose every value has been seen on its path, or that grows out of the page's own."""
-        (path, pairs), (own_path, own_pairs) = _parameters(url), _parameters(self._page["url"])
+        (path, pairs), (own_path, own_pairs) = _parameters(url), self._parameters
         trial = f"{COMBINATIONS} {path}"
         if (path, pairs) == (own_path, own_pairs):  # another page of the same listing
             return trial if self._page["trial"] == trial else None

@@ -95,7 +95,7 @@ class Discovery:
 
     def _plain(self, url: str) -> str:
         """Without its session id, if that is what it has, or if the user excludes it with one."""
-        verdict = self.sessions.verdict(url) if "?" in url else False
+        verdict = self.sessions.verdict(url)
         is_excluded = verdict is None and not self.scope.wants(url, is_link=False)
         return urls.without_session(url) if verdict or is_excluded else url
 

@@ -115,11 +115,11 @@ class OutcomeHandler:
         url, item = step.request.url, step.item
         if item is None or step.request.kind is not Kind.PAGE:
             return False
-        if lease.entry["url"] in self._scope.seeds or pages.find(self._store, url):
+        if lease.entry["url"] in self._scope.seeds:
             return True
-        if item.state in _OF_FILES and traps.file_group(url):
-            return False
-        return url == lease.entry["url"] or bool(self._scope.root_for(lease.host.root, url))
+        is_file = item.state in _OF_FILES and traps.file_group(url)
+        is_ours = url == lease.entry["url"] or self._scope.root_for(lease.host.root, url)
+        return bool((is_ours and not is_file) or pages.find(self._store, url))
 
     def _settle(self, lease: Lease, steps: Sequence[FetchResult], changed: dict[str, bool]) -> None:
         """Give each URL of a chain its next visit, and follow where the last one leads."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pageshape import urls
-from pageshape.features.decoding import is_html_type
+from pageshape.features.decoding import is_archived_page_type
 from pageshape.items import Original, PageItem, PageState, missing
 from pageshape.messages import Message, archived_item
 from pageshape.readers.reader import CollectionReader
@@ -84,7 +84,7 @@ def _content_type(headers: Any, http: Any) -> str:
 
 def _has_page(record: Any) -> bool:
     content_type = _content_type(record.rec_headers, record.http_headers)
-    is_html = is_html_type(content_type) and "octet" not in content_type
+    is_html = is_archived_page_type(content_type)
     return record.rec_headers.get_header(ROLE) == PAGE or (
         is_html and record.rec_type in ("response", "resource")
     )
@@ -102,7 +102,7 @@ def _item(record: Record, name: str) -> PageItem | None:
     is_repeat = status == 304 or (record.kind == "revisit" and 200 <= status < 300)
     if is_repeat and not http:
         content_type = ""
-    is_html = is_html_type(content_type) and "octet" not in content_type
+    is_html = is_archived_page_type(content_type)
     if not is_own and not is_html and 200 <= status < 300:
         return None
     where = f"{name} ({url})"

@@ -15,7 +15,7 @@ from typing import Any
 from pageshape import urls
 from pageshape.codings import GZIP_MAGIC
 from pageshape.errors import InputError
-from pageshape.features.decoding import is_html_type
+from pageshape.features.decoding import is_archived_page_type
 from pageshape.items import Original, PageItem, missing
 from pageshape.messages import Message, to_item
 from pageshape.readers.reader import CollectionReader
@@ -63,7 +63,7 @@ def _item(entry: Any, name: str) -> PageItem | None:
     headers += [("Content-Type", content.get("mimeType") or "")]
     headers += [(one["name"], one["value"]) for one in response.get("headers", ())]
     content_type = Message(status, headers, b"").header("Content-Type")
-    is_html = bool(content_type) and is_html_type(content_type) and "octet" not in content_type
+    is_html = bool(content_type) and is_archived_page_type(content_type)
     if not is_html and 200 <= status < 300:
         return None
     where, text = f"{name} ({url})", content.get("text")
