@@ -1,11 +1,11 @@
-"""Delays and false alarms of drift detection on streams of real pages, beside plain ADWIN."""
+"""Delays and false alarms of drift detection on streams of real pages, beside ADWIN at an equal rate of false alarms."""
 
 from __future__ import annotations
 
 import random
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -25,18 +25,22 @@ from scripts.starter import CORPUS
 
 START, STEP = 1_700_000_000, 60
 RUNS = 10
+_QUIET_STREAMS = 20
+_DELTAS = (0.9, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, *(10.0**-power for power in range(3, 13)))
+
+Signals = dict[
+    tuple[str, str], list[tuple[int, float]]
+]  # by kind and category: places in the stream, and values
 
 
-def play(stream: Sequence[PageItem]) -> tuple[list[Event], dict[str, list[int]]]:
-    """Our events; and where ADWIN fires, on each category's share and on its TFDA distance."""
-    from river.drift import ADWIN
-
+def play(stream: Sequence[PageItem]) -> tuple[list[Event], Signals]:
+    """Our events; and what ADWIN is given: each category's share, and each page's TFDA distance from its category."""
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
         model_store = ModelStore(store, time.time)
-        writer = PageWriter(model_store)
+        writer = PageWriter(model_store, keep_html=False)
         fixed = dict(model_store.sync().state.labelled)
         timed = [replace(c, fetched_at=START + STEP * n) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
@@ -44,20 +48,29 @@ def play(stream: Sequence[PageItem]) -> tuple[list[Event], dict[str, list[int]]]
         writer.finish()
         given = {page["url"]: page["category"] for page in pages.export(store)}
         found = events.listed(store)
-    detectors = {(kind, name): ADWIN() for kind in ("mix", "profile") for name in fixed}
-    fired: dict[str, list[int]] = {"mix": [], "profile": []}
+    signals: Signals = defaultdict(list)
     for number, item in enumerate(stream):
         category, profile = given[item.url], fixed[given[item.url]]
         assert item.example
         distance = float(tfda.distance(item.example.frequencies, profile.mean, profile.tfda_weights))
-        values = {("mix", name): float(name == category) for name in fixed} | {
-            ("profile", category): distance
-        }
-        for key, value in values.items():
-            detectors[key].update(value)
-            if detectors[key].drift_detected:
-                fired[key[0]].append(number)
-    return found, fired
+        signals["profile", category].append((number, distance))
+        for name in fixed:
+            signals["mix", name].append((number, float(name == category)))
+    return found, signals
+
+
+def adwin(signals: Signals, kind: str, delta: float) -> list[int]:
+    """Where in the stream it fires."""
+    from river.drift import ADWIN
+
+    fired = []
+    for (own_kind, _), values in signals.items():
+        detector = ADWIN(delta=delta, clock=1)
+        for number, value in values if own_kind == kind else ():
+            detector.update(value)
+            if detector.drift_detected:
+                fired.append(number)
+    return sorted(fired)
 
 
 def position(event: Event) -> int:
@@ -74,30 +87,52 @@ def _labelled(collection: str, label: str) -> list[PageItem]:
     return [item for item in items(collection) if item.label == label]
 
 
-def quiet_streams() -> None:
-    ours: Counter[str] = Counter()
-    adwin = 0
-    for seed in range(20):
+@cache
+def _quiet_runs() -> list[tuple[list[Event], Signals]]:
+    """Half come a site at a time, as in a crawl, and half are shuffled."""
+    runs = []
+    for seed in range(_QUIET_STREAMS):
         rng, stream = random.Random(seed), items("types") + items("fronts") * (seed % 4 > 1)
-        found, fired = play(in_bursts(stream, rng) if seed % 2 else rng.sample(stream, len(stream)))
-        ours.update(event.kind for event in found)
-        adwin += sum(map(len, fired.values()))
-    print(f"false alarms in 20 streams: ours {dict(ours)}, ADWIN {adwin}")
+        runs.append(play(in_bursts(stream, rng) if seed % 2 else rng.sample(stream, len(stream))))
+    return runs
+
+
+def _false_alarms(kind: str, delta: float | None = None) -> int:
+    """The streams in which we, or with a `delta` ADWIN, raised any."""
+    return sum(
+        bool(adwin(signals, kind, delta)) if delta else any(event.kind == kind for event in found)
+        for found, signals in _quiet_runs()
+    )
+
+
+@cache
+def equal_delta(kind: str) -> float:
+    """The most sensitive setting at which ADWIN raises no more false alarms than we do."""
+    return next(
+        (delta for delta in _DELTAS if _false_alarms(kind, delta) <= _false_alarms(kind)), _DELTAS[-1]
+    )
+
+
+def quiet_streams() -> None:
+    for kind in ("mix", "profile"):
+        delta = equal_delta(kind)
+        print(
+            f"{kind}, of {_QUIET_STREAMS} streams: ours {_false_alarms(kind)}; ADWIN {_false_alarms(kind, delta)} at delta {delta:g}"
+        )
 
 
 def _delays(kind: str, streams: Sequence[tuple[list[PageItem], list[PageItem]]], unit: str) -> None:
-    delays: dict[str, list[int | None]] = {"ours": [], "ADWIN": []}
-    counts = []
+    delays: dict[str, list[int]] = {"ours": [], "ADWIN": []}
     for before, after in streams:
-        found, fired = play(before + after)
+        found, signals = play(before + after)
         ours = [position(event) for event in found if event.kind == kind and not event.site]
-        counts.append(len(ours))
-        for name, places in (("ours", ours), ("ADWIN", fired[kind])):
-            first = next((place - len(before) + 1 for place in places if place >= len(before)), None)
-            delays[name].append(
-                first and (len({c.site for c in after[:first]}) if unit == "sites" else first)
-            )
-    print(f"{kind}, delay in {unit}: {delays}; our events a stream: {counts}")
+        for name, places in (("ours", ours), ("ADWIN", adwin(signals, kind, equal_delta(kind)))):
+            if first := next((place - len(before) + 1 for place in places if place >= len(before)), None):
+                delays[name].append(len({c.site for c in after[:first]}) if unit == "sites" else first)
+    print(
+        f"{kind}, delays in {unit} where found, of {len(streams)}:",
+        {name: sorted(own) for name, own in delays.items()},
+    )
 
 
 def switch_to_2004() -> None:
@@ -112,10 +147,10 @@ def switch_to_2004() -> None:
     )
 
 
-def tripled_share() -> None:
-    """The share is 7% for 400 pages and then 21%; or 10% for 500 pages and then 30%."""
+def changed_share() -> None:
+    """One category's share changes for the last 300 pages."""
     rng = random.Random(0)
-    for share, length in ((0.07, 400), (0.1, 500)):
+    for share, later, length in ((0.07, 0.21, 400), (0.1, 0.3, 500), (0.15, 0.03, 500), (0.25, 0.45, 400)):
         streams = []
         for run in range(RUNS):
             label = ("service", "forum", "product", "collection")[run % 4] if share < 0.1 else "homepage"
@@ -124,12 +159,12 @@ def tripled_share() -> None:
             )
             rest = rng.sample(pool := [c for c in items("types") if c.label != label], len(pool))
             parts = []
-            for part_share, size in ((share, length), (3 * share, 300)):
+            for part_share, size in ((share, length), (later, 300)):
                 count = round(part_share * size)
                 part = [rising.pop() for _ in range(count)] + [rest.pop() for _ in range(size - count)]
                 parts.append(rng.sample(part, size))
             streams.append((parts[0], parts[1]))
-        print(f"from {share:.0%}:", end=" ")
+        print(f"{share:.0%} to {later:.0%}:", end=" ")
         _delays("mix", streams, "pages")
 
 
@@ -151,4 +186,4 @@ def history() -> None:
             print(event.kind, event.site, event.began_at[:10], event.detected_at[:10], event.summary)
 
 
-PARTS = [history, switch_to_2004, tripled_share, slow_drift, quiet_streams]
+PARTS = [history, quiet_streams, switch_to_2004, changed_share, slow_drift]

@@ -1,17 +1,16 @@
-"""Similarity and templates on real pages, and the tables of Tombros and Ali on `topics`."""
+"""Similarity on real pages, and the tables of Tombros and Ali on `topics`."""
 
 from __future__ import annotations
 
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.data import extracted, features_of, items, manual
+from benchmarks.data import extracted, features_of, items
 from pageshape import Database
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES
@@ -20,8 +19,6 @@ from pageshape.similarity import layout
 from pageshape.similarity.nearest import PRESETS
 from pageshape.similarity.neighbours import NeighbourTest
 from pageshape.similarity.sources import Collection
-from pageshape.templates.signatures import nearest_template
-from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 
 _SHARES = (0.2, 0.4, 0.5, 0.6, 0.8)
@@ -76,29 +73,6 @@ def content() -> None:
     print(f"similar by content among {len(pages)} pages: recall@10 {np.mean(recalls):.3f}")
 
 
-def templates() -> None:
-    """Every package as one site, with no URLs."""
-    generators = {package: name for name, packages in debian_docs.TRAINING.items() for package in packages}
-    generators |= dict(zip(debian_docs.HELD_OUT, ("Sphinx", "DocBook", "SQLite scripts"), strict=True))
-    known: list[bytes] = []
-    users: dict[int, set[str]] = {}
-    coverage = {}
-    for package, generator in generators.items():
-        sizes: Counter[int] = Counter()
-        for _, page in extracted(manual(package)):
-            if (place := nearest_template(page.template, known)) is None:
-                place = len(known)
-                known.append(page.template)
-            sizes[place] += 1
-            users.setdefault(place, set()).add(generator)
-        coverage[package] = (round(sum(n for _, n in sizes.most_common(5)) / sizes.total(), 3), sizes.total())
-    print(
-        f"{sum(n for _, n in coverage.values())} pages of {len(coverage)} packages in {len(known)} templates"
-    )
-    print("spanning generators:", [names for names in users.values() if len(names) > 1])
-    print("least covered by five templates:", sorted(coverage.items(), key=lambda item: item[1])[:3])
-
-
 def tables() -> None:
     found = extracted(corpus_sources(CORPUS, "topics"))
     test = NeighbourTest(
@@ -131,4 +105,4 @@ def tables() -> None:
         )
 
 
-PARTS = [pairs, content, templates, tables]
+PARTS = [pairs, content, tables]

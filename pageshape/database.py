@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from pageshape import records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import events, frontier, models, opening, pages, sites, status, templates
+from pageshape.store import events, frontier, models, opening, pages, selectors, sites, status, templates
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_duration, parse_since, to_iso
 
@@ -110,19 +110,21 @@ class Database:
         maintenance.backup(self.path, Path(path))
 
     def export(
-        self, *, site: str | None = None, category: str | None = None, template: int | None = None
+        self, *, site: str | None = None, category: str | None = None, template: int | str | None = None
     ) -> Iterator[records.Page]:
         """Every page's latest record, failures included; or only those of one `site`, `category` or `template`."""
         return map(pages.to_record, self.rows(site=site, category=category, template=template))
 
     def rows(
-        self, *, site: str | None = None, category: str | None = None, template: int | None = None
+        self, *, site: str | None = None, category: str | None = None, template: int | str | None = None
     ) -> Iterator[dict[str, Any]]:
         """As `export` with a `site`, `category` or `template`, but each row has every column of the `pages` view."""
         name = None if category is None else self.categories(category)[0].category
-        if template is not None and not templates.exists(self._store, template):
-            raise NotFoundError(f"no template {template}; `pageshape templates` lists them")
-        return pages.export(self._store, self._site_named(site), name, template)
+        site = self._site_named(site)
+        number = (
+            None if template is None else templates.named(self._store, template, [site] if site else [])["id"]
+        )
+        return pages.export(self._store, site, name, number)
 
     def columns(self) -> dict[str, type]:
         """The keys of those rows in order, each with the type of its values."""
@@ -142,6 +144,7 @@ class Database:
         exclude: Sequence[str] | None = None,
         sitemaps: bool | None = None,
         focus: str | None = None,
+        template: int | str | None = None,
         max_pages: int | None = None,
         max_pages_per_host: int | None = None,
         max_redirects: int | None = None,
@@ -200,6 +203,8 @@ class Database:
             Read sitemaps and feeds. On by default.
         focus
             A search to spend the budget on.
+        template
+            Or a template's id or name: URLs that match its `regex` come first, then those that lead to them.
         max_pages, max_pages_per_host
             Budgets for this run.
         max_redirects, max_combinations, max_files, max_trail, max_identical
@@ -631,14 +636,24 @@ class Database:
         return [records.Distance("tfda", distance)]
 
     def templates(self, site: str | None = None) -> list[records.Template]:
-        """The groups of pages that are built on one template, on every site or on one `site`."""
-        return templates.of_site(self._store, self._site_named(site))
+        """The designs of every site or of one `site`, each with its name, URL pattern and parts."""
+        from pageshape.pipeline import template_descriptions
+
+        return template_descriptions.listed(self._store, self._site_named(site))
+
+    def template(self, template: int | str, *, site: str | None = None) -> records.Template:
+        """One `template`, by its id, a former id, or its name. If several sites have that name, give the `site`."""
+        from pageshape.pipeline import template_descriptions
+
+        name = self._site_named(site)
+        return template_descriptions.named(self._store, template, [name] if name else [])
 
     def site(self, name: str) -> records.SiteProfile:
         """The categories, templates, traits and similar sites of a site. `name` may be any URL on it."""
         from pageshape.search.sites import profile
 
-        return profile(self._store, sites.named(self._store, name))
+        site = sites.named(self._store, name)
+        return profile(self._store, site, self.templates(site))
 
     # Drift
 
@@ -680,11 +695,38 @@ class Database:
         )
         return reports.compare_periods(self._store, one, other)
 
-    def accept(self, event: int) -> None:
-        """Take the change with the id `event` as the new normal: its detector starts from a fresh reference."""
+    def accept(self, event: int, *, undo: bool = False) -> None:
+        """Take the change with the id `event` as the new normal: its detector starts from a fresh reference.
+
+        With `undo`, the event is open again and the earlier reference is back.
+        """
         from pageshape.drift import reports
 
-        reports.accept(self._store, event)
+        reports.accept(self._store, event, undo)
+
+    def mark_seen(self, event: int, *, undo: bool = False) -> None:
+        """Note that the event with the id `event` has been looked at, or with `undo` not. No detector is affected."""
+        from pageshape.drift import reports
+
+        reports.mark_seen(self._store, event, not undo)
+
+    def add_selector(
+        self, selector: str, *, template: int | str | None = None, site: str | None = None
+    ) -> records.WatchedSelector:
+        """Watch a CSS `selector` on a `template` or a whole `site`. An event tells when its coverage falls."""
+        from pageshape.pipeline import watched_selectors
+
+        return watched_selectors.add(self._store, selector, self._site_named(site), template)
+
+    def selectors(self) -> list[records.WatchedSelector]:
+        """The selectors that are watched, with their coverage now."""
+        return selectors.listed(self._store)
+
+    def remove_selector(self, selector: int) -> None:
+        """Stop watching the selector with the id `selector`."""
+        with self._store.transaction():
+            if not selectors.remove(self._store, selector):
+                raise NotFoundError(f"no selector {selector}; `pageshape selectors list` shows their ids")
 
     def add_receiver(self, url: str) -> None:
         """Send future events to `url`: a JSON webhook, or any Apprise URL."""

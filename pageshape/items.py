@@ -103,6 +103,7 @@ class PageItem:
     example: Example | None = None  # the features as the learner reads them
     text: SearchText | None = None
     template: bytes = b""  # a signature
+    selectors: tuple[str, ...] = ()  # the stable names that it has as hashes
     digest: int = 0  # of all that is drawn, and where it links
     wording: int = 0  # of the set of words, numbers aside
 

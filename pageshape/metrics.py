@@ -30,7 +30,7 @@ def of_status(now: Status) -> str:
             metric("frontier_urls", "URLs by when they are due.", frontier, "when"),
             metric("crawler_up", "Whether a crawler is running.", now.crawler["running"]),
             metric("data_age_seconds", "Time since the newest capture.", now.age_seconds),
-            metric("open_events", "Drift events not yet accepted.", now.open_events),
+            metric("open_events", "Drift events that are not seen, accepted or ended.", now.open_events),
             metric("unsent_alerts", "Alerts still queued.", now.unsent_alerts),
         ]
     )

@@ -181,13 +181,44 @@ class Distance:
 
 
 @dataclass(frozen=True)
+class Part:
+    selector: str  # CSS
+    coverage: float  # the share of the pages on which it finds something
+    pages: int  # that this was measured on
+    sample: str
+
+
+@dataclass(frozen=True)
 class Template:
+    """One design of a site. docs/templates.md explains the fields."""
+
     template: int
     site: str
     pages: int
     category: str | None
     pattern: str
     example: str
+    name: str = ""
+    regex: str = ""
+    regex_f1: float = 0.0
+    overlaps: list[int] = field(default_factory=list)  # the templates whose URLs have the same shape
+    examples: list[str] = field(default_factory=list)
+    parts: dict[str, Part] = field(default_factory=dict)
+    version: int = 1
+    changed_at: str | None = None  # when that version began
+    former_ids: list[int] = field(default_factory=list)
+    note: str = ""  # if URLs cannot tell it from others
+
+
+@dataclass(frozen=True)
+class WatchedSelector:
+    id: int
+    selector: str
+    site: str
+    template: int | None  # None if it is watched on the whole site
+    coverage: float | None
+    pages: int  # that it has been run on
+    event: int | None  # that says it has fallen, while it has
 
 
 @dataclass(frozen=True)
@@ -212,6 +243,8 @@ class Event:
     summary: str
     accepted: bool
     details: dict[str, Any]
+    seen: bool = False
+    ended_at: str | None = None  # when the change went away again
 
 
 @dataclass(frozen=True)
@@ -223,6 +256,8 @@ class Trend:
     sites: int
     level: float | None
     levels: list[float]
+    basis: str = "sites"  # or "templates", for a category that has too few sites
+    note: str = ""  # what it is waiting for, if anything
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -221,19 +221,6 @@ def pattern(url: str) -> str:
     path = re.sub(r"\d+", "N", re.sub(r"[^/]*(?:-[^/-]+){3,}|[0-9a-f]{16,}", "*", path[:300]))
     keys = sorted({pair.partition("=")[0] for pair in query.split("&") if pair})
     return f"{path}?{'&'.join(keys)}" if keys else path
-
-
-def common_pattern(urls: Iterable[str]) -> str:
-    """A glob for the paths of these URLs.
-
-    >>> common_pattern(["https://a.example/p/1/view", "https://a.example/p/22/view"])
-    '/p/*/view'
-    """
-    paths = [url[len(origin(url)) :].partition("?")[0].split("/") for url in urls]
-    merged = [part[0] if len(set(part)) == 1 else "*" for part in zip(*paths, strict=False)]
-    if len({len(path) for path in paths}) > 1:
-        merged[-1] = "**"
-    return "/".join(merged)
 
 
 @lru_cache(maxsize=4096)

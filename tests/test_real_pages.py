@@ -8,7 +8,7 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from benchmarks import data, drift, starter_model
+from benchmarks import data, drift, starter_model, templates
 from benchmarks.accuracy import accuracy
 from benchmarks.similarity import same_site_share
 from pageshape.classifier import serialization
@@ -81,6 +81,43 @@ def test_the_history_gives_its_three_redesigns_and_its_outage_and_nothing_else(d
         ("redesign", "faz.net", "2024-05-01", "2024-06-01"),
         ("unavailable", "spiegeldaily.de", "2025-10-01", "2025-11-01"),
         ("redesign", "gmx.net", "2026-02-01", "2026-03-01"),
+    ]
+
+
+@needs_shared
+def test_templates_follow_the_routes_of_applications_in_any_order():
+    first, second = (templates.route_scores(seed) for seed in range(2))
+    assert first == second and len(first) == 5 and np.mean(list(first.values())) >= 0.93
+
+
+@needs_shared
+def test_the_regexes_and_parts_of_applications_do_what_is_reported():
+    with templates.stored([item for own in templates.applications().values() for item in own]) as db:
+        regexes, parts = templates.regex_scores(db), templates.coverages(db)
+        assert [one.pages for one in db.templates("nginx.example")] == [31]
+    assert all(reported == measured >= 0.9 for reported, measured in regexes.values())
+    assert len(parts) > 200 and all(reported == measured for reported, measured in parts.values())
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("series", "said"),
+    [
+        ("base1 base2 base3", []),
+        (
+            "base1 base2 base3 renamed",
+            ["`p.price_color` is gone from 8 of 8; `span.c-amount` is in its place"],
+        ),
+        (
+            "base1 removed",
+            ["`p.price_color` is gone from 8 of 8; `p.availability` and `p.instock` are gone too"],
+        ),
+    ],
+)
+def test_a_shops_renamed_or_removed_price_is_one_event_and_new_content_is_none(db, series, said):
+    db.ingest(*(CORPUS / "apps" / "oscar-changes" / f"{name}.warc.gz" for name in series.split()))
+    assert [event.summary.partition(". See")[0] for event in db.drift()] == [
+        f"product pages: {one}" for one in said
     ]
 
 

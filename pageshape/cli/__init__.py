@@ -16,6 +16,7 @@ from pageshape.cli import (
     search_commands,
     status_commands,
     storage_commands,
+    template_commands,
     web_commands,
 )
 from pageshape.errors import PageshapeError, UsageError
@@ -36,6 +37,7 @@ for _module in (
     storage_commands,
     model_commands,
     search_commands,
+    template_commands,
     drift_commands,
     status_commands,
     web_commands,

@@ -68,6 +68,9 @@ def init(db: Database, empty: bool) -> None:
 @click.option("--include", multiple=True, metavar="REGEX", help="Follow only URLs that match.")
 @click.option("--exclude", multiple=True, metavar="REGEX", help="Never follow URLs that match.")
 @click.option("--focus", metavar="WORDS", help="Prefer links likely to lead to pages like this.")
+@click.option(
+    "--template", metavar="ID|NAME", help="Prefer URLs of this template, and pages that lead to them."
+)
 @click.option("--refresh", is_flag=True, default=None, help="Make every page due.")
 @click.option("--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due.")
 @click.option("--min-interval", metavar="TIME", help="Shortest time between visits.  [default: 1h]")

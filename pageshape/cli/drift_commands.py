@@ -32,22 +32,43 @@ def _period(text: str) -> tuple[str, str]:
 
 
 def print_events(found: Sequence[Event]) -> None:
+    width = shutil.get_terminal_size((100, 20)).columns - 1
     for event in found:
-        dates = f"began {event.began_at}, detected {event.detected_at}"
-        if event.accepted:
-            dates += ", accepted"
-        print(safe(f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({dates})"))
-        width = shutil.get_terminal_size((100, 20)).columns - 1
+        notes = [f"began {event.began_at}", f"detected {event.detected_at}"]
+        if event.ended_at and event.kind != "recovered":
+            notes.append(f"ended {event.ended_at}")
+        notes += [name for name in ("seen", "accepted") if getattr(event, name)]
         print(
-            textwrap.fill(
-                safe(event.summary),
-                width,
-                initial_indent="   ",
-                subsequent_indent="   ",
-                break_long_words=False,
-                break_on_hyphens=False,
+            safe(
+                f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({', '.join(notes)})"
             )
         )
+        for line in textwrap.wrap(
+            safe(event.summary), width - 3, break_long_words=False, break_on_hyphens=False
+        ):
+            print(f"   {line}")
+        example = event.details.get("examples", [{}])[0]
+        for side in ("before", "after"):
+            if side in example:
+                html = safe(example[side])
+                print(f"   {side:7}{html if len(html) <= 2 * width else html[: 2 * width] + '…'}")
+
+
+def _mark(db: Database, accept: Sequence[int], seen: Sequence[int], undo: bool) -> None:
+    for number in seen:
+        db.mark_seen(number, undo=undo)
+        say(f"Marked event {number} as {'not ' if undo else ''}seen.")
+    for number in accept:
+        before = db.trends()
+        db.accept(number, undo=undo)
+        say(
+            f"Event {number} is no longer accepted."
+            if undo
+            else f"Accepted event {number}. To take that back, add --undo."
+        )
+        for trend in db.trends():
+            if trend.state == "collecting" and trend not in before:
+                say(f"For {trend.category}, {trend.note}.")
 
 
 @click.command()
@@ -67,6 +88,10 @@ def print_events(found: Sequence[Event]) -> None:
 @click.option(
     "--accept", type=int, multiple=True, metavar="ID", help="Take an event's change as the new reference."
 )
+@click.option(
+    "--seen", type=int, multiple=True, metavar="ID", help="Mark an event as seen, and change nothing else."
+)
+@click.option("--undo", is_flag=True, help="With --accept or --seen: take that back.")
 @with_formats
 @with_database
 def drift(
@@ -78,19 +103,21 @@ def drift(
     trends: bool,
     compare: tuple[str, str] | None,
     accept: tuple[int, ...],
+    seen: tuple[int, ...],
+    undo: bool,
 ) -> None:
-    """Show what has changed: category profiles, the mix, redesigns, new layouts, outages."""
-    for number in accept:
-        db.accept(number)
-        say(f"Accepted event {number}.")
-    if accept:
+    """Show what has changed: templates' parts, category profiles, the mix, redesigns, new layouts, outages."""
+    if accept or seen:
+        _mark(db, accept, seen, undo)
         return
+    if undo:
+        raise click.UsageError("say what to undo, as in --undo --accept 3")
     if compare:
         emit(db.compare_periods(_period(compare[0]), _period(compare[1])), form, Change)
         return
     if form == "table" and not (fail_on_new or site):
         rows = [as_dict(trend) | {"trend": _sparkline(trend.levels)} for trend in db.trends()]
-        table(rows, ["category", "state", "sites", "level", "trend"])
+        table(rows, ["category", "state", "sites", "level", "trend", "note"])
         print()
     elif trends:
         emit(db.trends(), form, Trend)

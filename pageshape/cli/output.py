@@ -13,7 +13,7 @@ from typing import Any
 
 from pageshape.cli.logs import safe
 
-_SHORTENED = ("title", "why", "detail", "pattern")  # to fit a terminal; URLs never are
+_SHORTENED = ("title", "why", "detail", "pattern", "sample")  # to fit a terminal; URLs never are
 _LEAST_WIDTH = 24
 
 
@@ -26,6 +26,8 @@ def as_dict(record: Any) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, list):
         return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     return as_dict(value) if dataclasses.is_dataclass(value) else value
 
 

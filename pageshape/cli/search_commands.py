@@ -8,12 +8,10 @@ import click
 
 from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, Weights, with_database, with_formats
-from pageshape.cli.output import as_dict, emit, table
-from pageshape.cli.terminal import count, say, tally
+from pageshape.cli.output import emit
+from pageshape.cli.terminal import say
 from pageshape.database import Database
-from pageshape.records import Distance, NeighbourScore, SiteHit, SiteProfile, Template
-
-_TRAITS_SHOWN = "words links images headings tables lists forms code_blocks cards".split()
+from pageshape.records import Distance, NeighbourScore, SiteHit
 
 
 @click.command()
@@ -83,41 +81,6 @@ def compare(db: Database, form: str, a: str, b: str, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("site", required=False)
-@with_formats
-@with_database
-def templates(db: Database, form: str, site: str | None) -> None:
-    """Show the groups of pages that are built on one template."""
-    found = db.templates(site)
-    emit(found, form, Template)
-    say(f"{count(sum(one.pages for one in found), 'page')} in {count(len(found), 'template')}.")
-
-
-@click.command()
-@click.argument("name", metavar="SITE")
-@with_formats
-@with_database
-def site(db: Database, form: str, name: str) -> None:
-    """Show a site's categories, templates, traits and similar sites."""
-    profile = db.site(name)
-    if form != "table":
-        emit([profile], form, SiteProfile)
-        return
-    traits = ", ".join(
-        count(round(profile.traits[k]), k.replace("_", " ").removesuffix("s"))
-        for k in _TRAITS_SHOWN
-        if profile.traits.get(k, 0) > 0.5
-    )
-    print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
-    print(safe(f"Categories: {tally(profile.categories)}"))
-    print(f"An average page: {traits}\n\nTemplates:")
-    table(list(map(as_dict, profile.templates)), ["template", "pages", "category", "pattern", "example"])
-    if profile.similar:
-        print("\nSimilar sites:")
-        table(list(map(as_dict, profile.similar)), ["site", "score", "pages", "why"])
-
-
-@click.command()
 @click.argument("manifest")
 @click.option(
     "--weights",
@@ -140,4 +103,4 @@ def neighbours(
     emit(neighbour_test(manifest, mixes=mixes, neighbours=size), form, NeighbourScore)
 
 
-COMMANDS = [search, similar, compare, templates, site, neighbours]
+COMMANDS = [search, similar, compare, neighbours]

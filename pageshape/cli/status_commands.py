@@ -9,7 +9,7 @@ import click
 
 from pageshape.cli import terminal
 from pageshape.cli.logs import safe
-from pageshape.cli.options import POSITIVE, with_database, with_formats
+from pageshape.cli.options import with_database, with_formats
 from pageshape.cli.output import emit, table
 from pageshape.cli.parquet import write_parquet
 from pageshape.cli.terminal import count, say, tally
@@ -22,7 +22,7 @@ _SHOWN = "url site state category confidence title template fetched_at".split()
 @click.command()
 @click.option("--site", metavar="SITE", help="Only this site.")
 @click.option("--category", metavar="NAME", help="Only this category.")
-@click.option("--template", type=POSITIVE, metavar="ID", help="Only this template.")
+@click.option("--template", metavar="ID|NAME", help="Only this template.")
 @click.option("--parquet", type=Path, metavar="FILE", help="Write a Parquet file.")
 @with_formats
 @with_database
@@ -31,7 +31,7 @@ def export(
     form: str,
     site: str | None,
     category: str | None,
-    template: int | None,
+    template: str | None,
     parquet: Path | None,
 ) -> None:
     """List every page's latest record, failures included."""

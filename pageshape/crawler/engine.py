@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+from pageshape import urls
 from pageshape.crawler import feeds, fetching, scrapy_options
 from pageshape.crawler.background import Background
 from pageshape.crawler.closing import CloseConditions
@@ -14,7 +15,7 @@ from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.heartbeat import Heartbeat
 from pageshape.crawler.item_export import ItemExporter
 from pageshape.crawler.links.discovery import Discovery
-from pageshape.crawler.links.focus import Focus
+from pageshape.crawler.links.focus import Focus, SearchFocus, TemplateFocus
 from pageshape.crawler.links.scope import Scope, add_seeds
 from pageshape.crawler.monitoring import MetricsServer
 from pageshape.crawler.outcomes.handler import OutcomeHandler
@@ -22,15 +23,17 @@ from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.warc import WarcLog
 from pageshape.drift.alerts import AlertSender
-from pageshape.errors import PageshapeError
+from pageshape.errors import PageshapeError, UsageError
 from pageshape.interrupts import stop_on_signals
 from pageshape.items import PageState
+from pageshape.pipeline import template_descriptions
 from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.writer import PageWriter, Progress
-from pageshape.records import Summary
+from pageshape.records import Summary, Template
 from pageshape.store import deletion, expiry, frontier, locking, pages
 from pageshape.store.connection import LockedError
+from pageshape.templates.url_patterns import GOOD_F1
 from pageshape.times import to_iso
 from pageshape.workers.pool import WorkerPool
 
@@ -109,9 +112,14 @@ class Engine:
             keep_fetches=settings.keep_fetches,
             summary=summary,
         )
-        self._focus = Focus(self._store, settings.focus, self._clock()) if settings.focus else None
         self._started = self._clock()
-        other_seeds = self._add_seeds()
+        self._focus: Focus | None = None
+        template = self._template() if settings.template else None
+        if template:
+            self._focus = TemplateFocus(self._store, template)
+        elif settings.focus:
+            self._focus = SearchFocus(self._store, settings.focus, self._started)
+        other_seeds = self._add_seeds(template.site if template else None)
         self._seeds_version = self._store.setting("seeds_version")
         scope = self._scope = Scope(self._store, settings, other_seeds)
         if not scope.seeds and (settings.seeds or not settings.watch):
@@ -151,14 +159,30 @@ class Engine:
         if not stop.is_set():
             self._background.finish(stop)
 
-    def _add_seeds(self) -> set[str]:
-        """Returns the stored seeds that this run leaves out. A watch, or a run that names none, takes all."""
+    def _template(self) -> Template:
+        """It has to be of a site that this run can reach."""
+        named = {urls.site_of(url) for seed in self._settings.seeds if (url := urls.from_user(seed))}
+        template = template_descriptions.named(self._store, str(self._settings.template), named)
+        if template.site not in (named or {seed.site for seed in frontier.seeds(self._store)}):
+            raise UsageError(
+                f"template {template.template} is on {template.site}; give a URL of that site to crawl"
+            )
+        if template.regex_f1 < GOOD_F1:
+            note = f"URLs tell {template.name} pages from others only in part (F1 {template.regex_f1:.2f})."
+            self._summary.notes.append(note)
+        return template
+
+    def _add_seeds(self, only_site: str | None) -> set[str]:
+        """Returns the stored seeds that this run leaves out.
+
+        A watch, or a run that names none, takes all; or for a template, all those of its site.
+        """
         settings = self._settings
         added = add_seeds(self._store, settings.seeds, settings.scope, settings.depth)
         if invalid := len(settings.seeds) - len(added):
             self._summary.skipped["invalid"] = invalid
         if settings.watch or not settings.seeds:
-            return set()
+            return {seed.url for seed in frontier.seeds(self._store) if only_site and seed.site != only_site}
         return {seed.url for seed in set(frontier.seeds(self._store)).difference(added)}
 
     def _open_frontier(self, scope: Scope) -> None:
@@ -209,7 +233,7 @@ class Engine:
             scheduler.rotate(now, self._discovery.touched)
             self._discovery.touched.clear()
             if last or (not results and not scheduler.hosts):
-                self._writer.finish()
+                self._writer.finish(is_end=last)
             if self._heartbeat.beat(self._summary, now, last, self._count_waiting) and self._focus:
                 self._focus.save()
         self._announce(stored)

@@ -111,7 +111,11 @@ def _problem(name: str, value: Any, scrapy: Mapping[str, Any]) -> str:
     if unknown := _if_unknown(name, scrapy):
         return unknown
     for prefix, switch in _NEEDS.items():
-        if name.startswith(prefix) and switch not in scrapy and "FEED_URI" not in scrapy:
+        if (
+            name.startswith(prefix)
+            and switch not in scrapy
+            and (prefix != "FEED_" or "FEED_URI" not in scrapy)
+        ):
             return f"cannot have an effect without {switch}"
     return _value_problem(name, value)
 

@@ -59,7 +59,7 @@ def _printable(text: str) -> str:
     return text
 
 
-def _port_as_text(value: object) -> object:
+def _number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
@@ -98,6 +98,7 @@ class CrawlSettings:
     exclude: Patterns = ()
     sitemaps: StrictBool = True
     focus: Text | None = None
+    template: Annotated[Text, BeforeValidator(_number_as_text)] | None = None
     max_pages: Count | None = None
     max_pages_per_host: Count | None = None
     max_redirects: Annotated[int, Field(strict=True, ge=0, le=1000)] = 10
@@ -124,7 +125,7 @@ class CrawlSettings:
     adapt: StrictBool = True
     render: StrictBool = False
     warc: Text | None = None
-    metrics: Annotated[StrictStr, AfterValidator(_address), BeforeValidator(_port_as_text)] | None = None
+    metrics: Annotated[StrictStr, AfterValidator(_address), BeforeValidator(_number_as_text)] | None = None
     allow_private: StrictBool = False
     user_agent: Text = f"pageshape/{__version__} (page layout crawler)"
     proxy: Text | None = None
@@ -148,6 +149,8 @@ def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
         settings = TypeAdapter(CrawlSettings).validate_python(given)
     except ValidationError as error:
         raise UsageError(_explain(error)) from None
+    if settings.focus and settings.template:
+        raise UsageError("give either focus or template, not both")
     return _with_consistent_intervals(settings, given)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
+from pageshape.features.arrays import Floats
+from pageshape.items import PageItem, PageState
 from pageshape.records import Event
 from pageshape.registry import declared_in
 from pageshape.store.connection import Row, Store
@@ -22,14 +24,44 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class MarkupChange:
+    """How a page differs from its last real version."""
+
+    template: int
+    # Stable names, as selectors, each with the share of the template's pages that had it.
+    gone: dict[str, float]
+    came: dict[str, float]
+    withdrawn: set[str]  # selectors that it used to offer for its parts
+    tags: Floats  # the change in the roots of its tags' shares
+
+
+@dataclass(frozen=True)
 class Fetch:
     """A fetch that has just been stored."""
 
     page: int
-    site: str
+    item: PageItem
     moment: float  # of the capture
-    is_revisit: bool
-    sample: Sample | None
+    previous: Row | None  # the page as it was stored before
+    is_latest: bool  # if not, it only joined the history
+    markup: MarkupChange | None
+    sample: Sample | None = None
+
+    @property
+    def site(self) -> str:
+        return self.item.site
+
+    @property
+    def is_revisit(self) -> bool:
+        return self.previous is not None
+
+    @property
+    def revisited_template(self) -> int | None:
+        """The page's template, if this is a newer sight of a real page that was in one."""
+        if self.markup:
+            return self.markup.template
+        is_real = self.item.state in (PageState.OK, PageState.NOT_MODIFIED)
+        return self.previous["template"] if self.previous and self.is_latest and is_real else None
 
 
 @dataclass(frozen=True)
@@ -65,6 +97,9 @@ class Detector:
 
     def accept(self, event: Event) -> None:
         """The user takes this event, which may be another detector's, as the new normal."""
+
+    def undo(self, event: Event) -> None:
+        """The user takes that back."""
 
     def forget(self, deleted: Selection) -> None:
         """These pages are about to be deleted. An event or state that still names one afterwards goes whole."""

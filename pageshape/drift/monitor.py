@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from pageshape.drift import populations
 from pageshape.drift.detector import Fetch, History, Sample, all_detectors
 from pageshape.store import captures, observations, pages
@@ -28,15 +30,15 @@ class Monitor:
         for detector in self._detectors:
             detector.before_update(site, moment)
 
-    def update(self, page: int, site: str, moment: float, is_revisit: bool, is_latest: bool) -> None:
-        """A fetch has been stored. Unless it `is_latest`, a later one of the page was there before."""
-        if not is_latest:  # an archive may yet bring the fetches in between
-            self._out_of_order[page] = None
-        elif is_revisit:
-            self._review(page, _RECENT_FETCHES)
-        sample = self._sample(page, site, moment) if is_latest else None
+    def update(self, fetch: Fetch) -> None:
+        if not fetch.is_latest:  # an archive may yet bring the fetches in between
+            self._out_of_order[fetch.page] = None
+        else:
+            if fetch.is_revisit:
+                self._review(fetch.page, _RECENT_FETCHES)
+            fetch = replace(fetch, sample=self._sample(fetch.page, fetch.site, fetch.moment))
         for detector in self._detectors:
-            detector.update(Fetch(page, site, moment, is_revisit, sample))
+            detector.update(fetch)
 
     def flush(self) -> None:
         for page in self._out_of_order:

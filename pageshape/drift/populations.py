@@ -20,7 +20,7 @@ from pageshape.similarity import tfda
 from pageshape.store import events, observations
 from pageshape.store.connection import Row, Store
 
-_REARM_BELOW = 0.5
+REARM_BELOW = 0.5
 _LEVELS_KEPT = 60
 
 
@@ -32,6 +32,17 @@ class Windows:
     reference: int
     sizes: tuple[int, ...]
     every: int  # new sites between tests
+
+
+@dataclass(frozen=True)
+class Test:
+    """The reference against one window of the newest sites."""
+
+    finding: Finding
+    firsts: list[Row]  # the first observation behind each row of `finding.after`
+    before: list[Row]
+    after: list[Row]
+    names: list[str]  # of the categories
 
 
 _VISIT_ROWS = 50
@@ -108,11 +119,19 @@ class PopulationDetector(Detector):
         self._check_from(1)
 
     def accept(self, event: Event) -> None:
-        """What came after the event's detection becomes the reference."""
+        """What comes after the event's detection becomes the reference. The levels so far stay."""
         key = state_key(event.category if self.kind == "profile" else None)
         state = observations.state(self.store, key)
         if event.kind == self.kind and state.get("event") == event.id:
-            observations.save_state(self.store, key, {"since": state["mark"]})
+            undo = {name: state.pop(name) for name in ("event", "mark", "since", "sites") if name in state}
+            fresh = {"since": undo["mark"], "sites": 0, "collecting": True, "undo": undo}
+            observations.save_state(self.store, key, state | fresh)
+
+    def undo(self, event: Event) -> None:
+        key = state_key(event.category if self.kind == "profile" else None)
+        state = observations.state(self.store, key)
+        if event.kind == self.kind and state.get("undo", {}).get("event") == event.id:
+            observations.save_state(self.store, key, {"levels": state["levels"], **state["undo"]})
 
     def compare(
         self, before: Sequence[Row], after: Sequence[Row], names: list[str]
@@ -120,9 +139,7 @@ class PopulationDetector(Detector):
         """The test's finding, and the first of `after` for each of its rows. `names` are the categories."""
         raise NotImplementedError
 
-    def describe(
-        self, finding: Finding, category: str | None, names: list[str]
-    ) -> tuple[str, dict[str, Any], str]:
+    def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
         """The event's summary, details and category."""
         raise NotImplementedError
 
@@ -143,19 +160,22 @@ class PopulationDetector(Detector):
             return
         earliest = _read(self.store, category, since, windows.reference, newest=False)
         names = sorted({row["category"] for row in (*earliest, *latest)})
-        findings = [self.compare(before, after, names) for before, after in self._splits(earliest, latest)]
-        if not findings:
+        tests = [
+            Test(*self.compare(*sides, names), *sides, names) for sides in self._splits(earliest, latest)
+        ]
+        if not tests:
             return
-        finding, firsts = max(findings, key=lambda pair: pair[0].level)
-        now = latest[0]["at"]
-        state["levels"] = [*state.get("levels", []), [now, round(finding.level, 3)]][-_LEVELS_KEPT:]
+        test, now = max(tests, key=lambda one: one.finding.level), latest[0]["at"]
+        finding = test.finding
+        add_level(state, now, finding.level)
         if finding.level >= 1 and not state.get("event"):
-            began = firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
-            summary, details, about = self.describe(finding, category, names)
+            began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
+            summary, details, about = self.describe(test, category)
+            details["compared"] = {"before": _extent(test.before), "after": _extent(test.after)}
             state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
             state["mark"] = [now, latest[0]["id"]]
-        elif finding.level < _REARM_BELOW:
-            state.pop("event", None)
+        elif finding.level < REARM_BELOW:
+            events.end(self.store, state.pop("event", None), now)
 
     def _splits(self, earliest: list[Row], latest: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
         """The reference and the newest rows, both oldest first, for each size of window that fits."""
@@ -166,6 +186,21 @@ class PopulationDetector(Detector):
             if count_sites(before) < self.windows.least_reference:
                 return
             yield before, after
+
+
+def add_level(state: dict[str, Any], at: str, level: float) -> None:
+    earlier = [one for one in state.get("levels", []) if one[0] != at]
+    state["levels"] = [*earlier, [at, round(level, 3)]][-_LEVELS_KEPT:]
+    state.pop("collecting", None)
+
+
+def _extent(rows: Sequence[Row]) -> dict[str, Any]:
+    return {"pages": len(rows), "sites": count_sites(rows), "from": rows[0]["at"], "to": rows[-1]["at"]}
+
+
+def describe_extent(rows: Sequence[Row]) -> str:
+    days = " to ".join(dict.fromkeys((rows[0]["at"][:10], rows[-1]["at"][:10])))
+    return f"{len(rows):,} pages of {count_sites(rows):,} sites ({days})"
 
 
 def state_key(category: str | None) -> str:

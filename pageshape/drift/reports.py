@@ -8,8 +8,10 @@ import numpy as np
 
 from pageshape.drift import populations, statistics
 from pageshape.drift.detector import all_detectors
+from pageshape.drift.detectors.mix import MixDetector
+from pageshape.drift.detectors.profile import ProfileDetector
 from pageshape.errors import NotFoundError, PageshapeError
-from pageshape.records import Change, Trend
+from pageshape.records import Change, Event, Trend
 from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Row, Store
@@ -19,34 +21,59 @@ _MOVING = 0.8  # of the threshold
 _LEAST_SITES = 5  # on each side, before tags are compared
 
 
-def _state(store: Store, category: str) -> dict[str, Any]:
-    return observations.state(store, populations.state_key(None if category == OVERALL else category))
+def _state(store: Store, category: str) -> tuple[str, dict[str, Any]]:
+    """What it is judged by, and that detector's state."""
+    across = observations.state(store, populations.state_key(None if category == OVERALL else category))
+    within = observations.state(store, f"templates {category}")
+    return ("templates", within) if within and not across.get("levels") else ("sites", across)
 
 
 def levels(store: Store, category: str) -> list[tuple[str, float]]:
-    return [(at, level) for at, level in _state(store, category).get("levels", [])]
+    return [(at, level) for at, level in _state(store, category)[1].get("levels", [])]
 
 
 def trends(store: Store) -> list[Trend]:
-    return [_trend(name, _state(store, name)) for name in (*models.names(store), OVERALL)]
+    return [_trend(name, *_state(store, name)) for name in (*models.names(store), OVERALL)]
 
 
-def _trend(name: str, state: dict[str, Any]) -> Trend:
+def _trend(name: str, basis: str, state: dict[str, Any]) -> Trend:
     history, sites = [level for _, level in state.get("levels", [])], state.get("sites", 0)
+    windows = (MixDetector if name == OVERALL else ProfileDetector).windows
+    needed = windows.least_reference + windows.sizes[0]
     if not history:
-        return Trend(name, "too little data", sites, None, history)
-    if state.get("event"):
-        return Trend(name, "drifted", sites, history[-1], history)
-    return Trend(name, "moving" if history[-1] >= _MOVING else "stable", sites, history[-1], history)
+        note = f"needs {needed} sites" + ("" if name == OVERALL else ", or a second visit to its pages")
+        return Trend(name, "too little data", sites, None, history, basis, note)
+    if state.get("collecting"):
+        so_far = (
+            f"{sites} of {needed} sites so far"
+            if basis == "sites"
+            else "it is judged again at the next visit"
+        )
+        return Trend(
+            name, "collecting", sites, None, history, basis, f"a new reference is being collected: {so_far}"
+        )
+    if state.get("event") or history[-1] >= 1:
+        return Trend(name, "drifted", sites, history[-1], history, basis)
+    return Trend(name, "moving" if history[-1] >= _MOVING else "stable", sites, history[-1], history, basis)
 
 
-def accept(store: Store, number: int) -> None:
+def accept(store: Store, number: int, undo: bool) -> None:
     with store.transaction():
-        if (event := events.get(store, number)) is None:
-            raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
-        events.mark(store, [number], "accepted")
-        for detector in all_detectors(store):
-            detector.accept(event)
+        if (event := _event(store, number)).accepted == undo:
+            events.mark(store, [number], "accepted", not undo)
+            for detector in all_detectors(store):
+                (detector.undo if undo else detector.accept)(event)
+
+
+def mark_seen(store: Store, number: int, seen: bool) -> None:
+    with store.transaction():
+        events.mark(store, [_event(store, number).id], "seen", seen)
+
+
+def _event(store: Store, number: int) -> Event:
+    if number < 1 or (event := events.get(store, number)) is None:
+        raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
+    return event
 
 
 def compare_periods(store: Store, first: tuple[str, str], second: tuple[str, str]) -> list[Change]:

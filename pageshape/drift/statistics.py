@@ -9,6 +9,11 @@ import numpy as np
 
 from pageshape.features.arrays import Floats
 
+# Thresholds on z. They are high because the tests are repeated as sites arrive, on every tag or category.
+_ONE_TAG, _THREE_TAGS = 6.0, 4.2
+_SHARE_THRESHOLD = 4.5
+_LEAST_MOVE = 0.04  # in a share
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -33,20 +38,14 @@ def tag_shift(before: Floats, after: Floats) -> Finding:
         spread = ranks.std() * np.sqrt(1 / len(before) + 1 / len(after))
         scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(spread, 1e-9)
     largest = np.sort(np.abs(scores))[::-1]
-    return Finding(max(largest[0] / 6.0, largest[2] / 4.2), scores, before, after)
+    return Finding(max(largest[0] / _ONE_TAG, largest[2] / _THREE_TAGS), scores, before, after)
 
 
 def share_shift(before: Floats, after: Floats, sites: tuple[int, int]) -> Finding:
-    """The signed root of a G-test for each category's share. A row is one visit's shares.
-
-    Most of the allowance for false alarms goes to a share that has more than doubled over the
-    last 140 to 180 sites: a small category that surges shows there, and nowhere sooner.
-    """
+    """The signed root of a G-test for each category's share. A row is one visit's shares."""
     old, new = before.mean(axis=0), after.mean(axis=0)
-    scores = share_scores(old, sites[0], new, sites[1]) * (np.abs(new - old) >= 0.04)
-    surges = (new > 2 * old) & (new - old >= 0.08) & (120 <= sites[1] <= 200)
-    thresholds = np.select([surges, scores < 0], [4.0, 4.95], 4.7)
-    return Finding(float(np.abs(scores / thresholds).max()), scores, before, after)
+    scores = share_scores(old, sites[0], new, sites[1]) * (np.abs(new - old) >= _LEAST_MOVE)
+    return Finding(float(np.abs(scores).max() / _SHARE_THRESHOLD), scores, before, after)
 
 
 def share_scores(old: Floats, old_count: int, new: Floats, new_count: int) -> Floats:

@@ -60,6 +60,8 @@ class Names:
     owners: Ints
     roles: Ints
     declared: list[str]  # ARIA roles and microdata
+    labels: list[str]  # each distinct class attribute, with " #" and the id after it
+    label_of: Ints  # each element's place in those
 
 
 def name_words(token: str) -> list[str]:
@@ -93,7 +95,7 @@ def read_names(document: Document) -> Names:
             names[index] = elements[index].get(b"class")
         if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
             get = elements[index].get
-            names[index] += f" {get(b'id', '')}"
+            names[index] += f" #{get(b'id', '')}"
             if not _STATING.isdisjoint(keys):
                 declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
                 role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())
@@ -126,7 +128,7 @@ def read_names(document: Document) -> Names:
     owners = np.repeat(np.arange(len(elements)), counts)
     shift = (np.cumsum(sizes) - sizes)[chosen] - (np.cumsum(counts) - counts)
     terms = coded[places[np.arange(len(owners)) + shift[owners]]] & TERM_MASK
-    return Names(terms, owners, roles, declared)
+    return Names(terms, owners, roles, declared, list(distinct), chosen)
 
 
 def clear_false_roles(skeleton: Skeleton) -> None:

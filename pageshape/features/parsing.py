@@ -60,6 +60,7 @@ class Document:
     encoding: str
     other_links: list[dict[str, str]]  # the attributes of links in SVG and `noscript`
     fallback_refresh: str  # the content of a refresh that only a browser without scripts would obey
+    is_mended: bool  # it has a body, or a part of one, that lxml alone would not find
 
     def every(self, tag: str) -> list[Any]:
         """Quicker than walking the tree again."""
@@ -92,7 +93,9 @@ def parse(data: bytes, encoding: str = "utf-8") -> Document:
     root, truncated = _read(data)
     if truncated:  # perhaps only by thousands of void elements, each inside the last
         root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))
-    for extra in list(root.itersiblings("html")):  # what follows </html> becomes a second root
+    extras = list(root.itersiblings("html"))  # what follows </html> becomes a second root
+    is_mended = bool(extras) or root.find("body") is None
+    for extra in extras:
         root.append(extra)
         extra.tag = _UNWRAPPED
 
@@ -133,7 +136,7 @@ def parse(data: bytes, encoding: str = "utf-8") -> Document:
         bytes(map(TAG_ID.get, map(attrgetter("tag"), elements), repeat(0))), np.uint8
     ).astype(np.int64)
     parents, depths = _nest(elements, tags)
-    noted = schema_types, scripts, hint[:2000], truncated, encoding, other_links, refresh
+    noted = schema_types, scripts, hint[:2000], truncated, encoding, other_links, refresh, is_mended
     return Document(root, elements, tags, parents, depths, *noted)
 
 

@@ -10,8 +10,9 @@ from itertools import islice
 
 from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError
-from pageshape.pipeline import adaptation, base_model, label_pages, labels, reclassification
+from pageshape.pipeline import adaptation, base_model, label_pages, labels, reclassification, regrouping
 from pageshape.pipeline.model_store import ModelStore, build
+from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.records import Deletion
 from pageshape.store import deletion, expiry, influence, maintenance, models, pages, selection
 from pageshape.store.connection import Store
@@ -133,7 +134,13 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
     """Returns the category and the day of each time that one of the pages moved a profile."""
     for detector in all_detectors(store):
         detector.forget(chosen)
+    profiles = SiteTemplates(store)
+    profiles.remove(chosen.pages)
+    profiles.flush()
     deletion.remove_pages(store, chosen)
+    regrouping.settle(
+        store, chosen.sites, regrouping.Occasion.END
+    )  # samples and patterns may quote the pages
     return influence.withdraw(store, chosen.pages, chosen.sites)
 
 

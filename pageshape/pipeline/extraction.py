@@ -19,7 +19,7 @@ from pageshape.features.traits import TRAITS
 from pageshape.items import PageItem, PageState
 from pageshape.similarity import layout
 from pageshape.store import compression
-from pageshape.templates.signatures import template_signature
+from pageshape.templates.signatures import signature_of
 
 _BY_STATUS = {
     304: PageState.NOT_MODIFIED,
@@ -111,12 +111,14 @@ def _read(item: PageItem, body: bytes, index: bool) -> PageItem:
     features, text = extraction.features_of(page, measures, index)
     if not index:
         return replace(item, state=PageState.OK, features=features)
+    signature, selectors = signature_of(page)
     return replace(
         item,
         state=PageState.OK,
         features=features,
         text=text,
-        template=template_signature(page.document, page.tree, measures, page.meta.get("generator", "")),
+        template=signature.to_bytes(),
+        selectors=selectors,
         canonical_url=navigation.canonical_url(page),
         digest=extraction.content_digest(page),
         wording=extraction.wording_digest(features),

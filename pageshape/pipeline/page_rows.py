@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from pageshape import urls
+from pageshape.drift.detector import MarkupChange
 from pageshape.features import version
 from pageshape.items import PageItem
 from pageshape.pipeline.model_store import ModelStore
-from pageshape.store import models, observations, pages, templates
+from pageshape.pipeline.site_templates import SiteTemplates
+from pageshape.store import members, models, observations, pages
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
-from pageshape.templates.signatures import nearest_template, template_key
+from pageshape.templates.signatures import Signature
 
 
 class PageRows:
@@ -21,6 +23,7 @@ class PageRows:
     def __init__(self, model_store: ModelStore) -> None:
         self._model_store, self._store = model_store, model_store.store
         self._texts: dict[int, Sequence[str]] = {}
+        self.templates = SiteTemplates(self._store)
 
     def classify(self, item: PageItem) -> Assignment:
         if item.example is None:
@@ -28,18 +31,38 @@ class PageRows:
         label = models.label_of(self._store, item.url)
         return self._model_store.assign(item.example, label["category"] if label else None)
 
-    def save(self, item: PageItem, at: str, assignment: Assignment) -> int:
+    def save(
+        self, old: Row | None, item: PageItem, at: str, assignment: Assignment
+    ) -> tuple[int, MarkupChange | None]:
         """A new page, or one that has changed. It has no HTML until that is set."""
+        template = self.templates.choose(item.site, old, item)
         values = {
             "canonical": urls.other_spelling(item.url) if item.copy_id else None,
             "site": item.site,
             "is_entry": urls.is_web(item.url) and urls.is_entry(item.url),
             "status": item.status,
-            **self._extracted(item, item.site, None),
+            **self._extracted(item, template),
         }
         page = pages.save(self._store, item.url, at, values, assignment)
         self._save_features(page, item)
-        return page
+        if template is None:
+            return page, None
+        last_seen = old["fetched_at"] if old and old["features_version"] == version.VERSION else None
+        return page, self.templates.join(item.site, page, template, item, last_seen)
+
+    def has_other_names(self, row: Row, item: PageItem) -> bool:
+        """Whether a stable class or id has come or gone. That changes a page for a scraper, if not for a reader."""
+        member = members.get(self._store, row["id"]) if item.template else None
+        if (
+            member is None
+            or row["features_version"] != version.VERSION
+            or member["signature"] == item.template
+        ):
+            return False
+        return (
+            Signature.from_bytes(member["signature"]).selectors
+            != Signature.from_bytes(item.template).selectors
+        )
 
     def has_features_of(self, row: Row, item: PageItem) -> bool:
         if row["state"] != item.state or row["features_version"] != version.VERSION:
@@ -54,11 +77,13 @@ class PageRows:
         Returns whether its state or category is now another.
         """
         is_assigned = self.has_features_of(row, item) and row["model_version"] == self._model_store.version
-        values = self._extracted(item, row["site"], row["template"])
+        values = self._extracted(item, template := self.templates.choose(row["site"], row, item))
         if row["state"] == item.state:  # the crawl may have known more, as of a script's error
             values["detail"] = row["detail"]
         pages.update_extracted(self._store, row["id"], values)
         self._save_features(row["id"], item)
+        if template:
+            self.templates.join(row["site"], row["id"], template, item, None)
         if is_assigned and row["category"]:
             return False
         assignment = self.classify(item)
@@ -69,8 +94,9 @@ class PageRows:
     def flush(self) -> None:
         pages.save_texts(self._store, self._texts)
         self._texts = {}
+        self.templates.flush()
 
-    def _extracted(self, item: PageItem, site: str, template: int | None) -> dict[str, object]:
+    def _extracted(self, item: PageItem, template: int | None) -> dict[str, object]:
         return {
             "state": item.state,
             "detail": item.detail,
@@ -82,7 +108,7 @@ class PageRows:
             "wording": item.wording,
             "features_version": version.VERSION,
             "language": item.language or None,
-            "template": self._template(site, item.template, template) if item.template else None,
+            "template": template,
             **item.traits,
         }
 
@@ -92,12 +118,3 @@ class PageRows:
                 self._store, page, item.packed_features, item.tag_counts, item.layout, item.layout_signature
             )
             self._texts[page] = (item.title, *astuple(item.text))
-
-    def _template(self, site: str, signature: bytes, present: int | None) -> int:
-        """A page stays in its `present` template while it fits, even if a later one fits better."""
-        key = template_key(signature)
-        known = templates.signatures(self._store, site, key)
-        if present in known and nearest_template(signature, [known[present]]) is not None:
-            return present
-        place = nearest_template(signature, list(known.values()))
-        return templates.add(self._store, site, key, signature) if place is None else list(known)[place]

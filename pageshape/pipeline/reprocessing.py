@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pageshape.features import version
 from pageshape.items import PageItem
+from pageshape.pipeline import regrouping
 from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.extraction import prepare
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.page_rows import PageRows
 from pageshape.pipeline.stored_items import with_kept_html
 from pageshape.records import Reprocessing
-from pageshape.store import pages
+from pageshape.store import pages, templates
 from pageshape.store.connection import Row
 
 log = logging.getLogger("pageshape")
@@ -39,6 +40,9 @@ class Reprocessor:
             yield
         if batcher.pending:
             batcher.flush()
+        for site in templates.pending_sites(self._store):
+            regrouping.settle(self._store, [site], regrouping.Occasion.END)
+            yield
 
     def _unread(self) -> Iterator[PageItem]:
         for number in range(self._newest, 0, -1):  # so that a page that is done is not met again

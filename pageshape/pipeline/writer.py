@@ -9,16 +9,18 @@ from dataclasses import replace
 from typing import Any
 
 from pageshape import urls
+from pageshape.drift.detector import Fetch, MarkupChange
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.items import PageItem, PageState
-from pageshape.pipeline import adaptation, dating, html_versions, label_pages
+from pageshape.pipeline import adaptation, dating, html_versions, label_pages, regrouping
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.originals import Originals, payload_key
 from pageshape.pipeline.page_rows import PageRows
+from pageshape.pipeline.regrouping import Occasion
 from pageshape.records import Summary
 from pageshape.similarity import layout
-from pageshape.store import captures, events, frontier, kept_html, models, pages
+from pageshape.store import captures, events, frontier, kept_html, models, pages, templates
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
 from pageshape.times import from_iso, to_iso
@@ -55,7 +57,7 @@ class PageWriter:
         """Store these, and say of each whether it differs from the page's previous fetch."""
         changed = self._write_batch(items, may_wait=True)
         if len(self._out_of_order) + len(self._unresolved) > _MAX_OUT_OF_ORDER:
-            self.finish()
+            self.finish(is_end=False)
         return changed
 
     def _write_batch(self, items: Sequence[PageItem], may_wait: bool) -> list[bool]:
@@ -68,13 +70,16 @@ class PageWriter:
             self._rows = PageRows(self._model_store)
             changed = [self._write(item, may_wait) for item in items]
             self._rows.flush()
+            regrouping.settle(self.store, sorted(self._rows.templates.sites), Occasion.STREAM)
             self._model_store.save_profiles(min(items[-1].fetched_at or self.clock(), self.clock()))
         return changed
 
-    def finish(self) -> None:
-        """Run the drift checks that wait for a pause in the stream."""
+    def finish(self, is_end: bool = True) -> None:
+        """Do what waits for a pause in the stream: regrouping templates, and some checks for drift."""
         unresolved, self._unresolved = self._unresolved, []
         self._write_batch(sorted(unresolved, key=lambda item: item.fetched_at or 0), may_wait=False)
+        occasion = Occasion.END if is_end else Occasion.PAUSE
+        regrouping.settle(self.store, templates.pending_sites(self.store), occasion)
         with self._counting_events():
             self._monitor.flush()
             for page in self._out_of_order:
@@ -154,36 +159,51 @@ class PageWriter:
     ) -> None:
         """`is_late`: it is older than the stored page. `is_same`: it has that page's content."""
         self._monitor.before_update(item.site, moment)
-        has_moved = False
+        has_moved, change = False, None
         if old is not None and is_late:
             page = self._write_late(old, item, moment, is_same)
         elif old is not None and is_same:
             page = self._write_unchanged(old, item, moment)
         else:
+            self._group_before_change(old)
             has_moved = old is not None and self._retire_layout(old, item)
-            page = self._write_changed(item, moment, is_new=old is None)
+            page, change = self._write_changed(old, item, moment)
         if old is not None and not item.copy_id:
             captures.prune(self.store, page, self._keep_fetches)
-        self._monitor.update(page, item.site, moment, is_revisit=old is not None, is_latest=not is_late)
+        self._monitor.update(Fetch(page, item, moment, old, not is_late, change))
         if old is not None and page not in self._out_of_order:
             # A redesign is confirmed by the next real page, and until then may need the old HTML.
             is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
             html_versions.prune(self.store, page, keep_previous=has_moved or not is_real)
 
+    def _group_before_change(self, old: Row | None) -> None:
+        """A change is judged against the page's template, so one that is still provisional is settled first."""
+        if old and (row := templates.get(self.store, old["template"] or 0)) and not row["name"]:
+            self._rows.flush()
+            regrouping.settle(self.store, [old["site"]], Occasion.END)
+            self._rows = PageRows(self._model_store)
+
     def _is_same(self, old: Row, item: PageItem) -> bool:
         """The same bytes are the same page, even if this release reads them otherwise."""
         if item.state is PageState.NOT_MODIFIED:
             return True
-        if (old["state"], old["digest"], old["detail"]) == (item.state, item.digest, item.detail):
+        if item.html and item.checksum == kept_html.checksum(self.store, old["html"]):
             return True
-        return bool(item.html) and item.checksum == kept_html.checksum(self.store, old["html"])
+        reads_the_same = (old["state"], old["digest"], old["detail"]) == (
+            item.state,
+            item.digest,
+            item.detail,
+        )
+        return reads_the_same and not self._rows.has_other_names(old, item)
 
     def _was_ingested(self, old: Row, item: PageItem) -> bool:
         """Or was crawled, if it comes from the crawl's own WARC."""
         if not item.copy_id:
             return False
         at = "" if item.fetched_at is None else to_iso(item.fetched_at)
-        return captures.has_copy(self.store, old["id"], _copy_key(item), at, item.status)
+        # Copies that differ only in their names have one key.
+        checksum = item.checksum if self._rows.has_other_names(old, item) else None
+        return captures.has_copy(self.store, old["id"], _copy_key(item), at, item.status, checksum)
 
     def _count(self, item: PageItem, is_news: bool) -> None:
         if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
@@ -193,9 +213,11 @@ class PageWriter:
         else:
             self.summary.unchanged += 1
 
-    def _write_changed(self, item: PageItem, moment: float, is_new: bool) -> int:
-        at, assignment = to_iso(moment), self._rows.classify(item)
-        page = self._rows.save(item, at, assignment)
+    def _write_changed(
+        self, old: Row | None, item: PageItem, moment: float
+    ) -> tuple[int, MarkupChange | None]:
+        at, assignment, is_new = to_iso(moment), self._rows.classify(item), old is None
+        page, change = self._rows.save(old, item, at, assignment)
         if item.copy_id or not is_new:  # validators belong to the content that they came with
             frontier.drop_validators(self.store, item.url)
         self._learn(page, item, assignment, moment, is_news=True)
@@ -205,7 +227,7 @@ class PageWriter:
             pages.set_html(self.store, page, kept_html.add(self.store, page, capture, at, item))
         elif item.html and not is_new:
             html_versions.discard(self.store, page)
-        return page
+        return page, change
 
     def _write_unchanged(self, old: Row, item: PageItem, moment: float) -> int:
         page, at = int(old["id"]), to_iso(moment)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from pageshape.records import SiteHit, SiteProfile
+from pageshape.records import SiteHit, SiteProfile, Template
 from pageshape.similarity import layout
-from pageshape.store import sites, templates
+from pageshape.store import sites
 from pageshape.store.connection import Store
 
 
-def profile(store: Store, site: str, similar: int = 5) -> SiteProfile:
+def profile(store: Store, site: str, templates: list[Template], similar: int = 5) -> SiteProfile:
     mixes, fronts = sites.mixes(store), sites.fronts(store)
     counts, front = mixes.get(site, {}), fronts.get(site)
     hits = []
@@ -29,7 +29,7 @@ def profile(store: Store, site: str, similar: int = 5) -> SiteProfile:
         None if front is None else front["url"],
         sites.category_counts(store, site),
         sites.mean_traits(store, site),
-        templates.of_site(store, site),
+        templates,
         sorted(hits, key=lambda hit: -hit.score)[:similar],
     )
 

@@ -23,11 +23,15 @@ def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) 
     store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
 
 
-def has_copy(store: Store, page: int, origin: int, at: str, status: int | None) -> bool:
-    """Whether this saved copy is in the history, or a live fetch of that very time and status."""
+def has_copy(store: Store, page: int, origin: int, at: str, status: int | None, checksum: int | None) -> bool:
+    """Whether this saved copy is in the history, or a live fetch of that very time and status.
+
+    With a `checksum`, it must also have been the same bytes, where that is known.
+    """
     sql = """SELECT 1 FROM capture
-        WHERE page = ? AND (origin = ? OR (origin IS NULL AND fetched_at = ? AND status IS ?))"""
-    return bool(store.value(sql, [page, origin, at, status]))
+        WHERE page = ? AND (origin = ? OR (origin IS NULL AND fetched_at = ? AND status IS ?))
+        AND coalesce(checksum = ?, 1)"""
+    return bool(store.value(sql, [page, origin, at, status, checksum]))
 
 
 def mark_repeats(store: Store, page: int) -> None:

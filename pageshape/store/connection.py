@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -62,6 +63,7 @@ class Store:
                 check_same_thread=False,
                 uri=True,
             )
+        self._connection.create_function("regexp", 2, lambda pattern, text: bool(re.search(pattern, text)))
 
     def tune(self) -> None:
         self.run("PRAGMA synchronous = NORMAL")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from pageshape import urls
-from pageshape.store import events, frontier, kept_html, pages, templates
+from pageshape.store import events, frontier, kept_html, pages, selectors, templates
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.selection import Selection
 
@@ -18,6 +18,8 @@ _PAGE_COLUMNS = {
     "page_score": "page",
     "capture": "page",
     "observation": "page",
+    "member": "page",
+    "selector_page": "page",
     "page": "id",
 }
 _MAY_NAME_URLS = "key NOT LIKE 'profile %' AND key NOT LIKE 'layout %'"  # the others are many, or large
@@ -34,6 +36,10 @@ def remove_pages(store: Store, selection: Selection) -> None:
     ids = [as_list(selection.pages)]
     kept_html.remove_pages(store, selection.pages)
     pages.clear_signatures(store, selection.pages)
+    store.run(
+        f"UPDATE template SET pending = 1 WHERE id IN (SELECT template FROM page WHERE id {IN_LIST})", ids
+    )
+    store.run(f"UPDATE template SET anchor = NULL WHERE anchor {IN_LIST}", ids)
     for table, column in _PAGE_COLUMNS.items():
         store.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", ids)
     templates.drop_unused(store, selection.sites)
@@ -44,6 +50,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
         if key.partition(" ")[2] in selection.emptied_sites or _mentions(json.loads(state), selection.urls):
             store.run("DELETE FROM detector WHERE key = ?", [key])
             kept_html.set_pins(store, key, [])
+    selectors.drop_orphans(store)
     store.set_setting("deletions", count(store) + 1)
 
 

@@ -63,12 +63,18 @@ def _record(row: Row) -> Event:
     plain = {
         name: row[name] for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary")
     }
-    return Event(**plain, accepted=bool(row["accepted"]), details=json.loads(row["details"]))
+    return Event(
+        **plain,
+        accepted=bool(row["accepted"]),
+        details=json.loads(row["details"]),
+        seen=bool(row["seen"]),
+        ended_at=row["ended_at"],
+    )
 
 
 def listed(store: Store, since: str = "", site: str | None = None, unreported: bool = False) -> list[Event]:
     sql = """SELECT * FROM event WHERE detected_at >= ?1 AND (?2 IS NULL OR site = ?2)
-        AND NOT (?3 AND (reported OR accepted)) ORDER BY detected_at, id"""
+        AND NOT (?3 AND (reported OR accepted OR seen)) ORDER BY detected_at, id"""
     return [_record(row) for row in store.each(sql, [since, site, unreported])]
 
 
@@ -82,9 +88,20 @@ def revise(store: Store, number: int, summary: str, details: Mapping[str, Any]) 
     _pin_html(store, number, details)
 
 
-def mark(store: Store, numbers: Iterable[int], flag: str) -> None:
-    assert flag in ("accepted", "reported")
-    store.run(f"UPDATE event SET {flag} = 1 WHERE id {IN_LIST}", [as_list(numbers)])
+def latest(store: Store, site: str, kind: str, limit: int) -> list[Event]:
+    """The newest first."""
+    sql = "SELECT * FROM event WHERE site = ? AND kind = ? ORDER BY id DESC LIMIT ?"
+    return [_record(row) for row in store.each(sql, [site, kind, limit])]
+
+
+def end(store: Store, number: int | None, at: str) -> None:
+    """What it reported has gone away."""
+    store.run("UPDATE event SET ended_at = coalesce(ended_at, ?) WHERE id = ?", [at, number])
+
+
+def mark(store: Store, numbers: Iterable[int], flag: str, value: bool = True) -> None:
+    assert flag in ("accepted", "reported", "seen")
+    store.run(f"UPDATE event SET {flag} = ? WHERE id {IN_LIST}", [value, as_list(numbers)])
 
 
 def add_receiver(store: Store, kind: str, url: str) -> None:

@@ -209,12 +209,20 @@ def pending_hosts(
     )
 
 
-def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False) -> list[Row]:
+def due(
+    store: Store,
+    host: int,
+    max_depth: int | None,
+    limit: int,
+    newest: bool = False,
+    matching: str | None = None,
+) -> list[Row]:
+    """`matching` is a regular expression for the URL."""
     return store.rows(
         f"""SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
-        AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1))
+        AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1)) AND (?4 IS NULL OR url REGEXP ?4)
         ORDER BY {"id DESC" if newest else "priority, id"} LIMIT ?3""",
-        [host, max_depth, limit],
+        [host, max_depth, limit, matching],
     )
 
 

@@ -100,7 +100,7 @@ def rename(store: Store, old: str, new: str | None) -> None:
         if new is not None:
             store.run(f"UPDATE OR IGNORE {table} SET category = ? WHERE category = ?", [new, old])
         store.run(f"DELETE FROM {table} WHERE category = ?", [old])
-    for table in ("capture", "event"):
+    for table in ("capture", "event", "template_shift"):
         store.run(f"UPDATE {table} SET category = ? WHERE category = ?", [new, old])
     if new is not None:
         store.run("UPDATE observation SET category = ? WHERE category = ?", [new, old])

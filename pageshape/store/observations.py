@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from pageshape.store import shifts
 from pageshape.store.connection import Row, Store
 from pageshape.store.pages import Assignment
 
@@ -75,6 +76,8 @@ def relabel(store: Store, page: Row, assignment: Assignment) -> None:
             WHERE page = ? AND (digest = ? OR category = ?)""",
             [new, assignment.unsure, assignment.model_version, page["id"], page["digest"], old],
         )
+    if old != new:
+        shifts.relabel(store, page["template"])
     reference = site_mix(store, page["site"])
     if old != new and reference.get("counts") and page["id"] <= reference["last_page"]:
         counts = reference["counts"]
@@ -92,13 +95,21 @@ def uncount(counts: dict[str, int], category: str) -> None:
 
 
 def rename_category(store: Store, old: str, new: str | None) -> None:
-    store.run("DELETE FROM detector WHERE key = ?", [f"profile {old}"])
+    """Its drift goes on under the new name. In a merge, the other category's does, if it has any."""
+    for kind in ("profile", "templates"):
+        moved = state(store, f"{kind} {old}")
+        save_state(store, f"{kind} {old}", {})
+        if new is not None:
+            own = state(store, f"{kind} {new}")
+            open_event = {key: moved[key] for key in ("event", "mark") if key in moved and "event" not in own}
+            save_state(store, f"{kind} {new}", own | open_event if own.get("levels") else moved)
     if new is not None:
         for key in store.column("SELECT key FROM detector WHERE key LIKE 'census %'"):
             reference = state(store, key)
-            if counts := reference.get("counts"):
-                counts[new] = counts.get(new, 0) + counts.pop(old, 0)
-                save_state(store, key, reference)
+            for counts in (reference.get("counts", {}), reference.get("undo", {}).get("counts", {})):
+                if old in counts:
+                    counts[new] = counts.get(new, 0) + counts.pop(old)
+            save_state(store, key, reference)
 
 
 def prune(store: Store, site: str, period: int, keep: int) -> None:

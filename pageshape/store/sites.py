@@ -61,6 +61,13 @@ def count_pages(store: Store, site: str, up_to: int) -> int:
     return int(store.value(sql, [site, up_to]))
 
 
+def count_since(store: Store, site: str, last_page: int) -> int:
+    """Its real pages that were first stored after that one."""
+    return int(
+        store.value("SELECT count(*) FROM page WHERE site = ? AND state = 'ok' AND id > ?", [site, last_page])
+    )
+
+
 def count_revisited(store: Store, site: str, up_to: int) -> int:
     sql = """SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok'
         AND (SELECT count(*) FROM capture WHERE capture.page = page.id) > 1 LIMIT ?)"""

@@ -47,7 +47,9 @@ def read(store: Store, now: float, features_version: int) -> Status:
         oldest_fetch=store.value("SELECT min(fetched_at) FROM page"),
         newest_fetch=newest,
         age_seconds=None if newest is None else round(max(0, now - from_iso(newest))),
-        open_events=store.value("SELECT count(*) FROM event WHERE NOT accepted"),
+        open_events=store.value(
+            "SELECT count(*) FROM event WHERE NOT (accepted OR seen) AND ended_at IS NULL"
+        ),
         unsent_alerts=store.value("SELECT count(*) FROM alert"),
         to_reprocess=pages.count_with_html(store, below=features_version),
         without_html=pages.count_without_html(store),

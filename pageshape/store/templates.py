@@ -1,29 +1,26 @@
-"""Each site's templates."""
+"""Each site's templates, and their descriptions. One that was merged away stays, to say where it went."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
 
-from pageshape import urls
-from pageshape.records import Template
-from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.errors import NotFoundError, UsageError
+from pageshape.records import Part, Template
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+
+LARGEST, NEWEST = 100, 50  # the templates of a site that pages are compared with
+_EXAMPLES = 3
+_MAX_ID = 2**62
 
 
-def signatures(store: Store, site: str, key: bytes) -> dict[int, bytes]:
-    sql = "SELECT id, signature FROM template WHERE site = ? AND key = ? ORDER BY id"
-    return store.pairs(sql, [site, key])
-
-
-def add(store: Store, site: str, key: bytes, signature: bytes) -> int:
+def add(store: Store, site: str) -> int:
     number = _last_id(store) + 1
-    store.run("INSERT INTO template VALUES (?, ?, ?, ?)", [number, site, key, signature])
+    store.run("INSERT INTO template (id, site) VALUES (?, ?)", [number, site])
     return number
-
-
-def drop_unused(store: Store, sites: Collection[str]) -> None:
-    store.set_setting("last_template", _last_id(store))
-    unused = "NOT EXISTS (SELECT 1 FROM page WHERE page.template = template.id)"
-    store.run(f"DELETE FROM template WHERE site {IN_LIST} AND {unused}", [as_list(sites)])
 
 
 def _last_id(store: Store) -> int:
@@ -31,26 +28,185 @@ def _last_id(store: Store) -> int:
     return int(max(store.value("SELECT max(id) FROM template") or 0, store.setting("last_template", 0)))
 
 
-def of_site(store: Store, site: str | None) -> list[Template]:
-    """By site, the largest first."""
-    where = "template NOT NULL" + (" AND site = ?" if site else "")
-    sql = f"""SELECT template, site, count(*) AS pages FROM page WHERE {where}
-        GROUP BY template ORDER BY site, pages DESC, template"""
-    found = []
-    for template, name, count in store.rows(sql, [site] if site else []):
-        step = 1 + count // 500
-        rows = store.rows(
-            """SELECT url, category FROM (SELECT url, category, row_number() OVER (ORDER BY id) AS n
-            FROM page WHERE template = ?) WHERE (n - 1) % ? = 0""",
-            [template, step],
-        )
-        categories = [row["category"] for row in rows]
-        category = max(dict.fromkeys(categories), key=categories.count)
-        example = rows[categories.index(category)]["url"]
-        pattern = urls.common_pattern(row["url"] for row in rows)
-        found.append(Template(template, name, count, category, pattern, example))
+def get(store: Store, template: int) -> Row | None:
+    """The template that an id stands for now."""
+    sql = "SELECT * FROM template WHERE id = (SELECT coalesce(merged_into, id) FROM template WHERE id = ?)"
+    return store.row(sql, [max(0, min(template, _MAX_ID))])
+
+
+def named(store: Store, given: int | str, sites: Collection[str] = ()) -> Row:
+    """By its id, a former id, or its name. A name is looked for on `sites`, or else on all."""
+    text = " ".join(str(given).lower().split()).removeprefix("#")
+    if text.isdecimal():
+        found = [row] if (row := get(store, int(text[:30]))) else []
+    else:
+        sql = f"SELECT * FROM template WHERE name = ? AND (? OR site {IN_LIST}) ORDER BY id"
+        found = store.rows(sql, [text, not sites, as_list(sites)])
+    if not found:
+        where = f" on {', '.join(sorted(sites))}" if sites and not text.isdecimal() else ""
+        raise NotFoundError(f"no template {given}{where}; `pageshape templates` lists them")
+    if len(found) > 1:
+        choices = ", ".join(f"{row['id']} on {row['site']}" for row in found[:5])
+        raise UsageError(f"{len(found)} sites have a template named {text}; give its id, such as {choices}")
+    return found[0]
+
+
+def active(store: Store, site: str) -> list[int]:
+    """The largest and the newest. A site of unrelated pages, as `files` may be, can have thousands more."""
+    living = "SELECT id FROM template WHERE site = ?1 AND merged_into IS NULL"
+    return store.column(
+        f"""SELECT * FROM ({living} ORDER BY members DESC, id DESC LIMIT ?2)
+        UNION SELECT * FROM ({living} ORDER BY id DESC LIMIT ?3) ORDER BY id""",
+        [site, LARGEST, NEWEST],
+    )
+
+
+def profiles(store: Store, ids: Collection[int]) -> dict[int, bytes]:
+    return store.pairs(f"SELECT id, profile FROM template_profile WHERE id {IN_LIST}", [as_list(ids)])
+
+
+def selectors(store: Store, template: int) -> bytes | None:
+    """The text of the stable names on its pages, of which a profile has only the hashes."""
+    found: bytes | None = store.value("SELECT selectors FROM template_profile WHERE id = ?", [template])
     return found
 
 
-def exists(store: Store, template: int) -> bool:
-    return bool(store.value("SELECT 1 FROM template WHERE id = ?", [template]))
+def save_profile(store: Store, template: int, members: int, profile: bytes, names: bytes) -> None:
+    store.update("template", template, {"members": members})
+    store.run("DELETE FROM template_profile WHERE id = ?", [template])
+    if members:
+        store.run("INSERT INTO template_profile VALUES (?, ?, ?)", [template, profile, names])
+
+
+def add_pending(store: Store, template: int, count: int) -> None:
+    """This many of its pages have come, gone or changed since it was grouped and described."""
+    store.run("UPDATE template SET pending = pending + ? WHERE id = ?", [count, template])
+
+
+def pending_sites(store: Store) -> list[str]:
+    return store.column("SELECT DISTINCT site FROM template WHERE pending")
+
+
+def count_pending(store: Store, site: str) -> tuple[int, int]:
+    """And the site's members in all."""
+    pending, members = store.rows(
+        "SELECT total(pending), total(members) FROM template WHERE site = ?", [site]
+    )[0]
+    return int(pending), int(members)
+
+
+def living(store: Store, site: str) -> list[Row]:
+    return store.rows("SELECT * FROM template WHERE site = ? AND merged_into IS NULL ORDER BY id", [site])
+
+
+def retire(store: Store, template: int, successor: int, anchor: int) -> None:
+    """`anchor` is one of its pages: if that one splits off again, the id comes back."""
+    store.run("UPDATE template SET merged_into = ?2 WHERE merged_into = ?1", [template, successor])
+    keys = [f"template {successor}", f"template {template}"]  # a change that is under way goes with it
+    store.run("UPDATE OR IGNORE detector SET key = ? WHERE key = ?", keys)
+    store.run("UPDATE OR REPLACE html_pin SET owner = ? WHERE owner = ?", keys)
+    store.run("DELETE FROM detector WHERE key = ?", keys[1:])
+    store.run(
+        """UPDATE template SET merged_into = ?, anchor = ?, pending = 0, name = NULL, pattern = NULL, regex = NULL,
+        parts = '{}' WHERE id = ?""",
+        [successor, anchor, template],
+    )
+
+
+def revive(store: Store, site: str, pages: Collection[int]) -> int | None:
+    """The oldest retired template that one of these pages is the anchor of."""
+    found: int | None = store.value(
+        f"""UPDATE template SET merged_into = NULL, anchor = NULL WHERE id =
+        (SELECT min(id) FROM template WHERE site = ? AND anchor {IN_LIST}) RETURNING id""",
+        [site, as_list(pages)],
+    )
+    return found
+
+
+def is_empty(store: Store, template: int) -> bool:
+    sql = "SELECT 1 FROM member WHERE template = ?1 UNION ALL SELECT 1 FROM page WHERE template = ?1 LIMIT 1"
+    return not store.value(sql, [template])
+
+
+def drop_unused(store: Store, sites: Collection[str]) -> None:
+    """With their former ids, and all that is kept about them."""
+    store.set_setting("last_template", _last_id(store))
+    gone = [row["id"] for site in sites for row in living(store, site) if is_empty(store, row["id"])]
+    listed = as_list(gone)
+    ids = store.column(
+        f"DELETE FROM template WHERE id {IN_LIST} OR merged_into {IN_LIST} RETURNING id", [listed] * 2
+    )
+    store.run(f"DELETE FROM template_profile WHERE id {IN_LIST}", [listed])
+    store.run(f"DELETE FROM template_shift WHERE template {IN_LIST}", [as_list(ids)])
+    keys = as_list(f"template {number}" for number in ids)
+    store.run(f"DELETE FROM detector WHERE key {IN_LIST}", [keys])
+    store.run(f"DELETE FROM html_pin WHERE owner {IN_LIST}", [keys])
+
+
+def next_version(store: Store, template: int, last_old_at: str, began_at: str) -> None:
+    """Unless a version has begun since the old one was last seen: then this is the same change."""
+    store.run(
+        "UPDATE template SET version = version + 1, changed_at = ? WHERE id = ? AND coalesce(changed_at, '') <= ?",
+        [began_at, template, last_old_at],
+    )
+
+
+def save_description(store: Store, template: int, values: Mapping[str, Any]) -> None:
+    """`values` has those fields of a `Template` that were worked out."""
+    stored = dict(values) | {"pending": 0}
+    if "parts" in values:
+        stored["parts"] = json.dumps({role: asdict(part) for role, part in values["parts"].items()})
+    if "overlaps" in values:
+        stored["overlaps"] = json.dumps(values["overlaps"])
+    store.update("template", template, stored)
+
+
+def count_pages(store: Store, template: int, up_to: int) -> int:
+    return int(
+        store.value("SELECT count(*) FROM (SELECT 1 FROM page WHERE template = ? LIMIT ?)", [template, up_to])
+    )
+
+
+def categories(store: Store, site: str | None) -> dict[int, list[Row]]:
+    """For each template that has pages, their number and mean confidence by category, the commonest first."""
+    sql = f"""SELECT template, category, count(*) AS pages, avg(confidence) AS confidence FROM page
+        WHERE template NOT NULL {"AND site = ?" if site else ""} GROUP BY 1, 2 ORDER BY pages DESC, category"""
+    found = defaultdict(list)
+    for row in store.each(sql, [site] if site else []):
+        found[row["template"]].append(row)
+    return found
+
+
+def of_site(store: Store, site: str | None) -> list[Template]:
+    """By site, the largest first. One that has not been described yet has no name."""
+    found = []
+    former = defaultdict(list)
+    for old, new in store.each("SELECT id, merged_into FROM template WHERE merged_into NOT NULL ORDER BY id"):
+        former[new].append(old)
+    for template, counts in categories(store, site).items():
+        row, category = (
+            store.rows("SELECT * FROM template WHERE id = ?", [template])[0],
+            counts[0]["category"],
+        )
+        sql = "SELECT url FROM page INDEXED BY page_by_template WHERE template = ? AND category IS ? LIMIT ?"
+        examples = store.column(sql, [template, category, _EXAMPLES])
+        found.append(
+            Template(
+                template,
+                row["site"],
+                sum(one["pages"] for one in counts),
+                category,
+                row["pattern"] or "",
+                examples[0],
+                name=row["name"] or "",
+                regex=row["regex"] or "",
+                regex_f1=row["regex_f1"] or 0.0,
+                overlaps=json.loads(row["overlaps"]),
+                examples=examples,
+                parts={role: Part(**part) for role, part in json.loads(row["parts"]).items()},
+                version=row["version"],
+                changed_at=row["changed_at"],
+                former_ids=former[template],
+            )
+        )
+    return sorted(found, key=lambda one: (one.site, -one.pages, one.template))

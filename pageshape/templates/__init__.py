@@ -1,1 +1,1 @@
-"""A site's templates."""
+"""A site's templates: telling them apart, and describing them. No SQL."""

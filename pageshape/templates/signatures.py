@@ -1,99 +1,220 @@
-"""Which template built a page: the frame around its content, and the wrapper that holds it.
-
-Prose plays no part, because two chapters of one manual can share hardly a tag.
-"""
+"""A page's signature: the set of marks that its template left on it, its tags, and its parts."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from pageshape.features.arrays import hash_text
-from pageshape.features.names import name_words
-from pageshape.features.parsing import Document
-from pageshape.features.skeleton import Role, Skeleton
+from pageshape import urls
+from pageshape.features.arrays import Array, Floats, Ints, hash_text, pack, unpack
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.skeleton import Role
 from pageshape.features.tags import TAGS, tag_set
-from pageshape.similarity import layout
+from pageshape.templates.class_names import NAMINGS
+from pageshape.templates.markup import Markup
+from pageshape.templates.parts import Proposal, propose
 
-_WRAPPERS = tag_set("custom div main article section form")
-_FRAME_DEPTH = 2  # below the top of a region; deeper down, menus follow the content
-_SAME_FRAME = 0.6
-_KEY_BYTES = 4
-_SLIGHT_FRAME = 3
-_SECTION = TAGS.index("section")
-_HABITUAL_META = ("generator", "viewport", "resource-type", "theme-color", "format-detection")
-
-
-def template_signature(
-    document: Document, tree: Skeleton, measures: Mapping[str, float], generator: str
-) -> bytes:
-    """A key that must match, then a set of hashes that must be close."""
-
-    def name(index: int) -> str:
-        first = re.match(r"[\W_]*([^\W_]*)", document.elements[index].get("class", ""))
-        return f"{TAGS[tree.tags[index]]}.{''.join(name_words(first[1]) if first else ())}"
-
-    content = tree.totals(tree.words * tree.main)
-    at = int(np.argmax(tree.where("body")))
-    spine: list[str] = []
-    while len(holders := [child for child in tree.children(at) if content[child]]) == 1:
-        if not _WRAPPERS[tree.tags[holders[0]]] or tree.tags[at] == _SECTION or len(spine) > 20:
-            break
-        spine.append(name(at := holders[0]))
-    without_version = re.split(r"[^a-zA-Z ]", generator, maxsplit=1)[0].lower()
-    key = f"{without_version} {spine} {_purpose(tree, measures)}"
-
-    head = list(document.root.find("head").iter("link", "meta"))
-    region = (tree.roles > 0) & (tree.roles < Role.OVERLAY)
-    region &= tree.levels(region) == 1
-    shallow = tree.inside(region) & (tree.depths - tree.depths[tree.nearest(region)] <= _FRAME_DEPTH)
-    parts = {f"{name(tree.parents[i])}>{name(i)}" for i in np.flatnonzero(shallow)[:300].tolist()}
-    # How a generator writes the top of a page is much the same on all its pages.
-    habits = [element.get("charset") or element.get("http-equiv", "").lower() for element in head]
-    key += f"{document.root.getroottree().docinfo.doctype.lower()} {document.root.get('xmlns')}"
-    key += f" {[habit for habit in habits if habit.lower() in ('utf-8', 'content-type')][:1]}"
-    if len(parts) < _SLIGHT_FRAME:  # with little frame to go by, the head must match instead
-        marks = " ".join(sorted({_head_part(element) for element in head})).strip()
-        body = int(np.argmax(tree.where("body")))
-        key += marks or " ".join(map(name, tree.children(body)[:3]))  # or, with none, the opening
-    parts |= {f"body@{attribute}" for attribute in document.root.find("body").keys()}  # noqa: SIM118
-    for part in map(_head_part, head):
-        parts |= {f"{part}:{copy}" for copy in range(3 if part.startswith("sheet") else 1)}
-    hashes = np.unique(np.array([hash_text(part) & 0xFFFF for part in (*parts, "page")], "<u2"))
-    return hash_text(key).to_bytes(_KEY_BYTES) + hashes.tobytes()
+KIND_SHIFT = 16  # a mark is a hash of this many bits, with its kind above them
+_LARGE = 0.4  # of the main region's elements
+_MAX_SHAPES = 1500  # distinct pairs of element and parent, in document order
+_MAX_LABELS, _LABEL_WORDS = 60, 4
+_LABELLING = tag_set("h1 h2 h3 h4 th label button legend dt")
+_FIELDS = tag_set("input select textarea button")
+LANDMARKS = ("h1", "main", "article", "time", "form", "table")  # worth watching even without a name
+_DIGITS = re.compile(r"\d+")
+_PAGING = re.compile("page|p|lang|sort|offset|start")  # parameters that leave the route as it is
 
 
-def _head_part(element: Any) -> str:
+class Kind(IntEnum):
+    """Where a mark comes from, which decides how much it counts."""
+
+    CLASS = 0  # tag.class
+    NESTING = 1  # parent.class > child.class
+    BARE = 2  # the same, for a child without a class
+    ID = 3
+    SPINE = 4  # a class or id of an element that holds much of the page
+    PROSE = 5  # any of the first four, inside an author's text
+    FRAME = 6  # or inside the header, navigation, sidebars or footer
+    FIELD = 7  # a form field's name
+    LABEL = 8  # the words of a short heading, label or button
+    HEAD = 9  # a meta name, link relation, style sheet or schema.org type
+    HABIT = 10  # how the generator writes the top of a page
+    URL_SHAPE = 11
+    URL_FOLDER = 12
+    URL_END = 13
+    URL_KEY = 14
+    URL_VALUE = 15
+    SELECTOR = 16  # a stable name: watched for changes, and not used to place the page
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    marks: Ints  # distinct and ascending
+    tag_counts: Array
+    parts: dict[str, Proposal]
+    is_mended: bool = False  # so a scraper's parser may not find those parts
+
+    @property
+    def tags(self) -> Floats:
+        """The square roots of the tags' shares, which keep `div` from drowning the rest."""
+        roots: Floats = np.sqrt(self.tag_counts / max(self.tag_counts.sum(), 1))
+        return roots
+
+    @property
+    def selectors(self) -> set[int]:
+        return set(self.marks[self.marks >> KIND_SHIFT == Kind.SELECTOR].tolist())
+
+    @property
+    def offered(self) -> set[str]:
+        """The selectors of its parts."""
+        return {selector for part in self.parts.values() for selector in part.selectors}
+
+    @property
+    def matching(self) -> set[str]:
+        """Those that are known to match it in parsel too."""
+        return set() if self.is_mended else self.offered
+
+    def to_bytes(self) -> bytes:
+        return pack(
+            {**self.parts, "": self.is_mended}, {"m": np.diff(self.marks, prepend=0), "t": self.tag_counts}
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Signature:
+        parts, arrays = unpack(data)
+        is_mended = parts.pop("")
+        proposals = {role: Proposal(*one) for role, one in parts.items()}
+        return cls(np.cumsum(arrays["m"]), arrays["t"], proposals, is_mended)
+
+
+def mark(kind: Kind, text: str) -> int:
+    return kind << KIND_SHIFT | hash_text(text) & (1 << KIND_SHIFT) - 1
+
+
+def signature_of(page: ParsedPage) -> tuple[Signature, tuple[str, ...]]:
+    """Also gives the text of its `SELECTOR` marks."""
+    markup = Markup(page)
+    marks, selectors = _element_marks(markup)
+    marks.update(mark(*one) for one in (*_field_marks(markup), *_head_marks(page), *_url_marks(page.url)))
+    signature = Signature(
+        np.array(sorted(marks)), page.tree.tag_counts, propose(markup), page.document.is_mended
+    )
+    return signature, tuple(sorted(selectors))
+
+
+def _element_marks(markup: Markup) -> tuple[set[int], set[str]]:
+    tree, names = markup.tree, markup.page.names
+    size = tree.totals(tree.main)
+    is_overlay = tree.inside(tree.roles == Role.OVERLAY)
+    zones = np.select(
+        [markup.frame, markup.prose, size >= _LARGE * size[0]], [Kind.FRAME, Kind.PROSE, Kind.SPINE]
+    )
+    # Elements that agree in all of these, and in their parents, give the same marks. Only the first is read.
+    _, shape = np.unique(names.label_of * 256 + tree.tags, return_inverse=True)
+    keys = ((shape * len(tree) + shape[tree.parents]) * 16 + zones) * 4 + 2 * markup.is_anchor + is_overlay
+    inside = np.flatnonzero(tree.body)
+    chosen = np.sort(inside[np.unique(keys[inside], return_index=True)[1]])[:_MAX_SHAPES]
+    parents = tree.parents[chosen]
+    columns = (
+        *(tree.tags[parents], names.label_of[parents], tree.tags[chosen], names.label_of[chosen]),
+        *(zones[chosen], markup.is_anchor[chosen], is_overlay[chosen]),
+    )
+    marks, selectors = set[int](), set[str]()
+    for parent_tag, parent, tag, label, *place in zip(*(one.tolist() for one in columns), strict=True):
+        own, stable = _marks_of(
+            f"{TAGS[parent_tag]}.{markup.namings[parent].first}", tag, names.labels[label], *place
+        )
+        marks.update(own)
+        selectors.update(stable)
+    others = [
+        TAGS[tag]
+        for tag in np.unique(tree.tags[markup.page.where(" ".join(LANDMARKS)) & ~is_overlay]).tolist()
+    ]
+    others += {f'[itemprop="{name}"]' for name in markup.itemprops.values()}
+    return marks | {mark(Kind.SELECTOR, one) for one in others}, selectors.union(others)
+
+
+@lru_cache(maxsize=10_000)  # a site's pages have most of their elements in common
+def _marks_of(
+    parent: str, tag_id: int, label: str, zone: int, is_anchor: bool, is_overlay: bool
+) -> tuple[list[int], list[str]]:
+    """One element's marks, and the text of those that are selectors."""
+    naming, tag = NAMINGS[label], TAGS[tag_id]
+    found = [(Kind.NESTING if naming.first else Kind.BARE, f"{parent}>{tag}.{naming.first}")]
+    found += [(Kind.CLASS, f"{tag}.{name}") for name in (*naming.classes, *naming.stems)]
+    if naming.id and not is_anchor:
+        found.append((Kind.ID, f"#{naming.id}"))
+    if zone == Kind.SPINE:
+        found += [(Kind.SPINE, _DIGITS.sub("0", text)) for _, text in found[1:]]
+    elif zone:
+        found = [(Kind(zone), text) for _, text in found]
+    # Banners and dialogs come and go, so they are not watched.
+    endings = () if is_overlay else [one for one in naming.stable if one[0] != "#" or not is_anchor]
+    selectors = [(tag if tag_id else "") + ending for ending in endings]
+    return [mark(*one) for one in found] + [mark(Kind.SELECTOR, one) for one in selectors], selectors
+
+
+def _field_marks(markup: Markup) -> Iterator[tuple[Kind, str]]:
+    tree = markup.tree
+    for index in np.flatnonzero(_FIELDS[tree.tags] & ~markup.frame[tree.parents])[:_MAX_LABELS].tolist():
+        yield Kind.FIELD, _DIGITS.sub("0", markup.elements[index].get("name", ""))
+    labels = _LABELLING[tree.tags] & ~markup.frame & ~markup.prose & (tree.text <= _LABEL_WORDS)
+    for index in np.flatnonzero(labels)[:_MAX_LABELS].tolist():
+        if words := re.sub(r"[\W\d]+", " ", (markup.elements[index].text or "")[:200]).strip():
+            yield Kind.LABEL, words
+
+
+def _head_marks(page: ParsedPage) -> Iterator[tuple[Kind, str]]:
+    root = page.document.root
+    yield Kind.HABIT, re.split(r"[^a-zA-Z ]", page.meta.get("generator", ""), maxsplit=1)[0].lower()
+    yield Kind.HABIT, f"{root.getroottree().docinfo.doctype.lower()} {root.get('xmlns')}"
+    yield Kind.HABIT, " ".join(sorted(root.find("body").keys()))
+    for element in root.find("head").iter("meta", "link"):
+        if charset := element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
+            yield Kind.HABIT, f"charset {charset}"
+        else:
+            yield Kind.HEAD, _head_name(element)
+    for name in page.document.schema_types:
+        yield Kind.HEAD, name
+
+
+def _head_name(element: Any) -> str:
     if element.tag == "meta":
-        name = (element.get("name") or "").lower()
-        return name if name in _HABITUAL_META else ""
-    if "stylesheet" not in element.get("rel", "").lower():
-        return ""
-    return "sheet " + re.split(r"[^a-zA-Z]", element.get("href", "").rpartition("/")[2])[0]
+        name: str = (element.get("name") or element.get("property") or "").lower()
+        return f"{name}={element.get('content')}" if name in ("og:type", "robots") else name
+    relation: str = element.get("rel", "").lower()
+    if relation == "stylesheet":
+        return "sheet " + re.split(r"[^a-zA-Z]", element.get("href", "").rpartition("/")[2])[0]
+    return relation
 
 
-def _purpose(tree: Skeleton, measures: Mapping[str, float]) -> str:
-    """Tells apart templates that put their content straight into one shared wrapper."""
-    if measures["card_share"] > 0.5 and (measures["main_images"] > 2 or measures["prices"] > 2):
-        return "cards"
-    priced = measures["prices"] and measures["main_images"] and measures["longest_prose"] < 300
-    return "offer" if priced or (tree.main & tree.where("form")).any() else ""
-
-
-def template_key(signature: bytes) -> bytes:
-    return signature[:_KEY_BYTES]
-
-
-def nearest_template(signature: bytes, known: Sequence[bytes]) -> int | None:
-    """The position in `known` of the template that this page was built on, if any."""
-    key = template_key(signature)
-    candidates = [i for i, other in enumerate(known) if template_key(other) == key]
-    for index in candidates:
-        if known[index] == signature:
-            return index
-    frames = [layout.from_bytes(known[index][_KEY_BYTES:]) for index in candidates]
-    cosines = layout.similarities(layout.from_bytes(signature[_KEY_BYTES:]), frames)
-    return candidates[int(np.argmax(cosines))] if candidates and cosines.max() >= _SAME_FRAME else None
+def _url_marks(url: str) -> Iterator[tuple[Kind, str]]:
+    """The words of a URL that may name a route, and the places of its numbers and slugs."""
+    path, _, query = url[len(urls.origin(url)) :].partition("?")
+    segments = [segment for segment in path.split("/") if segment]
+    if segments and re.fullmatch(r"[a-z]{2}(-[a-z]{2})?", segments[0]):
+        del segments[0]  # a language
+    shapes = []
+    for place, segment in enumerate(segments):
+        stem = segment[:100].rpartition(".")[0] or segment[:100]
+        if stem.isdigit() or re.search(r"-.*-|\d.*[a-z].*\d|[-_]\d", stem):
+            shapes.append("number" if stem.isdigit() else "slug")
+            continue
+        shapes.append("word")
+        word, colon, _ = _DIGITS.sub("0", stem).partition(":")
+        is_end = 0 < place == len(segments) - 1 and not colon
+        yield Kind.URL_END if is_end else Kind.URL_FOLDER, f"{place} {word}"
+    yield Kind.URL_SHAPE, str(len(segments))
+    yield Kind.URL_SHAPE, " ".join(shapes)
+    for pair in re.split("[&;]", query):
+        key, _, value = pair.partition("=")
+        if key and not _PAGING.fullmatch(key):
+            yield Kind.URL_KEY, key
+            if re.fullmatch("[A-Za-z_:]+", value):
+                yield Kind.URL_VALUE, pair

@@ -42,10 +42,21 @@ def forget(request: Request, form: Form) -> Response:
     return _back(form)
 
 
-@router.post("/accept")
-def accept(request: Request, form: Form) -> Response:
+def _event(form: dict[str, str]) -> int:
     if not form.get("event", "").isdecimal():
         raise UsageError("an event is named by its number")
+    return int(form["event"][:30])
+
+
+@router.post("/accept")
+def accept(request: Request, form: Form) -> Response:
     with shared(request).reading() as db:
-        db.accept(int(form["event"][:30]))
+        db.accept(_event(form), undo="undo" in form)
+    return _back(form)
+
+
+@router.post("/seen")
+def mark_seen(request: Request, form: Form) -> Response:
+    with shared(request).reading() as db:
+        db.mark_seen(_event(form), undo="undo" in form)
     return _back(form)

@@ -50,6 +50,46 @@ def site(request: Request, name: str) -> records.SiteProfile:
         return db.site(name)
 
 
+@router.get("/templates")
+def templates(request: Request, site: str | None = None) -> list[records.Template]:
+    """The templates of every site or of one, with their URL patterns and parts."""
+    with shared(request).reading() as db:
+        return db.templates(site)
+
+
+@router.get("/templates/{template}")
+def template(request: Request, template: int) -> records.Template:
+    """One template, also by a former id."""
+    with shared(request).reading() as db:
+        return db.template(template)
+
+
+@router.get("/selectors")
+def selectors(request: Request) -> list[records.WatchedSelector]:
+    """The selectors that are watched, with their coverage now."""
+    with shared(request).reading() as db:
+        return db.selectors()
+
+
+@router.post("/selectors")
+def add_selector(
+    request: Request,
+    selector: Text,
+    template: Annotated[int | str | None, Body()] = None,
+    site: Annotated[str | None, Body()] = None,
+) -> records.WatchedSelector:
+    """Watch a CSS selector on a template or a site."""
+    with shared(request).reading() as db:
+        return db.add_selector(selector, template=template, site=site)
+
+
+@router.delete("/selectors/{selector}", status_code=204)
+def remove_selector(request: Request, selector: int) -> None:
+    """Stop watching a selector."""
+    with shared(request).reading() as db:
+        db.remove_selector(selector)
+
+
 @router.get("/categories")
 def categories(request: Request) -> list[records.Category]:
     """Each category's tag means, deviations and weights."""
@@ -93,7 +133,14 @@ def forget(request: Request, url: Text) -> dict[str, int]:
 
 
 @router.post("/events/{event}/accept", status_code=204)
-def accept(request: Request, event: int) -> None:
-    """Take an event's change as the new reference."""
+def accept(request: Request, event: int, undo: bool = False) -> None:
+    """Take an event's change as the new reference, or with `undo` take that back."""
     with shared(request).reading() as db:
-        db.accept(event)
+        db.accept(event, undo=undo)
+
+
+@router.post("/events/{event}/seen", status_code=204)
+def mark_seen(request: Request, event: int, undo: bool = False) -> None:
+    """Mark an event as seen, or with `undo` as not."""
+    with shared(request).reading() as db:
+        db.mark_seen(event, undo=undo)

@@ -22,6 +22,14 @@ def link(path: str, /, **parameters: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
+def _with_code(text: str) -> Markup:
+    """What a summary has between backticks is shown as code."""
+    pieces = enumerate(text.split("`"))
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in pieces
+    )
+
+
 environment = Environment(
     loader=PackageLoader("pageshape.web"),
     autoescape=True,
@@ -32,6 +40,7 @@ environment = Environment(
 environment.globals |= {"link": link, "charts": charts}
 environment.tests["web"] = urls.is_web
 environment.filters |= {
+    "code": _with_code,
     "number": "{:,.0f}".format,
     "percent": "{:.0%}".format,
     "duration": times.describe,

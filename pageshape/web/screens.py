@@ -31,6 +31,7 @@ REFINEMENTS = (
     "link-heavy",
 )
 SLIDERS = ("layout", *TAG_CLASSES)
+_DRAWN_TEMPLATES = 48
 _FACETED = 240  # results that facets are counted over
 _REMEMBERED = 200  # skipped or taught pages, in the address of the teaching screen
 Number = Annotated[int, Query(ge=1, le=200)]
@@ -116,13 +117,14 @@ def site(request: Request, name: str) -> Response:
     with shared(request).reading() as db:
         profile = db.site(name)
         fronts = views.site_fronts(db, [hit.site for hit in profile.similar])
-        drawn = sketches(db, [*(one.example for one in profile.templates[:PAGE_SIZE]), *fronts.values()])
+        drawn = sketches(
+            db, [*(one.example for one in profile.templates[:_DRAWN_TEMPLATES]), *fronts.values()]
+        )
         events = db.drift(site=profile.site)
     return respond(
         request,
         "site",
         profile=profile,
-        templates=profile.templates[:PAGE_SIZE],
         fronts=fronts,
         sketches=drawn,
         events=events,

@@ -128,7 +128,7 @@ def test_text_from_pages_stays_text(run, tmp_path):
 def test_the_demo_crawls_searches_catches_a_redesign_and_leaves_real_data_alone(filled, run):
     for _ in range(2):
         ran = run("demo")
-        assert ran.status == 0 and "The Harbour Courier: Breaking" in ran.out and "#1 redesign" in ran.out
+        assert ran.status == 0 and "The Harbour Courier: Breaking" in ran.out and "#2 redesign" in ran.out
         assert ran.out.strip().endswith(f"pageshape serve --db {filled.path.with_name('test-demo.db')}")
     assert filled.status().pages == 70
 
@@ -154,7 +154,10 @@ def test_every_command_option_view_and_public_name_is_documented():
         options = [option.opts[0] for option in command.params if isinstance(option, click.Option)]
         assert "--db" in options
         assert f"`{name}" in text("commands") and all(option in text("commands") for option in options), name
-    assert all(f"`{name}`" in text("database") for name in (*format1._VIEWS, *schema._DERIVED, *TRAITS))
+    assert all(
+        f"`{name}`" in text("database")
+        for name in (*format1._VIEWS, "template_parts", "template_ids", *schema._DERIVED, *TRAITS)
+    )
     assert all(f"`{one.name}`" in text("crawling") for one in fields(CrawlSettings))
     methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]
     assert [name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")] == []

@@ -44,6 +44,10 @@ def across_sites(htmls, start=0):
     ]
 
 
+def trend_of(db, category):
+    return next(trend for trend in db.trends() if trend.category == category)
+
+
 def stories(count, extra=""):
     rng = random.Random(count)
     return [
@@ -52,7 +56,7 @@ def stories(count, extra=""):
     ]
 
 
-def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(feed):
+def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(db, feed):
     for number, edition in enumerate([OLD, OLD, NEW, NEW, NEW]):
         found = feed(
             [
@@ -60,8 +64,8 @@ def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(feed):
                 for path, html in edition.items()
             ]
         )
-        assert len(found) == (number >= 3)
-    (event,) = found
+        assert [event.kind for event in found] == ["template", "redesign"][: max(0, number - 1)]
+    event = found[1]
     assert (event.kind, event.site, event.began_at[:10], event.detected_at[:10]) == (
         "redesign",
         "paper.example",
@@ -69,6 +73,8 @@ def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(feed):
         day(3),
     )
     assert event.details["pages"] == len(OLD) and event.details["tags"]
+    assert "no side column any more" in event.summary and "<" not in event.summary
+    assert [(one.template, one.version) for one in db.templates()] == [(2, 2), (1, 2)]
 
 
 def test_captures_that_arrive_out_of_order_replay_by_their_dates(feed):
@@ -98,13 +104,18 @@ def test_pages_seen_only_once_do_not_outvote_the_one_that_is_watched(feed):
     assert [event.kind for event in feed(others + watched)] == ["redesign"]
 
 
-def test_a_site_that_goes_away_is_one_event_for_each_outage(feed):
+def test_a_site_that_goes_away_is_one_event_for_each_outage_and_recovery(db, feed):
     parked = "<h1>This domain is for sale</h1>"
     found = feed(captures(OLD["/"], 503, parked, parked, parked, OLD["/"], 403, 403))
     assert [(event.kind, event.began_at[:10]) for event in found] == [
         ("unavailable", day(1)),
+        ("recovered", day(5)),
         ("unavailable", day(6)),
     ]
+    assert f"served no real page from {day(1)} to {day(5)}" in found[0].summary
+    assert found[1].summary == "paper.example serves real pages again, after 4 days"
+    assert [event.ended_at and event.ended_at[:10] for event in found] == [day(5), day(5), None]
+    assert db.status().open_events == 1
     assert "HTTP 503, then a parked domain" in found[0].summary
 
 
@@ -128,9 +139,20 @@ def test_a_profile_event_names_the_tags_and_accepting_it_resets_the_reference(db
     assert font["before"] == font["weight_before"] == 0 < min(font["after"], font["weight_after"])
     changes = db.compare_periods(("", "2025-01-01T01:20"), ("2025-01-01T01:20", ""))
     assert (changes[0].sites_before, changes[0].sites_after) == (80, 70) and "→" in changes[0].tags
+    drifted = trend_of(db, "article")
+    db.mark_seen(event.id)
+    assert trend_of(db, "article") == drifted and db.drift(new=True) == [] and db.status().open_events == 0
     db.accept(event.id)
-    assert len(feed(across_sites(stories(60, tables), 150))) == 1
-    assert [trend.state for trend in db.trends() if trend.category == "article"] == ["stable"]
+    collecting = trend_of(db, "article")
+    assert (collecting.state, collecting.levels) == ("collecting", drifted.levels)
+    assert collecting.note == "a new reference is being collected: 0 of 50 sites so far"
+    db.accept(event.id, undo=True)
+    assert trend_of(db, "article") == drifted and not db.drift()[0].accepted
+    db.rename_category("article", "story")
+    assert len(feed(across_sites(stories(9, tables), 150))) == 1 and trend_of(db, "story").state == "drifted"
+    db.accept(event.id)
+    assert len(feed(across_sites(stories(62, tables), 160))) == 1
+    assert trend_of(db, "story").state == "stable"
     assert sql(db, "SELECT count(*) > 0 FROM category_history WHERE day = '2025-01-01'") == [(1,)]
 
 
@@ -145,6 +167,43 @@ def test_the_mix_counts_sites_and_not_pages(feed):
     assert (event.kind, event.site) == ("mix", None) and event.details["before"]["article"] > event.details[
         "after"
     ]["article"]
+    assert event.details["cause"] == "other-sites" and "The list of sites has changed" in event.summary
+    assert f"of {event.details['compared']['after']['sites']} sites (2025-01-01) with" in event.summary
+
+
+def test_a_mix_event_tells_when_the_sites_themselves_have_changed(feed):
+    feed(across_sites(stories(60)))
+    later = [row | {"date": row["date"].replace("01-01", "03-01")} for row in across_sites([THREAD] * 30)]
+    (event,) = [event for event in feed(later) if event.kind == "mix"]
+    assert event.details["cause"] == "changed-sites" and "The sites themselves have changed" in event.summary
+
+
+def test_a_few_watched_sites_get_an_answer_from_their_templates(db, feed):
+    def visit(number, changed):
+        tables = "<table><tr><td><font>old</font></td></tr></table>" * 3
+        rows = across_sites(
+            [STORY.replace("</article>", tables * (n < changed) + "</article>") for n in range(10)]
+        )
+        return [
+            event for event in feed([row | {"date": day(number)} for row in rows]) if event.kind == "profile"
+        ]
+
+    assert visit(0, 0) == [] and "second visit" in trend_of(db, "article").note
+    assert visit(1, 2) == []
+    trend = trend_of(db, "article")
+    assert (trend.state, trend.basis, trend.sites) == ("stable", "templates", 10)
+    (event,) = visit(2, 7)
+    assert (
+        event.summary.startswith("article pages have changed on 7 of 10 sites")
+        and "<font> 0.0% →" in event.summary
+    )
+    db.accept(event.id)
+    assert trend_of(db, "article").state == "collecting"
+    db.accept(event.id, undo=True)
+    db.rename_category("article", "story")
+    assert len(visit(3, 7)) == 1 and trend_of(db, "story").state == "drifted"
+    db.accept(event.id)
+    assert len(visit(4, 7)) == 1 and trend_of(db, "story").state == "stable"
 
 
 def test_the_mix_within_a_site_is_watched(db, feed):
@@ -157,6 +216,7 @@ def test_the_mix_within_a_site_is_watched(db, feed):
     assert feed(site(STORY, 0)) == []
     (event,) = feed(site(THREAD, 30))
     assert (event.kind, event.site) == ("mix", "one.example") and "forum 0% → 50% (new)" in event.summary
+    assert event.summary.endswith("its 50 pages now with the 25 of its reference. 25 of them are new")
     db.accept(event.id)
     assert len(feed(site(THREAD, 60)[:3])) == 1
 

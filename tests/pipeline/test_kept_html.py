@@ -53,8 +53,8 @@ def test_a_file_is_found_by_its_path_even_once_it_is_gone(db, tmp_path):
     assert db.html(path) == page()
 
 
-def test_only_the_latest_version_is_kept_even_if_only_its_class_names_changed(db, ingest):
-    renamed = page("Three").replace("<h1", '<h1 class="headline"')
+def test_only_the_latest_version_is_kept_even_if_only_its_generated_names_changed(db, ingest):
+    renamed = page("Three").replace("<h1", '<h1 class="css-1x9b2k"')
     rows = captures(URL, page("One"), page("Two"), page("Three"), renamed)
     assert ingest(rows).unchanged == 1
     assert db.html(URL) == renamed and kept(db) == 1
@@ -87,7 +87,7 @@ def test_a_page_that_has_gone_keeps_its_last_html_and_an_outage_both_sides(db, i
     ingest(captures(URL, OLD, 503))
     assert db.html(URL) == OLD and "is now error; this is its HTML of 2025-01-01" in caplog.text
     ingest(captures(URL, parked, OLD, OLD, start=3))
-    (event,) = db.drift()
+    event, _ = db.drift()
     assert (db.html(URL, before=event.id), db.html(URL, after=event.id)) == (OLD, parked)
 
 

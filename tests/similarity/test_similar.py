@@ -67,22 +67,6 @@ def test_indexes_find_the_same_neighbours_as_a_full_scan(filled, monkeypatch):
     assert exact[1][0].url in [hit.url for hit in filled.similar(MUG, by="content", limit=3)]
 
 
-def test_a_shops_three_kinds_of_page_are_three_templates_with_stable_ids(filled, tmp_path):
-    found = {one.pattern: one for one in filled.templates("shop.example")}
-    assert {pattern: one.pages for pattern, one in found.items()} == {
-        "/products/*": 24,
-        "/collections/*": 2,
-        "/blog/*": 2,
-        "/": 1,
-    }
-    html = SITES["shop.example"]["/products/slate-mug"].replace("Slate", "Chalk")
-    filled.ingest(write_manifest(tmp_path, [{"html": html, "url": "https://shop.example/products/chalk"}]))
-    assert (filled.templates("shop.example")[0].template, filled.templates("shop.example")[0].pages) == (
-        found["/products/*"].template,
-        25,
-    )
-
-
 def test_the_neighbour_test_counts_relevant_neighbours_and_shares_ties(tmp_path):
     rows = [
         {"html": page(f"{fruit} {fruit}{n}"), "label": fruit} for fruit in ("apple", "pear") for n in range(6)

@@ -1,13 +1,15 @@
-"""`crawl --focus`: learn which words in a link promise a matching page, and go there first."""
+"""`crawl --focus` and `--template`: learn which words in a link promise what is wanted, and go there first."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from pageshape import urls
+from pageshape.records import Template
 from pageshape.search import ranking
 from pageshape.search.vocabulary import singular
 from pageshape.store import frontier, pages
@@ -17,8 +19,9 @@ _FROM_MATCH = "\x01"  # marks, in a link's stored anchor text, that a matching p
 _LEARNING_RATE = 0.6
 _PRIOR = 1.5  # the weight that the query's own words start with
 _EXPLORATION = 1.2  # for words never tried, so that the crawl finds new sections
-_CANDIDATES = 1500
+_CANDIDATES, _RANKED = 1500, 12
 _MAX_WORDS = 20_000
+_FIRST = -1000.0  # a priority ahead of any that is learned
 
 
 @lru_cache(maxsize=20_000)
@@ -36,15 +39,16 @@ def _tokens(url: str, anchor: str) -> tuple[str, ...]:
 class Focus:
     """Online logistic regression, with a bonus for the untried. It is saved with the crawl."""
 
-    def __init__(self, store: Store, words: str, now: float) -> None:
-        self._store = store
-        self._query = ranking.prepare(store, words, now)
-        self._key = f"focus {words}"
+    def __init__(self, store: Store, name: str, hints: Iterable[str]) -> None:
+        self._store, self._key, self._hints = store, f"focus {name}", list(hints)
         self._words: dict[str, list[float]] = {}  # weight, times seen
         self.load()
 
     def load(self) -> None:
-        self._words = self._store.setting(self._key, {word: [_PRIOR, 0.0] for word in self._query.hints})
+        self._words = self._store.setting(self._key, {word: [_PRIOR, 0.0] for word in self._hints})
+
+    def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:
+        raise NotImplementedError
 
     def _estimate(self, tokens: Sequence[str]) -> tuple[float, float]:
         known = [self._words.get(token, (0.0, 0.0)) for token in tokens]
@@ -61,12 +65,11 @@ class Focus:
         for row in rows.values():
             logit, uncertainty = self._estimate(_tokens(row["url"], row["anchor"]))
             row["priority"] = -(logit + _EXPLORATION * uncertainty) + 0.05 * row["depth"]
-        return sorted(rows.values(), key=lambda row: row["priority"])[:12]  # type: ignore[return-value]
+        return sorted(rows.values(), key=lambda row: row["priority"])[:_RANKED]  # type: ignore[return-value]
 
     def learn(self, row: Row, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         """Learn from a page that has just been stored. Returns its links, marked if it matched."""
-        page = pages.find(self._store, row["url"])
-        matched = page is not None and ranking.matches(self._store, self._query, page["id"])
+        matched = self._is_wanted(row["url"], links)
         tokens = _tokens(row["url"], row["anchor"])
         error = matched - 1 / (1 + math.exp(-max(-30, min(30, self._estimate(tokens)[0]))))
         for token in tokens:
@@ -84,3 +87,32 @@ class Focus:
             hosts = [item for item in strongest if item[0].startswith("host:")]  # `delete` goes by these
             self._words = dict(strongest[: _MAX_WORDS // 2] + hosts)
         self._store.set_setting(self._key, self._words)
+
+
+class SearchFocus(Focus):
+    """Wants the pages that fit a search."""
+
+    def __init__(self, store: Store, words: str, now: float) -> None:
+        self._query = ranking.prepare(store, words, now)
+        super().__init__(store, words, self._query.hints)
+
+    def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:
+        page = pages.find(self._store, url)
+        return page is not None and ranking.matches(self._store, self._query, page["id"])
+
+
+class TemplateFocus(Focus):
+    """Takes the URLs that match a template's regex first. When none is queued, it wants pages that link to new ones."""
+
+    def __init__(self, store: Store, template: Template) -> None:
+        self._regex = template.regex
+        super().__init__(store, f"template:{template.template}", ["page"])
+
+    def rank(self, host: int, max_depth: int | None) -> list[Row]:
+        matching = frontier.due(self._store, host, max_depth, _RANKED, matching=self._regex)
+        first: list[Any] = [dict(row) | {"priority": _FIRST} for row in matching]
+        return first or super().rank(host, max_depth)
+
+    def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:
+        matching = {link for link, _ in links if re.search(self._regex, link)}
+        return len(frontier.known_depths(self._store, matching)) < len(matching)

@@ -1,13 +1,14 @@
-"""`unavailable`: a site that served pages now serves only errors or junk."""
+"""`unavailable`: a site that served pages now serves only errors or junk. `recovered`: it is back."""
 
 from __future__ import annotations
 
 from itertools import takewhile
 
-from pageshape.drift.detector import Detector, History
+from pageshape.drift.detector import Detector, Fetch, History
 from pageshape.items import PageState
 from pageshape.store import events, kept_html, observations, pages, sites
 from pageshape.store.selection import Selection
+from pageshape.times import describe, from_iso, to_iso
 
 _MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
@@ -23,7 +24,19 @@ class AvailabilityDetector(Detector):
         elif newest["state"] == PageState.OK and (
             page["id"] == outage["page"] or newest["fetched_at"] > outage["at"]
         ):
-            observations.save_state(self.store, key, {})
+            real = (one["fetched_at"] for one in history.fetches if one["state"] == PageState.OK)
+            self._recover(
+                page["site"],
+                page["url"],
+                next((at for at in real if at > outage["at"]), newest["fetched_at"]),
+            )
+
+    def update(self, fetch: Fetch) -> None:
+        """A site may come back with other URLs."""
+        if not fetch.is_revisit and fetch.item.state is PageState.OK:
+            outage = observations.state(self.store, f"down {fetch.site}")
+            if outage and to_iso(fetch.moment) > outage["at"]:
+                self._recover(fetch.site, fetch.item.url, to_iso(fetch.moment))
 
     def forget(self, deleted: Selection) -> None:
         for site in deleted.sites:
@@ -50,12 +63,29 @@ class AvailabilityDetector(Detector):
         serves = list(dict.fromkeys(fetch["detail"] or fetch["state"] for fetch in failures))
         if target:
             serves.append(target["detail"])
-        summary = f"{site} has served no real page since {began[:10]}: {', then '.join(serves[:3])}"
+        summary = f"{site} has served no real page since {began[:10]}: {_listed(serves)}"
         real = [version["id"] for version in kept_html.versions(store, page["id"]) if version["is_real"]]
         html = {"html_before": real[-1] if real else None, "html_after": page["html"]}
         details = {"serves": serves, "states": states, "url": page["url"], **html}
         events.add(store, "unavailable", summary, details, began, now, site=site)
         observations.save_state(store, key, {"page": page["id"], "at": now})
+
+    def _recover(self, site: str, url: str, now: str) -> None:
+        store = self.store
+        observations.save_state(store, f"down {site}", {})
+        for event in events.latest(store, site, "unavailable", 1):
+            serves = _listed(event.details["serves"])
+            summary = f"{site} served no real page from {event.began_at[:10]} to {now[:10]}: {serves}"
+            events.revise(store, event.id, summary, event.details)
+            events.end(store, event.id, now)
+            length = describe(from_iso(now) - from_iso(event.began_at))
+            summary = f"{site} serves real pages again, after {length}"
+            details = {"event": event.id, "url": url}
+            events.end(store, events.add(store, "recovered", summary, details, now, now, site=site), now)
+
+
+def _listed(serves: list[str]) -> str:
+    return ", then ".join(serves[:3])
 
 
 DETECTOR = AvailabilityDetector

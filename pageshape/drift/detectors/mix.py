@@ -9,14 +9,14 @@ import numpy as np
 
 from pageshape.drift import populations, statistics
 from pageshape.drift.detector import Fetch
-from pageshape.drift.populations import PopulationDetector, Windows
+from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
 from pageshape.store.connection import Row
 
 
 class MixDetector(PopulationDetector):
     kind = "mix"
-    windows = Windows(least_reference=50, reference=600, sizes=(30, 60, 100, 140, 180, 250, 400), every=10)
+    windows = Windows(least_reference=50, reference=600, sizes=(30, 60, 120, 240, 400), every=10)
 
     def update(self, fetch: Fetch) -> None:
         if fetch.sample:
@@ -30,15 +30,43 @@ class MixDetector(PopulationDetector):
         sites = (populations.count_sites(before), populations.count_sites(after))
         return statistics.share_shift(old, new, sites), firsts
 
-    def describe(
-        self, finding: Finding, category: str | None, names: list[str]
-    ) -> tuple[str, dict[str, Any], str]:
+    def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
+        finding, names = test.finding, test.names
         old, new = finding.before.mean(axis=0), finding.after.mean(axis=0)
+        most_moved = int(np.argmax(np.abs(finding.scores)))
+        in_both, own_change = _within_sites(test, names[most_moved])
+        sites = populations.count_sites(test.after)
+        if own_change / (new[most_moved] - old[most_moved]) >= 0.5:
+            cause, why = "changed-sites", f"The sites themselves have changed: {in_both} of them were in both"
+        elif 2 * in_both < sites:
+            cause, why = (
+                "other-sites",
+                f"The list of sites has changed, not the sites: {sites - in_both} of {sites} are new",
+            )
+        else:
+            cause, why = (
+                "other-sites",
+                f"The list of sites has changed: the {in_both} that were in both are much as they were",
+            )
         summary = (
-            f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}"
+            f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}."
+            f" This compares {populations.describe_extent(test.after)} with {populations.describe_extent(test.before)}."
+            f" {why}"
         )
-        most_moved = names[int(np.argmax(np.abs(finding.scores)))]
-        return summary, populations.share_details(names, old, new), most_moved
+        details = populations.share_details(names, old, new) | {"cause": cause, "sites_in_both": in_both}
+        return summary, details, names[most_moved]
+
+
+def _within_sites(test: Test, category: str) -> tuple[int, float]:
+    """How many sites are on both sides, and how much of the change in a category's share they made themselves."""
+    sides = []
+    for rows in (test.before, test.after):
+        shares, firsts = populations.by_site(
+            rows, np.array([[row["category"] == category] for row in rows], float)
+        )
+        sides.append({row["site"]: share for row, (share,) in zip(firsts, shares, strict=True)})
+    changes = [share - sides[0][site] for site, share in sides[1].items() if site in sides[0]]
+    return len(changes), sum(changes) / len(sides[1])
 
 
 DETECTOR = MixDetector

@@ -7,7 +7,7 @@ from typing import Any
 
 from pageshape.drift import populations, statistics
 from pageshape.drift.detector import Fetch
-from pageshape.drift.populations import PopulationDetector, Windows
+from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
 from pageshape.store.connection import Row
 
@@ -27,10 +27,8 @@ class ProfileDetector(PopulationDetector):
         new, firsts = populations.by_site(after, populations.tag_values(after))
         return statistics.tag_shift(old, new), firsts
 
-    def describe(
-        self, finding: Finding, category: str | None, names: list[str]
-    ) -> tuple[str, dict[str, Any], str]:
-        moved, details = populations.describe_tags(finding)
+    def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
+        moved, details = populations.describe_tags(test.finding)
         return f"{category} pages have changed: {moved}", details, str(category)
 
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.drift import layout_words
 from pageshape.drift.detector import Detector, History
 from pageshape.features.arrays import Array
-from pageshape.features.page import unpack_skeleton
+from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.tags import TAGS
 from pageshape.items import PageState
 from pageshape.similarity import layout
-from pageshape.store import captures, events, kept_html, observations, pages, sites
+from pageshape.store import captures, events, kept_html, observations, pages, sites, templates
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.times import DAY, from_iso
@@ -106,11 +107,22 @@ class RedesignDetector(Detector):
                 examples = event.details["examples"]
                 left = [one for one in examples if one["url"] not in deleted.urls]
                 if left and left != examples:
-                    # The tags that moved are those of the first example.
-                    moved = event.details["tags"] if left[0] == examples[0] else []
-                    count = event.details["pages"] - len(examples) + len(left)
-                    details = {"pages": count, "tags": moved, "examples": left}
-                    events.revise(self.store, event.id, _summary(site, left[0], moved), details)
+                    # What was compared is the first example's.
+                    compared = event.details if left[0] == examples[0] else {"tags": []}
+                    details = compared | {
+                        "pages": event.details["pages"] - len(examples) + len(left),
+                        "examples": left,
+                    }
+                    events.revise(self.store, event.id, _summary(site, left[0], details), details)
+
+    def _new_version(self, change: Change) -> None:
+        template = templates.get(self.store, change["template"] or 0)
+        if (
+            template
+            and abs(from_iso(template["changed_at"] or "1970-01-01T00:00:00Z") - from_iso(change["began_at"]))
+            >= _ROLLOUT
+        ):
+            templates.next_version(self.store, template["id"], change["last_old_at"], change["began_at"])
 
     def _waiting(self, site: str) -> list[Change]:
         return list(observations.state(self.store, f"redesign {site}").get("pages", []))
@@ -128,6 +140,7 @@ class RedesignDetector(Detector):
                 examples = [*event.details["examples"], change][:_EXAMPLES]
                 more = {"pages": event.details["pages"] + 1, "examples": examples}
                 events.revise(store, event.id, event.summary, event.details | more)
+                self._new_version(change)
                 return
         waiting = self._waiting(site)
         group = [change, *(one for one in waiting if _together(one, change))]
@@ -136,10 +149,11 @@ class RedesignDetector(Detector):
             self._set_waiting(site, [*waiting, change][-_MAX_WAITING:])
             return
         self._set_waiting(site, [])
-        moved = _moved_tags(store, page, change)
-        details = {"pages": len(group), "tags": moved, "examples": group[:_EXAMPLES]}
+        for one in group:
+            self._new_version(one)
+        details = {"pages": len(group), **_compare(store, page, change), "examples": group[:_EXAMPLES]}
         began = min(one["began_at"] for one in group)
-        summary = _summary(site, change, moved)
+        summary = _summary(site, change, details)
         events.add(store, KIND, summary, details, began, now, category=change["category_after"], site=site)
 
 
@@ -157,32 +171,43 @@ def _pages_needed(store: Store, site: str) -> int:
     return min(_MIN_PAGES, (sites.count_revisited(store, site, 2 * _MIN_PAGES) + 1) // 2)
 
 
-def _summary(site: str, change: Change, moved: list[dict[str, Any]]) -> str:
-    amount = f"distance {change['distance']:.2f}"
-    if moved:
-        amount += ": " + ", ".join("<{tag}> {before:.0f}% → {after:.0f}%".format(**tag) for tag in moved[:3])
-    parts = [f"{site} changed layout ({amount})"]
+def _summary(site: str, change: Change, details: dict[str, Any]) -> str:
+    parts = layout_words.differences(**details["layout"]) if details.get("layout") else []
+    if details.get("layout") and not parts:
+        parts.append("it has much the same things, arranged anew")
     if change["category_before"] != change["category_after"]:
         parts.append(f"{change['category_before']} became {change['category_after']}")
-    return "; ".join([*parts, f"see {change['url']}"])
+    return f"{site} changed layout{': ' if parts else ''}{'; '.join(parts)}. See {change['url']}"
 
 
-def _moved_tags(store: Store, page: Row, change: Change) -> list[dict[str, Any]]:
+def _compare(store: Store, page: Row, change: Change) -> dict[str, Any]:
+    """The tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
     before, after = (captures.sketch(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
-        return []
-    old = unpack_skeleton(before).frequencies
-    counts = pages.tag_counts(store, page["id"])
-    new = (
-        unpack_skeleton(after).frequencies
-        if after
-        else np.array([counts.get(tag, 0) for tag in TAGS]) * 100 / sum(counts.values())
-    )
-    return [
-        {"tag": TAGS[tag], "before": round(float(old[tag]), 2), "after": round(float(new[tag]), 2)}
-        for tag in np.argsort(-np.abs(new - old))[:8]
-        if abs(new[tag] - old[tag]) >= 1
+        return {"tags": []}
+    try:
+        old = unpack_skeleton(before)
+        new = (
+            unpack_skeleton(after)
+            if after
+            else PageFeatures.from_bytes("", pages.packed_features(store, page["id"])).skeleton
+        )
+    except ValueError:
+        return {"tags": []}
+    moves = new.frequencies - old.frequencies
+    tags = [
+        {
+            "tag": TAGS[tag],
+            "before": round(float(old.frequencies[tag]), 2),
+            "after": round(float(new.frequencies[tag]), 2),
+        }
+        for tag in np.argsort(-np.abs(moves))[:8]
+        if abs(moves[tag]) >= 1
     ]
+    return {
+        "tags": tags,
+        "layout": {"before": layout_words.inventory(old), "after": layout_words.inventory(new)},
+    }
 
 
 DETECTOR = RedesignDetector

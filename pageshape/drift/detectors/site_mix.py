@@ -53,14 +53,22 @@ class SiteMixDetector(Detector):
 
     def accept(self, event: Event) -> None:
         """The site as it stands becomes the reference."""
-        if event.kind == "mix" and event.site and not event.accepted:
+        if event.kind == "mix" and event.site:
+            before = observations.site_mix(self.store, event.site)
+            before.pop("undo", None)
             state = {
                 "counts": sites.category_counts(self.store, event.site),
                 "last_page": pages.last_id(self.store),
                 "settled": True,
-                "first_at": observations.site_mix(self.store, event.site).get("first_at", event.began_at),
+                "first_at": before.get("first_at", event.began_at),
+                "undo": before | {"accepted": event.id},
             }
             observations.save_site_mix(self.store, event.site, state)
+
+    def undo(self, event: Event) -> None:
+        before = observations.site_mix(self.store, event.site or "").get("undo", {})
+        if event.site and before.pop("accepted", None) == event.id:
+            observations.save_site_mix(self.store, event.site, before)
 
     def forget(self, deleted: Selection) -> None:
         """Deleting is not drift, so the pages leave the reference too."""
@@ -99,18 +107,29 @@ class SiteMixDetector(Detector):
         scores = statistics.share_scores(old, int(before.sum()), new, int(after.sum()))
         move = float(np.abs(new - old).sum()) / 2
         if move < _MIN_MOVE / 2:
-            state.pop("event", None)
+            events.end(self.store, state.pop("event", None), now)
             state.pop("began_at", None)
             return
         began = state.setdefault("began_at", now)
         if state.get("event") or move < _MIN_MOVE or np.abs(scores).max() < _THRESHOLD:
             return
+        added = sites.count_since(self.store, site, state["last_page"])
+        # New pages explain the move unless some category has lost about that many of its old ones.
+        is_changed = np.maximum(before - after, 0).sum() >= move * after.sum() / 2
+        why = "Pages that it already had have changed or gone" if is_changed else f"{added:,} of them are new"
         summary = (
-            f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}"
+            f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}."
+            f" This compares its {after.sum():,.0f} pages now with the {before.sum():,.0f} of its reference. {why}"
         )
         moves = np.abs(new - old) + 1e-6 * (new > old)  # of two that moved as far, the one that grew wins
         most_moved = names[int(np.argmax(moves))]
-        details = share_details(names, old, new)
+        details = share_details(names, old, new) | {
+            "compared": {
+                "before": {"pages": int(before.sum())},
+                "after": {"pages": int(after.sum()), "new": added},
+            },
+            "cause": "changed-pages" if is_changed else "other-pages",
+        }
         state["event"] = events.add(
             self.store, "mix", summary, details, began, now, category=most_moved, site=site
         )

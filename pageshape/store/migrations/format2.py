@@ -1,4 +1,5 @@
-"""Kept HTML, versions of features, deletion, category changes as rows, and a frontier that holds URLs back."""
+"""Kept HTML, versions of features, deletion, category changes as rows, a frontier that holds URLs back,
+templates with profiles, and the life of an event."""
 
 from __future__ import annotations
 
@@ -94,7 +95,70 @@ WITH unknown AS (
 UPDATE influence SET tags = stand_in.tags FROM unknown JOIN stand_in USING (site, category, place)
     WHERE unknown.id = influence.id;
 DROP TABLE old_influence;
-CREATE INDEX influence_by_category ON influence (category)
+CREATE INDEX influence_by_category ON influence (category);
+
+ALTER TABLE event ADD COLUMN seen INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE event ADD COLUMN ended_at TEXT;
+UPDATE event SET ended_at = (
+    SELECT min(capture.fetched_at) FROM page JOIN capture ON capture.page = page.id
+    WHERE page.site = event.site AND capture.state = 'ok' AND capture.fetched_at > detected_at
+) WHERE kind = 'unavailable';
+
+DROP VIEW templates;
+DROP VIEW events;
+ALTER TABLE template RENAME TO old_template;
+CREATE TABLE template (
+    id INTEGER PRIMARY KEY,
+    site TEXT NOT NULL,
+    members INTEGER NOT NULL DEFAULT 0,
+    pending INTEGER NOT NULL DEFAULT 0,
+    merged_into INTEGER,
+    anchor INTEGER,
+    version INTEGER NOT NULL DEFAULT 1,
+    changed_at TEXT,
+    name TEXT,
+    pattern TEXT,
+    regex TEXT,
+    regex_f1 REAL,
+    overlaps TEXT NOT NULL DEFAULT '[]',
+    parts TEXT NOT NULL DEFAULT '{}'
+);
+INSERT INTO template (id, site) SELECT id, site FROM old_template;
+DROP TABLE old_template;
+CREATE INDEX template_by_site ON template (site, merged_into, members);
+CREATE INDEX template_pending ON template (site) WHERE pending;
+CREATE TABLE template_profile (id INTEGER PRIMARY KEY, profile BLOB NOT NULL, selectors BLOB NOT NULL);
+CREATE TABLE member (
+    page INTEGER PRIMARY KEY, template INTEGER NOT NULL, moved_at TEXT, signature BLOB NOT NULL,
+    revisited INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX member_by_template ON member (template);
+CREATE TABLE template_shift (
+    template INTEGER PRIMARY KEY, category TEXT, pages INTEGER NOT NULL, tags BLOB NOT NULL
+);
+CREATE INDEX template_shift_by_category ON template_shift (category);
+CREATE TABLE selector (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, css TEXT NOT NULL, site TEXT NOT NULL, template INTEGER, event INTEGER
+);
+CREATE INDEX selector_by_site ON selector (site);
+CREATE TABLE selector_page (
+    selector INTEGER NOT NULL, page INTEGER NOT NULL, expected INTEGER NOT NULL, found INTEGER NOT NULL,
+    checked_at TEXT NOT NULL, html_before INTEGER, PRIMARY KEY (selector, page)
+) WITHOUT ROWID;
+CREATE INDEX selector_page_by_time ON selector_page (selector, checked_at) WHERE expected;
+
+CREATE VIEW templates AS SELECT template, page.site, count(*) AS pages, min(url) AS example, name,
+    (SELECT category FROM page AS own WHERE own.template = page.template
+        GROUP BY category ORDER BY count(*) DESC, category LIMIT 1) AS category,
+    pattern, regex, regex_f1, overlaps, version, template.changed_at
+    FROM page JOIN template ON template.id = page.template GROUP BY template;
+CREATE VIEW template_parts AS SELECT template.id AS template, site, name, part.key AS part,
+    json_extract(part.value, '$.selector') AS selector, json_extract(part.value, '$.coverage') AS coverage,
+    json_extract(part.value, '$.pages') AS pages, json_extract(part.value, '$.sample') AS sample
+    FROM template, json_each(parts) AS part;
+CREATE VIEW template_ids AS SELECT id, coalesce(merged_into, id) AS template FROM template;
+CREATE VIEW events AS SELECT id, kind, category, site, began_at, detected_at, summary, accepted, details,
+    seen, ended_at FROM event
 """
 
 # Format 1 stored a copy of its starter, with the user's renames, merges and removals made in it.

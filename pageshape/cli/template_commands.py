@@ -1,0 +1,142 @@
+"""Commands about sites, their templates, and the selectors that are watched on them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from pageshape.cli.logs import safe
+from pageshape.cli.options import with_database, with_formats
+from pageshape.cli.output import as_dict, emit, table
+from pageshape.cli.terminal import count, say, tally
+from pageshape.database import Database
+from pageshape.records import SiteProfile, Template, WatchedSelector
+
+_TRAITS_SHOWN = "words links images headings tables lists forms code_blocks cards".split()
+
+
+@click.command()
+@click.argument("site", required=False)
+@click.option("--parts", is_flag=True, help="Show each one in full: its regex, examples and selectors.")
+@click.option("--template", metavar="ID|NAME", help="Only this one, in full. A former id will do.")
+@with_formats
+@with_database
+def templates(db: Database, form: str, site: str | None, parts: bool, template: str | None) -> None:
+    """Show each site's designs, with their URL patterns and the CSS selectors of their parts."""
+    found = db.templates(site) if template is None else [db.template(template, site=site)]
+    if form != "table":
+        emit(found, form, Template)
+    elif parts or template:
+        for place, one in enumerate(found):
+            print(end="\n" if place else "")
+            _print_in_full(one)
+    else:
+        _print_table(found, with_site=site is None)
+    for one in found:
+        if one.note:
+            say(f"{one.name} (#{one.template}): {one.note}")
+    hint = (
+        " Add --parts for their selectors." if found and form == "table" and not (parts or template) else ""
+    )
+    say(f"{count(sum(one.pages for one in found), 'page')} in {count(len(found), 'template')}.{hint}")
+
+
+def _print_table(found: Sequence[Template], with_site: bool) -> None:
+    columns = [
+        "template",
+        *(["site"] if with_site else []),
+        "name",
+        "pages",
+        "category",
+        "pattern",
+        "regex_f1",
+        "example",
+    ]
+    table(list(map(as_dict, found)), columns)
+
+
+def _print_in_full(one: Template) -> None:
+    version = f", version {one.version} since {one.changed_at}" if one.changed_at else ""
+    former = f" (formerly {', '.join(f'#{old}' for old in one.former_ids)})" if one.former_ids else ""
+    lines = [
+        f"#{one.template} {one.name}{former}: {count(one.pages, 'page')} of {one.site}, mostly {one.category}{version}",
+        f"Pattern   {one.pattern}",
+        f"Regex     {one.regex}   (F1 {one.regex_f1:.2f})",
+        *(f"{'' if place else 'Examples':10}{url}" for place, url in enumerate(one.examples)),
+    ]
+    print("\n".join(map(safe, lines)))
+    rows = [
+        {"part": role, **as_dict(part), "coverage": f"{part.coverage:.0%} of {part.pages:,}"}
+        for role, part in one.parts.items()
+    ]
+    table(rows, ["part", "selector", "coverage", "sample"])
+    if not rows:
+        print(
+            "Its parts are not known: its pages were stored by an earlier release. Fetch or ingest them again."
+        )
+
+
+@click.command()
+@click.argument("name", metavar="SITE")
+@with_formats
+@with_database
+def site(db: Database, form: str, name: str) -> None:
+    """Show a site's categories, templates, traits and similar sites."""
+    profile = db.site(name)
+    if form != "table":
+        emit([profile], form, SiteProfile)
+        return
+    traits = ", ".join(
+        count(round(profile.traits[k]), k.replace("_", " ").removesuffix("s"))
+        for k in _TRAITS_SHOWN
+        if profile.traits.get(k, 0) > 0.5
+    )
+    print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
+    print(safe(f"Categories: {tally(profile.categories)}"))
+    print(f"An average page: {traits}\n\nTemplates:")
+    _print_table(profile.templates, with_site=False)
+    print(safe(f"`pageshape templates {profile.site} --parts` shows their regexes and selectors."))
+    if profile.similar:
+        print("\nSimilar sites:")
+        table(list(map(as_dict, profile.similar)), ["site", "score", "pages", "why"])
+
+
+@click.group()
+def selectors() -> None:
+    """Watch your own CSS selectors, and get an event when their coverage falls."""
+
+
+@selectors.command("add")
+@click.argument("selector")
+@click.option("--template", metavar="ID|NAME", help="Watch it on this template's pages.")
+@click.option("--site", metavar="SITE", help="Or on all of this site's. With --template, where that name is.")
+@with_database
+def add_selector(db: Database, selector: str, template: str | None, site: str | None) -> None:
+    """Watch a selector. It is run on the kept HTML now, and on every page that is fetched from now on."""
+    added = db.add_selector(selector, template=template, site=site)
+    if added.coverage is None:
+        say(f"Watching selector {added.id}. No HTML is kept, so its coverage is learned at the next visit.")
+    else:
+        say(f"Watching selector {added.id}. It matches {added.coverage:.0%} of {count(added.pages, 'page')}.")
+
+
+@selectors.command("list")
+@with_formats
+@with_database
+def list_selectors(db: Database, form: str) -> None:
+    """Show the watched selectors, and their coverage now."""
+    emit(found := db.selectors(), form, WatchedSelector)
+    if not found:
+        say("No selector is watched. Add one with `pageshape selectors add`.")
+
+
+@selectors.command("remove")
+@click.argument("number", type=int, metavar="ID")
+@with_database
+def remove_selector(db: Database, number: int) -> None:
+    """Stop watching a selector."""
+    db.remove_selector(number)
+
+
+COMMANDS = [templates, site, selectors]

@@ -1,0 +1,141 @@
+"""Putting a change of a template's parts into words, with the HTML on both sides of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
+from parsel import Selector
+
+from pageshape.store.connection import Store
+from pageshape.templates import matching
+
+_NAMED = 3  # selectors of each sort, in a summary
+_SNIPPET = 500  # characters
+_LEAD = 80  # of them, before the place of the change
+
+Example = dict[
+    str, Any
+]  # a page's `url`, `html_before` and `html_after`; `before` and `after` are added here
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One page, if its HTML is kept, on both sides of a change."""
+
+    before: Selector | None
+    after: Selector | None
+
+    @classmethod
+    def of(cls, store: Store, example: Mapping[str, Any]) -> Comparison:
+        return cls(matching.kept(store, example["html_before"]), matching.kept(store, example["html_after"]))
+
+    def replacements(self, gone: Sequence[str], came: Sequence[str]) -> dict[str, str]:
+        """For each selector that has gone, the new one that finds the same text or stands in the same place."""
+        if self.before is None or self.after is None:
+            return {gone[0]: came[0]} if len(gone) == len(came) == 1 else {}
+        free = {
+            selector: element for selector in came if (element := _first(self.after, selector)) is not None
+        }
+        olds = {
+            selector: element for selector in gone if (element := _first(self.before, selector)) is not None
+        }
+        found: dict[str, str] = {}
+        for key in (lambda element: (_place(element), _text(element)), _place, _text):
+            for selector, old in olds.items():
+                alike = (one for one, new in free.items() if key(old) and key(old) == key(new))
+                if selector not in found and (new := next(alike, None)):
+                    found[selector] = new
+                    del free[new]
+        return found
+
+    def in_order(self, selectors: Collection[str], is_gone: bool) -> list[str]:
+        """Those that hold most text come first, so a block comes before what is in it."""
+        document = self.before if is_gone else self.after
+
+        def size(selector: str) -> int:
+            element = None if document is None else _first(document, selector)
+            return 0 if element is None else len(_text(element))
+
+        return sorted(selectors, key=lambda selector: (-size(selector), selector))
+
+    def snippets(self, old: str | None, new: str | None) -> dict[str, str]:
+        """The HTML where one selector matched or the other matches, and the same place on the other side."""
+        if self.before is None or self.after is None:
+            return {}
+        before, after = _first(self.before, old), _first(self.after, new)
+        if before is not None and after is not None:
+            return {"before": _html(before), "after": _html(after)}
+        if before is not None:
+            return {"before": _html(before), "after": _around(self.after, before)}
+        return {} if after is None else {"before": _around(self.before, after), "after": _html(after)}
+
+
+def _first(document: Selector, selector: str | None) -> Any:
+    """The element, also for a selector that ends in `::text` or `::attr(…)`."""
+    found = document.css(selector.partition("::")[0] or "*") if selector else []
+    return found[0].root if found and not isinstance(found[0].root, str) else None
+
+
+def _text(element: Any) -> str:
+    return " ".join("".join(element.itertext()).split())
+
+
+def _place(element: Any) -> tuple[int, ...]:
+    """Its position among its siblings, and each of its ancestors' among theirs."""
+    line = [element, *element.iterancestors()]
+    return tuple(sum(1 for _ in one.itersiblings(etree.Element, preceding=True)) for one in line[-2::-1])
+
+
+def _html(element: Any, limit: int = _SNIPPET) -> str:
+    text = " ".join(etree.tostring(element, encoding="unicode", method="html", with_tail=False).split())
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def _around(document: Selector, other: Any) -> str:
+    """What stands where an element of another version of the page does, with the end of what is before it."""
+    at = document.root
+    for position in _place(other):
+        if not (children := list(at.iterchildren(etree.Element))):
+            break
+        at = children[min(position, len(children) - 1)]
+    lead = next((_html(one, 10**6) for one in at.itersiblings(etree.Element, preceding=True)), "")
+    return (f"…{lead[-_LEAD:]}" if len(lead) > _LEAD else lead) + _html(at, _SNIPPET - _LEAD)
+
+
+def describe(change: Mapping[str, Any]) -> str:
+    """One template's entry in an event's details, as a sentence.
+
+    >>> change = {"name": "product", "pages": 8, "checked": 8, "gone": ["p.price"], "came": ["b.amount", "nav.tabs"]}
+    >>> describe(change | {"replaced": {"p.price": "b.amount"}, "back": []})
+    'product pages: `p.price` is gone from 8 of 8; `b.amount` is in its place; `nav.tabs` has appeared'
+    """
+    gone, came, count = change["gone"], list(change["came"]), f"{change['pages']} of {change['checked']}"
+    clauses = []
+    if gone:
+        clauses.append(f"`{gone[0]}` is gone from {count}")
+        if new := change["replaced"].get(gone[0]):
+            came.remove(new)
+            clauses.append(f"`{new}` is {'back ' if new in change['back'] else ''}in its place")
+        if gone[1:]:
+            clauses.append(f"{_listed(gone[1:], 'is', 'are')} gone too")
+    back, new = (
+        [one for one in came if one in change["back"]],
+        [one for one in came if one not in change["back"]],
+    )
+    clauses += [f"{_listed(back, 'is', 'are')} back"] if back else []
+    clauses += [f"{_listed(new, 'has', 'have')} appeared"] if new else []
+    if not gone:
+        clauses[0] += f" on {count}"
+    return f"{change['name']} pages: {'; '.join(clauses)}"
+
+
+def _listed(selectors: Sequence[str], singular: str, plural: str) -> str:
+    names = [f"`{selector}`" for selector in selectors[:_NAMED]]
+    if len(selectors) > _NAMED:
+        names.append(f"{len(selectors) - _NAMED} more")
+    return (
+        f"{names[0]} {singular}" if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} {plural}"
+    )

@@ -1,0 +1,119 @@
+"""Grouping a site's pages afresh, which merges and splits its templates and undoes the order of the crawl."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from functools import reduce
+from operator import add
+
+from pageshape.pipeline import template_descriptions
+from pageshape.pipeline.site_templates import SiteTemplates
+from pageshape.store import members, templates
+from pageshape.store.connection import Row, Store
+from pageshape.templates import identity
+from pageshape.templates.identity import Member
+from pageshape.templates.profile import Profile
+from pageshape.templates.signatures import Signature
+
+SAMPLE = 400  # pages of a site, shared evenly between its templates
+_MAX_PENDING = 5000
+
+
+class Occasion(Enum):
+    """How many of a site's pages must have come or changed: a number, and a share. So the work stays linear."""
+
+    STREAM = (16, 0.33)
+    PAUSE = (1, 0.05)
+    END = (1, 0.0)
+
+
+def settle(store: Store, sites: Iterable[str], occasion: Occasion) -> None:
+    """Regroup and describe those of these sites that are due."""
+    least, share = occasion.value
+    for site in sites:
+        with store.transaction():
+            pending, size = templates.count_pending(store, site)
+            if pending >= min(max(least, share * size), _MAX_PENDING):
+                if size > 1:
+                    _regroup(SiteTemplates(store), site)
+                for template, values in template_descriptions.describe(store, site).items():
+                    templates.save_description(store, template, values)
+
+
+def _regroup(held: SiteTemplates, site: str) -> None:
+    store, active = held.store, held.active(site)
+    quota = _quota([held.profile(template).pages for template in active])
+    rows = [row for template in active for row in members.sample(store, template, quota)]
+    pages = [Profile.of(Signature.from_bytes(row["signature"])) for row in rows]
+    groups = held.grouper.group(pages).tolist()
+
+    def new_id(inside: list[Member]) -> int:
+        return templates.revive(store, site, [one.page for one in inside]) or templates.add(store, site)
+
+    sample = [Member(row["page"], row["template"], row["first_seen_at"], row["moved_at"]) for row in rows]
+    assigned = identity.assign(sample, groups, new_id)
+    found, spread = defaultdict(list), defaultdict(set)
+    for page, group, template in zip(pages, groups, assigned, strict=True):
+        found[template].append(page)
+        spread[template].add(group)
+    profiles = {template: reduce(add, own) for template, own in found.items()}
+    moves = {
+        template: [(row, new) for row, new in zip(rows, assigned, strict=True) if row["template"] == template]
+        for template in active
+    }
+    _apply(held, site, moves, profiles, {one for one in active if held.profile(one).pages > quota})
+    for template, own in spread.items():
+        if len(own) == 1 and sum(own == theirs for theirs in spread.values()) == 1:  # no change is under way
+            members.settle(store, template)
+    held.flush()
+
+
+def _apply(
+    held: SiteTemplates,
+    site: str,
+    moves: dict[int, list[tuple[Row, int]]],
+    profiles: dict[int, Profile],
+    sampled: set[int],
+) -> None:
+    """`moves` has each template's sample, and where each page of it belongs."""
+    successors = {old: Counter(new for _, new in own) for old, own in moves.items()}
+    for old, own in moves.items():
+        heirs = [new for new, count in successors[old].most_common() if count > 1]
+        if old in sampled and len(heirs) > 1:
+            own += _follow(held, old, {row["page"] for row, _ in own}, heirs, profiles)
+    for old, own in moves.items():
+        main = successors[old].most_common(1)[0][0] if old not in profiles else old
+        for new in {new for _, new in own} - {main}:
+            held.move(site, (row for row, target in own if target == new), new)
+    for old, own in moves.items():
+        if old not in profiles:
+            main = successors[old].most_common(1)[0][0]
+            held.merge(site, old, main)
+            templates.retire(held.store, old, main, next(row["page"] for row, new in own if new == main))
+
+
+def _follow(
+    held: SiteTemplates, template: int, done: set[int], heirs: list[int], profiles: dict[int, Profile]
+) -> list[tuple[Row, int]]:
+    """The sample has split, so each of the template's other pages goes to the nearest of the parts."""
+    found = []
+    known = [*(profiles[heir] for heir in heirs), *(one for key, one in profiles.items() if key not in heirs)]
+    for row in members.unchanged(held.store, template):
+        if row["page"] not in done:
+            page = Profile.of(Signature.from_bytes(row["signature"]))
+            nearest = heirs[int(held.grouper.affinities([page, *known], 1)[0, 1 : 1 + len(heirs)].argmax())]
+            if nearest != template:
+                found.append((row, nearest))
+    return found
+
+
+def _quota(sizes: Sequence[int]) -> int:
+    """The most pages that each template may give, for `SAMPLE` in all."""
+    left = SAMPLE
+    for place, size in enumerate(sorted(sizes)):
+        if size > (share := left // (len(sizes) - place)):
+            return share
+        left -= size
+    return SAMPLE

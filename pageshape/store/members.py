@@ -1,0 +1,87 @@
+"""The pages behind each template's profile, with their signatures.
+
+A page that fails stays a member, so that it comes back to the same template. Only `page.template` is cleared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+
+# An order that looks random, and in which a sample keeps most of its pages as more arrive.
+_SPREAD = "({} * 2654435761) % 4294967296"
+
+
+def get(store: Store, page: int) -> Row | None:
+    return store.row("SELECT * FROM member WHERE page = ?", [page])
+
+
+def save(store: Store, page: int, template: int, signature: bytes, moved_at: str | None) -> None:
+    """An earlier `moved_at` stays."""
+    store.run(
+        """INSERT INTO member VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE
+        SET signature = excluded.signature, moved_at = coalesce(moved_at, excluded.moved_at)""",
+        [page, template, moved_at, signature],
+    )
+
+
+def mark_revisited(store: Store, page: int) -> bool:
+    """Whether this is the first time."""
+    return store.run("UPDATE member SET revisited = 1 WHERE page = ? AND NOT revisited", [page]).rowcount > 0
+
+
+def move(store: Store, pages: Collection[int], template: int) -> None:
+    values = [template, as_list(pages)]
+    store.run(f"UPDATE member SET template = ? WHERE page {IN_LIST}", values)
+    store.run(f"UPDATE page SET template = ? WHERE id {IN_LIST} AND template NOT NULL", values)
+
+
+def move_all(store: Store, old: int, new: int) -> None:
+    for table in ("member", "page"):
+        store.run(f"UPDATE {table} SET template = ? WHERE template = ?", [new, old])
+
+
+def settle(store: Store, template: int) -> None:
+    store.run("UPDATE member SET moved_at = NULL WHERE template = ? AND moved_at NOT NULL", [template])
+
+
+def sample(store: Store, template: int, limit: int) -> list[Row]:
+    return store.rows(
+        f"""SELECT member.*, first_seen_at FROM member JOIN page ON page.id = member.page WHERE page IN
+        (SELECT page FROM member WHERE template = ? ORDER BY {_SPREAD.format("page")} LIMIT ?) ORDER BY page""",
+        [template, limit],
+    )
+
+
+def unchanged(store: Store, template: int) -> Iterator[Row]:
+    """Read in parts, so that the caller may move them."""
+    sql = "SELECT * FROM member WHERE template = ? AND page > ? AND moved_at IS NULL ORDER BY page LIMIT 1000"
+    after = 0
+    while rows := store.rows(sql, [template, after]):
+        yield from rows
+        after = rows[-1]["page"]
+
+
+def among(store: Store, pages: Collection[int]) -> Iterator[Row]:
+    sql = f"SELECT member.*, site FROM member JOIN page ON page.id = member.page WHERE page {IN_LIST}"
+    return store.each(sql, [as_list(pages)])
+
+
+def real_pages(store: Store, template: int, limit: int) -> list[Row]:
+    """A sample of those that it shows, the latest to change first. One stored by format 1 has no signature."""
+    return store.rows(
+        f"""SELECT id, url, is_entry, html, fetched_at, signature FROM page LEFT JOIN member ON member.page = id
+        WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {_SPREAD.format("id")} LIMIT ?)
+        ORDER BY changed_at DESC, id""",
+        [template, limit],
+    )
+
+
+def site_pages(store: Store, site: str, limit: int) -> list[Row]:
+    """An even sample of the site's real pages."""
+    return store.rows(
+        f"""SELECT id, url, template, html, fetched_at FROM page WHERE id IN
+        (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)""",
+        [site, limit],
+    )

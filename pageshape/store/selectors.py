@@ -1,0 +1,105 @@
+"""The selectors that the user watches, and what each found on each page."""
+
+from __future__ import annotations
+
+from pageshape.records import WatchedSelector
+from pageshape.store.connection import Row, Store
+
+_SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
+    FROM selector LEFT JOIN template ON template.id = selector.template"""
+# Pages that fail, or that have left the template, are not counted.
+_COUNTED = """selector_page AS seen JOIN page ON page.id = seen.page
+    WHERE seen.selector = :id AND page.template NOT NULL AND page.template = coalesce(:template, page.template)"""
+
+
+def add(store: Store, css: str, site: str, template: int | None) -> int:
+    return int(
+        store.value("INSERT INTO selector VALUES (NULL, ?, ?, ?, NULL) RETURNING id", [css, site, template])
+    )
+
+
+def remove(store: Store, number: int) -> bool:
+    removed = store.run("DELETE FROM selector WHERE id = ?", [max(0, min(number, 2**62))]).rowcount > 0
+    drop_orphans(store)
+    return removed
+
+
+def drop_orphans(store: Store) -> None:
+    """A selector goes with the last page of its site or template."""
+    store.run(
+        """DELETE FROM selector WHERE template NOT IN (SELECT id FROM template) AND template NOT NULL
+        OR NOT EXISTS (SELECT 1 FROM page WHERE page.site = selector.site)"""
+    )
+    store.run("DELETE FROM selector_page WHERE selector NOT IN (SELECT id FROM selector)")
+    store.run(
+        """DELETE FROM html_pin WHERE owner > 'selector ' AND owner < 'selector!'
+        AND owner NOT IN (SELECT 'selector ' || id FROM selector)"""
+    )
+    store.run("UPDATE selector SET event = NULL WHERE event NOT IN (SELECT id FROM event)")
+
+
+def of_site(store: Store, site: str) -> list[Row]:
+    return store.rows(f"{_SELECTORS} WHERE selector.site = ?", [site])
+
+
+def listed(store: Store) -> list[WatchedSelector]:
+    found = []
+    for row in store.rows(f"{_SELECTORS} ORDER BY selector.id"):
+        pages, matching = coverage(store, row)
+        share = round(matching / pages, 3) if pages else None
+        found.append(
+            WatchedSelector(row["id"], row["css"], row["site"], row["template"], share, pages, row["event"])
+        )
+    return found
+
+
+def coverage(store: Store, selector: Row) -> tuple[int, int]:
+    """The pages that it has been run on, and how many of them it matches."""
+    pages, matching = store.rows(f"SELECT count(*), total(found) FROM {_COUNTED}", dict(selector))[0]
+    return pages, int(matching)
+
+
+def result(store: Store, selector: int, page: int) -> Row | None:
+    return store.row("SELECT * FROM selector_page WHERE selector = ? AND page = ?", [selector, page])
+
+
+def save_result(
+    store: Store,
+    selector: int,
+    page: int,
+    expected: bool,
+    found: bool,
+    at: str,
+    html_before: int | None = None,
+) -> None:
+    values = [selector, page, expected, found, at, html_before]
+    store.run("REPLACE INTO selector_page VALUES (?, ?, ?, ?, ?, ?)", values)
+
+
+def results_in(store: Store, selector: int, template: int, limit: int) -> list[int]:
+    """Whether it was expected on each of some pages of a template."""
+    sql = """SELECT expected FROM page CROSS JOIN selector_page ON selector = ? AND selector_page.page = page.id
+        WHERE template = ? LIMIT ?"""
+    return store.column(sql, [selector, template, limit])
+
+
+def latest_expected(store: Store, selector: Row, limit: int) -> list[Row]:
+    """The newest results on the pages where it should match."""
+    sql = f"""SELECT url, found, checked_at, changed_at, html_before, html AS html_after FROM {_COUNTED}
+        AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
+    return store.rows(sql, {**selector, "limit": limit})
+
+
+def set_event(store: Store, selector: int, event: int | None) -> None:
+    store.update("selector", selector, {"event": event})
+
+
+def expect_only_found(store: Store, selector: int) -> list[int]:
+    """Returns the pages where it is no longer expected."""
+    sql = "UPDATE selector_page SET expected = 0 WHERE selector = ? AND expected AND NOT found RETURNING page"
+    return store.column(sql, [selector])
+
+
+def expect(store: Store, selector: int, pages: list[int]) -> None:
+    sql = "UPDATE selector_page SET expected = 1 WHERE selector = ? AND page = ?"
+    store.run_many(sql, ((selector, page) for page in pages))

@@ -1,0 +1,47 @@
+"""How far the tags of each template's pages have moved since those pages were first seen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pageshape.features.arrays import Floats
+from pageshape.features.tags import TAGS
+from pageshape.store.connection import Row, Store
+
+_COMMONEST = """(SELECT category FROM (SELECT category FROM page WHERE page.template = {} LIMIT 200)
+    GROUP BY category ORDER BY count(*) DESC, category LIMIT 1)"""
+
+
+def add(store: Store, template: int, pages: int, tags: Floats) -> str | None:
+    """`pages` were seen again for the first time. Returns the category that the template had when its first was."""
+    row = store.row("SELECT * FROM template_shift WHERE template = ?", [template])
+    category: str | None = row["category"] if row else None
+    category = category or store.value(f"SELECT {_COMMONEST.format('?')}", [template])
+    if row:
+        pages, tags = pages + row["pages"], tags + tags_of(row)
+    data = tags.astype("<f4").tobytes() if tags.any() else b""
+    store.run("REPLACE INTO template_shift VALUES (?, ?, ?, ?)", [template, category, pages, data])
+    return category
+
+
+def tags_of(row: Row) -> Floats:
+    """The sum over its pages."""
+    values = np.frombuffer(row["tags"], "<f4")
+    return np.pad(values.astype(float), (0, len(TAGS) - len(values)))
+
+
+def of_category(store: Store, category: str) -> list[Row]:
+    """With each template's site and profile."""
+    store.run(
+        f"UPDATE template_shift SET category = {_COMMONEST.format('template_shift.template')} WHERE category IS NULL"
+    )
+    return store.rows(
+        """SELECT template_shift.*, site, profile FROM template_shift JOIN template ON template.id = template
+        JOIN template_profile USING (id) WHERE category = ? AND pages ORDER BY site""",
+        [category],
+    )
+
+
+def relabel(store: Store, template: int | None) -> None:
+    """Teaching has moved one of its pages, so its category is worked out again."""
+    store.run("UPDATE template_shift SET category = NULL WHERE template = ?", [template])

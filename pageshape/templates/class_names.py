@@ -1,0 +1,121 @@
+"""Which class names and ids a person wrote, and so may be relied on, and which a build tool made up."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from operator import itemgetter
+from typing import NamedTuple
+
+from pageshape.features.arrays import Memo
+
+_PLAIN = re.compile(r"[A-Za-z_][\w-]{1,59}", re.ASCII)  # needs no escape in a selector
+_WRITTEN_ID = re.compile(r"[A-Za-z_][A-Za-z_-]{1,59}")  # one with a number is an item's own
+_PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_GENERATED = re.compile(
+    r"""^(?:css|sc|jsx|jss|svelte|astro|emotion|styled|makeStyles|ng-tns|_ng\w+|ember|yui)[-_\d]
+    |\d[a-zA-Z]+\d|\d{3}|^_[\w-]{4,}$|[a-z]\d+[a-z]|[A-Z]\d+[A-Za-z]|[-_]\d+[a-zA-Z]{3}
+    |-sc-|^e[a-z\d]{5,8}\d$""",
+    re.VERBOSE,
+)
+_CONSONANTS = re.compile(r"[bcdfghjklmnpqrstvwxz]{6}|q[^ul]", re.IGNORECASE)
+# A CSS module's name and hash. Without a capital or digit in the hash, only its usual form tells it from BEM.
+_MODULE = re.compile(
+    r"([A-Za-z]+_[A-Za-z\d]+__)[\w-]{5}|([A-Za-z][\w-]*?[a-z\d](?:___?|--))(?![A-Z][a-z]+$)(?=.*[A-Z\d])[\w-]{5,8}",
+    re.ASCII,
+)
+_STATE = re.compile(
+    r"""(?:is|has|js|no|not|tag|category|cat|status|lang|language|author|term|postid|page-id)[-_].*
+    |active|current|selected|open|closed|disabled|first|last|(?:.*-)?(?:odd|even)|row\d|hidden|show|collapsed|loaded|lazy\w*""",
+    re.VERBOSE,
+)
+_NAMES_A_PART = re.compile(
+    r"(?:author|category|tag|status)[-_](?:name|link|box|bio|info|list|page|title|card)s?"
+)
+_STYLING = re.compile(
+    r"""(?:col|offset|order|[mp][trblxyse]?|[wh]|d|g[xy]?|z|bg|text|font|fw|fs|flex|grid|gap|space|align|justify
+        |items|self|float|pull|push|border|rounded|shadow|overflow|position|leading|tracking|min|max|opacity
+        |top|bottom|left|right|fa|icon|glyphicon|bi|u|uk|tw|span)-.*
+    |row|col|columns?|container(?:-fluid)?|clearfix|clear|group|flex|grid|block|inline(?:-\w+)?|relative|absolute
+    |fa[srb]?|btn(?:-(?:sm|lg|xs|block|primary|secondary|default|success))?|small|large|left|right|center|bold
+    |list-unstyled|sr-only|truncate|wrap(?:per)?|inner|ui|muted|one|two|three|four|five|six|eight|nine|ten|twelve|sixteen|wide""",
+    re.VERBOSE,
+)
+
+
+class Naming(NamedTuple):
+    """What an element's class attribute and id say."""
+
+    classes: tuple[str, ...]  # without generated names, and without states such as "active"
+    stems: tuple[str, ...]  # the written beginnings of generated names, as in `Card_price__x7Gh2`
+    id: str
+    first: str  # the one class that best stands for the element, with its digits blanked
+    stable: tuple[str, ...]  # endings of selectors that are likely to outlast a new build or a new look
+    styling: tuple[str, ...]  # endings for the classes that only say how it looks
+    words: frozenset[str]  # in the stable names
+
+
+class _Sort(IntEnum):
+    """Of a class name, the most useful first."""
+
+    TELLING = 0
+    NUMBERED = 1  # as in "level2"
+    STEM = 2
+    STYLING = 3
+    GENERATED = 4
+    USELESS = 5
+
+
+def is_generated(name: str) -> bool:
+    """
+    >>> [name for name in "css-1x9b2k kXqPzR post-1042 price_color productCard h2".split() if is_generated(name)]
+    ['css-1x9b2k', 'kXqPzR', 'post-1042']
+    """
+    if _GENERATED.search(name):
+        return True
+    for word in re.split(r"[-_]+", name):
+        pieces = _PIECES.findall(word)
+        if len(pieces) > 2 and sum(map(len, pieces)) < 2.7 * len(pieces):
+            return True
+        if len(word) < 9 and _CONSONANTS.search(word):
+            return True
+    return False
+
+
+def _read_class(name: str) -> tuple[_Sort, str, list[str]]:
+    """Its sort, what is kept of it, and its words."""
+    if not _PLAIN.fullmatch(name) or (_STATE.fullmatch(name) and not _NAMES_A_PART.fullmatch(name)):
+        return _Sort.USELESS, "", []
+    if (module := _MODULE.fullmatch(name)) and not is_generated(stem := module[1] or module[2]):
+        sort, name = _Sort.STEM, stem
+    elif is_generated(name):
+        return _Sort.GENERATED, name, []
+    elif _STYLING.fullmatch(name):
+        return _Sort.STYLING, name, []
+    else:
+        sort = _Sort.NUMBERED if name[-1].isdigit() else _Sort.TELLING
+    return sort, name, [piece.lower() for piece in _PIECES.findall(name)]
+
+
+def _read_label(label: str) -> Naming:
+    attribute, _, identifier = label.partition(" #")
+    names = sorted((_CLASSES[name] for name in dict.fromkeys(attribute.split()[:30])), key=itemgetter(0))
+    telling = [name for sort, name, _ in names if sort <= _Sort.NUMBERED]
+    stems = [name for sort, name, _ in names if sort is _Sort.STEM]
+    styling = [name for sort, name, _ in names if sort is _Sort.STYLING]
+    stable = [*(f".{name}" for name in telling), *(f'[class*="{stem}"]' for stem in stems)]
+    words = [word for _, _, own in names for word in own]
+    if _WRITTEN_ID.fullmatch(identifier) and not is_generated(identifier):
+        stable.append(f"#{identifier}")
+        words += map(str.lower, _PIECES.findall(identifier))
+    else:
+        identifier = ""
+    first = re.sub(r"\d+", "0", names[0][1]) if names else ""
+    endings = tuple(f".{name}" for name in styling)
+    return Naming(
+        (*telling, *styling), tuple(stems), identifier, first, tuple(stable), endings, frozenset(words)
+    )
+
+
+_CLASSES = Memo(_read_class, 20_000)
+NAMINGS = Memo(_read_label, 10_000)  # by the text of `Names.labels`

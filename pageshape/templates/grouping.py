@@ -1,0 +1,225 @@
+"""Whether pages are of one template: an affinity between profiles, and clustering by it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import add
+
+import numpy as np
+
+from pageshape.features.arrays import Array, Floats, Ints, Mask
+from pageshape.similarity import tfda
+from pageshape.templates.profile import Profile, tag_moments
+from pageshape.templates.signatures import KIND_SHIFT, Kind
+
+_KIND_WEIGHTS = {
+    Kind.CLASS: 0.34,
+    Kind.NESTING: 1.0,
+    Kind.BARE: 0.77,
+    Kind.ID: 1.6,
+    Kind.SPINE: 0.7,
+    Kind.PROSE: 0.15,
+    Kind.FRAME: 0.28,
+    Kind.FIELD: 1.9,
+    Kind.LABEL: 0.35,
+    Kind.HEAD: 0.95,
+    Kind.HABIT: 1.7,
+    Kind.URL_SHAPE: 0.48,
+    Kind.URL_FOLDER: 1.25,
+    Kind.URL_END: 0.43,
+    Kind.URL_KEY: 1.1,
+    Kind.URL_VALUE: 2.4,
+}
+# The surest joins are made first, so that doubtful ones are judged on profiles of several pages.
+_THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
+_RARE = 0.02  # marks on fewer of a template's pages than this are left out of comparisons
+_KNOWN_PAGES = np.e**2  # a profile of more pages is hardly surer
+_TAG_EPSILON, _TAG_FLOOR = 0.05, 0.02  # the floor lets a tag that a template never has count too
+
+
+@dataclass(frozen=True)
+class Grouper:
+    """Two profiles are of one template when their affinity is positive.
+
+    What tells templates apart is a mark that one always has and the other never has. Each profile weighs
+    its marks as TFDA weighs tags, by mean over deviation, so the marks that come and go with the content
+    fade as it grows. What joins them is a shared mark that few of the site's other templates have, which
+    leaves out the frame. URLs count in the same two ways, but cannot part pages whose markup agrees.
+
+    docs/results.md says how the numbers were chosen.
+
+    Parameters
+    ----------
+    epsilon
+        TFDA's ε for marks. None gives marks and tags no TFDA weights.
+    lone
+        The weight of a mark that only one page of the site has.
+    shared_frame
+        The weight of the frame's marks, when two profiles share them.
+    rarity
+        The power by which a shared mark fades with the number of other templates that have it.
+    slight
+        The difference in markup up to which each mark counts in full. Beyond it they count less and less.
+    heavy
+        The weight of all a profile's marks, above which differences count as a share of it.
+    url_gate
+        The difference in markup at which a difference in URLs counts by half.
+    bias, shared, cosine, shared_url
+        The terms that join.
+    lesser, greater, tags, url, evidence
+        The terms that part: the lesser and the greater of the two sides' own marks, the TFDA distance
+        of the tags, the URLs' own marks, and the number of pages that bear the difference out.
+    """
+
+    kinds: Mapping[Kind, float] = field(default_factory=lambda: _KIND_WEIGHTS)
+    epsilon: float | None = 0.13
+    lone: float = 0.45
+    shared_frame: float = 0.08
+    rarity: float = 0.66
+    slight: float = 2.9
+    heavy: float = 100.0
+    url_gate: float = 2.9
+    bias: float = -0.7
+    shared: float = 0.75
+    cosine: float = 3.4
+    shared_url: float = 2.3
+    lesser: float = 1.2
+    greater: float = 0.95
+    tags: float = 3.0
+    url: float = 1.45
+    evidence: float = 1.65
+
+    def nearest(self, page: Profile, templates: Sequence[Profile]) -> int | None:
+        """The position of the template that a page belongs to, if any."""
+        if not templates:
+            return None
+        affinities = self.affinities([page, *templates], 1)[0, 1:]
+        return int(affinities.argmax()) if affinities.max() > 0 else None
+
+    def group(self, pages: Sequence[Profile]) -> Ints:
+        """A group's number for each page, whatever order they are in."""
+        labels, groups = np.arange(len(pages)), list(pages)
+        affinities = None
+        for threshold in _THRESHOLDS:
+            if affinities is None:
+                affinities = self.affinities(groups, len(groups))
+                np.fill_diagonal(affinities, -np.inf)
+            best = affinities.max(axis=1, keepdims=True)
+            joined = _components((affinities > threshold) & (affinities >= best - 1e-3))
+            if joined.max() + 1 < len(groups):
+                members = (np.flatnonzero(joined == number) for number in range(joined.max() + 1))
+                groups = [reduce(add, (groups[index] for index in indices)) for indices in members]
+                labels, affinities = joined[labels], None
+        return labels
+
+    def affinities(self, profiles: Sequence[Profile], rows: int) -> Floats:
+        """Between each of the first `rows` profiles and all of them."""
+        table = _Marks(self, profiles, rows)
+        ours, theirs, shared = table.compare(table.kinds < Kind.URL_SHAPE)
+        our_url, their_url, shared_url = table.compare(table.kinds >= Kind.URL_SHAPE)
+        sizes = np.maximum(table.sizes / self.heavy, 1)
+        ours, theirs = (one / np.minimum(sizes[:rows, None], sizes) for one in (ours, theirs))
+        gate = (ours + theirs) / (ours + theirs + self.url_gate)
+        fewer_pages = np.minimum(table.pages[:rows, None], table.pages)
+        joining = self.shared * np.log1p(shared) + self.cosine * table.cosines()
+        joining += self.shared_url * np.log1p(shared_url)
+        parting = self.lesser * np.log1p(np.minimum(ours, theirs) / self.slight)
+        parting += self.greater * np.log1p(np.maximum(ours, theirs) / self.slight)
+        parting += self.tags * self._tag_distances(profiles, table.pages, rows)
+        parting += self.url * gate * np.log1p(our_url + their_url)
+        parting += self.evidence * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
+        result: Floats = self.bias + joining - parting
+        return result
+
+    def tag_weights(self, mean: Floats, deviation: Floats) -> Floats:
+        if self.epsilon is None:
+            return tfda.normalised((mean > 0).astype(float))
+        return tfda.category_weights(mean + _TAG_FLOOR * (mean > 0).any(axis=0), deviation, _TAG_EPSILON)
+
+    @cached_property
+    def kind_weights(self) -> Floats:
+        return np.array([self.kinds.get(kind, 0.0) for kind in Kind])
+
+    def _tag_distances(self, profiles: Sequence[Profile], pages: Floats, rows: int) -> Floats:
+        """The root of the TFDA distance, taken with each side's weights in turn."""
+        mean, deviation = tag_moments(np.array([profile.tag_sums for profile in profiles]), pages)
+        weights = self.tag_weights(mean, deviation)
+        both = (weights[:rows, None] + weights) / 2
+        distances: Floats = np.sqrt(tfda.distance(mean[:rows, None], mean, both))
+        return distances
+
+
+class _Marks:
+    """All the profiles' marks in flat arrays, with an entry for each mark of each profile."""
+
+    def __init__(self, grouper: Grouper, profiles: Sequence[Profile], rows: int) -> None:
+        self._grouper, self._rows = grouper, rows
+        self.pages = np.array([profile.pages for profile in profiles], float)
+        owners = np.repeat(np.arange(len(profiles)), [len(profile.marks) for profile in profiles])
+        marks = np.concatenate([profile.marks for profile in profiles])
+        counts = np.concatenate([profile.counts for profile in profiles])
+        kept = (counts >= _RARE * self.pages[owners]) & (marks >> KIND_SHIFT != Kind.SELECTOR)
+        self._owners, marks, counts = owners[kept], marks[kept], counts[kept]
+        self._shares = np.minimum(counts / self.pages[self._owners], 1)
+        self.kinds = marks >> KIND_SHIFT
+        _, self._columns = np.unique(marks, return_inverse=True)
+        is_lone = self._by_mark(counts) == 1
+        self._weights = grouper.kind_weights[self.kinds] * np.where(is_lone, grouper.lone, 1)
+        self.sizes = np.bincount(self._owners, self._shares * self._weights, len(profiles))
+        # Only a mark that one of the rows has, and another profile too, adds to a product.
+        self._is_shared = (self._by_mark(self._owners < rows) > 0) & (self._by_mark(counts > 0) > 1)
+
+    def compare(self, chosen: Mask) -> tuple[Floats, Floats, Floats]:
+        """For each pair: what the first has and the second lacks, the reverse, and what they share."""
+        grouper, shares, rows = self._grouper, self._shares, self._rows
+        steadiness: Floats = np.ones(len(shares))
+        if (
+            grouper.epsilon is not None
+        ):  # TFDA's 1 / (deviation + ε), scaled to 1 for a mark that never varies
+            steadiness = grouper.epsilon / (np.sqrt(shares * (1 - shares)) + grouper.epsilon)
+        always, ever = shares * steadiness * self._weights, 1 - (1 - shares) * steadiness
+        others = np.maximum(self._by_mark(shares) - 1, 1)
+        telling = np.where(np.isin(self.kinds, (Kind.FRAME, Kind.HABIT)), grouper.shared_frame, 1.0)
+        in_common = shares * np.sqrt(self._weights * telling / others**grouper.rarity)
+        totals = np.bincount(self._owners, always * chosen, len(self.pages))
+        always, ever, in_common = self._matrices(chosen, always, ever, in_common)
+        return (
+            np.maximum(totals[:rows, None] - always[:rows] @ ever.T, 0),
+            np.maximum(totals - ever[:rows] @ always.T, 0),
+            in_common[:rows] @ in_common.T,
+        )
+
+    def cosines(self) -> Floats:
+        """Of the markup, with each mark weighted by its rarity in the site."""
+        chosen, votes = self.kinds < Kind.URL_SHAPE, np.sqrt(self.pages)
+        frequency = self._by_mark(self._shares * votes[self._owners]) / (votes.sum() + 0.5)
+        values = self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen
+        # The half makes two pages alike that have nothing but the frame.
+        norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + 0.5)
+        (matrix,) = self._matrices(chosen, values)
+        result: Floats = (matrix[: self._rows] @ matrix.T + 0.5) / norms[: self._rows, None] / norms
+        return result
+
+    def _by_mark(self, values: Array) -> Array:
+        """For each entry, the sum over all the entries of its mark."""
+        return np.bincount(self._columns, values)[self._columns]
+
+    def _matrices(self, chosen: Mask, *values: Floats) -> Array:
+        """For each of `values`, a row a profile and a column for each chosen mark that is shared."""
+        entries = np.flatnonzero(chosen & self._is_shared)
+        is_used = np.bincount(self._columns[entries], minlength=1) > 0
+        columns = (np.cumsum(is_used) - 1)[self._columns[entries]]
+        matrices = np.zeros((len(values), len(self.pages), is_used.sum()))
+        matrices[:, self._owners[entries], columns] = [one[entries] for one in values]
+        return matrices
+
+
+def _components(links: Mask) -> Ints:
+    """Number the groups that these links make, whichever way they point."""
+    first, second = np.nonzero(links | links.T)
+    labels = np.arange(len(links))
+    while (labels[first] != labels[second]).any():
+        np.minimum.at(labels, first, labels[second])
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,61 @@
+"""Which template each group of a fresh clustering is, so that ids last through merges, splits and redesigns."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+_FAIR_SHARE = 0.5  # of what the largest group has
+
+
+@dataclass(frozen=True)
+class Member:
+    """A page in the sample that was clustered."""
+
+    page: int
+    template: int
+    first_seen_at: str
+    moved_at: str | None  # if its markup has changed since it was last grouped: when the old was last seen
+
+
+def assign(
+    members: Sequence[Member], groups: Sequence[int], new_id: Callable[[list[Member]], int]
+) -> list[int]:
+    """A template for each member.
+
+    A template's id stays with the bulk of its pages, and where several meet, the oldest wins.
+    Pages whose markup has changed are still their template's, in a new version: they draw new pages to it,
+    and leave it only for a group that was there before they changed.
+    """
+    grouped = defaultdict(list)
+    for member, group in zip(members, groups, strict=True):
+        grouped[group].append(member)
+    homes = _homes(members, groups)
+    found: dict[int, int] = {}
+    for group, inside in grouped.items():
+        moved = [member for member in inside if member.moved_at]
+        settled = [member for member in inside if not member.moved_at]
+        since = min((member.first_seen_at for member in settled), default=None)
+        joining = [member for member in moved if since and member.moved_at and since <= member.moved_at]
+        owners = [template for template, home in homes.items() if home == group]
+        if moved and not (joining and owners):
+            template = Counter(member.template for member in moved).most_common(1)[0][0]
+            joining = []
+        else:
+            template = min(owners) if owners else new_id(settled)
+        found |= {member.page: member.template for member in moved}
+        found |= {member.page: template for member in (*settled, *joining)}
+    return [found[member.page] for member in members]
+
+
+def _homes(members: Sequence[Member], groups: Sequence[int]) -> dict[int, int]:
+    """For each template, the group with its oldest unchanged page, among those that have a fair share of them."""
+    counts: dict[int, Counter[int]] = defaultdict(Counter)
+    for member, group in sorted(zip(members, groups, strict=True), key=lambda pair: pair[0].page):
+        if not member.moved_at:
+            counts[member.template][group] += 1
+    return {
+        template: next(group for group, count in found.items() if count >= _FAIR_SHARE * max(found.values()))
+        for template, found in counts.items()
+    }

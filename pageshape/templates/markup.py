@@ -1,0 +1,88 @@
+"""A parsed page as templates see it: what its elements are called, and which of them an author wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from pageshape.features.arrays import Mask
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.skeleton import Role
+from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.templates.class_names import NAMINGS, Naming
+
+_FLOW = INLINE | tag_set("p ul ol dl pre table blockquote figure h2 h3 h4 h5 h6 hr img")
+_PARAGRAPH_WORDS = 10  # outside links
+_MOSTLY_FLOW = 0.6  # of a text's children, for the rest of them to count as its own too
+
+
+class Markup:
+    """Each mask has one entry an element, in document order.
+
+    Attributes
+    ----------
+    frame
+        Header, navigation, sidebars, footer and overlays.
+    prose
+        What an author put in a long text. It differs from page to page of one template.
+    is_anchor
+        Elements whose id comes from their heading or is only there to be linked to.
+    """
+
+    def __init__(self, page: ParsedPage) -> None:
+        self.page, self.tree, self.elements = page, page.tree, page.document.elements
+        self.namings = [NAMINGS[label] for label in page.names.labels]
+        self._words = [naming.words for naming in self.namings]
+        tree, size = self.tree, len(page.tree)
+        self.frame: Mask = tree.inside((tree.roles > 0) & (tree.roles <= Role.OVERLAY))
+        self.is_named = self.where_named(lambda naming: bool(naming.classes or naming.stems))
+
+        unlinked = tree.text - tree.totals(page.links.words)
+        paragraphs = page.where("p pre") & (unlinked >= _PARAGRAPH_WORDS) & ~self.is_named
+        is_text = np.bincount(tree.parents, paragraphs, size) > 0
+        flowing = np.bincount(tree.parents, _FLOW[tree.tags], size)
+        is_only_text = is_text & (flowing >= _MOSTLY_FLOW * np.bincount(tree.parents, minlength=size))
+        is_only_text &= ~tree.where("body")
+        self.prose: Mask = tree.inside(is_text[tree.parents] & _FLOW[tree.tags])
+        self.prose |= tree.inside(is_only_text[tree.parents]) & ~tree.inside(tree.where("form"))
+        self.prose &= ~self.frame
+
+        headings = np.append(HEADINGS[tree.tags], [False, False])
+        opens_with_heading = headings[1:-1] | headings[2:]
+        self.is_anchor: Mask = headings[:-2] | page.where("a span dt")
+        self.is_anchor |= tree.where("section") & opens_with_heading & (is_text | ~self.is_named)
+
+    def naming(self, index: int) -> Naming:
+        return self.namings[int(self.page.names.label_of[index])]
+
+    def where_named(self, test: Callable[[Naming], object]) -> Mask:
+        marks: Mask = np.fromiter(map(test, self.namings), bool, len(self.namings))[self.page.names.label_of]
+        return marks
+
+    def where_called(self, words: str | frozenset[str]) -> Mask:
+        """Marks the elements that have any of these words in a class or id."""
+        wanted = frozenset(words.split()) if isinstance(words, str) else words
+        lacks_them = np.fromiter(map(wanted.isdisjoint, self._words), bool, len(self._words))
+        marks: Mask = ~lacks_them[self.page.names.label_of]
+        return marks
+
+    @cached_property
+    def itemprops(self) -> dict[int, str]:
+        """Those that are one plain word."""
+        if not any(declared.startswith("itemprop:") for declared in self.page.names.declared):
+            return {}
+        found = ((index, element.get("itemprop", "")) for index, element in enumerate(self.elements))
+        return {index: name for index, name in found if name.isascii() and name.isalpha()}
+
+    def tag(self, index: int) -> str:
+        """As a selector has it: a tag such as `o:p` would need an escape."""
+        name: str = self.elements[index].tag
+        return name if name.isascii() and name.replace("-", "").isalnum() else "*"
+
+    def text(self, index: int, limit: int) -> str:
+        """The start of an element's text. The parser has dropped the spaces between elements."""
+        pieces = islice(self.elements[index].itertext(), limit // 2)
+        return " ".join(" ".join(piece[: 4 * limit] for piece in pieces).split())[:limit]

@@ -1,0 +1,42 @@
+"""Running CSS selectors as a scraper would: by parsel, on the HTML as it was served."""
+
+from __future__ import annotations
+
+from cssselect import SelectorError
+from lxml import etree
+from parsel import Selector
+
+from pageshape.errors import UsageError
+from pageshape.features.decoding import to_text
+from pageshape.items import PageItem
+from pageshape.store import compression, kept_html, pages
+from pageshape.store.connection import Store
+
+
+def parse(body: bytes, content_type: str) -> Selector:
+    return Selector(to_text(body, content_type), type="html")
+
+
+def kept(store: Store, version: int | None) -> Selector | None:
+    """None if that version is not kept, or is damaged."""
+    try:
+        found = kept_html.read(store, version)
+    except ValueError:
+        return None
+    return None if found is None else parse(found.body, found.content_type)
+
+
+def latest(store: Store, page: int, item: PageItem) -> Selector | None:
+    """The page that has just been stored, whether or not its HTML is being kept."""
+    if item.html:
+        return parse(compression.decompress(item.html), item.content_type)
+    return kept(store, pages.html_id(store, page))
+
+
+def check(selector: str) -> None:
+    """Raises `UsageError` unless parsel can run it."""
+    try:
+        Selector("<p>", type="html").css(selector)
+    except (SelectorError, ValueError, etree.XPathError, RecursionError) as error:
+        hint = "; XPath is not taken" if selector.lstrip("(. ").startswith("/") else ""
+        raise UsageError(f"{selector!r} is not a CSS selector: {error}{hint}") from None

@@ -1,0 +1,72 @@
+"""A template's running profile: how often its pages have each mark, and the moments of their tags."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pageshape.features.arrays import Floats, Ints, pack, runs, unpack
+from pageshape.features.tags import TAGS
+from pageshape.templates.signatures import Signature
+
+_MAX_MARKS = 4000  # past this, the rarest are forgotten
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Sums, so that pages can be added and taken away, and templates joined, in any order.
+
+    A mark's mean is its share of the pages, and its deviation follows from that.
+
+    >>> one, other = (Profile.of(Signature(np.array(m), np.ones(len(TAGS)), {})) for m in ([3, 5], [5]))
+    >>> (one + other).shares.tolist(), (one + other - one).marks.tolist()
+    ([0.5, 1.0], [5])
+    """
+
+    pages: int = 0
+    marks: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # ascending
+    counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    tag_sums: Floats = field(default_factory=lambda: np.zeros((2, len(TAGS))))  # and of their squares
+
+    @classmethod
+    def of(cls, page: Signature) -> Profile:
+        return cls(1, page.marks, np.ones(len(page.marks), np.int64), np.array([page.tags, page.tags**2]))
+
+    def __add__(self, other: Profile) -> Profile:
+        marks, counts = np.concatenate((self.marks, other.marks)), np.concatenate((self.counts, other.counts))
+        order = marks.argsort(kind="stable")
+        starts = runs(marks[order])
+        marks, counts = marks[order[starts]], np.add.reduceat(counts[order], starts)
+        kept = np.flatnonzero(counts > 0)
+        if len(kept) > _MAX_MARKS:
+            kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_MARKS])
+        return Profile(self.pages + other.pages, marks[kept], counts[kept], self.tag_sums + other.tag_sums)
+
+    def __sub__(self, other: Profile) -> Profile:
+        return self + Profile(-other.pages, other.marks, -other.counts, -other.tag_sums)
+
+    @property
+    def shares(self) -> Floats:
+        return self.counts / max(self.pages, 1)
+
+    def share_of(self, mark: int) -> float:
+        return float(self.shares[self.marks == mark].sum())
+
+    def to_bytes(self) -> bytes:
+        used = np.flatnonzero(self.tag_sums[0] > 1e-6)
+        arrays = {"m": np.diff(self.marks, prepend=0), "c": self.counts, "t": used}
+        return pack({"pages": self.pages}, arrays | {"s": self.tag_sums[:, used].astype(np.float32)}, level=1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Profile:
+        header, arrays = unpack(data)
+        tag_sums = np.zeros((2, len(TAGS)))
+        tag_sums[:, arrays["t"]] = arrays["s"]
+        return cls(header["pages"], np.cumsum(arrays["m"]), arrays["c"], tag_sums)
+
+
+def tag_moments(sums: Floats, pages: Floats) -> tuple[Floats, Floats]:
+    """The means and deviations of the tags, for stacked `tag_sums`."""
+    mean = sums[:, 0] / pages[:, None]
+    return mean, np.sqrt(np.maximum(sums[:, 1] / pages[:, None] - mean**2, 0))

@@ -1,0 +1,271 @@
+"""Learning each template's URL rules from its pages, so that they leave out the other templates' pages.
+
+A rule starts as wide as its own URLs suggest, and is narrowed only while it matches others. Numbers are never
+listed one by one: that would fit the stored URLs and say nothing of the next.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pageshape.templates import url_rules
+from pageshape.templates.url_rules import ANY_PATH, Rule, Step, Url, choice, common_start, stem_of, variable
+
+GOOD_F1 = 0.9
+_MAX_RULES = 12  # for one template
+_MAX_CHOICES = 16
+_FEW = 3  # names that may be listed though each has only one page
+_LIST_SHARE = 0.8  # or more of them, up to this share of the pages that they are told from
+_SHOWN_RULES, _SHOWN_KEYS = 3, 3
+_MAX_CONSTRAINTS = 4
+_OVERLAP = 0.1  # of a template's pages, confused with another's
+_NEGLIGIBLE = 0.02  # as many wrong matches for each right one are not worth a longer rule
+
+Fitted = tuple[Rule, list[Url]]  # a rule, and the URLs that it was made for
+
+
+@dataclass(frozen=True)
+class UrlPattern:
+    pattern: str
+    regex: str
+    f1: float  # of the regex, over the site's URLs
+    overlaps: list[int]  # the templates that it cannot tell from this one, the worst first
+    words: list[str]  # the fixed words of its commonest rule, the most particular first
+
+
+def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
+    """From each template's URLs."""
+    parsed = {template: sorted(map(Url.parse, found)) for template, found in texts.items()}
+    others = {one: [url for other in parsed if other != one for url in parsed[other]] for one in parsed}
+    fitted = {template: _fit(own, others[template], False) for template, own in parsed.items()}
+
+    def rules_of(template: int) -> list[Rule]:
+        rivals = [one for other, found in fitted.items() if other != template for one in found]
+        return _worth_keeping([_excluding(one, rivals) for one in fitted[template]], others[template])
+
+    def hits_of(rules: list[Rule]) -> Counter[int]:
+        regex = re.compile(url_rules.regex_of(rules))
+        return Counter(other for other, found in texts.items() for text in found if regex.search(text))
+
+    rules = {template: rules_of(template) for template in parsed}
+    hits = by_shape = {template: hits_of(own) for template, own in rules.items()}
+    # Where shapes cannot tell two templates apart, the smaller may be a few fixed pages that can be listed.
+    if confused := [one for one in parsed if _overlaps(one, hits, len(texts[one]))]:
+        for template in confused:
+            if all(len(texts[template]) <= len(texts[other]) for other in _overlaps(template, hits, 0)[:1]):
+                fitted[template] = _fit(parsed[template], others[template], True)
+        rules |= {template: rules_of(template) for template in confused}
+        hits = hits | {template: hits_of(rules[template]) for template in confused}
+    has_hosts = len({url.steps[0] for own in parsed.values() for url in own}) > 1
+    return {
+        template: UrlPattern(
+            _pattern(own, has_hosts),
+            url_rules.regex_of(own),
+            round(2 * hits[template][template] / (hits[template].total() + len(texts[template])), 3),
+            _overlaps(template, by_shape, len(texts[template])),
+            _words(own[0]),
+        )
+        for template, own in rules.items()
+    }
+
+
+def _fit(own: list[Url], others: list[Url], may_list: bool) -> list[Fitted]:
+    """`may_list` allows a list of names that have only one page each."""
+    by_depth = _grouped(own, lambda url: (len(url.steps), url.steps[-1] == "")).values()
+    fitted = [one for group in by_depth for one in _narrowed(group, others, may_list)]
+    if len({len(url.steps) for url in own}) > 1 and (folder := _whole_folder(own, others)):
+        rule, wrong = _with_query(folder, own, list(filter(folder.matches, others)))
+        if _count_matches(fitted, wrong) == len(wrong):
+            return [(rule, own)]
+    return fitted
+
+
+def _count_matches(fitted: list[Fitted], found: list[Url]) -> int:
+    return sum(any(rule.matches(url) for rule, _ in fitted) for url in found)
+
+
+def _whole_folder(own: list[Url], others: list[Url]) -> Rule | None:
+    """One rule for a tree of any depth."""
+    start = list(common_start([url.steps for url in own]))
+    if len(start) < 2 and (others or len({len(url.steps) for url in own}) < 3):
+        return None
+    steps = [_host(own), *(choice([value]) for value in start[1:])]
+    if len(start) == min(len(url.steps) for url in own):  # the folder itself, without its slash
+        last = steps.pop()
+        return Rule((*steps, Step(f"{last.shown}/{{path}}", f"{last.regex}(?:/[^?#]*)?", last.words)))
+    return Rule((*steps, ANY_PATH))
+
+
+def _narrowed(own: list[Url], others: list[Url], may_list: bool) -> list[Fitted]:
+    """Rules for URLs of one depth."""
+    rule = _widest(own)
+    rule, wrong = _with_query(rule, own, list(filter(rule.matches, others)))
+    for place, step in _narrower_steps(own, rule, len(wrong) if may_list else 0):
+        if len(wrong) <= _NEGLIGIBLE * len(own):
+            break
+        narrower = rule.with_step(place, step)
+        if len(still := list(filter(narrower.matches, wrong))) < len(wrong):
+            rule, wrong = narrower, still
+    if len(wrong) > _NEGLIGIBLE * len(own) and (groups := _split(own)):
+        fitted = [one for group in groups for one in _narrowed(group, wrong, may_list)]
+        if _count_matches(fitted, wrong) < len(wrong):
+            return fitted
+    return [(rule, own)]
+
+
+def _widest(own: list[Url]) -> Rule:
+    steps = [_host(own)]
+    for values in list(zip(*(url.steps for url in own), strict=True))[1:]:
+        is_fixed = len(set(values)) == 1 and not _is_identifier(values[0])
+        steps.append(choice(values) if is_fixed else variable(values))
+    keys = [key for key in own[0].query if all(key in url.query for url in own)]
+    return Rule(tuple(steps), shown_keys=tuple(keys[:_SHOWN_KEYS]))
+
+
+def _host(own: list[Url]) -> Step:
+    hosts = {url.steps[0] for url in own}
+    if len(hosts) <= _FEW:
+        return choice(list(hosts))
+    ending = ".".join(common_start([host.split(".")[::-1] for host in hosts])[::-1])
+    return Step(f"{{host}}.{ending}", rf"(?:[^/]+\.)?{url_rules.escape(ending)}" if ending else "[^/]*")
+
+
+def _is_identifier(value: str) -> bool:
+    return value.isdigit() or bool(re.fullmatch(r"[0-9a-f]{12,}|.*[-_]\d+", value))
+
+
+def _narrower_steps(own: list[Url], rule: Rule, wrong: int) -> Iterator[tuple[int, Step]]:
+    """Lists of sections, the form of each variable step, and last, against `wrong` matches, lists of pages."""
+    places = [place for place, step in enumerate(rule.steps) if place and not step.words]
+    columns = {place: [url.steps[place] for url in own] for place in places}
+    for place, values in columns.items():
+        if _is_listable(values, 0):
+            yield place, choice(values)
+    for place, values in columns.items():
+        yield place, variable(values, narrow=True)
+    for place, values in columns.items():
+        if _is_listable(values, wrong) or (wrong and len(own) == 1):
+            yield place, choice(values)
+
+
+def _is_listable(values: Sequence[str], wrong: int) -> bool:
+    """Sections that each have several pages are; so are a few fixed pages among many others."""
+    distinct = set(values)
+    if len(distinct) > _MAX_CHOICES or any(map(_is_identifier, distinct)):
+        return False
+    return 2 * len(distinct) <= len(values) or (wrong > 0 and len(distinct) <= max(_FEW, _LIST_SHARE * wrong))
+
+
+def _with_query(rule: Rule, own: list[Url], wrong: list[Url]) -> tuple[Rule, list[Url]]:
+    """Add what the parameters must and must not be, the most telling first. Also returns what is still wrong."""
+    if not wrong:
+        return rule, wrong
+    options: list[Callable[[Rule], Rule]] = []
+
+    def require(key: str, value: Step | None) -> None:
+        options.append(
+            lambda rule: replace(rule, required=tuple((dict(rule.required) | {key: value}).items()))
+        )
+
+    def forbid(key: str) -> None:
+        options.append(lambda rule: replace(rule, forbidden=(*rule.forbidden, key)))
+
+    common = [key for key in own[0].query if all(key in url.query for url in own)][:20]
+    # A parameter that names the route has few values across the site, unlike one that names the page.
+    for key in sorted(common, key=lambda key: len({url.query.get(key) for url in wrong})):
+        values = [url.query[key] for url in own]
+        is_choice = any(key in url.query for url in wrong)
+        is_fixed = len(set(values)) == 1 and (is_choice or len(own) > 1) and not _is_identifier(values[0])
+        if is_fixed or (is_choice and _is_listable(values, 0)):
+            require(key, choice(values))
+        elif is_choice and len(stems := set(map(stem_of, values))) == 1 and (stem := stems.pop()):
+            require(key, Step(f"{stem}{{{key}}}", url_rules.escape(stem) + "[^&;#]*"))
+    for key in common:
+        require(key, None)
+    ours = {key for url in own for key in url.query}
+    for key, _ in Counter(key for url in wrong for key in url.query if key not in ours).most_common(8):
+        forbid(key)
+    for _ in range(_MAX_CONSTRAINTS if options else 0):
+        tried = [(option(rule), list(filter(option(rule).matches, wrong))) for option in options]
+        narrower, still = min(tried, key=lambda pair: len(pair[1]))
+        if len(still) == len(wrong):
+            break
+        rule, wrong = narrower, still
+    return rule, wrong
+
+
+def _split(own: list[Url]) -> list[list[Url]]:
+    """Part URLs of several shapes: by their parameters, a section, or the form of a step."""
+    keys: list[Callable[[Url], object]] = [lambda url: bool(url.query), lambda url: url.steps[0]]
+    for place in range(1, len(own[0].steps)):
+        keys.append(_key_of_step(own, place))
+    keys.append(lambda url: frozenset(url.query))
+    for key in keys:
+        if 1 < len(groups := _grouped(own, key)) <= _MAX_CHOICES:
+            return list(groups.values())
+    return []
+
+
+def _key_of_step(own: list[Url], place: int) -> Callable[[Url], object]:
+    values = Counter(url.steps[place] for url in own)
+    stems = Counter(map(stem_of, values))
+    common = {stem for stem, count in stems.most_common(_MAX_RULES - 1) if count > _FEW}
+    numbered = Counter(re.sub(r"\d+", "0", value) for value in values)
+
+    def form(url: Url) -> str:
+        blanked, stem = re.sub(r"\d+", "0", url.steps[place]), stem_of(url.steps[place])
+        return blanked if numbered[blanked] > 1 or not url.steps[place] else stem if stem in common else "*"
+
+    is_section = _is_listable(list(values.elements()), 0)
+    return (lambda url: url.steps[place]) if is_section else form
+
+
+def _grouped(own: list[Url], key: Callable[[Url], object]) -> dict[object, list[Url]]:
+    groups = defaultdict(list)
+    for url in own:
+        groups[key(url)].append(url)
+    return groups
+
+
+def _excluding(fitted: Fitted, rivals: list[Fitted]) -> Fitted:
+    """As a router does: a narrower rule of another template takes its URLs first."""
+    rule, own = fitted
+    inside = [(rival, sum(map(rule.matches, theirs))) for rival, theirs in rivals]
+    excluded = [
+        rival
+        for rival, wrong in sorted(inside, key=lambda pair: -pair[1])
+        if wrong > _NEGLIGIBLE * len(own) and sum(map(rival.matches, own)) < min(wrong, len(own)) / 2
+    ]
+    return replace(rule, excluded=tuple(excluded[:_MAX_CHOICES])), own
+
+
+def _worth_keeping(fitted: list[Fitted], others: list[Url]) -> list[Rule]:
+    """The commonest first. A rule for a few strays that brings in many others' URLs does more harm than good."""
+    first, *rest = sorted(fitted, key=lambda one: -len(one[1]))
+    kept = [rule for rule, own in rest if sum(map(rule.matches, others)) <= 2 * len(own)]
+    return [first[0], *kept][: 2 * _MAX_RULES]
+
+
+def _pattern(rules: list[Rule], with_host: bool) -> str:
+    shown = list(dict.fromkeys(rule.pattern(with_host) for rule in rules))
+    more = f" and {len(shown) - _SHOWN_RULES} more" if len(shown) > _SHOWN_RULES else ""
+    return ", ".join(shown[:_SHOWN_RULES]) + more
+
+
+def _overlaps(template: int, hits: Mapping[int, Counter[int]], size: int) -> list[int]:
+    confused = {other: hits[template][other] + hits[other][template] for other in hits if other != template}
+    return sorted(
+        (other for other in confused if confused[other] >= max(1, _OVERLAP * size)),
+        key=lambda one: -confused[one],
+    )
+
+
+def _words(rule: Rule) -> list[str]:
+    values = [value.words[0] for _, value in rule.required if value and len(value.words) == 1]
+    folders = [
+        step.words[0] if len(step.words) == 1 else step.shown.partition("{")[0] for step in rule.steps[:0:-1]
+    ]
+    return [word for word in (*values, *folders, *dict(rule.required)) if word]
