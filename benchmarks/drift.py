@@ -1,4 +1,4 @@
-"""Delays and false alarms of drift detection on streams of real pages, beside ADWIN at an equal rate of false alarms."""
+"""Delays of drift detection on streams of real pages, beside ADWIN at an equal rate of false alarms."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def play(stream: Sequence[PageItem]) -> tuple[list[Event], Signals]:
         distance = float(tfda.distance(item.example.frequencies, profile.mean, profile.tfda_weights))
         signals["profile", category].append((number, distance))
         for name in fixed:
-            signals["mix", name].append((number, float(name == category)))
+            signals["mix", str(name)].append((number, float(name == category)))
     return found, signals
 
 
@@ -117,7 +117,8 @@ def quiet_streams() -> None:
     for kind in ("mix", "profile"):
         delta = equal_delta(kind)
         print(
-            f"{kind}, of {_QUIET_STREAMS} streams: ours {_false_alarms(kind)}; ADWIN {_false_alarms(kind, delta)} at delta {delta:g}"
+            f"{kind}, of {_QUIET_STREAMS} streams: ours {_false_alarms(kind)};"
+            f" ADWIN {_false_alarms(kind, delta)} at delta {delta:g}"
         )
 
 

@@ -24,6 +24,7 @@ _THINGS = {
     "footer_links": ("link in the footer", "links in the footer", 0.6),
 }
 _NOTICEABLE = 1.3  # times as many
+_COLUMN = 0.04  # of the words. What is set aside with fewer is a box or an advert
 _SHOWN = 4
 
 
@@ -31,7 +32,7 @@ def inventory(tree: Skeleton) -> dict[str, int]:
     shown = tree.body & ~tree.inside(tree.roles == Role.OVERLAY)
     links, pictures = tree.where("a") & shown, tree.where("img") & shown & (tree.roles != Role.ICON)
     in_footer = tree.inside(tree.roles == Role.FOOTER)
-    sides = (tree.roles == Role.SIDEBAR) & shown & (tree.text > 0)
+    sides = (tree.roles == Role.SIDEBAR) & shown & (tree.text >= _COLUMN * tree.text[0])
     groups = sibling_groups(tree, tree.main)
     is_labelled = (tree.totals(pictures | HEADINGS[tree.tags]) > 0) & (tree.totals(links) > 0)
     is_cards = (groups.mean(is_labelled) > 0.7) & (groups.mean(tree.text) < 150)

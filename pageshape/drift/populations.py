@@ -139,6 +139,11 @@ class PopulationDetector(Detector):
         """The test's finding, and the first of `after` for each of its rows. `names` are the categories."""
         raise NotImplementedError
 
+    def tests(self, earliest: list[Row], latest: list[Row], names: list[str]) -> Iterator[Test]:
+        """`earliest` is oldest first, and `latest` newest first. The two may overlap."""
+        for before, after in self._splits(earliest, latest):
+            yield Test(*self.compare(before, after, names), before, after, names)
+
     def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
         """The event's summary, details and category."""
         raise NotImplementedError
@@ -160,9 +165,7 @@ class PopulationDetector(Detector):
             return
         earliest = _read(self.store, category, since, windows.reference, newest=False)
         names = sorted({row["category"] for row in (*earliest, *latest)})
-        tests = [
-            Test(*self.compare(*sides, names), *sides, names) for sides in self._splits(earliest, latest)
-        ]
+        tests = list(self.tests(earliest, latest, names))
         if not tests:
             return
         test, now = max(tests, key=lambda one: one.finding.level), latest[0]["at"]

@@ -1,4 +1,4 @@
-"""Two-sample tests of the newest sites against a reference made of the earliest."""
+"""Tests of the newest sites against a reference made of the earliest."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pageshape.features.arrays import Floats
+from pageshape.similarity import tfda
 
 # Thresholds on z. They are high because the tests are repeated as sites arrive, on every tag or category.
 _ONE_TAG, _THREE_TAGS = 6.0, 4.2
-_SHARE_THRESHOLD = 4.5
+_SHARE_THRESHOLD = 4.25
+_ADWIN_DELTA = 1e-4
 _LEAST_MOVE = 0.04  # in a share
 
 
@@ -39,6 +41,24 @@ def tag_shift(before: Floats, after: Floats) -> Finding:
         scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(spread, 1e-9)
     largest = np.sort(np.abs(scores))[::-1]
     return Finding(max(largest[0] / _ONE_TAG, largest[2] / _THREE_TAGS), scores, before, after)
+
+
+def sudden_change(tags: Floats, reference: int) -> int | None:
+    """The row at which ADWIN last finds a step in the TFDA distance from the first `reference` rows.
+
+    It is replayed, because its state cannot be saved in a form that later releases of river will read.
+    """
+    from river.drift import ADWIN  # which takes over a second
+
+    mean, deviation = tags[:reference].mean(axis=0), tags[:reference].std(axis=0)
+    detector, found = ADWIN(delta=_ADWIN_DELTA, clock=1), None
+    for row, distance in enumerate(
+        tfda.distance(tags, mean, tfda.category_weights(mean, deviation)).tolist()
+    ):
+        detector.update(distance)
+        if detector.drift_detected:
+            found = row + 1 - int(detector.width)
+    return found
 
 
 def share_shift(before: Floats, after: Floats, sites: tuple[int, int]) -> Finding:

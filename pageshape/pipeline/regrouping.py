@@ -17,7 +17,7 @@ from pageshape.templates.identity import Member
 from pageshape.templates.profile import Profile
 from pageshape.templates.signatures import Signature
 
-SAMPLE = 400  # pages of a site, shared evenly between its templates
+SAMPLE = 600  # pages of a site, shared evenly between its templates
 _MAX_PENDING = 5000
 
 
@@ -43,7 +43,10 @@ def settle(store: Store, sites: Iterable[str], occasion: Occasion) -> None:
 
 
 def _regroup(held: SiteTemplates, site: str) -> None:
-    store, active = held.store, held.active(site)
+    store = held.store
+    # One that has not been grouped yet gets its turn, even if it is no longer among the newest.
+    fresh = [row["id"] for row in templates.living(store, site) if row["members"] and not row["name"]]
+    active = sorted({*held.active(site), *fresh[-SAMPLE // 2 :]})
     quota = _quota([held.profile(template).pages for template in active])
     rows = [row for template in active for row in members.sample(store, template, quota)]
     pages = [Profile.of(Signature.from_bytes(row["signature"])) for row in rows]

@@ -71,7 +71,7 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
             patterns[template].words,
             categories[template][0]["category"],
             (categories[template][0]["confidence"] or 0) * categories[template][0]["pages"] / sizes[template],
-            is_front=all(page["is_entry"] for page in pages[template]),
+            "/" if all(page["is_entry"] for page in pages[template]) else patterns[template].pattern,
         )
         for template in chosen
     }
@@ -115,7 +115,9 @@ def _parts(store: Store, pages: Sequence[Row], elsewhere: Collection[Proposals])
     measured = [page for page in pages if page["html"]] or [page for page in pages if page["signature"]]
     hits = dict.fromkeys(chosen, 0)
     for page in measured:
-        known = signatures[page["id"]].matching if page["signature"] else set()
+        known: set[str] = set()
+        if signature := signatures.get(page["id"]):
+            known = signature.matching if page["html"] else signature.offered
         is_settled = all(selector in known for selector, _ in chosen.values())
         document = None if is_settled else matching.kept(store, page["html"])
         for role, (selector, _) in chosen.items():

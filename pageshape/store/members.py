@@ -82,6 +82,7 @@ def site_pages(store: Store, site: str, limit: int) -> list[Row]:
     """An even sample of the site's real pages."""
     return store.rows(
         f"""SELECT id, url, template, html, fetched_at FROM page WHERE id IN
-        (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)""",
+        (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)
+        ORDER BY {_SPREAD.format("id")}""",
         [site, limit],
     )

@@ -62,14 +62,14 @@ class Clues:
     words: Sequence[str]  # of the URLs, the most particular first
     category: str | None
     confidence: float
-    is_front: bool
+    pattern: str
 
 
 def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int, str]:
     """Distinct names. The templates that come first get first choice.
 
-    >>> shop = {1: Clues(["shop"], "product", 0.9, False), 2: Clues(["shop"], "collection", 0.9, False)}
-    >>> choose_names(shop | {3: Clues(["add", "reviews", "shop"], "service", 0.4, False)}, [])
+    >>> shop = {1: Clues(["shop"], "product", 0.9, "/shop/…"), 2: Clues(["shop"], "collection", 0.9, "/shop/…")}
+    >>> choose_names(shop | {3: Clues(["add", "reviews", "shop"], "service", 0.4, "/shop/…")}, [])
     {1: 'product', 2: 'collection', 3: 'reviews add'}
     """
     words = {template: list(filter(None, map(_plain, one.words))) for template, one in clues.items()}
@@ -85,7 +85,7 @@ def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int
 def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Iterator[str]:
     """A word of the URLs is never wrong, and a category may be."""
     pair = " ".join(reversed(words[:2]))
-    if clues.is_front:
+    if clues.pattern == "/":
         yield "home"
     if words and clues.category and words[0] in (clues.category, f"{clues.category}s"):
         yield clues.category
@@ -96,6 +96,8 @@ def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Itera
     if clues.category and clues.confidence >= _SURE and clues.category != "homepage":
         yield clues.category
     yield from filter(None, (*words[:1], pair))
+    if words and "{" not in clues.pattern:
+        yield f"{words[0]} index"
     if not words:
         yield "other"
 

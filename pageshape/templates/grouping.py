@@ -58,12 +58,16 @@ class Grouper:
         The weight of a mark that only one page of the site has.
     shared_frame
         The weight of the frame's marks, when two profiles share them.
-    rarity
-        The power by which a shared mark fades with the number of other templates that have it.
+    rarity, many
+        The power by which a shared mark fades with the number of other templates that have it, up to `many`.
     slight
         The difference in markup up to which each mark counts in full. Beyond it they count less and less.
+    kinship
+        The cosine of their markup, frame and all, from which pages may be of one application.
     heavy
         The weight of all a profile's marks, above which differences count as a share of it.
+    text, same_url
+        The share of prose that makes a page a text, and the difference in URLs below which two are alike.
     url_gate
         The difference in markup at which a difference in URLs counts by half.
     bias, shared, cosine, shared_url
@@ -79,6 +83,10 @@ class Grouper:
     shared_frame: float = 0.08
     rarity: float = 0.66
     slight: float = 2.9
+    many: float = 12.0
+    same_url: float = 0.5
+    text: float = 0.6
+    kinship: float = 0.3
     heavy: float = 100.0
     url_gate: float = 2.9
     bias: float = -0.7
@@ -93,16 +101,32 @@ class Grouper:
 
     def nearest(self, page: Profile, templates: Sequence[Profile]) -> int | None:
         """The position of the template that a page belongs to, if any."""
-        if not templates:
+        kin = np.flatnonzero(self._is_kin([page, *templates], 1)[0, 1:]).tolist()
+        if not kin:
             return None
-        affinities = self.affinities([page, *templates], 1)[0, 1:]
-        return int(affinities.argmax()) if affinities.max() > 0 else None
+        affinities = self.affinities([page, *(templates[index] for index in kin)], 1)[0, 1:]
+        return int(kin[affinities.argmax()]) if affinities.max() > 0 else None
 
     def group(self, pages: Sequence[Profile]) -> Ints:
-        """A group's number for each page, whatever order they are in."""
-        labels, groups = np.arange(len(pages)), list(pages)
-        affinities = None
+        """A group's number for each page, whatever order they are in.
+
+        A site may run several applications, each with a frame of its own, so each is grouped apart.
+        """
+        families = _components(self._is_kin(pages, len(pages)))
+        labels = np.zeros(len(pages), np.int64)
+        for family in range(families.max() + 1):
+            indices = np.flatnonzero(families == family).tolist()
+            labels[indices] = labels.max() + 1 + self._group_family([pages[index] for index in indices])
+        return labels
+
+    def _is_kin(self, profiles: Sequence[Profile], rows: int) -> Mask:
+        return _Marks(self, profiles, rows).plain_cosines() >= self.kinship
+
+    def _group_family(self, groups: list[Profile]) -> Ints:
+        labels, affinities = np.arange(len(groups)), None
         for threshold in _THRESHOLDS:
+            if len(groups) == 1:
+                break
             if affinities is None:
                 affinities = self.affinities(groups, len(groups))
                 np.fill_diagonal(affinities, -np.inf)
@@ -112,6 +136,8 @@ class Grouper:
                 members = (np.flatnonzero(joined == number) for number in range(joined.max() + 1))
                 groups = [reduce(add, (groups[index] for index in indices)) for indices in members]
                 labels, affinities = joined[labels], None
+            elif threshold == 0:
+                break
         return labels
 
     def affinities(self, profiles: Sequence[Profile], rows: int) -> Floats:
@@ -129,7 +155,10 @@ class Grouper:
         parting += self.greater * np.log1p(np.maximum(ours, theirs) / self.slight)
         parting += self.tags * self._tag_distances(profiles, table.pages, rows)
         parting += self.url * gate * np.log1p(our_url + their_url)
-        parting += self.evidence * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
+        # Texts fall into sorts by what their authors used. At URLs of one shape, more pages prove nothing.
+        prose = np.minimum(table.prose_shares() / self.text, 1)
+        like_texts = np.maximum(prose[:rows, None], prose) / (1 + (our_url + their_url) / self.same_url)
+        parting += self.evidence * (1 - like_texts) * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
         result: Floats = self.bias + joining - parting
         return result
 
@@ -146,8 +175,10 @@ class Grouper:
         """The root of the TFDA distance, taken with each side's weights in turn."""
         mean, deviation = tag_moments(np.array([profile.tag_sums for profile in profiles]), pages)
         weights = self.tag_weights(mean, deviation)
-        both = (weights[:rows, None] + weights) / 2
-        distances: Floats = np.sqrt(tfda.distance(mean[:rows, None], mean, both))
+        # Σ w · (a - b)² for every pair, with the first one's weights, written out as products of matrices.
+        weighted = weights * mean
+        squares = (weighted * mean).sum(axis=1)[:, None] - 2 * weighted @ mean.T + weights @ (mean**2).T
+        distances: Floats = np.sqrt(np.maximum(squares + squares.T, 0)[:rows] / 2)
         return distances
 
 
@@ -175,12 +206,11 @@ class _Marks:
         """For each pair: what the first has and the second lacks, the reverse, and what they share."""
         grouper, shares, rows = self._grouper, self._shares, self._rows
         steadiness: Floats = np.ones(len(shares))
-        if (
-            grouper.epsilon is not None
-        ):  # TFDA's 1 / (deviation + ε), scaled to 1 for a mark that never varies
+        if grouper.epsilon is not None:
+            # TFDA's 1 / (deviation + ε), scaled to be 1 for a mark that never varies.
             steadiness = grouper.epsilon / (np.sqrt(shares * (1 - shares)) + grouper.epsilon)
         always, ever = shares * steadiness * self._weights, 1 - (1 - shares) * steadiness
-        others = np.maximum(self._by_mark(shares) - 1, 1)
+        others = np.clip(self._by_mark(shares) - 1, 1, grouper.many)
         telling = np.where(np.isin(self.kinds, (Kind.FRAME, Kind.HABIT)), grouper.shared_frame, 1.0)
         in_common = shares * np.sqrt(self._weights * telling / others**grouper.rarity)
         totals = np.bincount(self._owners, always * chosen, len(self.pages))
@@ -191,14 +221,28 @@ class _Marks:
             in_common[:rows] @ in_common.T,
         )
 
+    def prose_shares(self) -> Floats:
+        """For each profile, how much of the markup outside its frame is in an author's text."""
+        prose, all_of_it = (
+            np.bincount(self._owners, self._shares * chosen, len(self.pages))
+            for chosen in (self.kinds == Kind.PROSE, self.kinds <= Kind.PROSE)
+        )
+        return prose / np.maximum(all_of_it, 1)
+
+    def plain_cosines(self) -> Floats:
+        chosen = self.kinds < Kind.URL_SHAPE
+        return self._cosines(self._shares * np.sqrt(self._grouper.kind_weights[self.kinds]) * chosen)
+
     def cosines(self) -> Floats:
         """Of the markup, with each mark weighted by its rarity in the site."""
         chosen, votes = self.kinds < Kind.URL_SHAPE, np.sqrt(self.pages)
         frequency = self._by_mark(self._shares * votes[self._owners]) / (votes.sum() + 0.5)
-        values = self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen
+        return self._cosines(self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen)
+
+    def _cosines(self, values: Floats) -> Floats:
         # The half makes two pages alike that have nothing but the frame.
         norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + 0.5)
-        (matrix,) = self._matrices(chosen, values)
+        (matrix,) = self._matrices(values > 0, values)
         result: Floats = (matrix[: self._rows] @ matrix.T + 0.5) / norms[: self._rows, None] / norms
         return result
 

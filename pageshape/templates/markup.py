@@ -45,6 +45,8 @@ class Markup:
         is_text = np.bincount(tree.parents, paragraphs, size) > 0
         flowing = np.bincount(tree.parents, _FLOW[tree.tags], size)
         is_only_text = is_text & (flowing >= _MOSTLY_FLOW * np.bincount(tree.parents, minlength=size))
+        in_paragraphs = tree.totals(tree.words * tree.inside(page.where("p pre dl table ul ol")))
+        is_only_text |= is_text & (in_paragraphs >= 0.8 * tree.text) & (tree.text >= 100)
         is_only_text &= ~tree.where("body")
         self.prose: Mask = tree.inside(is_text[tree.parents] & _FLOW[tree.tags])
         self.prose |= tree.inside(is_only_text[tree.parents]) & ~tree.inside(tree.where("form"))

@@ -15,6 +15,7 @@ from pageshape.templates import url_rules
 from pageshape.templates.url_rules import ANY_PATH, Rule, Step, Url, choice, common_start, stem_of, variable
 
 GOOD_F1 = 0.9
+_FITTED_URLS = 1000
 _MAX_RULES = 12  # for one template
 _MAX_CHOICES = 16
 _FEW = 3  # names that may be listed though each has only one page
@@ -37,8 +38,12 @@ class UrlPattern:
 
 
 def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
-    """From each template's URLs."""
-    parsed = {template: sorted(map(Url.parse, found)) for template, found in texts.items()}
+    """From each template's URLs. Rules are fitted to the first of them, and measured on all."""
+    share = _FITTED_URLS / max(sum(map(len, texts.values())), 1)
+    parsed = {
+        template: sorted(map(Url.parse, found[: max(_MAX_CHOICES, int(len(found) * share))]))
+        for template, found in texts.items()
+    }
     others = {one: [url for other in parsed if other != one for url in parsed[other]] for one in parsed}
     fitted = {template: _fit(own, others[template], False) for template, own in parsed.items()}
 

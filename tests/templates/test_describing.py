@@ -26,7 +26,7 @@ def test_parts_have_stable_selectors_samples_and_the_coverage_that_parsel_finds(
     }
     assert found["mugs"] == {
         "title": ("h1", 1),
-        "main": ("section#results", 1),
+        "main": ("main", 1),
         "record": ("li.tile", 1),
         "link": ("li.tile h3 a", 1),
         "next": ("a.next-page", 0.667),

@@ -43,7 +43,7 @@ def test_one_page_of_another_design_is_not_absorbed_and_sections_of_one_design_a
     ]
 
 
-@pytest.mark.parametrize("sample", [400, 9], ids=["whole", "sampled"])
+@pytest.mark.parametrize("sample", [600, 9], ids=["whole", "sampled"])
 def test_an_old_id_resolves_after_a_merge_and_comes_back_with_a_split(db, ingest, monkeypatch, sample):
     monkeypatch.setattr(regrouping, "SAMPLE", sample)
     ingest(shop.rows(shop.products() | shop.posts(8)))

@@ -16,7 +16,7 @@ from pageshape.store.connection import Row
 
 class MixDetector(PopulationDetector):
     kind = "mix"
-    windows = Windows(least_reference=50, reference=600, sizes=(30, 60, 120, 240, 400), every=10)
+    windows = Windows(least_reference=50, reference=600, sizes=(30, 45, 70, 100, 150, 230, 350), every=10)
 
     def update(self, fetch: Fetch) -> None:
         if fetch.sample:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from pageshape.drift import populations, statistics
 from pageshape.drift.detector import Fetch
@@ -11,10 +14,12 @@ from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
 from pageshape.store.connection import Row
 
+_BORNE_OUT = 4.5  # a tag's z
+
 
 class ProfileDetector(PopulationDetector):
     kind = "profile"
-    windows = Windows(least_reference=30, reference=150, sizes=(20, 40, 80, 160), every=8)
+    windows = Windows(least_reference=30, reference=150, sizes=(20, 40, 80, 160), every=4)
 
     def update(self, fetch: Fetch) -> None:
         if fetch.sample:
@@ -26,6 +31,26 @@ class ProfileDetector(PopulationDetector):
         old, _ = populations.by_site(before, populations.tag_values(before))
         new, firsts = populations.by_site(after, populations.tag_values(after))
         return statistics.tag_shift(old, new), firsts
+
+    def tests(self, earliest: list[Row], latest: list[Row], names: list[str]) -> Iterator[Test]:
+        """ADWIN finds a sudden change sooner than the shortest window does. Some tag must bear it out."""
+        yield from super().tests(earliest, latest, names)
+        rows = list({row["id"]: row for row in (*earliest, *reversed(latest))}.values())
+        tags, firsts = populations.by_site(rows, populations.tag_values(rows))
+        reference = min(self.windows.reference, len(tags) - self.windows.sizes[0])
+        if reference < self.windows.least_reference:
+            return
+        if (step := statistics.sudden_change(tags, reference)) and step >= self.windows.least_reference:
+            finding = statistics.tag_shift(tags[:step], tags[step:])
+            if np.abs(finding.scores).max() >= _BORNE_OUT:
+                cut = rows.index(firsts[step])
+                yield Test(
+                    replace(finding, level=max(finding.level, 1)),
+                    firsts[step:],
+                    rows[:cut],
+                    rows[cut:],
+                    names,
+                )
 
     def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
         moved, details = populations.describe_tags(test.finding)
