@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from pageshape import records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import events, frontier, models, opening, pages, selectors, sites, status, templates
+from pageshape.store import events, frontier, models, opening, pages, selectors, sites, status
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_duration, parse_since, to_iso
 
@@ -121,9 +121,11 @@ class Database:
         """As `export` with a `site`, `category` or `template`, but each row has every column of the `pages` view."""
         name = None if category is None else self.categories(category)[0].category
         site = self._site_named(site)
-        number = (
-            None if template is None else templates.named(self._store, template, [site] if site else [])["id"]
-        )
+        number = None
+        if template is not None:
+            from pageshape.pipeline.template_descriptions import find
+
+            number = find(self._store, template, [site] if site else [])["id"]
         return pages.export(self._store, site, name, number)
 
     def columns(self) -> dict[str, type]:
@@ -725,7 +727,7 @@ class Database:
     def remove_selector(self, selector: int) -> None:
         """Stop watching the selector with the id `selector`."""
         with self._store.transaction():
-            if not selectors.remove(self._store, selector):
+            if not selectors.remove(self._store, selector, to_iso(self._clock())):
                 raise NotFoundError(f"no selector {selector}; `pageshape selectors list` shows their ids")
 
     def add_receiver(self, url: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
-from parsel import Selector
+from parsel import Selector, css2xpath
 
 from pageshape.store.connection import Store
 from pageshape.templates import matching
@@ -75,8 +75,8 @@ class Comparison:
 
 def _first(document: Selector, selector: str | None) -> Any:
     """The element, also for a selector that ends in `::text` or `::attr(…)`."""
-    found = document.css(selector.partition("::")[0] or "*") if selector else []
-    return found[0].root if found and not isinstance(found[0].root, str) else None
+    found = [] if selector is None else document.root.xpath(css2xpath(selector))
+    return next((one if etree.iselement(one) else one.getparent() for one in found[:1]), None)
 
 
 def _text(element: Any) -> str:

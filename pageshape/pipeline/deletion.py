@@ -14,7 +14,7 @@ from pageshape.pipeline import adaptation, base_model, label_pages, labels, recl
 from pageshape.pipeline.model_store import ModelStore, build
 from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.records import Deletion
-from pageshape.store import deletion, expiry, influence, maintenance, models, pages, selection
+from pageshape.store import deletion, expiry, influence, maintenance, models, pages, selection, templates
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
 from pageshape.times import to_iso
@@ -134,6 +134,7 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
     """Returns the category and the day of each time that one of the pages moved a profile."""
     for detector in all_detectors(store):
         detector.forget(chosen)
+    templates.clear_descriptions(store, chosen.pages, chosen.sites)
     profiles = SiteTemplates(store)
     profiles.remove(chosen.pages)
     profiles.flush()

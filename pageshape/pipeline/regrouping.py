@@ -17,14 +17,14 @@ from pageshape.templates.identity import Member
 from pageshape.templates.profile import Profile
 from pageshape.templates.signatures import Signature
 
-SAMPLE = 600  # pages of a site, shared evenly between its templates
-_MAX_PENDING = 5000
+SAMPLE = 400  # pages of a site, shared evenly between its templates
+_MAX_PENDING = 50_000
 
 
 class Occasion(Enum):
     """How many of a site's pages must have come or changed: a number, and a share. So the work stays linear."""
 
-    STREAM = (16, 0.33)
+    STREAM = (16, 0.5)
     PAUSE = (1, 0.05)
     END = (1, 0.0)
 
@@ -81,20 +81,25 @@ def _apply(
     sampled: set[int],
 ) -> None:
     """`moves` has each template's sample, and where each page of it belongs."""
-    successors = {old: Counter(new for _, new in own) for old, own in moves.items()}
+    heirs = {old: Counter(new for _, new in own) for old, own in moves.items()}
+    # Where the pages go that are not moved one by one. A template that no page belongs to is merged away.
+    rest = {old: old if old in profiles else heirs[old].most_common(1)[0][0] for old in moves}
+    leaving: dict[int, list[Row]] = defaultdict(list)  # all are read before any is moved
     for old, own in moves.items():
-        heirs = [new for new, count in successors[old].most_common() if count > 1]
-        if old in sampled and len(heirs) > 1:
-            own += _follow(held, old, {row["page"] for row, _ in own}, heirs, profiles)
-    for old, own in moves.items():
-        main = successors[old].most_common(1)[0][0] if old not in profiles else old
-        for new in {new for _, new in own} - {main}:
-            held.move(site, (row for row, target in own if target == new), new)
-    for old, own in moves.items():
-        if old not in profiles:
-            main = successors[old].most_common(1)[0][0]
-            held.merge(site, old, main)
-            templates.retire(held.store, old, main, next(row["page"] for row, new in own if new == main))
+        parts = [new for new, count in heirs[old].most_common() if count > 1]
+        has_split = old in sampled and len(parts) > 1
+        others = _follow(held, old, {row["page"] for row, _ in own}, parts, profiles) if has_split else []
+        for row, new in own + others:
+            if new != rest[old]:
+                leaving[new].append(row)
+    for new, rows in leaving.items():
+        held.move(site, rows, new)
+    for old, new in rest.items():
+        if new != old:
+            held.merge(site, old, new)
+            templates.retire(
+                held.store, old, new, next(row["page"] for row, heir in moves[old] if heir == new)
+            )
 
 
 def _follow(

@@ -10,7 +10,7 @@ import numpy as np
 from pageshape.drift.detector import MarkupChange
 from pageshape.features.arrays import pack, unpack
 from pageshape.items import PageItem
-from pageshape.store import members, templates
+from pageshape.store import members, shifts, templates
 from pageshape.store.connection import Row, Store
 from pageshape.templates.grouping import Grouper
 from pageshape.templates.profile import Profile
@@ -31,6 +31,7 @@ class SiteTemplates:
         self._active: dict[str, list[int]] = {}
         self._selectors: dict[int, dict[int, str]] = {}  # by template and mark
         self._changes: Counter[int] = Counter()
+        self._resized: set[int] = set()  # which pages have left or been moved to
 
     def choose(self, site: str, old: Row | None, item: PageItem) -> int | None:
         """A page that is seen again stays where it is, however it has changed, until its site is regrouped."""
@@ -86,6 +87,8 @@ class SiteTemplates:
                 Signature.from_bytes(member["signature"])
             )
             self._note(member["site"], template)
+            self._resized.add(template)
+        members.remove(self.store, pages)
 
     def move(self, site: str, rows: Iterable[Row], template: int) -> None:
         """Move these members to a template."""
@@ -100,6 +103,7 @@ class SiteTemplates:
     def merge(self, site: str, old: int, new: int) -> None:
         self._transfer(site, self.profile(old), old, new)
         members.move_all(self.store, old, new)
+        shifts.merge(self.store, old, new)
 
     def active(self, site: str) -> list[int]:
         """The templates that its pages are compared with, the oldest first."""
@@ -125,7 +129,10 @@ class SiteTemplates:
                 self.store, template, profile.pages, profile.to_bytes(), pack({"": kept}, {})
             )
             templates.add_pending(self.store, template, count)
+        for template in self._resized:
+            shifts.recount(self.store, template)
         self._changes.clear()
+        self._resized.clear()
         self._active.clear()
 
     def _transfer(self, site: str, part: Profile, old: int, new: int) -> None:
@@ -133,6 +140,7 @@ class SiteTemplates:
         self._texts(new).update(self._texts(old))
         self._note(site, old)
         self._note(site, new)
+        self._resized |= {old, new}
 
     def _texts(self, template: int) -> dict[int, str]:
         if template not in self._selectors:

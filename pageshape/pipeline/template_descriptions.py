@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pageshape.errors import NotFoundError
+from pageshape.errors import NotFoundError, UsageError
 from pageshape.records import Part, Template
 from pageshape.store import members, templates
 from pageshape.store.connection import Row, Store
@@ -44,9 +44,30 @@ def _note(template: Template, names: Mapping[int, str]) -> str:
     )
 
 
+def find(store: Store, given: int | str, sites: Collection[str]) -> Row:
+    """The row for an id, a former id, or a name that `listed` shows on `sites`, or with none on any."""
+    text = " ".join(str(given).lower().split()).removeprefix("#")
+    if text.isdecimal():
+        ids, where = [int(text[:30])], ""
+    else:
+        ids, where = (
+            templates.with_name(store, text, sites),
+            f" on {', '.join(sorted(sites))}" if sites else "",
+        )
+        if not ids:  # it may not have been saved yet
+            shown = [one for site in sites for one in listed(store, site)] if sites else listed(store, None)
+            ids = [one.template for one in shown if one.name == text]
+    found = [row for number in ids if (row := templates.get(store, number))]
+    if not found:
+        raise NotFoundError(f"no template {given}{where}; `pageshape templates` lists them")
+    if len(found) > 1:
+        choices = ", ".join(f"{row['id']} on {row['site']}" for row in found[:5])
+        raise UsageError(f"{len(found)} sites have a template named {text}; give its id, such as {choices}")
+    return found[0]
+
+
 def named(store: Store, given: int | str, sites: Collection[str]) -> Template:
-    """By its id, a former id, or its name. A name is looked for on `sites`, or else on all."""
-    row = templates.named(store, given, sites)
+    row = find(store, given, sites)
     for one in listed(store, row["site"]):
         if one.template == row["id"]:
             return one
@@ -75,10 +96,10 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
         )
         for template in chosen
     }
-    names = choose_names(clues, {rows[template]["name"] for template in sizes if template not in clues})
+    names = choose_names(clues, {rows[template]["name"] for template in rows if template not in clues})
     typical = {template: _proposals(pages[template][0]) for template in chosen[:_TOGETHER]}
-    # One whose pages all fail is not shown, and must not keep a name that another may take.
-    found: dict[int, dict[str, Any]] = {one: {"name": None, "parts": {}} for one in rows if one not in sizes}
+    # One whose pages all fail keeps what it has, for when they are back.
+    found: dict[int, dict[str, Any]] = {template: {} for template in rows if template not in sizes}
     for template, urls in patterns.items():
         found[template] = {
             "name": names[template],

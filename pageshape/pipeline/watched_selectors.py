@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.pipeline.template_descriptions import MEASURED_PAGES
+from pageshape.pipeline.template_descriptions import MEASURED_PAGES, find
 from pageshape.records import WatchedSelector
-from pageshape.store import members, selectors, templates
+from pageshape.store import members, selectors
 from pageshape.store.connection import Store
 from pageshape.templates import matching
 
@@ -15,7 +15,7 @@ def add(store: Store, css: str, site: str | None, template: int | str | None) ->
     if site is None and template is None:
         raise UsageError("say where to watch it: a template, or a site")
     matching.check(css := css.strip())
-    row = None if template is None else templates.named(store, template, [site] if site else [])
+    row = None if template is None else find(store, template, [site] if site else [])
     if row and site and row["site"] != site:
         raise UsageError(f"template {template} is on {row['site']}, not {site}")
     where, number = (row["site"], row["id"]) if row else (str(site), None)

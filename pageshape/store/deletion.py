@@ -36,10 +36,6 @@ def remove_pages(store: Store, selection: Selection) -> None:
     ids = [as_list(selection.pages)]
     kept_html.remove_pages(store, selection.pages)
     pages.clear_signatures(store, selection.pages)
-    store.run(
-        f"UPDATE template SET pending = 1 WHERE id IN (SELECT template FROM page WHERE id {IN_LIST})", ids
-    )
-    store.run(f"UPDATE template SET anchor = NULL WHERE anchor {IN_LIST}", ids)
     for table, column in _PAGE_COLUMNS.items():
         store.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", ids)
     templates.drop_unused(store, selection.sites)

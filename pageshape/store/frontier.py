@@ -209,21 +209,25 @@ def pending_hosts(
     )
 
 
-def due(
-    store: Store,
-    host: int,
-    max_depth: int | None,
-    limit: int,
-    newest: bool = False,
-    matching: str | None = None,
+_DUE_ON_HOST = """SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
+    AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1))"""
+
+
+def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False) -> list[Row]:
+    order = "id DESC" if newest else "priority, id"
+    return store.rows(f"{_DUE_ON_HOST} ORDER BY {order} LIMIT ?3", [host, max_depth, limit])
+
+
+def due_matching(
+    store: Store, host: int, max_depth: int | None, limit: int, regex: str, since: int
 ) -> list[Row]:
-    """`matching` is a regular expression for the URL."""
-    return store.rows(
-        f"""SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
-        AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1)) AND (?4 IS NULL OR url REGEXP ?4)
-        ORDER BY {"id DESC" if newest else "priority, id"} LIMIT ?3""",
-        [host, max_depth, limit, matching],
-    )
+    """Of the entries from the id `since` on."""
+    sql = f"{_DUE_ON_HOST} AND id >= ?5 AND url REGEXP ?4 ORDER BY priority, id LIMIT ?3"
+    return store.rows(sql, [host, max_depth, limit, regex, since])
+
+
+def last_id(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM frontier") or 0)
 
 
 def update_entry(store: Store, entry: int, values: Mapping[str, object]) -> None:

@@ -31,6 +31,10 @@ def mark_revisited(store: Store, page: int) -> bool:
     return store.run("UPDATE member SET revisited = 1 WHERE page = ? AND NOT revisited", [page]).rowcount > 0
 
 
+def remove(store: Store, pages: Collection[int]) -> None:
+    store.run(f"DELETE FROM member WHERE page {IN_LIST}", [as_list(pages)])
+
+
 def move(store: Store, pages: Collection[int], template: int) -> None:
     values = [template, as_list(pages)]
     store.run(f"UPDATE member SET template = ? WHERE page {IN_LIST}", values)

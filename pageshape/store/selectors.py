@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pageshape.records import WatchedSelector
+from pageshape.store import events
 from pageshape.store.connection import Row, Store
 
 _SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
@@ -18,10 +19,13 @@ def add(store: Store, css: str, site: str, template: int | None) -> int:
     )
 
 
-def remove(store: Store, number: int) -> bool:
-    removed = store.run("DELETE FROM selector WHERE id = ?", [max(0, min(number, 2**62))]).rowcount > 0
+def remove(store: Store, number: int, now: str) -> bool:
+    """Its event ends with it."""
+    removed = store.column("DELETE FROM selector WHERE id = ? RETURNING event", [max(0, min(number, 2**62))])
+    for event in removed:
+        events.end(store, event, now)
     drop_orphans(store)
-    return removed
+    return bool(removed)
 
 
 def drop_orphans(store: Store) -> None:

@@ -45,3 +45,18 @@ def of_category(store: Store, category: str) -> list[Row]:
 def relabel(store: Store, template: int | None) -> None:
     """Teaching has moved one of its pages, so its category is worked out again."""
     store.run("UPDATE template_shift SET category = NULL WHERE template = ?", [template])
+
+
+def merge(store: Store, old: int, new: int) -> None:
+    for row in store.rows("DELETE FROM template_shift WHERE template = ? RETURNING *", [old]):
+        add(store, new, row["pages"], tags_of(row))
+
+
+def recount(store: Store, template: int) -> None:
+    """Pages have left it or joined it. Those that left take an equal share of the shift with them."""
+    pages = store.value("SELECT count(*) FROM member WHERE template = ? AND revisited", [template])
+    row = store.row("SELECT * FROM template_shift WHERE template = ?", [template])
+    if row and row["pages"] > pages:
+        add(store, template, pages - row["pages"], tags_of(row) * (pages / row["pages"] - 1))
+    elif more := pages - (row["pages"] if row else 0):
+        add(store, template, more, np.zeros(len(TAGS)))

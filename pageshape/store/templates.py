@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from pageshape.errors import NotFoundError, UsageError
 from pageshape.records import Part, Template
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
@@ -34,21 +33,10 @@ def get(store: Store, template: int) -> Row | None:
     return store.row(sql, [max(0, min(template, _MAX_ID))])
 
 
-def named(store: Store, given: int | str, sites: Collection[str] = ()) -> Row:
-    """By its id, a former id, or its name. A name is looked for on `sites`, or else on all."""
-    text = " ".join(str(given).lower().split()).removeprefix("#")
-    if text.isdecimal():
-        found = [row] if (row := get(store, int(text[:30]))) else []
-    else:
-        sql = f"SELECT * FROM template WHERE name = ? AND (? OR site {IN_LIST}) ORDER BY id"
-        found = store.rows(sql, [text, not sites, as_list(sites)])
-    if not found:
-        where = f" on {', '.join(sorted(sites))}" if sites and not text.isdecimal() else ""
-        raise NotFoundError(f"no template {given}{where}; `pageshape templates` lists them")
-    if len(found) > 1:
-        choices = ", ".join(f"{row['id']} on {row['site']}" for row in found[:5])
-        raise UsageError(f"{len(found)} sites have a template named {text}; give its id, such as {choices}")
-    return found[0]
+def with_name(store: Store, name: str, sites: Collection[str]) -> list[int]:
+    """On those sites, or with none on any."""
+    sql = f"SELECT id FROM template WHERE name = ? AND (? OR site {IN_LIST}) ORDER BY id"
+    return store.column(sql, [name, not sites, as_list(sites)])
 
 
 def active(store: Store, site: str) -> list[int]:
@@ -80,7 +68,9 @@ def save_profile(store: Store, template: int, members: int, profile: bytes, name
 
 def add_pending(store: Store, template: int, count: int) -> None:
     """This many of its pages have come, gone or changed since it was grouped and described."""
-    store.run("UPDATE template SET pending = pending + ? WHERE id = ?", [count, template])
+    store.run(
+        "UPDATE template SET pending = pending + ? WHERE id = ? AND merged_into IS NULL", [count, template]
+    )
 
 
 def pending_sites(store: Store) -> list[str]:
@@ -143,12 +133,27 @@ def drop_unused(store: Store, sites: Collection[str]) -> None:
     store.run(f"DELETE FROM html_pin WHERE owner {IN_LIST}", [keys])
 
 
-def next_version(store: Store, template: int, last_old_at: str, began_at: str) -> None:
-    """Unless a version has begun since the old one was last seen: then this is the same change."""
+def clear_descriptions(store: Store, pages: Collection[int], sites: Collection[str]) -> None:
+    """These pages are being deleted. Their templates may quote them, and any regex of their sites may name them."""
+    own = (
+        f"SELECT template FROM page WHERE id {IN_LIST} UNION SELECT template FROM member WHERE page {IN_LIST}"
+    )
+    store.run(f"UPDATE template SET name = NULL, parts = '{{}}' WHERE id IN ({own})", [as_list(pages)] * 2)
+    store.run(f"UPDATE template SET anchor = NULL WHERE anchor {IN_LIST}", [as_list(pages)])
+    store.run(
+        f"""UPDATE template SET pending = pending + 1, pattern = NULL, regex = NULL
+        WHERE site {IN_LIST} AND merged_into IS NULL""",
+        [as_list(sites)],
+    )
+
+
+def next_version(store: Store, template: int, last_old_at: str, began_at: str) -> int:
+    """Returns its version. If one has begun since the old was last seen, this is the same change."""
     store.run(
         "UPDATE template SET version = version + 1, changed_at = ? WHERE id = ? AND coalesce(changed_at, '') <= ?",
         [began_at, template, last_old_at],
     )
+    return int(store.value("SELECT version FROM template WHERE id = ?", [template]))
 
 
 def save_description(store: Store, template: int, values: Mapping[str, Any]) -> None:

@@ -36,6 +36,9 @@ _KIND_WEIGHTS = {
 _THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
 _RARE = 0.02  # marks on fewer of a template's pages than this are left out of comparisons
 _KNOWN_PAGES = np.e**2  # a profile of more pages is hardly surer
+_NOVEL_MARKS = 3
+_TRIED_FIRST = 12  # of the largest templates
+_IS_STRUCTURE = ~np.isin(list(Kind), (Kind.PROSE, Kind.LABEL, Kind.URL_FOLDER, Kind.URL_END, Kind.SELECTOR))
 _TAG_EPSILON, _TAG_FLOOR = 0.05, 0.02  # the floor lets a tag that a template never has count too
 
 
@@ -70,7 +73,7 @@ class Grouper:
         The share of prose that makes a page a text, and the difference in URLs below which two are alike.
     url_gate
         The difference in markup at which a difference in URLs counts by half.
-    bias, shared, cosine, shared_url
+    bias, texts, shared, cosine, shared_url
         The terms that join.
     lesser, greater, tags, url, evidence
         The terms that part: the lesser and the greater of the two sides' own marks, the TFDA distance
@@ -90,6 +93,7 @@ class Grouper:
     heavy: float = 100.0
     url_gate: float = 2.9
     bias: float = -0.7
+    texts: float = 0.75
     shared: float = 0.75
     cosine: float = 3.4
     shared_url: float = 2.3
@@ -101,6 +105,9 @@ class Grouper:
 
     def nearest(self, page: Profile, templates: Sequence[Profile]) -> int | None:
         """The position of the template that a page belongs to, if any."""
+        for index in sorted(range(len(templates)), key=lambda index: -templates[index].pages)[:_TRIED_FIRST]:
+            if _is_typical(page, templates[index]):
+                return index
         kin = np.flatnonzero(self._is_kin([page, *templates], 1)[0, 1:]).tolist()
         if not kin:
             return None
@@ -159,7 +166,7 @@ class Grouper:
         prose = np.minimum(table.prose_shares() / self.text, 1)
         like_texts = np.maximum(prose[:rows, None], prose) / (1 + (our_url + their_url) / self.same_url)
         parting += self.evidence * (1 - like_texts) * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
-        result: Floats = self.bias + joining - parting
+        result: Floats = self.bias + self.texts * like_texts + joining - parting
         return result
 
     def tag_weights(self, mean: Floats, deviation: Floats) -> Floats:
@@ -255,9 +262,20 @@ class _Marks:
         entries = np.flatnonzero(chosen & self._is_shared)
         is_used = np.bincount(self._columns[entries], minlength=1) > 0
         columns = (np.cumsum(is_used) - 1)[self._columns[entries]]
-        matrices = np.zeros((len(values), len(self.pages), is_used.sum()))
+        matrices = np.zeros((len(values), len(self.pages), is_used.sum()), np.float32)
         matrices[:, self._owners[entries], columns] = [one[entries] for one in values]
         return matrices
+
+
+def _is_typical(page: Profile, template: Profile) -> bool:
+    """A shortcut for most pages: it has all that the template nearly always has, and little structure that it lacks."""
+    if template.pages < _KNOWN_PAGES:
+        return False
+    places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
+    shares = template.shares[places] * (template.marks[places] == page.marks)  # of the page's own marks
+    if (_IS_STRUCTURE[page.marks >> KIND_SHIFT] & (shares < _RARE)).sum() > _NOVEL_MARKS:
+        return False
+    return bool((shares >= 1 - _RARE).sum() == (template.shares >= 1 - _RARE).sum())
 
 
 def _components(links: Mask) -> Ints:

@@ -34,18 +34,18 @@ def assign(
     homes = _homes(members, groups)
     found: dict[int, int] = {}
     for group, inside in grouped.items():
-        moved = [member for member in inside if member.moved_at]
-        settled = [member for member in inside if not member.moved_at]
-        since = min((member.first_seen_at for member in settled), default=None)
-        joining = [member for member in moved if since and member.moved_at and since <= member.moved_at]
+        changed = [member for member in inside if member.moved_at]
+        unchanged = [member for member in inside if not member.moved_at]
         owners = [template for template, home in homes.items() if home == group]
-        if moved and not (joining and owners):
-            template = Counter(member.template for member in moved).most_common(1)[0][0]
-            joining = []
+        since = min((member.first_seen_at for member in unchanged), default="")
+        # Changed pages that have become like an existing template.
+        leaving = [member for member in changed if owners and since <= str(member.moved_at)]
+        if changed and not leaving:  # the group is a new version
+            template = Counter(member.template for member in changed).most_common(1)[0][0]
         else:
-            template = min(owners) if owners else new_id(settled)
-        found |= {member.page: member.template for member in moved}
-        found |= {member.page: template for member in (*settled, *joining)}
+            template = min(owners) if owners else new_id(unchanged)
+        found |= {member.page: member.template for member in changed}
+        found |= {member.page: template for member in (*unchanged, *leaving)}
     return [found[member.page] for member in members]
 
 

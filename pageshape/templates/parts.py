@@ -18,8 +18,9 @@ from pageshape.templates.markup import Markup
 from pageshape.templates.repeated import find_records
 from pageshape.templates.selectors import Selectors
 
+# Stored signatures hold positions in this, so roles are only ever appended.
 ROLES = ("title", "main", "record", "link", "next", "price", "date", "author")
-_SAMPLE_LENGTH, _HREF_LENGTH = 60, 200
+_SAMPLE_LENGTH, _HREF_LENGTH = 48, 200
 _KEPT, _TRIED = 3, 24  # selectors for one part
 _MAIN_SHARE = 0.55  # of the main region's words and elements
 _SCANNED = 150  # elements whose text is read, for one part

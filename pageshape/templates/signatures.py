@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from pageshape import urls
-from pageshape.features.arrays import Array, Floats, Ints, hash_text, pack, unpack
+from pageshape.features.arrays import Array, Floats, Ints, hash_text
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import TAGS, tag_set
 from pageshape.templates.class_names import NAMINGS
 from pageshape.templates.markup import Markup
-from pageshape.templates.parts import Proposal, propose
+from pageshape.templates.parts import ROLES, Proposal, propose
 
 KIND_SHIFT = 16  # a mark is a hash of this many bits, with its kind above them
 _LARGE = 0.4  # of the main region's elements
@@ -27,6 +29,12 @@ _MAX_LABELS, _LABEL_WORDS = 60, 4
 _LABELLING = tag_set("h1 h2 h3 h4 th label button legend dt")
 _FIELDS = tag_set("input select textarea button")
 LANDMARKS = ("h1", "main", "article", "time", "form", "table")  # worth watching even without a name
+# Primes the compression of stored signatures, so it never changes.
+_USUAL_TEXT = (
+    b'meta[name=\\"author\\"] a[rel~=\\"next\\"] table tr td span.date time p.price li.item article.post section'
+    b' https://www. [["h1","h1.title","div.header > h1"],"The "],'
+    b'[["div#content","div.container","main","body"],"],0,0,0,0'
+)
 _DIGITS = re.compile(r"\d+")
 _PAGING = re.compile("page|p|lang|sort|offset|start")  # parameters that leave the route as it is
 
@@ -81,16 +89,26 @@ class Signature:
         return set() if self.is_mended else self.offered
 
     def to_bytes(self) -> bytes:
-        return pack(
-            {**self.parts, "": self.is_mended}, {"m": np.diff(self.marks, prepend=0), "t": self.tag_counts}
+        """One is stored for every page, so it is kept small: marks as differences, a byte plane at a time."""
+        numbers = np.concatenate((self.tag_counts, np.diff(self.marks, prepend=0))).astype("<u4")
+        start = [len(self.tag_counts), self.is_mended, *(self.parts.get(role, 0) for role in ROLES)]
+        text = json.dumps(start, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")
+        packer = zlib.compressobj(wbits=-15, zdict=_USUAL_TEXT)
+        planes = numbers.view(np.uint8).reshape(-1, 4).T.tobytes()
+        return (
+            packer.compress(text + b"\n")
+            + packer.flush(zlib.Z_BLOCK)
+            + packer.compress(planes)
+            + packer.flush()
         )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Signature:
-        parts, arrays = unpack(data)
-        is_mended = parts.pop("")
-        proposals = {role: Proposal(*one) for role, one in parts.items()}
-        return cls(np.cumsum(arrays["m"]), arrays["t"], proposals, is_mended)
+        text, _, planes = zlib.decompressobj(-15, _USUAL_TEXT).decompress(data).partition(b"\n")
+        tags, is_mended, *parts = json.loads(text)
+        numbers = np.frombuffer(planes, np.uint8).reshape(4, -1).T.copy().view("<u4").ravel().astype(np.int64)
+        proposals = {role: Proposal(*one) for role, one in zip(ROLES, parts, strict=False) if one}
+        return cls(np.cumsum(numbers[tags:]), numbers[:tags], proposals, is_mended)
 
 
 def mark(kind: Kind, text: str) -> int:

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -150,3 +151,18 @@ def test_a_page_that_changed_after_it_moved_a_profile_still_counts_when_that_is_
         assert file.execute("UPDATE influence SET digest = digest + 1").rowcount > 3
     counted = sql(old, "SELECT count(tags) FROM influence WHERE site = 'forum.example'")
     assert counted == [(len(list(old.export(site="forum.example", category="forum"))),)] != [(0,)]
+
+
+def test_its_templates_get_names_and_regexes_and_keep_their_ids_when_their_pages_return(old, ingest):
+    before = old.templates("shop.example")[0]
+    assert old.template(before.name, site="shop.example") == before and re.search(before.regex, MUG)
+    pages = old.export(template=before.name, site="shop.example")
+    ingest(
+        [
+            row
+            for one in list(pages)
+            for row in captures(one.url, SITES["shop.example"][one.url.partition(".example")[2]])
+        ]
+    )
+    after = old.template(before.template)
+    assert (before.parts, after.pages, after.parts["price"].coverage) == ({}, before.pages, 1)

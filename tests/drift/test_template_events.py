@@ -194,3 +194,35 @@ def test_the_command_shows_the_html_and_marks_events(visit, run):
     assert [(one["seen"], one["accepted"]) for one in run("drift", "--json").rows] == [(True, False)]
     run("drift", "--seen", 1, "--undo")
     assert run("drift", "--fail-on-new").status == 3 and run("drift", "--undo").status == 2
+
+
+def test_a_part_that_came_back_does_not_join_a_later_event(visit):
+    visit(shop.products(extra="<div class=promo>Sale on</div>"))
+    for _ in range(7):
+        visit(shop.products(3, price=""))
+    assert visit(shop.products(3)) == ["product pages: `div.promo` is gone from 3 of 3"]
+
+
+def test_names_that_change_by_a_letter_are_no_new_build(visit):
+    visit(shop.products(extra=named("v1-stock", "v1-label", "v1-brand")))
+    assert "is in its place" in visit(shop.products(extra=named("v2-stock", "v2-label", "v2-brand")))[0]
+
+
+def test_a_template_keeps_its_name_and_parts_through_an_outage(visit):
+    visit(shop.products(extra=RELATED))
+    visit(dict.fromkeys(shop.products(), 503))
+    assert visit(shop.products(extra=RELATED, price="")) == [
+        "product pages: `div.offer p.price` is gone from 8 of 8"
+    ]
+
+
+@pytest.mark.parametrize(
+    "selector", ['a:contains("std::vector")', "div.sku > ::text", "div.sku a::attr(href)"]
+)
+def test_any_selector_that_parsel_takes_can_be_lost_and_its_event_ends_with_it(db, visit, selector):
+    visit(shop.products(extra="<div class=sku><a href=/v>std::vector</a></div>"))
+    added = db.add_selector(selector, site="shop.example")
+    visit(shop.products())
+    db.remove_selector(added.id)
+    (event,) = [event for event in db.drift() if "selector" in event.details]
+    assert "std::vector" in event.details["examples"][0]["before"] and event.ended_at

@@ -43,7 +43,7 @@ def test_one_page_of_another_design_is_not_absorbed_and_sections_of_one_design_a
     ]
 
 
-@pytest.mark.parametrize("sample", [600, 9], ids=["whole", "sampled"])
+@pytest.mark.parametrize("sample", [400, 9], ids=["whole", "sampled"])
 def test_an_old_id_resolves_after_a_merge_and_comes_back_with_a_split(db, ingest, monkeypatch, sample):
     monkeypatch.setattr(regrouping, "SAMPLE", sample)
     ingest(shop.rows(shop.products() | shop.posts(8)))
@@ -124,3 +124,22 @@ def test_deleting_a_page_takes_its_words_out_of_the_description(db, ingest):
     db.delete(f"https://shop.example/products/{sample.split()[1]}")
     assert db.template("product").parts["title"].sample != sample and db.template("product").pages == 7
     assert_profiles_match_members(db)
+
+
+@pytest.mark.parametrize("others", [{}, {"/staff/john": 404}], ids=["its template's last", "the rest fail"])
+def test_no_pattern_or_regex_names_a_deleted_page(db, ingest, others):
+    named = ["/staff/jane-doe", "/staff/jane-doe/cv"] if others else ["/products/jane-doe-complaint"]
+    ingest(shop.rows(shop.products(12) | {path: shop.post(n) for n, path in enumerate([*named, *others])}))
+    ingest(shop.rows(others | shop.products(1), day=1))
+    assert "jane" in str(sql(db, "SELECT * FROM template"))
+    db.delete(*(f"https://shop.example{path}" for path in named))
+    assert b"jane" not in db.path.read_bytes() and db.template("product").regex
+
+
+def test_a_merge_leaves_nothing_pending_and_adds_up_the_revisits(db, ingest):
+    for day in range(2):
+        ingest(shop.rows(shop.whole(), day))
+    ingest(shop.rows({path: shop.product(50 + n) for n, path in enumerate(shop.posts())}, day=2))
+    assert templates.pending_sites(db._store) == [] and db.template(1).pages == 12
+    db.delete(*(f"https://shop.example{path}" for path in shop.products(5)))
+    assert sql(db, "SELECT pages FROM template_shift ORDER BY template") == [(7,), (3,)]

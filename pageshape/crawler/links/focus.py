@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import time
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -21,6 +22,7 @@ _PRIOR = 1.5  # the weight that the query's own words start with
 _EXPLORATION = 1.2  # for words never tried, so that the crawl finds new sections
 _CANDIDATES, _RANKED = 1500, 12
 _MAX_WORDS = 20_000
+_RESCAN_SECONDS = 60
 _FIRST = -1000.0  # a priority ahead of any that is learned
 
 
@@ -106,10 +108,19 @@ class TemplateFocus(Focus):
 
     def __init__(self, store: Store, template: Template) -> None:
         self._regex = template.regex
+        self._scanned: dict[
+            int, tuple[int, float]
+        ] = {}  # by host: the id below which no due URL matches, and when
         super().__init__(store, f"template:{template.template}", ["page"])
 
     def rank(self, host: int, max_depth: int | None) -> list[Row]:
-        matching = frontier.due(self._store, host, max_depth, _RANKED, matching=self._regex)
+        since, scanned_at = self._scanned.get(host, (0, -math.inf))
+        if time.monotonic() - scanned_at > _RESCAN_SECONDS:  # older URLs may have fallen due
+            since, scanned_at = 0, time.monotonic()
+        matching = frontier.due_matching(self._store, host, max_depth, _RANKED, self._regex, since)
+        if len(matching) < _RANKED:
+            since = min((row["id"] for row in matching), default=frontier.last_id(self._store))
+        self._scanned[host] = since, scanned_at
         first: list[Any] = [dict(row) | {"priority": _FIRST} for row in matching]
         return first or super().rank(host, max_depth)
 

@@ -7,7 +7,6 @@ their section's habit.
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,130 +15,85 @@ from parsel import Selector
 from pageshape.drift import part_changes
 from pageshape.drift.detector import Detector, Fetch, MarkupChange
 from pageshape.drift.part_changes import Comparison
+from pageshape.drift.part_moves import ENOUGH_PAGES, NEARLY_ALL, Evidence, Visit
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, observations, pages, templates
-from pageshape.store.connection import Row
+from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.templates import matching
 from pageshape.templates.signatures import LANDMARKS, Kind, Signature, mark
 from pageshape.times import DAY, from_iso, to_iso
 
 KIND = "template"
-_NEARLY_ALL = 0.9  # of a template's pages, that had a part or lacked it
-_MIN_PAGES, _ENOUGH_PAGES = 3, 8  # that must show the change
-_LASTING = 24  # fetches, after which the least number of pages will do
-_VISITS = 16  # remembered
-_MAX_MOVES = 80  # selectors that are followed at once
-_MAX_REPORTED = 200
 _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing
 _EXAMPLES = 3
 _ROLLOUT = 7 * DAY
 _TELLING_ROLES = ("price", "title", "record", "link", "date", "author", "main", "next")
 
-
-@dataclass
-class _State:
-    """One template's. Each of `moves` and `reported` says of a selector whether it has gone, or else come."""
-
-    moves: dict[str, bool] = field(default_factory=dict)  # on some pages, lately
-    roles: dict[str, str] = field(default_factory=dict)  # the parts that those were in
-    fetches: int = 0  # since the first of them
-    visits: list[dict[str, Any]] = field(default_factory=list)  # the latest of each page, oldest first
-    reported: dict[str, bool] = field(default_factory=dict)
-    counting: dict[str, Any] = field(
-        default_factory=dict
-    )  # an event, its first selector, and the pages so far
+Change = dict[str, Any]  # one template's entry in an event's details
 
 
 class TemplateDetector(Detector):
     def update(self, fetch: Fetch) -> None:
         if (number := fetch.revisited_template) is None:
             return
-        state = self._load(number)
-        if not (fetch.markup or state.moves or state.counting) or not (
-            template := templates.get(self.store, number)
-        ):
+        evidence = self._load(number)
+        has_work = fetch.markup or evidence.moves or evidence.counting
+        if not has_work or not (template := templates.get(self.store, number)):
             return
-        page = _Page(self, fetch)
-        moved = _moves(page, template, state, fetch.markup) if fetch.markup else []
-        if state.counting:
-            self._count(page, number, state)
-        if state.moves:
-            _add_visit(page, state, moved)
-            if ready := self._ready(number, state):
-                self._report(template, state, ready, to_iso(fetch.moment))
-                earlier = [pair for pair in state.reported.items() if pair[0] not in ready]
-                state.reported = dict(
-                    [*earlier, *((one, state.moves.pop(one)) for one in ready)][-_MAX_REPORTED:]
-                )
-            _drop_stale(state)
-        self._save(number, state)
+        page = _Page(self.store, fetch)
+        moved = _follow(page, template, evidence, fetch.markup) if fetch.markup else []
+        if evidence.counting:
+            self._count(page, number, evidence)
+        if evidence.moves:
+            visit = evidence.visit(page.id, fetch.item.url, moved, page.has)
+            if moved and fetch.previous:
+                visit.at, visit.last_old_at = to_iso(fetch.moment), fetch.previous["fetched_at"]
+                real = [one["id"] for one in kept_html.versions(self.store, page.id) if one["is_real"]]
+                visit.html_before, visit.html_after = [None, None, *real][-2:]
+            if ready := evidence.ready(templates.count_pages(self.store, number, 2 * ENOUGH_PAGES)):
+                self._report(template, evidence, ready, to_iso(fetch.moment))
+                evidence.mark_reported(ready)
+            evidence.drop_stale()
+        self._save(number, evidence)
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples."""
         for site in deleted.sites:
             for template in templates.living(self.store, site):
-                if (state := self._load(template["id"])).visits:
-                    state.visits = [visit for visit in state.visits if visit["url"] not in deleted.urls]
-                    self._save(template["id"], state)
+                if (evidence := self._load(template["id"])).visits:
+                    evidence.visits = [visit for visit in evidence.visits if visit.url not in deleted.urls]
+                    self._save(template["id"], evidence)
             for event in events.listed(self.store, site=site):
                 examples = event.details.get("examples", []) if event.kind == KIND else []
-                if (
-                    0
-                    < len(left := [one for one in examples if one["url"] not in deleted.urls])
-                    < len(examples)
-                ):
+                left = [one for one in examples if one["url"] not in deleted.urls]
+                if left and left != examples:
                     summary = event.summary.replace(examples[0]["url"], left[0]["url"])
                     events.revise(self.store, event.id, summary, event.details | {"examples": left})
 
-    def _load(self, template: int) -> _State:
-        return _State(**observations.state(self.store, f"template {template}"))
+    def _load(self, template: int) -> Evidence:
+        return Evidence.from_state(observations.state(self.store, f"template {template}"))
 
-    def _save(self, template: int, state: _State) -> None:
+    def _save(self, template: int, evidence: Evidence) -> None:
         key = f"template {template}"
-        observations.save_state(
-            self.store, key, {name: value for name, value in asdict(state).items() if value}
-        )
+        observations.save_state(self.store, key, evidence.to_state())
         kept_html.set_pins(
-            self.store, key, events.html_versions(visit for visit in state.visits if visit["moved"])
+            self.store, key, events.html_versions(_example(one) for one in evidence.visits if one.moved)
         )
 
-    def _ready(self, template: int, state: _State) -> list[str]:
-        """The selectors that have moved on the latest pages. Among enough pages, one may lag behind."""
-        size = templates.count_pages(self.store, template, 2 * _ENOUGH_PAGES)
-        needed = (
-            _MIN_PAGES if state.fetches >= _LASTING else min(max(size - size // 5, _MIN_PAGES), _ENOUGH_PAGES)
-        )
-        spare = needed >= _ENOUGH_PAGES - 1
-        span = _VISITS if state.fetches >= _LASTING else needed + spare
-
-        def is_ready(selector: str) -> bool:
-            verdicts = _verdicts(state, selector)
-            return sum(verdicts[-span:]) >= max(needed, len(verdicts[-span:]) - spare)
-
-        if not (ready := set(filter(is_ready, state.moves))):
-            return []
-        # What moved in the same fetches, on all but one of the pages, belongs to this event and not to the next.
-        fetches = [one["latest"] for one in state.visits if not ready.isdisjoint(one["moved"])]
-        return [
-            one
-            for one in state.moves
-            if one in ready or sum(one in moved for moved in fetches) >= max(len(fetches) - 1, _MIN_PAGES)
-        ]
-
-    def _report(self, template: Row, state: _State, ready: list[str], now: str) -> None:
+    def _report(self, template: Row, evidence: Evidence, ready: list[str], now: str) -> None:
         store = self.store
-        shown = [visit for visit in state.visits if not set(ready).isdisjoint(visit["moved"])]
-        shown.sort(key=lambda visit: -len(set(ready).intersection(visit["moved"])))
-        change = _describe(template, state, ready, Comparison.of(store, shown[0]))
+        fullest = max(evidence.visits, key=lambda visit: len(set(ready).intersection(visit.moved)))
+        change = _describe(template, evidence, ready, Comparison.of(store, _example(fullest)))
         if _is_new_build(change):
             return
         first = (change["gone"] or change["came"])[0]
-        shown = [visit for visit in shown if first in visit["moved"]]
-        checked = [visit["page"] for visit in state.visits if first in (*visit["moved"], *visit["kept"])]
-        began = min(visit["at"] for visit in shown)
-        templates.next_version(store, template["id"], max(visit["last_old_at"] for visit in shown), began)
-        version = (templates.get(store, template["id"]) or template)["version"]
+        shown = [visit for visit in evidence.visits if first in visit.moved]
+        checked = [visit.page for visit in evidence.visits if first in visit.moved + visit.kept]
+        began = min(visit.at for visit in shown)
+        version = templates.next_version(
+            store, template["id"], max(visit.last_old_at for visit in shown), began
+        )
         change |= {"pages": len(shown), "checked": len(checked), "version": version}
 
         recent = [
@@ -150,25 +104,27 @@ class TemplateDetector(Detector):
                 events.end(store, event.id, began)
         if same := next((event for event in recent if _is_same_rollout(event, change, began)), None):
             self._revise(same, [*same.details["templates"], change])
-            number = same.id
-        else:
-            old, new = (first, change["replaced"].get(first)) if change["gone"] else (None, first)
-            examples = [
-                _example(visit) | Comparison.of(store, visit).snippets(old, new)
-                for visit in shown[:_EXAMPLES]
-            ]
-            details = {"templates": [change], "examples": examples}
-            category = pages.by_ids(store, [shown[0]["page"]])[shown[0]["page"]]["category"]
-            number = events.add(
-                store, KIND, _summary(details), details, began, now, category=category, site=template["site"]
-            )
-        state.counting = {"event": number, "selector": first, "pages": checked}
+        number = same.id if same else self._add_event(template["site"], change, shown, began, now)
+        evidence.counting = {"event": number, "selector": first, "pages": checked}
 
-    def _count(self, page: _Page, template: int, state: _State) -> None:
+    def _add_event(self, site: str, change: Change, shown: list[Visit], began: str, now: str) -> int:
+        old = next(iter(change["gone"]), None)
+        new = change["replaced"].get(old) if old else change["came"][0]
+        examples = [
+            one | Comparison.of(self.store, one).snippets(old, new)
+            for one in map(_example, shown[:_EXAMPLES])
+        ]
+        details = {"templates": [change], "examples": examples}
+        category = pages.by_ids(self.store, [shown[0].page])[shown[0].page]["category"]
+        return events.add(
+            self.store, KIND, _summary(details), details, began, now, category=category, site=site
+        )
+
+    def _count(self, page: _Page, template: int, evidence: Evidence) -> None:
         """Each further page adds to the event's count, until one comes round again."""
-        counting, event = state.counting, events.get(self.store, state.counting["event"])
+        counting, event = evidence.counting, events.get(self.store, evidence.counting["event"])
         if not event or page.id in counting["pages"] or len(counting["pages"]) >= _COUNTED:
-            state.counting = {}
+            evidence.counting = {}
             return
         counting["pages"].append(page.id)
         changes = event.details["templates"]
@@ -178,7 +134,7 @@ class TemplateDetector(Detector):
                 change["checked"] += 1
         self._revise(event, changes)
 
-    def _revise(self, event: Event, changes: list[dict[str, Any]]) -> None:
+    def _revise(self, event: Event, changes: list[Change]) -> None:
         details = event.details | {"templates": changes}
         events.revise(self.store, event.id, _summary(details), details)
 
@@ -186,8 +142,8 @@ class TemplateDetector(Detector):
 class _Page:
     """The page that has just been stored, read only as far as it is asked about."""
 
-    def __init__(self, detector: Detector, fetch: Fetch) -> None:
-        self.id, self.store, self.fetch = fetch.page, detector.store, fetch
+    def __init__(self, store: Store, fetch: Fetch) -> None:
+        self.id, self.store, self.fetch = fetch.page, store, fetch
 
     def has(self, selector: str) -> bool:
         if self._signature is None:
@@ -214,94 +170,51 @@ class _Page:
         return matching.latest(self.store, self.id, self.fetch.item)
 
 
-def _moves(page: _Page, template: Row, state: _State, change: MarkupChange) -> list[str]:
-    """Start following what this page has lost or gained against its template's habit. Returns all such."""
-    parts = {
-        role: part for role, part in json.loads(template["parts"]).items() if part["coverage"] >= _NEARLY_ALL
-    }
-    withdrawn = [part["selector"] for part in parts.values() if part["selector"] in change.withdrawn]
-    found = {selector: (True, 1.0) for selector in withdrawn if not page.has(selector)}
-    found |= {selector: (True, share) for selector, share in change.gone.items()}
-    found |= {selector: (False, 1 - share) for selector, share in change.came.items()}
-    for selector, (is_gone, share) in found.items():
-        # After an event the profile lags behind, until all the pages have been seen again.
-        is_news = state.reported[selector] != is_gone if selector in state.reported else share >= _NEARLY_ALL
-        if (
-            is_news
-            and selector not in state.moves
-            and sum(map(is_gone.__eq__, state.moves.values())) < _MAX_MOVES
-        ):
-            state.moves[selector] = is_gone
-            steps = {role: (part["selector"], part["selector"].split()[-1]) for role, part in parts.items()}
-            if role := next((role for role in _TELLING_ROLES if selector in steps.get(role, ())), None):
-                state.roles[selector] = role
-    return [selector for selector, (is_gone, _) in found.items() if state.moves.get(selector) == is_gone]
-
-
-def _add_visit(page: _Page, state: _State, moved: list[str]) -> None:
-    """A page that never had a part says nothing of its going, and is in neither `moved` nor `kept`."""
-    fetch, earlier = page.fetch, next((visit for visit in state.visits if visit["page"] == page.id), None)
-    kept = [selector for selector, is_gone in state.moves.items() if page.has(selector) == is_gone]
-    visit = earlier or {"page": page.id, "url": fetch.item.url, "moved": []}
-    if moved and fetch.previous:
-        real = [None, None, *(one["id"] for one in kept_html.versions(page.store, page.id) if one["is_real"])]
-        visit |= {"latest": moved, "at": to_iso(fetch.moment), "last_old_at": fetch.previous["fetched_at"]}
-        visit |= {"html_before": real[-2], "html_after": real[-1]}
-    still = [
-        selector for selector in visit["moved"] if selector in state.moves and selector not in (*kept, *moved)
+def _follow(page: _Page, template: Row, evidence: Evidence, change: MarkupChange) -> list[str]:
+    """The selectors that this page has lost or gained against its template's habit."""
+    described = json.loads(template["parts"]).items()
+    parts = {role: part["selector"] for role, part in described if part["coverage"] >= NEARLY_ALL}
+    lost = {one: 1.0 for one in parts.values() if one in change.withdrawn and not page.has(one)} | change.gone
+    moved = [selector for selector, share in lost.items() if evidence.follow(selector, True, share)]
+    moved += [
+        selector for selector, share in change.came.items() if evidence.follow(selector, False, 1 - share)
     ]
-    visit |= {"moved": [*still, *moved], "kept": kept}
-    state.visits = [*(one for one in state.visits if one is not earlier), visit][-_VISITS:]
-    state.fetches += 1
+    for role in _TELLING_ROLES:
+        for selector in {parts[role], parts[role].split()[-1]}.intersection(moved) if role in parts else ():
+            evidence.roles.setdefault(selector, role)
+    return moved
 
 
-def _verdicts(state: _State, selector: str) -> list[bool]:
-    """Whether it has moved, for each page that could show it."""
-    return [
-        selector in one["moved"]
-        for one in state.visits
-        if selector in one["moved"] or selector in one["kept"]
-    ]
-
-
-def _drop_stale(state: _State) -> None:
-    state.moves = {
-        selector: is_gone for selector, is_gone in state.moves.items() if any(_verdicts(state, selector))
-    }
-    state.roles = {selector: role for selector, role in state.roles.items() if selector in state.moves}
-    for visit in state.visits:
-        visit |= {side: [one for one in visit[side] if one in state.moves] for side in ("moved", "kept")}
-    if not state.moves:
-        state.visits, state.fetches = [], 0
-
-
-def _describe(template: Row, state: _State, ready: list[str], page: Comparison) -> dict[str, Any]:
+def _describe(template: Row, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
     """The selectors of the parts that a scraper reads come first."""
     # A part's whole selector adds nothing when one of its steps has gone.
     plain = [one for one in ready if " " not in one or set(one.split()).isdisjoint(ready)]
     gone, came = (
-        page.in_order([one for one in plain if state.moves[one] == side], side) for side in (True, False)
+        page.in_order([one for one in plain if evidence.moves[one] == side], side) for side in (True, False)
     )
-    gone.sort(key=lambda one: (*_TELLING_ROLES, None).index(state.roles.get(one)))
+    gone.sort(key=lambda one: (*_TELLING_ROLES, None).index(evidence.roles.get(one)))
     return {
         "template": template["id"],
         "name": template["name"] or f"template {template['id']}",
         "gone": gone,
         "came": came,
         "replaced": page.replacements(gone, came),
-        "back": [selector for selector in came if state.reported.get(selector)],
-        "parts": sorted({state.roles[selector] for selector in ready if selector in state.roles}),
+        "back": [selector for selector in came if evidence.reported.get(selector)],
+        "parts": sorted({evidence.roles[selector] for selector in ready if selector in evidence.roles}),
     }
 
 
-def _is_new_build(change: dict[str, Any]) -> bool:
-    """Generated names that do not look it: several, and nearly all, give way to others of the same length."""
-    rotated = sum(len(old) == len(new) for old, new in change["replaced"].items())
+def _is_new_build(change: Change) -> bool:
+    """Generated names that do not look it: several, and nearly all, give way to quite other ones of the same length."""
+    rotated = sum(
+        len(old) == len(new) and sum(map(str.__ne__, old, new)) >= 4
+        for old, new in change["replaced"].items()
+    )
     return rotated >= max(3, 0.7 * len(change["gone"]))
 
 
-def _example(visit: dict[str, Any]) -> dict[str, Any]:
-    return {key: visit[key] for key in ("url", "html_before", "html_after")}
+def _example(visit: Visit) -> dict[str, Any]:
+    return {"url": visit.url, "html_before": visit.html_before, "html_after": visit.html_after}
 
 
 def _summary(details: dict[str, Any]) -> str:
@@ -311,7 +224,7 @@ def _summary(details: dict[str, Any]) -> str:
     return f"{part_changes.describe(first)}{also}. See {details['examples'][0]['url']}"
 
 
-def _is_same_rollout(event: Event, change: dict[str, Any], began: str) -> bool:
+def _is_same_rollout(event: Event, change: Change, began: str) -> bool:
     """It has told of this change on another template, so a second alert would add nothing."""
     told, side = event.details["templates"], "gone" if change["gone"] else "came"
     is_recent = not event.ended_at and abs(from_iso(began) - from_iso(event.began_at)) < _ROLLOUT
@@ -322,7 +235,7 @@ def _is_same_rollout(event: Event, change: dict[str, Any], began: str) -> bool:
     )
 
 
-def _is_undone_by(event: Event, change: dict[str, Any]) -> bool:
+def _is_undone_by(event: Event, change: Change) -> bool:
     told = event.details["templates"][0]
     is_reversed = (
         set(told["gone"]) <= set(change["came"]) if told["gone"] else set(told["came"]) <= set(change["gone"])
