@@ -43,7 +43,7 @@ class Comparison:
             selector: element for selector in gone if (element := _first(self.before, selector)) is not None
         }
         found: dict[str, str] = {}
-        for key in (lambda element: (_place(element), _text(element)), _place, _text):
+        for key in (lambda element: (_place(element), _text(element)), _content, _place):
             for selector, old in olds.items():
                 alike = (one for one, new in free.items() if key(old) and key(old) == key(new))
                 if selector not in found and (new := next(alike, None)):
@@ -81,6 +81,11 @@ def _first(document: Selector, selector: str | None) -> Any:
 
 def _text(element: Any) -> str:
     return " ".join("".join(element.itertext()).split())
+
+
+def _content(element: Any) -> tuple[str, int] | None:
+    """The number of elements tells it from a wrapper that has the same text."""
+    return (text, sum(1 for _ in element.iter())) if (text := _text(element)) else None
 
 
 def _place(element: Any) -> tuple[int, ...]:

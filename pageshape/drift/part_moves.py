@@ -76,7 +76,8 @@ class Evidence:
         def is_ready(selector: str) -> bool:
             verdicts = self._verdicts(selector)
             is_lasting = self.fetches >= _LASTING and all(verdicts) and len(verdicts) >= MIN_PAGES
-            return is_lasting or sum(verdicts[-needed - spare :]) >= needed
+            is_half = sum(verdicts) >= ENOUGH_PAGES  # of those remembered, as in a rollout that has stalled
+            return is_lasting or is_half or sum(verdicts[-needed - spare :]) >= needed
 
         if not (ready := set(filter(is_ready, self.moves))):
             return []

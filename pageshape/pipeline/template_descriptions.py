@@ -93,6 +93,7 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
             categories[template][0]["category"],
             (categories[template][0]["confidence"] or 0) * categories[template][0]["pages"] / sizes[template],
             "/" if all(page["is_entry"] for page in pages[template]) else patterns[template].pattern,
+            rows[template]["name"],
         )
         for template in chosen
     }
@@ -139,10 +140,14 @@ def _parts(store: Store, pages: Sequence[Row], elsewhere: Collection[Proposals])
         known: set[str] = set()
         if signature := signatures.get(page["id"]):
             known = signature.matching if page["html"] else signature.offered
-        is_settled = all(selector in known for selector, _ in chosen.values())
-        document = None if is_settled else matching.kept(store, page["html"])
+        sure = {
+            role
+            for role, (selector, _) in chosen.items()
+            if not known.isdisjoint([selector, *selector.split(", ")])
+        }
+        document = None if len(sure) == len(chosen) else matching.kept(store, page["html"])
         for role, (selector, _) in chosen.items():
-            hits[role] += selector in known or (document is not None and bool(document.css(selector)))
+            hits[role] += role in sure or (document is not None and bool(document.css(selector)))
     return {
         role: Part(selector, round(hits[role] / len(measured), 3), len(measured), sample)
         for role, (selector, sample) in chosen.items()

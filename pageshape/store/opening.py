@@ -17,7 +17,7 @@ from pageshape.store.connection import LockedError, Store, uri_of
 log = logging.getLogger("pageshape")
 OLDEST_SQLITE = (3, 35)  # for RETURNING and MATERIALIZED
 UNUSED_BACKUP = "is_unused_backup"  # a setting
-_PAGE_SIZE = 2048  # rows of a few kB leave less unused than at the default
+_PAGE_SIZE = 1024  # rows of a few kB leave less unused than at the default
 
 
 def default_path(path: str | os.PathLike[str] | None = None) -> Path:

@@ -6,6 +6,8 @@ from pageshape.records import WatchedSelector
 from pageshape.store import events
 from pageshape.store.connection import Row, Store
 
+# `expected` is 1 where it should match, and this where it at first did not and has since. Such gains offset losses.
+GAINED = 2
 _SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""
 # Pages that fail, or that have left the template, are not counted.
@@ -71,7 +73,7 @@ def save_result(
     store: Store,
     selector: int,
     page: int,
-    expected: bool,
+    expected: int,
     found: bool,
     at: str,
     html_before: int | None = None,
@@ -89,9 +91,15 @@ def results_in(store: Store, selector: int, template: int, limit: int) -> list[i
 
 def latest_expected(store: Store, selector: Row, limit: int) -> list[Row]:
     """The newest results on the pages where it should match."""
-    sql = f"""SELECT url, found, checked_at, changed_at, html_before, html AS html_after FROM {_COUNTED}
+    sql = f"""SELECT url, found, expected, checked_at, html_before, html AS html_after FROM {_COUNTED}
         AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
     return store.rows(sql, {**selector, "limit": limit})
+
+
+def count_expected(store: Store, selector: int, up_to: int) -> int:
+    """Pages that are failing count too."""
+    sql = "SELECT count(*) FROM (SELECT 1 FROM selector_page WHERE selector = ? AND expected LIMIT ?)"
+    return int(store.value(sql, [selector, up_to]))
 
 
 def set_event(store: Store, selector: int, event: int | None) -> None:

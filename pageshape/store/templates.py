@@ -128,7 +128,7 @@ def drop_unused(store: Store, sites: Collection[str]) -> None:
     )
     store.run(f"DELETE FROM template_profile WHERE id {IN_LIST}", [listed])
     store.run(f"DELETE FROM template_shift WHERE template {IN_LIST}", [as_list(ids)])
-    keys = as_list(f"template {number}" for number in ids)
+    keys = as_list(f"{kind} {number}" for number in ids for kind in ("template", "outage"))
     store.run(f"DELETE FROM detector WHERE key {IN_LIST}", [keys])
     store.run(f"DELETE FROM html_pin WHERE owner {IN_LIST}", [keys])
 

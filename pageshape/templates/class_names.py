@@ -51,7 +51,7 @@ class Naming(NamedTuple):
     id: str
     first: str  # the one class that best stands for the element, with its digits blanked
     stable: tuple[str, ...]  # endings of selectors that are likely to outlast a new build or a new look
-    styling: tuple[str, ...]  # endings for the classes that only say how it looks
+    styling: tuple[str, ...]  # last resorts: classes that only say how it looks, and then generated ones
     words: frozenset[str]  # in the stable names
 
 
@@ -82,6 +82,10 @@ def is_generated(name: str) -> bool:
     return False
 
 
+def has_generated(selector: str) -> bool:
+    return any(map(is_generated, re.findall(r"\.([\w-]+)", selector)))
+
+
 def _read_class(name: str) -> tuple[_Sort, str, list[str]]:
     """Its sort, what is kept of it, and its words."""
     if not _PLAIN.fullmatch(name) or (_STATE.fullmatch(name) and not _NAMES_A_PART.fullmatch(name)):
@@ -99,7 +103,13 @@ def _read_class(name: str) -> tuple[_Sort, str, list[str]]:
 
 def _read_label(label: str) -> Naming:
     attribute, _, identifier = label.partition(" #")
-    names = sorted((_CLASSES[name] for name in dict.fromkeys(attribute.split()[:30])), key=itemgetter(0))
+    written = list(dict.fromkeys(attribute.split()[:30]))
+    if "sc-" in attribute and any(name.startswith("sc-") or "-sc-" in name for name in written):
+        # styled-components adds a second class of random letters, which can look like a word.
+        written = [
+            name for name in written if not re.fullmatch(r"[A-Za-z]{6}|[a-z]*[A-Z][A-Za-z]{0,6}", name)
+        ]
+    names = sorted(map(_CLASSES.__getitem__, written), key=itemgetter(0))
     telling = [name for sort, name, _ in names if sort <= _Sort.NUMBERED]
     stems = [name for sort, name, _ in names if sort is _Sort.STEM]
     styling = [name for sort, name, _ in names if sort is _Sort.STYLING]
@@ -111,7 +121,7 @@ def _read_label(label: str) -> Naming:
     else:
         identifier = ""
     first = re.sub(r"\d+", "0", names[0][1]) if names else ""
-    endings = tuple(f".{name}" for name in styling)
+    endings = tuple(f".{name}" for sort, name, _ in names if sort in (_Sort.STYLING, _Sort.GENERATED))
     return Naming(
         (*telling, *styling), tuple(stems), identifier, first, tuple(stable), endings, frozenset(words)
     )

@@ -15,6 +15,7 @@ Proposals = Mapping[str, Proposal]  # one page's, by role
 _LEAST_VOTES = {"next": 0.15}  # a list's last page has no such link, and many lists have one page
 _USUAL_LEAST_VOTES = 0.3
 _AS_GOOD = 0.9  # of the most votes
+_VALUES, _OTHER_FORM = ("price", "date", "author"), 0.1  # the share of pages that earns a second selector
 _MAY_BE_FRAME = ("record", "link", "price", "author")
 _ACTIONS = frozenset("add create new edit delete view show list index all".split())
 _SURE = 0.6  # mean confidence, for a category to serve as a name
@@ -33,20 +34,35 @@ def choose_parts(pages: Sequence[Proposals], elsewhere: Collection[Proposals]) -
             continue
         if role in _MAY_BE_FRAME and _is_frame(offers, [page[role] for page in elsewhere if role in page]):
             continue
-        ranks = defaultdict(list)
-        for offer in offers:
-            for rank, selector in enumerate(offer.selectors):
-                ranks[selector].append(rank)
-        if role == "link":
-            start = chosen.get("record", ("-",))[0]
-            ranks = defaultdict(
-                list, {one: found for one, found in ranks.items() if f"{one} ".startswith(f"{start} ")}
-            )
-        most = max(map(len, ranks.values()), default=0)
-        if good := [selector for selector, found in ranks.items() if len(found) >= _AS_GOOD * most]:
-            best = min(good, key=lambda selector: (sum(ranks[selector]) / len(ranks[selector]), selector))
-            chosen[role] = best, next(offer.sample for offer in offers if best in offer.selectors)
+        start = chosen.get("record", ("",))[0] if role == "link" else None
+        if (best := _most_offered(offers, start)) is None:
+            continue
+        rest = [offer for offer in offers if best not in offer.selectors]
+        forms = best.split(", ")
+        if role in _VALUES and len(rest) >= max(2, _OTHER_FORM * len(offers)):  # as a price that is on sale
+            forms += (_most_offered(rest, None) or best).split(", ")
+        chosen[role] = (
+            ", ".join(dict.fromkeys(forms)),
+            next(one.sample for one in offers if best in one.selectors),
+        )
     return chosen
+
+
+def _most_offered(offers: Sequence[Proposal], record: str | None) -> str | None:
+    """Of the selectors that nearly as many pages offer as any, the one that they rank highest.
+
+    With a `record`, only those that begin with it.
+    """
+    ranks = defaultdict(list)
+    for offer in offers:
+        for rank, selector in enumerate(offer.selectors):
+            if record is None or f"{selector} ".startswith(f"{record} "):
+                ranks[selector].append(rank)
+    most = max(map(len, ranks.values()), default=0)
+    good = [selector for selector, found in ranks.items() if len(found) >= _AS_GOOD * most]
+    return min(
+        good, key=lambda selector: (sum(ranks[selector]) / len(ranks[selector]), selector), default=None
+    )
 
 
 def _is_frame(offers: Sequence[Proposal], elsewhere: Sequence[Proposal]) -> bool:
@@ -63,6 +79,7 @@ class Clues:
     category: str | None
     confidence: float
     pattern: str
+    name: str | None = None  # that it has had so far
 
 
 def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int, str]:
@@ -74,8 +91,11 @@ def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int
     """
     words = {template: list(filter(None, map(_plain, one.words))) for template, one in clues.items()}
     leading = Counter(found[0] for found in words.values() if found)
-    names, used = {}, set(taken)
+    names = {template: one.name for template, one in clues.items() if one.name and one.name == one.category}
+    used = {*taken, *names.values()}
     for template, one in clues.items():
+        if template in names:  # it outlasts a change of URLs
+            continue
         options = list(_options(one, words[template], leading))
         names[template] = next((name for name in options if name not in used), f"{options[0]} {template}")
         used.add(names[template])
@@ -99,7 +119,7 @@ def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Itera
     if words and "{" not in clues.pattern:
         yield f"{words[0]} index"
     if not words:
-        yield "other"
+        yield clues.category if clues.category and clues.category != "homepage" else "other"
 
 
 def _plain(word: str) -> str:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+_UNDER_WAY = 0.25  # of a template's pages in a new design
 _FAIR_SHARE = 0.5  # of what the largest group has
 
 
@@ -43,10 +44,24 @@ def assign(
         if changed and not leaving:  # the group is a new version
             template = Counter(member.template for member in changed).most_common(1)[0][0]
         else:
-            template = min(owners) if owners else new_id(unchanged)
+            template = min(owners) if owners else -1 - group  # a new one
         found |= {member.page: member.template for member in changed}
         found |= {member.page: template for member in (*unchanged, *leaving)}
-    return [found[member.page] for member in members]
+    # While a redesign is rolled out, what is left of the old design is too little to merge or split by.
+    sizes = Counter(member.template for member in members)
+    away = Counter(
+        member.template
+        for member, group in zip(members, groups, strict=True)
+        if member.moved_at and found[member.page] == member.template and homes.get(member.template) != group
+    )
+    held = {template for template, count in away.items() if count >= _UNDER_WAY * sizes[template]}
+    assigned = [member.template if member.template in held else found[member.page] for member in members]
+    ids = {
+        new: new_id([member for member, own in zip(members, assigned, strict=True) if own == new])
+        for new in dict.fromkeys(assigned)
+        if new < 0
+    }
+    return [ids.get(template, template) for template in assigned]
 
 
 def _homes(members: Sequence[Member], groups: Sequence[int]) -> dict[int, int]:

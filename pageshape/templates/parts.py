@@ -32,6 +32,7 @@ _ITEM = frozenset("post product item comment result entry topic article story te
 _NOT_THE_ITEM = frozenset(
     "author avatar username reply like share timeline".split()
 )  # links that lead elsewhere
+_NOT_THE_VALUE = frozenset("old was label joined registered".split())
 
 
 class Proposal(NamedTuple):
@@ -69,7 +70,7 @@ _VALUES = {
         ("article:published_time", "date"),
     ),
     "author": _Value(
-        frozenset("author byline username poster creator reporter autor auteur".split()),
+        frozenset("author byline writer username poster creator reporter autor auteur".split()),
         re.compile(r"\w"),
         None,
         8,
@@ -211,11 +212,19 @@ class _Finder:
         allowed = self._is_shown & (tree.text > 0) & (tree.text <= kind.max_words)
         allowed &= ~tree.inside(self._page.where("del s strike th thead label select"))
         allowed &= tree.main | self._in_record | tree.inside(self._page.where("article main"))
-        is_named &= allowed & ~tree.inside(markup.where_called("old was label") & allowed)
+        is_named &= allowed & ~tree.inside(markup.where_called(_NOT_THE_VALUE) & allowed)
         is_named &= (tree.totals(is_named) == 1) | is_declared  # the innermost
-        for index in self._outside_records_first(is_named):
-            if kind.text.search(markup.text(index, _SAMPLE_LENGTH)):
-                return self._value_at(index, kind)
+        named = (
+            i
+            for i in self._outside_records_first(is_named)
+            if kind.text.search(markup.text(i, _SAMPLE_LENGTH))
+        )
+        if (first := next(named, None)) is not None:
+            return (
+                self._with_other_form(first, named, kind)
+                if self._in_record[first]
+                else self._value_at(first, kind)
+            )
         if kind.unnamed and kind.unnamed.search(self._page.words.source, 0, 20_000):
             for index in self._outside_records_first(allowed & (tree.words > 0) & ~markup.prose):
                 if kind.unnamed.search(markup.text(index, 2 * _SAMPLE_LENGTH)):
@@ -231,13 +240,23 @@ class _Finder:
         found = np.flatnonzero(marks)
         return list(found[np.argsort(self._in_record[found], kind="stable")][:_SCANNED].tolist())
 
+    def _with_other_form(self, first: int, others: Iterator[int], kind: _Value) -> Proposal:
+        """Some records may have it in another form, as a price on sale."""
+        found, (_, matches) = self._value_at(first, kind), next(self._selectors.any(first, kind.names))
+        records = self._tree.nearest(self._is_record)
+        covered = set(records[matches].tolist())
+        other = next((index for index in others if records[index] not in covered), None)
+        if other is None or not found.selectors or not (second := self._in_each_record(other, kind.names)):
+            return found
+        return found._replace(selectors=[", ".join(sorted((found.selectors[0], second[0])))])
+
     def _value_at(self, index: int, kind: _Value) -> Proposal:
         if self._in_record[index]:
             return Proposal(self._in_each_record(index, kind.names), self._markup.text(index, _SAMPLE_LENGTH))
         return self._first_match(index, kind.names)
 
     def _first_match(self, index: int, words: frozenset[str]) -> Proposal:
-        """Selectors that match nothing else come before those that only match it first."""
+        """Selectors that match nothing else; failing that, those that match it first."""
         selectors = self._selectors
         alone = list(selectors.own(index, words))
         if self._markup.tag(index) in (
@@ -246,12 +265,18 @@ class _Finder:
         ):  # the tag says more than a name that is about something else
             about = [one for one in alone if any(word in one[0].lower() for word in words)]
             alone = [*about, selectors.bare(index), *alone]
-        options = islice(chain(alone, selectors.scoped(index, words)), _TRIED)
-        fitting = list(
-            islice(((text, one.sum() > 1) for text, one in options if one.argmax() == index), _KEPT + 1)
-        )
-        fitting.sort(key=lambda pair: pair[1])
-        return Proposal(list(dict(fitting))[:_KEPT], self._markup.text(index, _SAMPLE_LENGTH))
+        fitting: dict[str, bool] = {}  # whether each matches nothing else
+        for options in (
+            chain(alone[:2], selectors.inside_ancestors(index, words)),
+            selectors.scoped(index, words),
+        ):
+            if not any(fitting.values()):
+                found = (
+                    (text, one.sum() == 1) for text, one in islice(options, _TRIED) if one.argmax() == index
+                )
+                fitting |= dict(found)
+        best = [text for text, is_only in fitting.items() if is_only] or list(fitting)
+        return Proposal(best[: _KEPT + 1], self._markup.text(index, _SAMPLE_LENGTH))
 
     @cached_property
     def _record_selectors(self) -> list[tuple[str, Mask]]:

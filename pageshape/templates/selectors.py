@@ -36,7 +36,7 @@ class Selectors:
             yield self._named(index, ending)
 
     def any(self, index: int, words: frozenset[str] = frozenset()) -> Iterator[tuple[str, Mask]]:
-        """Those, then the bare tag, then classes that only style it."""
+        """Those, then the bare tag, then its last resorts."""
         yield from self.own(index, words)
         yield self.bare(index)
         for ending in self._markup.naming(index).styling[:_NAMES]:
@@ -45,9 +45,15 @@ class Selectors:
     def bare(self, index: int) -> tuple[str, Mask]:
         return self._named(index, "")
 
+    def inside_ancestors(self, index: int, words: frozenset[str]) -> Iterator[tuple[str, Mask]]:
+        """Its best selector, inside each of its nearest ancestors that has a name."""
+        inner, matches = next(self.any(index, words))
+        for outer, outer_matches, _ in islice(self._ancestors(index), _NAMES):
+            yield f"{outer} {inner}", matches & self._tree.inside(outer_matches[self._tree.parents])
+
     def scoped(self, index: int, words: frozenset[str] = frozenset()) -> Iterator[tuple[str, Mask]]:
-        """Selectors for it inside each of its nearest ancestors that has a name."""
-        steps = list(islice(self.any(index, words), 2))
+        """More such: further up, as a child, and by its other names."""
+        steps = list(islice(self.any(index, words), 3))
         for outer, outer_matches, is_parent in islice(self._ancestors(index), _ANCESTORS):
             is_child = outer_matches[self._tree.parents]
             is_inside = self._tree.inside(is_child)

@@ -226,3 +226,32 @@ def test_any_selector_that_parsel_takes_can_be_lost_and_its_event_ends_with_it(d
     db.remove_selector(added.id)
     (event,) = [event for event in db.drift() if "selector" in event.details]
     assert "std::vector" in event.details["examples"][0]["before"] and event.ended_at
+
+
+def test_a_rename_on_half_of_the_pages_is_told(visit):
+    visit(shop.products(24))
+    changed = {
+        path: html.replace("product-title", "name") if n % 2 else html
+        for n, (path, html) in enumerate(shop.products(24).items())
+    }
+    assert visit(changed) == [
+        "product pages: `h1.product-title` is gone from 12 of 23; `h1.name` is in its place"
+    ]
+
+
+def test_a_template_whose_pages_all_fail_is_an_outage_that_ends(db, visit):
+    visit(shop.whole() | shop.products(2, price=""))
+    db.add_selector("div.description", template="product")
+    down = dict.fromkeys(shop.products(), 500) | shop.posts()
+    assert visit(down) == []
+    assert visit(down) == [
+        "product pages of shop.example have all failed since 2025-01-02, while others work: HTTP 500"
+    ]
+    assert visit(shop.whole())[1:] == ["product pages of shop.example work again, after 2 days"]
+    assert db.status().open_events == 0
+
+
+def test_pages_that_gain_a_watched_selector_offset_those_that_lose_it(db, visit):
+    visit(shop.products(12) | shop.products(4, price=""))
+    db.add_selector("p.price", template=1)
+    assert visit(shop.products(12) | shop.products(4, start=8, price="")) == []

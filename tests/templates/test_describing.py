@@ -59,6 +59,7 @@ def test_a_part_that_a_scrapers_parser_cannot_reach_is_not_offered(db, ingest):
     [
         ("col-md-3 mt-2 product_pod active", (".product_pod",)),
         ("css-1x9b2k ehlwgur1 sc-bdVaJa kXqPzR x1n2onr6 svelte-abcde", ()),
+        ("sc-lofLdf ZsPdoh teaser-card", (".teaser-card",)),
         ("Card_price__x7Gh2", ('[class*="Card_price__"]',)),
         ("card__title card--wide", (".card__title", ".card--wide")),
         ("post-1042 hentry #post-1042", (".hentry",)),
@@ -205,3 +206,27 @@ def test_a_crawl_for_a_template_spends_its_budget_on_matching_urls(db, serve):
     )
     with pytest.raises(UsageError, match="give a URL of that site"):
         db.crawl(elsewhere.url, template=db.template("product").template)
+
+
+def test_a_price_in_two_forms_is_found_on_every_page_and_card_and_never_a_related_products(db, ingest):
+    sale = '<del class="old-price">£99</del> <ins class="sale-price">£{}.50</ins>'
+    related = '<aside class=related><p class="price">£1000</p></aside>'
+    pages = {
+        f"/products/{spelled(n)}": shop.product(n, sale if n % 4 == 0 else shop.PRICE, related)
+        for n in range(12)
+    }
+    lists = {
+        path: html.replace(shop.PRICE.format(5), sale.format(5)) for path, html in shop.listings(2).items()
+    }
+    ingest(
+        shop.rows(
+            pages | lists | {"/mugs?page=5": shop.listing(1, 1).replace(shop.PRICE.format(4), sale.format(4))}
+        )
+    )
+    own, card = (db.template(name).parts["price"].selector for name in ("product", "mugs"))
+    assert [Selector(html).css(own).css("::text").getall() for html in pages.values()] == [
+        [f"£{n}.50"] for n in range(12)
+    ]
+    assert Selector(lists["/mugs?page=1"]).css(card).css("::text").getall() == [
+        f"£{n}.50" for n in range(4, 8)
+    ]

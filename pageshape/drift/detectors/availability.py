@@ -73,7 +73,9 @@ class AvailabilityDetector(Detector):
     def _recover(self, site: str, url: str, now: str) -> None:
         store = self.store
         observations.save_state(store, f"down {site}", {})
-        for event in events.latest(store, site, "unavailable", 1):
+        for event in [
+            one for one in events.latest(store, site, "unavailable", 200) if "template" not in one.details
+        ][:1]:
             serves = _listed(event.details["serves"])
             summary = f"{site} served no real page from {event.began_at[:10]} to {now[:10]}: {serves}"
             events.revise(store, event.id, summary, event.details)

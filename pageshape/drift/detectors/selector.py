@@ -58,20 +58,22 @@ class SelectorDetector(Detector):
         """Returns whether it was expected to match."""
         store, before = self.store, None
         if earlier := selectors.result(store, selector["id"], fetch.page):
-            expected, before = bool(earlier["expected"]), earlier["html_before"]
+            expected, before = earlier["expected"] or selectors.GAINED * found, earlier["html_before"]
             if earlier["found"] and fetch.previous:
                 before = fetch.previous["html"]
         else:
             others = [] if found else selectors.results_in(store, selector["id"], template, 10 * _LATEST)
-            expected = len(others) >= _KNOWN_PAGES and sum(others) >= _NEARLY_ALL * len(others)
+            expected = found or (len(others) >= _KNOWN_PAGES and others.count(1) >= _NEARLY_ALL * len(others))
         at = to_iso(fetch.moment)
         selectors.save_result(
-            store, selector["id"], fetch.page, expected or found, found, at, None if found else before
+            store, selector["id"], fetch.page, expected, found, at, None if found else before
         )
-        return expected
+        return bool(expected)
 
     def _check(self, selector: Row, now: str) -> None:
-        store, latest = self.store, selectors.latest_expected(self.store, selector, _LATEST)
+        store, seen = self.store, selectors.latest_expected(self.store, selector, _LATEST)
+        latest = [row for row in seen if row["expected"] != selectors.GAINED]
+        gained = sum(row["found"] for row in seen if row["expected"] == selectors.GAINED)
         lost = [row for row in latest if not row["found"]]
         event = events.get(store, selector["event"] or 0)
         kept_html.set_pins(
@@ -82,10 +84,12 @@ class SelectorDetector(Detector):
         counts = {"id": selector["id"], "selector": selector["css"], "template": selector["template"]}
         counts |= {"pages": len(lost), "checked": len(latest)}
         summary = f"{where}: your selector `{selector['css']}` is gone from {len(lost)} of {len(latest)}"
-        if event and not lost:
+        fall, least = len(lost) - gained, selectors.count_expected(store, selector["id"], _MIN_LOST)
+        if event and fall <= 0 and len(seen) >= (1 - _FALL) * event.details["selector"]["checked"]:
             events.end(store, event.id, now)
             selectors.set_event(store, selector["id"], None)
-            summary = f"{where}: your selector `{selector['css']}` is back on {len(latest)} of {len(latest)}"
+            found = len(latest) - len(lost)
+            summary = f"{where}: your selector `{selector['css']}` is back on {found} of {len(latest)}"
             events.end(
                 store,
                 events.add(store, "recovered", summary, {"event": event.id}, now, now, site=selector["site"]),
@@ -94,14 +98,14 @@ class SelectorDetector(Detector):
         elif event and len(lost) > event.details["selector"]["pages"]:
             summary += f". See {event.details['examples'][0]['url']}"
             events.revise(store, event.id, summary, event.details | {"selector": counts})
-        elif not event and len(lost) >= max(min(_MIN_LOST, len(latest)), _FALL * len(latest)):
+        elif not event and fall >= max(1, least, _FALL * len(seen)):
             examples = [
                 {key: row[key] for key in ("url", "html_before", "html_after")}
                 | Comparison.of(store, dict(row)).snippets(selector["css"], None)
                 for row in lost[:_EXAMPLES]
             ]
             began, details = (
-                min(row["changed_at"] for row in lost),
+                min(row["checked_at"] for row in lost),
                 {"selector": counts, "examples": examples},
             )
             number = events.add(

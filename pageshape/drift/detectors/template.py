@@ -21,6 +21,7 @@ from pageshape.store import events, kept_html, members, observations, pages, tem
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.templates import matching
+from pageshape.templates.class_names import has_generated
 from pageshape.templates.signatures import LANDMARKS, Kind, Signature, mark
 from pageshape.times import DAY, from_iso, to_iso
 
@@ -100,6 +101,12 @@ class TemplateDetector(Detector):
             one for one in events.latest(store, template["site"], KIND, 50) if "templates" in one.details
         ]
         for event in recent:
+            if told := _entry_of_same_change(event, change):
+                told |= {side: told[side] + change[side] for side in ("gone", "came", "back")}
+                told["replaced"] |= change["replaced"]
+                self._revise(event, event.details["templates"])
+                return
+        for event in recent:
             if _is_undone_by(event, change):
                 events.end(store, event.id, began)
         if same := next((event for event in recent if _is_same_rollout(event, change, began)), None):
@@ -173,14 +180,24 @@ class _Page:
 def _follow(page: _Page, template: Row, evidence: Evidence, change: MarkupChange) -> list[str]:
     """The selectors that this page has lost or gained against its template's habit."""
     described = json.loads(template["parts"]).items()
-    parts = {role: part["selector"] for role, part in described if part["coverage"] >= NEARLY_ALL}
-    lost = {one: 1.0 for one in parts.values() if one in change.withdrawn and not page.has(one)} | change.gone
+    parts = {
+        role: part["selector"]
+        for role, part in described
+        if part["coverage"] >= NEARLY_ALL and not has_generated(part["selector"])
+    }
+    withdrawn = {form for selector in change.withdrawn for form in selector.split(", ")}
+    doubted = [selector for selector in parts.values() if not withdrawn.isdisjoint(selector.split(", "))]
+    lost = {selector: 1.0 for selector in doubted if not page.has(selector)} | change.gone
     moved = [selector for selector, share in lost.items() if evidence.follow(selector, True, share)]
     moved += [
         selector for selector, share in change.came.items() if evidence.follow(selector, False, 1 - share)
     ]
     for role in _TELLING_ROLES:
-        for selector in {parts[role], parts[role].split()[-1]}.intersection(moved) if role in parts else ():
+        for selector in (
+            {parts[role], *(form.split()[-1] for form in parts[role].split(", "))}.intersection(moved)
+            if role in parts
+            else ()
+        ):
             evidence.roles.setdefault(selector, role)
     return moved
 
@@ -188,7 +205,7 @@ def _follow(page: _Page, template: Row, evidence: Evidence, change: MarkupChange
 def _describe(template: Row, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
     """The selectors of the parts that a scraper reads come first."""
     # A part's whole selector adds nothing when one of its steps has gone.
-    plain = [one for one in ready if " " not in one or set(one.split()).isdisjoint(ready)]
+    plain = [one for one in ready if " " not in one or set(one.replace(",", "").split()).isdisjoint(ready)]
     gone, came = (
         page.in_order([one for one in plain if evidence.moves[one] == side], side) for side in (True, False)
     )
@@ -222,6 +239,16 @@ def _summary(details: dict[str, Any]) -> str:
     names = ", ".join(change["name"] for change in others)
     also = f". Also on {names} pages" if others else ""
     return f"{part_changes.describe(first)}{also}. See {details['examples'][0]['url']}"
+
+
+def _entry_of_same_change(event: Event, change: Change) -> Change | None:
+    """Rarer names follow the common ones of one redesign. A further part that is lost is news all the same."""
+    entries: list[Change] = event.details["templates"]
+    for told in entries:
+        is_same = (told["template"], told["version"]) == (change["template"], change["version"])
+        if is_same and set(change["parts"]) <= set(told["parts"]) and (told["gone"] or not change["gone"]):
+            return told
+    return None
 
 
 def _is_same_rollout(event: Event, change: Change, began: str) -> bool:
