@@ -87,18 +87,19 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
     pages = {one: members.real_pages(store, one, MEASURED_PAGES if one in stale else 3) for one in chosen}
 
     patterns = _patterns(store, site, pages)
+    typical = {template: _proposals(pages[template][0]) for template in chosen[:_TOGETHER]}
     clues = {
         template: Clues(
             patterns[template].words,
             categories[template][0]["category"],
             (categories[template][0]["confidence"] or 0) * categories[template][0]["pages"] / sizes[template],
             "/" if all(page["is_entry"] for page in pages[template]) else patterns[template].pattern,
-            rows[template]["name"],
+            is_list="link" in typical.get(template, {}),
+            name=rows[template]["name"],
         )
         for template in chosen
     }
     names = choose_names(clues, {rows[template]["name"] for template in rows if template not in clues})
-    typical = {template: _proposals(pages[template][0]) for template in chosen[:_TOGETHER]}
     # One whose pages all fail keeps what it has, for when they are back.
     found: dict[int, dict[str, Any]] = {template: {} for template in rows if template not in sizes}
     for template, urls in patterns.items():

@@ -19,6 +19,7 @@ _VALUES, _OTHER_FORM = ("price", "date", "author"), 0.1  # the share of pages th
 _MAY_BE_FRAME = ("record", "link", "price", "author")
 _ACTIONS = frozenset("add create new edit delete view show list index all".split())
 _SURE = 0.6  # mean confidence, for a category to serve as a name
+_COMMON = 0.8
 _NAME_LENGTH = 40
 
 
@@ -79,6 +80,7 @@ class Clues:
     category: str | None
     confidence: float
     pattern: str
+    is_list: bool = False  # its pages have records with links
     name: str | None = None  # that it has had so far
 
 
@@ -90,6 +92,11 @@ def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int
     {1: 'product', 2: 'collection', 3: 'reviews add'}
     """
     words = {template: list(filter(None, map(_plain, one.words))) for template, one in clues.items()}
+    if len(words) > 2:  # a word that nearly all have, such as a script's name, is a last resort
+        counts = Counter(word for found in words.values() for word in set(found))
+        common = {word for word, count in counts.items() if count > max(2, _COMMON * len(words))}
+        words = {key: [word for word in found if word not in common] or found for key, found in words.items()}
+    singles = {one.category for one in clues.values() if not one.is_list}
     leading = Counter(found[0] for found in words.values() if found)
     names = {template: one.name for template, one in clues.items() if one.name and one.name == one.category}
     used = {*taken, *names.values()}
@@ -97,6 +104,8 @@ def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int
         if template in names:  # it outlasts a change of URLs
             continue
         options = list(_options(one, words[template], leading))
+        if one.is_list and not words[template] and options[0] == one.category and one.category in singles:
+            options.insert(0, f"{one.category} list")
         names[template] = next((name for name in options if name not in used), f"{options[0]} {template}")
         used.add(names[template])
     return names

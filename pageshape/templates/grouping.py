@@ -9,8 +9,9 @@ from operator import add
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Floats, Ints, Mask
+from pageshape.features.arrays import Floats, Ints, Mask
 from pageshape.similarity import tfda
+from pageshape.templates.mark_table import RARE, MarkTable
 from pageshape.templates.profile import Profile, tag_moments
 from pageshape.templates.signatures import KIND_SHIFT, Kind
 
@@ -34,8 +35,8 @@ _KIND_WEIGHTS = {
 }
 # The surest joins are made first, so that doubtful ones are judged on profiles of several pages.
 _THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
-_RARE = 0.02  # marks on fewer of a template's pages than this are left out of comparisons
 _KNOWN_PAGES = np.e**2  # a profile of more pages is hardly surer
+_SAME_HABITS = 0.88  # a cosine, above what one other habit in three leaves
 _NOVEL_MARKS = 3
 _TRIED_FIRST = 12  # of the largest templates
 _IS_STRUCTURE = ~np.isin(list(Kind), (Kind.PROSE, Kind.LABEL, Kind.URL_FOLDER, Kind.URL_END, Kind.SELECTOR))
@@ -71,6 +72,8 @@ class Grouper:
         The weight of all a profile's marks, above which differences count as a share of it.
     text, same_url
         The share of prose that makes a page a text, and the difference in URLs below which two are alike.
+    sections
+        How far two texts count as alike whatever their URLs, as in a manual's folders.
     url_gate
         The difference in markup at which a difference in URLs counts by half.
     bias, texts, shared, cosine, shared_url
@@ -90,10 +93,11 @@ class Grouper:
     same_url: float = 0.5
     text: float = 0.6
     kinship: float = 0.3
+    sections: float = 0.5
     heavy: float = 100.0
     url_gate: float = 2.9
     bias: float = -0.7
-    texts: float = 0.75
+    texts: float = 1.0
     shared: float = 0.75
     cosine: float = 3.4
     shared_url: float = 2.3
@@ -127,7 +131,10 @@ class Grouper:
         return labels
 
     def _is_kin(self, profiles: Sequence[Profile], rows: int) -> Mask:
-        return _Marks(self, profiles, rows).plain_cosines() >= self.kinship
+        """Their generators must have the same habits, and they must share some of their markup."""
+        table = MarkTable(self, profiles, rows)
+        same_habits = table.plain_cosines(table.kinds == Kind.HABIT) > _SAME_HABITS
+        return same_habits & (table.plain_cosines(table.kinds < Kind.HABIT) >= self.kinship)
 
     def _group_family(self, groups: list[Profile]) -> Ints:
         labels, affinities = np.arange(len(groups)), None
@@ -149,7 +156,7 @@ class Grouper:
 
     def affinities(self, profiles: Sequence[Profile], rows: int) -> Floats:
         """Between each of the first `rows` profiles and all of them."""
-        table = _Marks(self, profiles, rows)
+        table = MarkTable(self, profiles, rows)
         ours, theirs, shared = table.compare(table.kinds < Kind.URL_SHAPE)
         our_url, their_url, shared_url = table.compare(table.kinds >= Kind.URL_SHAPE)
         sizes = np.maximum(table.sizes / self.heavy, 1)
@@ -162,11 +169,11 @@ class Grouper:
         parting += self.greater * np.log1p(np.maximum(ours, theirs) / self.slight)
         parting += self.tags * self._tag_distances(profiles, table.pages, rows)
         parting += self.url * gate * np.log1p(our_url + their_url)
-        # Texts fall into sorts by what their authors used. At URLs of one shape, more pages prove nothing.
-        prose = np.minimum(table.prose_shares() / self.text, 1)
-        like_texts = np.maximum(prose[:rows, None], prose) / (1 + (our_url + their_url) / self.same_url)
+        # Texts fall into sorts by what their authors used, so among them more pages prove little.
+        like_texts = self._like_texts(table.prose_shares(), our_url + their_url)
+        joining += self.texts * like_texts
         parting += self.evidence * (1 - like_texts) * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
-        result: Floats = self.bias + self.texts * like_texts + joining - parting
+        result: Floats = self.bias + joining - parting
         return result
 
     def tag_weights(self, mean: Floats, deviation: Floats) -> Floats:
@@ -177,6 +184,14 @@ class Grouper:
     @cached_property
     def kind_weights(self) -> Floats:
         return np.array([self.kinds.get(kind, 0.0) for kind in Kind])
+
+    def _like_texts(self, prose_shares: Floats, url_differences: Floats) -> Floats:
+        """From 0 to 1: either is a text and their URLs have one shape, or both are texts."""
+        prose = np.minimum(prose_shares / self.text, 1)
+        first = prose[: len(url_differences), None]
+        at_like_urls = np.maximum(first, prose) / (1 + url_differences / self.same_url)
+        result: Floats = np.maximum(at_like_urls, self.sections * np.minimum(first, prose))
+        return result
 
     def _tag_distances(self, profiles: Sequence[Profile], pages: Floats, rows: int) -> Floats:
         """The root of the TFDA distance, taken with each side's weights in turn."""
@@ -189,93 +204,15 @@ class Grouper:
         return distances
 
 
-class _Marks:
-    """All the profiles' marks in flat arrays, with an entry for each mark of each profile."""
-
-    def __init__(self, grouper: Grouper, profiles: Sequence[Profile], rows: int) -> None:
-        self._grouper, self._rows = grouper, rows
-        self.pages = np.array([profile.pages for profile in profiles], float)
-        owners = np.repeat(np.arange(len(profiles)), [len(profile.marks) for profile in profiles])
-        marks = np.concatenate([profile.marks for profile in profiles])
-        counts = np.concatenate([profile.counts for profile in profiles])
-        kept = (counts >= _RARE * self.pages[owners]) & (marks >> KIND_SHIFT != Kind.SELECTOR)
-        self._owners, marks, counts = owners[kept], marks[kept], counts[kept]
-        self._shares = np.minimum(counts / self.pages[self._owners], 1)
-        self.kinds = marks >> KIND_SHIFT
-        _, self._columns = np.unique(marks, return_inverse=True)
-        is_lone = self._by_mark(counts) == 1
-        self._weights = grouper.kind_weights[self.kinds] * np.where(is_lone, grouper.lone, 1)
-        self.sizes = np.bincount(self._owners, self._shares * self._weights, len(profiles))
-        # Only a mark that one of the rows has, and another profile too, adds to a product.
-        self._is_shared = (self._by_mark(self._owners < rows) > 0) & (self._by_mark(counts > 0) > 1)
-
-    def compare(self, chosen: Mask) -> tuple[Floats, Floats, Floats]:
-        """For each pair: what the first has and the second lacks, the reverse, and what they share."""
-        grouper, shares, rows = self._grouper, self._shares, self._rows
-        steadiness: Floats = np.ones(len(shares))
-        if grouper.epsilon is not None:
-            # TFDA's 1 / (deviation + ε), scaled to be 1 for a mark that never varies.
-            steadiness = grouper.epsilon / (np.sqrt(shares * (1 - shares)) + grouper.epsilon)
-        always, ever = shares * steadiness * self._weights, 1 - (1 - shares) * steadiness
-        others = np.clip(self._by_mark(shares) - 1, 1, grouper.many)
-        telling = np.where(np.isin(self.kinds, (Kind.FRAME, Kind.HABIT)), grouper.shared_frame, 1.0)
-        in_common = shares * np.sqrt(self._weights * telling / others**grouper.rarity)
-        totals = np.bincount(self._owners, always * chosen, len(self.pages))
-        always, ever, in_common = self._matrices(chosen, always, ever, in_common)
-        return (
-            np.maximum(totals[:rows, None] - always[:rows] @ ever.T, 0),
-            np.maximum(totals - ever[:rows] @ always.T, 0),
-            in_common[:rows] @ in_common.T,
-        )
-
-    def prose_shares(self) -> Floats:
-        """For each profile, how much of the markup outside its frame is in an author's text."""
-        prose, all_of_it = (
-            np.bincount(self._owners, self._shares * chosen, len(self.pages))
-            for chosen in (self.kinds == Kind.PROSE, self.kinds <= Kind.PROSE)
-        )
-        return prose / np.maximum(all_of_it, 1)
-
-    def plain_cosines(self) -> Floats:
-        chosen = self.kinds < Kind.URL_SHAPE
-        return self._cosines(self._shares * np.sqrt(self._grouper.kind_weights[self.kinds]) * chosen)
-
-    def cosines(self) -> Floats:
-        """Of the markup, with each mark weighted by its rarity in the site."""
-        chosen, votes = self.kinds < Kind.URL_SHAPE, np.sqrt(self.pages)
-        frequency = self._by_mark(self._shares * votes[self._owners]) / (votes.sum() + 0.5)
-        return self._cosines(self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen)
-
-    def _cosines(self, values: Floats) -> Floats:
-        # The half makes two pages alike that have nothing but the frame.
-        norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + 0.5)
-        (matrix,) = self._matrices(values > 0, values)
-        result: Floats = (matrix[: self._rows] @ matrix.T + 0.5) / norms[: self._rows, None] / norms
-        return result
-
-    def _by_mark(self, values: Array) -> Array:
-        """For each entry, the sum over all the entries of its mark."""
-        return np.bincount(self._columns, values)[self._columns]
-
-    def _matrices(self, chosen: Mask, *values: Floats) -> Array:
-        """For each of `values`, a row a profile and a column for each chosen mark that is shared."""
-        entries = np.flatnonzero(chosen & self._is_shared)
-        is_used = np.bincount(self._columns[entries], minlength=1) > 0
-        columns = (np.cumsum(is_used) - 1)[self._columns[entries]]
-        matrices = np.zeros((len(values), len(self.pages), is_used.sum()), np.float32)
-        matrices[:, self._owners[entries], columns] = [one[entries] for one in values]
-        return matrices
-
-
 def _is_typical(page: Profile, template: Profile) -> bool:
     """A shortcut for most pages: it has all that the template nearly always has, and little structure that it lacks."""
     if template.pages < _KNOWN_PAGES:
         return False
     places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
     shares = template.shares[places] * (template.marks[places] == page.marks)  # of the page's own marks
-    if (_IS_STRUCTURE[page.marks >> KIND_SHIFT] & (shares < _RARE)).sum() > _NOVEL_MARKS:
+    if (_IS_STRUCTURE[page.marks >> KIND_SHIFT] & (shares < RARE)).sum() > _NOVEL_MARKS:
         return False
-    return bool((shares >= 1 - _RARE).sum() == (template.shares >= 1 - _RARE).sum())
+    return bool((shares >= 1 - RARE).sum() == (template.shares >= 1 - RARE).sum())
 
 
 def _components(links: Mask) -> Ints:

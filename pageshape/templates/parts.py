@@ -118,7 +118,8 @@ class _Finder:
             return int(scores[index]) + 3 * (place >= 0) + (place == 0)
 
         candidates = np.flatnonzero(allowed & ~is_logo & (HEADINGS[tree.tags] | is_titled))[:12].tolist()
-        if candidates and score(best := max(candidates, key=score)) >= 4:
+        best = max(candidates, key=score, default=None)
+        if best is not None and (score(best) >= 4 or markup.tag(best) == "h1"):
             return self._first_match(best, frozenset(["title", "head"]))
         return Proposal(["title"], page.title[:_SAMPLE_LENGTH]) if page.title else None
 

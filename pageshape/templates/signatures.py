@@ -192,10 +192,10 @@ def _head_marks(page: ParsedPage) -> Iterator[tuple[Kind, str]]:
     root = page.document.root
     yield Kind.HABIT, re.split(r"[^a-zA-Z ]", page.meta.get("generator", ""), maxsplit=1)[0].lower()
     yield Kind.HABIT, f"{root.getroottree().docinfo.doctype.lower()} {root.get('xmlns')}"
-    yield Kind.HABIT, " ".join(sorted(root.find("body").keys()))
+    yield Kind.HEAD, " ".join(sorted(root.find("body").keys()))
     for element in root.find("head").iter("meta", "link"):
-        if charset := element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
-            yield Kind.HABIT, f"charset {charset}"
+        if element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
+            yield Kind.HABIT, f"charset {'charset' in element.attrib}"
         else:
             yield Kind.HEAD, _head_name(element)
     for name in page.document.schema_types:

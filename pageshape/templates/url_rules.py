@@ -16,7 +16,7 @@ _SHOWN_CHOICES = 4
 _CLASSES = (  # the narrowest first
     ("id", r"\d+"),
     ("hash", r"[0-9a-f]{7,}"),
-    ("slug", r"[^/?#]+-[^/?#]+"),
+    ("long-slug", r"[^/?#]+-[^/?#]+"),
 )
 
 
