@@ -13,6 +13,7 @@ from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.store import members, templates
 from pageshape.store.connection import Row, Store
 from pageshape.templates import identity
+from pageshape.templates.grouping import is_typical
 from pageshape.templates.identity import Member
 from pageshape.templates.profile import Profile
 from pageshape.templates.signatures import Signature
@@ -111,7 +112,11 @@ def _follow(
     for row in members.unchanged(held.store, template):
         if row["page"] not in done:
             page = Profile.of(Signature.from_bytes(row["signature"]))
-            nearest = heirs[int(held.grouper.affinities([page, *known], 1)[0, 1 : 1 + len(heirs)].argmax())]
+            nearest = next((heir for heir in heirs if is_typical(page, profiles[heir])), None)
+            nearest = (
+                nearest
+                or heirs[int(held.grouper.affinities([page, *known], 1)[0, 1 : 1 + len(heirs)].argmax())]
+            )
             if nearest != template:
                 found.append((row, nearest))
     return found

@@ -110,7 +110,7 @@ class Grouper:
     def nearest(self, page: Profile, templates: Sequence[Profile]) -> int | None:
         """The position of the template that a page belongs to, if any."""
         for index in sorted(range(len(templates)), key=lambda index: -templates[index].pages)[:_TRIED_FIRST]:
-            if _is_typical(page, templates[index]):
+            if is_typical(page, templates[index]):
                 return index
         kin = np.flatnonzero(self._is_kin([page, *templates], 1)[0, 1:]).tolist()
         if not kin:
@@ -204,7 +204,7 @@ class Grouper:
         return distances
 
 
-def _is_typical(page: Profile, template: Profile) -> bool:
+def is_typical(page: Profile, template: Profile) -> bool:
     """A shortcut for most pages: it has all that the template nearly always has, and little structure that it lacks."""
     if template.pages < _KNOWN_PAGES:
         return False

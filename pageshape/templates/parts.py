@@ -14,6 +14,7 @@ from pageshape import urls
 from pageshape.features.arrays import Ints, Mask
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS
+from pageshape.features.words import NUMBER
 from pageshape.templates.markup import Markup
 from pageshape.templates.repeated import find_records
 from pageshape.templates.selectors import Selectors
@@ -108,7 +109,9 @@ class _Finder:
         allowed = self._is_shown & ~aside & ~self._in_record & (tree.text > 0) & (tree.text < 40)
         # A heading that links to the front page, or that is a link in the header, is the site's name.
         leaving = page.links.leaving
-        home = self._marks([i for i, to in leaving.items() if markup.frame[i] or urls.is_entry(to)])
+        home = self._marks(
+            [i for i, to in leaving.items() if markup.frame[i] or (to.count("/") < 5 and urls.is_entry(to))]
+        )
         is_logo = tree.inside(home) | (tree.totals(tree.words * tree.inside(home)) * 2 > tree.text)
         is_logo |= tree.inside(markup.where_called("logo banner brand") & (tree.text < 30))
         scores = 3 * tree.where("h1") + tree.where("h2") + is_titled + 2 * tree.main
@@ -226,8 +229,8 @@ class _Finder:
                 if self._in_record[first]
                 else self._value_at(first, kind)
             )
-        if kind.unnamed and kind.unnamed.search(self._page.words.source, 0, 20_000):
-            for index in self._outside_records_first(allowed & (tree.words > 0) & ~markup.prose):
+        if kind.unnamed:
+            for index in self._outside_records_first(allowed & self._has_number & ~markup.prose):
                 if kind.unnamed.search(markup.text(index, 2 * _SAMPLE_LENGTH)):
                     return self._value_at(index, kind)
         for element in self._page.document.every("meta"):
@@ -235,6 +238,11 @@ class _Finder:
                 if (name := element.get(attribute)) in kind.meta and (content := element.get("content")):
                     return Proposal([f'meta[{attribute}="{name}"]'], content[:_SAMPLE_LENGTH])
         return None
+
+    @cached_property
+    def _has_number(self) -> Mask:
+        words = self._page.words
+        return self._marks(words.owners[words.drawn & (words.terms & NUMBER > 0)])
 
     def _outside_records_first(self, marks: Mask) -> list[int]:
         """A product's own price comes before those of the products that it recommends."""
