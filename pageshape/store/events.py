@@ -99,6 +99,13 @@ def end(store: Store, number: int | None, at: str) -> None:
     store.run("UPDATE event SET ended_at = coalesce(ended_at, ?) WHERE id = ?", [at, number])
 
 
+def add_recovery(store: Store, ended: Event, summary: str, at: str, url: str | None = None) -> None:
+    """End an event, and announce that. The announcement needs no attention, so it has ended too."""
+    details = {"event": ended.id} | ({"url": url} if url else {})
+    for number in (ended.id, add(store, "recovered", summary, details, at, at, site=ended.site)):
+        end(store, number, at)
+
+
 def mark(store: Store, numbers: Iterable[int], flag: str, value: bool = True) -> None:
     assert flag in ("accepted", "reported", "seen")
     store.run(f"UPDATE event SET {flag} = ? WHERE id {IN_LIST}", [value, as_list(numbers)])

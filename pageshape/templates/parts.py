@@ -30,9 +30,8 @@ _NEXT_WORDS = re.compile(
     re.IGNORECASE,
 )
 _ITEM = frozenset("post product item comment result entry topic article story teaser".split())
-_NOT_THE_ITEM = frozenset(
-    "author avatar username reply like share timeline".split()
-)  # links that lead elsewhere
+# Words in the names of links that lead elsewhere, and of values that are about something else.
+_NOT_THE_ITEM = frozenset("author avatar username reply like share timeline".split())
 _NOT_THE_VALUE = frozenset("old was label joined registered".split())
 
 

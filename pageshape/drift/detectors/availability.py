@@ -12,6 +12,7 @@ from pageshape.times import describe, from_iso, to_iso
 
 _MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
+_MAX_TEMPLATES = 200  # whose own outages may have been raised since the site's
 _NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
 
 
@@ -73,17 +74,13 @@ class AvailabilityDetector(Detector):
     def _recover(self, site: str, url: str, now: str) -> None:
         store = self.store
         observations.save_state(store, f"down {site}", {})
-        for event in [
-            one for one in events.latest(store, site, "unavailable", 200) if "template" not in one.details
-        ][:1]:
+        outages = events.latest(store, site, "unavailable", _MAX_TEMPLATES)
+        if event := next((one for one in outages if "template" not in one.details), None):
             serves = _listed(event.details["serves"])
             summary = f"{site} served no real page from {event.began_at[:10]} to {now[:10]}: {serves}"
             events.revise(store, event.id, summary, event.details)
-            events.end(store, event.id, now)
             length = describe(from_iso(now) - from_iso(event.began_at))
-            summary = f"{site} serves real pages again, after {length}"
-            details = {"event": event.id, "url": url}
-            events.end(store, events.add(store, "recovered", summary, details, now, now, site=site), now)
+            events.add_recovery(store, event, f"{site} serves real pages again, after {length}", now, url)
 
 
 def _listed(serves: list[str]) -> str:

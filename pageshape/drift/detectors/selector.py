@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import Comparison
 from pageshape.items import PageState
@@ -71,53 +73,42 @@ class SelectorDetector(Detector):
         return bool(expected)
 
     def _check(self, selector: Row, now: str) -> None:
-        store, seen = self.store, selectors.latest_expected(self.store, selector, _LATEST)
+        store, event = self.store, events.get(self.store, selector["event"] or 0)
+        seen = selectors.latest_expected(store, selector, _LATEST)
         latest = [row for row in seen if row["expected"] != selectors.GAINED]
-        gained = sum(row["found"] for row in seen if row["expected"] == selectors.GAINED)
         lost = [row for row in latest if not row["found"]]
-        event = events.get(store, selector["event"] or 0)
-        kept_html.set_pins(
-            store, f"selector {selector['id']}", [] if event else [row["html_before"] for row in lost]
-        )
-        template = templates.get(store, selector["template"] or 0)
-        where = f"{template['name']} pages" if template and template["name"] else selector["site"]
+        fall = len(lost) - sum(row["found"] for row in seen if row["expected"] == selectors.GAINED)
+        unreported = [] if event else [row["html_before"] for row in lost]
+        kept_html.set_pins(store, f"selector {selector['id']}", unreported)
+
+        subject = self._subject(selector)
+        loss = f"{subject} is gone from {len(lost)} of {len(latest)}"
         counts = {"id": selector["id"], "selector": selector["css"], "template": selector["template"]}
         counts |= {"pages": len(lost), "checked": len(latest)}
-        summary = f"{where}: your selector `{selector['css']}` is gone from {len(lost)} of {len(latest)}"
-        fall, least = len(lost) - gained, selectors.count_expected(store, selector["id"], _MIN_LOST)
-        if event and fall <= 0 and len(seen) >= (1 - _FALL) * event.details["selector"]["checked"]:
-            events.end(store, event.id, now)
+        if event is None:
+            if fall >= max(1, selectors.count_expected(store, selector["id"], _MIN_LOST), _FALL * len(seen)):
+                self._add_event(selector, loss, counts, lost, now)
+        # After an outage, the first few pages to return are too few to tell by.
+        elif fall <= 0 and len(seen) >= (1 - _FALL) * event.details["selector"]["checked"]:
+            summary = f"{subject} is back on {len(latest) - len(lost)} of {len(latest)}"
+            events.add_recovery(store, event, summary, now)
             selectors.set_event(store, selector["id"], None)
-            found = len(latest) - len(lost)
-            summary = f"{where}: your selector `{selector['css']}` is back on {found} of {len(latest)}"
-            events.end(
-                store,
-                events.add(store, "recovered", summary, {"event": event.id}, now, now, site=selector["site"]),
-                now,
-            )
-        elif event and len(lost) > event.details["selector"]["pages"]:
-            summary += f". See {event.details['examples'][0]['url']}"
+        elif len(lost) > event.details["selector"]["pages"]:
+            summary = f"{loss}. See {event.details['examples'][0]['url']}"
             events.revise(store, event.id, summary, event.details | {"selector": counts})
-        elif not event and fall >= max(1, least, _FALL * len(seen)):
-            examples = [
-                {key: row[key] for key in ("url", "html_before", "html_after")}
-                | Comparison.of(store, dict(row)).snippets(selector["css"], None)
-                for row in lost[:_EXAMPLES]
-            ]
-            began, details = (
-                min(row["checked_at"] for row in lost),
-                {"selector": counts, "examples": examples},
-            )
-            number = events.add(
-                store,
-                "template",
-                f"{summary}. See {lost[0]['url']}",
-                details,
-                began,
-                now,
-                site=selector["site"],
-            )
-            selectors.set_event(store, selector["id"], number)
+
+    def _subject(self, selector: Row) -> str:
+        template = templates.get(self.store, selector["template"] or 0)
+        where = f"{template['name']} pages" if template and template["name"] else selector["site"]
+        return f"{where}: your selector `{selector['css']}`"
+
+    def _add_event(self, selector: Row, loss: str, counts: dict[str, Any], lost: list[Row], now: str) -> None:
+        pages = [{key: row[key] for key in ("url", "html_before", "html_after")} for row in lost[:_EXAMPLES]]
+        examples = [one | Comparison.of(self.store, one).snippets(selector["css"], None) for one in pages]
+        summary, details = f"{loss}. See {lost[0]['url']}", {"selector": counts, "examples": examples}
+        began = min(row["checked_at"] for row in lost)
+        number = events.add(self.store, "template", summary, details, began, now, site=selector["site"])
+        selectors.set_event(self.store, selector["id"], number)
 
 
 DETECTOR = SelectorDetector

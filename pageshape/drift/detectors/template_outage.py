@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from pageshape.drift.detector import Detector, History
 from pageshape.items import PageState
+from pageshape.records import Event
 from pageshape.store import events, members, observations, sites, templates
+from pageshape.store.connection import Row
 from pageshape.times import describe, from_iso
 
 _MIN_FAILURES = 2  # in a row
@@ -17,46 +19,42 @@ class TemplateOutageDetector(Detector):
         failed = [fetch["state"] not in _NOT_FAILURES for fetch in history.fetches]
         if not any(failed[-2:]) or not (member := members.get(self.store, history.page["id"])):
             return
-        store, page, now = self.store, history.page, history.fetches[-1]["fetched_at"]
-        template, key = templates.get(store, member["template"]), f"outage {member['template']}"
-        event = events.get(store, observations.state(store, key).get("event", 0))
-        if template is None:
+        if (template := templates.get(self.store, member["template"])) is None:
             return
-        name = f"{template['name'] or 'some'} pages of {page['site']}"
-        if event and page["state"] == PageState.OK:
-            observations.save_state(store, key, {})
-            causes = event.details["serves"][0]
-            events.revise(
-                store,
-                event.id,
-                f"{name} all failed from {event.began_at[:10]} to {now[:10]}: {causes}",
-                event.details,
-            )
-            events.end(store, event.id, now)
-            summary = f"{name} work again, after {describe(from_iso(now) - from_iso(event.began_at))}"
-            number = events.add(
-                store,
-                "recovered",
-                summary,
-                {"event": event.id, "url": page["url"]},
-                now,
-                now,
-                site=page["site"],
-            )
-            events.end(store, number, now)
+        event = events.get(self.store, observations.state(self.store, _key(template)).get("event", 0))
+        if event and history.page["state"] == PageState.OK:
+            self._recover(template, event, history.page["url"], history.fetches[-1]["fetched_at"])
         elif not event and all(failed[-_MIN_FAILURES:]) and template["members"] >= _MIN_PAGES:
-            began = history.fetches[len(failed) - [*failed[::-1], False].index(False)]["fetched_at"]
-            if templates.count_pages(store, template["id"], 1) or not sites.states_since(
-                store, page["site"], began
-            ).get(PageState.OK):
-                return
-            serves = page["detail"] or page["state"]
-            summary = (
-                f"{name} have all failed since {began[:10]}, while others work: {serves}. See {page['url']}"
-            )
-            details = {"template": template["id"], "serves": [serves], "url": page["url"]}
-            number = events.add(store, "unavailable", summary, details, began, now, site=page["site"])
-            observations.save_state(store, key, {"event": number})
+            in_a_row = [*reversed(failed), False].index(False)
+            self._check(template, history.page, history.fetches[-in_a_row:])
+
+    def _check(self, template: Row, page: Row, failures: list[Row]) -> None:
+        store, site = self.store, template["site"]
+        began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
+        if templates.count_pages(store, template["id"], 1):
+            return
+        if PageState.OK in sites.states_since(store, site, began):
+            serves, url = page["detail"] or page["state"], page["url"]
+            summary = f"{_subject(template)} have all failed since {began[:10]}, while others work: {serves}"
+            details = {"template": template["id"], "serves": [serves], "url": url}
+            number = events.add(store, "unavailable", f"{summary}. See {url}", details, began, now, site=site)
+            observations.save_state(store, _key(template), {"event": number})
+
+    def _recover(self, template: Row, event: Event, url: str, now: str) -> None:
+        observations.save_state(self.store, _key(template), {})
+        subject, serves = _subject(template), event.details["serves"][0]
+        summary = f"{subject} all failed from {event.began_at[:10]} to {now[:10]}: {serves}"
+        events.revise(self.store, event.id, summary, event.details)
+        length = describe(from_iso(now) - from_iso(event.began_at))
+        events.add_recovery(self.store, event, f"{subject} work again, after {length}", now, url)
+
+
+def _key(template: Row) -> str:
+    return f"outage {template['id']}"
+
+
+def _subject(template: Row) -> str:
+    return f"{template['name'] or 'some'} pages of {template['site']}"
 
 
 DETECTOR = TemplateOutageDetector
