@@ -35,7 +35,7 @@ _KIND_WEIGHTS = {
 }
 # The surest joins are made first, so that doubtful ones are judged on profiles of several pages.
 _THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
-_KNOWN_PAGES = np.e**2  # a profile of more pages is hardly surer
+_KNOWN_PAGES = 7.4  # a profile of more pages is hardly surer
 _SAME_HABITS = 0.88  # a cosine, above what one other habit in three leaves
 _NOVEL_MARKS = 3
 _TRIED_FIRST = 12  # of the largest templates
