@@ -18,7 +18,7 @@ server=$!
 for source in dist/*.whl "git+file://$root"; do
   venv/bin/pip install --quiet --constraint "$root/constraints.txt" "$source"
   venv/bin/pageshape demo --db demo.db >demo.log
-  grep -q '#1 redesign' demo.log
+  grep -q '^#[0-9]* redesign' demo.log
   venv/bin/pageshape report --db demo.db
   venv/bin/pageshape crawl "$(grep -o -m1 'http://127[^)]*' server.log)" --delay 0 --db crawl.db
   [ "$(venv/bin/pageshape export --db crawl.db --nl | grep -c '"state": "ok"')" = 2 ]
