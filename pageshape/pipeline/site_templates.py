@@ -56,9 +56,10 @@ class SiteTemplates:
         self, site: str, page: int, template: int, item: PageItem, last_seen: str | None
     ) -> MarkupChange | None:
         """`last_seen` is when the page's stored markup was, if a difference from that is the site's doing."""
-        member, after = members.get(self.store, page), Signature.from_bytes(item.template)
+        member = members.get(self.store, page)
         if member and member["signature"] == item.template:
             return None
+        after = Signature.from_bytes(item.template)
         profile, texts = self.profile(template), self._texts(template)
         texts.update({mark(Kind.SELECTOR, text): text for text in item.selectors})
         change, moved_at = None, None

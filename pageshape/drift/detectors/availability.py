@@ -10,10 +10,10 @@ from pageshape.store import events, kept_html, observations, pages, sites
 from pageshape.store.selection import Selection
 from pageshape.times import describe, from_iso, to_iso
 
-_MIN_FAILURES = 2  # in a row
+MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
 _MAX_TEMPLATES = 200  # whose own outages may have been raised since the site's
-_NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
+NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
 
 
 class AvailabilityDetector(Detector):
@@ -47,16 +47,16 @@ class AvailabilityDetector(Detector):
     def _check(self, history: History, key: str) -> None:
         store, page, site = self.store, history.page, history.page["site"]
         target = pages.final(store, page["url"]) if page["state"] == PageState.REDIRECT else None
-        leads_to_failure = target is not None and target["state"] not in _NOT_FAILURES
-        fine = (PageState.OK, PageState.DISALLOWED) if leads_to_failure else _NOT_FAILURES
+        leads_to_failure = target is not None and target["state"] not in NOT_FAILURES
+        fine = (PageState.OK, PageState.DISALLOWED) if leads_to_failure else NOT_FAILURES
         failures = list(takewhile(lambda fetch: fetch["state"] not in fine, reversed(history.fetches)))[::-1]
-        if len(failures) < _MIN_FAILURES or not any(
+        if len(failures) < MIN_FAILURES or not any(
             fetch["state"] == PageState.OK for fetch in history.fetches
         ):
             return
         began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
         states = sites.states_since(store, site, began)
-        failing = sum(count for state, count in states.items() if state not in _NOT_FAILURES)
+        failing = sum(count for state, count in states.items() if state not in NOT_FAILURES)
         if states.get(PageState.OK):
             return
         if not page["is_entry"] and failing < _MIN_PAGES and sites.count_pages(store, site, 1):

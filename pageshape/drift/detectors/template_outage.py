@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from pageshape.drift.detector import Detector, History
+from pageshape.drift.detectors.availability import MIN_FAILURES, NOT_FAILURES
 from pageshape.items import PageState
 from pageshape.records import Event
 from pageshape.store import events, members, observations, sites, templates
 from pageshape.store.connection import Row
 from pageshape.times import describe, from_iso
 
-_MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3
-_NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
 
 
 class TemplateOutageDetector(Detector):
     def review(self, history: History) -> None:
-        failed = [fetch["state"] not in _NOT_FAILURES for fetch in history.fetches]
+        failed = [fetch["state"] not in NOT_FAILURES for fetch in history.fetches]
         if not any(failed[-2:]) or not (member := members.get(self.store, history.page["id"])):
             return
         if (template := templates.get(self.store, member["template"])) is None:
@@ -24,7 +23,7 @@ class TemplateOutageDetector(Detector):
         event = events.get(self.store, observations.state(self.store, _key(template)).get("event", 0))
         if event and history.page["state"] == PageState.OK:
             self._recover(template, event, history.page["url"], history.fetches[-1]["fetched_at"])
-        elif not event and all(failed[-_MIN_FAILURES:]) and template["members"] >= _MIN_PAGES:
+        elif not event and all(failed[-MIN_FAILURES:]) and template["members"] >= _MIN_PAGES:
             in_a_row = [*reversed(failed), False].index(False)
             self._check(template, history.page, history.fetches[-in_a_row:])
 
