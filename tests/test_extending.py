@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.compatibility import release
+from tests.compatibility.release import FORMAT1
 from tests.samples import SITES, captures, page, sql
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,7 +39,7 @@ def test_a_trait_a_block_a_reader_and_a_detector_each_take_one_file(db, ingest, 
         assert done.returncode == 0 and "damaged" not in done.stderr, done.stderr
         return done.stdout
 
-    release.copy_database(db.path)
+    FORMAT1.copy_database(db.path)
     url = "https://a.example/"
     ingest(captures(url, page(body="<blockquote>Said</blockquote>" * 2)))
     db.reclassify()

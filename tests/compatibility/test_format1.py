@@ -9,35 +9,18 @@ import pytest
 from filelock import FileLock
 
 from pageshape import Database, PageshapeError
-from tests.compatibility import release
+from tests.compatibility.release import FORMAT1
+from tests.compatibility.whole import MUG, THREAD, assert_whole
 from tests.samples import captures, needs, recipe, sql, write_manifest
 
 # The pages that it was given.
 SITES = json.loads(lzma.decompress((Path(__file__).parent / "format1" / "sites.json.xz").read_bytes()))
-MUG = "https://shop.example/products/slate-mug"
-THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"
 
 
 @pytest.fixture
 def old(db):
-    release.copy_database(db.path)
+    FORMAT1.copy_database(db.path)
     return db
-
-
-def assert_whole(db, answers):
-    """Every row that the release showed is there, and searches and comparisons give what they gave."""
-    for name, view in answers["views"].items():
-        rows = sql(db, f"SELECT {', '.join(view['columns'])} FROM {name}")
-        assert sorted(map(list, rows), key=str) == sorted(view["rows"], key=str), name
-    for query, released in answers["searches"].items():  # those went on with near misses
-        found = [hit.url for hit in db.search(query).pages]
-        assert found == released[: max(1, len(found))], query
-    assert [hit.url for hit in db.similar(MUG, by="both")] == [hit["url"] for hit in answers["similar"]]
-    distances = {one.measure: one.distance for one in db.compare(MUG, THREAD)}
-    assert distances == pytest.approx(
-        {one["measure"]: one["distance"] for one in answers["distances"]}, nan_ok=True
-    )
-    assert sql(db, "PRAGMA integrity_check") == [("ok",)]
 
 
 def expected(answers):
@@ -52,7 +35,7 @@ def classified(db, answers):
 
 
 def test_a_format_1_database_opens_whole(old, caplog):
-    answers = release.answers()
+    answers = FORMAT1.answers()
     assert_whole(old, answers)
     assert "from format 1 to 2" in caplog.text
     caplog.clear()
@@ -65,7 +48,7 @@ def test_a_format_1_database_opens_whole(old, caplog):
 
 
 def test_its_pages_and_labels_stay_usable_when_the_features_move_on(old, next_version, caplog):
-    answers = release.answers()
+    answers = FORMAT1.answers()
     old.status()
     caplog.clear()
     next_version()
@@ -133,7 +116,7 @@ def test_it_is_not_upgraded_under_a_crawler_of_its_own_release(old):
 
 
 def test_its_exported_model_imports(db, tmp_path):
-    db.import_model(release.FILES / "exported.model")
+    db.import_model(FORMAT1.files / "exported.model")
     rows = [{"html": list(SITES[f"{site}.example"].values())[4]} for site in ("shop", "forum", "manual")]
     assert [one.category for one in db.classify(write_manifest(tmp_path, rows))] == [
         "shop",
@@ -143,9 +126,9 @@ def test_its_exported_model_imports(db, tmp_path):
 
 
 @pytest.mark.slow
-@needs(release.in_history(), "git, and the project's history")
+@needs(FORMAT1.in_history(), "git, and the project's history")
 def test_changes_that_it_made_inside_its_copy_of_the_starter_become_rows(tmp_path):
-    release.write("on-starter", tmp_path)
+    FORMAT1.write("on-starter", tmp_path)
     edits = [("article", "forum"), ("collection", "product"), ("forum", "board"), ("links", None)]
     for name, changes in {"plain": [], "edited": edits}.items():
         answers = json.loads((tmp_path / f"{name}.json").read_text())

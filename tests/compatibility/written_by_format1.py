@@ -1,6 +1,6 @@
 """Run by the format 1 release, never by today's code: it writes the files that upgrades are tested on.
 
-`python -m tests.compatibility.release` writes those in format1/ again. Every page is the demo's.
+Every page is the demo's.
 """
 
 import json

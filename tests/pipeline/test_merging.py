@@ -9,7 +9,7 @@ from pageshape import Database, PageshapeError, UsageError
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.demo import SampleWeb, sites
 from pageshape.store import merging
-from tests.compatibility import release
+from tests.compatibility.release import FORMAT1
 from tests.samples import SITES, article, captures, page, sql, tree, write_manifest
 
 MUG, PAPER = "https://shop.example/products/slate-mug", "https://paper.example/"
@@ -260,7 +260,7 @@ def test_a_queue_goes_on_after_a_merge(db, serve, tmp_path):
 def test_a_database_of_format_1_is_merged_whole(db, make, tmp_path):
     db.merge(
         make("a", captures("https://a.example/", article("tea"))).path,
-        old := release.copy_database(tmp_path / "old.db"),
+        old := FORMAT1.copy_database(tmp_path / "old.db"),
     )
     with Database(old) as source:
         assert {one.url for one in source.export()} < {one.url for one in db.export()}

@@ -11,7 +11,7 @@ import pytest
 
 from pageshape import Database, PageshapeError
 from pageshape.store import connection
-from tests.compatibility import release
+from tests.compatibility.release import FORMAT1
 from tests.samples import sql, start, tree, watching
 from tests.servers import wait_until
 
@@ -60,7 +60,7 @@ def test_reading_commands_work_in_a_read_only_folder_and_writing_ones_say_why_no
     filled, run, shelf, next_version, kind
 ):
     if kind == "format 1":
-        release.copy_database(filled.path)
+        FORMAT1.copy_database(filled.path)
     elif kind == "outdated model":
         next_version()
     folder = shelf(filled.path)
@@ -111,7 +111,7 @@ def test_a_backup_taken_during_a_crawl_is_whole_and_gets_wal_back(db, serve, run
 
 
 def test_a_backup_replaces_no_other_file_and_upgrades_nothing(db, run, tmp_path):
-    before = release.copy_database(db.path).read_bytes()
+    before = FORMAT1.copy_database(db.path).read_bytes()
     (tmp_path / "notes").write_text("mine")
     for target, reason in {
         "notes": "not a pageshape database",

@@ -1,0 +1,44 @@
+import json
+import lzma
+from dataclasses import asdict
+
+import pytest
+
+from tests.compatibility.release import FORMAT2
+from tests.compatibility.whole import MUG, assert_whole, fingerprint
+from tests.samples import captures, write_manifest
+
+# The pages that it was given.
+SITES = json.loads(lzma.decompress((FORMAT2.files / "sites.json.xz").read_bytes()))
+
+
+@pytest.fixture
+def old(db):
+    FORMAT2.copy_database(db.path)
+    return db
+
+
+def test_a_format_2_database_opens_whole(old):
+    answers = FORMAT2.answers()
+    assert all(view["rows"] for view in answers["views"].values())
+    assert_whole(old, answers)
+    assert {url: fingerprint(old.html(url, raw=True)) for url in answers["html"]} == answers["html"]
+    assert [asdict(one) for one in old.selectors()] == answers["selectors"]
+    assert [asdict(one) for one in old.templates()] == answers["templates"]
+    assert {one.url: one.category for one in old.classify(*answers["classified"])} == answers["classified"]
+    assert old.screenshot(old.seeds()[0].url).webp.startswith(b"RIFF")
+    assert "<h1" in old.html(MUG, before=3) and "<h1" not in old.html(MUG, after=3)
+
+
+def test_its_captures_are_known_when_they_are_ingested_again_and_its_outage_can_end(old, ingest):
+    before = old.status().open_events
+    assert ingest(captures(MUG, SITES["shop.example"]["/products/slate-mug"])).unchanged == 1
+    ingest(captures("https://down.example/", SITES["manual.example"]["/"], start=9))
+    assert old.drift()[-1].kind == "recovered" and old.status().open_events == before - 1
+
+
+def test_its_exported_model_imports(db, tmp_path):
+    db.import_model(FORMAT2.files / "exported.model")
+    rows = [{"html": list(SITES[f"{site}.example"].values())[4]} for site in ("shop", "forum", "manual")]
+    found = [one.category for one in db.classify(write_manifest(tmp_path, rows))]
+    assert found == ["shop", "forum", "manual"] and db.categories("shop")[0].description == "Things for sale"

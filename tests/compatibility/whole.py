@@ -1,0 +1,32 @@
+"""What it means for an earlier release's database to open whole."""
+
+import hashlib
+
+import pytest
+
+from tests.samples import sql
+
+MUG = "https://shop.example/products/slate-mug"
+THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"
+
+
+def fingerprint(value):
+    """The saved answers hold a hash in place of bytes."""
+    return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value
+
+
+def assert_whole(db, answers):
+    """Every row that the release showed is there, and searches and comparisons give what they gave."""
+    for name, view in answers["views"].items():
+        rows = sql(db, f"SELECT {', '.join(view['columns'])} FROM {name}")
+        rows = [list(map(fingerprint, row)) for row in rows]
+        assert sorted(rows, key=str) == sorted(view["rows"], key=str), name
+    for query, released in answers["searches"].items():  # those went on with near misses
+        found = [hit.url for hit in db.search(query).pages]
+        assert found == released[: max(1, len(found))], query
+    assert [hit.url for hit in db.similar(MUG, by="both")] == [hit["url"] for hit in answers["similar"]]
+    distances = {one.measure: one.distance for one in db.compare(MUG, THREAD)}
+    assert distances == pytest.approx(
+        {one["measure"]: one["distance"] for one in answers["distances"]}, nan_ok=True
+    )
+    assert sql(db, "PRAGMA integrity_check") == [("ok",)]
