@@ -6,8 +6,10 @@ The names here, and the records in `pageshape.records`, are the whole public API
 from __future__ import annotations
 
 import importlib
+import logging
 from typing import TYPE_CHECKING, Any
 
+from pageshape import credentials
 from pageshape.errors import PageshapeError, UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
     from pageshape.evaluation import evaluate, neighbour_test
     from pageshape.pipeline.extraction import extract
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
+
+logging.getLogger("pageshape").addFilter(credentials.hide_in_record)
 __all__ = [
     "Addon",
     "Database",

@@ -16,9 +16,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from pageshape import records, urls
+from pageshape import credentials, records, urls
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import events, frontier, labels, models, opening, pages, selectors, sites, status
+from pageshape.store import events, labels, models, opening, pages, selectors, sites, status
+from pageshape.store import seeds as stored_seeds
 from pageshape.store.connection import Store
 from pageshape.times import Clock, parse_duration, parse_since, to_iso
 
@@ -202,11 +203,14 @@ class Database:
         headers: Mapping[str, str] | None = None,
         site_headers: Mapping[str, Mapping[str, str]] | None = None,
         scrapy: Mapping[str, Any] | None = None,
+        guest_seeds: Sequence[str] | None = None,
+        forget_settings: bool | None = None,
         **settings: object,
     ) -> records.Summary:
         """Crawl the seeds' sites, or with no seeds resume all earlier ones.
 
-        A setting that is None takes its value from `config`, or else its default. A duration is
+        A setting that is None takes its value from `config`, or else from what is stored with a seed that
+        is not named here, or else its default. A duration is
         a number of seconds, or text such as "6h".
 
         Parameters
@@ -282,6 +286,10 @@ class Database:
             Sent to the seeds' own sites; and, by site, to that site only.
         scrapy
             Scrapy's own settings.
+        guest_seeds
+            Seeds that other people chose. They keep their stored settings, and get no secret of `headers`.
+        forget_settings
+            Drop the settings that are stored with this run's seeds, and go without their passwords and headers.
         settings
             The same settings as a TOML file may spell them, as in `**{"max-pages": 5}`.
         """
@@ -294,7 +302,7 @@ class Database:
         values = read_settings(Path(config)) if config else {}
         values |= {name: value for name, value in given.items() if value is not None}
         checked = make_settings(values | {"seeds": [*make_settings(values).seeds, *seeds]})
-        if not checked.seeds and not checked.watch and not opening.exists(self.path):
+        if checked.takes_all_seeds and not checked.watch and not opening.exists(self.path):
             raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
         # A connection of its own leaves this object free for another thread meanwhile.
         with closing(open_or_create(self.path, self._clock)) as store:
@@ -305,20 +313,20 @@ class Database:
 
         A running crawl picks them up.
         """
-        from pageshape.crawler.links.scope import add_seeds
+        from pageshape.crawler.seeding import add_for_later
         from pageshape.crawler.settings import make_settings
 
         make_settings({"scope": scope, "depth": depth})
-        return [seed.url for seed in add_seeds(self._model_store(create=True).store, seeds, scope, depth)]
+        return [seed.url for seed in add_for_later(self._model_store(create=True).store, seeds, scope, depth)]
 
     def seeds(self) -> list[records.Seed]:
         """The seeds that a crawl with none named would take."""
-        return frontier.seeds(self._store)
+        return stored_seeds.listed(self._store)
 
     def remove_seed(self, seed: str) -> None:
         """Stop crawling from the URL `seed`. Its pages stay."""
         with self._store.transaction():
-            if not frontier.remove_seed(self._store, urls.from_user(seed) or seed):
+            if not stored_seeds.remove(self._store, urls.from_user(seed) or seed):
                 raise PageshapeError(f"{seed} is not a seed; `pageshape seeds list` shows them")
 
     def ingest(
@@ -481,6 +489,7 @@ class Database:
     ) -> records.Deletion | None:
         """Remove pages and all that was derived from them, and give the space back.
 
+        Pages and sites that are named stay out of later crawls, ingests and merges; see `readmit`.
         Returns what was removed, or None if `confirm` declined.
 
         Parameters
@@ -503,7 +512,7 @@ class Database:
             raise UsageError("name what to delete: URLs, a site, or an age")
         if site == "" or older_than == "":  # as an unset variable gives; it must not widen the request
             raise UsageError("the site or the age to delete is empty")
-        before = None if older_than is None else self._time(older_than)
+        before = None if older_than is None else self._time(older_than, deletes=True)
         request = deletion.Request(list(map(url_of, urls)), site, before)
         planned = deletion.plan(self._store, chosen := deletion.select(self._store, request))
         if confirm and planned.has_anything:
@@ -512,6 +521,18 @@ class Database:
             chosen = deletion.select(self._store, request)  # the answer may have been long in coming
         with self._changing_model() as model_store:
             return deletion.delete(model_store, request, chosen, keep_labels)
+
+    def readmit(self, *urls: Target, site: str | None = None) -> int:
+        """Let the deleted pages at `urls`, or a deleted `site`, be stored again. Nothing is restored.
+
+        Returns how many deletions this has ended.
+        """
+        from pageshape.pipeline import deletion
+        from pageshape.readers.targets import url_of
+
+        if not urls and not site:
+            raise UsageError("name what to let in again: URLs, or a site")
+        return deletion.readmit(self._store, list(map(url_of, urls)), site)
 
     # Teaching
 
@@ -565,6 +586,9 @@ class Database:
         if labelled := teaching.labelled_urls(self._store, expand(targets)):
             with self._changing_model(labelled=labelled) as model_store:
                 teaching.teach(model_store, [], labelled)
+        elif pages.count_outdated(self._store, models.version(self._store)):
+            with self._changing_model():  # an earlier try may have been killed halfway
+                pass
         return len(labelled)
 
     def suggest(self, *, limit: int = 10) -> list[records.Page]:
@@ -715,7 +739,9 @@ class Database:
         """
         from pageshape.search import ranking
 
-        return ranking.search(self._store, words, self._clock(), sites, max(limit, 0), near, facets)
+        return ranking.search(
+            self._store, credentials.without_login(words), self._clock(), sites, max(limit, 0), near, facets
+        )
 
     def similar(
         self,
@@ -1013,9 +1039,9 @@ class Database:
     def _site_named(self, name: str | None) -> str | None:
         return None if name is None else sites.named(self._store, name)
 
-    def _time(self, given: str | date | timedelta) -> str:
+    def _time(self, given: str | date | timedelta, deletes: bool = False) -> str:
         text = f"{given.total_seconds():.0f}s" if isinstance(given, timedelta) else str(given)
         try:
-            return to_iso(parse_since(text, self._clock()))
+            return to_iso(parse_since(text, self._clock(), deletes))
         except ValueError as error:
             raise UsageError(str(error)) from None

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pageshape import credentials
+
 
 class PageshapeError(Exception):
     """Something that the user can put right. The message says what, where and how."""
+
+    def __str__(self) -> str:
+        return credentials.hide(super().__str__())
 
 
 class UsageError(PageshapeError):
@@ -21,11 +26,15 @@ class InputError(PageshapeError):
         self.where, self.reason = str(where), reason
 
     def __str__(self) -> str:
-        return f"{self.where}: {self.reason}"
+        return credentials.hide(f"{self.where}: {self.reason}")
 
 
 class NotFoundError(PageshapeError):
     """A page, site, category or event that the database does not hold."""
+
+
+class UnreadableError(Exception):
+    """A file or URL could not be read. Whoever asked for it names it, and goes on with the others."""
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pageshape import credentials
 from pageshape.errors import UsageError
 from pageshape.loading import read_all
 from pageshape.pipeline import ingestion
@@ -13,9 +14,9 @@ from pageshape.pipeline.extraction import Purpose
 from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.readers.spans import Planner, is_remote_archive
-from pageshape.readers.targets import Target, expand
+from pageshape.readers.targets import Target, expand, named_directly
 from pageshape.records import Summary
-from pageshape.store import archive_progress
+from pageshape.store import archive_progress, deleted
 from pageshape.store.connection import Store
 from pageshape.times import Clock
 
@@ -46,6 +47,9 @@ def ingest(
         model_store = open_models()
         return PageWriter(model_store, adapt=options.adapt, keep_html=options.keep_html, summary=summary)
 
+    if store and deleted.has_any(store):
+        with store.transaction():
+            deleted.readmit(store, *named_directly(targets))
     planner = Planner(
         archive_progress.read(store) if store else {}, bool(options.cluster) and not options.look
     )
@@ -55,7 +59,8 @@ def ingest(
         from pageshape.looking import ingest_and_look
 
         if remote := next((one for one in targets if is_remote_archive(os.fspath(one))), None):
-            raise UsageError(f"pages are drawn from an archive on this machine; download {remote} first")
+            name = credentials.public_name(os.fspath(remote))
+            raise UsageError(f"pages are drawn from an archive on this machine; download {name} first")
         settings = {"workers": options.workers, "cluster": options.cluster, "keep_html": options.keep_html}
         return ingest_and_look(items, open_writer, lambda: open_models().store, clock, settings, progress)
     summary = ingestion.ingest(items, open_writer, progress, Summary())

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from pageshape import urls
+from pageshape import credentials, urls
 from pageshape.records import Summary
 
 if TYPE_CHECKING:
@@ -76,10 +77,23 @@ class SavedIn:
 class Span:
     """The records of an archive that begin in a range of its bytes."""
 
-    archive: str  # an absolute path, or a URL
+    location: str = field(repr=False)  # an absolute path, or a URL with its password and signature
     size: int  # of all of it
     start: int
     end: int
+    version: str = ""  # changes when the archive is replaced
+    is_resumed: bool = False  # an earlier run has read the beginning of the archive
+
+    @property
+    def name(self) -> str:
+        """The location without its secrets, for messages and for the database."""
+        return credentials.public_name(self.location)
+
+    @property
+    def key(self) -> str:
+        """The name, with a hash of any query, which may be what tells two archives apart."""
+        query = self.location.partition("?")[2] if self.name != self.location else ""
+        return f"{self.name} {hashlib.sha256(query.encode()).hexdigest()[:16]}" if query else self.name
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,7 +105,10 @@ class PageItem:
     source: str = ""  # a file, or a line of a manifest, for messages
     given_site: str = ""  # overrides the URL's
     requested_url: str = ""  # what the user named, if that led here
+    is_unread: bool = False  # it stands for a whole archive, list or folder that could not be read
+    login: str = ""  # the name and password to fetch it with
     fetched_at: float | None = None  # None for a file with no date
+    is_date_confirmed: bool = False  # the server's clock agreed with ours
     saved_at: float | None = None  # a file's own date, which stands in for that
     status: int | None = None
     label: str = ""
@@ -99,6 +116,7 @@ class PageItem:
     saved_in: SavedIn | None = None
     is_stored: bool = False  # read back from the database
     payload_digest: str = ""  # as an archive states it
+    etag: str = ""
     repeats: Original | None = None
     only_if_known: bool = False  # nothing shows that the URL is a page's, and not an image's or a script's
 
@@ -128,6 +146,7 @@ class PageItem:
     template: bytes = b""  # a signature
     selectors: tuple[str, ...] = ()  # the stable names that it has as hashes
     digest: int = 0  # of all that is drawn, and where it links
+    steady_digest: int = 0  # the same without clocks and tokens
     wording: int = 0  # of the set of words, numbers aside
 
     # The same as the store takes it.
@@ -183,7 +202,15 @@ class PageItem:
         )
         if summary is not None:
             summary.skipped[self.state.value] = summary.skipped.get(self.state.value, 0) + 1
+            if self.is_unread and self.name not in summary.unread:
+                summary.unread.append(self.name)
 
 
 def missing(name: str, reason: str) -> PageItem:
-    return PageItem(name, state=PageState.MISSING, detail=reason)
+    """Return the item for a page that could not be read."""
+    return PageItem(credentials.hide(name), state=PageState.MISSING, detail=credentials.hide(reason))
+
+
+def unread(name: str, reason: str) -> PageItem:
+    """Return the item for a whole file, folder or archive that could not be read."""
+    return replace(missing(name, reason), is_unread=True)

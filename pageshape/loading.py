@@ -115,7 +115,8 @@ def _look_up(wanted: Sequence[PageItem], store: Store | None, purpose: Purpose) 
     if unknown := [url for url, item in found.items() if item is None and not url.startswith("file:")]:
         from pageshape.crawler.live import fetch
 
-        found |= fetch(unknown, purpose)
+        logins = {item.url: item.login for item in wanted}
+        found |= fetch({url: logins[url] for url in unknown}, purpose)
     for asked in wanted:
         item = found[asked.url] or asked.failed(PageState.MISSING, "not in the database")
         site = asked.given_site or item.given_site

@@ -3,41 +3,51 @@
 from __future__ import annotations
 
 import logging
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
 
 from pageshape.crawler.links import shards
-from pageshape.drift.detector import all_detectors
-from pageshape.items import PageItem, missing
-from pageshape.loading import read_all
-from pageshape.pipeline import adaptation, drafts, label_pages, reclassification
-from pageshape.pipeline.ingestion import ingest
+from pageshape.pipeline import adaptation, deletion, drafts, label_pages, reclassification
 from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.pipeline.writer import PageWriter
-from pageshape.records import Merge, Summary
-from pageshape.store import kept_html, labels, locking, merging, pages
-from pageshape.store.connection import Row, Store
-from pageshape.times import from_iso
+from pageshape.records import Merge
+from pageshape.store import (
+    deleted,
+    events,
+    labels,
+    locking,
+    looks,
+    maintenance,
+    merging,
+    opening,
+    pages,
+    seeds,
+)
+from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
 
+_URLS_AT_ONCE = 5000
+
 
 def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> list[Merge]:
-    merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
-    shards.join(model_store.store, others)
-    with model_store.transaction():
-        for detector in all_detectors(model_store.store):
-            detector.merged()
+    """Each of the others is copied in one transaction. Templates and drift then catch up."""
+    with locking.sole_crawler(model_store.store):
+        merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
+        shards.join(model_store.store, others)
+        reclassification.reclassify(model_store)
+        PageWriter(model_store).finish()
     return merged
 
 
-def _merge_one(model_store: ModelStore, other: Store, takes_model: bool) -> Merge:
-    """Sites that only `other` has are copied whole, in one transaction. Its pages of the rest are ingested.
-
-    With `takes_model`, this database is new, and gets the base model and the categories of `other`.
-    """
+def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Merge:
+    """With `takes_model`, this database is new, and gets the base model and the categories of the source."""
     store = model_store.store
-    with locking.sole_crawler(store), merging.attached(store, other):
+    with _without_deleted(model_store, source) as (other, left_out), merging.attached(store, other):
         if takes_model and merging.model_choices(store) != merging.model_choices(other):
             with store.transaction():
                 merging.copy_model_choices(store)
@@ -47,26 +57,36 @@ def _merge_one(model_store: ModelStore, other: Store, takes_model: bool) -> Merg
         if not is_same_base:
             log.warning(
                 "%s has another base model or other categories; its pages get those of %s",
-                other.path,
+                source.path,
                 store.path,
             )
-        shared, before, taken = (
-            merging.shared_sites(store),
-            pages.count_real(store),
-            _labels_to_take(store, other),
-        )
-        left_out, versions = merging.count_without_html(store, shared), merging.kept_versions(store, shared)
-        _copy(model_store, other, shared, taken, is_same_base)
-    reclassification.reclassify(model_store)
-    summary = ingest(
-        read_all(_kept_pages(other, versions)),
-        lambda tally: PageWriter(model_store, summary=tally),
-        None,
-        Summary(),
-    )
-    if summary.interrupted:
-        raise KeyboardInterrupt
-    return Merge(str(other.path), pages.count_real(store) - before, len(taken), shared, left_out)
+        if events.receivers(other) or seeds.secrets(other):
+            store.make_private()
+        shared, before = merging.shared_sites(store), pages.count_real(store)
+        taken = _labels_to_take(store, other)
+        with store.erasing():  # receivers are copied
+            _copy(model_store, other, shared, taken, is_same_base)
+    return Merge(str(source.path), max(0, pages.count_real(store) - before), len(taken), shared, left_out)
+
+
+@contextmanager
+def _without_deleted(model_store: ModelStore, other: Store) -> Iterator[tuple[Store, int]]:
+    """Yield the other database, or a copy without what has been deleted from this one; and how many pages that is."""
+    store, unwanted = model_store.store, list[str]()
+    if deleted.has_any(store):
+        with merging.attached(store, other):
+            known = merging.known_urls(store)
+            while some := list(islice(known, _URLS_AT_ONCE)):
+                unwanted += deleted.among(store, some, pages.sites_of(other, some))
+    if not unwanted:
+        yield other, 0
+        return
+    with tempfile.TemporaryDirectory(prefix=".pageshape-", dir=store.path.resolve().parent) as folder:
+        maintenance.backup(other.path, Path(folder, "copy.db"))
+        with closing(opening.open_store(Path(folder, "copy.db"))) as copy:
+            request = deletion.Request(unwanted, None, None, holds=False)
+            chosen = deletion.select(copy, request)
+            yield copy, deletion.delete(ModelStore(copy, model_store.clock), request, chosen, False).pages
 
 
 def _labels_to_take(store: Store, other: Store) -> list[str]:
@@ -100,7 +120,12 @@ def _copy(
     last = merging.last_influence(store)
 
     def copy_rows() -> None:
-        merging.copy_rows(store, shared, taken, is_alike)
+        templates, own_seeds = SiteTemplates(store), [seed.url for seed in seeds.listed(store)]
+        merging.copy_rows(store, shared, taken, is_alike, templates.adopt)
+        templates.flush()
+        for site in shared:
+            looks.share(store, site)
+        deleted.readmit(store, own_seeds)  # a site that was deleted there is still wanted here
 
     def move_profiles() -> None:
         moved = [
@@ -126,21 +151,3 @@ def _copy(
         with model_store.transaction():
             copy_rows()
             move_profiles()
-
-
-def _kept_pages(other: Store, versions: Sequence[Row]) -> Iterator[PageItem]:
-    for row in versions:
-        item = PageItem(
-            row["url"],
-            f"{other.path} ({row['url']})",
-            given_site=row["site"],
-            fetched_at=from_iso(row["fetched_at"]),
-            copy_id=str(other.path),
-            truncated=bool(row["truncated"]),
-            status=200,
-        )
-        try:
-            if version := kept_html.read(other, row["html"]):
-                yield replace(item, body=version.body, content_type=version.content_type)
-        except ValueError:
-            yield missing(item.name, "its kept HTML is damaged")

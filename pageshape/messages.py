@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from pageshape import codings, urls
 from pageshape.items import PageItem, PageState
 from pageshape.limits import MAX_BODY_BYTES
+from pageshape.times import DAY, HOUR
 
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+RETRY_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _PERMANENT = (301, 308)
 _RANGE = re.compile(r"bytes[ =]+([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
 
@@ -62,10 +65,43 @@ def is_resource(url: str, status: int, content_type: str) -> bool:
     )
 
 
+def parse_retry_after(value: str, now: float) -> float | None:
+    """Seconds to wait, at most a day; None for nonsense.
+
+    >>> [parse_retry_after(v, 0) for v in ("120", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", "-5")]
+    [120.0, 60.0, None, None]
+    """
+    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value := value.strip()):
+        return min(float(value), DAY)
+    return None if (date := parse_date(value)) is None else min(max(date - now, 0.0), DAY)
+
+
+def parse_date(value: str) -> float | None:
+    """Return the moment in a header such as Date, or None for nonsense."""
+    try:
+        return None if (date := parsedate_tz(value)) is None else float(mktime_tz(date))
+    except (ValueError, OverflowError):
+        return None
+
+
+def asks_for_page(method: str, headers: Sequence[tuple[str, str]]) -> bool:
+    """Return True for a recorded request whose answer is the page at its URL.
+
+    That is a GET, unless a browser marked it as made for an embedded frame or by a script.
+    """
+    request = Message(0, headers, b"")
+    purpose, is_navigation = request.header("Sec-Fetch-Dest"), request.header("Sec-Fetch-Mode") == "navigate"
+    is_document = purpose in ("", "document", "frame") or (purpose == "empty" and is_navigation)
+    return method.upper() == "GET" and is_document and request.header("X-Requested-With") != "XMLHttpRequest"
+
+
 def to_item(item: PageItem, message: Message) -> PageItem:
     """Fill in an item that has its URL and time. The message's body is already decoded."""
+    served_at = None if item.copy_id else parse_date(message.header("Date"))
     item = replace(
         item,
+        is_date_confirmed=bool(served_at and item.fetched_at and abs(served_at - item.fetched_at) < HOUR),
+        etag=message.header("ETag"),
         status=message.status,
         body=message.body,
         content_type=message.header("Content-Type"),
@@ -92,4 +128,6 @@ def archived_item(item: PageItem, message: Message) -> PageItem:
         return item.failed(PageState.ERROR, str(error))
     stated = message.header("Content-Length")
     is_short = stated.isdecimal() and len(stated) < 19 and len(message.body) < int(stated)
+    if is_short and not message.body:
+        return item.failed(PageState.MISSING, "only its headers were archived, as for a HEAD request")
     return replace(item, body=body, truncated=item.truncated or is_cut or is_short)

@@ -1,15 +1,30 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing files: whole or not at all, and privately if they can hold secrets."""
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pageshape.errors import PageshapeError
+
+log = logging.getLogger("pageshape")
+
+PRIVATE = 0o600
+
+
+def make_private(path: Path) -> None:
+    """Close a file that everyone can read to all but its owner. One that is shared with a group alone stays so."""
+    try:
+        if path.is_file() and (mode := path.stat().st_mode) & stat.S_IROTH:
+            path.chmod(mode & stat.S_IRWXU)
+    except OSError as error:
+        log.warning("%s can hold secrets, and stays readable by every user: %s", path, error.strerror)
 
 
 @contextmanager

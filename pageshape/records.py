@@ -112,6 +112,7 @@ class Summary:
     notes: list[str] = field(default_factory=list)  # why it found fewer pages than it might, in sentences
     stats: dict[str, Any] = field(default_factory=dict)  # Scrapy's, over all workers
     resumed: int = 0  # of an ingest: archives that were passed over, as far as an unfinished run had read
+    unread: list[str] = field(default_factory=list)  # the files, archives and seeds that could not be taken
 
     @property
     def total(self) -> int:
@@ -175,8 +176,8 @@ class Merge:
     source: str
     pages: int  # real ones, that were not there before
     labels: int
-    shared_sites: list[str]  # that both had. Of these, only the kept HTML was taken
-    left_out: int  # their records that have none, such as failures
+    shared_sites: list[str]  # that both had. Their pages' histories were joined
+    left_out: int  # pages that had been deleted from this database
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 Clock = Callable[[], float]
 HOUR, DAY = 3600.0, 86400.0
 _UNITS = {
+    **dict.fromkeys(("ms", "msec", "millisecond"), 0.001),
     **dict.fromkeys(("s", "sec", "second"), 1.0),
     **dict.fromkeys(("m", "min", "minute"), 60.0),
     **dict.fromkeys(("h", "hr", "hour"), HOUR),
@@ -17,13 +18,17 @@ _UNITS = {
     **dict.fromkeys(("mo", "month"), 30 * DAY),
     **dict.fromkeys(("y", "year"), 365 * DAY),
 }
-_AMOUNT = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]+?)s?(?![a-z]) ?")
+_AMOUNT = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([A-Za-z]*) ?")
 _NUMERIC = re.compile(r"([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})(?![0-9])(.*)")
 _EXCEL_EPOCH = -2209161600
 
 
 class AmbiguousDateError(ValueError):
     """01/02/2024, with nothing to show which number is the month."""
+
+
+class UnclearUnitError(ValueError):
+    """6m, with nothing to show whether those are minutes or months."""
 
 
 def to_iso(moment: float) -> str:
@@ -38,19 +43,27 @@ def from_iso(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
-def parse_duration(text: str) -> float:
-    """Seconds. Raises ValueError.
+def parse_duration(text: str, deletes: bool = False) -> float:
+    """Return the seconds in a duration. Raises ValueError.
 
-    >>> parse_duration("1h 30m"), parse_duration("2 days"), parse_duration("45")
-    (5400.0, 172800.0, 45.0)
+    A bare number is seconds, and `m` is minutes. Where the duration says what to delete, both are refused,
+    because days or months may be meant. `M`, and `m` after years, often mean months, and are always refused.
+
+    >>> [parse_duration(text) for text in ("1h 30m", "2 Days", "45", "500ms")]
+    [5400.0, 172800.0, 45.0, 0.5]
     """
-    cleaned = " ".join(text.lower().split())
-    if re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?", cleaned):
-        return float(cleaned)
+    cleaned = " ".join(text.split())
     amounts = _AMOUNT.findall(cleaned)
-    if not amounts or _AMOUNT.sub("", cleaned) or any(unit not in _UNITS for _, unit in amounts):
-        raise ValueError(f"{text!r} is not a duration (try 30m, 6h or 7d)")
-    return sum(float(number) * _UNITS[unit] for number, unit in amounts)
+    sizes = [_UNITS.get(unit.lower()) or _UNITS.get(unit.lower().removesuffix("s")) for _, unit in amounts]
+    is_bare = len(amounts) == 1 and not amounts[0][1]
+    if not amounts or _AMOUNT.sub("", cleaned) or (None in sizes and not is_bare):
+        raise ValueError(f"{text!r} is not a duration (try 30min, 6h or 7d)")
+    units = [unit for _, unit in amounts]
+    is_by_the_clock = HOUR in sizes or 1.0 in sizes
+    may_be_months = "M" in units or ("m" in units and (deletes or _UNITS["y"] in sizes))
+    if (may_be_months and not is_by_the_clock) or (deletes and (is_bare or _UNITS["ms"] in sizes)):
+        raise UnclearUnitError(f"{text!r} has no clear unit; write it as in 90d, 6mo or 30min")
+    return sum(float(number) * (size or 1.0) for (number, _), size in zip(amounts, sizes, strict=True))
 
 
 def day_first(text: str) -> bool | None:
@@ -107,14 +120,17 @@ def _read_time(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def parse_since(text: str, now: float) -> float:
-    """A date, or a duration back from now."""
-    cleaned = text.strip().lower().removesuffix(" ago")
-    if cleaned in ("today", "yesterday"):
-        return now - now % DAY - DAY * (cleaned == "yesterday")
-    if cleaned[-1:].isalpha():
+def parse_since(text: str, now: float, deletes: bool = False) -> float:
+    """Return the moment that a date, or a duration back from now, stands for. `deletes` is as for durations."""
+    cleaned = re.sub(r"(?i)\s+ago$", "", text.strip())
+    if cleaned.lower() in ("today", "yesterday"):
+        return now - now % DAY - DAY * (cleaned.lower() == "yesterday")
+    is_number = cleaned.isdecimal() and len(cleaned) not in (4, 8, 14)  # and no year, day or timestamp
+    if cleaned[-1:].isalpha() or (deletes and is_number):
         try:
-            return max(0.0, now - parse_duration(cleaned))
+            return max(0.0, now - parse_duration(cleaned, deletes))
+        except UnclearUnitError:
+            raise
         except ValueError:
             pass
     return parse_time(text)

@@ -6,7 +6,7 @@ import ipaddress
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import ada_url
@@ -29,6 +29,18 @@ _SESSION_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_MAYBE_SESSION})", re.IGNORECA
 _EITHER_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_NOISE}|{_MAYBE_SESSION})", re.IGNORECASE)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _RANDOM_VALUE = re.compile(r"=(?:[0-9a-f-]{8,}|(?=\w{0,40}\d)\w{12,})(?![^&])", re.IGNORECASE)
+# The whole of a parameter's value, of a bare query or of a path segment, if it could have been drawn at random.
+_TOKEN = re.compile(
+    r"([=?])(?:(?=[^&;\s]*[0-9])[\w%.:+~-]{8,}+|(?=[^&;\s]*[a-z][A-Z])[\w%-]{16,}+)=*(?![^&;\s])"
+    r"|(/)(?=[0-9A-Za-z-]{16})(?=[^/?\s]*[0-9])(?:[0-9A-Za-z]{16,}+|[0-9a-f-]{36})(?![^/?\s])",
+    re.ASCII,
+)
+# Frameworks give these names to the token that guards a form, and to nothing else.
+_FORM_TOKEN = re.compile(
+    r"([?&;](?:[\w-]{0,20}[cx]srf\w{0,20}|_token|authenticity_token|_wpnonce|sectok|form_key"
+    r"|__requestverificationtoken)=)[^&;]+",
+    re.IGNORECASE,
+)
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*+(?:/|\Z))*+", re.ASCII)
 _PLAIN_QUERY = re.compile(
@@ -66,8 +78,8 @@ def normalize(url: str) -> str | None:
 
 
 def as_requested(base: str, href: str) -> str:
-    """The URL that a browser would ask for, with all that `normalize` removes. Raises ValueError."""
-    return ada_url.join_url(base, href).partition("#")[0]
+    """The URL that a browser would ask for, with all that `normalize` removes but a login. Raises ValueError."""
+    return ada_url.replace_url(ada_url.join_url(base, href), username="", password="").partition("#")[0]
 
 
 def session_parameter(url: str) -> str | None:
@@ -282,3 +294,59 @@ def _quote(text: str) -> str:
 
     text = quote(text, _SAFE)
     return _ESCAPE.sub(tidy, re.sub(r"%(?![0-9a-fA-F]{2})", "%25", text)) if "%" in text else text
+
+
+def token_form(url: str) -> str | None:
+    """Return what a URL shares with those that differ from it only in random values; None if it has no such value.
+
+    >>> token_form("http://a.example/cart?add=tea&_t=1712345678"), token_form("http://a.example/tea-for-2?p=2")
+    ('http://a.example/cart?add=tea&_t=*', None)
+    """
+    start = len(origin(url))
+    form, count = _FORM_TOKEN.subn(r"\1*", url[start:]) if "=" in url else ("", 0)
+    if not count:
+        form, count = _TOKEN.subn(r"\1\2*", url[start:])
+    return url[:start] + form if count else None
+
+
+def without_random_values(text: str) -> str:
+    """Blank out, in URLs that are separated by spaces, every value that may be a token."""
+    return _TOKEN.sub(r"\1\2*", text)
+
+
+def has_form_token(url: str) -> bool:
+    return bool(_FORM_TOKEN.search(url))
+
+
+class Place(NamedTuple):
+    """A host with those below it, on one port or on any."""
+
+    host: str
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> Place:
+        """Read a site, a host or any URL on it. Raises ValueError.
+
+        >>> Place.parse("https://WWW.Example.com/shop"), Place.parse("*.example.com:8443")
+        (Place(host='www.example.com', port=None), Place(host='example.com', port=8443))
+        """
+        text = text.strip().lstrip("*.")
+        if (url := from_user(text) or (None if "://" in text else normalize(f"https://{text}"))) is None:
+            raise ValueError("expected a site, a host or a URL")
+        return cls(hostname(url), urlsplit(url).port)
+
+    def holds(self, url: str) -> bool:
+        """Return True if the URL is here. A host that starts with "www." also stands for the bare domain."""
+        host = hostname(url)
+        is_here = host in (self.host, self.host.removeprefix("www.")) or (
+            host.endswith(f".{self.host}") and self.is_on(site_of(url))
+        )
+        return is_here and self.port in (None, urlsplit(url).port or (443 if url.startswith("https") else 80))
+
+    def is_on(self, site: str) -> bool:
+        own = site_of(f"http://{self}/")
+        return site == own or (self.port is None and site.rpartition(":")[0] == own)
+
+    def __str__(self) -> str:
+        return (f"[{self.host}]" if ":" in self.host else self.host) + (f":{self.port}" if self.port else "")

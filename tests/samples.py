@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -77,6 +78,21 @@ def record(url, body="", day=1, kind="response", status=200, http="Content-Type:
         f"Content-Length: {len(block)}",
     ]
     return "\r\n".join(["WARC/1.1", *fields, "", ""]).encode() + block + b"\r\n\r\n"
+
+
+def exchange(url, body, method="GET", asked_with="", is_linked=True, **options):
+    """The records of a request and of its answer."""
+    name = f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, repr((url, body, method, options)))}>"
+    block = "\r\n".join([f"{method} / HTTP/1.1", *asked_with.splitlines(), "", ""])
+    fields = [
+        "WARC-Type: request",
+        f"WARC-Target-URI: {url}",
+        *([f"WARC-Concurrent-To: {name}"] if is_linked else []),
+        "Content-Type: application/http; msgtype=request",
+        f"Content-Length: {len(block)}",
+    ]
+    request = "\r\n".join(["WARC/1.1", *fields, "", block, "", ""]).encode()
+    return request, record(url, body, warc=f"WARC-Record-ID: {name}", **options)
 
 
 def tree(size, fan=8):

@@ -15,8 +15,11 @@ from pageshape.errors import PageshapeError
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = (
     *"""--disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --force-webrtc-ip-handling-policy=disable_non_proxied_udp
+    --disable-component-update --disable-sync
     --proxy-server=http://no-network.invalid --proxy-bypass-list=<-loopback>""".split(),
+    # Chromium reads the first spelling, and its headless shell the second.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 )
 _PROBE_SECONDS = 20

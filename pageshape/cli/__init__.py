@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from pageshape import __version__
+from pageshape import __version__, credentials
 from pageshape.cli import (
     crawl_commands,
     drift_commands,
@@ -25,7 +25,20 @@ from pageshape.errors import PageshapeError, UsageError
 from pageshape.workers.processes import collect_garbage_rarely
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        """Keep passwords out of click's own errors, which quote the arguments."""
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            raise click.UsageError(credentials.hide(error.format_message()), error.ctx) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="pageshape")
 def cli() -> None:
     """Crawl the web, classify pages by their layout, and search and monitor them by how they look.

@@ -79,6 +79,12 @@ def init(db: Database, empty: bool) -> None:
 @click.option(
     "--template", metavar="ID|NAME", help="Prefer URLs of this template, and pages that lead to them."
 )
+@click.option(
+    "--forget-settings",
+    is_flag=True,
+    default=None,
+    help="Drop the settings stored with the seeds, and go without their passwords.",
+)
 @click.option("--refresh", is_flag=True, default=None, help="Make every page due.")
 @click.option("--watch", is_flag=True, default=None, help="Run until stopped, revisiting what falls due.")
 @click.option("--min-interval", metavar="TIME", help="Shortest time between visits.  [default: 1h]")
@@ -117,7 +123,7 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
     terminal.show_stats(summary)
     if summary.total or summary.waiting or summary.interrupted or "downloader/request_count" in summary.stats:
         terminal.summarise(summary, started)
-    else:
+    elif not summary.unread:
         is_empty = next(db.export(), None) is None
         say(
             "Nothing to crawl."
@@ -125,6 +131,7 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
             else "Nothing is due yet. Add --refresh to visit every page again."
         )
         terminal.show_findings(summary)
+    terminal.fail_if_unread(summary)
     failed = "error" in summary.skipped or next((p for p in db.export() if p.state == "ok"), None) is None
     if summary.skipped and failed and _read_nothing(summary):
         sys.exit(1)
@@ -159,8 +166,9 @@ def ingest(
 
     if prefix is not None and not is_list:
         raise click.UsageError("--prefix is for the lines of a --list")
+    lists = [read_archive_list(one, prefix) for one in targets if is_list]
     if is_list:
-        targets = tuple(name for one in targets for name in read_archive_list(one, prefix))
+        targets = tuple(name for one in lists for name in one.archives)
     started = time.monotonic()
     with terminal.progress("Ingesting") as progress:
         summary = db.ingest(
@@ -172,7 +180,9 @@ def ingest(
             cluster=cluster,
             progress=progress,
         )
+    summary.unread += [line for one in lists for line in one.unread]
     terminal.summarise(summary, started)
+    terminal.fail_if_unread(summary)
     sys.exit(int(_read_nothing(summary)))
 
 
@@ -193,11 +203,12 @@ def add_seeds(
     """Queue seeds. A running crawl picks them up."""
     if not urls and not seed_file:
         raise click.UsageError("give at least one URL, or --seeds FILE")
-    added = db.add_seeds(*_seeds(urls, seed_file), scope=scope, depth=depth)
+    given = _seeds(urls, seed_file)
+    added = db.add_seeds(*given, scope=scope, depth=depth)
     say(f"Added {count(len(added), 'seed')}.")
     if added and (shard := db.status().crawler["shard"]):
         say(f"This database is shard {shard}, so it crawls only its share of the sites.")
-    sys.exit(int(not added))
+    sys.exit(int(len(added) < len(given)))
 
 
 @seeds.command("remove")

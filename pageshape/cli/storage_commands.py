@@ -102,9 +102,23 @@ def delete(
     say(
         f"Deleted {count(done.pages, 'page')}{labels}. The file is {terminal.size(done.freed_bytes)} smaller."
     )
-    if db.seeds():
-        say("A crawl that finds a link to a deleted page stores it again; --exclude prevents that.")
+    if not done.before:
+        say(
+            "That stays out of later crawls and ingests, until you name it as a seed or in `pageshape readmit`."
+        )
     terminal.note_outdated(db)
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@click.option("--site", metavar="SITE", help="This site, or this host within a site.")
+@with_database
+def readmit(db: Database, urls: tuple[str, ...], site: str | None) -> None:
+    """Let deleted pages or a deleted site be stored again."""
+    if not db.readmit(*urls, site=site):
+        say("No deletion keeps that out.")
+        sys.exit(1)
+    say("It will be stored when a crawl or an ingest next comes to it.")
 
 
 def _explain(planned: Deletion, db: Database, keep_labels: bool) -> None:
@@ -159,11 +173,10 @@ def merge(db: Database, sources: tuple[Path, ...]) -> None:
         )
         if one.shared_sites:
             say(
-                f"  Both had {_some(one.shared_sites)}. There, its kept HTML was ingested; its templates,"
-                " screenshots, watched selectors, events and other history were not taken."
+                f"  Both had {_some(one.shared_sites)}. There, each page has both histories, and the newer state."
             )
         if one.left_out:
-            say(f"  So {count(one.left_out, 'record')} without HTML, such as failures, did not come.")
+            say(f"  Left out {count(one.left_out, 'page')} that you had deleted from {db.path}.")
 
 
-COMMANDS = [html, reprocess, delete, backup, merge]
+COMMANDS = [html, reprocess, delete, readmit, backup, merge]

@@ -47,6 +47,7 @@ def learn(
     if summary.skipped:
         say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
     terminal.show_moves(db, summary.moves, dry_run)
+    terminal.fail_if_unread(summary)
 
 
 @click.command()

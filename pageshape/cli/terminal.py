@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -92,6 +93,14 @@ def summarise(summary: Summary, started: float) -> None:
         if summary.waiting:
             sentences.append(f"{count(summary.waiting, 'URL')} still waiting.")
         say(" ".join([*sentences, "Run it again to go on."]))
+
+
+def fail_if_unread(summary: Summary) -> None:
+    """Exit with 1 if something that the user named was not taken. A warning has said why."""
+    if summary.unread:
+        others = f" and {len(summary.unread) - 1:,} more" if len(summary.unread) > 1 else ""
+        log.error("Error: left out %s%s", summary.unread[0], others)
+        sys.exit(1)
 
 
 def show_findings(summary: Summary) -> None:

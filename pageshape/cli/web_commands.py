@@ -6,12 +6,13 @@ import os
 import shlex
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import click
 
 from pageshape.cli import terminal
 from pageshape.cli.drift_commands import print_events
-from pageshape.cli.logs import with_logging
+from pageshape.cli.logs import is_interactive, with_logging
 from pageshape.cli.options import with_database
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
@@ -91,6 +92,8 @@ def serve(db: Database, port: int, host: str, token: str | None, read_only: bool
 
     def announce(url: str) -> None:
         say(f"Serving {db.path} at {url} (Ctrl-C stops it)")
+        if token and is_interactive():  # a log is kept, and read by others
+            click.echo(f"This link signs you in: {url}?{urlencode({'token': token})}", err=True)
 
     # click takes an empty variable for none, which would leave the server open.
     token = os.environ.get("PAGESHAPE_TOKEN") if token is None else token

@@ -6,10 +6,11 @@ import asyncio
 import queue
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -18,21 +19,28 @@ from scrapy.settings import Settings
 from scrapy.utils.asyncio import is_asyncio_available, run_in_thread
 
 from pageshape import urls
-from pageshape.crawler.responses import to_message
+from pageshape.crawler.responses import dated_item, to_message
 from pageshape.drift.alerts import AlertSender
 from pageshape.features.decoding import is_html_type
 from pageshape.items import PageItem
 from pageshape.messages import to_item
+from pageshape.pipeline.classification import classify
 from pageshape.pipeline.extraction import prepare
 from pageshape.pipeline.model_store import ModelStore, open_or_create
 from pageshape.pipeline.writer import PageWriter
 from pageshape.store import pages
 from pageshape.store.opening import default_path
+from pageshape.times import to_iso
 
 T = TypeVar("T")
 _BATCH_PAGES = 50
 _IN_META = ("category", "confidence", "template", "unsure", "state")
-_Task = tuple[PageItem, Future[dict[str, Any]]]
+
+
+class _Task(NamedTuple):
+    item: PageItem
+    is_capture: bool  # if not, as for the answer to a POST, it is only classified
+    answer: Future[dict[str, Any]]
 
 
 class Addon:
@@ -59,10 +67,11 @@ class _ClassifyingMiddleware:
         url, message = urls.normalize(response.url), to_message(response)
         found: dict[str, Any] = dict.fromkeys(_IN_META) | {"state": "not-html"}
         if url and is_html_type(message.header("Content-Type")) and not url.endswith("/robots.txt"):
-            item = to_item(PageItem(url, fetched_at=time.time()), message)
-            found = await _result(
-                self._writer.submit(replace(item, truncated=item.truncated or "dataloss" in response.flags))
+            item = replace(
+                dated_item(url, request, response, time.time()), truncated="dataloss" in response.flags
             )
+            is_capture = request.method == "GET" and not message.is_partial
+            found = await _result(self._writer.submit(to_item(item, message), is_capture))
             self._stats.inc_value(f"pageshape/category_count/{found['category'] or found['state']}")
         request.meta["pageshape"] = found
         return response
@@ -84,8 +93,8 @@ class _WritingThread:
         threading.Thread(target=self._run, args=(settings, opened), daemon=True).start()
         opened.result()  # so that a database that cannot be used stops the project at once
 
-    def submit(self, item: PageItem) -> Future[dict[str, Any]]:
-        self._tasks.put((item, future := Future[dict[str, Any]]()))
+    def submit(self, item: PageItem, is_capture: bool) -> Future[dict[str, Any]]:
+        self._tasks.put(_Task(item, is_capture, future := Future[dict[str, Any]]()))
         return future
 
     def close(self) -> Future[None]:
@@ -101,12 +110,12 @@ class _WritingThread:
                 stack.enter_context(store.waiting_for_locks(threading.Event()))
                 stack.enter_context(closing(AlertSender(store.path, time.time)))
                 writer = PageWriter(
-                    ModelStore(store, time.time),
+                    model_store := ModelStore(store, time.time),
                     adapt=settings.getbool("PAGESHAPE_ADAPT", True),
                     keep_html=settings.getbool("PAGESHAPE_KEEP_HTML", True),
                 )
                 opened.set_result(None)
-                while self._write_next(writer):
+                while self._write_next(writer, model_store):
                     pass
                 writer.finish()
         except Exception as error:
@@ -114,20 +123,36 @@ class _WritingThread:
         else:
             self._ended.set_result(None)
 
-    def _write_next(self, writer: PageWriter) -> bool:
+    def _write_next(self, writer: PageWriter, model_store: ModelStore) -> bool:
         """False once the spider has closed."""
         taken = [self._tasks.get()]
         with suppress(queue.Empty):
             while len(taken) < _BATCH_PAGES:
                 taken.append(self._tasks.get_nowait())
-        batch = [task for task in taken if task and task[1].set_running_or_notify_cancel()]
+        batch = [task for task in taken if task and task.answer.set_running_or_notify_cancel()]
         try:
-            writer.write([prepare(item) for item, _ in batch])
-            rows = {row["url"]: row for row in pages.view_rows(writer.store, [item.url for item, _ in batch])}
+            batch = [task._replace(item=prepare(task.item)) for task in batch]
+            writer.write([task.item for task in batch if task.is_capture])
+            rows = {
+                row["url"]: row for row in pages.view_rows(writer.store, [task.item.url for task in batch])
+            }
+            answers = [_meta(model_store, task, rows.get(task.item.url)) for task in batch]
         except Exception as error:  # Scrapy logs it, and calls the errbacks
-            for _, future in batch:
-                future.set_exception(error)
+            for task in batch:
+                task.answer.set_exception(error)
         else:
-            for item, future in batch:
-                future.set_result({name: rows.get(item.url, {}).get(name) for name in _IN_META})
+            for task, answer in zip(batch, answers, strict=True):
+                task.answer.set_result(answer)
         return None not in taken
+
+
+def _meta(model_store: ModelStore, task: _Task, row: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Say what this response is. The stored `row` tells that, unless it is of another or a newer response."""
+    item = task.item
+    if row and task.is_capture and not (item.copy_id and row["changed_at"] > to_iso(item.fetched_at or 0)):
+        return {name: row[name] for name in _IN_META}
+    model = model_store.sync()
+    if item.example is None or not model.categories:
+        return dict.fromkeys(_IN_META) | {"state": item.state.value}
+    (found,) = classify(model, model_store.store, [item], "default", explain=False)
+    return {name: getattr(found, name, None) for name in _IN_META}

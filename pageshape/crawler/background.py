@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
+from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline import deletion, reclassification
 from pageshape.pipeline.model_store import ModelStore
@@ -19,8 +20,8 @@ _SWEEPS_PER_RETENTION = 10  # and at least one an hour
 
 
 class Background:
-    def __init__(self, model_store: ModelStore, settings: CrawlSettings) -> None:
-        self._model_store, self._retention = model_store, settings.retention
+    def __init__(self, model_store: ModelStore, settings: CrawlSettings, scope: Scope) -> None:
+        self._model_store, self._retention, self._scope = model_store, settings.retention, scope
         self._reprocessing = Reprocessor(model_store).steps()
         self._turn = self._tasks()
         self._rest_until = self._recheck_at = 0.0
@@ -41,7 +42,7 @@ class Background:
     def finish(self, stop: threading.Event) -> None:
         """A run that ends by itself applies the retention whole. The rest can wait for the next."""
         if self._retention is not None:
-            for _ in deletion.expire(self._model_store, self._retention):
+            for _ in deletion.expire(self._model_store, self._retention, self._scope.will_visit):
                 if stop.is_set():
                     return
 
@@ -70,5 +71,5 @@ class Background:
             interval = min(HOUR, self._retention / _SWEEPS_PER_RETENTION)
             if now - self._swept_at > interval:
                 self._swept_at = now
-                yield from deletion.expire(self._model_store, self._retention)
+                yield from deletion.expire(self._model_store, self._retention, self._scope.will_visit)
         yield from reclassification.steps(self._model_store)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from pageshape import urls
-from pageshape.crawler import feeds, fetching, scrapy_options
+from pageshape.crawler import fetching, scrapy_options, seeding
 from pageshape.crawler.background import Background
 from pageshape.crawler.closing import CloseConditions
 from pageshape.crawler.fetches import FetchResult, Kind, with_item_through
@@ -18,7 +18,7 @@ from pageshape.crawler.item_export import ItemExporter
 from pageshape.crawler.links import shards
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus, SearchFocus, TemplateFocus
-from pageshape.crawler.links.scope import Scope, add_seeds
+from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.looking import CrawlLooking
 from pageshape.crawler.monitoring import MetricsServer
 from pageshape.crawler.outcomes.handler import OutcomeHandler
@@ -36,13 +36,14 @@ from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.worker_model import WorkerModel
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary, Template
-from pageshape.store import deletion, expiry, frontier, locking, pages
+from pageshape.store import deletion, expiry, frontier, locking, pages, seeds
 from pageshape.store.connection import LockedError
 from pageshape.templates.url_patterns import GOOD_F1
 from pageshape.times import to_iso
 from pageshape.workers.pool import WorkerPool
 
 log = logging.getLogger("pageshape")
+_STOPPED = "shutdown"  # Scrapy's word for a run that was stopped
 _BATCH_PAGES = 250
 _BATCH_SECONDS = 0.4
 _IDLE_SECONDS = 1.0  # between commits when nothing comes back
@@ -78,7 +79,8 @@ def crawl(
         summary, outputs = Summary(), Outputs(progress)
         for name, ours in scrapy_options.overridden(settings.scrapy, vars(settings)).items():
             log.warning("scrapy.%s has no effect, because %s is set too", name, ours)
-        pool = stack.enter_context(closing(pool or fetching.open_pool(settings)))
+        renders = seeding.needs_browser(store, settings)
+        pool = stack.enter_context(closing(pool or fetching.open_pool(replace(settings, render=renders))))
         if settings.metrics:
             stack.enter_context(
                 closing(MetricsServer(settings.metrics, store.path, summary, model_store.clock))
@@ -86,10 +88,14 @@ def crawl(
         if settings.warc:
             outputs.warc = stack.enter_context(closing(WarcLog(settings.warc)))
         if scrapy_options.wants_items(settings.scrapy):
-            feeds.check(settings.scrapy, pages.view_columns(store))
-            outputs.items = stack.enter_context(closing(ItemExporter(settings.scrapy, summary.stats)))
+            outputs.items = items = ItemExporter(store, settings, summary)
+            stack.callback(
+                lambda: items.close(is_finished=summary.stats.get("finish_reason", _STOPPED) != _STOPPED)
+            )
         try:
-            engine = stack.enter_context(closing(Engine(model_store, settings, pool, outputs, summary)))
+            engine = stack.enter_context(
+                closing(Engine(model_store, settings, pool, outputs, summary, renders))
+            )
             stack.enter_context(closing(AlertSender(store.path, model_store.clock)))
             engine.run(stop)
         except LockedError:  # what could not be committed stays due
@@ -109,6 +115,7 @@ class Engine:
         pool: WorkerPool,
         outputs: Outputs,
         summary: Summary,
+        can_render: bool,
     ) -> None:
         self._model_store, self._store, self._clock = model_store, model_store.store, model_store.clock
         settings = replace(settings, shard=shards.claim(self._store, settings.shard))
@@ -121,23 +128,27 @@ class Engine:
             summary=summary,
         )
         self._worker_model = WorkerModel(lambda: model_store, pool, with_item_through)
-        self._started = self._clock()
+        self._started = self._committed_at = self._clock()
         self._focus: Focus | None = None
         template = self._template() if settings.template else None
         if template:
             self._focus = TemplateFocus(self._store, template)
         elif settings.focus:
             self._focus = SearchFocus(self._store, settings.focus, self._started)
-        other_seeds = self._add_seeds(template.site if template else None)
+        secrets, other_seeds = seeding.start_run(
+            self._store, settings, template.site if template else None, summary
+        )
         self._seeds_version = self._store.setting("seeds_version")
-        scope = self._scope = Scope(self._store, settings, other_seeds)
-        if not scope.seeds and not settings.shard and (settings.seeds or not settings.watch):
+        scope = self._scope = Scope(self._store, settings, secrets, other_seeds, can_render)
+        self._note_waiting_sites()
+        has_seeds = scope.seeds or scope.waiting or settings.shard
+        if not has_seeds and (settings.seeds or not settings.watch):
             raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
         self._scheduler = Scheduler(self._store, settings, scope, self._focus.rank if self._focus else None)
-        self._discovery = Discovery(self._store, scope, settings)
+        self._discovery = Discovery(self._store, scope)
         self._outcomes = OutcomeHandler(self._writer, self._scheduler, self._discovery, settings, self._focus)
         self._heartbeat = Heartbeat(self._store, settings.watch, self._started)
-        self._background = Background(model_store, settings)
+        self._background = Background(model_store, settings, scope)
         self._deletions = deletion.count(self._store)
         self._open_frontier(scope)
         self._notes_said, self._is_asked_to_stop = 0, False
@@ -182,7 +193,7 @@ class Engine:
                 stop.set()
         self._summary.interrupted = stop.is_set()
         self._commit(batcher.pending + scheduler.take_refused() + self._collect(0), last=True)
-        self._report("shutdown" if stop.is_set() else closed_by or "finished")
+        self._report(_STOPPED if stop.is_set() else closed_by or "finished")
         if not stop.is_set():
             self._background.finish(stop)
 
@@ -190,7 +201,7 @@ class Engine:
         """It has to be of a site that this run can reach."""
         named = {urls.site_of(url) for seed in self._settings.seeds if (url := urls.from_user(seed))}
         template = template_descriptions.named(self._store, str(self._settings.template), named)
-        if template.site not in (named or {seed.site for seed in frontier.seeds(self._store)}):
+        if template.site not in (named or {seed.site for seed in seeds.listed(self._store)}):
             raise UsageError(
                 f"template {template.template} is on {template.site}; give a URL of that site to crawl"
             )
@@ -199,31 +210,9 @@ class Engine:
             self._summary.notes.append(note)
         return template
 
-    def _add_seeds(self, only_site: str | None) -> set[str]:
-        """Returns the stored seeds that this run leaves out.
-
-        A watch, or a run that names none, takes all; or for a template, all those of its site.
-        """
-        settings = self._settings
-        sites = [
-            (text, urls.site_of(url) if (url := urls.from_user(text)) else None) for text in settings.seeds
-        ]
-        own = [text for text, site in sites if site is None or shards.is_in_shard(site, settings.shard)]
-        if settings.shard:
-            named = [site for _, site in sites if site] or [seed.site for seed in frontier.seeds(self._store)]
-            if others := sum(not shards.is_in_shard(site, settings.shard) for site in named):
-                self._summary.notes.append(
-                    f"This is shard {settings.shard}, so {others:,} of the {len(named):,} seeds are left to others."
-                )
-        added = add_seeds(self._store, own, settings.scope, settings.depth, settings.trust_seeds)
-        if invalid := len(own) - len(added):
-            self._summary.skipped["invalid"] = invalid
-        if settings.watch or not settings.seeds:
-            return {seed.url for seed in frontier.seeds(self._store) if only_site and seed.site != only_site}
-        return {seed.url for seed in set(frontier.seeds(self._store)).difference(added)}
-
     def _open_frontier(self, scope: Scope) -> None:
         with self._store.transaction():
+            frontier.correct_clock(self._store, self._clock())
             frontier.take_back_hosts(self._store, scope.roots)
             if self._settings.refresh:
                 frontier.refresh(self._store, scope.roots)
@@ -273,6 +262,10 @@ class Engine:
     def _commit(self, results: list[FetchResult], last: bool = False) -> None:
         now, scheduler = self._clock(), self._scheduler
         with self._model_store.transaction():
+            if now < self._committed_at - frontier.CLOCK_SLACK:
+                frontier.correct_clock(self._store, now)
+                scheduler.turn_back(self._committed_at - now)
+            self._committed_at = now
             if self._model_version not in (None, self._model_store.version):
                 self._teaching_until = time.monotonic() + _TEACHING_SECONDS
             self._model_version = self._model_store.version
@@ -285,6 +278,8 @@ class Engine:
             if self._looking:
                 self._looking.handle(resources)
                 self._looking.on_stored(stored)
+            if self._outputs.items:
+                self._outputs.items.queue([result.request.url for result in stored])
             if self._outputs.warc:  # before the commit, so that a kill repeats records and loses none
                 self._outputs.warc.write(stored, others + resources)
             if self._settings.watch:
@@ -299,14 +294,14 @@ class Engine:
 
     def _announce(self, stored: list[FetchResult]) -> None:
         outputs = self._outputs
-        if stored and (outputs.items or log.isEnabledFor(logging.DEBUG)):
+        if stored and log.isEnabledFor(logging.DEBUG):
             rows = pages.view_rows(self._store, [result.request.url for result in stored])
             rows = [row for row in rows if row["state"] == PageState.OK]
             for row in rows:
                 how = "new or changed" if row["changed_at"] == row["fetched_at"] else "unchanged"
                 log.debug("fetched %s: %s, %s", row["url"], row["category"], how, extra={"url": row["url"]})
-            if outputs.items:
-                outputs.items.export(rows)
+        if outputs.items:
+            outputs.items.export()
         if self._settings.watch:  # its summary may be months away
             for note in self._summary.notes[self._notes_said :]:
                 log.warning("%s", note)
@@ -325,6 +320,20 @@ class Engine:
             self._seeds_version = version
             self._scope.read()
             self._scope.mark_hosts(self._scope.roots)
+            self._note_waiting_sites()
+
+    def _note_waiting_sites(self) -> None:
+        """Ask for what they lack. Fetching them without it would replace their pages by refusals."""
+        known, by_need = set(self._summary.unread), dict[str, list[str]]()
+        for site in self._scope.waiting.keys() - known:
+            by_need.setdefault(self._scope.waiting[site], []).append(site)
+        for need, sites in by_need.items():
+            self._summary.unread += sorted(sites)
+            others = f" and {len(sites) - 1:,} more" if len(sites) > 1 else ""
+            log.warning(
+                "left out %s%s, last crawled with %s. Give that again, or add --forget-settings to go without",
+                *(min(sites), others, need),
+            )
 
     def _notice_deletions(self) -> None:
         """What is in memory, or on its way back, must not bring a deleted page into the file again."""

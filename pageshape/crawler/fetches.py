@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
@@ -50,6 +51,7 @@ class FetchRequest:
     headers: Mapping[str, str] = field(default_factory=dict)
     trusted: bool = False  # the user named this host, so it may have a private address
     is_seed: bool = False
+    render: bool = False
     robots: str = ""  # the host's robots.txt, for the browser's own requests
     delay: float = 0.0
     spelling: str = ""  # what to ask for, if a redirect gave a form that `url` leaves out
@@ -90,6 +92,13 @@ class FetchResult:
     listed: tuple[tuple[str, Kind], ...] | None = None  # by a sitemap
     raw: Message | None = None  # for a WARC file, and of a resource
     stats: Mapping[str, float] = field(default_factory=dict)  # what Scrapy's have grown by
+
+    @property
+    def checksum(self) -> int | None:
+        """Of the page's bytes, or of the URLs that a sitemap lists, whatever dates it gives them."""
+        if self.listed:
+            return zlib.crc32(" ".join(sorted(url for url, _ in self.listed)).encode())
+        return self.item.checksum if self.item else None
 
     @property
     def hop(self) -> Hop:

@@ -35,7 +35,9 @@ def open_pool(settings: CrawlSettings) -> WorkerPool:
     if renders_here and (warning := sandbox_warning(find_browser())):  # its absence is one clear error
         log.warning("%s", warning)
     if settings.cluster:
-        shared = replace(settings, seeds=(), headers={}, site_headers={}, workers=1, cluster=None)
+        shared = replace(
+            settings, seeds=(), guest_seeds=(), headers={}, site_headers={}, workers=1, cluster=None
+        )
         return ClusterPool(f"{__name__}:{fetch_task.__name__}", shared, settings.cluster, settings.workers)
     size = settings.workers or (1 if settings.render else min(cores(), _MAX_WORKERS))
     grace = _CLOSING_SECONDS if scrapy_options.has_components(settings.scrapy) else 0.0

@@ -9,9 +9,10 @@ from typing import Any, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
 
-from pageshape.crawler import scrapy_options
-from pageshape.crawler.item_export import Problem
+from pageshape.crawler import feeds, scrapy_options
+from pageshape.crawler.item_export import Answer, Problem
 from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
 from pageshape.workers.processes import Send, Tasks
 
@@ -35,7 +36,7 @@ class _Errors(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
-        self._problems: list[Problem] = []
+        self.problems: list[Problem] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
@@ -47,10 +48,10 @@ class _Errors(logging.Handler):
         if record.name == _OF_FEEDS[0]:
             what = "a feed or an extension failed"
         message = f"{what[:300]}: {type(error).__name__}: {error}" if error else what[:300]
-        self._problems.append(Problem(message, is_fatal))
+        self.problems.append(Problem(message, is_fatal))
 
     def take(self) -> list[Problem]:
-        problems, self._problems = self._problems, []
+        problems, self.problems = self.problems, []
         return problems
 
 
@@ -59,9 +60,9 @@ class ItemSpider(Spider):
 
     name = "pageshape"
 
-    def __init__(self, tasks: Tasks, send: Send, errors: _Errors) -> None:
+    def __init__(self, scrapy: Mapping[str, Any], tasks: Tasks, send: Send, errors: _Errors) -> None:
         super().__init__()
-        self._tasks, self._send, self._errors = tasks, send, errors
+        self._scrapy, self._tasks, self._send, self._errors = scrapy, tasks, send, errors
         self._done = asyncio.Semaphore(0)
         self.closing_task = 0
 
@@ -84,15 +85,28 @@ class ItemSpider(Spider):
                 yield item
             for _ in items:
                 await self._done.acquire()
-            self._send(number, [self._errors.take(), {}])
+            self._flush()
+            self._send(number, [Answer(self._errors.take(), feeds.ends(self._scrapy), {})])
+
+    def _flush(self) -> None:
+        exporter = self.crawler.get_extension(FeedExporter)
+        for slot in exporter.slots if exporter else ():
+            if slot.file and not slot.feed_options.get("postprocessing"):
+                try:
+                    slot.file.flush()
+                except OSError as error:
+                    self._errors.problems.append(Problem(f"cannot write the feed {slot.uri}: {error}", True))
 
 
 def serve(scrapy: Mapping[str, Any], tasks: Tasks, send: Send) -> None:
     """The task `[None]` closes the pipelines and feeds, and is answered with the stats too."""
     logging.getLogger().addHandler(errors := _Errors())
-    crawler = run_spider(ItemSpider, scrapy_options.for_items(scrapy) | _SETTINGS, tasks, send, errors)
+    crawler = run_spider(
+        ItemSpider, scrapy_options.for_items(scrapy) | _SETTINGS, scrapy, tasks, send, errors
+    )
     problems = errors.take()
     if not (number := getattr(crawler.spider, "closing_task", 0)):
         raise RuntimeError("; ".join(one.message for one in problems) or "the item pipelines closed early")
     counts = StatsGrowth(crawler.stats).take()
-    send(number, [problems, {name: n for name, n in counts.items() if name != "elapsed_time_seconds"}])
+    counts.pop("elapsed_time_seconds", None)
+    send(number, [Answer(problems, feeds.ends(scrapy), counts)])

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from pageshape import urls
+from pageshape import credentials, urls
 from pageshape.crawler.engine import crawl
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.items import PageItem, PageState
@@ -24,9 +24,10 @@ from pageshape.times import from_iso
 _DELAY = 0.25
 
 
-def fetch(wanted: Sequence[str], purpose: Purpose) -> dict[str, PageItem]:
-    """Each URL's page after redirects, under all the rules of a crawl."""
-    settings = CrawlSettings(seeds=wanted, depth=0, delay=_DELAY, adapt=False)
+def fetch(wanted: Mapping[str, str], purpose: Purpose) -> dict[str, PageItem]:
+    """Return each URL's page after redirects, under all the rules of a crawl. `wanted` gives each one's login."""
+    seeds = [credentials.with_login(url, login) for url, login in wanted.items()]
+    settings = CrawlSettings(seeds=seeds, depth=0, delay=_DELAY, adapt=False)
     with (
         _skips_unreported(),
         tempfile.TemporaryDirectory() as folder,

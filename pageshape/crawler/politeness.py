@@ -40,7 +40,7 @@ class Host:
     """One origin that the scheduler has in memory, loaded from its `host` row."""
 
     def __init__(self, row: Row, settings: CrawlSettings, pace: Pace, user_agent: str) -> None:
-        self._settings, self._user_agent = settings, user_agent
+        self.settings, self._user_agent = settings, user_agent
         self._throttle = make_throttle(settings)
         self.id: int = row["id"]
         self.origin: str = row["origin"]
@@ -53,6 +53,8 @@ class Host:
         self._robots_steps: list[FetchResult] = []  # the redirects on the way to it
 
         self.failures: int = row["failures"]  # in a row
+        self.asked_at: float = row["asked_at"]  # when it last answered or failed
+        self.failing_since: float | None = row["failing_since"]  # across runs
         self.successes = 0  # in a row
         self.problem: str = row["problem"]
         self.asked_to_wait = bool(row["asked_to_wait"])  # by Retry-After, which outlives a run
@@ -70,7 +72,7 @@ class Host:
 
     @property
     def delay(self) -> float:
-        return max(self._settings.delay, self.rules.delay, self._throttle.delay)
+        return max(self.settings.delay, self.rules.delay, self._throttle.delay)
 
     @property
     def robots_hop(self) -> Hop:
@@ -91,7 +93,7 @@ class Host:
 
     def has_room(self, now: float, batched: bool) -> bool:
         alone = batched or self.delay > 0 or self.needs_robots(now)
-        most = 1 if alone else min(unpaced_requests(self._settings), 1 + self.successes // 2)
+        most = 1 if alone else min(unpaced_requests(self.settings), 1 + self.successes // 2)
         return self.pace.open < most and self.pace.ready_at <= now and not self.awaits_probe
 
     def health(self) -> dict[str, object]:
@@ -99,6 +101,8 @@ class Host:
         return {
             "ready_at": self.pace.ready_at,
             "failures": self.failures,
+            "asked_at": self.asked_at,
+            "failing_since": self.failing_since,
             "problem": self.problem,
             "asked_to_wait": self.asked_to_wait,
         }
@@ -108,23 +112,23 @@ class Host:
         self.pace.open -= 1
         if result.untried:
             return
-        is_robots = result.request.kind is Kind.ROBOTS
+        self.asked_at, is_robots = now, result.request.kind is Kind.ROBOTS
         failed = not self._read_robots(result, now) if is_robots else retry.is_transient(result)
         if result.latency is not None and result.status and result.request.kind is Kind.PAGE:
             self._throttle.update(result.latency, result.status)
         pause = self.delay
         if failed:
-            step = retry.back_off(result, self.failures, self.delay, self._settings.min_interval)
+            step = retry.back_off(result, self.failures, self.delay, self.settings.min_interval)
             self.failures, self.successes, self.down, pause = step.failures, 0, step.is_down, step.pause
             answer = f"robots.txt answered HTTP {result.status}" if is_robots else f"HTTP {result.status}"
-            self.problem = result.problem or answer
+            self.problem, self.failing_since = result.problem or answer, self.failing_since or now
             self.failure_state = result.item.state if result.failure and result.item else PageState.ERROR
-            if self._settings.watch and self.failures == _FAILURES_WORTH_A_WARNING:
+            if self.settings.watch and self.failures == _FAILURES_WORTH_A_WARNING:
                 log.warning("%s keeps failing (%s); it is being asked less often", self.origin, self.problem)
         elif not self._robots_steps:  # a redirect on the way to robots.txt is no answer yet
-            if self._settings.watch and self.failures >= _FAILURES_WORTH_A_WARNING:
+            if self.settings.watch and self.failures >= _FAILURES_WORTH_A_WARNING:
                 log.info("%s answers again", self.origin)
-            self.failures, self.problem, self.down = 0, "", False
+            self.failures, self.problem, self.down, self.failing_since = 0, "", False, None
             self.successes += 1
         self.asked_to_wait = bool(result.retry_after)
         if result.retry_after and failed:
@@ -137,7 +141,7 @@ class Host:
     def _read_robots(self, result: FetchResult, now: float) -> bool:
         """Follow a redirect or take the rules. False if they could not be had."""
         if result.location and len(self._robots_steps) < max(
-            self._settings.max_redirects, robots.LEAST_REDIRECTS
+            self.settings.max_redirects, robots.LEAST_REDIRECTS
         ):
             self._robots_steps.append(result)
             return True

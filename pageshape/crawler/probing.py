@@ -13,7 +13,7 @@ from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.politeness import Host
 from pageshape.features.fingerprints import Fingerprint
-from pageshape.store import frontier, probes
+from pageshape.store import frontier, probes, seeds
 from pageshape.store.connection import Row, Store
 
 _PREFIX = "pageshape-probe-"
@@ -25,8 +25,8 @@ _WORTH_FOLLOWING = re.compile(rf"{_PREFIX}|\b404\b|error|not.?found", re.IGNOREC
 class Prober:
     """A host is asked just before the first page that its answer could tell something about."""
 
-    def __init__(self, store: Store, scope: Scope, enabled: bool) -> None:
-        self._store, self._scope, self._enabled = store, scope, enabled
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store, self._scope = store, scope
         self._settled: set[int] = set()  # hosts that this run has no more to ask
         self._redirects: dict[int, list[Hop]] = {}  # of the probes that are under way
         self._seeds: Counter[str] = Counter()  # by site
@@ -34,7 +34,7 @@ class Prober:
 
     def due_before(self, host: Host, entry: Row, url: str) -> Hop | None:
         """What to ask for before `url`, to which this frontier entry has led."""
-        if not self._enabled or host.id in self._settled or entry["kind"] != Kind.PAGE:
+        if not host.settings.probe_404 or host.id in self._settled or entry["kind"] != Kind.PAGE:
             return None
         if hops := self._redirects.get(host.id):
             return hops[-1]
@@ -62,8 +62,10 @@ class Prober:
             probes.save(self._store, host.id, result.fingerprint.to_bytes() if result.fingerprint else None)
 
     def error_page(self, host: int) -> Fingerprint | None:
-        stored = probes.fingerprint(self._store, host) if self._enabled else None
-        return Fingerprint.from_bytes(stored) if stored else None
+        stored = probes.fingerprint(self._store, host)
+        if stored and self._scope.settings_for(frontier.root_of(self._store, host)).probe_404:
+            return Fingerprint.from_bytes(stored)
+        return None
 
     def is_way_in(self, url: str, depth: int) -> bool:
         """An entry page, or a site's only seed or its target: what a site may serve for every unknown URL."""
@@ -77,7 +79,7 @@ class Prober:
         """Those of other runs too, so that a page's state does not depend on which are named."""
         if (version := self._store.setting("seeds_version", 0)) != self._seeds_version:
             self._seeds_version = version
-            self._seeds = Counter(seed.site for seed in frontier.seeds(self._store))
+            self._seeds = Counter(seed.site for seed in seeds.listed(self._store))
         return self._seeds[site]
 
     def _is_wanted(self, host: Host, url: str) -> bool:
@@ -85,7 +87,7 @@ class Prober:
 
     def _may_ask(self, host: Host, hop: Hop) -> bool:
         is_allowed = host.rules.allow(hop.url) and (not hop.spelling or host.rules.allow(hop.spelling))
-        return is_allowed and self._scope.wants(hop.url, is_link=False)
+        return is_allowed and self._scope.wants(host.root, hop.url, is_link=False)
 
     def _is_worth_following(self, host: Host, result: FetchResult) -> bool:
         if not result.location or urls.origin(result.location) != host.origin:

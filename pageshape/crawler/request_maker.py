@@ -23,9 +23,9 @@ class RequestMaker:
     """Pages, sitemaps and robots.txt all go this way, so that a site sees one client."""
 
     def __init__(self, store: Store, settings: CrawlSettings, scope: Scope) -> None:
-        self.cookies = Cookies(settings.cookies)
+        self.cookies = Cookies()
         self._store, self._settings, self._scope = store, settings, scope
-        self._sessions = SessionIds(store, settings.session_ids)
+        self._sessions = SessionIds(store, scope)
 
     def for_robots(self, host: Host) -> FetchRequest:
         return self._request(host, host.robots_hop, Kind.ROBOTS, {})
@@ -38,7 +38,7 @@ class RequestMaker:
         given = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
         validators = {name: value for name, value in given.items() if value}
         is_known = lease.hop.url == entry["url"] and (validators or entry["checksum"])
-        if not is_known or (kind is Kind.PAGE and self._needs_body(entry["url"])):
+        if not is_known or (kind is Kind.PAGE and self._needs_body(host, entry["url"])):
             return self._request(host, lease.hop, kind, {}, lease)
         checksum = 0 if self._settings.warc else entry["checksum"] or 0
         return replace(self._request(host, lease.hop, kind, validators, lease), checksum=checksum)
@@ -47,10 +47,12 @@ class RequestMaker:
         accepted = "image/*,*/*;q=0.5" if wanted.is_image else "text/css,*/*;q=0.1"
         headers = {"Accept": accepted, "Referer": f"{urls.origin(wanted.page)}/", **wanted.validators}
         request = self._request(host, Hop(wanted.url), Kind.RESOURCE, headers)
-        return replace(request, resource=number, trusted=self._scope.trusts(wanted.url, wanted.page))
+        return replace(
+            request, resource=number, trusted=self._scope.trusts(host.root, wanted.url, wanted.page)
+        )
 
     def resource_refusal(self, host: Host, url: str) -> str:
-        if not self._scope.wants(url, is_link=False):
+        if not self._scope.wants(host.root, url, is_link=False):
             return "an `exclude` pattern matches it"
         return "" if host.rules.allow(url) else "disallowed by robots.txt"
 
@@ -59,7 +61,7 @@ class RequestMaker:
         url, is_page = request.url, request.kind is Kind.PAGE
         is_allowed = host.rules.allow(url) and (not request.spelling or host.rules.allow(request.spelling))
         if is_page and not lease.steps:
-            if not self._scope.wants(url, is_link=not (lease.is_seed or lease.entry["hops"])):
+            if not self._scope.wants(host.root, url, is_link=not (lease.is_seed or lease.entry["hops"])):
                 return FetchResult(request, now)
             is_session = url not in self._scope.seeds and self._sessions.verdict(url)
             if is_session or (is_session is None and not is_allowed):
@@ -72,24 +74,25 @@ class RequestMaker:
     def _request(
         self, host: Host, hop: Hop, kind: Kind, validators: dict[str, str], lease: Lease | None = None
     ) -> FetchRequest:
-        headers = self._scope.headers_for(hop.url) | validators
+        headers = self._scope.headers_for(host.root, hop.url) | validators
         return FetchRequest(
             hop.url,
             kind,
             host.id,
             self.cookies.added_to(headers, hop.url),
-            trusted=self._scope.trusts(hop.url),
+            trusted=self._scope.trusts(host.root, hop.url),
             is_seed=lease is not None and lease.is_seed,
-            robots=host.rules.text if self._settings.render else "",
+            render=host.settings.render,
+            robots=host.rules.text if host.settings.render else "",
             delay=host.delay,
             spelling="" if hop.spelling == hop.url else hop.spelling,
             lease=lease.number if lease else 0,
         )
 
-    def _needs_body(self, url: str) -> bool:
+    def _needs_body(self, host: Host, url: str) -> bool:
         """Whether "not modified" would be no answer."""
         label, page = labels.of(self._store, url), pages.find(self._store, url)
-        if self._settings.render or (label and label["lacks_html"]):
+        if host.settings.render or (label and label["lacks_html"]):
             return True
         if page is None or page["state"] != PageState.OK:
             return True

@@ -12,6 +12,7 @@ from pageshape.crawler.fetches import FetchResult, Kind
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.scheduler import Scheduler
+from pageshape.crawler.secret_headers import SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.drawing.site_cache import SiteCache, Wanted
 from pageshape.store import frontier, sites
@@ -72,7 +73,9 @@ class ResourceCrawl:
     ) -> None:
         self._store, self._clock = store, clock
         self._settings = replace(settings, max_pages=0, watch=False, render=False, warc=None, workers=1)
-        self._scheduler = Scheduler(store, self._settings, Scope(store, self._settings))
+        self._scheduler = Scheduler(
+            store, self._settings, Scope(store, self._settings, SecretHeaders(store, settings))
+        )
         self._scheduler.scope.named_hosts.update(named_hosts)
         self.cache = SiteCache(store, clock(), DAY, refresh=settings.refresh)
         self._fetcher = ResourceFetcher(store, clock, self.cache, self._scheduler)

@@ -7,27 +7,26 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 
 from OpenSSL import SSL
-from scrapy import exceptions
+from scrapy import Request, exceptions
 from scrapy.http import Response
 from service_identity import CertificateError, VerificationError
 from twisted.internet import error as network
 
 from pageshape import urls
-from pageshape.crawler import robots, sitemaps
+from pageshape.crawler import robots
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Kind, failed
 from pageshape.crawler.middlewares import TRUNCATED, DamagedBodyError, PrivateAddressError, TooLargeError
-from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import causes
 from pageshape.features import fingerprints
 from pageshape.items import PageItem, PageState
 from pageshape.limits import MAX_RESOURCE_BYTES
-from pageshape.messages import Message, to_item
+from pageshape.messages import Message, parse_date, parse_retry_after, to_item
 from pageshape.pipeline.dating import is_future
 from pageshape.pipeline.extraction import Purpose, checksum_of, prepare
+from pageshape.readers import sitemaps
 
 # The first that matches an exception, or any that led to it, names the failure.
 _FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
@@ -54,6 +53,16 @@ def cookies_of(response: Response) -> tuple[str, ...]:
     return tuple(value.decode("utf-8", "replace") for value in response.headers.getlist("Set-Cookie"))
 
 
+def dated_item(url: str, request: Request | None, response: Response, now: float) -> PageItem:
+    """Start the item for a response. One from Scrapy's cache is a saved copy of the time when it was fetched."""
+    if "cached" not in response.flags:
+        return PageItem(url, fetched_at=now)
+    cached_at = request.meta.get("cache_timestamp") if request else None
+    # The cache adds a Date to a response that has none, and renews it when the server confirms the copy.
+    at = cached_at or parse_date(to_message(response).header("Date")) or 0.0
+    return PageItem(url, fetched_at=min(float(at), now), copy_id="HTTPCACHE")
+
+
 def read_response(request: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
     message = to_message(response)
     result = _read_headers(request, response, message)
@@ -67,21 +76,24 @@ def read_response(request: FetchRequest, response: Response, settings: CrawlSett
         result = replace(result, raw=message)
     succeeded = 200 <= message.status < 300
     is_cut = not {TRUNCATED, "dataloss"}.isdisjoint(response.flags)
-    item = to_item(PageItem(request.url, fetched_at=result.at, truncated=is_cut), message)
+    item = to_item(
+        replace(dated_item(request.url, response.request, response, result.at), truncated=is_cut), message
+    )
     if request.kind is Kind.ROBOTS:
         text = robots.decode(message.body) if succeeded else ""
         return replace(_with_redirect(result, item, message), robots_text=text)
     may_list = request.kind is Kind.SITEMAP or request.is_seed
     if succeeded and may_list and (sitemap := sitemaps.read_sitemap(message.body, request.url)):
+        listed = tuple((url, Kind.SITEMAP if sitemap.is_index else Kind.PAGE) for url in sitemap.listed)
         return replace(
-            result, listed=sitemap.listed, problem=sitemap.problem or ("it is cut short" if is_cut else "")
+            result, listed=listed, problem=sitemap.problem or ("it is cut short" if is_cut else "")
         )
     if request.kind is Kind.SITEMAP:
         problem = "it is no sitemap or feed" if succeeded else f"HTTP {message.status}"
         is_fine = item.redirect or message.status == 304
         return replace(_with_redirect(result, item, message), problem="" if is_fine else problem)
     if request.kind is Kind.PROBE:
-        return _read_probe(result, item, message, settings.render)
+        return _read_probe(result, item, message, request.render)
     is_plain = succeeded and item.state is PageState.PENDING and not (is_cut or item.refresh)
     if is_plain and request.checksum and request.checksum == checksum_of(message.body):
         return replace(
@@ -123,11 +135,10 @@ def _read_headers(request: FetchRequest, response: Response, message: Message) -
     latency = response.request.meta.get("download_latency") if response.request else None
     result = FetchResult(request, now, message.status, latency=latency, cookies=cookies_of(response))
     if message.status >= 300 and message.status != 304:
-        return replace(result, retry_after=retry.parse_retry_after(message.header("Retry-After"), now))
+        return replace(result, retry_after=parse_retry_after(message.header("Retry-After"), now))
     modified = message.header("Last-Modified")
-    with suppress(ValueError, OverflowError):  # asked for changes since a future date, a server reports none
-        if is_future(parsedate_to_datetime(modified).timestamp(), now):
-            modified = ""
+    if is_future(parse_date(modified) or 0, now):  # asked for changes since then, a server reports none
+        modified = ""
     return replace(result, etag=message.header("ETag") or None, modified=modified or None)
 
 

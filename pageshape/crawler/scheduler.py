@@ -43,7 +43,7 @@ class Scheduler:
         self.hosts: dict[int, Host] = {}
         self.leases: dict[int, Lease] = {}
         self.open = 0  # requests
-        self.prober = Prober(store, scope, settings.probe_404)
+        self.prober = Prober(store, scope)
         self._maker, self._numbers = RequestMaker(store, settings, scope), count(1)
         self._store, self._settings, self._rank = store, settings, rank
         self._refused: list[FetchResult] = []
@@ -91,8 +91,16 @@ class Scheduler:
 
     def on_result(self, result: FetchResult, now: float) -> None:
         self.open -= 1
-        self.hosts[result.request.host].on_result(result, now)
-        self._maker.cookies.keep(result.request.url, result.cookies)
+        (host := self.hosts[result.request.host]).on_result(result, now)
+        if host.settings.cookies:
+            self._maker.cookies.keep(result.request.url, result.cookies)
+
+    def turn_back(self, seconds: float) -> None:
+        """The clock has been set back by this much."""
+        for pace in {id(host.pace): host.pace for host in self.hosts.values()}.values():
+            pace.ready_at -= seconds
+        for host in self.hosts.values():
+            host.robots_at, host.asked_at = 0.0, host.asked_at - seconds
 
     def extend(self, lease: Lease, hop: Hop, not_before: float) -> bool:
         """Queue a chain's next request, unless this run has given up on its host. Needs a transaction."""
@@ -186,7 +194,10 @@ class Scheduler:
         twin = next((host for host in self.hosts.values() if host.origin.endswith(f"//{netloc}")), None)
         pace = twin.pace if twin else Pace(frontier.ready_at(self._store, netloc))
         host = self.hosts[row["id"]] = Host(
-            row, self._settings, pace, self.scope.user_agent_for(row["origin"])
+            row,
+            self.scope.settings_for(row["root"]),
+            pace,
+            self.scope.user_agent_for(row["root"], row["origin"]),
         )
         return host
 

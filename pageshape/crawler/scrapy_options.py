@@ -145,7 +145,7 @@ def _value_problem(name: str, value: Any) -> str:
     if name in (*_COMPONENTS, "ITEM_PIPELINES", "FEEDS", "DEFAULT_REQUEST_HEADERS") and not isinstance(
         value, Mapping
     ):
-        return f"should be a table, not {value!r}"
+        return "should be a table of names and values"
     if name == "FEEDS" and not {"-", "stdout:"}.isdisjoint(value):
         return "cannot write to standard output; name a file, or use `pageshape export`"
     return ""

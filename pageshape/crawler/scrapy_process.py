@@ -21,6 +21,7 @@ def run_spider(spider: type[Spider], settings: Mapping[str, Any], *arguments: An
     """Returns when the spider has closed. The user's components may be in the working directory."""
     sys.path.append(os.getcwd())
     logs = bool(settings["LOG_ENABLED"])
+    logging.getLogger("scrapy.crawler").setLevel(logging.WARNING)  # it lists the settings, passwords included
     process = AsyncCrawlerProcess({**settings, "LOG_INSTALL_ROOT_HANDLER": logs})
     if not logs:
         logging.disable(logging.INFO)

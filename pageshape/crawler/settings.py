@@ -22,14 +22,12 @@ from pydantic import (
     ValidationError,
 )
 
-from pageshape import __version__
+from pageshape import __version__, urls
 from pageshape.crawler import scrapy_options
 from pageshape.errors import InputError, UsageError
 from pageshape.limits import DOWNLOAD_SECONDS
 from pageshape.textfiles import read_text
 from pageshape.times import DAY, HOUR, parse_duration
-
-_NO_PLAIN_UNIT = re.compile(r"\s*[0-9.]+\s*(ms?)?\s*", re.IGNORECASE)
 
 
 def _seconds(value: object) -> object:
@@ -38,11 +36,8 @@ def _seconds(value: object) -> object:
     return parse_duration(value) if isinstance(value, str) else value
 
 
-def _with_plain_unit(value: object) -> object:
-    """A retention that was meant in days or months, and read in seconds or minutes, would delete everything."""
-    if isinstance(value, int | float) or (isinstance(value, str) and _NO_PLAIN_UNIT.fullmatch(value)):
-        raise ValueError(f"{value!r} has no clear unit; write it as in 90d, 6mo or 30min")
-    return value
+def _seconds_to_keep(value: object) -> object:
+    return parse_duration(str(value), deletes=True) if isinstance(value, str | int | float) else value
 
 
 def _listed(value: object) -> object:
@@ -85,20 +80,33 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+def _place(text: str) -> str:
+    urls.Place.parse(text)
+    return text
+
+
+def _in_title_case(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.title(): value for name, value in headers.items()}
+
+
 Delay = Annotated[float, Field(strict=True, ge=0, lt=1e9), BeforeValidator(_seconds)]
 Duration = Annotated[float, Field(strict=True, gt=0, lt=1e9), BeforeValidator(_seconds)]
 Count = Annotated[int, Field(strict=True, ge=1, lt=2**53)]
 Text = Annotated[StrictStr, Field(pattern=r"\S"), AfterValidator(_printable), BeforeValidator(_path_as_text)]
 Patterns = Annotated[Sequence[Annotated[StrictStr, AfterValidator(_compiles)]], BeforeValidator(_listed)]
 HeaderName = Annotated[StrictStr, Field(pattern=r"^[A-Za-z0-9_!#$%&'*+.^`|~-]+$")]
-Headers = Mapping[HeaderName, Annotated[StrictStr, AfterValidator(_printable)]]
+Headers = Annotated[
+    Mapping[HeaderName, Annotated[StrictStr, AfterValidator(_printable)]], AfterValidator(_in_title_case)
+]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrawlSettings:
     """The keys of the TOML file and the keywords of `Database.crawl`. Times are in seconds."""
 
-    seeds: Annotated[Sequence[StrictStr], BeforeValidator(_listed)] = ()
+    seeds: Annotated[Sequence[StrictStr], BeforeValidator(_listed)] = field(default=(), repr=False)
+    guest_seeds: Annotated[Sequence[StrictStr], BeforeValidator(_listed)] = ()
+    forget_settings: StrictBool = False
     scope: Literal["host", "site", "web"] = "site"
     depth: Annotated[int, Field(strict=True, ge=0, lt=2**53)] | None = None
     include: Patterns = ()
@@ -130,7 +138,7 @@ class CrawlSettings:
     max_interval: Duration = 30 * DAY
     keep_fetches: Annotated[int, Field(strict=True, ge=10, lt=2**53)] = 50
     keep_html: StrictBool = True
-    retention: Annotated[Duration, BeforeValidator(_with_plain_unit)] | None = None
+    retention: Annotated[Duration, BeforeValidator(_seconds_to_keep)] | None = None
     adapt: StrictBool = True
     render: StrictBool = False
     look: StrictBool = False
@@ -139,16 +147,24 @@ class CrawlSettings:
     allow_private: StrictBool = False
     trust_seeds: StrictBool = True
     user_agent: Text = f"pageshape/{__version__} (page layout crawler)"
-    proxy: Text | None = None
-    headers: Headers = field(default_factory=dict)
-    site_headers: Mapping[str, Headers] = field(default_factory=dict)
-    scrapy: Mapping[str, Any] = field(default_factory=dict)
+    proxy: Text | None = field(default=None, repr=False)
+    headers: Headers = field(default_factory=dict, repr=False)
+    site_headers: Mapping[Annotated[StrictStr, AfterValidator(_place)], Headers] = field(
+        default_factory=dict, repr=False
+    )
+    scrapy: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    given: frozenset[str] = frozenset()  # no setting: the names of those that are not there by default
+
+    @property
+    def takes_all_seeds(self) -> bool:
+        return self.watch or not (self.seeds or self.guest_seeds)
 
     def scrapy_number(self, name: str, default: float = 0) -> float:
         return float(self.scrapy.get(name, default))
 
 
-NAMES = [one.name for one in fields(CrawlSettings)]
+NAMES = [one.name for one in fields(CrawlSettings) if one.name != "given"]
+_SECRET = ("seeds", "proxy", "headers", "site_headers", "scrapy")  # an error never quotes their values
 
 
 def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
@@ -156,8 +172,14 @@ def make_settings(values: Mapping[str, Any]) -> CrawlSettings:
     given = {name: value for name, value in _by_field(values).items() if value is not None}
     if isinstance(given.get("scrapy"), Mapping):
         given = scrapy_options.as_our_settings(given["scrapy"]) | given
+        theirs, ours = given["scrapy"].get("DEFAULT_REQUEST_HEADERS"), given.get("headers", {})
+        if theirs and isinstance(ours, Mapping):
+            given["headers"] = {
+                **{name: value for name, value in theirs.items() if value is not None},
+                **ours,
+            }
     try:
-        settings = TypeAdapter(CrawlSettings).validate_python(given)
+        settings = TypeAdapter(CrawlSettings).validate_python(given | {"given": frozenset(given)})
     except ValidationError as error:
         raise UsageError(_explain(error)) from None
     if settings.focus and settings.template:
@@ -192,10 +214,20 @@ def _by_field(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
-    where = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "[key]")
-    if first["type"] == "value_error":
-        return f"{where}: {first['ctx']['error']}"
-    return f"{where}: {first['msg'].removeprefix('Input ')}, not {first['input']!r}"
+    path = [part for part in first["loc"] if isinstance(part, str)]
+    message = str(first["ctx"]["error"]) if first["type"] == "value_error" else first["msg"]
+    message = message.removeprefix("Input ")
+    if path[0] not in _SECRET:
+        return f"{'.'.join(path)}: {message}" + (
+            "" if "error" in first.get("ctx", ()) else f", not {first['input']!r}"
+        )
+    if path[-1] == "[key]":  # a whole header line may have been written as the name
+        path[-2:] = [re.split(r"[\s:=]", path[-2])[0] + "…"]
+        if first["type"] == "string_pattern_mismatch":
+            message = 'a header has a name without spaces or colons, and a value, as in X-Key = "…"'
+    elif path[0] == "site_headers" and isinstance(first["input"], Mapping):
+        message = 'put a name with dots in quotes, as in [site_headers."example.com"]'
+    return f"{'.'.join(path)}: {message}"
 
 
 def _with_consistent_intervals(settings: CrawlSettings, given: Mapping[str, Any]) -> CrawlSettings:

@@ -13,10 +13,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
-from twisted.web._newclient import HTTPClientParser
 
 from pageshape.crawler import scrapy_options
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
+from pageshape.crawler.header_parsing import read_headers_as_browsers_do
 from pageshape.crawler.middlewares import AddressGuard, Decompression, guard_meta
 from pageshape.crawler.rendering import Renderer, browser_settings
 from pageshape.crawler.responses import read_failure, read_response
@@ -24,7 +24,7 @@ from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
 from pageshape.items import PageItem
-from pageshape.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES, MAX_RESOURCE_BYTES, MAX_SITEMAP_BYTES
+from pageshape.limits import MAX_BODY_BYTES, MAX_RESOURCE_BYTES, MAX_SITEMAP_BYTES
 from pageshape.workers.processes import Send, Tasks
 
 # The engine does robots.txt, pacing, retries, redirects, cookies, depth and scope, because Scrapy's
@@ -113,7 +113,7 @@ class ShapeSpider(Spider):
 
     async def parse(self, response: Response) -> AsyncIterator[PageItem]:
         wanted = response.meta["fetch"]
-        if self._renderer and wanted.kind in _OF_HTML:
+        if self._renderer and wanted.render and wanted.kind in _OF_HTML:
             result = await self._renderer.read(wanted, response)
         else:
             result = read_response(wanted, response, self._options)
@@ -152,8 +152,10 @@ class Reply:
         return cls(crawler)
 
     async def process_spider_output(
-        self, response: Response, result: AsyncIterator[Any]
+        self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
+        if response is None:  # the output of the errback, which has answered already
+            return
         meta, items = response.meta, []
         try:
             items = [item async for item in result if isinstance(item, PageItem)]
@@ -176,5 +178,7 @@ class Reply:
 
 def serve(settings: CrawlSettings, tasks: Tasks, send: Send) -> None:
     """Run the spider in this process until the tasks end. Each task is one request."""
-    HTTPClientParser.MAX_LENGTH = MAX_HEADER_BYTES  # Twisted's is 16 kB, and Scrapy has no setting for it
+    read_headers_as_browsers_do()
+    if settings.scrapy.get("HTTPCACHE_ENABLED"):  # it saves each request's headers
+        os.umask(0o077)
     run_spider(ShapeSpider, scrapy_settings(settings), settings, tasks, send)

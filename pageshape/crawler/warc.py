@@ -5,10 +5,13 @@ from __future__ import annotations
 import io
 import json
 import logging
+import os
 import string
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 from http.client import responses
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +20,7 @@ from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
 from pageshape.items import PageItem
 from pageshape.messages import Message
+from pageshape.outfiles import PRIVATE, make_private
 from pageshape.readers import warc_records
 from pageshape.readers.formats.archives import OTHER, PAGE, ROLE
 
@@ -32,7 +36,9 @@ class WarcLog:
     def __init__(self, path: str) -> None:
         self._path, self._is_zipped = path, path.endswith(".gz")
         try:
-            self._file = open(path, "ab", buffering=0)  # noqa: SIM115 - closed by `close`
+            # Responses hold cookies, and pages from behind a sign-in.
+            self._file = open(path, "ab", 0, opener=partial(os.open, mode=PRIVATE))  # noqa: SIM115 - see `close`
+            make_private(Path(path))
             if self._file.tell():
                 self._remove_torn_record()
         except OSError as error:
@@ -88,7 +94,9 @@ def _is_told_by_response(result: FetchResult) -> bool:
 
 
 def _fields(result: FetchResult, role: str) -> dict[str, str]:
-    date = datetime.fromtimestamp(result.at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    date = datetime.fromtimestamp((result.item and result.item.fetched_at) or result.at, UTC).strftime(
+        "%Y-%m-%dT%H:%M:%S.%fZ"
+    )
     return {"WARC-Date": date, ROLE: role}
 
 

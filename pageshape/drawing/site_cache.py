@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pageshape import urls
+from pageshape import credentials, urls
 from pageshape.drawing.gathering import Found
 from pageshape.messages import Message
 from pageshape.store import resources
@@ -76,6 +76,7 @@ class SiteCache:
         kept = Message(0, [], b"")
         if response:
             headers = [pair for pair in response.headers if pair[0].lower() in _KEPT_HEADERS]
+            headers = [(name, credentials.without_login(value)) for name, value in headers]
             kept = Message(response.status, headers, response.body if response.status < 300 else b"")
         resources.save(self._store, site, url, wanted.is_image, at, kept, problem)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import logging
+import re
 import threading
 from contextlib import closing
 from dataclasses import asdict
@@ -18,6 +19,8 @@ from pageshape.store.connection import Store
 from pageshape.times import HOUR, Clock
 
 log = logging.getLogger("pageshape")
+logging.getLogger("apprise").disabled = True  # its messages quote the URLs
+
 _TIMEOUT = 10.0
 _POLL_SECONDS = 2.0
 _USUAL_ADDRESS = "http://127.0.0.1:8377/"
@@ -40,8 +43,10 @@ def kind_of(url: str) -> str:
 
 def redacted(url: str) -> str:
     """Receivers carry their secrets in the URL, so only scheme and host are ever shown."""
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.partition('/')[0].partition('?')[0].rpartition('@')[2] if urls.is_web(url) else ''}/…"
+    if canonical := urls.normalize(url):
+        return f"{urls.origin(canonical)}/…"
+    scheme = re.match(r"[A-Za-z0-9+]{1,20}://", url)
+    return f"{scheme[0]}/…" if scheme else "the address"
 
 
 def deliver(store: Store, now: float, everything: bool = False) -> tuple[int, int]:

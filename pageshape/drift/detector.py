@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -109,8 +110,8 @@ class Detector:
     def flush(self) -> None:
         """The stream has paused: run the checks that were being saved up."""
 
-    def merged(self) -> None:
-        """Other databases' sites have been added, with no `update` for their pages."""
+    def catch_up(self, sites: Collection[str]) -> None:
+        """Pages of these sites were stored without a `flush`: by a merge, or by a run that was killed."""
 
     def accept(self, event: Event) -> None:
         """The user takes this event, which may be another detector's, as the new normal."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pageshape.drift import populations
 from pageshape.drift.detector import Fetch, History, Sample, all_detectors
-from pageshape.store import captures, observations, pages
+from pageshape.store import captures, observations, pages, unchecked
 from pageshape.store.connection import Store
 from pageshape.times import DAY, to_iso
 
@@ -23,7 +23,9 @@ class Monitor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._detectors = all_detectors(store)
-        self._out_of_order: dict[int, None] = {}  # pages, in the order met
+        self.late_pages = dict.fromkeys(unchecked.late_pages(store))  # to review whole, in the order met
+        self._missed = set(unchecked.sites(store))  # a merge brought them, or a killed run
+        self._sites: set[str] = set()  # seen since the last `flush`
         self._full_samples: set[tuple[str, int]] = set()
 
     def before_update(self, site: str, moment: float) -> None:
@@ -31,8 +33,12 @@ class Monitor:
             detector.before_update(site, moment)
 
     def update(self, fetch: Fetch) -> None:
+        if fetch.site not in self._sites:
+            self._sites.add(fetch.site)
+            unchecked.add_site(self._store, fetch.site)
         if not fetch.is_latest:  # an archive may yet bring the fetches in between
-            self._out_of_order[fetch.page] = None
+            self.late_pages[fetch.page] = None
+            unchecked.add_late_page(self._store, fetch.page)
         else:
             if fetch.is_revisit:
                 self._review(fetch.page, _RECENT_FETCHES)
@@ -40,12 +46,18 @@ class Monitor:
         for detector in self._detectors:
             detector.update(fetch)
 
-    def flush(self) -> None:
-        for page in self._out_of_order:
+    def flush(self) -> list[int]:
+        """Run the checks that were put off, and return the pages whose whole history was reviewed."""
+        reviewed, self.late_pages = list(self.late_pages), {}
+        for page in reviewed:
             self._review(page, None)
-        self._out_of_order.clear()
         for detector in self._detectors:
+            if self._missed:
+                detector.catch_up(self._missed)
             detector.flush()
+        unchecked.clear(self._store, reviewed, self._sites | self._missed)
+        self._sites, self._missed = set(), set()
+        return reviewed
 
     def _review(self, page: int, limit: int | None) -> None:
         if row := pages.by_ids(self._store, [page]).get(page):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -118,7 +118,7 @@ class PopulationDetector(Detector):
     def flush(self) -> None:
         self._check_from(1)
 
-    def merged(self) -> None:
+    def catch_up(self, sites: Collection[str]) -> None:
         self._new_sites.update(models.names(self.store) if self.kind == "profile" else [None])
         self.flush()
 

@@ -27,7 +27,9 @@ _NOT_PAGES = {
     "binary data": rb"%PDF-|%!PS|\x89PNG|GIF8|\xff\xd8\xff|RIFF",
 }
 _NOT_A_PAGE = re.compile(b"|".join(b"(%s)" % pattern for pattern in _NOT_PAGES.values()), re.DOTALL)
-_HTML_TYPES = ("", "text/html", "application/xhtml+xml", "application/octet-stream")
+_MEDIA_TYPE = re.compile(r"(?:^|,)\s*([\w.+-]+/[\w.+-]+)")
+_UNKNOWN_TYPES = ("", "application/octet-stream", "application/unknown", "unknown/unknown")
+_HTML_TYPES = ("text/html", "application/xhtml+xml", *_UNKNOWN_TYPES)
 TOO_LARGE = f"larger than {MAX_BODY_BYTES >> 20} MB"
 
 
@@ -40,13 +42,22 @@ class NotAPageError(Exception):
         self.detail = detail
 
 
+def media_type(content_type: str) -> str:
+    """Return the type that a browser takes from a Content-Type header: the last valid one, or "" for none.
+
+    >>> [media_type(value) for value in ("text/plain, Text/HTML, */*", "text/html,charset=utf-8", "html")]
+    ['text/html', 'text/html', '']
+    """
+    return str(next(reversed(_MEDIA_TYPE.findall(re.sub(r'"[^"]*"', "", content_type))), "")).lower()
+
+
 def is_html_type(content_type: str) -> bool:
-    return content_type.partition(";")[0].strip().lower() in _HTML_TYPES
+    return media_type(content_type) in _HTML_TYPES
 
 
 def is_archived_page_type(content_type: str) -> bool:
     """In an archive, an octet stream is a download."""
-    return is_html_type(content_type) and "octet" not in content_type
+    return is_html_type(content_type) and "octet" not in media_type(content_type)
 
 
 def gunzip(body: bytes) -> codings.Decoded:
@@ -72,7 +83,7 @@ class Markup(NamedTuple):
 def decode(body: bytes, content_type: str = "") -> Markup:
     """To UTF-8, as a browser would. Raises `NotAPageError` for what is not HTML."""
     if not is_html_type(content_type):
-        raise NotAPageError(PageState.NOT_HTML, f"not HTML ({content_type.partition(';')[0][:80]})")
+        raise NotAPageError(PageState.NOT_HTML, f"not HTML ({media_type(content_type)[:80]})")
     if not body or body.isspace():
         raise NotAPageError(PageState.EMPTY, "empty")
     if other := _NOT_A_PAGE.match(body, 0, 4096):

@@ -23,6 +23,7 @@ from pageshape.features.text import (
     index_terms,
     search_text,
 )
+from pageshape.features.ticking import ticking_words
 from pageshape.features.words import NUMBER
 
 _TARGET_MASK = 0xFFFFFF  # enough to tell whether two pages link to the same one
@@ -51,9 +52,20 @@ def features_of(
 
 
 def content_digest(page: ParsedPage) -> int:
-    """Of all that is drawn, and where it links. A page has changed when this has."""
+    """Of all that is drawn, and where it links."""
     addresses = " ".join(map(urls.without_tokens, page.links.resolved))
     return _digest(page.tree.tags, page.tree.depths, page.words.terms, np.array([hash_text(addresses)]))
+
+
+def steady_digest(page: ParsedPage) -> int:
+    """Hash the page without its clocks, its counters and the random values in its links.
+
+    A page has changed when this and `content_digest` both have. That one stays because stored captures have it.
+    """
+    targets = (to or "" for href, to in page.links.resolved.items() if not href.startswith("#"))
+    addresses = urls.without_random_values(" ".join(targets))
+    terms = page.words.terms[~ticking_words(page.words, page.tree)]
+    return _digest(page.tree.tags, page.tree.depths, terms, np.array([hash_text(addresses)]))
 
 
 def wording_digest(features: PageFeatures) -> int:

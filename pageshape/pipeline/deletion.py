@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from pageshape import urls
 from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError
 from pageshape.pipeline import adaptation, label_pages, reclassification, regrouping, teaching
@@ -17,12 +18,15 @@ from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.records import Deletion
 from pageshape.store import (
     archive_progress,
+    deleted,
     deletion,
     expiry,
+    frontier,
     influence,
     labels,
     maintenance,
     pages,
+    seeds,
     selection,
     templates,
 )
@@ -36,21 +40,27 @@ _IDS_PER_STEP = 2000
 _PAGES_PER_STEP = 500
 
 
+WillVisit = Callable[[str, str, int, int], bool]  # takes a frontier entry's root, URL, depth and hops
+
+
 class Request(NamedTuple):
     """What a user asks to delete: these URLs, a site, or what was last seen before a time."""
 
     named: Sequence[str]
     site: str | None
     before: str | None
+    holds: bool = True  # what is named is then kept out, unless it is only deleted for its age
 
 
 def select(store: Store, request: Request) -> Selection:
     """Also takes the labels of files that are copies of the pages: those have no URL to match."""
     with store.snapshot():
-        chosen = selection.select(store, *request)
+        chosen = selection.select(store, request.named, request.site, request.before)
         if wordings := {page["wording"] for page in chosen.pages.values() if page["wording"]}:
             copies = label_pages.of_files_worded(store, wordings)
-            chosen.labels += [label for label in copies if label["url"] not in chosen.urls]
+            chosen.labels += [
+                label for label in copies if label["url"] not in chosen.urls and chosen.takes(label)
+            ]
     return chosen
 
 
@@ -89,9 +99,13 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
     def remove_pages() -> None:
         nonlocal chosen
         # A crawl may have stored more meanwhile.
-        chosen = replace(selection.select(store, *request), labels=chosen.labels)
+        chosen = replace(
+            selection.select(store, request.named, request.site, request.before), labels=chosen.labels
+        )
         withdrawn = _remove(store, chosen)
         deletion.remove_from_crawl(store, chosen)
+        if request.holds and request.before is None:
+            deleted.record(store, chosen.named, filter(None, [chosen.place]))
         archive_progress.clear_all(store)  # it stood for pages that may be gone
         if forgotten:
             model_store.drop_ended_categories()
@@ -104,9 +118,9 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
         adaptation.rewrite_history(model_store, _first_days(withdrawn + taught))
 
     if forgotten:
-        urls = {label["url"] for label in forgotten}
+        labelled = {label["url"] for label in forgotten}
         model_store.sync()
-        model_store.publish(lambda: teaching.draft(model_store, {}, urls), forget_labels, remove_pages)
+        model_store.publish(lambda: teaching.draft(model_store, {}, labelled), forget_labels, remove_pages)
         reclassification.reclassify(model_store)  # what the labels made of other pages is a trace too
     elif chosen:
         with model_store.transaction():
@@ -116,24 +130,49 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
     return replace(_describe(chosen), freed_bytes=max(0, size - maintenance.size(store)))
 
 
-def expire(model_store: ModelStore, retention: float) -> Iterator[None]:
-    """Yields after each short transaction. Labels and seeds stay, and the space is reused."""
+def readmit(store: Store, named: Sequence[str], site: str | None) -> int:
+    """End the deletions of these pages and of this site, and return how many there were."""
+    entry = urls.from_user(site or "")
+    pages_meant = [*named, *filter(None, [entry])]
+    with store.transaction():
+        count = deleted.readmit(store, pages_meant, [site.lower()] if site else [])
+        linking = {seed.site for seed in seeds.listed(store) if seed.scope == "web"}
+        linking |= {urls.site_of(url) for url in pages_meant if urls.normalize(url)}
+        frontier.reread_links(store, linking if count else ())
+        archive_progress.clear_all(store)  # it stood for pages that were passed over
+    return count
+
+
+def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> Iterator[None]:
+    """Delete what is older than the retention, and yield after each short transaction.
+
+    A real page that the crawl `will_visit` again only waits its turn, and stays. So do labels, seeds and selectors.
+    """
     store, cutoff = model_store.store, to_iso(max(0.0, model_store.clock() - retention))
     withdrawn: Counter[str] = Counter()
+
+    def expired_among(ids: Iterable[int]) -> list[int]:
+        rows = expiry.old_pages(store, ids, cutoff)
+        return [
+            row["id"]
+            for row in rows
+            if not (row["root"] and will_visit(row["root"], row["url"], row["depth"], row["hops"]))
+        ]
+
     found: list[int] = []
     expired, end = 0, pages.last_id(store) + 1
     for start in range(0, end, _IDS_PER_STEP):
         ids = range(start, start + _IDS_PER_STEP)
         with store.transaction():
             expiry.prune_history(store, ids, cutoff)
-        found += expiry.expired_pages(store, ids, cutoff)
+        found += expired_among(ids)
         yield
         # A removal reads all events, however few pages it has, so they are gathered first.
         while len(found) >= _PAGES_PER_STEP or (found and ids.stop >= end):
             batch, found = found[:_PAGES_PER_STEP], found[_PAGES_PER_STEP:]
             with store.transaction():
                 # The crawl may have fetched some of them again meanwhile.
-                if chosen := selection.of_pages(store, expiry.expired_pages(store, batch, cutoff)):
+                if chosen := selection.of_pages(store, expired_among(batch), cutoff):
                     withdrawn.update(category for category, _ in _remove(store, chosen))
                     deletion.requeue(store, chosen.urls)
                     expired += len(chosen.pages)

@@ -125,6 +125,7 @@ def _read(item: PageItem, body: bytes, purpose: Purpose) -> PageItem:
         selectors=selectors,
         canonical_url=navigation.canonical_url(page),
         digest=extraction.content_digest(page),
+        steady_digest=extraction.steady_digest(page),
         wording=extraction.wording_digest(features),
     )
 

@@ -12,6 +12,7 @@ from pageshape.interrupts import stop_on_signals
 from pageshape.items import PageItem, PageState, Span
 from pageshape.pipeline.batching import Batcher
 from pageshape.pipeline.writer import PageWriter, Progress
+from pageshape.readers.formats.archives import without_pages
 from pageshape.records import Summary
 from pageshape.store import archive_progress
 
@@ -36,14 +37,23 @@ class _Archives:
         self._reached: dict[str, Span] = {}  # and not yet saved
         self._read: set[str] = set()
         self._failed: set[str] = set()
+        self._latest_with_pages = self._latest_damaged = ""  # archives' names
 
-    def note(self, item: PageItem) -> bool:
-        """False if its span could not be read. A later run then goes on from there."""
-        assert item.span
-        name, is_read = item.span.archive, item.state is not PageState.MISSING
-        (self._read if is_read else self._failed).add(name)
-        if name not in self._failed:
-            self._reached[name] = item.span
+    def note_page(self, item: PageItem) -> None:
+        if item.state is PageState.MISSING:
+            self._latest_damaged = item.url
+        elif item.copy_id and not item.only_if_known:
+            self._latest_with_pages = item.copy_id
+
+    def note(self, item: PageItem, summary: Summary) -> bool:
+        """Take in the end of a span. False if it could not be read; a later run then goes on from there."""
+        span, is_read = item.span, item.state is not PageState.MISSING
+        assert span
+        (self._read if is_read else self._failed).add(span.key)
+        if span.key not in self._failed:
+            self._reached[span.key] = span
+            if span.end == span.size and not span.is_resumed and self._latest_with_pages != span.name:
+                without_pages(span.name, self._latest_damaged == span.name).report_skipped(summary)
         return is_read
 
     def save(self, writer: PageWriter) -> None:
@@ -91,13 +101,14 @@ def ingest(
 
         archives = _Archives()
         for item in items:
-            if item.span and archives.note(item):
+            if item.span and archives.note(item, summary):
                 batcher.flush()
                 assert writer
                 archives.save(writer)
                 if stop.is_set():
                     break
                 continue
+            archives.note_page(item)
             if waves and waves.ends_wave(item):
                 finish()
             if waves:

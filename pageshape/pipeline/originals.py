@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import replace
@@ -17,8 +18,17 @@ _REMEMBERED_BYTES = 64 << 20
 
 
 def payload_key(item: PageItem) -> int | None:
-    digest = item.payload_digest.lower().encode("utf-8", "replace")
-    return int.from_bytes(hashlib.blake2b(digest, digest_size=7).digest()) if digest else None
+    return _key(item.payload_digest.lower())
+
+
+def etag_key(item: PageItem) -> int | None:
+    """Weak and strong tags match, as do those to which a server has added the name of a compression."""
+    return _key(re.sub(r'^W/|"|-(?:gzip|br|zstd)(?="?$)', "", item.etag))
+
+
+def _key(text: str) -> int | None:
+    data = text.encode("utf-8", "replace")
+    return int.from_bytes(hashlib.blake2b(data, digest_size=7).digest()) if data else None
 
 
 class Originals:
@@ -61,7 +71,7 @@ class Originals:
                     f"it repeats a capture of {original['fetched_at'][:10]} whose HTML is not kept;"
                     " ingest the archive that holds it together with this one",
                 )
-        return replace(item, checksum=original["checksum"] or 0)
+        return replace(item, checksum=original["checksum"] or 0, etag=item.etag if original["etag"] else "")
 
     def _named_failure(self, item: PageItem, repeats: Original) -> Row | None:
         """A record without HTTP headers may repeat an error page."""
@@ -77,6 +87,11 @@ class Originals:
         page = pages.find(self._store, repeats.url or item.url)
         until = at if repeats.fetched_at is None else to_iso(repeats.fetched_at)
         last = captures.last_content(self._store, page["id"], until) if page else None
+        if page and item.copy_id and item.status == 304 and (etag := etag_key(item)):
+            if tagged := captures.with_etag(self._store, page["id"], etag, until):
+                return tagged
+            if last and last["etag"]:  # it confirms another version, which a later archive may bring
+                return None
         is_named = last is not None and repeats.fetched_at is not None and last["fetched_at"] == until
         return None if last and payload and last["payload"] and not is_named else last
 

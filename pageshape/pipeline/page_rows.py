@@ -114,6 +114,7 @@ class PageRows:
             "title": item.title,
             "truncated": item.truncated,
             "digest": item.digest,
+            "steady_digest": item.steady_digest or None,
             "wording": item.wording,
             "features_version": version.VERSION,
             "language": item.language or None,

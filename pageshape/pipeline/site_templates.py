@@ -97,6 +97,14 @@ class SiteTemplates:
         self._note(site, template)
         return change
 
+    def adopt(self, page: Row, signature: bytes, selectors: bytes) -> int:
+        """Place a page that a merge has brought, given its signature and its former template's selectors."""
+        item = PageItem(page["url"], template=signature, selectors=tuple(unpack(selectors)[0][""]))
+        template = self.choose(page["site"], page, item)
+        assert template
+        self.join(page["site"], page["id"], template, item, None)
+        return template
+
     def remove(self, pages: Collection[int]) -> None:
         """Take pages that are about to be deleted out of their profiles."""
         for member in members.among(self.store, pages):

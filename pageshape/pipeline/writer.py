@@ -16,13 +16,15 @@ from pageshape.features.page import PageFeatures, pack_skeleton
 from pageshape.items import PageItem, PageState
 from pageshape.pipeline import adaptation, dating, html_versions, label_pages, reclassification, regrouping
 from pageshape.pipeline.model_store import ModelStore
-from pageshape.pipeline.originals import Originals, payload_key
+from pageshape.pipeline.originals import Originals, etag_key, payload_key
 from pageshape.pipeline.page_rows import PageRows
 from pageshape.pipeline.regrouping import Occasion
 from pageshape.records import Summary
 from pageshape.similarity import layout
 from pageshape.store import (
     captures,
+    deleted,
+    deletion,
     events,
     frontier,
     kept_html,
@@ -43,6 +45,9 @@ _MOVED = 0.1  # layout distance between two fetches, from which a detector may w
 # So a batch regroups only this many pages for each of its own, and other sites wait for a later one.
 _REGROUPED_PER_PAGE = 4
 _MAX_OUT_OF_ORDER = 10_000  # pages that wait for a pause in the stream
+
+DELETED = "deleted"  # as a reason for skipping
+_STAYS_DELETED = "What you have deleted stays out. `pageshape readmit` lets a page or a site in again."
 
 Progress = Callable[[Summary], None]
 
@@ -69,7 +74,7 @@ class PageWriter:
         self._originals = Originals(self.store)
         self._late = 0  # captures that differ from their page, and are older
         self._unresolved: list[PageItem] = []  # revisit records, whose originals a later archive may bring
-        self._out_of_order: set[int] = set()  # pages whose HTML is all kept until the detectors have seen it
+        self._deleted: set[str] = set()  # of the URLs in the batch
 
     @property
     def is_holding_records(self) -> bool:
@@ -79,7 +84,7 @@ class PageWriter:
     def write(self, items: Sequence[PageItem]) -> list[bool]:
         """Store these, and say of each whether it differs from the page's previous fetch."""
         changed = self._write_batch(items, may_wait=True)
-        if len(self._out_of_order) + len(self._unresolved) > _MAX_OUT_OF_ORDER:
+        if len(self._monitor.late_pages) + len(self._unresolved) > _MAX_OUT_OF_ORDER:
             self.finish(is_end=False)
         return changed
 
@@ -88,6 +93,10 @@ class PageWriter:
             return []
         with self._transaction():
             self._rows = PageRows(self._model_store, self._adapt)
+            named = {item.redirect: "" for item in items if item.redirect} | {
+                one.url: one.site for one in items
+            }
+            self._deleted = deleted.among(self.store, named, named)
             changed, now = [], self.clock()
             for _, of_one_day in groupby(items, lambda item: (item.fetched_at or now) // DAY):
                 for item in of_one_day:
@@ -107,11 +116,11 @@ class PageWriter:
         regrouping.settle(self.store, templates.pending_sites(self.store), occasion)
         self._pool(occasion)
         with self._transaction():
-            self._monitor.flush()
-            for page in self._out_of_order:
+            for page in self._monitor.flush():
                 captures.mark_repeats(self.store, page)
                 html_versions.prune(self.store, page, keep_previous=self._has_just_moved(page))
-            self._out_of_order.clear()
+        if is_end and DELETED in self.summary.skipped and _STAYS_DELETED not in self.summary.notes:
+            self.summary.notes.append(_STAYS_DELETED)
         if is_end and self._late:
             self.summary.notes.append(
                 f"Of these, {self._late:,} came after a newer capture of the same page, and only joined its history."
@@ -142,6 +151,11 @@ class PageWriter:
         item, old = self._with_stored(item)
         if item.only_if_known and old is None and not item.repeats:
             return False
+        if old is None and item.url in self._deleted:
+            self.summary.skipped[DELETED] = self.summary.skipped.get(DELETED, 0) + 1
+            return False
+        if item.redirect in self._deleted:
+            item = replace(item, redirect="", detail=deletion.MOVED)
         if problem := dating.problem(item, old, self.clock()):
             is_repeat = old is not None and (self._was_ingested(old, item) or self._is_same(old, item))
             if item.fetched_at is not None or not is_repeat:
@@ -172,7 +186,14 @@ class PageWriter:
                 self._renew(old, item, last_capture, old["fetched_at"], is_newest)
                 self._note_source(old, item, is_late)
             return False
-        self._add_fetch(old, item, moment, is_late, is_same)
+        is_news_for_304s = is_late and not is_same and bool(item.html)
+        if old and is_news_for_304s and captures.only_bare_304s_after(self.store, old["id"], to_iso(moment)):
+            is_late = False  # it is the version that they confirmed
+            self._add_fetch(old, item, moment, is_late, is_same)
+            captures.repeat_latest(self.store, old["id"], to_iso(moment))
+            pages.touch(self.store, old["id"], old["fetched_at"])
+        else:
+            self._add_fetch(old, item, moment, is_late, is_same)
         self._note_source(old, item, is_late)
         return not is_same
 
@@ -194,8 +215,8 @@ class PageWriter:
                 item, old = replace(item, url=plain["url"]), plain
         now = self.clock()
         is_ahead = old is not None and dating.is_future(from_iso(old["fetched_at"]), now)
-        # If a live fetch is ahead, it is this machine's clock that is wrong, and the history stays.
-        if old is not None and is_ahead and captures.newest(self.store, old["id"])["origin"] is not None:
+        # If a live fetch is ahead, the clock was wrong then or is wrong now. Only the server's can tell which.
+        if old and is_ahead and (item.is_date_confirmed or captures.newest(self.store, old["id"])["origin"]):
             captures.bring_back(self.store, old["id"], to_iso(min(item.fetched_at or now, now)))
             old = pages.find(self.store, item.url)
         return item, old
@@ -204,7 +225,9 @@ class PageWriter:
         if may_wait and item.copy_id:
             self._unresolved.append(item)
         elif old is not None or not item.only_if_known:
-            self._skip(item, "it says that the page is unchanged, and no earlier copy is stored")
+            self._skip(
+                item, "it says that the page is unchanged, and no earlier copy is stored that it can mean"
+            )
         return False
 
     def _skip(self, item: PageItem, reason: str) -> bool:
@@ -228,7 +251,9 @@ class PageWriter:
         if old is not None and not item.copy_id:
             captures.prune(self.store, page, self._keep_fetches)
         self._monitor.update(Fetch(page, item, moment, old, not is_late, change))
-        if old is not None and page not in self._out_of_order:
+        if (
+            old is not None and page not in self._monitor.late_pages
+        ):  # else the detectors may yet need any HTML
             # A redesign is confirmed by the next real page, and until then may need the old HTML.
             is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
             html_versions.prune(self.store, page, keep_previous=has_moved or not is_real)
@@ -246,11 +271,8 @@ class PageWriter:
             return True
         if item.html and item.checksum == kept_html.checksum(self.store, old["html"]):
             return True
-        reads_the_same = (old["state"], old["digest"], old["detail"]) == (
-            item.state,
-            item.digest,
-            item.detail,
-        )
+        has_same_content = item.digest == old["digest"] or item.steady_digest == old["steady_digest"]
+        reads_the_same = has_same_content and (old["state"], old["detail"]) == (item.state, item.detail)
         return reads_the_same and not self._rows.has_other_names(old, item)
 
     def _was_ingested(self, old: Row, item: PageItem) -> bool:
@@ -305,7 +327,6 @@ class PageWriter:
         pages.seen_earlier(self.store, page, at)
         if item.html and self._keep_html:
             kept_html.add(self.store, page, capture, at, item)
-        self._out_of_order.add(page)
         self._late += not is_same
         return page
 
@@ -317,6 +338,8 @@ class PageWriter:
         is_other_html = kept != item.checksum
         if is_other_html and kept is not None and not is_newest:
             return
+        if item.steady_digest and not old["steady_digest"]:
+            pages.set_steady_digest(self.store, old["id"], item.steady_digest)
         is_current = self._rows.has_features_of(old, item)
         if not is_current:
             self._rows.refresh(old, item)
@@ -339,6 +362,7 @@ class PageWriter:
             "origin": _copy_key(item) if item.copy_id else None,
             "checksum": item.checksum or None,
             "payload": payload_key(item) if item.html else None,
+            "etag": etag_key(item) if item.checksum else None,
         }
         return captures.add(
             self.store, values | identity | {"page": page, "fetched_at": at, "status": item.status}

@@ -1,19 +1,31 @@
-"""Seed lists: a URL or domain a line, a `rank,domain` list, or a CSV with a URL column."""
+"""Seed lists: a URL or domain a line, a `rank,domain` list, a CSV with a URL column, a sitemap, bookmarks or JSON."""
 
 from __future__ import annotations
 
+import json
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from lxml import etree
 
 from pageshape import urls
 from pageshape.errors import InputError
+from pageshape.readers.sitemaps import read_sitemap
 from pageshape.readers.tables import Line, clean, read_table
 from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
 _COLUMNS = """url urls link links website web homepage webpage seed seeds origin domain domains host hostname
 site address""".split()
+_MARKUP = re.compile(r"\s*<(?:[?!]|[a-z][\w-]*(?::[\w-]+)?[\s>])", re.IGNORECASE)
+_DECLARATION = re.compile(r"^\s*<\?xml\s[^>]*>")  # it may name an encoding that the text is no longer in
+_NOT_A_PAGE = re.compile(
+    r"^[$@](?:schema|context|type)$|^\w*(?:icon|image|logo|thumbnail|avatar)\w*$", re.IGNORECASE
+)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 # A whole URL, up to where the next one begins.
 _URL = re.compile(r"""https?://(?:(?![,;|]['"]?(?:https?://|www\.))[^\s<>"“”])+""", re.IGNORECASE)
@@ -25,6 +37,12 @@ _FILE_NAME = re.compile(r"[^/]*\.(?:s?html?|php|aspx?|jsp|pdf)(?:[?#].*)?", re.I
 def read_seeds(path: Path) -> list[str]:
     """The seeds as written. A line with none, or one that is unclear, is named in a warning."""
     text = read_text(path)
+    if (listed := _in_markup(path, text)) is None:
+        listed = _in_json(text)
+    if listed is not None:
+        if not (seeds := [url for url in map(str.strip, listed) if _URL.match(url) and urls.from_user(url)]):
+            raise InputError(path, "no URL in it")
+        return list(dict.fromkeys(seeds))
     table = read_table(path, text, _COLUMNS)
     if table is None:
         lines = [(n, _COMMENT.sub("", line.strip("\ufeff \r"))) for n, line in enumerate(text.split("\n"), 1)]
@@ -42,6 +60,49 @@ def read_seeds(path: Path) -> list[str]:
         elif table is None and (doubt := _doubt(line, in_line[-1])):
             log.warning("%s line %d: took %s; %s", path, number, in_line[-1], doubt)
     return list(dict.fromkeys(seeds))
+
+
+def _in_markup(path: Path, text: str) -> list[str] | None:
+    """Return what a sitemap, a feed or a page of links leads to, and none of its namespaces, icons or scripts."""
+    if not _MARKUP.match(text):
+        return None
+    if sitemap := read_sitemap(_DECLARATION.sub("", text).encode("utf-8", "replace"), ""):
+        if sitemap.problem:
+            log.warning("%s: %s", path, sitemap.problem)
+        return list(sitemap.listed)
+    root: Any = etree.fromstring(
+        text.encode("utf-8", "replace"), etree.HTMLParser(encoding="utf-8", huge_tree=True)
+    )
+    links = (
+        []
+        if root is None
+        else root.xpath("//a/@href | //outline/@htmlurl | //outline[not(@htmlurl)]/@xmlurl")
+    )
+    texts = [] if links or root is None else root.xpath("//text()[not(ancestor::script | ancestor::style)]")
+    return [*map(str, links), *(url for one in texts for url in _whole_urls(one, False))]
+
+
+def _in_json(text: str) -> list[str] | None:
+    """Return the URLs among its values, without those of schemas and pictures. None if it is no JSON with any."""
+    if not text.lstrip().startswith(("[", "{")):
+        return None
+    for documents in ([text], text.strip().split("\n")):  # JSON, or JSON Lines
+        with suppress(ValueError, RecursionError):
+            values = list(_strings([json.loads(one) for one in documents if one.strip()]))
+            return [url for value in values for url in _whole_urls(value, False)] or None
+    return None
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _strings(inner)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if not _NOT_A_PAGE.search(key):
+                yield from _strings([key, inner])
 
 
 def _in_row(row: Line) -> list[str]:

@@ -1,38 +1,27 @@
-"""Archives that workers read for themselves, a span of bytes at a time, from a path or a URL (fsspec)."""
+"""Archives that workers read for themselves, a span of bytes at a time, from a path or a URL."""
 
 from __future__ import annotations
 
 import io
 import os
-import re
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, cast
 from urllib.parse import quote
 
-from pageshape import __version__
 from pageshape.codings import GZIP_MAGIC
-from pageshape.errors import PageshapeError, causes
-from pageshape.items import PageItem, SavedIn, Span, missing
+from pageshape.errors import UnreadableError
+from pageshape.items import PageItem, SavedIn, Span, unread
+from pageshape.readers import locations
 from pageshape.readers.formats import archives
-from pageshape.readers.warc_records import next_start
+from pageshape.readers.locations import is_remote
+from pageshape.readers.warc_records import next_exchange, next_start
+from pageshape.store.archive_progress import Progress
 
-T = TypeVar("T")
 SPAN_BYTES = 4 << 20
 _MAX_WHOLE = 256 << 20  # of an archive that cannot be split, and goes to one worker
-_BLOCK_BYTES = 1 << 20  # in one request
-_WAITS = (1.0, 4.0, 15.0)  # seconds before each further try at a URL
-_PASSING = (408, 429, 500, 502, 503, 504)  # statuses that are worth those
-_FOR_HTTP = {"client_kwargs": {"headers": {"User-Agent": f"pageshape/{__version__}"}}}
-
-
-def is_remote(name: str) -> bool:
-    return bool(re.match(r"[a-z][a-z0-9+]+://", name, re.IGNORECASE))
 
 
 def is_remote_archive(name: str) -> bool:
@@ -44,138 +33,128 @@ def is_remote_archive(name: str) -> bool:
 
 
 class Planner:
-    """
+    """Splits archives into the spans that are left to read.
+
     Parameters
     ----------
     done
-        For each archive, the end of what an unfinished run has stored.
+        What an unfinished run has stored of each archive, by its `Span.key`.
     takes_files
         Whether archives on this machine are split too, and not only those at URLs.
     """
 
-    def __init__(self, done: Mapping[str, Span], takes_files: bool) -> None:
+    def __init__(self, done: Mapping[str, Progress], takes_files: bool) -> None:
         self._done, self.takes_files = done, takes_files
         self.resumed = 0  # archives that were passed over, whole or in part
 
-    def spans(self, name: str) -> Iterator[PageItem]:
-        """An item for each span that is left to read, and at least one. A path in `name` is absolute."""
-        last = self._done.get(name)
+    def spans(self, location: str) -> Iterator[PageItem]:
+        """Yield an item for each span that is left to read, and at least one. A path must be absolute."""
+        whole = Span(location, 0, 0, 0)
         try:
-            if last and last.size != _patiently(name, lambda: _size(name)):
-                last = None  # it has been replaced
-            self.resumed += last is not None
-            if last and last.end == last.size:
-                yield _item(last)
-                return
-            size, can_split = _patiently(name, lambda: _measure(name))
-            start = last.end if last else 0
-            if can_split:
+            size, version, has_ranges = locations.stat(location)
+            whole, start = Span(location, size, 0, size, version), 0
+            last = self._done.get(whole.key)
+            if last and (size or version) and (last.size, last.version) == (size, version):
+                whole, start = replace(whole, is_resumed=True), last.done
+                self.resumed += 1
+            if whole.is_resumed and start == size:
+                yield _item(replace(whole, start=size))
+            elif has_ranges and _can_split(whole):
                 edges = [*range(start, size, SPAN_BYTES), size]
-                yield from (_item(Span(name, size, *pair)) for pair in pairwise(edges))
+                yield from (_item(replace(whole, start=first, end=end)) for first, end in pairwise(edges))
             elif 0 < size <= _MAX_WHOLE:
-                yield _item(Span(name, size, 0, size))
+                yield _item(whole)
             else:  # its pages would not fit in one answer, so they are read here and sent
-                yield from _whole(name)
-                yield _item(Span(name, size, size, size))
+                yield from _whole(whole)
+                yield _item(replace(whole, start=size))
         except UnreadableError as error:
-            yield replace(missing(name, str(error)), span=Span(name, 0, 0, 0))
+            yield _failure(replace(whole, end=0), error)
 
 
 def read(item: PageItem) -> list[PageItem]:
-    """The span's pages, not yet parsed; and then the item with nothing left of its span, or as a failure."""
+    """Return the span's pages, not yet parsed; and then the item with nothing left of its span, or as a failure."""
     span = item.span
     assert span
     if span.start == span.end:
         return [item]
     try:
-        found = _patiently(span.archive, lambda: list(_pages(span, item.body)))
+        found = list(_pages(span, item.body))
     except UnreadableError as error:
-        return [replace(missing(item.name, str(error)), span=span)]
+        return [_failure(span, error)]
     return [*found, replace(item, body=None, span=replace(span, start=span.end))]
 
 
 def is_within_reach(span: Span) -> bool:
-    """Whether this machine sees the file that was planned."""
-    return is_remote(span.archive) or (
-        os.path.isfile(span.archive) and os.path.getsize(span.archive) == span.size
-    )
+    """Return True if this machine sees the file that was planned."""
+    path = span.location
+    return is_remote(path) or (os.path.isfile(path) and os.path.getsize(path) == span.size)
 
 
 def with_bytes(item: PageItem) -> PageItem:
-    """For a worker that does not see this machine's files."""
-    assert item.span
-    if is_remote(item.span.archive) or item.span.start == item.span.end:
+    """Add the span's bytes, for a worker that does not see this machine's files."""
+    span = item.span
+    assert span
+    if is_remote(span.location) or span.start == span.end:
         return item
-    with _opened(item.span.archive) as file:
-        return replace(item, body=_records_of(file, item.span).read())
+    try:
+        with locations.opened(span.location, span.size) as file:
+            return replace(item, body=_records_of(file, span).read())
+    except UnreadableError as error:
+        return _failure(replace(span, end=span.start), error)
 
 
 def _item(span: Span) -> PageItem:
-    return PageItem(span.archive, span=span)
+    return PageItem(span.name, span=span)
 
 
-def _size(name: str) -> int | None:
-    return _file_system(name).size(name) if is_remote(name) else os.path.getsize(name)
+def _failure(span: Span, error: UnreadableError) -> PageItem:
+    return replace(unread(span.name, f"it could not be read ({error})"), span=span)
 
 
-def _measure(name: str) -> tuple[int, bool]:
-    """Its size, and whether it has a gzip member for each record, which can be found from any place."""
-    with _opened(name, block=1 << 16) as file:
-        size = getattr(file, "size", None) if is_remote(name) else os.path.getsize(name)
-        if not size or size <= SPAN_BYTES or file.read(2) != GZIP_MAGIC:
-            return size or 0, False
-        try:
-            file.seek(size - 1)
-            file.read(1)
-        except ValueError:  # the server does not do ranges
-            return size, False
-        return size, next_start(_Window(file, 0, SPAN_BYTES).stream, 1, is_zipped=True) is not None
+def _can_split(whole: Span) -> bool:
+    """Return True if it is large and has a gzip member for each record, which can be found from any place."""
+    if whole.size <= SPAN_BYTES:
+        return False
+    with locations.opened(whole.location, whole.size) as file:
+        is_zipped = file.read(2) == GZIP_MAGIC
+        return is_zipped and next_start(_Window(file, 0, SPAN_BYTES).stream, 1, is_zipped=True) is not None
 
 
 def _pages(span: Span, sent: bytes | None) -> Iterator[PageItem]:
-    is_whole = span.end - span.start == span.size
     if sent is not None:
-        yield from _read(io.BytesIO(sent), span.archive, is_whole)
-    elif is_whole:
-        yield from _whole(span.archive)
+        yield from _read(io.BytesIO(sent), span)
+    elif span.end - span.start == span.size:
+        yield from _whole(span)
     else:
-        with _opened(span.archive) as file:
+        with locations.opened(span.location, span.size) as file:
             window = _records_of(file, span)
-            yield from _read(window.stream, span.archive, is_whole=False)
+            yield from _read(window.stream, span)
             if window.failure:
                 raise window.failure
 
 
 def _records_of(file: IO[bytes], span: Span) -> _Window:
-    """Those that begin within the span. The last may end far beyond it."""
+    """Return the records that belong to the span. The last may end far beyond it."""
     if span.end - span.start == span.size:
         return _Window(file, 0, span.size)
     nearby = _Window(file, 0, span.end + (1 << 16)).stream
     first = next_start(nearby, span.start, is_zipped=True) if span.start else 0
     if first is None or first >= span.end:
         return _Window(file, 0, 0)
-    return _Window(file, first, next_start(file, span.end, is_zipped=True) or span.size)
+    start = (next_exchange(file, span.start) or span.size) if span.start else 0
+    return _Window(file, start, next_exchange(file, span.end) or span.size)
 
 
-def _whole(name: str) -> Iterator[PageItem]:
-    with downloaded(name) as path, path.open("rb") as file:
-        yield from _read(file, name, is_whole=True)
+def _whole(span: Span) -> Iterator[PageItem]:
+    with locations.downloaded(span.location) as path, locations.opened(str(path), 0) as file:
+        yield from _read(file, span)
 
 
-@contextmanager
-def downloaded(name: str) -> Iterator[Path]:
-    """A path as it is, or a temporary copy of what is at a URL."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "download") if is_remote(name) else Path(name)
-        if is_remote(name):
-            _patiently(name, lambda: _file_system(name).get_file(name, str(path)))
-        yield path
-
-
-def _read(stream: IO[bytes], name: str, is_whole: bool) -> Iterator[PageItem]:
+def _read(stream: IO[bytes], span: Span) -> Iterator[PageItem]:
     # A page is drawn from where it was saved and never from the web, so a remote one gets a place that cannot exist.
-    path = Path(os.devnull, quote(name, safe="")[-200:], "archive") if is_remote(name) else Path(name)
-    for item in archives.read_stream(stream, name, is_whole):
+    nowhere = Path(os.devnull, quote(span.name, safe="")[-200:], "archive")
+    path = nowhere if is_remote(span.location) else Path(span.location)
+    for item in archives.read_stream(stream, span.name):
         yield replace(item, saved_in=SavedIn(path, path.parent))
 
 
@@ -206,48 +185,3 @@ class _Window:
             raise
         self._place += len(data)
         return data
-
-
-class UnreadableError(Exception):
-    pass
-
-
-def _patiently(name: str, action: Callable[[], T]) -> T:
-    """Tries a URL again after what may pass."""
-    waits = list(_WAITS if is_remote(name) else ())
-    while True:
-        try:
-            return action()
-        except (PageshapeError, UnreadableError):
-            raise
-        except Exception as error:  # each of fsspec's file systems has errors of its own
-            *_, cause = chain = list(causes(error))
-            status = next((code for one in chain if (code := getattr(one, "status", None))), None)
-            if isinstance(cause, FileNotFoundError):
-                raise UnreadableError("it could not be read (not found)") from None
-            if not waits or (status and status not in _PASSING):
-                reason = f"HTTP {status}" if status else f"{type(cause).__name__}: {cause}"
-                raise UnreadableError(f"it could not be read ({reason[:200]})") from None
-            time.sleep(waits.pop(0))
-
-
-@contextmanager
-def _opened(name: str, block: int = _BLOCK_BYTES) -> Iterator[IO[bytes]]:
-    if is_remote(name):
-        with _file_system(name).open(name, block_size=block, cache_type="blockcache") as file:
-            yield file
-    else:
-        with open(name, "rb") as file:
-            yield file
-
-
-def _file_system(url: str) -> Any:
-    try:
-        import fsspec
-
-        protocol = url.partition("://")[0].lower()
-        return fsspec.filesystem(protocol, **(_FOR_HTTP if protocol in ("http", "https") else {}))
-    except (ImportError, ValueError) as error:
-        raise PageshapeError(
-            f'reading {url} needs fsspec with that protocol ({error}). For http(s): pip install ".[cluster]"'
-        ) from None

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pageshape import urls
+from pageshape import credentials, urls
 from pageshape.errors import InputError, UsageError
-from pageshape.items import PageItem, SavedIn, missing
+from pageshape.items import PageItem, SavedIn, missing, unread
 from pageshape.readers import folders
 from pageshape.readers.files import load
 from pageshape.readers.formats.archives import READER as ARCHIVES
@@ -35,23 +35,40 @@ def expand(
         has_scheme = "://" in target[:10]  # then it is never a path, whatever folders happen to exist
         if planner and is_remote_archive(target):
             yield from planner.spans(target)
+        elif is_remote_archive(target):
+            yield unread(credentials.public_name(target), "only `ingest` reads an archive at a URL")
         elif not has_scheme and os.path.isdir(target):
             yield from _folder(Path(target), planner)
         elif not has_scheme and os.path.exists(target):
             yield from _file(Path(target), by_date, planner)
         elif url := _as_url(target):
-            yield PageItem(url, target)
+            login = credentials.login_of(target)
+            yield PageItem(url, url if login else target, login=login)
         else:
-            yield missing(target, "not an http(s) URL" if has_scheme else "no such file or folder")
+            is_one_page = any(reader.has_name(Path(target)) for reader in page_readers())
+            reason = "not an http(s) URL" if has_scheme else "no such file or folder"
+            yield missing(target, reason) if is_one_page else unread(target, reason)
+
+
+def named_directly(targets: Iterable[Target]) -> tuple[list[str], list[str]]:
+    """Return the URLs of the targets that are one page, and the names of those that are a site's folder."""
+    pages, sites = [], []
+    for target in (os.fspath(one) for one in targets):
+        if os.path.isdir(target):
+            sites.append(Path(os.path.abspath(target)).name.lower().removeprefix("www."))
+        elif not (is_remote_archive(target) or reader_for(Path(target), collection_readers())):
+            pages.append(url_of(target))
+    return pages, sites
 
 
 def url_of(target: Target) -> str:
     """The URL that one page is stored under. A file may name its own, or be gone."""
     text = os.fspath(target)
     if "://" in text[:10]:
-        return urls.as_written(text) or text
+        return urls.as_written(text) or credentials.hide(text)
     if os.path.isfile(text):
         return load(folders.file_item(Path(text))).url
+    text = credentials.hide(text)
     if os.path.isdir(text) and not _as_url(text):
         raise UsageError(f"{text} is a folder; name a page by its URL or its file")
     is_file_name = _FILE_NAME.search(text.partition("/")[0])
@@ -88,7 +105,7 @@ def _collection(reader: CollectionReader, path: Path, planner: Planner | None) -
         for item in reader.read(path):
             yield item if reader.is_listing else replace(item, saved_in=SavedIn(full, full.parent))
     except InputError as error:
-        yield missing(error.where, error.reason)
+        yield unread(error.where, error.reason)
 
 
 def _folder(folder: Path, planner: Planner | None) -> Iterator[PageItem]:
@@ -105,4 +122,4 @@ def _folder(folder: Path, planner: Planner | None) -> Iterator[PageItem]:
             yield missing(str(path), "packed files are not looked into; unpack it if it holds pages")
         empty = empty and reader is None
     if empty:
-        yield missing(str(folder), "no HTML files or archives in this folder")
+        yield unread(str(folder), "no HTML files or archives in this folder")

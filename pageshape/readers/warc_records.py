@@ -8,14 +8,20 @@ import logging
 import re
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from itertools import islice
+from typing import IO, Any, TypeVar
 
 from pageshape.codings import GZIP_MAGIC
 from pageshape.limits import MAX_BODY_BYTES
 
+T = TypeVar("T")
+
 _BLOCK = 1 << 16
+_NEARBY = 8  # records that are looked ahead for a request
+_EXCHANGES = (("request", "response"), ("request", "revisit"))
+_CONCURRENT = "warc-concurrent-to"
 _MAX_UNCHECKED = 2 * MAX_BODY_BYTES  # of a gzip member, held back until its checksum has been seen
 _RECORD_START = re.compile(rb"WARC/(?:1\.[01]|0\.1[78])\r\n(?:WARC|Content)-")
 _VERSIONS = ("WARC/1.0", "WARC/1.1")
@@ -23,7 +29,7 @@ _WRONG_LENGTH = "a record is not as long as it says"
 _MEMBER_START = re.compile(rb"\x1f\x8b\x08")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Record:
     """The headers are warcio's. `body` has no transfer coding, and is empty unless it was wanted."""
 
@@ -103,6 +109,61 @@ def next_start(stream: IO[bytes], offset: int, is_zipped: bool) -> int | None:
         if len(block) <= _BLOCK:
             return None
         offset += _BLOCK
+
+
+def next_exchange(stream: IO[bytes], offset: int) -> int | None:
+    """Return a place near `offset` where a gzipped file can be cut without parting a request from its answer."""
+    if (first := next_start(stream, offset, is_zipped=True)) is None:
+        return None
+    if (second := next_start(stream, first + 1, is_zipped=True)) is None:
+        return None
+    one, other = _headers_at(stream, first), _headers_at(stream, second)
+    return first if is_request_for(one, other) or is_request_for(other, one) else second
+
+
+def _headers_at(stream: IO[bytes], offset: int) -> Any:
+    from warcio.statusandheaders import StatusAndHeadersParser
+
+    stream.seek(offset)
+    try:
+        start = zlib.decompressobj(31).decompress(stream.read(_BLOCK // 4), _BLOCK // 4)
+    except zlib.error:
+        start = b"damaged"
+    return StatusAndHeadersParser([], verify=False).parse(io.BytesIO(start))
+
+
+def is_request_for(request: Any, answer: Any) -> bool:
+    """Return True if these WARC headers are of a request and of its answer, given that they are near each other."""
+    if (request.get_header("WARC-Type"), answer.get_header("WARC-Type")) not in _EXCHANGES:
+        return False
+    ids = {one.get_header("WARC-Record-ID") for one in (request, answer)}
+    named = {value for one in (request, answer) for name, value in one.headers if name.lower() == _CONCURRENT}
+    if named:
+        return not ids.isdisjoint(named)
+    return bool(request.get_header("WARC-Target-URI") == answer.get_header("WARC-Target-URI"))
+
+
+def with_requests(records: Iterable[T]) -> Iterator[tuple[T, Record | None]]:
+    """Yield all but the request records, each with its own. Tools write that before the answer, or after it."""
+    rest = iter(records)
+    ahead, behind = deque(islice(rest, _NEARBY)), deque[T](maxlen=4 * _NEARBY)
+    while ahead:
+        record = ahead.popleft()
+        if isinstance(record, Record) and record.kind == "request":
+            behind.appendleft(record)
+        elif isinstance(record, Record):
+            yield record, _take_request(behind, record) or _take_request(ahead, record)
+        else:
+            yield record, None
+        ahead.extend(islice(rest, _NEARBY - len(ahead)))
+
+
+def _take_request(records: deque[Any], answer: Record) -> Record | None:
+    for one in records:
+        if isinstance(one, Record) and one.kind == "request" and is_request_for(one.headers, answer.headers):
+            records.remove(one)
+            return one
+    return None
 
 
 def _unzips_to_record(data: bytes) -> bool:
@@ -186,6 +247,7 @@ class _Reading:
 
     def _next(self) -> Record | None:
         from warcio.bufferedreaders import ChunkedDataReader
+        from warcio.statusandheaders import StatusAndHeadersParser
 
         self.offset = self._records.offset
         if (record := next(self._records, None)) is None:
@@ -195,6 +257,12 @@ class _Reading:
             v.endswith(_VERSIONS) for _, v in fields
         ):
             raise EOFError("a record ends within its header")
+        while (
+            record.rec_type == "response"
+            and _is_interim(record.http_headers)
+            and getattr(record.raw_stream, "limit", 0)
+        ):
+            record.http_headers = StatusAndHeadersParser([], verify=False).parse(record.raw_stream)
         http, body = record.http_headers, b""
         if self._wanted(record):
             is_chunked = http and http.get_header("Transfer-Encoding", "").lower() == "chunked"
@@ -213,3 +281,8 @@ class _Reading:
             if not (body and stated.isdecimal() and int(stated) <= len(body)) or runs_on:
                 return None
         return Record(record.rec_type, record.rec_headers, http, body)
+
+
+def _is_interim(http: Any) -> bool:
+    """Return True for a head such as 103 Early Hints, which the real answer follows."""
+    return bool(http) and http.get_statuscode() in ("100", "102", "103")

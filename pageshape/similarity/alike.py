@@ -67,7 +67,7 @@ def page_named(store: Store, address: str, kinds: Sequence[str]) -> Row:
     url = urls.as_written(address) or address
     spellings = (pages.final(store, one) for one in (url, *pages.spelled_like(store, url)))
     row = next((one for one in spellings if one and one["state"] == "ok"), None)
-    if urls.is_web(url) and urls.is_entry(url):
+    if urls.is_web(url) and urls.normalize(url) and urls.is_entry(url):
         site, host = urls.site_of(url), url.split("/")[2].removeprefix("www.")
         typical = None if row and row["category"] in kinds else sites.surest_of(store, site, kinds)
         row = typical or row or sites.front(store, site, host)

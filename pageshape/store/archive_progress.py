@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from pageshape.items import Span
 from pageshape.store.connection import IN_LIST, Store, as_list
 
 
-def read(store: Store) -> dict[str, Span]:
-    rows = store.each("SELECT archive, size, done FROM archive_progress")
-    return {name: Span(name, size, done, done) for name, size, done in rows}
+class Progress(NamedTuple):
+    size: int
+    version: str
+    done: int  # bytes
+
+
+def read(store: Store) -> dict[str, Progress]:
+    rows = store.each("SELECT archive, size, version, done FROM archive_progress")
+    return {key: Progress(*values) for key, *values in rows}
 
 
 def save(store: Store, spans: Collection[Span]) -> None:
-    """All up to the end of each is stored."""
+    """Note that each archive is stored up to the end of its span."""
     with store.transaction():
         store.run_many(
-            "REPLACE INTO archive_progress VALUES (?, ?, ?)",
-            ((one.archive, one.size, one.end) for one in spans),
+            "REPLACE INTO archive_progress (archive, size, version, done) VALUES (?, ?, ?, ?)",
+            ((one.key, one.size, one.version, one.end) for one in spans),
         )
 
 
@@ -26,5 +33,5 @@ def clear_all(store: Store) -> None:
     store.run("DELETE FROM archive_progress")
 
 
-def clear(store: Store, archives: Collection[str]) -> None:
-    store.run(f"DELETE FROM archive_progress WHERE archive {IN_LIST}", [as_list(archives)])
+def clear(store: Store, keys: Collection[str]) -> None:
+    store.run(f"DELETE FROM archive_progress WHERE archive {IN_LIST}", [as_list(keys)])

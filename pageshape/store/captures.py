@@ -78,6 +78,30 @@ def with_payload(store: Store, payload: int) -> Row | None:
     return store.row("SELECT * FROM capture WHERE payload = ? AND checksum NOT NULL LIMIT 1", [payload])
 
 
+def with_etag(store: Store, page: int, etag: int, until: str) -> Row | None:
+    """Return the newest capture with this ETag up to a time, or else the first after it."""
+    sql = """SELECT * FROM capture WHERE page = ?1 AND etag = ?2 AND checksum NOT NULL
+        ORDER BY iif(fetched_at <= ?3, fetched_at, '') DESC, fetched_at, id DESC LIMIT 1"""
+    return store.row(sql, [page, etag, until])
+
+
+def only_bare_304s_after(store: Store, page: int, at: str) -> bool:
+    """Return True if all later captures are archived 304s that did not say which version they confirm."""
+    sql = """SELECT min(coalesce(status = 304 AND etag IS NULL AND origin NOT NULL AND NOT changed, 0))
+        FROM capture WHERE page = ? AND fetched_at > ?"""
+    return bool(store.value(sql, [page, at]))
+
+
+def repeat_latest(store: Store, page: int, at: str) -> None:
+    """Make the captures after a time repeats of the one at that time."""
+    columns = "state, detail, category, confidence, model_version, checksum"
+    store.run(
+        f"""UPDATE capture SET ({columns}) = (SELECT {columns} FROM capture WHERE page = ?1 AND fetched_at = ?2
+        ORDER BY id DESC LIMIT 1) WHERE page = ?1 AND fetched_at > ?2""",
+        [page, at],
+    )
+
+
 def last_content(store: Store, page: int, until: str) -> Row | None:
     """The newest capture up to this time that brought any HTML."""
     sql = f"""SELECT * FROM capture WHERE page = ? AND fetched_at <= ? AND {_HAD_CONTENT}

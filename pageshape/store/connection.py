@@ -15,6 +15,7 @@ from typing import Any
 
 import sqlite_utils
 
+from pageshape import outfiles
 from pageshape.errors import PageshapeError
 
 log = logging.getLogger("pageshape")
@@ -106,6 +107,25 @@ class Store:
         except BaseException:
             self._connection.rollback()
             raise
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """Meanwhile, what is deleted or moved is overwritten in the file. For rows that hold secrets."""
+        before = self.value("PRAGMA secure_delete")
+        self.run("PRAGMA secure_delete = ON")
+        try:
+            yield
+        finally:
+            self.run(f"PRAGMA secure_delete = {before}")
+
+    def empty_log(self) -> bool:
+        """Move the write-ahead log into the file, and with it drop old copies of pages. False if a reader needs it."""
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def make_private(self) -> None:
+        """Call this before storing a secret, or pages that took one to fetch."""
+        for ending in ("", "-wal", "-shm"):
+            outfiles.make_private(Path(f"{self.path.resolve()}{ending}"))
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

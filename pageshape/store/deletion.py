@@ -15,9 +15,11 @@ from pageshape.store import (
     looks,
     pages,
     resources,
+    seeds,
     selectors,
     sources,
     templates,
+    unchecked,
 )
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.selection import Selection
@@ -32,9 +34,11 @@ _PAGE_COLUMNS = {
     "member": "page",
     "selector_page": "page",
     "look_queue": "page",
+    "feed_queue": "page",
+    "late_page": "page",
     "page": "id",
 }
-_MOVED = "moved to a deleted page"
+MOVED = "moved to a deleted page"
 
 
 def count(store: Store) -> int:
@@ -57,7 +61,10 @@ def remove_pages(store: Store, selection: Selection) -> None:
         if event.site in selection.emptied_sites or _mentions(event.details, selection.urls):
             events.remove(store, event.id)
     _drop_states(store, selection)
+    if selection.before is None:  # a site whose pages have only grown old may get new ones
+        selectors.remove_sites(store, selection.emptied_sites)
     selectors.drop_orphans(store)
+    unchecked.clear(store, (), selection.emptied_sites)
     store.set_setting("deletions", count(store) + 1)
 
 
@@ -66,8 +73,11 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     listed = [as_list(selection.urls)]
     roots = set(store.column(f"SELECT root FROM seed WHERE url {IN_LIST}", listed))
     for seed in selection.seeds:
-        frontier.remove_seed(store, seed)
-    hosts = set(store.column(f"DELETE FROM frontier WHERE url {IN_LIST} RETURNING host", listed))
+        seeds.remove(store, seed)
+    kept_seeds = store.column(f"SELECT url FROM seed WHERE url {IN_LIST}", listed)
+    requeue(store, kept_seeds)
+    gone = [as_list(selection.urls.difference(kept_seeds))]
+    hosts = set(store.column(f"DELETE FROM frontier WHERE url {IN_LIST} RETURNING host", gone))
     _forget_link_texts(store, hosts)
 
     # A site that is left with neither pages nor seeds loses its queue, on every host that it led to.
@@ -83,10 +93,10 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     store.run(f"UPDATE frontier SET moved_to = NULL WHERE moved_to NOT NULL AND moved_to {IN_LIST}", listed)
     store.run(f"UPDATE page SET canonical_url = NULL WHERE canonical_url {IN_LIST}", listed)
     for page in selection.leading_there:
-        store.update("page", page["id"], {"redirect": None, "detail": _MOVED})
+        store.update("page", page["id"], {"redirect": None, "detail": MOVED})
     for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():
         if _mentions(detail, selection.urls):
-            store.update("capture", capture, {"detail": _MOVED})
+            store.update("capture", capture, {"detail": MOVED})
 
 
 def requeue(store: Store, expired: Collection[str]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from pageshape.records import Event
 from pageshape.store import kept_html
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.times import DAY
 
 
 def add(
@@ -120,18 +121,19 @@ def mark(store: Store, numbers: Iterable[int], flag: str, value: bool = True) ->
 
 
 def add_receiver(store: Store, kind: str, url: str) -> None:
-    store.run(
-        "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind",
-        [kind, url],
-    )
+    sql = "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind"
+    store.make_private()
+    with store.erasing():
+        store.run(sql, [kind, url])
 
 
 def remove_receiver(store: Store, url_or_id: str) -> bool:
-    with store.transaction():
+    with store.erasing(), store.transaction():
         gone = store.column(
             "DELETE FROM receiver WHERE url = ?1 OR CAST(id AS TEXT) = ?1 RETURNING id", [url_or_id]
         )
         store.run(f"DELETE FROM alert WHERE receiver {IN_LIST}", [as_list(gone)])
+    store.empty_log()
     return bool(gone)
 
 
@@ -143,8 +145,10 @@ def receivers(store: Store) -> list[Row]:
 
 
 def due_alerts(store: Store, now: float) -> list[Row]:
-    sql = "SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ? ORDER BY event LIMIT 500"
-    return store.rows(sql, [now])
+    """No retry is put off for a day, so a time that far ahead was set while the clock was wrong."""
+    sql = """SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ?1 OR due_at > ?1 + ?2
+        ORDER BY event LIMIT 500"""
+    return store.rows(sql, [now, DAY])
 
 
 def claim_alert(store: Store, alert: Row, until: float) -> bool:

@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from pageshape.store import kept_html, looks
-from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.times import from_iso
 
 
-def expired_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[int]:
-    """Those last fetched before the cutoff, and those that have failed since then but still hold a copy."""
-    return store.column(
-        f"""SELECT id FROM page WHERE id {IN_LIST} AND (fetched_at < ?
-        OR (state != 'ok' AND changed_at < ? AND id IN (SELECT id FROM page_features)))""",
-        [as_list(ids), cutoff, cutoff],
+def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[Row]:
+    """Return the pages last fetched before the cutoff, and those that have failed since but still hold a copy.
+
+    One that was real when last seen, and is in the frontier, has that entry's `root`, `depth` and `hops`;
+    unless its host has been asked since the cutoff, and has failed from before it.
+    """
+    return store.rows(
+        """SELECT page.id, page.url, root, frontier.depth, hops FROM page
+        LEFT JOIN frontier ON frontier.url = page.url AND state = 'ok' AND due_at >= 0
+        LEFT JOIN host ON host.id = frontier.host AND in_scope
+            AND NOT coalesce(failing_since < ?2 AND asked_at >= ?2, 0)
+        WHERE page.id IN (SELECT value FROM json_each(?1)) AND (fetched_at < ?3
+        OR (state != 'ok' AND changed_at < ?3 AND page.id IN (SELECT id FROM page_features)))""",
+        [as_list(ids), from_iso(cutoff), cutoff],
     )
 
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import astuple
 from typing import NamedTuple
 
-from pageshape.records import Seed
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
-from pageshape.urls import sorted_query
+from pageshape.times import DAY
+from pageshape.urls import sorted_query, token_form
 
 HELD = -1.0  # as `due_at`; 0 means due
+CLOCK_SLACK = 5.0  # seconds by which a stored time may lie ahead without the clock having been set back
 _NO_VALIDATORS = "etag = NULL, modified = NULL, checksum = NULL"  # so that the page is read in full
 
 
@@ -30,42 +30,6 @@ class Entry(NamedTuple):
     anchor: str = ""
     trial: str | None = None
     due_at: float = 0.0
-
-
-def seeds(store: Store) -> list[Seed]:
-    return [Seed(*row) for row in store.each("SELECT url, root, scope, max_depth FROM seed")]
-
-
-def trusted_seeds(store: Store) -> set[str]:
-    """Those whose hosts may have private addresses."""
-    return set(store.column("SELECT url FROM seed WHERE is_trusted"))
-
-
-def seeds_saved_since(store: Store, version: int) -> set[str]:
-    """Since the setting `seeds_version` had this value."""
-    return set(store.column("SELECT url FROM seed WHERE version > ?", [version]))
-
-
-def unvisited_seeds(store: Store, among: Collection[str]) -> list[str]:
-    sql = f"SELECT url FROM seed JOIN frontier USING (url) WHERE url {IN_LIST} AND due_at = 0"
-    return store.column(sql, [as_list(among)])
-
-
-def save_seed(store: Store, seed: Seed, is_trusted: bool) -> None:
-    store.run(
-        "REPLACE INTO seed VALUES (?, ?, ?, ?, ?, ?)", [*astuple(seed), is_trusted, next_seeds_version(store)]
-    )
-
-
-def next_seeds_version(store: Store) -> int:
-    """A running crawl reads the seeds again when this has changed."""
-    store.set_setting("seeds_version", version := int(store.setting("seeds_version", 0)) + 1)
-    return version
-
-
-def remove_seed(store: Store, url: str) -> bool:
-    next_seeds_version(store)
-    return store.run("DELETE FROM seed WHERE url = ?", [url]).rowcount > 0
 
 
 def host_row(store: Store, origin: str) -> Row | None:
@@ -120,12 +84,24 @@ def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
     return store.pairs(sql, [as_list(queries)])
 
 
+def answers_by_token_form(store: Store, form: str, limit: int) -> list[Row]:
+    """Return the newest entries with this `token_form`, each with what it gave; all NULL if no page is stored."""
+    sql = """SELECT interval NOT NULL OR due_at < 0 AS is_judged, state, redirect,
+        coalesce(steady_digest, digest) AS digest FROM frontier LEFT JOIN page USING (url)
+        WHERE token_form = ? ORDER BY frontier.id DESC LIMIT ?"""
+    return store.rows(sql, [form, limit])
+
+
+def root_of(store: Store, host: int) -> str:
+    return str(store.value("SELECT root FROM host WHERE id = ?", [host]))
+
+
 def add(store: Store, entries: Sequence[Entry]) -> None:
     store.run_many(
         """INSERT OR IGNORE INTO frontier
-        (url, host, kind, depth, priority, pages_without_new_text, hops, anchor, trial, due_at, sorted_query)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        [(*entry, sorted_query(entry.url)) for entry in entries],
+        (url, host, kind, depth, priority, pages_without_new_text, hops, anchor, trial, due_at, sorted_query,
+        token_form) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [(*entry, sorted_query(entry.url), token_form(entry.url)) for entry in entries],
     )
     for host in {entry.host for entry in entries}:
         store.run("UPDATE host SET pending = 1 WHERE id = ? AND NOT pending", [host])
@@ -202,6 +178,12 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
         reread_robots(store, root)
 
 
+def reread_links(store: Store, roots: Collection[str]) -> None:
+    """Have these sites' pages read in full when they next fall due, also if they have not changed."""
+    sql = f"UPDATE frontier SET {_NO_VALIDATORS} WHERE host IN (SELECT id FROM host WHERE root {IN_LIST})"
+    store.run(sql, [as_list(roots)])
+
+
 def reopen(store: Store, roots: Collection[str]) -> None:
     """At the start of a run: look at every host again, and forget our own back-off."""
     store.run(
@@ -210,6 +192,20 @@ def reopen(store: Store, roots: Collection[str]) -> None:
         WHERE root {IN_LIST}""",
         [as_list(roots)],
     )
+
+
+def correct_clock(store: Store, now: float) -> None:
+    """Bring back the times that were noted while the clock was ahead. Each pause keeps its length."""
+    ahead = store.column(
+        """UPDATE host SET ready_at = ready_at - (asked_at - ?1), asked_at = ?1, failing_since = min(failing_since, ?1)
+        WHERE asked_at > ?1 + ?2 RETURNING id""",
+        [now, CLOCK_SLACK],
+    )
+    store.run("UPDATE host SET robots_at = 0 WHERE robots_at > ?", [now + CLOCK_SLACK])
+    # A URL waits for its interval, or for a Retry-After of up to a day.
+    sql = f"""UPDATE frontier SET due_at = 0 WHERE due_at > ?1 AND due_at > ?1 + coalesce(interval, 0)
+        AND (due_at > ?1 + ?2 OR host {IN_LIST}) RETURNING host"""
+    _mark_pending(store, store.column(sql, [now + CLOCK_SLACK, DAY, as_list(ahead)]))
 
 
 def retry_failed(store: Store, url: str) -> None:
@@ -259,13 +255,6 @@ def update_entry(store: Store, entry: int, values: Mapping[str, object]) -> None
 
 def update_host(store: Store, host: int, values: Mapping[str, object]) -> None:
     store.update("host", host, values)
-
-
-def seed_depths(store: Store) -> dict[str, int | None]:
-    """For each root, the depth that its seeds allow."""
-    return store.pairs(
-        "SELECT root, iif(count(max_depth) = count(*), max(max_depth), NULL) FROM seed GROUP BY root"
-    )
 
 
 def count_due(store: Store, depths: Mapping[str, int | None], until: float = 0.0) -> int:

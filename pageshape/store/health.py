@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pageshape.store import frontier, locking
+from pageshape.store import frontier, locking, seeds
 from pageshape.store.connection import Store
 from pageshape.times import DAY, describe, from_iso, to_iso
 
@@ -40,4 +40,4 @@ def _is_resting(store: Store, newest: str, now: float) -> bool:
     has_failed = store.value(
         "SELECT 1 FROM page WHERE fetched_at > ? AND state IN ('error', 'blocked')", [newest]
     )
-    return not has_failed and not frontier.count_due(store, frontier.seed_depths(store), now)
+    return not has_failed and not frontier.count_due(store, seeds.depths(store), now)

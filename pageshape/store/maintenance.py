@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import replacing
+from pageshape.outfiles import make_private, replacing
 from pageshape.store import deletion, opening, schema
 from pageshape.store.connection import Store
 
@@ -21,6 +21,7 @@ def backup(source: Path, target: Path) -> None:
             )
         if opening.exists(target):
             _check_is_backup(target, source)
+        make_private(target)  # its replacement gets its permissions
         with replacing(target) as draft:
             try:
                 store.run("VACUUM INTO ?", [str(draft)])
@@ -30,7 +31,8 @@ def backup(source: Path, target: Path) -> None:
                     copy.set_setting(opening.UNUSED_BACKUP, schema.version(copy) > 1)
             except PageshapeError as error:
                 raise PageshapeError(f"cannot write {target} ({error})") from None
-            draft.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)  # it holds the same secrets
+            draft.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)
+            make_private(draft)  # it holds the same secrets
 
 
 def _check_is_backup(target: Path, source: Path) -> None:
@@ -59,8 +61,7 @@ def compact(store: Store) -> None:
             store.run("INSERT INTO page_text_fts (page_text_fts) VALUES ('optimize')")
         store.run("PRAGMA temp_store = FILE")  # VACUUM builds a whole copy
         store.run("VACUUM")
-        is_blocked = store.value("PRAGMA wal_checkpoint(TRUNCATE)")
-        reason = f"another program is reading {store.path}" if is_blocked else ""
+        reason = "" if store.empty_log() else f"another program is reading {store.path}"
     except PageshapeError as error:
         reason = str(error)
     finally:

@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from pageshape.errors import PageshapeError
-from pageshape.store import locking, schema
+from pageshape.outfiles import PRIVATE
+from pageshape.store import events, locking, schema
 from pageshape.store.connection import LockedError, Store, uri_of
 
 log = logging.getLogger("pageshape")
@@ -110,6 +111,7 @@ def create_store(path: Path, fill: Callable[[Store], None]) -> Store:
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(PRIVATE)  # SQLite gives its -wal and -shm files the same permissions
         with closing(Store(path, uri_of(draft))) as store:
             store.tune()
             store.run(f"PRAGMA page_size = {_PAGE_SIZE}")
@@ -161,6 +163,9 @@ def _upgrade(store: Store) -> None:
             )
         earlier = schema.version(store)
         schema.migrate(store)
+        if events.receivers(store):
+            store.make_private()
+    store.empty_log()
     if earlier != schema.VERSION:
         log.warning("upgraded %s from format %d to %d", store.path, earlier, schema.VERSION)
 

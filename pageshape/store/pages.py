@@ -40,6 +40,7 @@ _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores
 _EXTRACTED = [
     *"state detail redirect title language truncated template digest wording features_version".split(),
     "canonical_url",
+    "steady_digest",
     *TRAITS,
 ]
 _COLUMNS = [*"canonical site is_entry status html changed_at fetched_at".split(), *_EXTRACTED, *_ASSIGNED]
@@ -85,6 +86,10 @@ def without_session(store: Store, url: str) -> str:
 
 def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
     return {row["id"]: row for row in store.each(f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])}
+
+
+def sites_of(store: Store, wanted: Iterable[str]) -> dict[str, str]:
+    return store.pairs(f"SELECT url, site FROM page WHERE url {IN_LIST}", [as_list(wanted)])
 
 
 def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment: Assignment) -> int:
@@ -145,6 +150,10 @@ def sent_to_sign_in(store: Store, since: str) -> list[str]:
 def html_id(store: Store, page: int) -> int | None:
     found: int | None = store.value("SELECT html FROM page WHERE id = ?", [page])
     return found
+
+
+def set_steady_digest(store: Store, page: int, digest: int) -> None:
+    store.update("page", page, {"steady_digest": digest})
 
 
 def set_html(store: Store, page: int, version: int | None) -> None:

@@ -20,10 +20,11 @@ from pageshape.store.migrations import (
     format2_searching,
     format2_teaching,
     format2_web,
+    format3,
 )
 
 APPLICATION_ID = 0x70677368  # "pgsh"
-VERSION = 2  # of the format, kept in PRAGMA user_version
+VERSION = 3  # of the format, kept in PRAGMA user_version
 migrations = Migrations("pageshape")
 migrations(name="0001_first_tables")(format1.apply)
 migrations(name="0002_kept_pages")(format2.apply)
@@ -33,6 +34,7 @@ migrations(name="0002_teaching")(format2_teaching.apply)
 migrations(name="0002_searching")(format2_searching.apply)
 migrations(name="0002_web")(format2_web.apply)
 migrations(name="0002_scale")(format2_scale.apply)
+migrations(name="0003_safety")(format3.apply)
 
 # The columns of the `pages` view that are neither format 1's nor traits.
 _DERIVED = {
@@ -60,7 +62,7 @@ def is_current(store: Store) -> bool:
 
 
 def migrate(store: Store) -> None:
-    with store.transaction():
+    with store.erasing(), store.transaction():
         migrations.apply(store.as_sqlite_utils())
         store.run(f"PRAGMA user_version = {VERSION}")
         _add_traits(store)

@@ -26,10 +26,16 @@ class Selection:
     unknown: list[str] = field(default_factory=list)  # what was named and is not in the database
     other_spellings: list[str] = field(default_factory=list)  # stored URLs that are much like a named one
     before: str | None = None
+    place: str | None = None  # the site or host that was named
+    named: set[str] = field(default_factory=set)  # the URLs that were named, and mere redirects to them
 
     @property
     def sites(self) -> set[str]:
         return {page["site"] for page in self.pages.values()} | self.emptied_sites
+
+    def takes(self, label: Row) -> bool:
+        """Return True if this label of one of the pages goes too. A recent one of an old page stays."""
+        return self.before is None or label["taught_at"] < self.before
 
     def __bool__(self) -> bool:
         return bool(self.pages or self.labels or self.seeds or self.queued)
@@ -47,8 +53,9 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
         found.urls |= spellings
         if not _is_known(store, spellings):
             found.unknown.append(url)
+    found.named = set(found.urls)
     if site is not None:
-        name, is_on_it = _site_or_host(store, site)
+        name, found.place, is_on_it = _site_or_host(store, site)
         rows += [row for row in store.each(f"{_PAGE} WHERE site = ?", [name]) if is_on_it(row["url"], name)]
         found.urls |= set(_other_urls(store, is_on_it))
         if not rows and not found.urls:
@@ -60,24 +67,25 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
     _add_pages(found, rows)
     while mere_redirects := [row for row in _redirects_to(store, found) if not _was_a_page(store, row)]:
         _add_pages(found, mere_redirects)
+        found.named.update(row["url"] for row in mere_redirects if row["redirect"] in found.named)
     found.leading_there = _redirects_to(store, found)
     found.other_spellings = [
         other for url in named for other in pages.spelled_like(store, url) if other not in found.urls
     ]
     listed = [as_list(found.urls)]
-    found.labels = store.rows(
-        f"SELECT url, category, taught_at FROM label WHERE url {IN_LIST} OR canonical {IN_LIST}", listed * 2
-    )
-    found.seeds = store.column(f"SELECT url FROM seed WHERE url {IN_LIST}", listed)
+    sql = f"SELECT url, category, taught_at FROM label WHERE url {IN_LIST} OR canonical {IN_LIST}"
+    found.labels = [label for label in store.each(sql, listed * 2) if found.takes(label)]
+    if before is None:  # a seed has no age
+        found.seeds = store.column(f"SELECT url FROM seed WHERE url {IN_LIST}", listed)
     unfetched = "kind = 'page' AND url NOT IN (SELECT url FROM page)"
     found.queued = store.value(f"SELECT count(*) FROM frontier WHERE url {IN_LIST} AND {unfetched}", listed)
     found.emptied_sites = _emptied(store, found)
     return found
 
 
-def of_pages(store: Store, ids: Iterable[int]) -> Selection:
-    """Only these pages: no label, seed or other page goes with them."""
-    found = Selection()
+def of_pages(store: Store, ids: Iterable[int], before: str) -> Selection:
+    """Select pages that have expired at a time. No label, seed or other page goes with them."""
+    found = Selection(before=before)
     _add_pages(found, store.rows(f"{_PAGE} WHERE id {IN_LIST}", [as_list(ids)]))
     found.emptied_sites = _emptied(store, found)
     return found
@@ -102,8 +110,8 @@ def _is_known(store: Store, spellings: Collection[str]) -> bool:
     )
 
 
-def _site_or_host(store: Store, text: str) -> tuple[str, Callable[[str, str], bool]]:
-    """The stored name of a site, and a test of whether a URL of a given site is meant.
+def _site_or_host(store: Store, text: str) -> tuple[str, str, Callable[[str, str], bool]]:
+    """Return a site's stored name, the site or host that is meant, and a test of a URL and its site.
 
     Someone who names blog.example.com does not mean the rest of example.com.
     """
@@ -113,8 +121,8 @@ def _site_or_host(store: Store, text: str) -> tuple[str, Callable[[str, str], bo
         name = sites.named(store, text)
     host = urls.hostname(url).removeprefix("www.") if url else name
     if not host.endswith(f".{name}"):
-        return name, lambda url, site: site == name
-    return name, lambda url, site: f".{urls.hostname(url)}".endswith(f".{host}")
+        return name, name, lambda url, site: site == name
+    return name, host, lambda url, site: f".{urls.hostname(url)}".endswith(f".{host}")
 
 
 def _other_urls(store: Store, is_meant: Callable[[str, str], bool]) -> Iterable[str]:

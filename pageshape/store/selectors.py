@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from pageshape.records import WatchedSelector
 from pageshape.store import events
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
 # `expected` is 1 where it should match, and this where it at first did not and has since. Such gains offset losses.
 GAINED = 2
@@ -30,12 +32,13 @@ def remove(store: Store, number: int, now: str) -> bool:
     return bool(removed)
 
 
+def remove_sites(store: Store, sites: Collection[str]) -> None:
+    store.run(f"DELETE FROM selector WHERE site {IN_LIST}", [as_list(sites)])
+
+
 def drop_orphans(store: Store) -> None:
-    """A selector goes with the last page of its site or template."""
-    store.run(
-        """DELETE FROM selector WHERE template NOT IN (SELECT id FROM template) AND template NOT NULL
-        OR NOT EXISTS (SELECT 1 FROM page WHERE page.site = selector.site)"""
-    )
+    """Tidy up after a deletion. A selector whose template has gone is then watched on the whole site."""
+    store.run("UPDATE selector SET template = NULL WHERE template NOT IN (SELECT id FROM template)")
     store.run("DELETE FROM selector_page WHERE selector NOT IN (SELECT id FROM selector)")
     store.run(
         """DELETE FROM html_pin WHERE owner > 'selector ' AND owner < 'selector!'

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
 _COMMONEST = """(SELECT category FROM (SELECT category FROM page WHERE page.template = {} LIMIT 200)
     GROUP BY category ORDER BY count(*) DESC, category LIMIT 1)"""
@@ -40,6 +42,13 @@ def of_category(store: Store, category: str) -> list[Row]:
         JOIN template_profile USING (id) WHERE category = ? AND pages ORDER BY site""",
         [category],
     )
+
+
+def categories(store: Store, sites: Collection[str]) -> list[str]:
+    """Return the categories of these sites' templates that have revisited pages."""
+    sql = f"""SELECT DISTINCT category FROM template_shift JOIN template ON template.id = template
+        WHERE category NOT NULL AND site {IN_LIST}"""
+    return store.column(sql, [as_list(sites)])
 
 
 def relabel(store: Store, template: int | None) -> None:

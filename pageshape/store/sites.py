@@ -72,6 +72,13 @@ def states_since(store: Store, site: str, since: str) -> dict[str, int]:
     return store.pairs(sql, [site, since])
 
 
+def newest_fetch(store: Store, site: str) -> str | None:
+    found: str | None = store.value(
+        "SELECT max(fetched_at) FROM page INDEXED BY page_by_site WHERE site = ?", [site]
+    )
+    return found
+
+
 def count_pages(store: Store, site: str, up_to: int) -> int:
     sql = "SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok' LIMIT ?)"
     return int(store.value(sql, [site, up_to]))

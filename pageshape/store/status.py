@@ -6,7 +6,7 @@ from typing import Any
 
 from pageshape import urls
 from pageshape.records import Status
-from pageshape.store import frontier, labels, locking, look_queue, looks, models, pages
+from pageshape.store import frontier, labels, locking, look_queue, looks, models, pages, seeds
 from pageshape.store.connection import Store
 from pageshape.times import from_iso, to_iso
 
@@ -22,7 +22,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
     states = store.pairs("SELECT state, count(*) FROM page GROUP BY 1 ORDER BY 2 DESC")
     newest, version = newest_fetch(store), models.version(store)
     next_due = store.value("SELECT min(due_at) FROM frontier WHERE due_at > 0")
-    depths = frontier.seed_depths(store)
+    depths = seeds.depths(store)
     is_running, crawler = locking.is_crawling(store), store.setting("crawler", {})
     return Status(
         pages=states.get("ok", 0),

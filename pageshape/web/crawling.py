@@ -1,25 +1,24 @@
-"""Starting, joining and stopping the database's crawl, and ingesting what is uploaded."""
+"""Starting, joining and stopping the database's crawl."""
 
 from __future__ import annotations
 
 import re
-import shutil
 import socket
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from pageshape import urls
-from pageshape.crawler.links.scope import add_seeds
+from pageshape.crawler.seeding import add_seeds
 from pageshape.crawler.settings import make_settings
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.store import frontier, locking
+from pageshape.store import locking
+from pageshape.store import seeds as stored_seeds
 from pageshape.web.connections import Pool
 from pageshape.web.jobs import Job
 
@@ -59,11 +58,10 @@ def addresses_of(host: str) -> list[str]:
 
 
 class Crawls:
-    """`crawl` and `ingest` are the latest of each that this server has started. They end with the server."""
+    """`crawl` is the latest that this server has started. It ends with the server."""
 
     def __init__(self, path: Path, trusts_seeds: bool, config: Path | None) -> None:
         self.crawl: Job | None = None
-        self.ingest: Job | None = None
         self._path, self._trusts_seeds, self._config = path, trusts_seeds, config
         self._connection = Pool(path, idle=0)
         self._lock, self._closing = threading.RLock(), threading.Event()
@@ -82,7 +80,7 @@ class Crawls:
             if not seeds:
                 options.pop("scope", None)  # each stored seed has its own
             fixed = {"config": self._config and str(self._config), "trust_seeds": self._trusts_seeds}
-            self.crawl = job = Job(self._path, "crawl", seeds, options | fixed)
+            self.crawl = job = Job(self._path, "crawl", [], options | fixed | {"guest_seeds": seeds})
             job.has_reported.wait(_START_SECONDS)
             if job.error and locking.is_crawling(db.store):  # another was quicker
                 self.crawl = None
@@ -98,24 +96,16 @@ class Crawls:
                 locking.ask_to_stop(db.store)
             return is_running
 
-    def start_ingest(self, file: Path, look: bool, folder: Path) -> None:
-        """The folder is deleted afterwards."""
-        remove = partial(shutil.rmtree, folder, ignore_errors=True)
-        self.ingest = Job(self._path, "ingest", [str(file)], {"look": look}, remove)
-
     def forget_ended(self) -> None:
-        """What they reported may name pages that have been deleted."""
-        self.crawl, self.ingest = (
-            job if job and job.is_running else None for job in (self.crawl, self.ingest)
-        )
+        """What it reported may name pages that have been deleted."""
+        self.crawl = self.crawl if self.crawl and self.crawl.is_running else None
 
     def close(self) -> None:
         self._closing.set()
         with self._lock:
-            jobs = [job for job in (self.crawl, self.ingest) if job and job.is_running]
-        for job in jobs:
+            job = self.crawl
+        if job and job.is_running:
             job.stop()
-        for job in jobs:
             job.wait()
 
     def _checked(self, texts: Sequence[str]) -> list[str]:
@@ -140,7 +130,7 @@ class Crawls:
 
     def _join(self, seeds: list[str], order: CrawlOrder) -> CrawlStart:
         with self._connection() as db:
-            add_seeds(db.store, seeds, order.scope or "site", order.depth, self._trusts_seeds)
+            add_seeds(db.store, seeds, order.scope or "site", order.depth, self._trusts_seeds, is_guest=True)
         if seeds:
             threading.Thread(target=self._see_through, args=[seeds, order], daemon=True).start()
         has_others = bool(order.model_dump(exclude_none=True, exclude=_OF_SEEDS))
@@ -151,7 +141,7 @@ class Crawls:
         """The crawl that was joined may be about to end. Then another is started for the seeds that it missed."""
         while not self._closing.wait(_POLL_SECONDS):
             with suppress(PageshapeError), self._lock, self._connection() as db:
-                missed = frontier.unvisited_seeds(db.store, seeds)
+                missed = stored_seeds.unvisited(db.store, seeds)
                 if missed and locking.is_crawling(db.store):
                     continue
                 was_stopped = db.store.setting("crawler", {}).get("stopped")

@@ -33,7 +33,7 @@ class Job:
         kind: str,
         targets: Sequence[str],
         options: Mapping[str, object],
-        on_end: Callable[[], object] = lambda: None,
+        on_end: Callable[[Job], object] = lambda job: None,
     ) -> None:
         self.kind, self.targets, self.options = kind, targets, options
         self.done, self.error, self.is_stopping = 0, "", False
@@ -70,7 +70,7 @@ class Job:
         if not self._ended.wait(_STOP_SECONDS):
             self._process.kill()
 
-    def _listen(self, on_end: Callable[[], object]) -> None:
+    def _listen(self, on_end: Callable[[Job], object]) -> None:
         assert self._process.stdout
         with self._process:
             for line in self._process.stdout:
@@ -79,7 +79,7 @@ class Job:
             status = self._process.wait()
         if not (self.summary or self.error or self.is_stopping):
             self.error = f"its process ended unexpectedly (status {status}); what it had stored is kept"
-        on_end()
+        on_end(self)
         self._ended.set()
         self.has_reported.set()
 

@@ -31,7 +31,7 @@ from pageshape.drift import alerts
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.web import json_api, monitoring, screens
 from pageshape.web.guard import LOOPBACK, Guard
-from pageshape.web.rendering import link, respond, status_of, with_database
+from pageshape.web.rendering import respond, status_of, with_database
 from pageshape.web.shared import Options, Shared
 
 log = logging.getLogger("pageshape")
@@ -71,14 +71,16 @@ def make_app(
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if not read_only:
+            state.uploads.resume()
         yield
         await run_in_threadpool(state.close)
 
     # The stock documentation pages load their scripts from another host.
     app = FastAPI(title="pageshape", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.shared = state
-    app.add_middleware(_with_priority, state)
-    app.add_middleware(Guard, token, read_only, is_exposed)
+    app.add_middleware(_with_priority, state=state)
+    app.add_middleware(Guard, token=token, read_only=read_only, any_host=is_exposed)
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for router in (json_api.router, monitoring.router, *screens.ROUTERS):
@@ -143,7 +145,7 @@ def run(
     public_url: str | None = None,
     **options: Any,
 ) -> None:
-    """`announce` gets a link that lets its reader in. The `options` are the rest of `make_app`'s."""
+    """`announce` gets the server's address. The `options` are the rest of `make_app`'s."""
     app = make_app(db, token, read_only, host, public_url=public_url, **options)
     if not read_only and db.init():
         log.warning("there was no database at %s, so a new one was made", db.path)
@@ -165,7 +167,7 @@ def run(
             target=_prepare, args=[app.state.shared, home, bool(public_url)], daemon=True
         ).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    announce(link(f"{home.rstrip('/')}/", token=token))
+    announce(f"{home.rstrip('/')}/")
     settings = uvicorn.Config(
         app, log_level="warning", proxy_headers=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
     )

@@ -13,6 +13,7 @@ from pageshape.web.crawling import Crawls
 from pageshape.web.messages import Messages
 from pageshape.web.suggestions import Suggestions
 from pageshape.web.teacher import Teacher
+from pageshape.web.upload_queue import UploadQueue
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,17 @@ class Shared:
         self.suggestions = Suggestions()
         self.crawls = Crawls(self.path, options.trusts_seeds, options.config)
         self.messages = Messages()
-        self.is_receiving = False  # an upload
+        self.uploads = UploadQueue(self.path)
 
     def close(self) -> None:
-        for part in (self.crawls, self.catching_up, self.teacher, self.reading, self.with_model):
+        for part in (
+            self.crawls,
+            self.uploads,
+            self.catching_up,
+            self.teacher,
+            self.reading,
+            self.with_model,
+        ):
             part.close()
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
@@ -39,29 +38,25 @@ Picture = Annotated[bytes, Depends(_picture)]
 
 async def ingest_archive(request: Request, name: str, look: bool) -> None:
     """It is kept beside the database until it has been read."""
-    state = shared(request)
-    if state.is_receiving or (state.crawls.ingest and state.crawls.ingest.is_running):
+    queue, digest = shared(request).uploads, hashlib.blake2b(digest_size=6)
+    if queue.is_busy:
         raise PageshapeError("another upload is still being read; send this one when that is done")
-    folder, digest = state.path.with_name(f"{state.path.name}.upload"), hashlib.blake2b(digest_size=6)
-    file = folder / "part" / (re.sub(r"[^\w.-]+", "_", name)[-_LONGEST_NAME:].lstrip(".") or "upload")
-    state.is_receiving = True
+    queue.is_receiving = True
     try:
-        shutil.rmtree(folder, ignore_errors=True)  # a kill may have left one
-        file.parent.mkdir(parents=True)
+        file = queue.new_file(re.sub(r"[^\w.-]+", "_", name)[-_LONGEST_NAME:].lstrip(".") or "upload")
         with file.open("wb") as saved:
             async for part in limited(request, _MAX_ARCHIVE, "an upload"):
                 saved.write(part)
                 digest.update(part)
         _check(file, name)
-        # A page that names no URL is stored under its path, which no other upload must share.
-        state.crawls.start_ingest(file.parent.rename(folder / digest.hexdigest()) / file.name, look, folder)
+        queue.add(file, digest.hexdigest(), look)
     except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
+        queue.discard_partial()
         if isinstance(error, OSError):
             raise PageshapeError(f"{name} could not be saved beside the database: {error.strerror}") from None
         raise
     finally:
-        state.is_receiving = False
+        queue.is_receiving = False
 
 
 def _check(file: Path, name: str) -> None:

@@ -11,14 +11,16 @@ import queue
 import ssl
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import zstandard
 
+import pageshape
 from pageshape.errors import PageshapeError, causes
+from pageshape.features import version
 from pageshape.workers.pool import Finished, Step, apply_step, cores
 
 log = logging.getLogger("pageshape")
@@ -39,6 +41,7 @@ class ClusterPool:
         self._client = _connect(address, size, self._stack)
         self._tasks: dict[Any, tuple[int, Sequence[Any]]] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._call = _call_if_same_release()
         self._submitted = 0
         self._step: Step | None = None
         self._name, self._step_name, self._step_data = uuid.uuid4().hex, "", b""
@@ -48,7 +51,7 @@ class ClusterPool:
     def submit(self, task: Sequence[Any]) -> int:
         self._check_scheduler()
         arguments = self._function, self._setup, _OpaqueTuple(task), (self._name, self._step_name)
-        future = self._client.submit(_call, *arguments, pure=False)
+        future = self._client.submit(self._call, *arguments, pure=False)
         self._submitted += 1
         self._tasks[future] = (self._submitted, task)
         future.add_done_callback(self._done.put)
@@ -99,6 +102,23 @@ class ClusterPool:
 
 class _OpaqueTuple(tuple[Any, ...]):
     """Dask looks inside plain lists and tuples for its own objects, which is slow."""
+
+
+def _call_if_same_release() -> Callable[..., Sequence[Any]]:
+    """Dask compares only its own packages. A nested function travels as code, so a worker of any release runs it."""
+    ours = pageshape.__version__, version.VERSION
+
+    def pageshape_task(*arguments: Any) -> Sequence[Any]:
+        find = pkgutil.resolve_name
+        if (theirs := (find("pageshape:__version__"), find("pageshape.features.version:VERSION"))) != ours:
+            names = [f"{release} (features version {number})" for release, number in (theirs, ours)]
+            raise RuntimeError(
+                f"a worker has pageshape {names[0]}, and this is {names[1]}; install the same version there"
+            )
+        results: Sequence[Any] = find("pageshape.workers.cluster:_call")(*arguments)
+        return results
+
+    return pageshape_task
 
 
 def _call(function: str, setup: Any, task: Sequence[Any], step: tuple[str, str]) -> Sequence[Any]:

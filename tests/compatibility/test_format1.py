@@ -37,7 +37,7 @@ def classified(db, answers):
 def test_a_format_1_database_opens_whole(old, caplog):
     answers = FORMAT1.answers()
     assert_whole(old, answers)
-    assert "from format 1 to 2" in caplog.text
+    assert "from format 1 to 3" in caplog.text
     caplog.clear()
     assert classified(old, answers) == expected(answers)
     assert next(old.classify("https://shop.example/moved")).category == "store"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.compatibility.release import FORMAT2
 from tests.compatibility.whole import MUG, assert_whole, fingerprint
-from tests.samples import captures, write_manifest
+from tests.samples import captures, page, write_manifest
 
 # The pages that it was given.
 SITES = json.loads(lzma.decompress((FORMAT2.files / "sites.json.xz").read_bytes()))
@@ -42,3 +42,20 @@ def test_its_exported_model_imports(db, tmp_path):
     rows = [{"html": list(SITES[f"{site}.example"].values())[4]} for site in ("shop", "forum", "manual")]
     found = [one.category for one in db.classify(write_manifest(tmp_path, rows))]
     assert found == ["shop", "forum", "manual"] and db.categories("shop")[0].description == "Things for sale"
+
+
+def test_the_upgrade_erases_the_secrets_of_archives_and_closes_a_file_that_has_receivers(old):
+    old.path.chmod(0o644)
+    assert b"hunter2" in old.path.read_bytes()
+    old.status()
+    old.close()
+    data = b"".join(path.read_bytes() for path in old.path.parent.iterdir())
+    assert b"hunter2" not in data and b"SIGNED123" not in data and old.path.stat().st_mode & 0o777 == 0o600
+
+
+def test_its_crawl_resumes_without_what_it_had_excluded(old, serve):
+    (seed,) = old.seeds()
+    site = {"/": page("Home", "/private/a", "/new"), "/new": page("New")}
+    proxy = serve(lambda asked: site.get(asked.path.removeprefix(seed.url[:-1])))
+    old.crawl(delay=0, refresh=True, proxy=proxy.url)
+    assert f"{seed.url}new" in proxy.paths and f"{seed.url}private/a" not in proxy.paths

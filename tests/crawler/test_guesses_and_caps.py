@@ -115,7 +115,7 @@ def test_a_trail_without_new_words_ends_at_a_cap_that_can_be_raised(db, serve):
     site = serve({f"/{n}": page(f"Row {n}", f"/{n + 1}") for n in range(12)})
     summary = db.crawl(f"{site.url}0", delay=0, max_trail=4)
     assert summary.pages == 6 and "max_trail" in summary.notes[0]
-    assert db.crawl(delay=0).pages == 6
+    assert db.crawl(delay=0, max_trail=200).pages == 6
 
 
 @pytest.mark.parametrize("style", ["/c/{}|+", "/c?q=:relevance:{}|:", "/c?f={}|_", "/c-{}.html|-"])

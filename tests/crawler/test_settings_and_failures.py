@@ -24,7 +24,7 @@ REQUEST = FetchRequest("https://timeout.example/ssl-certificate-refused")
         ({"scope": "all"}, "scope: should be 'host', 'site' or 'web', not 'all'"),
         ({"include": ["a", "("]}, "include: '(' is not a regular expression"),
         ({"user_agent": "a\nb"}, "user_agent: expected one line of text"),
-        ({"headers": {"X Y": "z"}}, "headers.X Y: "),
+        ({"headers": {"X Y": "z"}}, "headers.X…: "),
         ({"site_headers": {"a.example": "Cookie"}}, "site_headers.a.example: "),
         ({"min_interval": "2h", "max_interval": "1h"}, "min_interval is longer than max_interval"),
     ],

@@ -8,7 +8,7 @@ import zstandard
 
 from pageshape import codings, limits
 from pageshape.crawler import robots
-from pageshape.crawler.sitemaps import read_sitemap
+from pageshape.readers.sitemaps import read_sitemap
 from tests.samples import moved, page, spelled, sql, states, titles
 
 LONG = page("Long", body="".join(f"<p>{spelled(n * 7919)}</p>" for n in range(40_000))).encode()
@@ -36,7 +36,7 @@ def urlset(*addresses):
     ids=range(5),
 )
 def test_a_sitemap_means_the_same_however_it_was_written(body):
-    listed = [url for url, _ in read_sitemap(body, "https://a.example/map").listed]
+    listed = list(read_sitemap(body, "https://a.example/map").listed)
     assert listed == ["https://a.example/?a=1&b=2", "https://a.example/?c=%C3%A9&d=4"]
 
 

@@ -186,7 +186,7 @@ def test_searches_work_across_the_gap_that_a_deletion_leaves(filled, monkeypatch
     assert filled.search("many words").pages
 
 
-def test_a_deletion_that_a_reader_holds_up_says_so_and_is_apply_step_running_it_again(
+def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_by_running_it_again(
     db, ingest, monkeypatch
 ):
     ingest(captures("https://a.example/", page("Zyxwv")) + captures("https://b.example/", page()))
@@ -254,7 +254,7 @@ def test_a_watch_applies_retention_as_it_runs_and_revisits_pages_before_they_exp
 
 def test_a_later_delete_erases_what_retention_left_in_the_file(db, ingest):
     ingest(captures("https://a.example/", page("Zyxwv")))
-    list(deletion.expire(db._model_store(), DAY))
+    list(deletion.expire(db._model_store(), DAY, lambda *entry: True))
     assert db.status().pages == 0 and traces(db, "zyxwv") == {"zyxwv"}
     assert db.delete("https://a.example/").pages == 0 and traces(db, "zyxwv") == set()
 

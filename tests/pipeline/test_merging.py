@@ -1,4 +1,3 @@
-import json
 import re
 import time
 from dataclasses import replace
@@ -9,7 +8,8 @@ from pageshape import Database, PageshapeError, UsageError
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.demo import SampleWeb, sites
 from pageshape.store import merging
-from tests.compatibility.release import FORMAT1
+from pageshape.store.renumbering import renumbered
+from tests.compatibility.release import FORMAT1, FORMAT2
 from tests.samples import SITES, article, captures, page, sql, tree, write_manifest
 
 MUG, PAPER = "https://shop.example/products/slate-mug", "https://paper.example/"
@@ -203,10 +203,10 @@ def test_history_and_events_come_with_their_html_and_a_change_under_way_is_still
 
 
 def test_ids_in_a_detectors_state_are_shifted_and_names_that_look_like_them_are_not():
-    shifts = merging.Shifts(page=10, capture=20, html=30, look=40, template=50, event=60, selector=70)
+    shifts = {"page": 10, "capture": 20, "html": 30, "look": 40, "template": 50, "event": 60, "selector": 70}
     state = {"counts": {"event": 3}, "last_page": 1, "event": 2, "pages": 4, "since": ["2025", 5]}
     state |= {"visits": [{"page": 1, "html_before": None, "html_after": 2}], "counting": {"pages": [1, 2]}}
-    assert json.loads(shifts.json(json.dumps(state))) == state | {
+    assert renumbered(state, lambda kind, number: number + shifts[kind], 10) == state | {
         "last_page": 11,
         "event": 62,
         "since": ["2025", 25],
@@ -215,21 +215,91 @@ def test_ids_in_a_detectors_state_are_shifted_and_names_that_look_like_them_are_
     }
 
 
-def test_a_site_in_both_gets_the_others_kept_pages_and_merging_again_changes_nothing(make, run):
+def everything(db):
+    return (
+        pages(db),
+        sorted(sql(db, "SELECT url, fetched_at, state, changed FROM fetches")),
+        sorted((one.kind, one.site or "", one.began_at, one.ended_at or "", one.seen) for one in db.drift()),
+        sorted((one.site, one.pages) for one in db.templates()),
+        [(one.selector, one.site) for one in db.selectors()],
+    )
+
+
+@pytest.mark.parametrize("is_source_newer", [True, False])
+def test_a_site_in_both_ends_as_one_database_with_both_histories_would(make, is_source_newer):
     url = "https://a.example/"
-    target = make("target", captures(url, article("tea")))
-    rows = [
-        *captures(url, article("cake"), start=5),
+    earlier = [
+        *captures(url, article("tea")),
         *captures(f"{url}b", article("jam")),
-        *captures(f"{url}c", 500),
+        *captures(f"{url}x", 404),
     ]
-    other = make("other", [*rows, *captures(PAPER, *EDITIONS)])
-    said = run("merge", other.path, "--db", target.path).err
-    assert "Both had a.example" in said and "1 record without HTML" in said
-    assert [one.title for one in target.export(site="a.example")] == ["cake", "jam"]
-    before = (pages(target), sql(target, "SELECT * FROM fetches"), target.drift())
-    assert target.merge(other.path)[0].pages == 0
-    assert (pages(target), sql(target, "SELECT * FROM fetches"), target.drift()) == before
+    later = [
+        *captures(url, article("cake"), 410, 410, start=5),
+        *captures(f"{url}b", article("jam"), 410, 410, start=5),
+        *captures(f"{url}c", article("bun"), 500, start=5),
+    ]
+    whole = make("whole", earlier + later)
+    target, source = [make("earlier", earlier), make("later", later)][:: 1 if is_source_newer else -1]
+    for db in (whole, source if is_source_newer else target):
+        db.mark_seen(1)
+    for _ in range(2):  # the second time changes nothing
+        assert target.merge(source.path)[0].shared_sites == ["a.example"]
+        assert everything(target) == everything(whole) and [one.kind for one in target.drift()] == [
+            "unavailable"
+        ]
+    assert target.html(url, before=1) == article("cake")
+
+
+def test_of_a_site_in_both_come_pages_without_html_selectors_and_events_with_their_html(make, tmp_path):
+    shop = rows_of("shop.example")
+    target = make("target", [*shop[:6], *captures(f"{PAPER}about", article("us"))])
+    other = make("other", captures(PAPER, *EDITIONS))
+    other.ingest(
+        write_manifest(tmp_path, [row | {"date": "2025-02-01"} for row in shop[3:]]), keep_html=False
+    )
+    other.add_selector("a", site="paper.example")
+    whole = make("whole", shop)
+    target.merge(other.path)
+    assert [row for row in pages(target) if "shop" in row[0]] == pages(whole)
+    assert [one.pages for one in target.templates("shop.example")] == [one.pages for one in whole.templates()]
+    assert target.html(shop[4]["url"]) == shop[4]["html"] and target.search("slate mug").pages
+    (event,) = target.drift()
+    assert (target.html(PAPER, before=event.id), target.html(PAPER, after=event.id)) == tuple(EDITIONS[:2])
+    assert event.details["examples"][0]["template"] in {
+        one.template for one in target.templates("paper.example")
+    }
+    assert [one.selector for one in target.selectors()] == ["a"]
+    target._store.run("INSERT INTO page_text_fts (page_text_fts, rank) VALUES ('integrity-check', 1)")
+
+
+def test_a_redesign_and_a_recovery_between_two_databases_are_noticed(make):
+    url = "https://down.example/"
+    target = make("target", [*captures(PAPER, EDITIONS[0]), *captures(url, article("tea"), 503, 503)])
+    other = make("other", [*captures(PAPER, *EDITIONS[1:], start=5), *captures(url, article("tea"), start=9)])
+    for _ in range(2):
+        target.merge(other.path)
+        assert sorted(one.kind for one in target.drift()) == ["recovered", "redesign", "unavailable"]
+
+
+def test_a_database_of_format_2_is_merged_into_a_copy_of_itself_without_a_change(db, tmp_path):
+    FORMAT2.copy_database(db.path)
+    before = everything(db), sql(db, "SELECT id FROM screenshots")
+    db.merge(FORMAT2.copy_database(tmp_path / "copy.db"))
+    assert (everything(db), sql(db, "SELECT id FROM screenshots")) == before
+
+
+def test_a_merge_brings_back_nothing_that_was_deleted_from_either_side(db, make, ingest):
+    rows = [*rows_of("shop.example", "forum.example"), *captures(PAPER, article("tea"))]
+    source = make("source", rows)
+    ingest(rows[:9] + rows[-1:])
+    db.delete(MUG, site="paper.example")
+    source.delete(site="forum.example")
+    assert db.merge(source.path)[0].left_out == 2
+    ingest(rows)
+    assert {one.site for one in db.export()} == {"shop.example"} and MUG not in {
+        one.url for one in db.export()
+    }
+    assert source.html(MUG) and not list(db.path.parent.glob(".pageshape-*"))
 
 
 def test_of_two_labels_for_a_page_the_later_counts(make, caplog):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pageshape import PageshapeError, urls
-from pageshape.crawler.sitemaps import read_sitemap
 from pageshape.readers.formats.manifests import read_manifest
 from pageshape.readers.seeds import read_seeds
+from pageshape.readers.sitemaps import read_sitemap
 from tests.samples import FORMATS, needs_shared, page, sql, write_manifest
 
 MANIFEST = "path,url,label,date\npages/é.html,https://a.example/1,Forum,2024-03-25\npages/b.html,b.example,forum,2024-04-01\n"
@@ -198,4 +198,4 @@ def test_every_sample_sitemap_lists_urls():
         for path in (FORMATS / "sitemaps").iterdir()
     }
     assert all(one.listed for one in found.values()) and len(found) == 16
-    assert {kind for _, kind in found["sitemap.index.xml"].listed} == {"sitemap"}
+    assert [name for name, one in found.items() if one.is_index] == ["sitemap.index.xml"]

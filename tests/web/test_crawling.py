@@ -3,11 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pageshape.crawler.links.scope import Scope, add_seeds
-from pageshape.crawler.settings import CrawlSettings
-from pageshape.store import frontier
+from pageshape.store import seeds
 from pageshape.web import crawling
-from tests.samples import article, page, record, states, titles, tree, watching
+from tests.samples import article, page, record, spelled, states, titles, tree, watching
 from tests.servers import wait_until
 from tests.web.visiting import client, text_of
 
@@ -20,8 +18,8 @@ def web(db):
 
 
 def has_ended(web):
-    crawls = web.app.state.shared.crawls
-    return not any(job and job.is_running for job in (crawls.crawl, crawls.ingest))
+    state = web.app.state.shared
+    return not any(job and job.is_running for job in (state.crawls.crawl, state.uploads.job))
 
 
 def test_a_crawl_runs_in_its_own_process_within_its_budget_and_resumes(db, web, serve):
@@ -147,7 +145,7 @@ def test_an_untrusted_seed_stays_behind_the_address_guard_in_later_crawls(db, se
     site = serve({"/": page()})
     db.crawl(site.url, delay=0, trust_seeds=False)
     db.crawl(delay=0, refresh=True)
-    assert states(db, site) == {"/": "private"} and not site.log and not frontier.trusted_seeds(db._store)
+    assert states(db, site) == {"/": "private"} and not site.log and not seeds.trusted(db._store)
 
 
 def test_an_uploaded_archive_is_stored_and_its_file_is_not_kept(db, web, tmp_path):
@@ -186,7 +184,7 @@ def test_a_seed_for_a_crawl_that_has_just_ended_gets_the_last_settings(db, order
     web = client(db)
     web.post("/crawl", data={"seeds": "a.example", "max_pages": "7", "delay": "2"}, follow_redirects=False)
     web.post("/crawl", data={"seeds": "b.example", "joining": "1"}, follow_redirects=False)
-    assert orders[0] == orders[1] and orders[0]["max_pages"] == 7
+    assert orders[0] | {"guest_seeds": ["https://b.example/"]} == orders[1] and orders[0]["max_pages"] == 7
 
 
 def test_an_earlier_seed_that_is_added_again_joins_the_running_crawl(db, serve):
@@ -198,14 +196,39 @@ def test_an_earlier_seed_that_is_added_again_joins_the_running_crawl(db, serve):
         wait_until(lambda: len(earlier.paths) == 4)
 
 
-def test_the_operators_headers_do_not_go_to_an_untrusted_seed(db):
-    db.add_seeds("own.example")
-    add_seeds(db._store, ["visitor.example"], "site", None, is_trusted=False)
-    scope = Scope(db._store, CrawlSettings(headers={"Cookie": "secret"}))
-    assert [bool(scope.headers_for(f"https://{name}.example/")) for name in ("own", "visitor")] == [
-        True,
-        False,
-    ]
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["headers", "scrapy.DEFAULT_REQUEST_HEADERS"])
+@pytest.mark.parametrize("has_own_seed", [True, False])
+def test_the_operators_secret_headers_never_reach_a_visitors_site(db, serve, tmp_path, table, has_own_seed):
+    own, visitors = serve(tree(2)), serve(tree(2))
+    seeds = f'seeds = ["{own.url}"]' if has_own_seed else ""
+    (config := tmp_path / "c.toml").write_text(
+        f'{seeds}\ndelay = 0\n[{table}]\nX-Key = "k"\nAccept-Language = "de"'
+    )
+    db.init()
+    with client(db, config=config) as web:
+        for order in ({"seeds": [visitors.url]}, {"refresh": True}):
+            assert web.post("/api/crawl", json=order).status_code == 200
+            wait_until(lambda: has_ended(web))
+    assert {(asked.headers["X-Key"], asked.headers["Accept-Language"]) for asked in visitors.log} == {
+        (None, "de")
+    }
+    assert {asked.headers["X-Key"] for asked in own.log} == ({"k"} if has_own_seed else set())
+
+
+@pytest.mark.slow
+def test_an_upload_that_a_stop_cuts_short_is_finished_by_the_next_server(db, caplog):
+    archive = b"".join(record(f"https://a.example/{n}", article(spelled(n))) for n in range(600))
+    folder = db.path.with_name(f"{db.path.name}.upload")
+    db.init()
+    with client(db) as web:
+        web.post("/api/ingest?name=shop.warc", content=archive)
+        wait_until(lambda: db.status().pages)
+        assert folder.stat().st_mode & 0o077 == 0
+    assert db.status().pages < 600 and "shop.warc is not read to its end" in caplog.text
+    with client(db) as web:
+        wait_until(lambda: db.status().pages == 600 and has_ended(web))
+    assert not folder.exists()
 
 
 def test_two_uploads_of_one_name_are_two_pages(db, web):

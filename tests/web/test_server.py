@@ -1,4 +1,8 @@
+import os
+import pty
 import re
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
@@ -171,15 +175,40 @@ def test_a_token_is_required_when_set_and_read_only_changes_nothing(filled):
 
 
 @pytest.mark.parametrize("token", ["a+b", "a&b=c#d%20", 'q"u;o,te\\'])
-def test_the_printed_link_lets_its_reader_in_with_any_token(filled, token):
+def test_the_link_on_a_terminal_lets_its_reader_in_with_any_token(filled, token):
     filled.close()
-    with start("serve", "--port", 0, "--db", filled.path, "--token", token) as server:
+    ours, theirs = pty.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "pageshape",
+        "serve",
+        "--port",
+        "0",
+        "--db",
+        filled.path,
+        "--token",
+        token,
+    ]
+    with subprocess.Popen(command, stderr=theirs) as server, open(ours) as terminal:
         try:
-            link = server.stderr.readline().split(" at ")[1].split()[0]
-            answer = requests.get(link, timeout=30)
+            terminal.readline()
+            answer = requests.get(terminal.readline().split()[-1], timeout=30)
         finally:
             server.terminate()
+            os.close(theirs)
     assert answer.status_code == 200 and "token" not in answer.url
+
+
+def test_the_token_stays_out_of_a_log(filled):
+    filled.close()
+    with start("serve", "--port", 0, "--db", filled.path, "--token", "hunter2") as server:
+        try:
+            said = server.stderr.readline()
+            answer = requests.get(said.split(" at ")[1].split()[0], params={"token": "hunter2"}, timeout=30)
+        finally:
+            server.terminate()
+        assert answer.status_code == 200 and "hunter2" not in said + server.stderr.read()
 
 
 def test_a_typed_plus_is_taken_and_a_wrong_token_is_called_wrong(filled):

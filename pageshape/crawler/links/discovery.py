@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 from pageshape import urls
 from pageshape.crawler.fetches import Kind
-from pageshape.crawler.links import traps, trials
+from pageshape.crawler.links import tokens, traps, trials
 from pageshape.crawler.links.combinations import Suspects
 from pageshape.crawler.links.left_out import LeftOut, Reason
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
-from pageshape.crawler.settings import CrawlSettings
-from pageshape.store import frontier
+from pageshape.store import deleted, frontier
 from pageshape.store.connection import Row, Store
 from pageshape.store.frontier import Entry
 
@@ -31,14 +30,15 @@ class LinkSource:
     page: Row | None = None  # the entry of the page that has them
     kind: Kind = Kind.PAGE  # of what they lead to
     has_new_text: bool = True
+    is_unchanged: bool = False  # the page was the same at its last visit
 
 
 class Discovery:
-    def __init__(self, store: Store, scope: Scope, settings: CrawlSettings) -> None:
-        self.scope, self.trials = scope, trials.Trials(store, settings)
-        self.left_out, self.sessions = LeftOut(store), SessionIds(store, settings.session_ids)
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self.scope, self.trials = scope, trials.Trials(store, scope)
+        self.left_out, self.sessions = LeftOut(store), SessionIds(store, scope)
         self.touched: set[int] = set()  # hosts that have new URLs
-        self._store, self._max_trail = store, settings.max_trail
+        self._store = store
         self._depths: dict[str, int] = {}
 
     def clear_cache(self) -> None:
@@ -47,7 +47,11 @@ class Discovery:
     def add(self, source: LinkSource, links: Iterable[tuple[str, str]], now: float) -> int:
         """Queue the new ones among these URLs, each given with its anchor text. Returns how many are on no trial."""
         depths, depth = self._depths, source.depth
-        fresh = {self._plain(url): anchor for url, anchor in links if depths.get(url, depth + 1) > depth}
+        fresh = {
+            self._plain(source.root, url): anchor
+            for url, anchor in links
+            if depths.get(url, depth + 1) > depth
+        }
         fresh = self._in_known_order(fresh)
         if not (roots := self._roots(source, fresh)):
             return 0
@@ -62,6 +66,12 @@ class Discovery:
                 self._move_up(roots[url], url, depth)
             depths[url] = min(known[url], depth)
         new = {url: root for url, root in roots.items() if url not in known}
+        for reason, unwanted in (
+            (Reason.DELETED, deleted.among(self._store, new)),
+            (Reason.TOKEN, tokens.repeats(self._store, new, source.is_unchanged)),
+        ):
+            self.left_out.add(reason, unwanted)
+            new = {url: root for url, root in new.items() if url not in unwanted}
         families: dict[tuple[int, str], list[Entry]] = {}
         for entry in self._past_traps(source, new, now):
             depths[entry.url] = depth
@@ -93,10 +103,10 @@ class Discovery:
         seed = self.scope.roots.get(root)
         frontier.move_up(self._store, url, depth, refetch=seed is not None and seed.depth is not None)
 
-    def _plain(self, url: str) -> str:
+    def _plain(self, root: str, url: str) -> str:
         """Without its session id, if that is what it has, or if the user excludes it with one."""
         verdict = self.sessions.verdict(url)
-        is_excluded = verdict is None and not self.scope.wants(url, is_link=False)
+        is_excluded = verdict is None and not self.scope.wants(root, url, is_link=False)
         return urls.without_session(url) if verdict or is_excluded else url
 
     def _roots(self, source: LinkSource, links: Iterable[str]) -> dict[str, str]:
@@ -107,7 +117,7 @@ class Discovery:
         if source.page is None:  # a host of sitemaps may serve seeds that this run leaves out
             roots = {url: root or self.scope.stored_root_for(url) for url, root in roots.items()}
         self.left_out.add(Reason.SCOPE, (url for url, root in roots.items() if not root))
-        wanted = {url: root for url, root in roots.items() if root and self.scope.wants(url)}
+        wanted = {url: root for url, root in roots.items() if root and self.scope.wants(root, url)}
         self.left_out.add(Reason.PATTERNS, (url for url, root in roots.items() if root and url not in wanted))
         return wanted
 
@@ -137,7 +147,7 @@ class Discovery:
                 if page
                 else 0
             )
-            if count > self._max_trail:
+            if count > self.scope.settings_for(root).max_trail:
                 self.left_out.add(Reason.TRAIL, [url])
                 self.left_out.warn(Reason.TRAIL, url)
                 continue

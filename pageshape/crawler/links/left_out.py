@@ -29,6 +29,8 @@ class Reason(StrEnum):
     TRAIL = "endless-trail"
     IDENTICAL = "on-identical-pages"
     SESSION = "session-id"
+    TOKEN = "fresh-token"
+    DELETED = "deleted"
     LIMIT = "past-the-link-limit"
 
 
@@ -43,6 +45,8 @@ _EXPLANATIONS = {
     Reason.TRAIL: "at the end of a long trail with no new words{example}. Raise max_trail",
     Reason.IDENTICAL: "only on pages that the site serves many times over{example}. Raise max_identical",
     Reason.SESSION: "the same without what seems a session id{example}. Set session_ids = false to keep it",
+    Reason.TOKEN: "the same as a known one but for a random value{example}",
+    Reason.DELETED: "to what you have deleted. `pageshape readmit` lets that in again",
     Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
 }
 _CAPS = (Reason.COMBINATIONS, Reason.FILES, Reason.TRAIL, Reason.IDENTICAL)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from pageshape import urls
+from pageshape.crawler.links.scope import Scope
 from pageshape.features.arrays import hash_text
 from pageshape.features.page import PageFeatures
 from pageshape.items import PageItem
@@ -22,12 +23,12 @@ _SOURCE = re.compile(rb"""\ssrc=["']?([^\s"'>?;]+)""", re.IGNORECASE)  # queries
 class SessionIds:
     """Until a host's parameter is known, each page that has it is also fetched without."""
 
-    def __init__(self, store: Store, enabled: bool) -> None:
-        self._store, self._enabled = store, enabled
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store, self._scope = store, scope
 
     def verdict(self, url: str) -> bool | None:
         """Whether the URL has a session id; None if that remains to be seen."""
-        if not (self._enabled and urls.session_parameter(url)):
+        if not (urls.session_parameter(url) and self._scope.settings_at(url).session_ids):
             return False
         votes = frontier.pattern_count(self._store, urls.origin(url), _key(url))
         return None if abs(votes) < _VOTES else votes > 0

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 
 from pageshape.errors import UsageError
-from pageshape.store import frontier, sites
+from pageshape.store import seeds, sites
 from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
@@ -32,7 +32,7 @@ def claim(store: Store, wanted: str | None) -> str | None:
     if stored and wanted not in (None, stored):
         raise UsageError(f"{store.path} holds shard {stored}; give shard {wanted} a database of its own")
     if wanted and not stored:
-        others = (seed.site for seed in frontier.seeds(store) if not is_in_shard(seed.site, wanted))
+        others = (seed.site for seed in seeds.listed(store) if not is_in_shard(seed.site, wanted))
         if crawled := next((site for site in others if sites.is_stored(store, site)), None):
             raise UsageError(
                 f"{store.path} has crawled {crawled}, which shard {wanted} would never visit again;"

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 
 from pageshape.crawler.links.combinations import COMBINATIONS
-from pageshape.crawler.settings import CrawlSettings
+from pageshape.crawler.links.scope import Scope
 from pageshape.features.page import PageFeatures
 from pageshape.features.words import NUMBER, STOP
 from pageshape.items import PageItem, PageState
@@ -29,14 +29,13 @@ def kind_of(trial: str | None) -> str:
 
 
 class Trials:
-    def __init__(self, store: Store, settings: CrawlSettings) -> None:
-        self._store = store
-        self._limits = {FILES: settings.max_files, COMBINATIONS: settings.max_combinations}
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store, self._scope = store, scope
         self._words: OrderedDict[tuple[int, str], set[int]] = OrderedDict()
 
     def admit(self, host: int, trial: str) -> bool:
         """Whether a new URL of this trial may be fetched now."""
-        if self._spend(host, trial, 0) >= self._limits[kind_of(trial)]:
+        if self._spend(host, trial, 0) >= self._limit(host, trial):
             return False
         self._spend(host, trial, 1)
         return True
@@ -59,10 +58,14 @@ class Trials:
             self._release(row["host"], row["trial"], 0)
 
     def _release(self, host: int, trial: str, earned: int) -> bool:
-        room = self._limits[kind_of(trial)] - self._spend(host, trial, -earned) + earned
+        room = self._limit(host, trial) - self._spend(host, trial, -earned) + earned
         released = frontier.release_held(self._store, host, trial, max(room, 0))
         self._spend(host, trial, released)
         return released > 0
+
+    def _limit(self, host: int, trial: str) -> int:
+        settings = self._scope.settings_for(frontier.root_of(self._store, host))
+        return settings.max_files if kind_of(trial) == FILES else settings.max_combinations
 
     def _spend(self, host: int, trial: str, amount: int) -> int:
         """Returns what had been spent before."""

@@ -11,7 +11,6 @@ from pageshape.crawler.links.discovery import Discovery, LinkSource
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
 from pageshape.crawler.politeness import Host
-from pageshape.crawler.settings import CrawlSettings
 from pageshape.items import PageItem, PageState
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Row, Store
@@ -22,10 +21,8 @@ _USUAL_SITEMAP = "/sitemap.xml"
 
 
 class LinkFollower:
-    def __init__(
-        self, store: Store, discovery: Discovery, focus: Focus | None, settings: CrawlSettings
-    ) -> None:
-        self._store, self._discovery, self._focus, self._settings = store, discovery, focus, settings
+    def __init__(self, store: Store, discovery: Discovery, focus: Focus | None) -> None:
+        self._store, self._discovery, self._focus = store, discovery, focus
         self._scope, self._left_out = discovery.scope, discovery.left_out
 
     def from_robots(self, host: Host, now: float) -> None:
@@ -53,7 +50,7 @@ class LinkFollower:
         for entry in frontier.due(self._store, host.id, None, 1):
             log.warning("skipped the sitemap %s: %s", entry["url"], host.problem)
 
-    def from_page(self, host: Host, entry: Row, item: PageItem, now: float) -> int:
+    def from_page(self, host: Host, entry: Row, item: PageItem, now: float, has_changed: bool) -> int:
         """Returns how many of its links lead to new pages."""
         links = self._followable(host, item)
         links = self._focus.learn(entry, links) if self._focus else links
@@ -64,25 +61,27 @@ class LinkFollower:
             return 0
         same_words, identical = True, 0  # what is no real page has nothing new
         if item.state is PageState.OK:
-            most = self._settings.max_identical
+            most = host.settings.max_identical
             same_words, identical = pages.count_duplicates(
                 self._store, item.site, item.url, item.wording, item.digest, most
             )
-        if identical >= self._settings.max_identical:
+        if identical >= host.settings.max_identical:
             self._left_out.add(Reason.IDENTICAL, self._in_scope(host, links))
             return 0
-        source = LinkSource(host.root, entry["depth"] + 1, entry, has_new_text=not same_words)
+        source = LinkSource(
+            host.root, entry["depth"] + 1, entry, has_new_text=not same_words, is_unchanged=not has_changed
+        )
         return self._discovery.add(source, links, now)
 
     def _is_nofollow(self, host: Host, item: PageItem) -> bool:
         names = ("robots", "pageshape", host.rules.token)
-        return self._settings.obey_nofollow and not item.navigation.nofollow_for.isdisjoint(names)
+        return host.settings.obey_nofollow and not item.navigation.nofollow_for.isdisjoint(names)
 
     def _followable(self, host: Host, item: PageItem) -> tuple[tuple[str, str], ...]:
         links, marked = item.navigation.links, item.navigation.nofollow
         if self._is_nofollow(host, item):
             marked = frozenset(url for url, _ in links)
-        if not (marked and self._settings.obey_nofollow):
+        if not (marked and host.settings.obey_nofollow):
             return links
         self._left_out.add(
             Reason.NOFOLLOW, self._in_scope(host, [link for link in links if link[0] in marked])
@@ -95,7 +94,7 @@ class LinkFollower:
     def _add_sitemaps(self, host: Host, found: Sequence[str], now: float) -> None:
         """Only for the seeds' own sites, and not when a depth is set: sitemaps list pages of any depth."""
         seed = self._scope.roots.get(host.root)
-        if not found or not self._settings.sitemaps or seed is None or seed.depth is not None:
+        if not found or not host.settings.sitemaps or seed is None or seed.depth is not None:
             return
         if seed.scope != "web" or urls.site_of(host.origin) == host.root:
             self._discovery.add(

@@ -21,7 +21,7 @@ from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.items import PageItem, PageState
 from pageshape.pipeline.writer import PageWriter
-from pageshape.store import frontier, pages
+from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Row
 
 _OF_FILES = (PageState.NOT_HTML, PageState.TOO_LARGE, PageState.DISALLOWED, PageState.EMPTY)
@@ -41,9 +41,9 @@ class OutcomeHandler:
         self._store, self._writer = writer.store, writer
         self._scheduler, self._discovery, self._settings = scheduler, discovery, settings
         self._scope = discovery.scope
-        self._redirects = RedirectPolicy(self._store, scheduler, discovery, settings)
+        self._redirects = RedirectPolicy(self._store, scheduler, discovery)
         self._soft_404s = Soft404Policy(self._store, scheduler.prober)
-        self._links = LinkFollower(self._store, discovery, focus, settings)
+        self._links = LinkFollower(self._store, discovery, focus)
 
     def handle(self, results: Sequence[FetchResult]) -> tuple[list[FetchResult], list[FetchResult]]:
         """Returns the results that were stored as their pages' latest, and the others that are done with."""
@@ -150,7 +150,9 @@ class OutcomeHandler:
                 if step.status:
                     self._discovery.left_out.add(Reason.SESSION, [step.request.url])
             elif step.item or step.status or not place:
-                has_changed = changed.get(step.request.url, bool(step.listed))
+                has_changed = changed.get(
+                    step.request.url, bool(step.listed) and step.checksum != entry["checksum"]
+                )
                 frontier.update_entry(
                     self._store, entry["id"], revisits.next_visit(entry, step, has_changed, self._settings)
                 )
@@ -163,7 +165,7 @@ class OutcomeHandler:
         if last.location:
             self._leave_to_frontier(lease, previous, last)
         elif entry is not None:
-            new_links = self._follow(lease, entry, last)
+            new_links = self._follow(lease, entry, last, changed.get(last.request.url, True))
         elif first["url"] in self._scope.seeds:
             self._discovery.left_out.note(
                 f"{first['url']} redirects for now to {last.request.url}, which is out of scope."
@@ -176,12 +178,16 @@ class OutcomeHandler:
 
     def _leave_to_frontier(self, lease: Lease, entry: Row, step: FetchResult) -> None:
         left_out, due_at = self._discovery.left_out, step.at + step.retry_after if step.retry_after else 0.0
-        if step.request.kind is Kind.PAGE and not self._scope.wants(step.location, is_link=False):
+        if step.request.kind is Kind.PAGE and not self._scope.wants(
+            lease.host.root, step.location, is_link=False
+        ):
             left_out.add(Reason.PATTERNS, [step.location])
+        elif deleted.among(self._store, [step.location]) and not pages.find(self._store, step.location):
+            left_out.add(Reason.DELETED, [step.location])
         elif not self._discovery.add_target(lease.host.root, entry, step.location, due_at):
             left_out.add(Reason.SCOPE, [step.location])
 
-    def _follow(self, lease: Lease, entry: Row, step: FetchResult) -> int:
+    def _follow(self, lease: Lease, entry: Row, step: FetchResult, has_changed: bool = True) -> int:
         host = self._scheduler.hosts.get(step.request.host, lease.host)
         if host.root not in self._scope.roots:
             host = lease.host
@@ -197,4 +203,4 @@ class OutcomeHandler:
         if lease.probe and entry["interval"] is not None:  # or each look at it would bring another id to try
             links = tuple(link for link in item.navigation.links if urls.without_session(link[0]) != item.url)
             item = replace(item, navigation=replace(item.navigation, links=links))
-        return self._links.from_page(host, entry, item, step.at)
+        return self._links.from_page(host, entry, item, step.at, has_changed)

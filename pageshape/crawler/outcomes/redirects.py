@@ -13,9 +13,8 @@ from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.sessions import needs_second_look
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.scheduler import Scheduler
-from pageshape.crawler.settings import CrawlSettings
 from pageshape.items import PageItem, PageState
-from pageshape.store import frontier, pages
+from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Store
 
 _REMEMBERED = 10_000  # redirects
@@ -26,10 +25,8 @@ _LOOP = "redirects in a loop"
 class RedirectPolicy:
     """A chain is one request. It ends early only at a URL that has its own place in the frontier."""
 
-    def __init__(
-        self, store: Store, scheduler: Scheduler, discovery: Discovery, settings: CrawlSettings
-    ) -> None:
-        self._store, self._scheduler, self._settings = store, scheduler, settings
+    def __init__(self, store: Store, scheduler: Scheduler, discovery: Discovery) -> None:
+        self._store, self._scheduler = store, scheduler
         self._scope, self._sessions, self._touched = discovery.scope, discovery.sessions, discovery.touched
         self._recent: dict[str, str] = {}  # where URLs have led in this run
         self._tried: set[tuple[str, str]] = set()  # URLs, and the cookies that they were fetched again for
@@ -81,19 +78,24 @@ class RedirectPolicy:
 
     def _next_hop(self, lease: Lease, steps: Sequence[FetchResult]) -> Hop | None:
         last = steps[-1]
-        if self._hops(lease, steps) > self._settings.max_redirects or (last.retry_after or 0) > MAX_HOST_WAIT:
+        if (
+            self._hops(lease, steps) > lease.host.settings.max_redirects
+            or (last.retry_after or 0) > MAX_HOST_WAIT
+        ):
             return None
         visits = [place for place, step in enumerate(steps) if step.request.url == last.location]
         if visits:
             asked = steps[visits[-1]].request
-            has_cookies = self._settings.cookies and any(step.cookies for step in steps[visits[-1] :])
+            has_cookies = lease.host.settings.cookies and any(step.cookies for step in steps[visits[-1] :])
             is_other = has_cookies or (last.spelling or last.location) != (asked.spelling or asked.url)
             return last.hop if is_other and len(visits) < _MAX_RETURNS else None
         if lease.probe is not None:
             return None
         if last.request.kind is Kind.SITEMAP:
             return None if self._has_own_fetch(last, is_seed=False) else last.hop
-        if not self._scope.wants(last.location, is_link=False):
+        if not self._scope.wants(lease.host.root, last.location, is_link=False) or deleted.among(
+            self._store, [last.location]
+        ):
             return None
         is_seed = lease.entry["url"] in self._scope.seeds
         if self._scope.root_for(lease.host.root, last.location):
@@ -153,7 +155,7 @@ class RedirectPolicy:
         if len(self._tried) >= _REMEMBERED:
             self._tried.clear()
         self._tried |= names
-        return self._settings.cookies and bool(names)
+        return self._scope.settings_at(target).cookies and bool(names)
 
     def _hops(self, lease: Lease, steps: Sequence[FetchResult]) -> int:
         return int(lease.entry["hops"]) + sum(step.status is not None for step in steps)
@@ -165,8 +167,8 @@ class RedirectPolicy:
             return ""
         if any(step.request.url == location for step in lease.steps):
             return _LOOP
-        if self._hops(lease, lease.steps) > self._settings.max_redirects:
-            return f"more than {self._settings.max_redirects} redirects; see max_redirects"
+        if self._hops(lease, lease.steps) > lease.host.settings.max_redirects:
+            return f"more than {lease.host.settings.max_redirects} redirects; see max_redirects"
         while location and location not in trail:
             trail.append(location)
             stored = pages.find(self._store, location)

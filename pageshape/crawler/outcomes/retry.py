@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 
 from pageshape.crawler.fetches import Failure, FetchResult, Kind
-from pageshape.times import DAY, HOUR
+from pageshape.messages import RETRY_STATUSES
+from pageshape.times import HOUR
 
 MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _MAX_ATTEMPTS = 3
-_RETRY_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _LASTING_FAILURES = (Failure.TLS, Failure.TOO_LARGE, Failure.PRIVATE, Failure.IGNORED)
 _RETRY_PRIORITY = 30.0  # a second try waits for the pages that have had none
 # Failures in a row after which a host counts as down.
@@ -21,26 +19,11 @@ _LONGEST_PAUSE = 4.0  # seconds, while a host still counts as up
 _FIRST_PAUSE_WHEN_DOWN = 30.0
 
 
-def parse_retry_after(value: str, now: float) -> float | None:
-    """Seconds to wait, at most a day; None for nonsense.
-
-    >>> [parse_retry_after(v, 0) for v in ("120", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", "-5")]
-    [120.0, 60.0, None, None]
-    """
-    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value := value.strip()):
-        return min(float(value), DAY)
-    try:
-        date = parsedate_tz(value)
-        return None if date is None else min(max(float(mktime_tz(date)) - now, 0.0), DAY)
-    except (ValueError, OverflowError):
-        return None
-
-
 def is_transient(result: FetchResult) -> bool:
     """Whether another try might go better."""
     if result.failure:
         return result.failure not in _LASTING_FAILURES
-    return result.status in _RETRY_STATUSES
+    return result.status in RETRY_STATUSES
 
 
 def asks_for_pause(result: FetchResult) -> bool:

@@ -37,6 +37,6 @@ def next_visit(entry: Row, result: FetchResult, changed: bool, settings: CrawlSe
     if result.status != 304:
         item = result.item
         is_content = item is None or (item.state in _WHOLE and not item.truncated)
-        given = {"etag": result.etag, "modified": result.modified, "checksum": item and item.checksum}
+        given = {"etag": result.etag, "modified": result.modified, "checksum": result.checksum}
         values |= given if is_content else dict.fromkeys(given)
     return values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class NewLayoutDetector(Detector):
             self._unchecked = 0
             self._check(to_iso(self._now))
 
-    def merged(self) -> None:
+    def catch_up(self, sites: Collection[str]) -> None:
         """Every recent page is tried again, now that it has more sites to be like."""
         if (now := status.newest_fetch(self.store)) and observations.is_reclassified(self.store):
             observations.save_state(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,11 @@ class SiteMixDetector(Detector):
             for site, (_, last) in self._uncounted.items():
                 self._check(site, to_iso(last))
             self._uncounted.clear()
+
+    def catch_up(self, names: Collection[str]) -> None:
+        for site in set(names).difference(self._uncounted):
+            if newest := sites.newest_fetch(self.store, site):
+                self._uncounted[site] = (from_iso(newest), from_iso(newest))
 
     def accept(self, event: Event) -> None:
         """The site as it stands becomes the reference."""

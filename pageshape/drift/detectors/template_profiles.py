@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -14,11 +15,11 @@ from pageshape.drift.statistics import Finding
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
 from pageshape.records import Event
-from pageshape.store import events, members, observations, shifts, templates
+from pageshape.store import events, members, observations, shifts, status, templates
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.templates.profile import Profile, tag_moments
-from pageshape.times import DAY, to_iso
+from pageshape.times import DAY, from_iso, to_iso
 
 _FAR = 0.25  # between the roots of the tags' shares, beyond what the pages' own spread explains
 MIN_SITES = 3  # for an event. One site's change is its `template` or `redesign` event
@@ -61,6 +62,11 @@ class TemplateProfilesDetector(Detector):
                 if not observations.state(self.store, populations.state_key(category)).get("levels"):
                     self._check(category, to_iso(self._last))
             self._due.clear()
+
+    def catch_up(self, sites: Collection[str]) -> None:
+        if newest := status.newest_fetch(self.store):
+            self._due.update(shifts.categories(self.store, sites))
+            self._last = max(self._last, from_iso(newest))
 
     def accept(self, event: Event) -> None:
         """The templates as they stand become the reference."""

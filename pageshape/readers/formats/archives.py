@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import shutil
 import tempfile
 import zipfile
@@ -14,13 +15,17 @@ from pathlib import Path
 from typing import IO, Any
 
 from pageshape import codings, urls
+from pageshape.errors import InputError
 from pageshape.features.decoding import is_archived_page_type
-from pageshape.items import Original, PageItem, PageState, missing
+from pageshape.items import Original, PageItem, PageState, missing, unread
 from pageshape.limits import MAX_RESOURCE_BYTES
-from pageshape.messages import Message, Resource, archived_item, is_resource
+from pageshape.messages import Message, Resource, archived_item, asks_for_page, is_resource
+from pageshape.readers import wacz_pages
 from pageshape.readers.reader import CollectionReader
-from pageshape.readers.warc_records import Damage, Record, Wanted, read_records
+from pageshape.readers.warc_records import Damage, Record, Wanted, read_records, with_requests
 from pageshape.times import parse_time
+
+log = logging.getLogger("pageshape")
 
 # In a crawl's own WARC, this field says whether the crawl took the record as a page's.
 ROLE, PAGE, OTHER = "Pageshape-Role", "page", "other"
@@ -36,41 +41,55 @@ def _is_archive(path: Path, start: bytes) -> bool:
 
 
 def read_archive(path: Path) -> Iterator[PageItem]:
+    has_pages = is_damaged = False
     try:
         with path.open("rb") as file:
-            yield from read_stream(file, str(path), is_whole=True)
+            for item in read_stream(file, str(path)):
+                is_damaged |= item.state is PageState.MISSING and item.url == str(path)
+                has_pages |= item.state is not PageState.MISSING and not item.only_if_known
+                yield item
     except OSError as error:
-        yield missing(str(path), f"truncated or damaged ({error})")
+        raise InputError(path, (error.strerror or "cannot be read").lower()) from None
+    if not has_pages:
+        yield without_pages(str(path), is_damaged)
 
 
-def read_stream(stream: IO[bytes], name: str, is_whole: bool) -> Iterator[PageItem]:
-    """Every whole record of a page. Each damaged place gives a `missing` item that says so."""
-    has_pages = False
-    try:
-        for item in _items(stream, name):
-            has_pages |= not item.only_if_known
-            yield item
-    except _DAMAGE as error:
-        yield missing(name, f"truncated or damaged ({error})")
-    else:
-        if is_whole and not has_pages:
-            yield missing(name, "no HTML pages in this archive")
+def without_pages(name: str, is_damaged: bool) -> PageItem:
+    """Return the item that names an archive which gave no page."""
+    return (
+        unread(name, "no page in it could be read")
+        if is_damaged
+        else missing(name, "no HTML pages in this archive")
+    )
 
 
-def _items(stream: IO[bytes], name: str) -> Iterator[PageItem]:
+def read_stream(stream: IO[bytes], name: str) -> Iterator[PageItem]:
+    """Yield every whole record of a page. Each damaged place gives a `missing` item that says so."""
     count = 0
-    for record in _records(stream, _has_page, _MAX_NESTING):
+    for record, request in with_requests(_until_failure(_records(stream, _has_page, _MAX_NESTING, name))):
         if isinstance(record, str):
-            yield missing(name, record)
+            yield unread(name, record)
         elif isinstance(record, Damage):
             yield missing(name, f"truncated or damaged after {count} whole pages ({record.reason})")
-        elif item := _item(record, name):
+        elif _is_navigation(record, request) and (item := _item(record, request, name)):
             count += 1
             yield item
 
 
-def _records(stream: IO[bytes], wanted: Wanted, nesting: int) -> Iterator[Record | Damage | str]:
-    """Of an archive, or of all those in a package. Text says why a part of it is not read."""
+def _until_failure(records: Iterator[Record | Damage | str]) -> Iterator[Record | Damage | str]:
+    try:
+        yield from records
+    except _DAMAGE as error:
+        yield f"truncated or damaged ({error})"
+
+
+def _records(
+    stream: IO[bytes], wanted: Wanted, nesting: int, name: str = ""
+) -> Iterator[Record | Damage | str]:
+    """Yield the records of an archive, or of all those in a package. Text says why a part of it is not read.
+
+    With the `name` of the file, it is being read for its pages, so a WACZ gives only those that it lists.
+    """
     is_zip = stream.read(4) == b"PK\x03\x04"
     stream.seek(0)
     if not is_zip:
@@ -78,19 +97,54 @@ def _records(stream: IO[bytes], wanted: Wanted, nesting: int) -> Iterator[Record
     elif not nesting:
         yield f"packages are nested more than {_MAX_NESTING} deep"
     else:
-        yield from _package(stream, wanted, nesting)
+        with zipfile.ZipFile(stream) as package:
+            if name and (listed := wacz_pages.listed_urls(package)):
+                yield from _listed_records(package, listed, nesting, name)
+            else:
+                yield from _members(package, wanted, nesting, name)
 
 
-def _package(stream: IO[bytes], wanted: Wanted, nesting: int) -> Iterator[Record | Damage | str]:
-    with zipfile.ZipFile(stream) as package:
-        for inner in filter(lambda inner: READER.has_name(Path(inner)), package.namelist()):
-            with package.open(inner) as member, tempfile.TemporaryFile() as copy:
-                if inner.lower().endswith(".wacz"):  # it is read by seeking, which is slow in a member
-                    shutil.copyfileobj(member, copy)
-                    copy.seek(0)
-                    yield from _records(copy, wanted, nesting - 1)
-                else:
-                    yield from _records(member, wanted, nesting - 1)
+def _members(
+    package: zipfile.ZipFile, wanted: Wanted, nesting: int, name: str = ""
+) -> Iterator[Record | Damage | str]:
+    for inner in filter(lambda inner: READER.has_name(Path(inner)), package.namelist()):
+        with package.open(inner) as member, tempfile.TemporaryFile() as copy:
+            if inner.lower().endswith(".wacz"):  # it is read by seeking, which is slow in a member
+                shutil.copyfileobj(member, copy)
+                copy.seek(0)
+                yield from _records(copy, wanted, nesting - 1, name)
+            else:
+                yield from _records(member, wanted, nesting - 1, name)
+
+
+def _listed_records(
+    package: zipfile.ZipFile, listed: set[str], nesting: int, name: str
+) -> Iterator[Record | Damage | str]:
+    redirects: dict[str, set[str]] = {}
+    for record in _until_failure(_members(package, lambda record: False, nesting)):
+        if isinstance(record, Record) and record.http and (url := _url_of(record)):
+            location = Message(_status(record.http), record.http.headers, b"").location
+            if location and (target := urls.resolver(url)(location)):
+                redirects.setdefault(url, set()).add(target)
+    wanted, others = wacz_pages.with_redirects(listed, redirects), set()
+    for record in _members(package, _has_page, nesting, name):
+        if not isinstance(record, Record) or _url_of(record) in wanted:
+            yield record
+        elif record.body and _status(record.http) == 200:
+            others.add(_url_of(record))
+    if others := others - {None}:
+        log.warning(
+            "%s holds HTML at %d URLs that are not in its list of pages, such as frames."
+            " To store those too, unzip it and ingest its WARC files",
+            *(name, len(others)),
+        )
+
+
+def _is_navigation(record: Record, request: Record | None) -> bool:
+    """Return False for the answer to a POST or a HEAD, or to what a page's scripts and frames asked for."""
+    if record.headers.get_header("WARC-Resource-Type", "document") != "document":  # as Browsertrix notes it
+        return False
+    return not (request and request.http) or asks_for_page(request.http.protocol, request.http.headers)
 
 
 def _resources(path: Path) -> Iterator[Resource]:
@@ -139,11 +193,17 @@ def _has_page(record: Any) -> bool:
     )
 
 
-def _item(record: Record, name: str) -> PageItem | None:
+def _item(record: Record, request: Record | None, name: str) -> PageItem | None:
     field, http = record.headers.get_header, record.http
-    url = _url(field("WARC-Target-URI"))
+    url = _url_of(record)
     is_own, code = field(ROLE) == PAGE, http.get_statuscode() if http else "200"
-    if url is None or url.endswith("/robots.txt") or field(ROLE) == OTHER or not code.isdecimal():
+    if (
+        url is None
+        or url.endswith("/robots.txt")
+        or field(ROLE) == OTHER
+        or not code.isdecimal()
+        or int(code) < 200
+    ):
         return None
     if not is_own and record.kind not in ("response", "resource", "revisit"):
         return None
@@ -172,8 +232,14 @@ def _item(record: Record, name: str) -> PageItem | None:
             original = Original(
                 _url(field("WARC-Refers-To-Target-URI")) or "", parse_time(date) if date else None
             )
+            # A crawl of ours took its 304 for the page's latest, whatever ETag that came with.
+            etag = "" if is_own or not http else _confirmed_etag(http, request)
             return replace(
-                item, state=PageState.NOT_MODIFIED, status=status if http else None, repeats=original
+                item,
+                state=PageState.NOT_MODIFIED,
+                status=status if http else None,
+                repeats=original,
+                etag=etag,
             )
     except ValueError as error:
         return missing(where, str(error))
@@ -181,6 +247,15 @@ def _item(record: Record, name: str) -> PageItem | None:
         return missing(where, "the record is split into segments, which are not joined")
     headers = http.headers if http else [("Content-Type", content_type)]
     return archived_item(item, Message(status, headers, record.body))
+
+
+def _confirmed_etag(http: Any, request: Record | None) -> str:
+    asked = request.http.get_header("If-None-Match", "") if request and request.http else ""
+    return str(http.get_header("ETag") or ("" if "," in asked else asked))
+
+
+def _url_of(record: Record) -> str | None:
+    return _url(record.headers.get_header("WARC-Target-URI"))
 
 
 def _url(field: str | None) -> str | None:

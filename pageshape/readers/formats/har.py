@@ -18,7 +18,7 @@ from pageshape.codings import GZIP_MAGIC
 from pageshape.errors import InputError
 from pageshape.features.decoding import is_archived_page_type
 from pageshape.items import Original, PageItem, missing
-from pageshape.messages import Message, Resource, is_resource, to_item
+from pageshape.messages import Message, Resource, asks_for_page, is_resource, to_item
 from pageshape.readers.reader import CollectionReader
 from pageshape.times import parse_time
 
@@ -62,7 +62,10 @@ def _item(entry: Any, name: str) -> PageItem | None:
     is_document = entry.get("_resourceType", "document") == "document"  # HTML for a script is a fragment
     if url and status <= 0 and "_resourceType" in entry and is_document:
         return missing(f"{name} ({url})", "the browser got no response")
-    if not (url and status > 0 and is_document) or request.get("method", "GET") != "GET":
+    asked_with = [(one["name"], one["value"]) for one in request.get("headers", ())]
+    if not (
+        url and status >= 200 and is_document and asks_for_page(request.get("method", "GET"), asked_with)
+    ):
         return None
     headers = [("Location", response.get("redirectURL") or "")] if response.get("redirectURL") else []
     headers += [("Content-Type", content.get("mimeType") or "")]
@@ -87,7 +90,10 @@ def _item(entry: Any, name: str) -> PageItem | None:
         only_if_known=not is_html and "_resourceType" not in entry,
         repeats=Original() if status == 304 else None,
     )
-    return to_item(item, Message(status, headers, body))
+    message = Message(status, headers, body)
+    if message.is_partial:
+        return missing(where, "only a range of the page was archived (HTTP 206)")
+    return to_item(item, message)
 
 
 def _resources(path: Path) -> Iterator[Resource]:

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from pageshape import times, urls
+from pageshape import credentials, times, urls
 from pageshape.errors import InputError
 from pageshape.items import PageItem, SavedIn, missing
 from pageshape.readers.folders import file_item
@@ -68,6 +68,7 @@ def _item(folder: Path, where: str, line: Line, days_first: bool | None) -> Page
         status=code,
         label=line.cells.get("label", line.cells.get("category", "")),
         copy_id=where,
+        login=credentials.login_of(cells.get("url", "")),
         body=b"" if failed and file is None else None,
         path=file,
         saved_in=_saved_in(file, folder) if file else None,

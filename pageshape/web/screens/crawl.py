@@ -47,7 +47,7 @@ def crawl(request: Request, page: PageNumber = 1) -> Response:
         is_ours = job is not None and job.pid == now.crawler.get("pid")
         return respond(
             request, "crawl", now=now, seeds=db.seeds(), paging=Paging(page, _SEEDS), form=form_values(db),
-            job=job if is_ours else None, ingest=state.crawls.ingest,
+            job=job if is_ours else None, ingest=state.uploads.job,
             is_stopping=now.crawler["running"] and locking.is_asked_to_stop(db.store),
             newest=newest, pictures=pictures.of_pages(db, (row["url"] for row in newest)),
         )  # fmt: skip
@@ -112,8 +112,7 @@ def stop(request: Request) -> Response:
 
 @router.post("/upload/stop")
 def stop_reading(request: Request) -> Response:
-    if job := shared(request).crawls.ingest:
-        job.stop()
+    shared(request).uploads.cancel()
     return go_back(request, "/crawl", "Reading is stopping. The pages that were read are kept.")
 
 

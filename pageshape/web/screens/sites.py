@@ -83,4 +83,5 @@ def delete(request: Request, form: Form) -> Response:
     assert gone
     state.teacher.forget_steps()
     state.crawls.forget_ended()
+    state.uploads.forget_ended()
     return go_back(request, "/sites", f"Deleted {site}: {count(gone.pages, 'page')}.")

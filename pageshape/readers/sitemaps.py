@@ -11,7 +11,6 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from pageshape import codings, urls
-from pageshape.crawler.fetches import Kind
 from pageshape.limits import MAX_SITEMAP_BYTES
 
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
@@ -24,8 +23,9 @@ TOO_LARGE = f"larger than {MAX_SITEMAP_BYTES >> 20} MB"
 
 @dataclass(frozen=True)
 class Sitemap:
-    listed: tuple[tuple[str, Kind], ...]
+    listed: tuple[str, ...]
     problem: str = ""  # why some or all of it is missing
+    is_index: bool = False  # it lists other sitemaps
 
 
 def read_sitemap(body: bytes, url: str) -> Sitemap | None:
@@ -39,23 +39,26 @@ def read_sitemap(body: bytes, url: str) -> Sitemap | None:
     if root and not re.search(r"<(?:html|body)", text[: root.start()], re.IGNORECASE):
         entries = _xml_entries(text[root.start() :])
     elif (lines := _lines(text)) and urls.is_web(lines[0].lower()):
-        entries = [(line, Kind.PAGE) for line in lines]
+        entries = lines
         url = ""  # so that only whole URLs count
     else:
         return None
     resolve = urls.resolver(url)
-    listed = tuple((to, kind) for address, kind in entries if (to := resolve(address)))
+    listed = tuple(filter(None, map(resolve, entries)))
+    is_index = root is not None and "sitemapindex" in root[0].lower()
     if len(body) > MAX_SITEMAP_BYTES or is_cut:
-        return Sitemap(listed[:-1], "it is cut short" if len(body) <= MAX_SITEMAP_BYTES else TOO_LARGE)
+        return Sitemap(
+            listed[:-1], "it is cut short" if len(body) <= MAX_SITEMAP_BYTES else TOO_LARGE, is_index
+        )
     unread = len(entries) - len(listed)
-    return Sitemap(listed, f"{unread:,} of its entries are not http(s) URLs" if unread else "")
+    return Sitemap(listed, f"{unread:,} of its entries are not http(s) URLs" if unread else "", is_index)
 
 
 def _lines(text: str) -> list[str]:
     return [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
 
 
-def _xml_entries(text: str) -> list[tuple[str, Kind]]:
+def _xml_entries(text: str) -> list[str]:
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
     root: Any = etree.fromstring(_AMPERSAND.sub(_escaped, text).encode("utf-8", "replace"), parser)
     if root is None or (entry := _ENTRIES.get(_name(root))) is None:
@@ -67,8 +70,7 @@ def _xml_entries(text: str) -> list[tuple[str, Kind]]:
         for child in (element if len(element) else [element])  # some leave out <loc>
         if _name(child) in ("loc", "link", entry) and child.get("rel", "alternate") == "alternate"
     )
-    kind = Kind.SITEMAP if entry == "sitemap" else Kind.PAGE
-    return [(address, kind) for address in addresses if address.strip()]
+    return [address for address in addresses if address.strip()]
 
 
 def _escaped(found: re.Match[str]) -> str:
