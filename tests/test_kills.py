@@ -104,7 +104,9 @@ def test_a_crawl_with_feeds(start, serve, feeds):
 
     tables = "".join(f'[scrapy.FEEDS."{name}"]\nformat = "{name[2:]}"\n' for name in feeds)
     (start / "c.toml").write_text(f"delay = 0\nworkers = 1\n{tables}")
-    found = assert_survives_kills(start, "crawl", serve(tree(30, fan=2)).url, "--config", "c.toml", read=read)
+    command = "crawl", serve(tree(30, fan=2)).url, "--config", "c.toml"
+    # A kill after the last commit leaves a finished JSON file, which the next run refuses to append to.
+    found = assert_survives_kills(start, *command, read=read, statuses=(0, int("a.json" in feeds)))
     assert [len(found[name]) for name in feeds] == [30, 30]
 
 

@@ -51,7 +51,7 @@ def test_what_is_no_secret_is_left_readable(text):
 def test_no_command_repeats_a_password(filled, run, url):
     commands = [
         *(["html"], ["screenshot"], ["site"], ["templates"], ["forget"], ["readmit"], ["delete", "--yes"]),
-        *(["delete", "--site"], ["seeds", "remove"], ["seeds", "add"], ["search", "like"], ["status"]),
+        *(["delete", "--site"], ["seeds", "remove"], ["seeds", "add"], ["status"]),
         *(["alerts", "remove"], ["crawl", "--depth"], ["drift", "--site"], ["merge"]),
     ]
     if not url.startswith(LOCKED):  # nothing is fetched
@@ -63,6 +63,8 @@ def test_no_command_repeats_a_password(filled, run, url):
             ["similar"],
             ["alerts", "add"],
         ]
+    if "://" in url:  # anything else is words to a search
+        commands.append(["search", "like"])
     said = {" ".join(command): run(*command, url) for command in commands}
     assert {name: ran for name, ran in said.items() if "hunter2" in ran.out + ran.err} == {}
     filled.close()

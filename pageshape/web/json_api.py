@@ -7,13 +7,13 @@ from fastapi import APIRouter, Body, Query, Request
 
 from pageshape import records
 from pageshape.store import models, pages
-from pageshape.web import views
+from pageshape.web import openapi, views
 from pageshape.web.crawling import CrawlOrder, CrawlStart
 from pageshape.web.shared import shared
 from pageshape.web.uploads import Picture, ingest_archive
 from pageshape.web.wording import count
 
-router = APIRouter(prefix="/api")
+router = APIRouter(prefix="/api", responses=openapi.PROBLEMS)
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Text = Annotated[str, Body(embed=True, max_length=100_000)]  # with a limit, it is checked to be Unicode too
 
@@ -51,7 +51,7 @@ def similar(
         )
 
 
-@router.post("/similar")
+@router.post("/similar", openapi_extra=openapi.file_body("image/png", "image/jpeg", "image/webp"))
 def similar_to_picture(request: Request, picture: Picture, limit: Limit = 10) -> list[records.Hit]:
     """The drawn pages that look most like a screenshot. The body is the PNG, JPEG or WebP itself."""
     with shared(request).reading() as db:
@@ -189,7 +189,7 @@ def stop_crawl(request: Request) -> dict[str, bool]:
     return {"was_running": shared(request).crawls.stop()}
 
 
-@router.post("/ingest", status_code=202)
+@router.post("/ingest", status_code=202, openapi_extra=openapi.file_body("application/octet-stream"))
 async def ingest(request: Request, name: str = "upload", look: bool = False) -> dict[str, str]:
     """Store the pages of an archive, in a process of its own. The body is the file, and `name` its name."""
     await ingest_archive(request, name, look)

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
 from pageshape.metrics import health_answer, metric, of_status
+from pageshape.web import openapi
 from pageshape.web.shared import shared
 
 router = APIRouter()
@@ -19,7 +20,11 @@ def metrics(request: Request) -> str:
     return of_status(now) + metric("drift_level", about, levels, "category")
 
 
-@router.get("/healthz", response_class=PlainTextResponse)
+@router.get(
+    "/healthz",
+    response_class=PlainTextResponse,
+    responses={503: openapi.text_answer("What is wrong, a line each.")},
+)
 def healthz(request: Request, max_age: str | None = None) -> PlainTextResponse:
     """Status 503, with the reasons, if the crawler is dead or the data is stale."""
     with shared(request).reading() as db:

@@ -29,7 +29,7 @@ from pageshape.crawler.settings import read_settings
 from pageshape.database import Database
 from pageshape.drift import alerts
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.web import json_api, monitoring, screens
+from pageshape.web import json_api, monitoring, openapi, screens
 from pageshape.web.guard import LOOPBACK, Guard
 from pageshape.web.rendering import respond, status_of, with_database
 from pageshape.web.shared import Options, Shared
@@ -83,7 +83,9 @@ def make_app(
     app.add_middleware(Guard, token=token, read_only=read_only, any_host=is_exposed)
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for router in (json_api.router, monitoring.router, *screens.ROUTERS):
+    for router in (json_api.router, monitoring.router):
+        app.include_router(router, dependencies=[openapi.TOKEN], responses=openapi.REFUSALS)
+    for router in screens.ROUTERS:
         app.include_router(router)
     for kind in (PageshapeError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
