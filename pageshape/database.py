@@ -120,9 +120,7 @@ class Database:
         if not sources:
             raise UsageError("name the databases to merge")
         with ExitStack() as stack:
-            others = [
-                stack.enter_context(closing(opening.open_to_merge(Path(one), self.path))) for one in sources
-            ]
+            others = [stack.enter_context(opening.open_to_merge(Path(one), self.path)) for one in sources]
             is_new = not opening.exists(self.path)
             model_store = self._model_store(create=True)
             stack.callback(self.close)  # after an error, the model in memory may be ahead of the database

@@ -11,6 +11,7 @@ from typing import Any
 
 from pageshape import urls
 from pageshape.browser.chromium import find_browser
+from pageshape.crawler import seeding
 from pageshape.crawler.settings import CrawlSettings, make_settings
 from pageshape.drawing import planning
 from pageshape.drawing.looker import Looker, Workers, can_look
@@ -140,9 +141,13 @@ def _draw_queued(
                 crawl = stack.enter_context(
                     closing(ResourceCrawl(store, clock, settings, _trusted(crawled, named)))
                 )
+                waiting = {site: crawl.waiting[site] for site in crawled & crawl.waiting.keys()}
+                seeding.note_waiting(waiting, summary, "crawl it with --look")
 
         def takes(page: Row) -> bool:
-            return page["site"] in wanted and bool(page["source"] or crawl)
+            return page["site"] in wanted and bool(
+                page["source"] or (crawl and page["site"] not in crawl.waiting)
+            )
 
         looker = stack.enter_context(
             closing(Looker(store, clock, summary, workers, takes, crawl.cache if crawl else None))

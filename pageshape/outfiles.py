@@ -45,3 +45,8 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """Return a CSV cell that a spreadsheet shows, and does not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -42,10 +42,11 @@ def look(db: Database, targets: tuple[str, ...], **options: Any) -> None:
     terminal.show_findings(summary)
     if summary.interrupted:
         say("Stopped. Run it again to go on.")
-    elif not summary.looked and not summary.notes:
+    elif not (summary.looked or summary.notes or summary.unread):
         say(
             "Every template has its drawing. Add --all to draw every page, or --refresh to check the stylesheets."
         )
+    terminal.fail_if_unread(summary)
     sys.exit(int(set(summary.looked) == {"failed"}))
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pageshape.cli.logs import safe
+from pageshape.outfiles import as_spreadsheet_text
 
 _SHORTENED = (
     "title",
@@ -71,11 +72,7 @@ def _csv(rows: Iterable[dict[str, Any]], names: list[str]) -> None:
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list | bool):
         return json.dumps(value)
-    if not isinstance(value, str):
-        return value
-    text = safe(value)
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))  # which a spreadsheet would run
-    return f"'{text}" if is_formula else text
+    return as_spreadsheet_text(safe(value)) if isinstance(value, str) else value
 
 
 def _cell(value: Any) -> str:

@@ -140,7 +140,7 @@ class Engine:
         )
         self._seeds_version = self._store.setting("seeds_version")
         scope = self._scope = Scope(self._store, settings, secrets, other_seeds, can_render)
-        self._note_waiting_sites()
+        seeding.note_waiting(self._scope.waiting, self._summary, "add --forget-settings to go without")
         has_seeds = scope.seeds or scope.waiting or settings.shard
         if not has_seeds and (settings.seeds or not settings.watch):
             raise PageshapeError("nothing to crawl: give at least one http(s) URL or domain name")
@@ -320,20 +320,7 @@ class Engine:
             self._seeds_version = version
             self._scope.read()
             self._scope.mark_hosts(self._scope.roots)
-            self._note_waiting_sites()
-
-    def _note_waiting_sites(self) -> None:
-        """Ask for what they lack. Fetching them without it would replace their pages by refusals."""
-        known, by_need = set(self._summary.unread), dict[str, list[str]]()
-        for site in self._scope.waiting.keys() - known:
-            by_need.setdefault(self._scope.waiting[site], []).append(site)
-        for need, sites in by_need.items():
-            self._summary.unread += sorted(sites)
-            others = f" and {len(sites) - 1:,} more" if len(sites) > 1 else ""
-            log.warning(
-                "left out %s%s, last crawled with %s. Give that again, or add --forget-settings to go without",
-                *(min(sites), others, need),
-            )
+            seeding.note_waiting(self._scope.waiting, self._summary, "add --forget-settings to go without")
 
     def _notice_deletions(self) -> None:
         """What is in memory, or on its way back, must not bring a deleted page into the file again."""

@@ -9,11 +9,14 @@ from typing import Any, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
 
 from pageshape.crawler import feeds, scrapy_options
 from pageshape.crawler.item_export import Answer, Problem
 from pageshape.crawler.scrapy_process import StatsGrowth, received, run_spider
+from pageshape.outfiles import as_spreadsheet_text
 from pageshape.workers.processes import Send, Tasks
 
 _SETTINGS = {
@@ -21,6 +24,7 @@ _SETTINGS = {
         "scrapy.extensions.corestats.CoreStats": 0,
         "scrapy.extensions.feedexport.FeedExporter": 0,
     },
+    "FEED_EXPORTERS_BASE": FEED_EXPORTERS_BASE | {"csv": f"{__name__}.CsvExporter"},
     "DOWNLOADER_MIDDLEWARES_BASE": {},
     "SPIDER_MIDDLEWARES_BASE": {},
     "DOWNLOAD_HANDLERS_BASE": {},  # a request from here would pass no robots.txt and no address check
@@ -29,6 +33,12 @@ _SETTINGS = {
     "DOWNLOAD_HANDLERS": {},
 }
 _OF_FEEDS = ("scrapy.utils.signal", "scrapy.extensions.feedexport")  # loggers
+
+
+class CsvExporter(CsvItemExporter):
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        cell = super().serialize_field(field, name, value)
+        return as_spreadsheet_text(cell) if isinstance(cell, str) else cell
 
 
 class _Errors(logging.Handler):

@@ -77,6 +77,7 @@ class ResourceCrawl:
             store, self._settings, Scope(store, self._settings, SecretHeaders(store, settings))
         )
         self._scheduler.scope.named_hosts.update(named_hosts)
+        self.waiting = self._scheduler.scope.waiting
         self.cache = SiteCache(store, clock(), DAY, refresh=settings.refresh)
         self._fetcher = ResourceFetcher(store, clock, self.cache, self._scheduler)
         self._pool: WorkerPool | None = None

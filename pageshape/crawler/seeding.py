@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from pageshape import credentials, urls
 from pageshape.crawler import seed_settings
@@ -96,6 +96,17 @@ def start_run(
     _note_other_shards(stored, settings, summary)
     secrets.warn_of_unused(seed.site for seed in stored)
     return secrets, {seed.url for seed in stored}.difference(seed.url for seed in taken)
+
+
+def note_waiting(waiting: Mapping[str, str], summary: Summary, other_way: str) -> None:
+    """Ask for what these sites lack. Fetching them without it would replace their pages by refusals."""
+    by_need: dict[str, list[str]] = {}
+    for site in waiting.keys() - set(summary.unread):
+        by_need.setdefault(waiting[site], []).append(site)
+    for need, sites in by_need.items():
+        summary.unread += sorted(sites)
+        names = min(sites) + (f" and {len(sites) - 1:,} more" if len(sites) > 1 else "")
+        log.warning("left out %s, last crawled with %s. Give that again, or %s", names, need, other_way)
 
 
 def _add_own_share(store: Store, settings: CrawlSettings, summary: Summary, is_guest: bool) -> list[Seed]:

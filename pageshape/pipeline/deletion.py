@@ -163,14 +163,14 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
     expired, end = 0, pages.last_id(store) + 1
     for start in range(0, end, _IDS_PER_STEP):
         ids = range(start, start + _IDS_PER_STEP)
-        with store.transaction():
+        with store.erasing(), store.transaction():
             expiry.prune_history(store, ids, cutoff)
         found += expired_among(ids)
         yield
         # A removal reads all events, however few pages it has, so they are gathered first.
         while len(found) >= _PAGES_PER_STEP or (found and ids.stop >= end):
             batch, found = found[:_PAGES_PER_STEP], found[_PAGES_PER_STEP:]
-            with store.transaction():
+            with store.erasing(), store.transaction():
                 # The crawl may have fetched some of them again meanwhile.
                 if chosen := selection.of_pages(store, expired_among(batch), cutoff):
                     withdrawn.update(category for category, _ in _remove(store, chosen))

@@ -110,7 +110,7 @@ class Store:
 
     @contextmanager
     def erasing(self) -> Iterator[None]:
-        """Meanwhile, what is deleted or moved is overwritten in the file. For rows that hold secrets."""
+        """Meanwhile, what is deleted or moved is overwritten in the file."""
         before = self.value("PRAGMA secure_delete")
         self.run("PRAGMA secure_delete = ON")
         try:

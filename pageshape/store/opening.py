@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -58,7 +59,9 @@ def open_store(path: Path) -> Store:
     return store
 
 
-def open_to_merge(path: Path, target: Path) -> Store:
+@contextmanager
+def open_to_merge(path: Path, target: Path) -> Iterator[Store]:
+    """One of an earlier format stays so, because a shard may still be in use: a copy of it is upgraded."""
     if not exists(path):
         raise PageshapeError(
             f"cannot merge {path}: no such file. The database to merge into is named by --db"
@@ -69,11 +72,15 @@ def open_to_merge(path: Path, target: Path) -> Store:
         raise PageshapeError(
             f"{path} is the database that would be merged into; name the others, or another --db"
         )
-    store = open_store(path)
-    if store.is_read_only and not store.value("SELECT file FROM pragma_database_list WHERE name = 'main'"):
-        store.close()
-        raise PageshapeError(f"{path} is of an earlier format, and read-only. Merge a copy of it")
-    return store
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(open_as_it_is(path)))
+        if not schema.is_current(store):
+            near = next(filter(Path.is_dir, target.resolve().parents))
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".pageshape-", dir=near))
+            store = _upgraded_copy(store, uri_of(Path(folder, "copy.db")))
+            stack.callback(store.close)
+        store.tune()
+        yield store
 
 
 def open_as_it_is(path: Path) -> Store:
@@ -185,9 +192,10 @@ def _open_read_only(path: Path) -> Store:
     return store
 
 
-def _upgraded_copy(original: Store) -> Store:
-    log.warning("%s is read-only and needs upgrading, so a temporary copy of it is read", original.path)
-    copy = Store(original.path, "")  # SQLite deletes it on closing
+def _upgraded_copy(original: Store, uri: str = "") -> Store:
+    """With no `uri`, SQLite picks a file and deletes it on closing."""
+    log.warning("%s is of an earlier format and stays so; an upgraded copy of it is read", original.path)
+    copy = Store(original.path, uri)
     copy.is_read_only, copy.is_stale = True, _notices_changes(original.path)
     with closing(original):
         original.copy_to(copy)

@@ -162,7 +162,8 @@ def _connect(address: str, workers: int | None, stack: ExitStack) -> Any:
         options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
         http = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
         size = {"n_workers": workers or cores(), "threads_per_worker": 2}
-        target = stack.enter_context(LocalCluster(**size, **options, scheduler_kwargs=http))
+        # Without certificates of its own, any user of this machine could run code in it.
+        target = stack.enter_context(LocalCluster(**size, **options, security=True, scheduler_kwargs=http))
     for name in _NOISY_LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:

@@ -59,3 +59,11 @@ def test_its_crawl_resumes_without_what_it_had_excluded(old, serve):
     proxy = serve(lambda asked: site.get(asked.path.removeprefix(seed.url[:-1])))
     old.crawl(delay=0, refresh=True, proxy=proxy.url)
     assert f"{seed.url}new" in proxy.paths and f"{seed.url}private/a" not in proxy.paths
+
+
+def test_a_merge_takes_its_pages_and_leaves_it_as_it_is(db, tmp_path):
+    FORMAT2.copy_database(source := tmp_path / "shard.db")
+    before = source.read_bytes()
+    db.merge(source)
+    assert {one.url for one in db.export()} >= set(FORMAT2.answers()["html"])
+    assert source.read_bytes() == before and not list(tmp_path.glob(".pageshape-*"))

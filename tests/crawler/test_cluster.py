@@ -155,3 +155,12 @@ def test_a_worker_that_hangs_does_not_hold_up_sending_a_step(dask):
         wait_until(lambda: result() == [1])
         pool.set_step(None)
         assert result() == [-1]
+
+
+@pytest.mark.slow
+def test_a_worker_of_another_version_gives_no_pages(db, dask, samples, monkeypatch):
+    dask()
+    monkeypatch.setattr("pageshape.__version__", "0.0.1")
+    with pytest.raises(PageshapeError, match=r"this is 0\.0\.1.*install the same version"):
+        db.ingest(samples, cluster=dask.address)
+    assert not db.path.exists() or not list(db.export())

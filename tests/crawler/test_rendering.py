@@ -1,3 +1,7 @@
+import shutil
+import subprocess
+import sys
+
 import pytest
 
 from tests.samples import needs_browser, page, states
@@ -109,3 +113,47 @@ def test_a_scripts_headers_cookies_redirects_and_shadow_trees_are_as_in_a_browse
     assert "<h1>w=biscuit Key granted</h1><!--w=biscuit; own=1--><p" in db.html(
         site.url
     ) and "unslotted" not in db.html(site.url)
+
+
+def test_a_resumed_crawl_goes_on_rendering(db, serve):
+    shell = (
+        "<title>App</title><div id=root></div><script>root.innerHTML = '<h1>Built by a script</h1>'</script>"
+    )
+    site = serve({"/": shell})
+    db.crawl(site.url, delay=0, render=True)
+    site.pages["/"] = shell.replace("Built", "Made")
+    assert db.crawl(delay=0, refresh=True).pages == 1 and "<h1>Made" in db.html(site.url)
+
+
+# WebRTC does not use loopback, so this runs in a network namespace whose one other interface leads nowhere.
+CLOSED_NETWORK = [
+    *("unshare", "--map-root-user", "--net", "sh", "-ec"),
+    """PATH=$PATH:/usr/sbin; ip link add near type veth peer name far; ip address add 10.1.1.1/24 dev near
+    for name in lo near far; do ip link set $name up; done; ip route add default dev near; exec "$@" """,
+    "sh",
+]
+CALLING = """
+import select, socket, sys, time
+from pageshape import Database
+from tests.samples import page
+from tests.servers import Site
+with socket.socket(type=socket.SOCK_DGRAM) as stun:
+    stun.bind(("10.1.1.1", 3478))
+    script = ("<script>const call = new RTCPeerConnection({iceServers: [{urls: 'stun:10.1.1.1:3478'}]});"
+        "call.createDataChannel('a'); call.setLocalDescription(); fetch('/wait')</script>")
+    with Site({"/": page("Calling", body=script), "/wait": lambda asked: time.sleep(3)}) as site:
+        Database(sys.argv[1]).crawl(site.url, delay=0, render=True)
+    print("/wait" in site.paths, len(select.select([stun], [], [], 0)[0]))
+"""
+
+
+def test_webrtc_sends_no_packet(db):
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*CLOSED_NETWORK, "true"], capture_output=True).returncode
+    ):
+        pytest.skip("needs unshare, ip, and the right to make a network namespace")
+    ran = subprocess.run(
+        [*CLOSED_NETWORK, sys.executable, "-c", CALLING, db.path], capture_output=True, text=True
+    )
+    assert ran.stdout.split() == ["True", "0"], ran.stderr

@@ -12,7 +12,7 @@ from pageshape import PageshapeError, UsageError
 from pageshape.crawler.scrapy_options import for_fetching
 from pageshape.crawler.settings import make_settings
 from pageshape.crawler.throttle import RisingLatency, make_throttle
-from tests.samples import page, spelled, states, tree
+from tests.samples import page, spelled, states, titles, tree
 
 
 class Pipeline:
@@ -210,3 +210,42 @@ def test_all_refused_settings_are_named_at_once_and_false_turns_a_component_off(
     with pytest.raises(UsageError, match=r"JOBDIR.*SPIDER_MODULES"):
         make_settings({"scrapy": {"JOBDIR": "a", "SPIDER_MODULES": ["b"]}})
     assert for_fetching({"EXTENSIONS": {"a.B": False, "a.C": 0}})["EXTENSIONS"] == {"a.B": None, "a.C": 0}
+
+
+@pytest.mark.slow
+def test_the_addon_stores_only_answers_to_a_get_and_a_cached_one_is_not_news(db, serve, tmp_path):
+    site = serve({"/": lambda asked: page(f"{asked.method} old")})
+    script = f"""
+import scrapy.crawler
+class Own(scrapy.Spider):
+    name = "own"
+    async def start(self):
+        yield scrapy.Request("{site.url}")
+    def parse(self, response):
+        print(response.request.method, response.meta["pageshape"]["state"])
+        if response.request.method == "GET":
+            yield from (scrapy.Request(response.url, method=method) for method in ("HEAD", "POST"))
+process = scrapy.crawler.AsyncCrawlerProcess(dict(LOG_LEVEL="ERROR", TELNETCONSOLE_ENABLED=False,
+    REMOTE_CONTROL_ENABLED=False, ADDONS={{"pageshape.Addon": 500}}, PAGESHAPE_DB="{db.path}",
+    HTTPCACHE_ENABLED=True, HTTPCACHE_DIR="{tmp_path}/cache"))
+process.crawl(Own)
+process.start()
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=90)
+    assert "POST ok" in ran.stdout and titles(db) == ["GET old"], ran.stderr
+    site.pages["/"] = page("New")
+    db.crawl(site.url, delay=0, refresh=True)
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=90)
+    assert titles(db) == ["New"]
+
+
+@pytest.mark.slow
+def test_a_csv_feed_has_one_header_and_no_formula_and_a_json_feed_is_not_appended_to(db, serve, tmp_path):
+    site, table, array = serve({"/": page("=1+1")}), tmp_path / "a.csv", tmp_path / "a.json"
+    feeds = {str(table): {"format": "csv", "fields": ["title"]}}
+    db.crawl(site.url, delay=0, scrapy={"FEEDS": feeds | {str(array): {"format": "json"}}})
+    db.crawl(site.url, delay=0, refresh=True, scrapy={"FEEDS": feeds})
+    assert table.read_text().split() == ["title", "'=1+1", "'=1+1"]
+    with pytest.raises(PageshapeError, match="appending would make the feed"):
+        db.crawl(site.url, delay=0, refresh=True, scrapy={"FEEDS": {str(array): {"format": "json"}}})
+    assert [item["title"] for item in json.loads(array.read_text())] == ["=1+1"]

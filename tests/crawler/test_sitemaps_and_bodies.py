@@ -141,3 +141,12 @@ def test_a_seed_that_is_a_sitemap_is_read_whatever_its_type_and_is_never_a_page(
     site.pages["/map.php"] = lambda asked: (304, {}, "") if asked.headers["If-None-Match"] else listing
     assert [db.crawl(f"{site.url}map.php", delay=0, refresh=True).skipped for _ in range(2)] == [{}, {}]
     assert states(db, site) == {"/a": "ok"}
+
+
+@pytest.mark.slow
+def test_a_page_with_odd_headers_is_stored_as_a_browser_shows_it(db, serve):
+    odd = {"/name": {"X Powered By": "hand"}, "/type": {"Content-Type": ["text/plain", "text/html"]}}
+    site = serve({"/": page("Home", *odd)} | {path: (200, one, page(path)) for path, one in odd.items()})
+    summary = db.crawl(site.url, delay=0)
+    assert states(db, site) == dict.fromkeys(["/", *odd], "ok")
+    assert not [name for name in summary.stats if name.startswith("spider_exceptions")]

@@ -242,3 +242,11 @@ def test_a_drawing_with_no_stated_size_is_asked_for_though_it_may_be_an_icon(db,
     )
     db.crawl(web.url, delay=0, look=True, max_pages=1)
     assert (260, 200) in {(box.width, box.height) for box in db.screenshot(web.url).boxes}
+
+
+def test_look_asks_for_the_secret_that_a_site_was_crawled_with(db, run, serve):
+    web = serve(site(LIGHT))
+    db.crawl(web.url, delay=0, site_headers={web.name: {"Cookie": "member=1"}})
+    web.log.clear()
+    ran = run("look", "--delay", 0)
+    assert ran.status == 1 and "last crawled with the header Cookie" in ran.err and not web.log

@@ -256,3 +256,22 @@ def test_a_slow_request_holds_up_no_other(filled, monkeypatch):
         ]
         assert statuses == [200, 200] and not slow.done()
         released.set()
+
+
+def test_the_openapi_document_has_every_body_refusal_and_the_token(filled):
+    document = client(filled).get("/openapi.json").json()
+    operations = {
+        (verb, path): one for path, verbs in document["paths"].items() for verb, one in verbs.items()
+    }
+    without_body = {
+        path for (verb, path), one in operations.items() if verb == "post" and "requestBody" not in one
+    }
+    assert without_body == {"/api/events/{event}/accept", "/api/events/{event}/seen"}
+    assert document["components"]["securitySchemes"]["HTTPBearer"]["scheme"] == "bearer"
+    assert all(one["security"] and "401" in one["responses"] for one in operations.values())
+    for path, query in (
+        ("/api/page", "url=https://no.example/"),
+        ("/api/events", "since=x"),
+        ("/healthz", ""),
+    ):
+        assert str(client(filled).get(f"{path}?{query}").status_code) in operations["get", path]["responses"]
