@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .cache/lowest
 PYTEST := $(BIN)/pytest --dist loadgroup
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-all check docs wheel bench starter
+.PHONY: demo test test-all check docs wheel lowest bench starter
 
 # With Chromium at hand, the demo draws its pages, which takes the `render` extra.
 # `|| true`, because make throws away the output of a shell that ends with status 127.
@@ -30,6 +31,15 @@ docs: .venv/installed
 
 wheel: .venv/installed-dev
 	scripts/check_install.sh
+
+# These tests cover the web server, the command line, a crawl, the formats and the classifier.
+lowest: | $(BIN)/python
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(BIN)/python scripts/lowest_versions.py >$(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/constraints.txt \
+		--editable '.[render,notify,cluster,parquet]' pytest hypothesis
+	$(LOWEST)/bin/pytest -m 'not slow' -p no:cacheprovider pageshape tests/web/test_server.py tests/test_tutorial.py \
+		tests/compatibility/test_format2.py tests/readers/test_spans.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
