@@ -145,9 +145,7 @@ def leaves(group, path=()):
 
 
 def test_every_command_option_view_and_public_name_is_documented():
-    from dataclasses import fields
-
-    from pageshape.crawler.settings import CrawlSettings
+    from pageshape.crawler.settings import NAMES
 
     def text(name):
         return (ROOT / "docs" / f"{name}.md").read_text()
@@ -160,7 +158,7 @@ def test_every_command_option_view_and_public_name_is_documented():
         f"`{name}`" in text("database")
         for name in (*format1._VIEWS, "template_parts", "template_ids", *schema._DERIVED, *TRAITS)
     )
-    assert all(f"`{one.name}`" in text("crawling") for one in fields(CrawlSettings))
+    assert all(f"`{name}`" in text("crawling") for name in NAMES)
     methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]
     assert [name for name in (*pageshape.__all__, *methods) if f"`{name}" not in text("python")] == []
     assert text("vocabulary") == reference_tables.vocabulary_page()
