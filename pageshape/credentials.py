@@ -11,11 +11,15 @@ import ada_url
 
 _HIDDEN = "***"
 _NOT_A_PORT = r"(?![0-9]*(?:[/?#\s]|$))"
+# As in http://ann:2024#x@example.com, which is a valid URL of the host "ann".
+_LOGIN_LIKE_A_PORT = r"(?<=://)(?!localhost:)[\w%+-]{1,200}:[0-9]*[/?#]\S{0,500}(?<![/=])@(?=[\w\[])"
 _LOGIN = re.compile(
     # A password with a bare "/" or "#" in it makes the URL invalid, and is a password all the same.
     # As a path, a URL has lost one of its slashes.
     rf"(?:(?<=://)|(?<=\w:/))[^\s/:@\[]{{0,200}}:{_NOT_A_PORT}\S{{1,500}}@"
     r"|(?<=://)[^\s/?#]{1,1000}@"
+    rf"|(?<=://)[^\s/:@\[]{{1,200}}:{_NOT_A_PORT}[^@\n]{{1,100}}@"  # it has a space
+    rf"|{_LOGIN_LIKE_A_PORT}"
     # With no scheme, as in ann:secret@example.com.
     rf"|(?<![^\s'\"(,;])(?!mailto:)[\w.%+@-]{{1,200}}:(?!//){_NOT_A_PORT}\S{{1,500}}@(?=[\w\[])"
 )
@@ -62,6 +66,15 @@ def login_of(url: str) -> str:
     except ValueError:
         return ""
     return f"{parts.username}:{parts.password}" if parts and (parts.username or parts.password) else ""
+
+
+def has_misread_login(url: str) -> bool:
+    """Return True if the URL's password has a bare "/", "?" or "#", so that its user name passes for the host.
+
+    >>> has_misread_login("http://ann:12/x@example.com/"), has_misread_login("http://wiki:8080/@ann")
+    (True, False)
+    """
+    return "@" in url and re.search(_LOGIN_LIKE_A_PORT, url) is not None
 
 
 def with_login(url: str, login: str) -> str:

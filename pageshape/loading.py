@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING
 
-from pageshape.items import PageItem, PageState
+from pageshape import credentials
+from pageshape.items import PageItem, PageState, missing
 from pageshape.pipeline.extraction import Purpose, prepare
 from pageshape.pipeline.stored_items import stored_item
 from pageshape.pipeline.worker_model import WorkerModel
@@ -119,5 +120,7 @@ def _look_up(wanted: Sequence[PageItem], store: Store | None, purpose: Purpose) 
         found |= fetch({url: logins[url] for url in unknown}, purpose)
     for asked in wanted:
         item = found[asked.url] or asked.failed(PageState.MISSING, "not in the database")
+        if item.state is not PageState.OK and credentials.hide(item.url) != item.url:
+            item = missing(item.url, item.detail)  # a failure is not worth storing a signature for
         site = asked.given_site or item.given_site
         yield replace(item, source=asked.source, label=asked.label, given_site=site, requested_url=asked.url)

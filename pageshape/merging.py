@@ -122,6 +122,7 @@ def _copy(
     def copy_rows() -> None:
         templates, own_seeds = SiteTemplates(store), [seed.url for seed in seeds.listed(store)]
         merging.copy_rows(store, shared, taken, is_alike, templates.adopt)
+        seeds.join_rules(store, other)
         templates.flush()
         for site in shared:
             looks.share(store, site)

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 
 import ada_url
 
+from pageshape import credentials
 from pageshape.limits import MAX_URL_LENGTH
 
 # Names that only trackers and session frameworks use.
@@ -116,7 +117,7 @@ def from_user(text: str) -> str | None:
     """Like `normalize`, but a bare domain is accepted, as in a browser's address bar."""
     text = text.strip()
     if "://" in text:
-        return normalize(text)
+        return None if credentials.has_misread_login(text) else normalize(text)
     url = normalize(f"https://{text}") if not re.search(r"[\s@]|^[/.]", text) else None
     if url is None:
         return None

@@ -118,7 +118,9 @@ def readmit(db: Database, urls: tuple[str, ...], site: str | None) -> None:
     if not db.readmit(*urls, site=site):
         say("No deletion keeps that out.")
         sys.exit(1)
-    say("It will be stored when a crawl or an ingest next comes to it.")
+    say(
+        "It will be stored when a crawl or an ingest next comes to it. To fetch it now, use `crawl --refresh`."
+    )
 
 
 def _explain(planned: Deletion, db: Database, keep_labels: bool) -> None:

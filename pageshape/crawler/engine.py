@@ -294,6 +294,9 @@ class Engine:
 
     def _announce(self, stored: list[FetchResult]) -> None:
         outputs = self._outputs
+        for result in stored:
+            if result.status in (401, 403) and result.request.url in self._scope.seeds:
+                seeding.note_refusal(self._store, result.request.url, self._summary)
         if stored and log.isEnabledFor(logging.DEBUG):
             rows = pages.view_rows(self._store, [result.request.url for result in stored])
             rows = [row for row in rows if row["state"] == PageState.OK]

@@ -40,6 +40,7 @@ class Heartbeat:
             "started_at": to_iso(self._started),
             "heartbeat_at": to_iso(now),
             "fetched": summary.total,
+            "left_out": len(summary.unread),
             "pages_per_second": round(self._rate(now, summary.total), 2),
         }
         self._store.set_setting("crawler", state)

@@ -16,14 +16,14 @@ from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
 
-PROXY = "proxy"  # is listed among a seed's secrets like a header
+PROXY = "proxy"  # is listed among a site's secrets like a header
 PASSWORD = "password"  # as the mark of an Authorization header that came from the seed's URL
 
 
 class SecretHeaders:
-    """The values are only ever in memory. A seed stores their names, so that a later run can ask for them.
+    """The values are only ever in memory. A site's rules store their names, so that a later run can ask for them.
 
-    With the name of one of `headers` it stores a mark: a slow, salted hash of the value. By that, a run
+    With the name of one of `headers` they store a mark: a slow, salted hash of the value. By that, a run
     which names no seeds knows which sites the header was written for.
     """
 
@@ -56,7 +56,7 @@ class SecretHeaders:
         return headers
 
     def marks_for(self, site: str) -> dict[str, str]:
-        """Return what to store with a site's seeds: the name of each secret that it gets, with any mark."""
+        """Return what to store for a site: the name of each secret that it gets, with any mark."""
         tables = (table for place, table in self._tables if place.is_on(site))
         found = {name: "" for table in tables for name in table if credentials.is_secret_header(name)}
         found |= {name: self._marks[name] for name, sites in self._sites.items() if site in sites}

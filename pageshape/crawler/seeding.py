@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pageshape import credentials, urls
 from pageshape.crawler import seed_settings
 from pageshape.crawler.links.shards import is_in_shard
-from pageshape.crawler.secret_headers import PASSWORD, SecretHeaders
+from pageshape.crawler.secret_headers import PASSWORD, PROXY, SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.records import Seed, Summary
 from pageshape.store import deleted, frontier, seeds
@@ -17,7 +17,7 @@ from pageshape.store.frontier import Entry
 
 log = logging.getLogger("pageshape")
 
-_WORTH_A_WARNING = ("exclude", "include", "render")  # when a seed is named without them
+_WORTH_A_WARNING = ("include", "render")  # when a seed is named without them
 
 
 def add_seeds(
@@ -47,7 +47,8 @@ def add_seeds(
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
             added.append(seed)
-        deleted.readmit(store, [seed.url for seed in added])
+        if ended := deleted.readmit(store, [seed.url for seed in added]):
+            log.warning("these seeds name what had been deleted; %d of your deletions no longer hold", ended)
     return added
 
 
@@ -56,7 +57,7 @@ def add_for_later(store: Store, texts: Collection[str], scope: str, depth: int |
     with store.transaction():
         added = add_seeds(store, texts, scope, depth)
         for url in filter(None, (urls.from_user(text) for text in texts if credentials.login_of(text))):
-            seeds.add_secrets(store, {url: {"Authorization": PASSWORD}})
+            seeds.add_secrets(store, {urls.site_of(url): {"Authorization": PASSWORD}})
             log.warning("the password of %s is not stored; give it to `crawl` with the seed", url)
     return added
 
@@ -66,9 +67,12 @@ def needs_browser(store: Store, settings: CrawlSettings) -> bool:
     if "render" in settings.given or settings.render or settings.forget_settings:
         return settings.render
     rendered = {url for url, stored in seeds.settings(store).items() if stored.get("render")}
-    rendered -= set(map(urls.from_user, settings.seeds))
+    guarded, named = dict(seeds.secrets(store)), set(map(urls.from_user, settings.seeds))
+    rendered = {url for url in rendered if url not in named or urls.site_of(url) in guarded}
     return bool(
-        rendered if settings.takes_all_seeds else rendered & set(map(urls.from_user, settings.guest_seeds))
+        rendered
+        if settings.takes_all_seeds
+        else rendered & {*named, *map(urls.from_user, settings.guest_seeds)}
     )
 
 
@@ -81,6 +85,7 @@ def start_run(
     """
     secrets = SecretHeaders(store, settings)
     with store.transaction():
+        earlier = seeds.listed(store)
         named = _add_own_share(store, settings, summary, is_guest=False)
         guests = _add_own_share(store, settings, summary, is_guest=True)
         stored = seeds.listed(store)
@@ -89,9 +94,9 @@ def start_run(
         else:
             taken = [*named, *guests]
         if settings.seeds or settings.guest_seeds:
-            _remember(store, named, settings, secrets, replaces=True)
+            _remember(store, named, settings, secrets, earlier)
         else:
-            _remember(store, taken, settings, secrets, replaces=settings.forget_settings)
+            _remember(store, taken, settings, secrets, earlier)
             _warn_of_other_scopes(taken, settings)
     _note_other_shards(stored, settings, summary)
     secrets.warn_of_unused(seed.site for seed in stored)
@@ -109,6 +114,14 @@ def note_waiting(waiting: Mapping[str, str], summary: Summary, other_way: str) -
         log.warning("left out %s, last crawled with %s. Give that again, or %s", names, need, other_way)
 
 
+def note_refusal(store: Store, seed: str, summary: Summary) -> None:
+    """A seed has answered 401 or 403. If it was given a secret, that is wrong and the run has failed there."""
+    site = urls.site_of(seed)
+    if site not in summary.unread and dict(seeds.secrets(store)).get(site, {}).keys() - {PROXY}:
+        summary.unread.append(site)
+        log.warning("%s refused the password or header that it was given", site)
+
+
 def _add_own_share(store: Store, settings: CrawlSettings, summary: Summary, is_guest: bool) -> list[Seed]:
     own = []
     for text in settings.guest_seeds if is_guest else settings.seeds:
@@ -121,28 +134,55 @@ def _add_own_share(store: Store, settings: CrawlSettings, summary: Summary, is_g
 
 
 def _remember(
-    store: Store, chosen: Collection[Seed], settings: CrawlSettings, secrets: SecretHeaders, replaces: bool
+    store: Store,
+    chosen: Collection[Seed],
+    settings: CrawlSettings,
+    secrets: SecretHeaders,
+    earlier: Collection[Seed],
 ) -> None:
-    """Store the run's settings with these seeds: in place of their own if it `replaces` them, and else on top."""
+    """Store the run's settings with these seeds. `earlier` are all that were stored before the run.
+
+    Naming a seed replaces its settings. But that is the only way to give a password again, so there it resumes.
+    """
     if settings.forget_settings:
-        seeds.forget_secrets(store, {seed.site for seed in chosen})
-    missing, stored, of_the_run = secrets.missing(), seeds.settings(store), seed_settings.to_store(settings)
+        seeds.forget_rules(store, {seed.site for seed in chosen})
+    missing, guarded = secrets.missing(), dict(seeds.secrets(store))
     chosen = [seed for seed in chosen if seed.site not in missing]  # those wait, as they are
+    is_named = bool(settings.seeds) or settings.forget_settings
+    replaced = {seed.url for seed in chosen if is_named and seed.site not in guarded}
+    restated = {seed.site for seed in earlier} - {seed.site for seed in earlier if seed.url not in replaced}
+    _remember_exclusions(store, {seed.site for seed in chosen}, settings.exclude, restated)
+
+    stored, of_the_run = seeds.settings(store), seed_settings.to_store(settings)
     new = {
         seed.url: of_the_run
-        if replaces or seed.url not in stored
+        if seed.url in replaced or seed.url not in stored
         else seed_settings.to_store(seed_settings.apply(stored[seed.url], settings))
         for seed in chosen
     }
     # A seed that has none of its own follows the others of its site, until a run gives it some.
-    seeds.save_settings(store, {url: one for url, one in new.items() if replaces or one or url in stored})
+    seeds.save_settings(
+        store, {url: one for url, one in new.items() if url in replaced or one or url in stored}
+    )
     for name in _WORTH_A_WARNING:
         if dropped := [url for url, one in new.items() if name in stored.get(url, ()) and name not in one]:
             others = f" and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
             log.warning("%s%s had the setting %s, which this run drops", dropped[0], others, name)
-    if marks := {seed.url: found for seed in chosen if (found := secrets.marks_for(seed.site))}:
+    if marks := {seed.site: found for seed in chosen if (found := secrets.marks_for(seed.site))}:
         store.make_private()  # it is about to hold pages that are not public
         seeds.add_secrets(store, marks)
+
+
+def _remember_exclusions(store: Store, sites: set[str], given: Collection[str], restated: set[str]) -> None:
+    """A site's exclusions add up, unless the run has `restated` it by naming all the seeds that it had."""
+    stored = seeds.exclusions(store)
+    if dropped := [site for site in restated if not set(stored.get(site, ())) <= set(given)]:
+        others = f" and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
+        log.warning("%s%s had the setting exclude, which this run drops", min(dropped), others)
+    kept = {
+        site: () if site in restated else stored.get(site, ()) for site in sites if given or site in stored
+    }
+    seeds.save_exclusions(store, {site: [*patterns, *given] for site, patterns in kept.items()})
 
 
 def _warn_of_other_scopes(taken: Collection[Seed], settings: CrawlSettings) -> None:

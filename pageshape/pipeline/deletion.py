@@ -69,7 +69,8 @@ def plan(store: Store, chosen: Selection) -> Deletion:
     for url in chosen.other_spellings:
         log.warning("%s is stored too, and stays unless you name it", url)
     if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
-        raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored; for a whole site, use --site")
+        hint = "`pageshape export` names each page's site" if chosen.place else "for a whole site, use --site"
+        raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored; {hint}")
     for name in chosen.unknown:
         log.warning("skipped %s: nothing of it is stored", name)
     for page in chosen.pages.values():

@@ -139,7 +139,9 @@ def _get(
                     return read(response)
                 reason, may_pass = f"HTTP {response.status_code}", response.status_code in RETRY_STATUSES
                 asked_wait = parse_retry_after(response.headers.get("Retry-After", ""), time.time())
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except httpx.InvalidURL:  # its message may quote a password
+            raise UnreadableError("the URL is not valid; in a password, write / ? # as %2F %3F %23") from None
+        except httpx.HTTPError as error:
             reason = f"{type(error).__name__}: {error}"[:200]
             may_pass = isinstance(
                 error, httpx.TimeoutException | httpx.NetworkError | httpx.RemoteProtocolError

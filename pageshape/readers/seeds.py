@@ -19,16 +19,21 @@ from pageshape.readers.tables import Line, clean, read_table
 from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
-_COLUMNS = """url urls link links website web homepage webpage seed seeds origin domain domains host hostname
-site address""".split()
+_COLUMNS = [
+    *"url urls link links website web homepage webpage seed seeds origin domain domains host hostname".split(),
+    *("site", "address", "web address", "website url", "page url", "site url", "start url"),
+]
 _MARKUP = re.compile(r"\s*<(?:[?!]|[a-z][\w-]*(?::[\w-]+)?[\s>])", re.IGNORECASE)
 _DECLARATION = re.compile(r"^\s*<\?xml\s[^>]*>")  # it may name an encoding that the text is no longer in
 _NOT_A_PAGE = re.compile(
-    r"^[$@](?:schema|context|type)$|^\w*(?:icon|image|logo|thumbnail|avatar)\w*$", re.IGNORECASE
+    r"^[$@](?:schema|context|type)$|icon|image|logo|thumbnail|avatar|^(?:exclu|deny|disallow|ignore|skip|block)",
+    re.IGNORECASE,
 )
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 # A whole URL, up to where the next one begins.
 _URL = re.compile(r"""https?://(?:(?![,;|]['"]?(?:https?://|www\.))[^\s<>"“”])+""", re.IGNORECASE)
+# What ends a URL that follows a quote, Markdown's emphasis, or the start of a link in Slack or Jira.
+_CLOSING = {"'": "'", "`": "`", "*": "*", "<": "|", "|": "]", "[": "]"}
 _COLUMN_END = re.compile(r"[,;|](?![_%+])")
 _WORD = re.compile(r""""([^"]+)"|([^\s"<>]+)""")
 _FILE_NAME = re.compile(r"[^/]*\.(?:s?html?|php|aspx?|jsp|pdf)(?:[?#].*)?", re.IGNORECASE)
@@ -134,8 +139,8 @@ def _whole_urls(line: str, has_columns: bool) -> list[str]:
     seeds = []
     for found in _URL.finditer(line):
         url, before = clean(found[0]), line[: found.start()][-1:]
-        if before == "'":
-            url = url.partition("'")[0]
+        if closing := _CLOSING.get(before):
+            url = url.partition(closing)[0]
         is_column = before != '"' and (has_columns or before in (",", ";", "|"))
         if is_column or not urls.from_user(url):
             url = _COLUMN_END.split(url)[0]

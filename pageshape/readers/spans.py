@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -13,7 +14,7 @@ from urllib.parse import quote
 
 from pageshape.codings import GZIP_MAGIC
 from pageshape.errors import UnreadableError
-from pageshape.items import PageItem, SavedIn, Span, unread
+from pageshape.items import PageItem, PageState, SavedIn, Span, unread
 from pageshape.readers import locations
 from pageshape.readers.formats import archives
 from pageshape.readers.locations import is_remote
@@ -25,11 +26,9 @@ _MAX_WHOLE = 256 << 20  # of an archive that cannot be split, and goes to one wo
 
 
 def is_remote_archive(name: str) -> bool:
-    return (
-        is_remote(name)
-        and not name.startswith("file:")
-        and archives.READER.has_name(Path(name.partition("?")[0]))
-    )
+    """Return True for a URL whose path names an archive, or whose query does, as in `?file=a.warc.gz`."""
+    is_url = is_remote(name) and not name.startswith("file:")
+    return is_url and any(archives.READER.has_name(Path(part)) for part in re.split("[?&]", name))
 
 
 class Planner:
@@ -155,7 +154,9 @@ def _read(stream: IO[bytes], span: Span) -> Iterator[PageItem]:
     nowhere = Path(os.devnull, quote(span.name, safe="")[-200:], "archive")
     path = nowhere if is_remote(span.location) else Path(span.location)
     for item in archives.read_stream(stream, span.name):
-        yield replace(item, saved_in=SavedIn(path, path.parent))
+        # Where the server gave no length, damage may be a download that broke off.
+        is_cut = item.state is PageState.MISSING and not span.size
+        yield replace(item, saved_in=SavedIn(path, path.parent), is_unread=item.is_unread or is_cut)
 
 
 class _Window:

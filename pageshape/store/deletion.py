@@ -83,6 +83,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     # A site that is left with neither pages nor seeds loses its queue, on every host that it led to.
     ended = (roots | selection.emptied_sites).difference(store.column("SELECT root FROM seed"))
     ended -= set(store.column(f"SELECT DISTINCT site FROM page WHERE site {IN_LIST}", [as_list(ended)]))
+    seeds.forget_rules(store, ended)
     ended_hosts = store.column(f"SELECT id FROM host WHERE root {IN_LIST}", [as_list(ended)])
     store.run(f"DELETE FROM frontier WHERE host {IN_LIST}", [as_list(ended_hosts)])
     store.run(f"UPDATE host SET lent_by = NULL WHERE lent_by {IN_LIST}", [as_list(ended)])

@@ -20,6 +20,8 @@ def problems(store: Store, now: float, max_age: float | None = None) -> list[str
         found.append(f"the crawler died; it was last heard at {heard}")
     elif not is_running and crawler.get("watch"):
         found.append(f"the watching crawler was stopped at {heard}")
+    if is_running and (left_out := crawler.get("left_out")):
+        found.append(f"the crawler leaves out {left_out:,} of its sites or seeds; its log says why")
 
     sql = "SELECT fetched_at FROM page WHERE state = 'ok' AND fetched_at < ? ORDER BY fetched_at DESC LIMIT 1"
     newest = store.value(sql, [to_iso(now + DAY)])  # a mistyped date must not pass for fresh

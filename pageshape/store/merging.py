@@ -18,7 +18,7 @@ Place = Callable[[Row, bytes, bytes], int]
 # Triggers keep the tally, and the queues for feeds and archives belong to the runs on the other file.
 NOT_COPIED = (
     *("setting", "model", "category", "category_change", "lesson"),
-    *("site_tally", "archive_progress", "feed_queue"),
+    *("site_tally", "archive_progress", "feed_queue", "site_rule"),
 )
 _MODEL_SETTINGS = ("base_model", "base_categories", "merged_categories", "alpha")
 _OF_NEW_SITES = "site NOT IN temp.shared_site"
@@ -177,6 +177,10 @@ def copy_rows(
     _copy_tables(store, _OF_PAGES, values)
     _place_pages(store, ids, place)
     _copy_tables(store, _OTHERS, values)
+    store.run(
+        """UPDATE main.seed SET settings = json_patch(theirs.settings, coalesce(seed.settings, '{}'))
+        FROM other.seed AS theirs WHERE theirs.url = seed.url AND theirs.settings NOT NULL"""
+    )
     _copy_signatures(store, ids)
     _copy_events(store, ids)
     _copy_state(store, ids)

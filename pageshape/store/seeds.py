@@ -1,4 +1,7 @@
-"""The `seed` table: where crawls start, with the settings and the names of the secrets that each was given."""
+"""Where crawls start, and with which settings.
+
+A site's exclusions and the names of its secrets are in `site_rule`, so that they outlive any one seed.
+"""
 
 from __future__ import annotations
 
@@ -78,14 +81,39 @@ def save_settings(store: Store, by_url: Mapping[str, Mapping[str, Any]]) -> None
 
 def secrets(store: Store) -> list[tuple[str, Mapping[str, str]]]:
     """Return sites with the names and marks of the secrets that they were crawled with."""
-    rows = store.each("SELECT DISTINCT root, secrets FROM seed WHERE secrets != '{}'")
-    return [(site, _parsed(text)) for site, text in rows]
+    found = store.pairs("SELECT site, secrets FROM site_rule WHERE secrets != '{}'")
+    return [(site, _parsed(text)) for site, text in found.items()]
 
 
-def add_secrets(store: Store, by_url: Mapping[str, Mapping[str, str]]) -> None:
-    rows = ((json.dumps(marks), url) for url, marks in by_url.items())
-    store.run_many("UPDATE seed SET secrets = json_patch(secrets, ?) WHERE url = ?", rows)
+def add_secrets(store: Store, by_site: Mapping[str, Mapping[str, str]]) -> None:
+    store.run_many(
+        """INSERT INTO site_rule (site, secrets) VALUES (?1, ?2)
+        ON CONFLICT DO UPDATE SET secrets = json_patch(secrets, ?2)""",
+        ((site, json.dumps(marks)) for site, marks in by_site.items()),
+    )
 
 
-def forget_secrets(store: Store, sites: Collection[str]) -> None:
-    store.run(f"UPDATE seed SET secrets = '{{}}' WHERE root {IN_LIST}", [as_list(sites)])
+def exclusions(store: Store) -> dict[str, list[str]]:
+    """Return the `exclude` patterns of each site that has any."""
+    found = store.pairs("SELECT site, exclusions FROM site_rule WHERE exclusions != '[]'")
+    return {site: _parsed(text) for site, text in found.items()}
+
+
+def save_exclusions(store: Store, by_site: Mapping[str, Collection[str]]) -> None:
+    store.run_many(
+        "INSERT INTO site_rule (site, exclusions) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET exclusions = ?2",
+        ((site, as_list(dict.fromkeys(patterns))) for site, patterns in by_site.items()),
+    )
+
+
+def forget_rules(store: Store, sites: Collection[str]) -> None:
+    store.run(f"DELETE FROM site_rule WHERE site {IN_LIST}", [as_list(sites)])
+
+
+def join_rules(store: Store, other: Store) -> None:
+    """Add another database's exclusions and secrets to those that these sites have here."""
+    ours = exclusions(store)
+    save_exclusions(
+        store, {site: [*ours.get(site, ()), *theirs] for site, theirs in exclusions(other).items()}
+    )
+    add_secrets(store, dict(secrets(other)))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pageshape import UsageError, urls
+from pageshape import Database, UsageError, urls
 from tests.samples import article, page, states, tree
 
 pytestmark = pytest.mark.slow
@@ -145,3 +145,37 @@ def test_a_stranger_gains_nothing_from_a_stored_allow_private(db, serve):
     db.crawl(site.url, delay=0, allow_private=True)
     db.crawl(guest_seeds=[site.url], trust_seeds=False, scope="web", delay=0)
     assert not inner.log and set(states(db, site).values()) == {"private"}
+
+
+@pytest.mark.parametrize(
+    "way", ["the password again", "another seed", "a merge", "a new seed for a deleted one"]
+)
+def test_a_sites_exclusions_and_password_outlive_each_seed(db, serve, tmp_path, way):
+    site = serve(
+        locked({"/": page("Home", "/a", "/logout"), "/a": page("A", "/logout"), "/logout": page("Bye")})
+    )
+    seed = site.url.replace("//", "//ann:hunter2@")
+    with Database(tmp_path / "other.db") as other:
+        (other if way == "a merge" else db).crawl(seed, delay=0, exclude="/logout")
+    if way == "a merge":
+        db.add_seeds(site.url)
+        db.merge(other.path)
+    elif way == "a new seed for a deleted one":
+        db.delete(site.url)
+        db.add_seeds(f"{site.url}a")
+    assert db.crawl(delay=0, refresh=True).unread == [site.name]
+    assert db.crawl(seed if way == "the password again" else f"{seed}a", delay=0, refresh=True).unchanged
+    assert "/logout" not in site.paths
+
+
+def test_naming_another_page_keeps_a_public_sites_exclusions(db, serve):
+    site = serve({"/": page("Home", "/a"), "/a": page("A", "/admin"), "/admin": page("Admin")})
+    db.crawl(site.url, delay=0, max_pages=1, exclude="/admin")
+    for _ in range(2):
+        db.crawl(f"{site.url}a", delay=0, refresh=True)
+    assert set(site.paths) == {"/", "/a"}
+
+
+def test_a_refused_password_fails_the_run(run, serve):
+    ran = run("crawl", serve(lambda asked: (401, {}, "")).url.replace("//", "//ann:wrong@"), "--delay", 0)
+    assert ran.status == 1 and "refused the password" in ran.err

@@ -51,3 +51,26 @@ def test_a_zip_of_several_files_is_refused(tmp_path):
     (path := tmp_path / "seeds.zip").write_bytes(zipped(a="a.example", b="b.example"))
     with pytest.raises(InputError, match="not of one list"):
         read_seeds(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"Sites\n{form.format(B)}"
+            for form in ("- **{}**", "see `{}`", "[Shop|{}]", "<{}|the shop>", "[{}]")
+        ),
+        json.dumps({"start_urls": [B], "exclude": [f"{B}admin"]}),
+        f"sep=;\nName;Web address\nShop;{B}",
+    ],
+)
+def test_markup_around_a_url_is_no_part_of_it(tmp_path, text):
+    (path := tmp_path / "seeds.txt").write_text(text)
+    assert read_seeds(path) == [B]
+
+
+@pytest.mark.parametrize("password", ["12/hunter2", "2024#hunter2", "two hunter2"])
+def test_a_password_that_breaks_its_url_makes_no_seed_and_is_not_shown(run, db, tmp_path, password):
+    (path := tmp_path / "seeds.txt").write_text(f"{B}\nhttp://ann:{password}@a.example/")
+    ran = run("seeds", "add", "--seeds", path)
+    assert "line 2" in ran.err and "hunter2" not in ran.err and [seed.url for seed in db.seeds()] == [B]

@@ -80,13 +80,16 @@ class Scope:
             if url in sites and url not in self._left_out:
                 by_root.setdefault(sites[url], []).append(values)
         of_site.pop("", None)  # another shard's
-        by_root = of_site | by_root  # a new seed that has none follows the others of its site
+        exclusions = seeds.exclusions(self._store)
+        by_root = (
+            {site: [] for site in exclusions} | of_site | by_root
+        )  # a new seed that has none follows the others of its site
         made: dict[str, CrawlSettings] = {}  # a long list of seeds has few different ones
         found = {}
         for root, own in by_root.items():
-            if (key := repr((own, root in roots))) not in made:
+            if (key := repr((own, exclusions.get(root), root in roots))) not in made:
                 run = self._settings if root in roots else CrawlSettings()
-                made[key] = seed_settings.apply(seed_settings.of_site(own), run)
+                made[key] = seed_settings.apply(seed_settings.of_site(own), run, exclusions.get(root, ()))
             found[root] = made[key]
         return found
 

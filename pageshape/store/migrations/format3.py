@@ -12,7 +12,9 @@ from pageshape import credentials, urls
 
 _STATEMENTS = """
 ALTER TABLE seed ADD COLUMN settings TEXT;
-ALTER TABLE seed ADD COLUMN secrets TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE site_rule (
+    site TEXT PRIMARY KEY, secrets TEXT NOT NULL DEFAULT '{}', exclusions TEXT NOT NULL DEFAULT '[]'
+) WITHOUT ROWID;
 ALTER TABLE seed ADD COLUMN is_guest INTEGER NOT NULL DEFAULT 0;
 UPDATE seed SET is_guest = NOT is_trusted;
 
@@ -63,7 +65,9 @@ def _move_patterns_to_seeds(db: Database) -> None:
         given = dict(zip(_LIMITS, limits, strict=False))
         given |= {name: not given[name] for name in ("obey_nofollow", "session_ids") if name in given}
         settings = {name: value for name, value in given.items() if value != _LIMITS[name]}
-        settings |= {name: value for name, value in (("include", include), ("exclude", exclude)) if value}
+        settings |= {"include": include} if include else {}
+        if exclude:
+            db.execute("INSERT INTO site_rule (site, exclusions) VALUES (?, ?)", [root, json.dumps(exclude)])
         db.execute("UPDATE seed SET settings = ? WHERE root = ?", [json.dumps(settings), root])
 
 
