@@ -42,7 +42,7 @@ def shifting_stream() -> None:
     """Pages' tags move step by step from `div` to `section` and from `span` to `b`."""
     from pageshape.features.page import PageFeatures
     from pageshape.features.tags import TAG_ID
-    from pageshape.pipeline.adaptation import ADAPT_ABOVE
+    from pageshape.teaching.adaptation import ADAPT_ABOVE
 
     found = extracted(corpus_sources(CORPUS, "types"))
     features: dict[int, PageFeatures] = {}

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from pageshape.classifier.evaluation import LabelledPage
+from pageshape.core.items import PageItem
 from pageshape.features.page import PageFeatures
-from pageshape.items import PageItem
-from pageshape.loading import read_all
-from pageshape.pipeline.extraction import extract
+from pageshape.operations.loading import read_all
+from pageshape.pipeline.prepare import extract
 from pageshape.readers.targets import expand
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source

@@ -14,13 +14,13 @@ from pathlib import Path
 
 from benchmarks.data import items
 from pageshape import Database
-from pageshape.items import PageItem
-from pageshape.pipeline.model_store import ModelStore, open_or_create
+from pageshape.core.items import PageItem
+from pageshape.core.times import from_iso
 from pageshape.pipeline.writer import PageWriter
 from pageshape.records import Event
 from pageshape.similarity import tfda
 from pageshape.store import events, pages
-from pageshape.times import from_iso
+from pageshape.teaching.model_store import ModelStore, open_or_create
 from scripts.starter import CORPUS
 
 START, STEP = 1_700_000_000, 60

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from pageshape.items import PageItem, PageState
-from pageshape.loading import read_all
+from pageshape.core.items import PageItem, PageState
+from pageshape.operations.loading import read_all
 from pageshape.readers.targets import expand
 from scripts.starter import CORPUS
 

@@ -22,7 +22,7 @@ from benchmarks.speed import BIN, manuals
 from pageshape import Database, extract
 from pageshape.classifier.evaluation import LabelledPage, cross_validate
 from pageshape.classifier.vectors import to_example
-from pageshape.look.traits import LOOK_TRAITS
+from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Box
 from scripts.starter import CORPUS
 

@@ -21,19 +21,19 @@ from fastapi.testclient import TestClient
 from benchmarks.data import items
 from benchmarks.speed import BIN, nginx
 from pageshape import Database
+from pageshape.core.items import Navigation, PageItem
+from pageshape.core.workers.pool import Finished, Step
 from pageshape.crawler.engine import crawl
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.arrays import hash_text
 from pageshape.features.traits import TRAITS
-from pageshape.items import Navigation, PageItem
-from pageshape.loading import read_all
+from pageshape.operations.loading import read_all
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.targets import expand
 from pageshape.similarity import layout, nearest
 from pageshape.store import pages
 from pageshape.web.server import make_app
-from pageshape.workers.pool import Finished, Step
 from scripts import debian_docs
 from scripts.starter import CORPUS
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks import looks, teaching
 from benchmarks.starter_model import TESTED, database, held_out
-from pageshape import Database, urls
+from pageshape import Database
+from pageshape.core import urls
 from scripts.starter import CORPUS
 
 Answers = Mapping[str, set[str]]  # what is true of each labelled page, by URL

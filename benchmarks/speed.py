@@ -22,8 +22,8 @@ from lxml import etree
 from benchmarks import peers
 from pageshape import Database, extract
 from pageshape.classifier import serialization
-from pageshape.items import PageItem
-from pageshape.pipeline.extraction import prepare
+from pageshape.core.items import PageItem
+from pageshape.pipeline.prepare import prepare
 from scripts import debian_docs
 from scripts.starter import CORPUS, corpus_sources
 

@@ -22,8 +22,8 @@ from pageshape.classifier.evaluation import LabelledPage, score, split_by_site
 from pageshape.classifier.learner import METHODS
 from pageshape.classifier.prediction import Prediction
 from pageshape.classifier.stacking import TERMS
-from pageshape.pipeline.drafts import Draft
-from pageshape.pipeline.label_pages import Label
+from pageshape.teaching.drafts import Draft
+from pageshape.teaching.label_pages import Label
 from scripts import debian_docs, starter
 from scripts.starter import CORPUS, Source
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.starter_model import write_manifest
 from benchmarks.templates import applications, stored
 from pageshape import Database
-from pageshape.items import PageItem
+from pageshape.core.items import PageItem
 from scripts.starter import CORPUS, corpus_sources
 
 Route = tuple[str, str]  # a site, and its name for the route

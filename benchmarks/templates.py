@@ -20,12 +20,12 @@ from parsel import Selector
 
 from benchmarks.data import manual
 from pageshape import Database
-from pageshape.items import PageItem
-from pageshape.loading import read_all
-from pageshape.pipeline.site_templates import SiteTemplates
+from pageshape.core.items import PageItem
+from pageshape.operations.loading import read_all
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.targets import expand
 from pageshape.templates.grouping import Grouper
+from pageshape.templates.site_templates import SiteTemplates
 from scripts import debian_docs
 from scripts.starter import CORPUS
 

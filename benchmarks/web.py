@@ -22,9 +22,9 @@ from parsel import Selector
 from benchmarks.data import items
 from benchmarks.speed import BIN, MANUALS, manual_site, nginx
 from pageshape import Database
-from pageshape.items import PageItem
-from pageshape.loading import read_all
-from pageshape.pipeline.ingestion import ingest
+from pageshape.core.items import PageItem
+from pageshape.operations.ingestion import ingest
+from pageshape.operations.loading import read_all
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.targets import expand
 from pageshape.records import Summary

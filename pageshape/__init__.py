@@ -9,17 +9,17 @@ import importlib
 import logging
 from typing import TYPE_CHECKING, Any
 
-from pageshape import credentials
+from pageshape.core import VERSION, credentials
 from pageshape.errors import PageshapeError, UsageError
 
 if TYPE_CHECKING:
     from pageshape.classifier.learner import PageClassifier
-    from pageshape.crawler.addon import Addon
+    from pageshape.crawler.scrapy.addon import Addon
     from pageshape.database import Database
-    from pageshape.evaluation import evaluate, neighbour_test
-    from pageshape.pipeline.extraction import extract
+    from pageshape.operations.evaluate import evaluate, neighbour_test
+    from pageshape.pipeline.prepare import extract
 
-__version__ = "0.3.0"
+__version__ = VERSION
 
 logging.getLogger("pageshape").addFilter(credentials.hide_in_record)
 __all__ = [
@@ -35,12 +35,12 @@ __all__ = [
 
 # Loaded on first use: Scrapy and river take a second to import, and a search needs neither.
 _HOMES = {
-    "Addon": "crawler.addon",
+    "Addon": "crawler.scrapy.addon",
     "Database": "database",
     "PageClassifier": "classifier.learner",
-    "evaluate": "evaluation",
-    "extract": "pipeline.extraction",
-    "neighbour_test": "evaluation",
+    "evaluate": "operations.evaluate",
+    "extract": "pipeline.prepare",
+    "neighbour_test": "operations.evaluate",
 }
 
 

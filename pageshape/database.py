@@ -16,16 +16,17 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from pageshape import credentials, records, urls
+from pageshape import records
+from pageshape.core import credentials, urls
+from pageshape.core.times import Clock, parse_duration, parse_since, to_iso
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
 from pageshape.store import events, labels, models, opening, pages, selectors, sites, status
 from pageshape.store import seeds as stored_seeds
 from pageshape.store.connection import Store
-from pageshape.times import Clock, parse_duration, parse_since, to_iso
 
 if TYPE_CHECKING:
-    from pageshape.items import PageItem
-    from pageshape.pipeline.model_store import ModelStore
+    from pageshape.core.items import PageItem
+    from pageshape.teaching.model_store import ModelStore
 
 Target = str | os.PathLike[str]
 Duration = float | str | timedelta
@@ -115,7 +116,7 @@ class Database:
 
         If this database is new, it takes its model from the first. Merging the same again changes nothing.
         """
-        from pageshape.merging import merge
+        from pageshape.operations.merge import merge
 
         if not sources:
             raise UsageError("name the databases to merge")
@@ -140,7 +141,7 @@ class Database:
         site = self._site_named(site)
         number = None
         if template is not None:
-            from pageshape.pipeline.template_descriptions import find
+            from pageshape.templates.template_descriptions import find
 
             number = find(self._store, template, [site] if site else [])["id"]
         return pages.export(self._store, site, name, number)
@@ -294,7 +295,7 @@ class Database:
         named = dict(locals())
         from pageshape.crawler import engine
         from pageshape.crawler.settings import NAMES, make_settings, read_settings
-        from pageshape.pipeline.model_store import ModelStore, open_or_create
+        from pageshape.teaching.model_store import ModelStore, open_or_create
 
         given = {name: named[name] for name in NAMES if name != "seeds"} | settings
         values = read_settings(Path(config)) if config else {}
@@ -341,11 +342,11 @@ class Database:
 
         `adapt`, `keep_html`, `look`, `workers` and `cluster` are as for `crawl`.
         """
-        from pageshape import ingesting
+        from pageshape.operations import ingest
 
-        summary = ingesting.ingest(
+        summary = ingest.ingest(
             targets,
-            ingesting.Options(adapt, keep_html, look, workers, cluster),
+            ingest.Options(adapt, keep_html, look, workers, cluster),
             self._store_if_any,
             partial(self._model_store, create=True),
             self._clock,
@@ -383,8 +384,8 @@ class Database:
         config, delay, user_agent, workers, cluster, stop
             As for `crawl`.
         """
-        from pageshape import looking
         from pageshape.crawler.settings import make_settings, read_settings
+        from pageshape.operations import look as looking
 
         given = {"delay": delay, "user_agent": user_agent, "workers": workers, "cluster": cluster}
         values = read_settings(Path(config)) if config else {}
@@ -440,15 +441,15 @@ class Database:
 
         `before` and `after` are as for `html`.
         """
-        from pageshape.pipeline import screenshots
+        from pageshape.operations import pictures
         from pageshape.readers.targets import url_of
 
         if before is not None and after is not None:
             raise UsageError("give either before or after, not both")
         side, event = ("before", before) if after is None else ("after", after)
         if event is None:
-            return screenshots.of_page(self._store, url_of(url))
-        return screenshots.around_event(self._store, url_of(url), event, side)
+            return pictures.of_page(self._store, url_of(url))
+        return pictures.around_event(self._store, url_of(url), event, side)
 
     def reprocess(
         self,
@@ -466,8 +467,8 @@ class Database:
         workers
             The number of worker processes.
         """
-        from pageshape.loading import read_all
-        from pageshape.pipeline.reprocessing import Reprocessor
+        from pageshape.operations.loading import read_all
+        from pageshape.operations.reprocess import Reprocessor
 
         with self._changing_model() as model_store:
             reprocessor = Reprocessor(model_store, everything=all)
@@ -503,7 +504,7 @@ class Database:
         confirm
             Called first with what would be removed, if that is anything. Return False to keep it.
         """
-        from pageshape.pipeline import deletion
+        from pageshape.operations import delete
         from pageshape.readers.targets import url_of
 
         if not urls and not site and not older_than:
@@ -511,26 +512,26 @@ class Database:
         if site == "" or older_than == "":  # as an unset variable gives; it must not widen the request
             raise UsageError("the site or the age to delete is empty")
         before = None if older_than is None else self._time(older_than, deletes=True)
-        request = deletion.Request(list(map(url_of, urls)), site, before)
-        planned = deletion.plan(self._store, chosen := deletion.select(self._store, request))
+        request = delete.Request(list(map(url_of, urls)), site, before)
+        planned = delete.plan(self._store, chosen := delete.select(self._store, request))
         if confirm and planned.has_anything:
             if not confirm(planned):
                 return None
-            chosen = deletion.select(self._store, request)  # the answer may have been long in coming
+            chosen = delete.select(self._store, request)  # the answer may have been long in coming
         with self._changing_model() as model_store:
-            return deletion.delete(model_store, request, chosen, keep_labels)
+            return delete.delete(model_store, request, chosen, keep_labels)
 
     def readmit(self, *urls: Target, site: str | None = None) -> int:
         """Let the deleted pages at `urls`, or a deleted `site`, be stored again. Nothing is restored.
 
         Returns how many deletions this has ended.
         """
-        from pageshape.pipeline import deletion
+        from pageshape.operations import delete
         from pageshape.readers.targets import url_of
 
         if not urls and not site:
             raise UsageError("name what to let in again: URLs, or a site")
-        return deletion.readmit(self._store, list(map(url_of, urls)), site)
+        return delete.readmit(self._store, list(map(url_of, urls)), site)
 
     # Teaching
 
@@ -554,8 +555,8 @@ class Database:
         dry_run
             Only tell what would happen.
         """
-        from pageshape.pipeline.teaching import label_name
         from pageshape.readers.targets import expand
+        from pageshape.teaching.labelling import label_name
 
         return self._learn(expand(targets), label_name(category), progress, reach, dry_run)
 
@@ -578,12 +579,12 @@ class Database:
 
     def forget(self, *targets: Target) -> int:
         """Take back the labels of `targets`, and return how many."""
-        from pageshape.pipeline import teaching
         from pageshape.readers.targets import expand
+        from pageshape.teaching import labelling
 
-        if labelled := teaching.labelled_urls(self._store, expand(targets)):
+        if labelled := labelling.labelled_urls(self._store, expand(targets)):
             with self._changing_model(labelled=labelled) as model_store:
-                teaching.teach(model_store, [], labelled)
+                labelling.teach(model_store, [], labelled)
         elif pages.count_outdated(self._store, models.version(self._store)):
             with self._changing_model():  # an earlier try may have been killed halfway
                 pass
@@ -591,29 +592,29 @@ class Database:
 
     def suggest(self, *, limit: int = 10) -> list[records.Page]:
         """The `limit` pages most worth labelling: those whose labels would settle the most doubt."""
-        from pageshape.pipeline.suggestions import worth_labelling
+        from pageshape.teaching.suggestions import worth_labelling
 
         return worth_labelling(self._store, limit)
 
     def rename_category(self, old: str, new: str, *, merge: bool = False) -> None:
         """Call category `old` by the name `new`. With `merge`, `new` exists and takes in `old`."""
-        from pageshape.pipeline import model_changes
-        from pageshape.pipeline.teaching import category_name
+        from pageshape.teaching import model_changes
+        from pageshape.teaching.labelling import category_name
 
         with self._changing_model() as model_store:
             model_changes.rename(model_store, category_name(old), category_name(new), merge)
 
     def remove_category(self, name: str) -> None:
         """Remove the category `name` and its labels. Its pages go to their next nearest."""
-        from pageshape.pipeline import model_changes
-        from pageshape.pipeline.teaching import category_name
+        from pageshape.teaching import model_changes
+        from pageshape.teaching.labelling import category_name
 
         with self._changing_model() as model_store:
             model_changes.rename(model_store, category_name(name), None)
 
     def describe_category(self, name: str, description: str) -> None:
         """Give the category `name` a one-line `description`. An empty one takes yours back."""
-        from pageshape.pipeline import model_changes
+        from pageshape.teaching import model_changes
 
         model_changes.describe(self._store, self.categories(name)[0].category, description)
 
@@ -629,7 +630,7 @@ class Database:
 
         `progress` gets the number done so far.
         """
-        from pageshape.pipeline import reclassification
+        from pageshape.teaching import reclassification
 
         return reclassification.reclassify(self._model_store(), progress=progress)
 
@@ -651,9 +652,9 @@ class Database:
         """
         from pageshape.classifier import serialization
         from pageshape.classifier.learner import check_method
-        from pageshape.loading import read_all
-        from pageshape.pipeline.classification import classify
-        from pageshape.pipeline.extraction import Purpose
+        from pageshape.operations.classify import classify
+        from pageshape.operations.loading import read_all
+        from pageshape.pipeline.prepare import Purpose
         from pageshape.readers.targets import expand
 
         check_method(method)
@@ -686,7 +687,7 @@ class Database:
 
     def export_model(self, path: Target) -> None:
         """Write the model, with what your labels taught it, to the file at `path`."""
-        from pageshape.pipeline import model_changes
+        from pageshape.teaching import model_changes
 
         model_changes.export_model(self._model_store(), Path(path))
 
@@ -695,7 +696,7 @@ class Database:
 
         Returns the stored pages that changed category, or with `dry_run` those that would.
         """
-        from pageshape.pipeline import model_changes, preview
+        from pageshape.teaching import model_changes, preview
 
         data, moves = model_changes.read_model(Path(path)), list[records.Move]()
         if not dry_run:
@@ -709,14 +710,14 @@ class Database:
 
     def rebuild_model(self) -> None:
         """Build the model again from the labels."""
-        from pageshape.pipeline import model_changes
+        from pageshape.teaching import model_changes
 
         with self._changing_model() as model_store:
             model_changes.rebuild(model_store)
 
     def pin_alpha(self, alpha: float | None) -> None:
         """Fix the weight of structure against content at `alpha`, from 0 to 1; None lets it be learned."""
-        from pageshape.pipeline import model_changes
+        from pageshape.teaching import model_changes
 
         with self._changing_model(create=True) as model_store:
             model_changes.pin_alpha(model_store, alpha)
@@ -777,7 +778,7 @@ class Database:
         other_sites
             Leave out the target's own site.
         """
-        from pageshape.pipeline import similar_pages
+        from pageshape.operations import similar
         from pageshape.search import queries
         from pageshape.similarity import by_look, nearest
 
@@ -803,7 +804,7 @@ class Database:
             None if is_plain else nearest.criteria(by, measure, weights, query),
             self._one_page(target),
         )
-        return similar_pages.similar(
+        return similar.similar(
             self._store, item, like, narrowing(item.url), limit, lambda: self._model_store().sync()
         )
 
@@ -842,13 +843,13 @@ class Database:
 
     def templates(self, site: str | None = None) -> list[records.Template]:
         """The designs of every site or of one `site`, each with its name, URL pattern and parts."""
-        from pageshape.pipeline import template_descriptions
+        from pageshape.templates import template_descriptions
 
         return template_descriptions.listed(self._store, self._site_named(site))
 
     def template(self, template: int | str, *, site: str | None = None) -> records.Template:
         """One `template`, by its id, a former id, or its name. If several sites have that name, give the `site`."""
-        from pageshape.pipeline import template_descriptions
+        from pageshape.templates import template_descriptions
 
         name = self._site_named(site)
         return template_descriptions.named(self._store, template, [name] if name else [])
@@ -919,7 +920,7 @@ class Database:
         self, selector: str, *, template: int | str | None = None, site: str | None = None
     ) -> records.WatchedSelector:
         """Watch a CSS `selector` on a `template` or a whole `site`. An event tells when its coverage falls."""
-        from pageshape.pipeline import watched_selectors
+        from pageshape.templates import watched_selectors
 
         return watched_selectors.add(self._store, selector, self._site_named(site), template)
 
@@ -971,7 +972,7 @@ class Database:
         return self._store if opening.exists(self.path) else None
 
     def _model_store(self, create: bool = False, empty: bool = False) -> ModelStore:
-        from pageshape.pipeline.model_store import ModelStore, open_or_create
+        from pageshape.teaching.model_store import ModelStore, open_or_create
 
         if create and not self._opened:
             self._opened = open_or_create(self.path, self._clock, empty)
@@ -984,7 +985,7 @@ class Database:
         self, create: bool = False, moves: list[records.Move] | None = None, labelled: Iterable[str] = ()
     ) -> Iterator[ModelStore]:
         """Afterwards, stored pages follow the change, and those that moved are added to `moves`."""
-        from pageshape.pipeline import preview, reclassification
+        from pageshape.teaching import preview, reclassification
 
         model_store = self._model_store(create)
         with preview.tallying(model_store, [] if moves is None else moves):
@@ -1003,27 +1004,27 @@ class Database:
         reach: str,
         dry_run: bool,
     ) -> records.Summary:
-        from pageshape.loading import read_all
-        from pageshape.pipeline import label_checks, preview, teaching
+        from pageshape.operations.loading import read_all
+        from pageshape.teaching import label_checks, labelling, preview
 
         label_checks.check_reach(reach)
-        items, summary = teaching.labelled_items(read_all(unread, self._store_if_any), category, progress)
+        items, summary = labelling.labelled_items(read_all(unread, self._store_if_any), category, progress)
         existing = self._model_store() if self._store_if_any else None
         summary.notes = label_checks.review(existing, items, reach)
         if not dry_run:
             with self._changing_model(True, summary.moves, [item.url for item in items]) as model_store:
-                teaching.teach(model_store, items, reach=reach)
+                labelling.teach(model_store, items, reach=reach)
         elif existing:
-            new = teaching.as_labels(items, reach)
+            new = labelling.as_labels(items, reach)
             summary.moves = preview.foresee(
-                existing, teaching.draft(existing, new), new, self._reclassify_limit
+                existing, labelling.draft(existing, new), new, self._reclassify_limit
             )
         return summary
 
     def _one_page(self, target: Target) -> PageItem:
         """A real page, with its features."""
-        from pageshape.loading import read_all
-        from pageshape.pipeline.extraction import Purpose
+        from pageshape.operations.loading import read_all
+        from pageshape.pipeline.prepare import Purpose
         from pageshape.readers.targets import expand
 
         unread = list(islice(expand([target]), 2))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pageshape import credentials
+from pageshape.core import credentials
 
 
 class PageshapeError(Exception):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pageshape.features.traits import TRAITS
-from pageshape.look.traits import LOOK_TRAITS
+from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.search import vocabulary as known
 
 _LOOKS_HEADER = "| Column | Frame | Means |\n|---|---|---|\n"

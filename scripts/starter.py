@@ -15,14 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pageshape import urls
 from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import LabelledPage, train
 from pageshape.classifier.state import Kind
 from pageshape.classifier.telling import telling_terms
 from pageshape.classifier.vectors import to_example
-from pageshape.outfiles import replacing
-from pageshape.pipeline.extraction import extract
+from pageshape.core import urls
+from pageshape.core.outfiles import replacing
+from pageshape.pipeline.prepare import extract
 from scripts import debian_docs
 from scripts.generated import cache
 

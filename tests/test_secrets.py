@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pageshape import PageshapeError, credentials
+from pageshape import PageshapeError
+from pageshape.core import credentials
 from tests.samples import article, moved, page, record, tree
 
 LOCKED = "http://ann:hunter2@127.0.0.1:9"

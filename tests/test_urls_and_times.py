@@ -3,7 +3,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pageshape import times, urls
+from pageshape.core import times, urls
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
 from pageshape.features.blocks import BLOCKS
 from pageshape.features.declarations import Block, Half, Transform

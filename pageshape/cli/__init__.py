@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from pageshape import __version__, credentials
+from pageshape import __version__
 from pageshape.cli import (
     crawl_commands,
     drift_commands,
@@ -21,8 +21,9 @@ from pageshape.cli import (
     template_commands,
     web_commands,
 )
+from pageshape.core import credentials
+from pageshape.core.workers.processes import collect_garbage_rarely
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.workers.processes import collect_garbage_rarely
 
 
 class _Commands(click.Group):

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from pageshape.times import to_iso
+from pageshape.core.times import to_iso
 
 log = logging.getLogger("pageshape")
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

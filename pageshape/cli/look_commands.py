@@ -14,9 +14,9 @@ from pageshape.cli.logs import with_logging
 from pageshape.cli.options import POSITIVE, cluster_option, with_database, with_formats, workers_option
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import say, tally
+from pageshape.core.outfiles import replacing
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import replacing
 from pageshape.records import Box
 
 _FORMATS = {".webp": "WEBP", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}

@@ -195,7 +195,7 @@ def evaluate(
     db: Database, form: str, manifest: str, methods: tuple[str, ...], folds: int, passes: int, hide_url: bool
 ) -> None:
     """Cross-validate by site on labelled pages, from an empty model."""
-    from pageshape import evaluation as measuring
+    from pageshape.operations import evaluate as measuring
 
     with terminal.live("Evaluating…") as update:
         results = measuring.evaluate(

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pageshape.cli.logs import safe
-from pageshape.outfiles import as_spreadsheet_text
+from pageshape.core.outfiles import as_spreadsheet_text
 
 _SHORTENED = (
     "title",

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pageshape.core.outfiles import replacing
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import replacing
 
 _ROWS_AT_ONCE = 20_000
 

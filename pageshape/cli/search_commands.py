@@ -124,7 +124,7 @@ def neighbours(
     db: Database, form: str, manifest: str, mixes: tuple[dict[str, float], ...], size: int
 ) -> None:
     """Run the nearest-neighbour test on pages labelled with their query."""
-    from pageshape.evaluation import neighbour_test
+    from pageshape.operations.evaluate import neighbour_test
 
     emit(neighbour_test(manifest, mixes=mixes, neighbours=size), form, NeighbourScore)
 

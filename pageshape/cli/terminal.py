@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from pageshape.cli.logs import is_interactive, log, safe
+from pageshape.core.times import describe
 from pageshape.database import Database
 from pageshape.records import Move, Status, Summary
-from pageshape.times import describe
 
 _MOVES_SHOWN = 12  # lines
 _LOG_SECONDS = 10.0  # between progress lines when standard error is not a terminal

@@ -16,9 +16,9 @@ from pageshape.cli.logs import is_interactive, with_logging
 from pageshape.cli.options import with_database
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
+from pageshape.core.outfiles import replacing
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import replacing
 from pageshape.records import Summary
 
 _DEMO_QUERIES = (
@@ -34,8 +34,8 @@ _LOOK_QUERIES = ("dark with a sidebar on the left", "a big picture at the top")
 @with_database
 def demo(db: Database) -> None:
     """Crawl sample sites served on this machine, search them, and catch a redesign."""
-    from pageshape.browser.chromium import find_browser
     from pageshape.demo import SampleWeb, demo_database
+    from pageshape.screenshots.chromium import find_browser
 
     try:
         look = bool(find_browser("Looking"))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from pageshape.core.items import PageState
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.items import PageState
 from pageshape.records import Summary
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.request import Request
 from weakref import WeakKeyDictionary
 
-from pageshape import urls
+from pageshape.core import urls
 
 _MAX_SITES = 2000
 _MAX_COOKIES = 50  # of one site, and `_MAX_BYTES` for each: the least that RFC 6265 asks for

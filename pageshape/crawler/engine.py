@@ -8,9 +8,12 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
-from pageshape import urls
-from pageshape.crawler import fetching, scrapy_options, seeding
-from pageshape.crawler.background import Background
+from pageshape.core import urls
+from pageshape.core.interrupts import stop_on_signals
+from pageshape.core.items import PageState
+from pageshape.core.times import to_iso
+from pageshape.core.workers.pool import WorkerPool
+from pageshape.crawler import fetching, seeding
 from pageshape.crawler.closing import CloseConditions
 from pageshape.crawler.fetches import FetchResult, Kind, with_item_through
 from pageshape.crawler.heartbeat import Heartbeat
@@ -23,24 +26,22 @@ from pageshape.crawler.looking import CrawlLooking
 from pageshape.crawler.monitoring import MetricsServer
 from pageshape.crawler.outcomes.handler import OutcomeHandler
 from pageshape.crawler.scheduler import Scheduler
+from pageshape.crawler.scrapy import scrapy_options
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.warc import WarcLog
-from pageshape.drawing.looker import can_look
 from pageshape.drift.alerts import AlertSender
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.interrupts import stop_on_signals
-from pageshape.items import PageState
-from pageshape.pipeline import template_descriptions
+from pageshape.operations.background import Background
 from pageshape.pipeline.batching import Batcher
-from pageshape.pipeline.model_store import ModelStore
 from pageshape.pipeline.worker_model import WorkerModel
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary, Template
+from pageshape.screenshots.looker import can_look
 from pageshape.store import deletion, expiry, frontier, locking, pages, seeds
 from pageshape.store.connection import LockedError
+from pageshape.teaching.model_store import ModelStore
+from pageshape.templates import template_descriptions
 from pageshape.templates.url_patterns import GOOD_F1
-from pageshape.times import to_iso
-from pageshape.workers.pool import WorkerPool
 
 log = logging.getLogger("pageshape")
 _STOPPED = "shutdown"  # Scrapy's word for a run that was stopped

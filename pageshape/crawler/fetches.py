@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
 
+from pageshape.core.items import PageItem, PageState
+from pageshape.core.messages import Message
 from pageshape.features.decoding import TOO_LARGE
 from pageshape.features.fingerprints import Fingerprint
-from pageshape.items import PageItem, PageState
-from pageshape.messages import Message
 
 
 class Kind(StrEnum):

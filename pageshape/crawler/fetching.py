@@ -8,15 +8,15 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pageshape.browser.chromium import find_browser, sandbox_warning
-from pageshape.crawler import scrapy_options
+from pageshape.core.workers.cluster import ClusterPool, is_abandoned
+from pageshape.core.workers.pool import Finished, WorkerPool, cores
+from pageshape.core.workers.processes import ProcessPool
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, failed
 from pageshape.crawler.outcomes.retry import asks_for_pause
 from pageshape.crawler.politeness import unpaced_requests
+from pageshape.crawler.scrapy import scrapy_options
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.workers.cluster import ClusterPool, is_abandoned
-from pageshape.workers.pool import Finished, WorkerPool, cores
-from pageshape.workers.processes import ProcessPool
+from pageshape.screenshots.chromium import find_browser, sandbox_warning
 
 log = logging.getLogger("pageshape")
 _MAX_WORKERS = 4  # by default; past this the one writer is the limit
@@ -42,7 +42,12 @@ def open_pool(settings: CrawlSettings) -> WorkerPool:
     size = settings.workers or (1 if settings.render else min(cores(), _MAX_WORKERS))
     grace = _CLOSING_SECONDS if scrapy_options.has_components(settings.scrapy) else 0.0
     return ProcessPool(
-        "pageshape.crawler.spider:serve", settings, size, streaming=True, lazy=settings.delay > 0, grace=grace
+        "pageshape.crawler.scrapy.spider:serve",
+        settings,
+        size,
+        streaming=True,
+        lazy=settings.delay > 0,
+        grace=grace,
     )
 
 

@@ -7,9 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from pageshape.core.times import to_iso
 from pageshape.records import Summary
 from pageshape.store.connection import Store
-from pageshape.times import to_iso
 
 _EVERY = 5.0  # seconds
 _SMALL = 1000  # pages; until then every batch is reported

@@ -12,17 +12,17 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pageshape.core.items import PageState
+from pageshape.core.workers.processes import ProcessPool
 from pageshape.crawler import feeds
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import PageshapeError
-from pageshape.items import PageState
 from pageshape.records import Summary
 from pageshape.store import feed_queue, pages
 from pageshape.store.connection import LockedError, Store
-from pageshape.workers.processes import ProcessPool
 
 log = logging.getLogger("pageshape")
-_SERVE = "pageshape.crawler.item_spider:serve"
+_SERVE = "pageshape.crawler.scrapy.item_spider:serve"
 _ENDS = "feed_ends"  # a setting
 _BATCH = 250  # items
 _MAX_BEHIND = 8  # batches, before the crawl waits for slow pipelines

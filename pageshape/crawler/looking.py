@@ -5,20 +5,20 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.times import DAY, Clock, to_iso
 from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.resources import ResourceFetcher
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.drawing import planning
-from pageshape.drawing.looker import Looker, Workers
-from pageshape.drawing.site_cache import SiteCache
-from pageshape.pipeline import regrouping
-from pageshape.pipeline.regrouping import Occasion
 from pageshape.records import Summary
+from pageshape.screenshots import planning
+from pageshape.screenshots.looker import Looker, Workers
+from pageshape.screenshots.site_cache import SiteCache
 from pageshape.store import frontier, look_queue
 from pageshape.store.connection import Store
-from pageshape.times import DAY, Clock, to_iso
+from pageshape.templates import regrouping
+from pageshape.templates.regrouping import Occasion
 
 _PLAN_SECONDS = 5.0  # between looks at a site whose pages are still coming
 _QUIET_SECONDS = 30.0  # after which its templates are taken as settled

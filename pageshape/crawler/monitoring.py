@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from pageshape.core.metrics import health_answer, metric, of_status
+from pageshape.core.times import Clock, parse_duration
 from pageshape.errors import PageshapeError
 from pageshape.features import version
-from pageshape.metrics import health_answer, metric, of_status
 from pageshape.records import Summary
 from pageshape.store import health, opening, status
-from pageshape.times import Clock, parse_duration
 
 log = logging.getLogger("pageshape")
 

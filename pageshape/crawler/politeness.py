@@ -7,17 +7,17 @@ from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pageshape.core.items import PageState
 from pageshape.crawler import robots
 from pageshape.crawler.fetches import FetchResult, Hop, Kind
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.throttle import make_throttle
-from pageshape.items import PageState
 from pageshape.store.connection import Row
 
 if TYPE_CHECKING:
     from pageshape.crawler.leases import Lease
-    from pageshape.drawing.site_cache import Wanted
+    from pageshape.screenshots.site_cache import Wanted
 
 log = logging.getLogger("pageshape")
 _FAILURES_WORTH_A_WARNING = 3  # in a row

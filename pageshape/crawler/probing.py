@@ -7,7 +7,7 @@ import secrets
 from collections import Counter
 from urllib.parse import urlsplit
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.crawler.fetches import FetchResult, Hop, Kind
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.cookies import Cookies
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, Kind
 from pageshape.crawler.leases import Lease
@@ -12,9 +13,8 @@ from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
 from pageshape.crawler.politeness import Host
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.drawing.site_cache import Wanted
 from pageshape.features import version
-from pageshape.items import PageItem, PageState
+from pageshape.screenshots.site_cache import Wanted
 from pageshape.store import labels, pages
 from pageshape.store.connection import Store
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.times import DAY, Clock
+from pageshape.core.workers.pool import WorkerPool
 from pageshape.crawler import fetching
 from pageshape.crawler.fetches import FetchResult, Kind
 from pageshape.crawler.links.scope import Scope
@@ -14,11 +16,9 @@ from pageshape.crawler.outcomes import retry
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.secret_headers import SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.drawing.site_cache import SiteCache, Wanted
+from pageshape.screenshots.site_cache import SiteCache, Wanted
 from pageshape.store import frontier, sites
 from pageshape.store.connection import Store
-from pageshape.times import DAY, Clock
-from pageshape.workers.pool import WorkerPool
 
 _DOWN_SECONDS = 600.0
 

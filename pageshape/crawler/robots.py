@@ -8,8 +8,8 @@ import re
 from protego import Protego
 from w3lib.encoding import html_to_unicode
 
+from pageshape.core.times import DAY
 from pageshape.features.navigation import forbids_following
-from pageshape.times import DAY
 
 MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read
 LIFETIME = DAY

@@ -8,7 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem
+from pageshape.core.times import describe
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Hop, Kind
 from pageshape.crawler.leases import Lease
 from pageshape.crawler.links.scope import Scope
@@ -18,11 +20,9 @@ from pageshape.crawler.politeness import Host, Pace
 from pageshape.crawler.probing import Prober
 from pageshape.crawler.request_maker import RequestMaker
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.drawing.site_cache import Wanted
-from pageshape.items import PageItem
+from pageshape.screenshots.site_cache import Wanted
 from pageshape.store import frontier
 from pageshape.store.connection import Row, Store
-from pageshape.times import describe
 
 log = logging.getLogger("pageshape")
 _WINDOW = 300  # hosts in memory

@@ -8,7 +8,7 @@ import secrets
 import urllib.request
 from collections.abc import Iterable, Mapping
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import UsageError
 from pageshape.store import seeds

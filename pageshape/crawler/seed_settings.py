@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pageshape import credentials
+from pageshape.core import credentials
 from pageshape.crawler.settings import CrawlSettings
 
 Stored = Mapping[str, Any]  # only the values that differ from the defaults

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection, Iterable, Mapping
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
 from pageshape.crawler import seed_settings
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.crawler.secret_headers import PASSWORD, PROXY, SecretHeaders

@@ -22,12 +22,12 @@ from pydantic import (
     ValidationError,
 )
 
-from pageshape import __version__, urls
-from pageshape.crawler import scrapy_options
+from pageshape.core import VERSION, urls
+from pageshape.core.limits import DOWNLOAD_SECONDS
+from pageshape.core.textfiles import read_text
+from pageshape.core.times import DAY, HOUR, parse_duration
+from pageshape.crawler.scrapy import scrapy_options
 from pageshape.errors import InputError, UsageError
-from pageshape.limits import DOWNLOAD_SECONDS
-from pageshape.textfiles import read_text
-from pageshape.times import DAY, HOUR, parse_duration
 
 
 def _seconds(value: object) -> object:
@@ -146,7 +146,7 @@ class CrawlSettings:
     metrics: Annotated[StrictStr, AfterValidator(_address), BeforeValidator(_number_as_text)] | None = None
     allow_private: StrictBool = False
     trust_seeds: StrictBool = True
-    user_agent: Text = f"pageshape/{__version__} (page layout crawler)"
+    user_agent: Text = f"pageshape/{VERSION} (page layout crawler)"
     proxy: Text | None = field(default=None, repr=False)
     headers: Headers = field(default_factory=dict, repr=False)
     site_headers: Mapping[Annotated[StrictStr, AfterValidator(_place)], Headers] = field(

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem
+from pageshape.core.messages import Message
+from pageshape.core.outfiles import PRIVATE, make_private
 from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
-from pageshape.items import PageItem
-from pageshape.messages import Message
-from pageshape.outfiles import PRIVATE, make_private
 from pageshape.readers import warc_records
 from pageshape.readers.formats.archives import OTHER, PAGE, ROLE
 

@@ -11,12 +11,12 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from pageshape import __version__, urls
+from pageshape.core import VERSION, urls
+from pageshape.core.times import HOUR, Clock
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.records import Event
 from pageshape.store import events
 from pageshape.store.connection import Store
-from pageshape.times import HOUR, Clock
 
 log = logging.getLogger("pageshape")
 logging.getLogger("apprise").disabled = True  # its messages quote the URLs
@@ -82,7 +82,7 @@ def link_to(store: Store, event: Event) -> str:
 def _post(url: str, event: Event, link: str) -> str | None:
     import requests
 
-    headers = {"Content-Type": "application/json", "User-Agent": f"pageshape/{__version__}"}
+    headers = {"Content-Type": "application/json", "User-Agent": f"pageshape/{VERSION}"}
     body = json.dumps({**asdict(event), "text": event.summary, "link": link})
     try:
         with requests.post(

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
+from pageshape.core.items import PageItem, PageState
+from pageshape.core.registry import declared_in
 from pageshape.features.arrays import Floats
-from pageshape.items import PageItem, PageState
 from pageshape.records import Event
-from pageshape.registry import declared_in
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from pageshape.core.times import DAY, to_iso
 from pageshape.drift import populations
 from pageshape.drift.detector import Fetch, History, Sample, all_detectors
 from pageshape.store import captures, observations, pages, unchecked
 from pageshape.store.connection import Store
-from pageshape.times import DAY, to_iso
 
 PERIOD = 30 * DAY
 PAGES_PER_SITE = 20  # in the sample, each period

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from pageshape.core.times import DAY, from_iso
 from pageshape.drift import layout_words
-from pageshape.look import boxes, comparison
+from pageshape.features.visual import boxes, comparison
 from pageshape.records import Event
 from pageshape.store import events, looks
 from pageshape.store.connection import Row, Store
-from pageshape.times import DAY, from_iso
 
 KIND = "redesign"
 ROLLOUT = 7 * DAY

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pageshape.core.urls import is_web
 from pageshape.features import cues, signals
 from pageshape.features.declarations import Block, Half
 from pageshape.features.names import name_words
@@ -14,7 +15,6 @@ from pageshape.features.page import PageFeatures
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.signals import Bag, bag, bag_of
 from pageshape.features.text import phrases
-from pageshape.urls import is_web
 
 _URL_CHARACTERS = 100
 _MAX_FIELDS = 40

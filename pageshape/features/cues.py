@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from importlib import resources
 from urllib.parse import unquote
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import TERM_MASK, hash_text
 from pageshape.features.page import PageFeatures
 from pageshape.features.signals import Bag, bag_of

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from pageshape import codings
-from pageshape.items import PageState
-from pageshape.limits import MAX_BODY_BYTES
+from pageshape.core import codings
+from pageshape.core.items import PageState
+from pageshape.core.limits import MAX_BODY_BYTES
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _MARKUP = re.compile(r"[\s\ufeff]*<[a-zA-Z!?]")

@@ -6,7 +6,7 @@ import hashlib
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features import version
 from pageshape.features.arrays import Ints, hash_text
 from pageshape.features.blocks import BLOCKS

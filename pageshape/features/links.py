@@ -7,14 +7,14 @@ from itertools import islice
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.limits import MAX_LINKS
 from pageshape.features import signals
 from pageshape.features.arrays import Ints, Mask
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.text import Words
 from pageshape.features.words import NUMBER
-from pageshape.limits import MAX_LINKS
 
 _HEADLINE_WORDS = 5
 

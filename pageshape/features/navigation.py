@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from pageshape.core.items import Navigation
+from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.parsing import parse
-from pageshape.items import Navigation
-from pageshape.limits import MAX_LINKS
 
 _ANCHOR_CHARACTERS = 100
 # HTML's "shared declarative refresh steps".

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from lxml import etree
 
+from pageshape.core.items import PageState
+from pageshape.core.limits import MAX_ATTRIBUTES, MAX_ELEMENTS
 from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
-from pageshape.items import PageState
-from pageshape.limits import MAX_ATTRIBUTES, MAX_ELEMENTS
 
 # libxml2 takes these void elements for containers.
 _VOID = ("source", "wbr", "embed", "track")

@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text, run_edges
 from pageshape.features.parsing import Document
 from pageshape.features.tags import tag_set

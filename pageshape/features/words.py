@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 import Stemmer
 
+from pageshape.core.unspaced import split_unspaced
 from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo, hash_text
 from pageshape.features.languages import STOP_WORDS
-from pageshape.unspaced import split_unspaced
 
 # A term is a hash whose two lowest bits say what kind of word it came from.
 STOP, NUMBER = 1, 2

@@ -1,1 +1,1 @@
-"""The path that every page takes after extraction: classify, learn, store, watch."""
+"""The way of every page: prepare, plan, commit, upkeep."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pageshape import urls
-from pageshape.items import PageItem
+from pageshape.core import urls
+from pageshape.core.items import PageItem
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.store.connection import Row
-from pageshape.times import DAY, from_iso, to_iso
 
 _CLOCK_ERROR = DAY  # by which a date may lie ahead, as when it is in local time
 _FIRST_PAGES = from_iso("1991-01-01T00:00:00Z")  # packaging tools set files' dates to 1970 or 1980

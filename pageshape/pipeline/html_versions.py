@@ -6,13 +6,13 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageState
 from pageshape.errors import NotFoundError, PageshapeError
-from pageshape.items import PageState
-from pageshape.pipeline import label_pages
 from pageshape.store import events, kept_html, pages
 from pageshape.store.connection import Row, Store
 from pageshape.store.kept_html import Version
+from pageshape.teaching import label_pages
 
 log = logging.getLogger("pageshape")
 

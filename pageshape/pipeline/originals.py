@@ -8,11 +8,11 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import replace
 
-from pageshape.items import Original, PageItem, PageState
-from pageshape.pipeline.extraction import prepare
+from pageshape.core.items import Original, PageItem, PageState
+from pageshape.core.times import to_iso
+from pageshape.pipeline.prepare import prepare
 from pageshape.store import captures, compression, kept_html, pages
 from pageshape.store.connection import Row, Store
-from pageshape.times import to_iso
 
 _REMEMBERED_BYTES = 64 << 20
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem
 from pageshape.drift.detector import MarkupChange
 from pageshape.features import version
-from pageshape.items import PageItem
 from pageshape.pipeline import copies
-from pageshape.pipeline.model_store import ModelStore
-from pageshape.pipeline.site_templates import SiteTemplates
 from pageshape.store import labels, members, observations, pages, verdicts
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
+from pageshape.teaching.model_store import ModelStore
 from pageshape.templates.signatures import Signature
+from pageshape.templates.site_templates import SiteTemplates
 
 
 class PageRows:

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pageshape.items import PageItem
-from pageshape.workers.pool import Step, WorkerPool
+from pageshape.core.items import PageItem
+from pageshape.core.workers.pool import Step, WorkerPool
 
 if TYPE_CHECKING:  # workers import this file, and most never need the learner
     from pageshape.classifier.learner import PageClassifier
-    from pageshape.pipeline.model_store import ModelStore
+    from pageshape.teaching.model_store import ModelStore
 
 # Sending a model costs about as much as classifying this many pages. So a short run sends none, and nor
 # does one whose model someone keeps changing.

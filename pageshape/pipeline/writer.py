@@ -9,16 +9,15 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift.detector import Fetch, MarkupChange
 from pageshape.drift.monitor import Monitor
 from pageshape.features.page import PageFeatures, pack_skeleton
-from pageshape.items import PageItem, PageState
-from pageshape.pipeline import adaptation, dating, html_versions, label_pages, reclassification, regrouping
-from pageshape.pipeline.model_store import ModelStore
+from pageshape.pipeline import dating, html_versions
 from pageshape.pipeline.originals import Originals, etag_key, payload_key
 from pageshape.pipeline.page_rows import PageRows
-from pageshape.pipeline.regrouping import Occasion
 from pageshape.records import Summary
 from pageshape.similarity import layout
 from pageshape.store import (
@@ -38,7 +37,10 @@ from pageshape.store import (
 )
 from pageshape.store.connection import Row
 from pageshape.store.pages import Assignment
-from pageshape.times import DAY, from_iso, to_iso
+from pageshape.teaching import adaptation, label_pages, reclassification
+from pageshape.teaching.model_store import ModelStore
+from pageshape.templates import regrouping
+from pageshape.templates.regrouping import Occasion
 
 _MOVED = 0.1  # layout distance between two fetches, from which a detector may want the earlier one
 # Sites that are crawled at one pace fall due together, and would hold the write lock for minutes.

@@ -8,11 +8,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pageshape import credentials
+from pageshape.core import credentials
+from pageshape.core.textfiles import read_text
 from pageshape.errors import InputError, UnreadableError
 from pageshape.readers.formats import archives
 from pageshape.readers.locations import downloaded, is_remote
-from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
 

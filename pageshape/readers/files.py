@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
+from pageshape.core.limits import MAX_BODY_BYTES
+from pageshape.core.times import parse_time
 from pageshape.errors import InputError
 from pageshape.features.decoding import NotAPageError, gunzip
-from pageshape.items import PageItem, PageState
-from pageshape.limits import MAX_BODY_BYTES
 from pageshape.readers.formats import html
 from pageshape.readers.reader import (
     START_BYTES,
@@ -22,7 +23,6 @@ from pageshape.readers.reader import (
     page_readers,
     reader_for,
 )
-from pageshape.times import parse_time
 
 
 def load(item: PageItem) -> PageItem:

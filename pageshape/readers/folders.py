@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from pageshape import urls
-from pageshape.items import PageItem, SavedIn
+from pageshape.core import urls
+from pageshape.core.items import PageItem, SavedIn
 
 
 def file_item(path: Path, root: Path | None = None) -> PageItem:

@@ -13,10 +13,10 @@ from typing import IO, NamedTuple, TypeVar
 
 import httpx
 
-from pageshape import __version__, credentials
+from pageshape.core import VERSION, credentials
+from pageshape.core.limits import DOWNLOAD_SECONDS
+from pageshape.core.messages import RETRY_STATUSES, parse_retry_after
 from pageshape.errors import UnreadableError
-from pageshape.limits import DOWNLOAD_SECONDS
-from pageshape.messages import RETRY_STATUSES, parse_retry_after
 
 logging.getLogger("httpx").addFilter(credentials.hide_in_record)  # it logs every URL
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 WAITS = (0.5, 2.0, 6.0, 12.0)  # seconds before each further try at one request
 _MAX_RETRY_AFTER = 600.0
 _BLOCK_BYTES, _CACHED_BLOCKS = 1 << 20, 8
-_HEADERS = {"User-Agent": f"pageshape/{__version__}", "Accept-Encoding": "identity"}
+_HEADERS = {"User-Agent": f"pageshape/{VERSION}", "Accept-Encoding": "identity"}
 
 
 class Stat(NamedTuple):

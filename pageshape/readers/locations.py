@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
 from pageshape.errors import PageshapeError, UnreadableError
 from pageshape.readers import http_files
 from pageshape.readers.http_files import Stat

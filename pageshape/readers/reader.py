@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from pageshape import codings
-from pageshape.items import PageItem
-from pageshape.messages import Resource
-from pageshape.registry import declared_in
+from pageshape.core import codings
+from pageshape.core.items import PageItem
+from pageshape.core.messages import Resource
+from pageshape.core.registry import declared_in
 
 START_BYTES = 4096
 R = TypeVar("R", bound="Reader")

@@ -12,11 +12,11 @@ from typing import Any
 
 from lxml import etree
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.textfiles import read_text
 from pageshape.errors import InputError
 from pageshape.readers.sitemaps import read_sitemap
 from pageshape.readers.tables import Line, clean, read_table
-from pageshape.textfiles import read_text
 
 log = logging.getLogger("pageshape")
 _COLUMNS = [
@@ -26,7 +26,8 @@ _COLUMNS = [
 _MARKUP = re.compile(r"\s*<(?:[?!]|[a-z][\w-]*(?::[\w-]+)?[\s>])", re.IGNORECASE)
 _DECLARATION = re.compile(r"^\s*<\?xml\s[^>]*>")  # it may name an encoding that the text is no longer in
 _NOT_A_PAGE = re.compile(
-    r"^[$@](?:schema|context|type)$|icon|image|logo|thumbnail|avatar|^(?:exclu|deny|disallow|ignore|skip|block)",
+    r"^[$@](?:schema|context|type)$|^\w*(?:icon|image|logo|thumbnail|avatar)\w*$"
+    r"|^(?:exclu|deny|disallow|ignore|skip|block)\w*$",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"(?:^|\s)#.*")

@@ -10,8 +10,8 @@ from typing import Any
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from pageshape import codings, urls
-from pageshape.limits import MAX_SITEMAP_BYTES
+from pageshape.core import codings, urls
+from pageshape.core.limits import MAX_SITEMAP_BYTES
 
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
 _ROOT = re.compile(rf"<(?:\w+:)?(?:{'|'.join(_ENTRIES)})[\s>/]", re.IGNORECASE)

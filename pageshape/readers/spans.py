@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, cast
 from urllib.parse import quote
 
-from pageshape.codings import GZIP_MAGIC
+from pageshape.core.codings import GZIP_MAGIC
+from pageshape.core.items import PageItem, PageState, SavedIn, Span, unread
 from pageshape.errors import UnreadableError
-from pageshape.items import PageItem, PageState, SavedIn, Span, unread
 from pageshape.readers import locations
 from pageshape.readers.formats import archives
 from pageshape.readers.locations import is_remote

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
+from pageshape.core.items import PageItem, SavedIn, missing, unread
 from pageshape.errors import InputError, UsageError
-from pageshape.items import PageItem, SavedIn, missing, unread
 from pageshape.readers import folders
 from pageshape.readers.files import load
 from pageshape.readers.formats.archives import READER as ARCHIVES

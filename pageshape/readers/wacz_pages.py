@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 
-from pageshape import urls
+from pageshape.core import urls
 
 _LISTS = re.compile(r"pages/[^/]+\.jsonl")
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any, TypeVar
 
-from pageshape.codings import GZIP_MAGIC
-from pageshape.limits import MAX_BODY_BYTES
+from pageshape.core.codings import GZIP_MAGIC
+from pageshape.core.limits import MAX_BODY_BYTES
 
 T = TypeVar("T")
 

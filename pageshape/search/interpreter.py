@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from pageshape import times, urls
+from pageshape.core import times, urls
 from pageshape.errors import UsageError
 from pageshape.features.traits import TRAITS
 from pageshape.search import looks

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from pageshape.look.traits import AIRY, DENSE
+from pageshape.features.visual.traits import AIRY, DENSE
 from pageshape.search import vocabulary as known
 from pageshape.store.conditions import Bound, Shows
 

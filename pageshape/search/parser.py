@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pageshape.core.unspaced import split_unspaced
 from pageshape.features.traits import TRAITS
 from pageshape.search import kinds, rewriting
 from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Atom, Clause, Parsed
 from pageshape.search.tokens import Token, known_phrases, tokenize, words_of
-from pageshape.unspaced import split_unspaced
 
 _ITEMS, _LENGTHS = ("item", "items"), ("long", "short")
 _HAVE_LENGTH = ("words", *(name for name, trait in TRAITS.items() if trait.length))

@@ -7,13 +7,13 @@ import re
 import unicodedata
 from itertools import islice
 
+from pageshape.core.unspaced import UNSPACED
 from pageshape.features.decoding import to_text
 from pageshape.features.languages import STOP_WORDS
 from pageshape.features.words import split
 from pageshape.search.tokens import words_of
 from pageshape.store import fulltext, kept_html, pages
 from pageshape.store.connection import Store
-from pageshape.unspaced import UNSPACED
 
 MAX_READ = 2000  # pages
 _MAX_TRIED = 200  # places in one page

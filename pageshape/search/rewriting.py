@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from pageshape.core.textfiles import read_text
+from pageshape.core.unspaced import UNSPACED
 from pageshape.errors import InputError
-from pageshape.textfiles import read_text
-from pageshape.unspaced import UNSPACED
 
 _MAX_CHARACTERS = 2000
 _TABLES = ("words", "beside")

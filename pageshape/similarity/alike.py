@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.errors import PageshapeError
 from pageshape.features.arrays import Array
 from pageshape.similarity import by_look, layout, nearest, shapes

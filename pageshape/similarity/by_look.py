@@ -13,8 +13,8 @@ from typing import IO, Any
 import numpy as np
 
 from pageshape.errors import InputError, NotFoundError, PageshapeError
-from pageshape.look import vectors
-from pageshape.look.drawings import WIDTH
+from pageshape.features.visual import vectors
+from pageshape.features.visual.drawings import WIDTH
 from pageshape.records import Hit
 from pageshape.similarity.nearest import Narrowing, hits_of
 from pageshape.store import looks, pages

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pageshape.items import Span
+from pageshape.core.items import Span
 from pageshape.store.connection import IN_LIST, Store, as_list
 
 

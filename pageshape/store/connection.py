@@ -15,7 +15,7 @@ from typing import Any
 
 import sqlite_utils
 
-from pageshape import outfiles
+from pageshape.core import outfiles
 from pageshape.errors import PageshapeError
 
 log = logging.getLogger("pageshape")

@@ -9,7 +9,7 @@ import hashlib
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.store.connection import Store
 
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.store import (
     events,
     focuses,

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pageshape.core.times import DAY
 from pageshape.records import Event
 from pageshape.store import kept_html
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
-from pageshape.times import DAY
 
 
 def add(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+from pageshape.core.times import from_iso
 from pageshape.store import kept_html, looks
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
-from pageshape.times import from_iso
 
 
 def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[Row]:

@@ -10,9 +10,9 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from pageshape.core.times import DAY
+from pageshape.core.urls import sorted_query, token_form
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
-from pageshape.times import DAY
-from pageshape.urls import sorted_query, token_form
 
 HELD = -1.0  # as `due_at`; 0 means due
 CLOCK_SLACK = 5.0  # seconds by which a stored time may lie ahead without the clock having been set back

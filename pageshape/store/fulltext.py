@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from pageshape.core.unspaced import UNSPACED
 from pageshape.store.connection import Store
-from pageshape.unspaced import UNSPACED
 
 _HANGUL, _CYRILLIC = re.compile("[\uac00-\ud7a3]+"), re.compile("[\u0400-\u04ff]+")
 _LEAST_STEM = 4

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from pageshape.core.times import DAY, describe, from_iso, to_iso
 from pageshape.store import frontier, locking, seeds
 from pageshape.store.connection import Store
-from pageshape.times import DAY, describe, from_iso, to_iso
 
 _MAX_AGE = DAY
 _MAX_SILENCE = 300.0  # seconds; a crawler reports every few, unless it waits for the database

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator
 
-from pageshape.items import PageItem
+from pageshape.core.items import PageItem
+from pageshape.core.times import DAY, to_iso
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.times import DAY, to_iso
 
 PAGES_PER_SITE = 15  # that may move one category's profile in a period
 _PERIOD = 30 * DAY

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from pageshape.items import PageItem, PageState
+from pageshape.core.items import PageItem, PageState
 from pageshape.store import dictionaries
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.records import Label
 from pageshape.store.connection import Row, Store
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pageshape.core.times import from_iso
 from pageshape.errors import PageshapeError
 from pageshape.store.connection import Store
-from pageshape.times import from_iso
 
 _SILENT_SECONDS = 60
 

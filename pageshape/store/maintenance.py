@@ -6,8 +6,8 @@ import stat
 from contextlib import closing
 from pathlib import Path
 
+from pageshape.core.outfiles import make_private, replacing
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import make_private, replacing
 from pageshape.store import deletion, opening, schema
 from pageshape.store.connection import Store
 

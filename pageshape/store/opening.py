@@ -11,8 +11,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from pageshape.core.outfiles import PRIVATE
 from pageshape.errors import PageshapeError
-from pageshape.outfiles import PRIVATE
 from pageshape.store import events, locking, schema
 from pageshape.store.connection import LockedError, Store, uri_of
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.traits import TRAITS
-from pageshape.look.traits import LOOK_TRAITS
+from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from pageshape.messages import Message, Resource
+from pageshape.core.messages import Message, Resource
 from pageshape.store import compression
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from sqlite_utils import Migrations
 
 from pageshape.features.traits import TRAITS
-from pageshape.look.traits import LOOK_TRAITS, UNLISTED
+from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
 from pageshape.store import looks
 from pageshape.store.connection import Store
 from pageshape.store.migrations import (

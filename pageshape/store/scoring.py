@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageshape.features.traits import TRAITS
-from pageshape.look.traits import LOOK_TRAITS, UNLISTED
+from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
 from pageshape.store import fulltext, looks
 from pageshape.store.conditions import (
     Among,

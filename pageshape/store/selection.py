@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.errors import NotFoundError
 from pageshape.store import pages, sites
 from pageshape.store.connection import IN_LIST, Row, Store, as_list

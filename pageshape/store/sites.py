@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.errors import NotFoundError
 from pageshape.features.traits import TRAITS
 from pageshape.store.connection import IN_LIST, Row, Store, as_list

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from pageshape.items import SavedIn
+from pageshape.core.items import SavedIn
 from pageshape.store.connection import IN_LIST, Store, as_list
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.times import from_iso, to_iso
 from pageshape.records import Status
 from pageshape.store import frontier, labels, locking, look_queue, looks, models, pages, seeds
 from pageshape.store.connection import Store
-from pageshape.times import from_iso, to_iso
 
 _MAX_ERROR_ROWS = 200
 

@@ -1,1 +1,1 @@
-"""A site's templates: telling them apart, and describing them. No SQL."""
+"""A site's templates: placing pages in them, grouping, and describing their URLs and parts."""

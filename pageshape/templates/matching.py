@@ -6,9 +6,9 @@ from cssselect import SelectorError
 from lxml import etree
 from parsel import Selector
 
+from pageshape.core.items import PageItem
 from pageshape.errors import UsageError
 from pageshape.features.decoding import to_text
-from pageshape.items import PageItem
 from pageshape.store import compression, kept_html, pages
 from pageshape.store.connection import Store
 

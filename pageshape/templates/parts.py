@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import Ints, Mask
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import Array, Floats, Ints, hash_text, steps
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role

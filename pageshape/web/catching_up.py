@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pageshape.pipeline import reclassification
-from pageshape.pipeline.model_store import ModelStore
 from pageshape.store import locking, observations
 from pageshape.store.connection import LockedError
+from pageshape.teaching import reclassification
+from pageshape.teaching.model_store import ModelStore
 from pageshape.web.connections import WebDatabase
 
 log = logging.getLogger("pageshape")

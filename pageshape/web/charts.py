@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pageshape.times import DAY, from_iso, to_iso
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.web import wording
 
 Series = Sequence[tuple[str, float]]  # times, or days, with their values

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pageshape.database import Database
-from pageshape.pipeline.model_store import ModelStore
 from pageshape.store.connection import Store
+from pageshape.teaching.model_store import ModelStore
 
 
 class WebDatabase(Database):

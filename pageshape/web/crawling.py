@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.crawler.seeding import add_seeds
 from pageshape.crawler.settings import make_settings
 from pageshape.errors import PageshapeError, UsageError

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from pageshape.metrics import health_answer, metric, of_status
+from pageshape.core.metrics import health_answer, metric, of_status
 from pageshape.web import openapi
 from pageshape.web.shared import shared
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from pageshape import records
+from pageshape.core.items import PageState
 from pageshape.features.page import PageFeatures
-from pageshape.items import PageState
 from pageshape.store import events, looks, pages
 from pageshape.store.connection import Row
 from pageshape.store.looks import Outcome

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from pageshape import times, urls
+from pageshape.core import times, urls
 from pageshape.drift.detectors import template_profiles
 from pageshape.errors import NotFoundError
 from pageshape.web import charts, findings, wording

@@ -24,7 +24,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pageshape import __version__, urls
+from pageshape import __version__
+from pageshape.core import urls
 from pageshape.crawler.settings import read_settings
 from pageshape.database import Database
 from pageshape.drift import alerts

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pageshape.errors import NotFoundError
-from pageshape.pipeline import preview, reclassification, teaching
-from pageshape.pipeline.teaching import Saved
 from pageshape.records import Summary
 from pageshape.store import labels, locking, moves, pages
+from pageshape.teaching import labelling, preview, reclassification
+from pageshape.teaching.labelling import Saved
 from pageshape.web import views
 from pageshape.web.catching_up import Aim, CatchingUp
 from pageshape.web.connections import WebDatabase
@@ -54,7 +54,7 @@ class Teacher:
         with self._lock:
             url = views.stored_url(self._db, url)
             before, aim = self._label_of(url), self._aim(url)
-            name, page = teaching.label_name(category), labels.page_of(self._db.store, url)
+            name, page = labelling.label_name(category), labels.page_of(self._db.store, url)
             if (
                 before
                 and page
@@ -105,7 +105,7 @@ class Teacher:
             self._steps.clear()
 
     def _label_of(self, url: str) -> Saved | None:
-        return teaching.saved(self._db.store, url)
+        return labelling.saved(self._db.store, url)
 
     def _aim(self, url: str) -> Aim:
         store = self._db.store
@@ -116,9 +116,9 @@ class Teacher:
         aim = self._aim(url)
         try:
             if earlier:
-                teaching.restore(self._db.model_store, earlier)
+                labelling.restore(self._db.model_store, earlier)
             else:
-                teaching.teach(self._db.model_store, [], [url])
+                labelling.teach(self._db.model_store, [], [url])
         except BaseException:
             self._db.close()  # the model in memory may be ahead of the database
             raise

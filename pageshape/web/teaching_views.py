@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from pageshape.pipeline import preview
 from pageshape.store import labels, models, moves, pages
 from pageshape.store.connection import Row
+from pageshape.teaching import preview
 from pageshape.web import views
 from pageshape.web.connections import WebDatabase
 from pageshape.web.teacher import Step

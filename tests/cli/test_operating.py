@@ -12,9 +12,9 @@ import yaml
 from fastapi.testclient import TestClient
 
 from pageshape import Database
+from pageshape.core.times import DAY
 from pageshape.crawler.heartbeat import Heartbeat
 from pageshape.records import Summary
-from pageshape.times import DAY
 from pageshape.web.server import make_app
 from tests.samples import article, page, sql, start, tree, watching
 from tests.servers import wait_until

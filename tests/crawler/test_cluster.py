@@ -10,7 +10,7 @@ import pytest
 from dask import config
 
 from pageshape import Database, PageshapeError
-from pageshape.workers import cluster
+from pageshape.core.workers import cluster
 from tests.crawler.test_resilience import assert_whole
 from tests.samples import SITES, sql, start, tree
 from tests.servers import wait_until

@@ -7,7 +7,8 @@ import time
 import psutil
 import pytest
 
-from pageshape import Database, PageshapeError, limits
+from pageshape import Database, PageshapeError
+from pageshape.core import limits
 from pageshape.crawler.outcomes.revisits import next_interval
 from pageshape.crawler.settings import CrawlSettings
 from tests.samples import SITES, page, sql, start, states, tree

@@ -7,10 +7,11 @@ import pytest
 from scrapy import Request
 from scrapy.resolver import dnscache
 
-from pageshape import Database, urls
+from pageshape import Database
+from pageshape.core import urls
+from pageshape.core.times import DAY
 from pageshape.crawler import robots
-from pageshape.crawler.middlewares import AddressGuard, PrivateAddressError
-from pageshape.times import DAY
+from pageshape.crawler.scrapy.middlewares import AddressGuard, PrivateAddressError
 from tests.samples import FORMATS, needs_shared, page, tree
 
 

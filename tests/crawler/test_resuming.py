@@ -2,7 +2,8 @@
 
 import pytest
 
-from pageshape import Database, UsageError, urls
+from pageshape import Database, UsageError
+from pageshape.core import urls
 from tests.samples import article, page, states, tree
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ from scrapy import exceptions
 from pageshape import UsageError
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult
 from pageshape.crawler.outcomes import retry
-from pageshape.crawler.responses import read_failure
+from pageshape.crawler.scrapy.responses import read_failure
 from pageshape.crawler.settings import make_settings
 from tests.samples import page
 

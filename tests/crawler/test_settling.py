@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from pageshape import Database
-from pageshape.times import DAY, HOUR
+from pageshape.core.times import DAY, HOUR
 from tests.samples import article, captures, page, spelled, sql, tree
 
 URL = "https://a.example/"

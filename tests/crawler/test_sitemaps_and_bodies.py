@@ -6,7 +6,7 @@ import brotli
 import pytest
 import zstandard
 
-from pageshape import codings, limits
+from pageshape.core import codings, limits
 from pageshape.crawler import robots
 from pageshape.readers.sitemaps import read_sitemap
 from tests.samples import moved, page, spelled, sql, states, titles

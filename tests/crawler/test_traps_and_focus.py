@@ -5,7 +5,8 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from pageshape import Database, urls
+from pageshape import Database
+from pageshape.core import urls
 from tests.samples import SITES, page, spelled
 
 REAL = {"/real": page("Real", "/real/deeper"), "/real/deeper": page("Deeper")}

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from w3lib.encoding import resolve_encoding
 
-from pageshape import extract, limits
+from pageshape import extract
+from pageshape.core import limits
 from pageshape.features.decoding import decode
 from pageshape.features.page import PageFeatures
 from pageshape.features.tags import TAGS
@@ -194,8 +195,8 @@ PIECES = (
     | st.binary()
 )
 def test_any_bytes_give_a_state_or_sound_features(body):
-    from pageshape.items import PageItem
-    from pageshape.pipeline.extraction import prepare
+    from pageshape.core.items import PageItem
+    from pageshape.pipeline.prepare import prepare
     from pageshape.web.wireframe import wireframe
 
     item = prepare(PageItem(URL, body=body))

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from pageshape import extract, limits
+from pageshape import extract
+from pageshape.core import limits
 from tests.samples import features, page, spelled
 
 URL = "https://a.example/one/two"

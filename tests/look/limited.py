@@ -1,7 +1,7 @@
 """A drawing task with tight limits for one site only, so that the others pass on a machine of any speed."""
 
-from pageshape.browser.drawing import Setup, draw_task
-from pageshape.look.drawings import Limits
+from pageshape.features.visual.drawings import Limits
+from pageshape.screenshots.worker import Setup, draw_task
 
 LIMITED = "https://a.example"
 

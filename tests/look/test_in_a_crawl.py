@@ -7,10 +7,9 @@ import psutil
 import pytest
 
 from pageshape import Database
-from pageshape.browser import chromium
-from pageshape.drawing import looker
-from pageshape.look.drawings import Limits
-from pageshape.workers.processes import ProcessPool
+from pageshape.core.workers.processes import ProcessPool
+from pageshape.features.visual.drawings import Limits
+from pageshape.screenshots import chromium, looker
 from tests.look.designs import DARK, LIGHT, archive, css, frames, png, site, story
 from tests.look.limited import LIMITED, draw_within_limits
 from tests.samples import needs_browser, sql, start, watching

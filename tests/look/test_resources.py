@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from pageshape.drawing import planning
-from pageshape.drawing.gathering import gather
-from pageshape.drawing.saved import SavedResources
+from pageshape.screenshots import planning
+from pageshape.screenshots.gathering import gather
+from pageshape.screenshots.saved import SavedResources
 from pageshape.store import pages
 from tests.look.designs import LIGHT, archive, css, site, story
 from tests.samples import record, sql

@@ -10,13 +10,13 @@ import pytest
 import zstandard
 
 from pageshape import Database, PageshapeError, UsageError
+from pageshape.core.times import DAY, from_iso
 from pageshape.demo import sites
 from pageshape.features.page import USUAL_INDEX
-from pageshape.pipeline import deletion
+from pageshape.operations import delete
 from pageshape.store import connection, dictionaries, maintenance, observations
 from pageshape.store.deletion import remove_pages
 from pageshape.store.selection import select
-from pageshape.times import DAY, from_iso
 from tests.samples import SITES, captures, page, recipe, spelled, sql, tree, watching, write_manifest
 from tests.servers import wait_until
 
@@ -254,7 +254,7 @@ def test_a_watch_applies_retention_as_it_runs_and_revisits_pages_before_they_exp
 
 def test_a_later_delete_erases_what_retention_left_in_the_file(db, ingest):
     ingest(captures("https://a.example/", page("Zyxwv")))
-    list(deletion.expire(db._model_store(), DAY, lambda *entry: True))
+    list(delete.expire(db._model_store(), DAY, lambda *entry: True))
     assert db.status().pages == 0 and traces(db, "zyxwv") == {"zyxwv"}
     assert db.delete("https://a.example/").pages == 0 and traces(db, "zyxwv") == set()
 

@@ -2,7 +2,7 @@ import pytest
 
 from pageshape import Database, PageClassifier, PageshapeError
 from pageshape.classifier import serialization
-from pageshape.pipeline.drafts import Draft
+from pageshape.teaching.drafts import Draft
 from tests.samples import SITES, features, recipe, sql, write_manifest
 
 MUG = "https://shop.example/products/slate-mug"

@@ -1,8 +1,8 @@
 import pytest
 
 from pageshape.features import version
-from pageshape.pipeline import extraction
-from pageshape.pipeline.reprocessing import Reprocessor
+from pageshape.operations.reprocess import Reprocessor
+from pageshape.pipeline import prepare
 from tests.samples import captures, page, spelled, sql, tree, watching
 from tests.servers import wait_until
 
@@ -53,8 +53,8 @@ def test_an_unchanged_page_is_upgraded_when_it_is_ingested_again(db, ingest, nex
 
 def test_new_junk_rules_reach_stored_pages_in_both_directions(db, ingest, monkeypatch):
     ingest(captures(URL, "<h1>This domain is for sale</h1>") + captures(f"{URL}b", page("Quince")))
-    verdicts = iter([None, (extraction.PageState.SOFT_404, "a new rule")])
-    monkeypatch.setattr(extraction, "diagnose", lambda *page: next(verdicts))
+    verdicts = iter([None, (prepare.PageState.SOFT_404, "a new rule")])
+    monkeypatch.setattr(prepare, "diagnose", lambda *page: next(verdicts))
     assert db.reprocess(all=True).changed == 2
     assert [(one.state, bool(one.category)) for one in db.export()] == [("ok", True), ("soft-404", False)]
     assert [len(db.search(f"about {word}").pages) for word in ("domain", "quince")] == [1, 0]
@@ -65,7 +65,7 @@ def test_a_page_that_is_fetched_or_deleted_meanwhile_is_not_overwritten(db, inge
     reprocessor = Reprocessor(db._model_store(), everything=True)
 
     def read(items):
-        done = list(map(extraction.prepare, items))
+        done = list(map(prepare.prepare, items))
         ingest(captures(URL, page("New"), start=2))
         db.delete(f"{URL}b")
         return done

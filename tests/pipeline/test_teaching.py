@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pageshape import Database, PageshapeError
-from pageshape.pipeline import drafts
 from pageshape.store import influence
+from pageshape.teaching import drafts
 from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
 
 THREAD = "https://forum.example/threads/slugs-ate-everything-again.102"

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from pageshape import Database, UsageError
-from pageshape.times import DAY, parse_duration
+from pageshape.core.times import DAY, parse_duration
 from tests.samples import article, captures, moved, page, record, sql, titles, tree
 
 URL = "https://a.example/"

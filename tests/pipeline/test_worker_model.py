@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from pageshape import Database, PageClassifier
-from pageshape.items import PageItem
+from pageshape.core.items import PageItem
+from pageshape.core.workers.processes import ProcessPool
 from pageshape.pipeline import worker_model
-from pageshape.pipeline.extraction import prepare
+from pageshape.pipeline.prepare import prepare
 from pageshape.pipeline.worker_model import Scorer, WorkerModel
 from pageshape.pipeline.writer import PageWriter
-from pageshape.workers.processes import ProcessPool
 from tests.samples import article, recipe, spelled, sql, tree, write_manifest
 
 ASSIGNED = "url, category, confidence, unsure, distance, structure, content, evidence, shape"

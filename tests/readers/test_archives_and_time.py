@@ -11,13 +11,14 @@ import pytest
 import zstandard
 from warcio.archiveiterator import ArchiveIterator
 
-from pageshape import Database, urls
-from pageshape.items import PageItem
-from pageshape.pipeline.extraction import prepare
-from pageshape.pipeline.model_store import ModelStore
+from pageshape import Database
+from pageshape.core import urls
+from pageshape.core.items import PageItem
+from pageshape.core.times import DAY
+from pageshape.pipeline.prepare import prepare
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.seeds import read_seeds
-from pageshape.times import DAY
+from pageshape.teaching.model_store import ModelStore
 from tests.samples import SITES, moved, page, record, spelled, sql, titles, tree, write_manifest
 
 URL = "https://a.example/"

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pageshape import PageshapeError, urls
+from pageshape import PageshapeError
+from pageshape.core import urls
 from pageshape.readers.formats.manifests import read_manifest
 from pageshape.readers.seeds import read_seeds
 from pageshape.readers.sitemaps import read_sitemap

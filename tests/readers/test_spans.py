@@ -8,11 +8,12 @@ import threading
 
 import pytest
 
-from pageshape import Database, UsageError, loading
+from pageshape import Database, UsageError
+from pageshape.core.workers.pool import Finished
 from pageshape.errors import UnreadableError
+from pageshape.operations import loading
 from pageshape.readers import http_files, spans
 from pageshape.readers.archive_lists import read_archive_list
-from pageshape.workers.pool import Finished
 from tests.samples import article, exchange, record, spelled, sql, start
 from tests.servers import wait_until
 

@@ -3,16 +3,15 @@ import random
 import pytest
 
 from pageshape import Database, PageshapeError
-from pageshape.items import PageItem
-from pageshape.pipeline import regrouping
-from pageshape.pipeline.extraction import prepare
-from pageshape.pipeline.site_templates import SiteTemplates
+from pageshape.core.items import PageItem
+from pageshape.pipeline.prepare import prepare
 from pageshape.pipeline.writer import PageWriter
 from pageshape.store import templates
-from pageshape.templates import identity
+from pageshape.templates import identity, regrouping
 from pageshape.templates.grouping import Grouper
 from pageshape.templates.identity import Member
 from pageshape.templates.profile import Profile
+from pageshape.templates.site_templates import SiteTemplates
 from tests.samples import recipe, spelled, sql, write_manifest
 from tests.templates import shop
 

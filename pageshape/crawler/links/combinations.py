@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection
 from urllib.parse import unquote
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.features.arrays import hash_text
 from pageshape.store import frontier
 from pageshape.store.connection import Row, Store

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.crawler.fetches import Kind
 from pageshape.crawler.links import tokens, traps, trials
 from pageshape.crawler.links.combinations import Suspects

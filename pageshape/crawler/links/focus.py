@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.records import Template
 from pageshape.search import queries, ranking
 from pageshape.search.vocabulary import singular

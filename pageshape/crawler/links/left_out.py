@@ -6,13 +6,13 @@ import logging
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageState
+from pageshape.core.times import to_iso
 from pageshape.crawler.links import combinations, trials
-from pageshape.items import PageState
 from pageshape.records import Summary
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Store
-from pageshape.times import to_iso
 
 log = logging.getLogger("pageshape")
 _REMEMBERED = 20_000  # URLs for each reason; past that, a count is too low

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
 from pageshape.crawler import seed_settings
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.crawler.secret_headers import SecretHeaders
@@ -81,9 +81,8 @@ class Scope:
                 by_root.setdefault(sites[url], []).append(values)
         of_site.pop("", None)  # another shard's
         exclusions = seeds.exclusions(self._store)
-        by_root = (
-            {site: [] for site in exclusions} | of_site | by_root
-        )  # a new seed that has none follows the others of its site
+        # A new seed that has none follows the others of its site.
+        by_root = {site: [] for site in exclusions} | of_site | by_root
         made: dict[str, CrawlSettings] = {}  # a long list of seeds has few different ones
         found = {}
         for root, own in by_root.items():

@@ -6,11 +6,11 @@ import logging
 import re
 from collections.abc import Sequence
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem
 from pageshape.crawler.links.scope import Scope
 from pageshape.features.arrays import hash_text
 from pageshape.features.page import PageFeatures
-from pageshape.items import PageItem
 from pageshape.store import compression, frontier
 from pageshape.store.connection import Store
 

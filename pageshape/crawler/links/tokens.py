@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from pageshape import urls
-from pageshape.items import PageState
+from pageshape.core import urls
+from pageshape.core.items import PageState
 from pageshape.store import frontier
 from pageshape.store.connection import Row, Store
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pageshape import urls
+from pageshape.core import urls
 
 _FILE_EXTENSIONS = frozenset(
     """7z aac apk avi avif bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico ics

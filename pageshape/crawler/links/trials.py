@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Collection
 
+from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.links.combinations import COMBINATIONS
 from pageshape.crawler.links.scope import Scope
 from pageshape.features.page import PageFeatures
 from pageshape.features.words import NUMBER, STOP
-from pageshape.items import PageItem, PageState
 from pageshape.store import frontier
 from pageshape.store.connection import Row, Store
 

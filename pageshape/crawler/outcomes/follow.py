@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.fetches import FetchResult, Kind
 from pageshape.crawler.links.discovery import Discovery, LinkSource
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
 from pageshape.crawler.politeness import Host
-from pageshape.items import PageItem, PageState
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Row, Store
 

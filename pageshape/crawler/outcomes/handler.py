@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.fetches import FetchResult, Kind
 from pageshape.crawler.leases import Lease
 from pageshape.crawler.links import traps, trials
@@ -19,7 +20,6 @@ from pageshape.crawler.outcomes.soft_404s import Soft404Policy
 from pageshape.crawler.politeness import Host
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.items import PageItem, PageState
 from pageshape.pipeline.writer import PageWriter
 from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Row

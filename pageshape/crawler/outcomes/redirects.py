@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.fetches import FetchResult, Hop, Kind
 from pageshape.crawler.leases import Lease
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.sessions import needs_second_look
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.scheduler import Scheduler
-from pageshape.items import PageItem, PageState
 from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Store
 

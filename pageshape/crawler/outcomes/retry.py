@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pageshape.core.messages import RETRY_STATUSES
+from pageshape.core.times import HOUR
 from pageshape.crawler.fetches import Failure, FetchResult, Kind
-from pageshape.messages import RETRY_STATUSES
-from pageshape.times import HOUR
 
 MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _MAX_ATTEMPTS = 3

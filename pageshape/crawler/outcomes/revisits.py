@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from pageshape.core.items import PageState
 from pageshape.crawler.fetches import FetchResult, Kind
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.items import PageState
 from pageshape.store.connection import Row
 
 _WHOLE = (PageState.OK, PageState.NOT_MODIFIED)

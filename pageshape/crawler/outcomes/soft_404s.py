@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from pageshape import urls
+from pageshape.core import urls
+from pageshape.core.items import Navigation, PageItem, PageState
 from pageshape.crawler.fetches import FetchResult
 from pageshape.crawler.politeness import Host
 from pageshape.crawler.probing import Prober
 from pageshape.features import fingerprints, junk_phrases
 from pageshape.features.fingerprints import Fingerprint
 from pageshape.features.page import PageFeatures
-from pageshape.items import Navigation, PageItem, PageState
 from pageshape.store import compression, frontier, kept_html, labels, pages, probes
 from pageshape.store.connection import Row, Store
 

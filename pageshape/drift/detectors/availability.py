@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from pageshape.core.items import PageState
+from pageshape.core.times import describe, from_iso, to_iso
 from pageshape.drift.detector import Detector, Fetch, History
-from pageshape.items import PageState
 from pageshape.store import events, kept_html, observations, pages, sites
 from pageshape.store.selection import Selection
-from pageshape.times import describe, from_iso, to_iso
 
 MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.core.times import to_iso
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.similarity import layout
 from pageshape.store import events, observations, pages, status
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
-from pageshape.times import to_iso
 
 KIND = "new-layout"
 _ALIKE = 0.6  # layout cosine

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.core.items import PageState
+from pageshape.core.times import from_iso
 from pageshape.drift import layout_words, redesigns
 from pageshape.drift.detector import Detector, History
 from pageshape.drift.redesigns import EXAMPLES, KIND, ROLLOUT, Change, together
 from pageshape.features.arrays import Array
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.tags import TAGS
-from pageshape.items import PageState
 from pageshape.similarity import layout
 from pageshape.store import captures, events, kept_html, looks, observations, pages, sites, templates
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
-from pageshape.times import from_iso
 
 # The distance between local shingles, beyond what the page usually moves between captures.
 JUMP = 0.35

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from pageshape.core.items import PageState
+from pageshape.core.times import to_iso
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import Comparison
-from pageshape.items import PageState
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, observations, selectors, templates
 from pageshape.store.connection import Row
 from pageshape.templates import matching
-from pageshape.times import to_iso
 
 _LATEST = 20  # of the pages where it should match
 _FALL = 0.2  # of those

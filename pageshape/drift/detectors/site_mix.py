@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift import statistics
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.populations import share_details
@@ -14,7 +15,6 @@ from pageshape.records import Event
 from pageshape.store import events, frontier, observations, pages, sites
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
-from pageshape.times import DAY, from_iso, to_iso
 
 _MIN_PAGES = 20
 _MIN_MOVE = 0.2  # of the site's pages, from some categories to others

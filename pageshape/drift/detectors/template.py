@@ -12,6 +12,7 @@ from typing import Any
 
 from parsel import Selector
 
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift import part_changes
 from pageshape.drift.detector import Detector, Fetch, MarkupChange
 from pageshape.drift.part_changes import Comparison
@@ -23,7 +24,6 @@ from pageshape.store.selection import Selection
 from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
 from pageshape.templates.signatures import LANDMARKS, Kind, Signature, mark
-from pageshape.times import DAY, from_iso, to_iso
 
 KIND = "template"
 _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing

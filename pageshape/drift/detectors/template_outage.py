@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from pageshape.core.items import PageState
+from pageshape.core.times import describe, from_iso
 from pageshape.drift.detector import Detector, History
 from pageshape.drift.detectors.availability import MIN_FAILURES, NOT_FAILURES
-from pageshape.items import PageState
 from pageshape.records import Event
 from pageshape.store import events, members, observations, sites, templates
 from pageshape.store.connection import Row
-from pageshape.times import describe, from_iso
 
 _MIN_PAGES = 3
 

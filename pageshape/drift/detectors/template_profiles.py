@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift import populations
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.statistics import Finding
@@ -19,7 +20,6 @@ from pageshape.store import events, members, observations, shifts, status, templ
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.templates.profile import Profile, tag_moments
-from pageshape.times import DAY, from_iso, to_iso
 
 _FAR = 0.25  # between the roots of the tags' shares, beyond what the pages' own spread explains
 MIN_SITES = 3  # for an event. One site's change is its `template` or `redesign` event

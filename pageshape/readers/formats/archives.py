@@ -14,16 +14,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from pageshape import codings, urls
+from pageshape.core import codings, urls
+from pageshape.core.items import Original, PageItem, PageState, missing, unread
+from pageshape.core.limits import MAX_RESOURCE_BYTES
+from pageshape.core.messages import Message, Resource, archived_item, asks_for_page, is_resource
+from pageshape.core.times import parse_time
 from pageshape.errors import InputError
 from pageshape.features.decoding import is_archived_page_type
-from pageshape.items import Original, PageItem, PageState, missing, unread
-from pageshape.limits import MAX_RESOURCE_BYTES
-from pageshape.messages import Message, Resource, archived_item, asks_for_page, is_resource
 from pageshape.readers import wacz_pages
 from pageshape.readers.reader import CollectionReader
 from pageshape.readers.warc_records import Damage, Record, Wanted, read_records, with_requests
-from pageshape.times import parse_time
 
 log = logging.getLogger("pageshape")
 

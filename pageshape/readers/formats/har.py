@@ -13,14 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pageshape import urls
-from pageshape.codings import GZIP_MAGIC
+from pageshape.core import urls
+from pageshape.core.codings import GZIP_MAGIC
+from pageshape.core.items import Original, PageItem, missing
+from pageshape.core.messages import Message, Resource, asks_for_page, is_resource, to_item
+from pageshape.core.times import parse_time
 from pageshape.errors import InputError
 from pageshape.features.decoding import is_archived_page_type
-from pageshape.items import Original, PageItem, missing
-from pageshape.messages import Message, Resource, asks_for_page, is_resource, to_item
 from pageshape.readers.reader import CollectionReader
-from pageshape.times import parse_time
 
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:\s*\{')
 _MALFORMED = (KeyError, TypeError, AttributeError, ValueError, OverflowError)

@@ -6,13 +6,13 @@ import os
 import re
 from pathlib import Path
 
-from pageshape import credentials, times, urls
+from pageshape.core import credentials, times, urls
+from pageshape.core.items import PageItem, SavedIn, missing
+from pageshape.core.textfiles import read_text
 from pageshape.errors import InputError
-from pageshape.items import PageItem, SavedIn, missing
 from pageshape.readers.folders import file_item
 from pageshape.readers.reader import CollectionReader
 from pageshape.readers.tables import Line, read_table
-from pageshape.textfiles import read_text
 
 _OPTIONAL = ("label", "category", "site", "date", "status")
 _BLANKS = ("", "-", "na", "n/a", "#n/a", "null", "none", "nan")

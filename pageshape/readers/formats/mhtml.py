@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pageshape import codings
-from pageshape.limits import MAX_BODY_BYTES
-from pageshape.messages import Message, Resource
+from pageshape.core import codings
+from pageshape.core.limits import MAX_BODY_BYTES
+from pageshape.core.messages import Message, Resource
 from pageshape.readers.reader import PageReader, SavedPage
 
 _START = re.compile(

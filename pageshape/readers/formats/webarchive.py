@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pageshape.messages import Message, Resource
+from pageshape.core.messages import Message, Resource
 from pageshape.readers.reader import PageReader, SavedPage
 
 

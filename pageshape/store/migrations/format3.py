@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from sqlite_utils import Database
 
-from pageshape import credentials, urls
+from pageshape.core import credentials, urls
 
 _STATEMENTS = """
 ALTER TABLE seed ADD COLUMN settings TEXT;

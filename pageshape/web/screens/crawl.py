@@ -25,7 +25,7 @@ _FIRST_FORM = {"max_pages": "200", "scope": "site", "depth": "", "delay": "", "w
 
 @cache
 def _why_not_looking() -> str:
-    from pageshape.browser.chromium import find_browser
+    from pageshape.screenshots.chromium import find_browser
 
     try:
         find_browser("Looking")

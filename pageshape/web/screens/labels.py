@@ -5,10 +5,10 @@ from collections import Counter
 from fastapi import APIRouter, Request, Response
 
 from pageshape.errors import PageshapeError
-from pageshape.pipeline import label_checks, model_changes, teaching
 from pageshape.records import Hit
 from pageshape.store import browsing, labels, moves, pages
 from pageshape.store.connection import Row
+from pageshape.teaching import label_checks, labelling, model_changes
 from pageshape.web import pictures, views
 from pageshape.web.connections import WebDatabase
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
@@ -97,7 +97,7 @@ def examples(
     state, values = shared(request), {"description": description, "q": q, "wanted": _SITES_WANTED}
     if not category.strip():
         return respond(request, "examples", category="", **values)
-    name = teaching.label_name(category)
+    name = labelling.label_name(category)
     with state.reading() as db:
         known, given = views.category_names(db), browsing.labels(db.store, name, "", -1, 0)
         try:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from pageshape import urls
+from pageshape.core import urls
 from pageshape.records import Deletion
 from pageshape.store import browsing
 from pageshape.store import sites as stored_sites

@@ -1,1 +1,0 @@
-"""Chromium: finding it, running a page's scripts, and guarding what it may request."""

@@ -1,0 +1,3 @@
+"""What every part builds on: items, URLs, times, files and worker pools."""
+
+VERSION = "0.3.0"

@@ -1,0 +1,1 @@
+"""All that imports Scrapy: the spider that fetches, the one that exports items, and the add-on."""

@@ -1,1 +1,0 @@
-"""Looking at stored pages: which to draw, where their stylesheets come from, and keeping the result."""

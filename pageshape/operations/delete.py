@@ -1,0 +1,221 @@
+"""Deleting pages with all that was derived from them: on request, or when they pass a crawl's retention."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from pageshape.core import urls
+from pageshape.core.times import to_iso
+from pageshape.drift.detector import all_detectors
+from pageshape.errors import NotFoundError
+from pageshape.records import Deletion
+from pageshape.store import (
+    archive_progress,
+    deleted,
+    deletion,
+    expiry,
+    frontier,
+    influence,
+    labels,
+    maintenance,
+    pages,
+    seeds,
+    selection,
+    templates,
+)
+from pageshape.store.connection import Store
+from pageshape.store.selection import Selection
+from pageshape.teaching import adaptation, label_pages, labelling, reclassification
+from pageshape.teaching.model_store import ModelStore
+from pageshape.templates import regrouping
+from pageshape.templates.site_templates import SiteTemplates
+
+log = logging.getLogger("pageshape")
+_EXAMPLES = 5
+_IDS_PER_STEP = 2000
+_PAGES_PER_STEP = 500
+
+
+WillVisit = Callable[[str, str, int, int], bool]  # takes a frontier entry's root, URL, depth and hops
+
+
+class Request(NamedTuple):
+    """What a user asks to delete: these URLs, a site, or what was last seen before a time."""
+
+    named: Sequence[str]
+    site: str | None
+    before: str | None
+    holds: bool = True  # what is named is then kept out, unless it is only deleted for its age
+
+
+def select(store: Store, request: Request) -> Selection:
+    """Also takes the labels of files that are copies of the pages: those have no URL to match."""
+    with store.snapshot():
+        chosen = selection.select(store, request.named, request.site, request.before)
+        if wordings := {page["wording"] for page in chosen.pages.values() if page["wording"]}:
+            copies = label_pages.of_files_worded(store, wordings)
+            chosen.labels += [
+                label for label in copies if label["url"] not in chosen.urls and chosen.takes(label)
+            ]
+    return chosen
+
+
+def plan(store: Store, chosen: Selection) -> Deletion:
+    """What `delete` would remove. Names what was asked for and is not there."""
+    for url in chosen.other_spellings:
+        log.warning("%s is stored too, and stays unless you name it", url)
+    if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
+        hint = "`pageshape export` names each page's site" if chosen.place else "for a whole site, use --site"
+        raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored; {hint}")
+    for name in chosen.unknown:
+        log.warning("skipped %s: nothing of it is stored", name)
+    for page in chosen.pages.values():
+        if page["redirect"] and page["redirect"] not in chosen.urls and pages.find(store, page["redirect"]):
+            log.warning(
+                "%s redirects to %s, which stays unless you name it too", page["url"], page["redirect"]
+            )
+    for page in chosen.leading_there:
+        log.warning(
+            "%s redirects to %s. It was a page of its own, which stays unless you name it too",
+            page["url"],
+            page["redirect"],
+        )
+    return _describe(chosen)
+
+
+def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_labels: bool) -> Deletion:
+    """One transaction, and then a rewrite of the file. `chosen` is what `select` has just given."""
+    store = model_store.store
+    size = maintenance.size(store)
+    forgotten = [] if keep_labels else chosen.labels
+
+    def forget_labels() -> None:
+        for label in forgotten:
+            labels.delete(store, label["url"])
+
+    def remove_pages() -> None:
+        nonlocal chosen
+        # A crawl may have stored more meanwhile.
+        chosen = replace(
+            selection.select(store, request.named, request.site, request.before), labels=chosen.labels
+        )
+        withdrawn = _remove(store, chosen)
+        deletion.remove_from_crawl(store, chosen)
+        if request.holds and request.before is None:
+            deleted.record(store, chosen.named, filter(None, [chosen.place]))
+        archive_progress.clear_all(store)  # it stood for pages that may be gone
+        if forgotten:
+            model_store.drop_ended_categories()
+        counts = Counter(category for category, _ in withdrawn)
+        # A page's own category may owe it something from before the oldest record of that.
+        for category in {*counts, *(page["category"] for page in chosen.pages.values())}:
+            adaptation.replay(model_store, category, -counts[category])
+        reclassification.pool(model_store)
+        taught = [(label["category"], label["taught_at"][:10]) for label in forgotten]
+        adaptation.rewrite_history(model_store, _first_days(withdrawn + taught))
+
+    if forgotten:
+        labelled = {label["url"] for label in forgotten}
+        model_store.sync()
+        model_store.publish(lambda: labelling.draft(model_store, {}, labelled), forget_labels, remove_pages)
+        reclassification.reclassify(model_store)  # what the labels made of other pages is a trace too
+    elif chosen:
+        with model_store.transaction():
+            remove_pages()
+    if maintenance.needs_compacting(store):
+        maintenance.compact(store)
+    return replace(_describe(chosen), freed_bytes=max(0, size - maintenance.size(store)))
+
+
+def readmit(store: Store, named: Sequence[str], site: str | None) -> int:
+    """End the deletions of these pages and of this site, and return how many there were."""
+    entry = urls.from_user(site or "")
+    pages_meant = [*named, *filter(None, [entry])]
+    with store.transaction():
+        count = deleted.readmit(store, pages_meant, [site.lower()] if site else [])
+        linking = {seed.site for seed in seeds.listed(store) if seed.scope == "web"}
+        linking |= {urls.site_of(url) for url in pages_meant if urls.normalize(url)}
+        frontier.reread_links(store, linking if count else ())
+        archive_progress.clear_all(store)  # it stood for pages that were passed over
+    return count
+
+
+def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> Iterator[None]:
+    """Delete what is older than the retention, and yield after each short transaction.
+
+    A real page that the crawl `will_visit` again only waits its turn, and stays. So do labels, seeds and selectors.
+    """
+    store, cutoff = model_store.store, to_iso(max(0.0, model_store.clock() - retention))
+    withdrawn: Counter[str] = Counter()
+
+    def expired_among(ids: Iterable[int]) -> list[int]:
+        rows = expiry.old_pages(store, ids, cutoff)
+        return [
+            row["id"]
+            for row in rows
+            if not (row["root"] and will_visit(row["root"], row["url"], row["depth"], row["hops"]))
+        ]
+
+    found: list[int] = []
+    expired, end = 0, pages.last_id(store) + 1
+    for start in range(0, end, _IDS_PER_STEP):
+        ids = range(start, start + _IDS_PER_STEP)
+        with store.erasing(), store.transaction():
+            expiry.prune_history(store, ids, cutoff)
+        found += expired_among(ids)
+        yield
+        # A removal reads all events, however few pages it has, so they are gathered first.
+        while len(found) >= _PAGES_PER_STEP or (found and ids.stop >= end):
+            batch, found = found[:_PAGES_PER_STEP], found[_PAGES_PER_STEP:]
+            with store.erasing(), store.transaction():
+                # The crawl may have fetched some of them again meanwhile.
+                if chosen := selection.of_pages(store, expired_among(batch), cutoff):
+                    withdrawn.update(category for category, _ in _remove(store, chosen))
+                    deletion.requeue(store, chosen.urls)
+                    expired += len(chosen.pages)
+            yield
+    for category, count in withdrawn.items():
+        with model_store.transaction():
+            adaptation.replay(model_store, category, count)
+        yield
+    if expired:
+        log.warning("retention: deleted %d pages that were last seen before %s", expired, cutoff)
+
+
+def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
+    """Returns the category and the day of each time that one of the pages moved a profile."""
+    for detector in all_detectors(store):
+        detector.forget(chosen)
+    templates.clear_descriptions(store, chosen.pages, chosen.sites)
+    profiles = SiteTemplates(store)
+    profiles.remove(chosen.pages)
+    profiles.flush()
+    deletion.remove_pages(store, chosen)
+    regrouping.settle(
+        store, chosen.sites, regrouping.Occasion.END
+    )  # samples and patterns may quote the pages
+    return influence.withdraw(store, chosen.pages, chosen.sites)
+
+
+def _first_days(changes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    first: dict[str, str] = {}
+    for category, day in sorted(changes):
+        first.setdefault(category, day)
+    return first
+
+
+def _describe(chosen: Selection) -> Deletion:
+    return Deletion(
+        pages=len(chosen.pages),
+        sites=sorted(chosen.sites),
+        examples=[page["url"] for page in islice(chosen.pages.values(), _EXAMPLES)],
+        labels=dict(Counter(label["category"] for label in chosen.labels)),
+        seeds=chosen.seeds,
+        queued=chosen.queued,
+        before=chosen.before,
+    )

@@ -1,0 +1,68 @@
+"""An `ingest`: from its targets, through the readers and workers, to the writer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pageshape.core import credentials
+from pageshape.core.times import Clock
+from pageshape.errors import UsageError
+from pageshape.operations import ingestion
+from pageshape.operations.loading import read_all
+from pageshape.pipeline.prepare import Purpose
+from pageshape.pipeline.writer import PageWriter, Progress
+from pageshape.readers.spans import Planner, is_remote_archive
+from pageshape.readers.targets import Target, expand, named_directly
+from pageshape.records import Summary
+from pageshape.store import archive_progress, deleted
+from pageshape.store.connection import Store
+from pageshape.teaching.model_store import ModelStore
+
+
+@dataclass(frozen=True)
+class Options:
+    adapt: bool
+    keep_html: bool
+    look: bool
+    workers: int | None
+    cluster: str | None
+
+
+def ingest(
+    targets: Sequence[Target],
+    options: Options,
+    store: Store | None,
+    open_models: Callable[[], ModelStore],
+    clock: Clock,
+    progress: Progress | None,
+) -> Summary:
+    """`store` is the database if there is one yet. `open_models` makes it if not."""
+
+    model_store: ModelStore | None = None
+
+    def open_writer(summary: Summary) -> PageWriter:
+        nonlocal model_store
+        model_store = open_models()
+        return PageWriter(model_store, adapt=options.adapt, keep_html=options.keep_html, summary=summary)
+
+    if store and deleted.has_any(store):
+        with store.transaction():
+            deleted.readmit(store, *named_directly(targets))
+    planner = Planner(
+        archive_progress.read(store) if store else {}, bool(options.cluster) and not options.look
+    )
+    unread = expand(targets, True, planner)
+    items = read_all(unread, store, Purpose.STORE, options.workers, options.cluster, lambda: model_store)
+    if options.look:
+        from pageshape.operations.look import ingest_and_look
+
+        if remote := next((one for one in targets if is_remote_archive(os.fspath(one))), None):
+            name = credentials.public_name(os.fspath(remote))
+            raise UsageError(f"pages are drawn from an archive on this machine; download {name} first")
+        settings = {"workers": options.workers, "cluster": options.cluster, "keep_html": options.keep_html}
+        return ingest_and_look(items, open_writer, lambda: open_models().store, clock, settings, progress)
+    summary = ingestion.ingest(items, open_writer, progress, Summary())
+    summary.resumed = planner.resumed
+    return summary

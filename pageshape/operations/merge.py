@@ -1,0 +1,155 @@
+"""Joining another database to this one, as the shards of a crawl are joined."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from pageshape.crawler.links import shards
+from pageshape.operations import delete
+from pageshape.pipeline.writer import PageWriter
+from pageshape.records import Merge
+from pageshape.store import (
+    deleted,
+    events,
+    labels,
+    locking,
+    looks,
+    maintenance,
+    merging,
+    opening,
+    pages,
+    seeds,
+)
+from pageshape.store.connection import Store
+from pageshape.teaching import adaptation, drafts, label_pages, reclassification
+from pageshape.teaching.model_store import ModelStore
+from pageshape.templates.site_templates import SiteTemplates
+
+log = logging.getLogger("pageshape")
+
+_URLS_AT_ONCE = 5000
+
+
+def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> list[Merge]:
+    """Each of the others is copied in one transaction. Templates and drift then catch up."""
+    with locking.sole_crawler(model_store.store):
+        merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
+        shards.join(model_store.store, others)
+        reclassification.reclassify(model_store)
+        PageWriter(model_store).finish()
+    return merged
+
+
+def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Merge:
+    """With `takes_model`, this database is new, and gets the base model and the categories of the source."""
+    store = model_store.store
+    with _without_deleted(model_store, source) as (other, left_out), merging.attached(store, other):
+        if takes_model and merging.model_choices(store) != merging.model_choices(other):
+            with store.transaction():
+                merging.copy_model_choices(store)
+            model_store.publish(lambda: drafts.build(store, {}))
+        model_store.sync()
+        is_same_base = merging.model_choices(store) == merging.model_choices(other)
+        if not is_same_base:
+            log.warning(
+                "%s has another base model or other categories; its pages get those of %s",
+                source.path,
+                store.path,
+            )
+        if events.receivers(other) or seeds.secrets(other):
+            store.make_private()
+        shared, before = merging.shared_sites(store), pages.count_real(store)
+        taken = _labels_to_take(store, other)
+        with store.erasing():  # receivers are copied
+            _copy(model_store, other, shared, taken, is_same_base)
+    return Merge(str(source.path), max(0, pages.count_real(store) - before), len(taken), shared, left_out)
+
+
+@contextmanager
+def _without_deleted(model_store: ModelStore, other: Store) -> Iterator[tuple[Store, int]]:
+    """Yield the other database, or a copy without what has been deleted from this one; and how many pages that is."""
+    store, unwanted = model_store.store, list[str]()
+    if deleted.has_any(store):
+        with merging.attached(store, other):
+            known = merging.known_urls(store)
+            while some := list(islice(known, _URLS_AT_ONCE)):
+                unwanted += deleted.among(store, some, pages.sites_of(other, some))
+    if not unwanted:
+        yield other, 0
+        return
+    with tempfile.TemporaryDirectory(prefix=".pageshape-", dir=store.path.resolve().parent) as folder:
+        maintenance.backup(other.path, Path(folder, "copy.db"))
+        with closing(opening.open_store(Path(folder, "copy.db"))) as copy:
+            request = delete.Request(unwanted, None, None, holds=False)
+            chosen = delete.select(copy, request)
+            yield copy, delete.delete(ModelStore(copy, model_store.clock), request, chosen, False).pages
+
+
+def _labels_to_take(store: Store, other: Store) -> list[str]:
+    """Of two for one page, the later counts."""
+    ours, taken = {label.url: label for label in labels.listed(store, None)}, []
+    for theirs in labels.listed(other, None):
+        own = ours.get(theirs.url)
+        if own and own.category != theirs.category:
+            later = theirs if theirs.taught_at > own.taught_at else own
+            log.warning(
+                "%s is labelled %s and %s; the later, %s, counts",
+                own.url,
+                own.category,
+                theirs.category,
+                later.category,
+            )
+        if own is None or theirs.taught_at > own.taught_at:
+            taken.append(theirs.url)
+    return taken
+
+
+def _copy(
+    model_store: ModelStore, other: Store, shared: Sequence[str], taken: Sequence[str], is_same_base: bool
+) -> None:
+    store = model_store.store
+    is_alike = (
+        is_same_base
+        and not (labels.count(store) or labels.count(other))
+        and store.setting("model_built_from") == other.setting("model_built_from")
+    )
+    last = merging.last_influence(store)
+
+    def copy_rows() -> None:
+        templates, own_seeds = SiteTemplates(store), [seed.url for seed in seeds.listed(store)]
+        merging.copy_rows(store, shared, taken, is_alike, templates.adopt)
+        seeds.join_rules(store, other)
+        templates.flush()
+        for site in shared:
+            looks.share(store, site)
+        deleted.readmit(store, own_seeds)  # a site that was deleted there is still wanted here
+
+    def move_profiles() -> None:
+        moved = [
+            row
+            for row in merging.influence_since(store, last)
+            if row["category"] in model_store.model.categories
+        ]
+        for row in moved:
+            adaptation.replay(model_store, row["category"], row["pages"])
+        adaptation.rewrite_history(model_store, {row["category"]: row["day"] for row in moved})
+
+    def draft() -> drafts.Draft:
+        theirs = label_pages.read_all(other)
+        return drafts.build(
+            store,
+            label_pages.without(store, taken)
+            | {url: theirs[url] for url in reversed(taken) if url in theirs},
+        )
+
+    if taken:
+        model_store.publish(draft, copy_rows, move_profiles)
+    else:
+        with model_store.transaction():
+            copy_rows()
+            move_profiles()

@@ -1,0 +1,44 @@
+"""The stored pages nearest to a page that has been read, whether or not it is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from pageshape.core.items import PageItem
+from pageshape.records import Hit
+from pageshape.similarity import alike, layout, nearest
+from pageshape.store import pages
+from pageshape.store.connection import Row, Store
+
+if TYPE_CHECKING:  # a stored page needs no model
+    from pageshape.classifier.learner import PageClassifier
+
+
+def similar(
+    store: Store,
+    item: PageItem,
+    like: nearest.Criteria | None,
+    narrowing: nearest.Narrowing,
+    limit: int,
+    load_model: Callable[[], PageClassifier],
+) -> list[Hit]:
+    """The best first. With no criteria, they are those that a person would call alike."""
+    assert item.features and item.text
+
+    def is_target(row: Row) -> bool:
+        """Or the stored copy of a file."""
+        return bool(row["url"] == item.url or (row["digest"] == item.digest and not item.is_stored))
+
+    if like:
+        scored = nearest.scores(store, item.features, item.text.words, like, narrowing.filters, limit)
+        return list(islice(nearest.hits_of(store, scored, narrowing, is_target), limit))
+    row = pages.find(store, item.url)
+    row = row if row and row["digest"] == item.digest else None
+    shape = row["shape"] if row else None
+    if row is None and (model := load_model()).categories:
+        shape = model.assess_one(item.features).shape
+    shingles = layout.shingles(item.features.skeleton)
+    scored = alike.scores(store, shingles, shape, row, narrowing.filters, limit, narrowing.but_site)
+    return list(islice(nearest.hits_of(store, scored, narrowing, is_target, alike.ALIKE), limit))

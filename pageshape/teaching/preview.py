@@ -1,0 +1,123 @@
+"""Which stored pages a change to the model moves: told ahead without writing, or tallied as it happens."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from pageshape.classifier.pooling import Evidence, Taught, Verdict
+from pageshape.records import Move
+from pageshape.store import labels, pages, templates, verdicts
+from pageshape.store.connection import Row, Store
+from pageshape.teaching.assigning import Assigner, evidence_of
+from pageshape.teaching.drafts import Draft
+from pageshape.teaching.label_pages import Label
+from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.reclassification import predict, taught_by
+
+log = logging.getLogger("pageshape")
+_SAMPLE = 400  # of a template's pages
+Step = tuple[str, str | None, str | None, str]  # a page's site, its category before and after, and its URL
+
+
+@contextmanager
+def tallying(model_store: ModelStore, moves: list[Move]) -> Iterator[None]:
+    """Adds to `moves`. A page that moves twice counts once."""
+    steps: dict[int, Step] = {}
+
+    def note(row: Row, new: str | None) -> None:
+        old = steps[row["id"]][1] if row["id"] in steps else row["category"]
+        steps[row["id"]] = row["site"], old, new, row["url"]
+
+    with model_store.reporting_moves(note):
+        yield
+    moves += _counted(steps.values())
+
+
+def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], limit: int) -> list[Move]:
+    """No more than `limit` pages are tried, those that the new labels are aimed at first."""
+    store, model, steps = model_store.store, draft.model(), list[Step]()
+    model.alpha = model_store.sync().alpha
+    model.set_adapted(model_store.adapted())
+    taught = {
+        row["url"]: (row["category"], row["reach"]) for row in labels.index(store) if row["url"] not in new
+    }
+    taught |= {url: (label.category, label.reach) for url, label in new.items()}
+    assigner = Assigner(model, store)
+    with store.snapshot():
+        stored = {url: row for url in taught if (row := labels.page_of(store, url))}
+        by_page = {row["id"]: taught[url] for url, row in stored.items()}
+        aimed = verdicts.aimed_at(store, [stored[url] for url in new if url in stored], limit)
+        ids = list(dict.fromkeys([*aimed, *verdicts.by_template(store, limit + 1)]))
+        if len(ids) > limit:
+            log.warning("only %s of the stored pages were tried", f"{limit:,}")
+        groups: dict[int | None, dict[int, Row]] = {}
+        for page, row in pages.by_ids(store, ids[:limit]).items():
+            groups.setdefault(row["template"], {})[page] = row
+        for template, rows in groups.items():
+            steps += _steps(assigner, draft, rows, by_page, is_template=template is not None)
+    return _counted(steps)
+
+
+def estimate(store: Store, assigner: Assigner, page: Row) -> dict[str | None, int]:
+    """For each category, about how many other pages of its template that label for this page would move.
+
+    It goes by stored evidence, so it is quick, and leaves out the model's own change. None is a new category.
+    """
+    if page["template"] is None:
+        return {}
+    others = [
+        row for row in verdicts.some_voters(store, page["template"], 0, _SAMPLE) if row["id"] != page["id"]
+    ]
+    scale = templates.count_pages(store, page["template"], -1) / _SAMPLE if len(others) >= _SAMPLE - 1 else 1
+    before = assigner.verdict(page["template"])
+    # Only the kind of the label matters to whom it reaches, so one unused name stands for all that pool.
+    verdict = before.with_labels([Taught("", json.loads(page["evidence"] or "{}"))], assigner.kinds)
+    verdict = replace(verdict, taught=before.taught | verdict.taught, ordered=before.ordered)
+    reached = Counter(
+        row["category"]
+        for row in others
+        if assigner.decide(verdict, json.loads(row["evidence"]), row)[0] == ""
+    )
+    names = [None, *(name for name in assigner.model.categories if name not in assigner.kinds.alone)]
+    return {name: round(scale * (reached.total() - reached[name])) for name in names}
+
+
+def _steps(
+    assigner: Assigner,
+    draft: Draft,
+    rows: Mapping[int, Row],
+    taught: Mapping[int, tuple[str, str]],
+    is_template: bool,
+) -> Iterator[Step]:
+    store, verdict = assigner.store, Verdict()
+    assert store is not None
+    own: dict[int, Evidence] = {}
+    for page, row in rows.items():
+        if page not in taught and (prediction := predict(assigner.model, store, row)):
+            own[page] = evidence_of(prediction)
+    if is_template:
+        theirs = taught_by(
+            draft.trained, store, [(*label, rows[page]) for page, label in taught.items() if page in rows]
+        )
+        verdict = Verdict.of(one for page, one in own.items() if rows[page]["pools"]).with_labels(
+            theirs, assigner.kinds
+        )
+    for page, row in rows.items():
+        new = taught[page][0] if page in taught else None
+        if page in own:
+            new, _ = assigner.decide(verdict, own[page], row)
+        yield row["site"], row["category"], new, row["url"]
+
+
+def _counted(steps: Iterable[Step]) -> list[Move]:
+    found: dict[tuple[str, str | None, str | None], list[str]] = {}
+    for site, old, new, url in steps:
+        if old != new:
+            found.setdefault((site, old, new), []).append(url)
+    moves = [Move(*step, len(urls), max(urls)) for step, urls in found.items()]
+    return sorted(moves, key=lambda move: (-move.pages, move.example))
