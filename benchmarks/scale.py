@@ -24,7 +24,7 @@ from pageshape import Database
 from pageshape.core.items import Navigation, PageItem
 from pageshape.core.workers.pool import Finished, Step
 from pageshape.crawler.engine import crawl
-from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
+from pageshape.crawler.fetches import FetchRequest, FetchResult, RequestType
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.arrays import hash_text
 from pageshape.features.traits import TRAITS
@@ -137,7 +137,7 @@ class _ReadyMade:
 
     def _answer(self, request: FetchRequest) -> FetchResult:
         now = time.time()
-        if request.kind is Kind.PAGE:
+        if request.kind is RequestType.PAGE:
             return FetchResult(request, now, 200, item=self._page(request.url, now))
         return FetchResult(request, now, 404)
 
@@ -260,7 +260,7 @@ def _grow(db: Database, real: int, size: int) -> None:
                         rng.random(len(shingles)) < 0.1, rng.integers(0, 1 << 16, len(shingles)), shingles
                     )
                 ).astype("<u2")
-                pages.save_shape(store, offset + page, b"", {}, noisy.tobytes(), layout.signature(noisy))
+                pages.save_shape(store, offset + page, b"", {}, noisy.tobytes(), layout.simhash(noisy))
 
 
 def _median_ms(action: Callable[[], object]) -> float:

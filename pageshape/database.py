@@ -92,7 +92,7 @@ class Database:
 
     def check(self, *, max_age: Duration | None = None) -> list[str]:
         """What is wrong: a dead crawler, or no page fetched within `max_age` (a day). Empty if all is well."""
-        from pageshape.store import health
+        from pageshape.store import status
 
         if isinstance(max_age, timedelta):
             max_age = max_age.total_seconds()
@@ -100,7 +100,7 @@ class Database:
             seconds = parse_duration(max_age) if isinstance(max_age, str) else max_age
         except ValueError as error:
             raise UsageError(f"max_age: {error}") from None
-        return health.problems(self._store, self._clock(), seconds)
+        return status.problems(self._store, self._clock(), seconds)
 
     def backup(self, path: Target) -> None:
         """Copy the database to the file at `path`, also while a crawl runs. Only its own backup is replaced.
@@ -141,7 +141,7 @@ class Database:
         site = self._site_named(site)
         number = None
         if template is not None:
-            from pageshape.templates.template_descriptions import find
+            from pageshape.templates.descriptions import find
 
             number = find(self._store, template, [site] if site else [])["id"]
         return pages.export(self._store, site, name, number)
@@ -681,7 +681,7 @@ class Database:
 
     def category_distances(self) -> dict[str, dict[str, float]]:
         """The TFDA distance between every two categories."""
-        from pageshape.similarity.categories import distance_matrix
+        from pageshape.similarity.comparison import distance_matrix
 
         return distance_matrix(self.categories())
 
@@ -828,7 +828,7 @@ class Database:
         query
             Adds the query-sensitive measures.
         """
-        from pageshape.similarity import categories, comparison
+        from pageshape.similarity import comparison
 
         sides = [os.fspath(first), os.fspath(second)]
         named = [side for side in sides if side.startswith(_CATEGORY)]
@@ -838,21 +838,21 @@ class Database:
             return comparison.compare(found[0], found[1], measures, weights, query)
         if set(measures) - {"tfda"}:
             raise UsageError("a category can be compared only by tfda")
-        distance = categories.from_page(found[0], profiles[0]) if found else categories.between(*profiles)
+        distance = comparison.from_page(found[0], profiles[0]) if found else comparison.between(*profiles)
         return [records.Distance("tfda", distance)]
 
     def templates(self, site: str | None = None) -> list[records.Template]:
         """The designs of every site or of one `site`, each with its name, URL pattern and parts."""
-        from pageshape.templates import template_descriptions
+        from pageshape.templates import descriptions
 
-        return template_descriptions.listed(self._store, self._site_named(site))
+        return descriptions.listed(self._store, self._site_named(site))
 
     def template(self, template: int | str, *, site: str | None = None) -> records.Template:
         """One `template`, by its id, a former id, or its name. If several sites have that name, give the `site`."""
-        from pageshape.templates import template_descriptions
+        from pageshape.templates import descriptions
 
         name = self._site_named(site)
-        return template_descriptions.named(self._store, template, [name] if name else [])
+        return descriptions.named(self._store, template, [name] if name else [])
 
     def site(self, name: str) -> records.SiteProfile:
         """The categories, templates, traits and similar sites of a site. `name` may be any URL on it."""
@@ -1005,12 +1005,12 @@ class Database:
         dry_run: bool,
     ) -> records.Summary:
         from pageshape.operations.loading import read_all
-        from pageshape.teaching import label_checks, labelling, preview
+        from pageshape.teaching import labelling, preview
 
-        label_checks.check_reach(reach)
+        labelling.check_reach(reach)
         items, summary = labelling.labelled_items(read_all(unread, self._store_if_any), category, progress)
         existing = self._model_store() if self._store_if_any else None
-        summary.notes = label_checks.review(existing, items, reach)
+        summary.notes = labelling.review(existing, items, reach)
         if not dry_run:
             with self._changing_model(True, summary.moves, [item.url for item in items]) as model_store:
                 labelling.teach(model_store, items, reach=reach)

@@ -21,7 +21,7 @@ from pageshape.classifier.state import Kind
 from pageshape.classifier.telling import telling_terms
 from pageshape.classifier.vectors import to_example
 from pageshape.core import urls
-from pageshape.core.outfiles import replacing
+from pageshape.core.files import replacing
 from pageshape.pipeline.prepare import extract
 from scripts import debian_docs
 from scripts.generated import cache

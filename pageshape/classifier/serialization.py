@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.lessons import Lesson, Lessons
+from pageshape.classifier.margins import Centroids
 from pageshape.classifier.profiles import Moments
 from pageshape.classifier.state import Kind
 from pageshape.classifier.vectors import Vocabulary

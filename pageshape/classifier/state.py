@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pageshape.classifier.centroids import Centroids
 from pageshape.classifier.lessons import Lessons
-from pageshape.classifier.margins import Margins
+from pageshape.classifier.margins import Centroids, Margins
 from pageshape.classifier.profiles import Moments
 from pageshape.classifier.sketches import Memory
 from pageshape.classifier.stacking import Stacker

@@ -14,7 +14,7 @@ from pageshape.cli.logs import with_logging
 from pageshape.cli.options import POSITIVE, cluster_option, with_database, with_formats, workers_option
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import say, tally
-from pageshape.core.outfiles import replacing
+from pageshape.core.files import replacing
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
 from pageshape.records import Box

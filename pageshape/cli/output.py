@@ -8,11 +8,14 @@ import json
 import shutil
 import sys
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from pageshape.cli.logs import safe
-from pageshape.core.outfiles import as_spreadsheet_text
+from pageshape.core.files import as_spreadsheet_text, replacing
+from pageshape.errors import PageshapeError
 
 _SHORTENED = (
     "title",
@@ -23,6 +26,7 @@ _SHORTENED = (
     "description",
 )  # to fit a terminal; URLs never are
 _LEAST_WIDTH = 24
+_ROWS_AT_ONCE = 20_000
 
 
 def as_dict(record: Any) -> dict[str, Any]:
@@ -114,3 +118,23 @@ def _fitted(text: str, width: int, right: bool) -> str:
         text += "…"
     padding = " " * (width - _width(text))
     return padding + text if right else text + padding
+
+
+def write_parquet(path: Path, rows: Iterator[dict[str, Any]], columns: Mapping[str, type]) -> int:
+    """Returns the number of rows. The types are given, since a column may hold only nulls."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise PageshapeError(
+            'Parquet needs the `parquet` extra: in the checkout, pip install ".[parquet]"'
+        ) from None
+    if path.is_file() and path.suffix.lower() not in (".parquet", ".pq"):
+        raise PageshapeError(f"{path} exists and is not a Parquet file; name another")
+    types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
+    schema, written = pyarrow.schema([(name, types[kind]) for name, kind in columns.items()]), 0
+    with replacing(path) as draft, pyarrow.parquet.ParquetWriter(draft, schema) as writer:
+        while part := list(islice(rows, _ROWS_AT_ONCE)):
+            writer.write_table(pyarrow.Table.from_pylist(part, schema))
+            written += len(part)
+    return written

@@ -12,8 +12,7 @@ import click
 from pageshape.cli import terminal
 from pageshape.cli.logs import safe
 from pageshape.cli.options import with_database, with_formats
-from pageshape.cli.output import emit, table
-from pageshape.cli.parquet import write_parquet
+from pageshape.cli.output import emit, table, write_parquet
 from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
 from pageshape.records import Status

@@ -16,7 +16,7 @@ from pageshape.cli.logs import is_interactive, with_logging
 from pageshape.cli.options import with_database
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
-from pageshape.core.outfiles import replacing
+from pageshape.core.files import replacing
 from pageshape.database import Database
 from pageshape.errors import PageshapeError
 from pageshape.records import Summary

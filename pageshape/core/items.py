@@ -155,7 +155,7 @@ class PageItem:
     traits: dict[str, float] = field(default_factory=dict)
     tag_counts: dict[str, int] = field(default_factory=dict)
     layout: bytes = b""  # shingles
-    layout_signature: bytes = b""
+    simhash: bytes = b""
     html: bytes = b""  # the body as it was served, compressed
     checksum: int = 0  # of that body
 

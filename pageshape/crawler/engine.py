@@ -14,19 +14,17 @@ from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
 from pageshape.core.workers.pool import WorkerPool
 from pageshape.crawler import fetching, seeding
-from pageshape.crawler.closing import CloseConditions
-from pageshape.crawler.fetches import FetchResult, Kind, with_item_through
-from pageshape.crawler.heartbeat import Heartbeat
+from pageshape.crawler.fetches import FetchResult, RequestType, with_item_through
 from pageshape.crawler.item_export import ItemExporter
 from pageshape.crawler.links import shards
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus, SearchFocus, TemplateFocus
 from pageshape.crawler.links.scope import Scope
-from pageshape.crawler.looking import CrawlLooking
-from pageshape.crawler.monitoring import MetricsServer
+from pageshape.crawler.monitoring import CloseConditions, Heartbeat, MetricsServer
 from pageshape.crawler.outcomes.handler import OutcomeHandler
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.scrapy import scrapy_options
+from pageshape.crawler.screenshots import CrawlLooking
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.crawler.warc import WarcLog
 from pageshape.drift.alerts import AlertSender
@@ -37,10 +35,10 @@ from pageshape.pipeline.worker_model import WorkerModel
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary, Template
 from pageshape.screenshots.looker import can_look
-from pageshape.store import deletion, expiry, frontier, locking, pages, seeds
+from pageshape.store import deletion, frontier, locking, pages, seeds
 from pageshape.store.connection import LockedError
 from pageshape.teaching.model_store import ModelStore
-from pageshape.templates import template_descriptions
+from pageshape.templates import descriptions
 from pageshape.templates.url_patterns import GOOD_F1
 
 log = logging.getLogger("pageshape")
@@ -201,7 +199,7 @@ class Engine:
     def _template(self) -> Template:
         """It has to be of a site that this run can reach."""
         named = {urls.site_of(url) for seed in self._settings.seeds if (url := urls.from_user(seed))}
-        template = template_descriptions.named(self._store, str(self._settings.template), named)
+        template = descriptions.named(self._store, str(self._settings.template), named)
         if template.site not in (named or {seed.site for seed in seeds.listed(self._store)}):
             raise UsageError(
                 f"template {template.template} is on {template.site}; give a URL of that site to crawl"
@@ -223,7 +221,9 @@ class Engine:
             if retention := self._settings.retention:
                 now = self._clock()
                 halfway = to_iso(max(0.0, now - retention / 2))
-                expiry.make_due_in_time(self._store, scope.roots, halfway, now + self._settings.max_interval)
+                deletion.make_due_in_time(
+                    self._store, scope.roots, halfway, now + self._settings.max_interval
+                )
             frontier.make_due(self._store, self._clock())
             frontier.reopen(self._store, scope.roots)
 
@@ -273,8 +273,8 @@ class Engine:
             self._is_asked_to_stop = locking.is_asked_to_stop(self._store)
             self._notice_seeds()
             self._notice_deletions()
-            resources = [result for result in results if result.request.kind is Kind.RESOURCE]
-            rest = [result for result in results if result.request.kind is not Kind.RESOURCE]
+            resources = [result for result in results if result.request.kind is RequestType.RESOURCE]
+            rest = [result for result in results if result.request.kind is not RequestType.RESOURCE]
             stored, others = self._outcomes.handle(scheduler.without_cancelled(rest))
             if self._looking:
                 self._looking.handle(resources)

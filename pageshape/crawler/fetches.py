@@ -14,7 +14,7 @@ from pageshape.features.decoding import TOO_LARGE
 from pageshape.features.fingerprints import Fingerprint
 
 
-class Kind(StrEnum):
+class RequestType(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     ROBOTS = "robots"
@@ -46,7 +46,7 @@ class FetchRequest:
     """One request. A redirect comes back to the engine, so that each hop meets its host's rules and pace."""
 
     url: str
-    kind: Kind = Kind.PAGE
+    kind: RequestType = RequestType.PAGE
     host: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
     trusted: bool = False  # the user named this host, so it may have a private address
@@ -89,7 +89,7 @@ class FetchResult:
     item: PageItem | None = None
     robots_text: str = ""
     fingerprint: Fingerprint | None = None  # of the page that a probe was answered with
-    listed: tuple[tuple[str, Kind], ...] | None = None  # by a sitemap
+    listed: tuple[tuple[str, RequestType], ...] | None = None  # by a sitemap
     raw: Message | None = None  # for a WARC file, and of a resource
     stats: Mapping[str, float] = field(default_factory=dict)  # what Scrapy's have grown by
 

@@ -1,25 +1,95 @@
-"""`crawl --metrics`: a running crawl's own /metrics and /healthz."""
+"""Watching over a running crawl: its heartbeat for `status`, its close conditions, and `--metrics`."""
 
 from __future__ import annotations
 
 import logging
+import os
 import socket
 import threading
-from collections.abc import Mapping
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from pageshape.core.items import PageState
 from pageshape.core.metrics import health_answer, metric, of_status
-from pageshape.core.times import Clock, parse_duration
+from pageshape.core.times import Clock, parse_duration, to_iso
+from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import PageshapeError
 from pageshape.features import version
 from pageshape.records import Summary
-from pageshape.store import health, opening, status
+from pageshape.store import opening, status
+from pageshape.store.connection import Store
 
+_EVERY = 5.0  # seconds
+_SMALL = 1000  # pages; until then every batch is reported
+_RECENT = 60.0  # seconds over which the rate is taken
 log = logging.getLogger("pageshape")
+
+
+class Heartbeat:
+    def __init__(self, store: Store, watch: bool, started: float) -> None:
+        self._store, self._watch, self._started = store, watch, started
+        self._at, self._total = 0.0, 0
+        self._count_after = 0.0
+        self._marks: deque[tuple[float, int]] = deque()  # times and totals, from the first page on
+
+    def beat(self, summary: Summary, now: float, last: bool, waiting: Callable[[], int]) -> bool:
+        """Record that the crawl is alive, if it is time to; and say whether it was."""
+        if not (last or now - self._at > _EVERY or self._total < summary.total < _SMALL):
+            return False
+        if last or time.monotonic() > self._count_after:
+            before = time.monotonic()
+            summary.waiting = waiting()
+            # Counting a huge frontier is slow, so it gets at most a fiftieth of the time.
+            self._count_after = before + 50 * (time.monotonic() - before)
+        state = {
+            "running": not last,
+            "stopped": summary.interrupted,
+            "pid": os.getpid(),
+            "watch": self._watch,
+            "started_at": to_iso(self._started),
+            "heartbeat_at": to_iso(now),
+            "fetched": summary.total,
+            "left_out": len(summary.unread),
+            "pages_per_second": round(self._rate(now, summary.total), 2),
+        }
+        self._store.set_setting("crawler", state)
+        self._at, self._total = now, summary.total
+        return True
+
+    def _rate(self, now: float, total: int) -> float:
+        if total:
+            self._marks.append((now, total))
+        while len(self._marks) > 2 and self._marks[1][0] < now - _RECENT:
+            self._marks.popleft()
+        since, base = self._marks[0] if self._marks else (now, 0)
+        return (total - base) / (now - since) if now > since else 0.0
+
+
+class CloseConditions:
+    def __init__(self, settings: CrawlSettings, now: float) -> None:
+        self._settings, self._started = settings, now
+        self._items, self._item_at, self._total_then = 0, now, 0
+
+    def reached(self, summary: Summary, now: float) -> str | None:
+        """The setting that ends the run, if one does."""
+        if (items := summary.pages + summary.unchanged) > self._items:
+            self._items, self._item_at, self._total_then = items, now, summary.total
+        measured = {
+            "CLOSESPIDER_TIMEOUT": now - self._started,
+            "CLOSESPIDER_ERRORCOUNT": summary.skipped.get(PageState.ERROR, 0),
+            "CLOSESPIDER_TIMEOUT_NO_ITEM": now - self._item_at,
+            "CLOSESPIDER_PAGECOUNT_NO_ITEM": summary.total - self._total_then,
+        }
+        return next(
+            (name for name, value in measured.items() if 0 < self._settings.scrapy_number(name) <= value),
+            None,
+        )
 
 
 class MetricsServer(ThreadingHTTPServer):
@@ -54,7 +124,7 @@ class MetricsServer(ThreadingHTTPServer):
                     return 200, _counters(self._summary) + of_status(
                         status.read(store, self._clock(), version.VERSION)
                     )
-                problems = health.problems(store, self._clock(), max_age)
+                problems = status.problems(store, self._clock(), max_age)
         except ValueError as error:
             return 400, f"{error}\n"
         except PageshapeError as error:

@@ -4,23 +4,82 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pageshape.core.items import PageState
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import FetchResult, Hop, Kind
+from pageshape.crawler.fetches import FetchResult, Hop, RequestType
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.crawler.throttle import make_throttle
 from pageshape.store.connection import Row
 
 if TYPE_CHECKING:
-    from pageshape.crawler.leases import Lease
     from pageshape.screenshots.site_cache import Wanted
+
 
 log = logging.getLogger("pageshape")
 _FAILURES_WORTH_A_WARNING = 3  # in a row
+
+
+class Throttle:
+    """Adds no pause."""
+
+    delay = 0.0
+
+    def update(self, latency: float, status: int) -> None:
+        """`latency` is the seconds until a response's headers came."""
+
+
+class RisingLatency(Throttle):
+    """A host that has become slower than it was gets the difference as a pause. One that is just slow gets none.
+
+    Parameters
+    ----------
+    factor, margin
+        Latency has risen when it is this many times the usual, and this many seconds more.
+    max_delay
+        The longest pause.
+    """
+
+    def __init__(self, factor: float = 2.0, margin: float = 0.2, max_delay: float = 30.0) -> None:
+        self._factor, self._margin, self._max_delay = factor, margin, max_delay
+        self._usual: float | None = None
+        self._recent = 0.0
+
+    def update(self, latency: float, status: int) -> None:
+        if status != 200:  # redirects, errors and "not modified" are quick on any server
+            return
+        if self._usual is None:
+            self._usual = self._recent = latency
+        self._recent += 0.3 * (latency - self._recent)
+        # The usual follows a fall soon and a rise slowly, so a lasting change stops counting as one.
+        self._usual += (0.2 if latency < self._usual else 0.01) * (latency - self._usual)
+        rise = self._recent - self._usual
+        has_risen = rise > self._margin and self._recent > self._factor * self._usual
+        self.delay = min(rise, self._max_delay) if has_risen else 0.0
+
+
+class AutoThrottle(Throttle):
+    """Scrapy's rule. Its own extension sees only one worker's share of a host's requests."""
+
+    def __init__(self, start_delay: float, max_delay: float, target_concurrency: float) -> None:
+        self.delay, self._max_delay, self._target_concurrency = start_delay, max_delay, target_concurrency
+
+    def update(self, latency: float, status: int) -> None:
+        target = latency / self._target_concurrency
+        delay = min(max(target, (self.delay + target) / 2), self._max_delay)
+        if status == 200 or delay > self.delay:
+            self.delay = delay
+
+
+def make_throttle(settings: CrawlSettings) -> Throttle:
+    if not settings.throttle:
+        return Throttle()
+    if not settings.scrapy.get("AUTOTHROTTLE_ENABLED"):
+        return RisingLatency()
+    defaults = {"START_DELAY": 5, "MAX_DELAY": 60, "TARGET_CONCURRENCY": 1}
+    return AutoThrottle(*(settings.scrapy_number(f"AUTOTHROTTLE_{name}", n) for name, n in defaults.items()))
 
 
 def unpaced_requests(settings: CrawlSettings) -> int:
@@ -112,9 +171,9 @@ class Host:
         self.pace.open -= 1
         if result.untried:
             return
-        self.asked_at, is_robots = now, result.request.kind is Kind.ROBOTS
+        self.asked_at, is_robots = now, result.request.kind is RequestType.ROBOTS
         failed = not self._read_robots(result, now) if is_robots else retry.is_transient(result)
-        if result.latency is not None and result.status and result.request.kind is Kind.PAGE:
+        if result.latency is not None and result.status and result.request.kind is RequestType.PAGE:
             self._throttle.update(result.latency, result.status)
         pause = self.delay
         if failed:
@@ -150,3 +209,32 @@ class Host:
             return False
         self.rules, self.robots_at = robots.Rules(result.robots_text, self._user_agent), now
         return True
+
+
+@dataclass(eq=False)
+class Lease:
+    """The entry stays due until the whole chain is committed, so a kill loses no part of it."""
+
+    number: int
+    host: Host
+    entry: Row
+    hop: Hop  # what is asked for next, or now
+    steps: list[FetchResult] = field(default_factory=list)
+    probe: list[FetchResult] | None = None  # the same page without its session id, once that is asked for
+    taken: list[tuple[Host, str]] = field(default_factory=list)  # where it is in `Host.leased`
+    is_charged: bool = False  # to the page budget
+    is_cancelled: bool = False  # its URL has been deleted meanwhile
+
+    @property
+    def is_seed(self) -> bool:
+        """It is one, or one has redirected to it."""
+        return bool(self.entry["depth"] == 0)
+
+    def take(self, host: Host, url: str) -> None:
+        if host.leased.setdefault(url, self) is self:
+            self.taken.append((host, url))
+
+    def give_back(self) -> None:
+        for host, url in self.taken:
+            host.leased.pop(url, None)
+            host.exhausted = host.is_deleted

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pageshape.core import urls
 from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.cookies import Cookies
-from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, Kind
-from pageshape.crawler.leases import Lease
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
-from pageshape.crawler.politeness import Host
+from pageshape.crawler.politeness import Host, Lease
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features import version
 from pageshape.screenshots.site_cache import Wanted
@@ -28,17 +27,17 @@ class RequestMaker:
         self._sessions = SessionIds(store, scope)
 
     def for_robots(self, host: Host) -> FetchRequest:
-        return self._request(host, host.robots_hop, Kind.ROBOTS, {})
+        return self._request(host, host.robots_hop, RequestType.ROBOTS, {})
 
     def for_probe(self, host: Host, hop: Hop) -> FetchRequest:
-        return self._request(host, hop, Kind.PROBE, {})
+        return self._request(host, hop, RequestType.PROBE, {})
 
     def for_lease(self, host: Host, lease: Lease) -> FetchRequest:
-        entry, kind = lease.entry, Kind(lease.entry["kind"])
+        entry, kind = lease.entry, RequestType(lease.entry["kind"])
         given = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
         validators = {name: value for name, value in given.items() if value}
         is_known = lease.hop.url == entry["url"] and (validators or entry["checksum"])
-        if not is_known or (kind is Kind.PAGE and self._needs_body(host, entry["url"])):
+        if not is_known or (kind is RequestType.PAGE and self._needs_body(host, entry["url"])):
             return self._request(host, lease.hop, kind, {}, lease)
         checksum = 0 if self._settings.warc else entry["checksum"] or 0
         return replace(self._request(host, lease.hop, kind, validators, lease), checksum=checksum)
@@ -46,7 +45,7 @@ class RequestMaker:
     def for_resource(self, host: Host, number: int, wanted: Wanted) -> FetchRequest:
         accepted = "image/*,*/*;q=0.5" if wanted.is_image else "text/css,*/*;q=0.1"
         headers = {"Accept": accepted, "Referer": f"{urls.origin(wanted.page)}/", **wanted.validators}
-        request = self._request(host, Hop(wanted.url), Kind.RESOURCE, headers)
+        request = self._request(host, Hop(wanted.url), RequestType.RESOURCE, headers)
         return replace(
             request, resource=number, trusted=self._scope.trusts(host.root, wanted.url, wanted.page)
         )
@@ -58,7 +57,7 @@ class RequestMaker:
 
     def refusal(self, host: Host, lease: Lease, request: FetchRequest, now: float) -> FetchResult | None:
         """The result, if it is known without a request."""
-        url, is_page = request.url, request.kind is Kind.PAGE
+        url, is_page = request.url, request.kind is RequestType.PAGE
         is_allowed = host.rules.allow(url) and (not request.spelling or host.rules.allow(request.spelling))
         if is_page and not lease.steps:
             if not self._scope.wants(host.root, url, is_link=not (lease.is_seed or lease.entry["hops"])):
@@ -72,7 +71,7 @@ class RequestMaker:
         return FetchResult(request, now, item=item, problem=item.detail)
 
     def _request(
-        self, host: Host, hop: Hop, kind: Kind, validators: dict[str, str], lease: Lease | None = None
+        self, host: Host, hop: Hop, kind: RequestType, validators: dict[str, str], lease: Lease | None = None
     ) -> FetchRequest:
         headers = self._scope.headers_for(host.root, hop.url) | validators
         return FetchRequest(

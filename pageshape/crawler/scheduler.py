@@ -11,13 +11,12 @@ from itertools import count
 from pageshape.core import urls
 from pageshape.core.items import PageItem
 from pageshape.core.times import describe
-from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Hop, Kind
-from pageshape.crawler.leases import Lease
+from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
-from pageshape.crawler.politeness import Host, Pace
-from pageshape.crawler.probing import Prober
+from pageshape.crawler.outcomes.soft_404s import Prober
+from pageshape.crawler.politeness import Host, Lease, Pace
 from pageshape.crawler.request_maker import RequestMaker
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.screenshots.site_cache import Wanted
@@ -294,7 +293,7 @@ class Scheduler:
             if refusal := self._maker.refusal(host, lease, request, now):
                 self._refused.append(refusal)
                 continue
-            if request.kind is Kind.PAGE and not lease.is_charged:
+            if request.kind is RequestType.PAGE and not lease.is_charged:
                 lease.is_charged = True
                 self._spend(lease.host, 1)
             requests.append(request)

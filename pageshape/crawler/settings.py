@@ -23,8 +23,8 @@ from pydantic import (
 )
 
 from pageshape.core import VERSION, urls
+from pageshape.core.files import read_text
 from pageshape.core.limits import DOWNLOAD_SECONDS
-from pageshape.core.textfiles import read_text
 from pageshape.core.times import DAY, HOUR, parse_duration
 from pageshape.crawler.scrapy import scrapy_options
 from pageshape.errors import InputError, UsageError

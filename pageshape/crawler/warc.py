@@ -16,9 +16,9 @@ from typing import Any
 from urllib.parse import quote
 
 from pageshape.core import urls
+from pageshape.core.files import PRIVATE, make_private
 from pageshape.core.items import PageItem
 from pageshape.core.messages import Message
-from pageshape.core.outfiles import PRIVATE, make_private
 from pageshape.crawler.fetches import FetchResult
 from pageshape.errors import PageshapeError
 from pageshape.readers import warc_records

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pageshape.features.arrangement import Groups, layout_tables, sibling_groups
 from pageshape.features.arrays import Ints, Mask
-from pageshape.features.repeats import Groups, sibling_groups
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tables import layout_tables
 from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
 
 CARD_COLUMNS = 4
@@ -28,14 +27,14 @@ _PLACED = (Role.HEADER, Role.NAVIGATION, Role.FOOTER, Role.SIDEBAR)
 
 
 @dataclass(frozen=True)
-class Box:
+class GuessedBox:
     """Containers: stack, row, cards, posts, topics, table (of data), frame (of layout), form.
 
     Leaves: text, link, heading, image, video, code, field, button.
     """
 
     kind: str
-    children: list[Box] = field(default_factory=list)
+    children: list[GuessedBox] = field(default_factory=list)
     words: int = 0
     linked: int = 0  # of those words
     links: int = 0
@@ -47,13 +46,13 @@ class Box:
         return (self.kind == kind) + sum(child.count(kind) for child in self.children)
 
 
-def page_box(skeleton: Skeleton) -> Box:
-    return _Builder(skeleton).box(int(np.argmax(skeleton.where("body"))), 0) or Box("text")
+def page_box(skeleton: Skeleton) -> GuessedBox:
+    return _Builder(skeleton).box(int(np.argmax(skeleton.where("body"))), 0) or GuessedBox("text")
 
 
-def _parent_of(kind: str, children: list[Box]) -> Box:
+def _parent_of(kind: str, children: list[GuessedBox]) -> GuessedBox:
     totals = (sum(getattr(child, name) for child in children) for name in ("words", "linked", "links"))
-    return Box(kind, children, *totals)
+    return GuessedBox(kind, children, *totals)
 
 
 def _one_story(groups: Groups, text: Ints) -> Mask:
@@ -123,13 +122,13 @@ class _Builder:
         kinds = np.select([posts, topics], ["posts", "topics"], "")[group]
         self.group[members[kinds != ""]] = kinds[kinds != ""]
 
-    def _leaf(self, kind: str, index: int) -> Box:
+    def _leaf(self, kind: str, index: int) -> GuessedBox:
         words, linked = int(self.tree.text[index]), int(self.linked[index])
         if kind == "text" and linked > 0.6 * words:
             kind = "link"
-        return Box(kind, [], words, linked, max(int(self.links[index]), linked > 0))
+        return GuessedBox(kind, [], words, linked, max(int(self.links[index]), linked > 0))
 
-    def box(self, index: int, nesting: int) -> Box | None:
+    def box(self, index: int, nesting: int) -> GuessedBox | None:
         tree, role = self.tree, Role.NONE
         while True:  # through wrappers, which draw nothing
             if not self.drawn[index]:
@@ -153,9 +152,9 @@ class _Builder:
             box = self._stack(index, children[:_MAX_CHILDREN], nesting, "form" if tag == "form" else "stack")
         return replace(box, role=role) if role else box
 
-    def _stack(self, index: int, children: list[int], nesting: int, kind: str) -> Box:
-        parts: list[Box] = []
-        runs: dict[str, list[Box]] = {}
+    def _stack(self, index: int, children: list[int], nesting: int, kind: str) -> GuessedBox:
+        parts: list[GuessedBox] = []
+        runs: dict[str, list[GuessedBox]] = {}
         loose = int(self.tree.words[index])
         share = -(-loose // max(1, sum(bool(self.flowing[child]) for child in children)))
         for child in children:
@@ -168,31 +167,31 @@ class _Builder:
                 loose = max(0, loose - share)
             if group := self.group[child]:
                 if group not in runs:
-                    parts.append(Box(group))
+                    parts.append(GuessedBox(group))
                 runs.setdefault(group, []).append(box)
             else:
                 parts.append(box)
         parts = [_parent_of(p.kind, runs[p.kind]) if p.kind in runs and not p.children else p for p in parts]
         if loose:
-            parts.append(Box("text", words=loose))
+            parts.append(GuessedBox("text", words=loose))
         return _with_sidebars(kind, parts)
 
-    def _table(self, index: int, children: list[int], nesting: int) -> Box:
+    def _table(self, index: int, children: list[int], nesting: int) -> GuessedBox:
         tree, rows = self.tree, []
         above: list[int] = []  # for each column, the rows that an earlier cell still covers
         for row in self._within(children, "tr")[:_MAX_CHILDREN]:
-            cells: list[Box] = []
+            cells: list[GuessedBox] = []
             column = 0
             for cell in self._within(tree.children(row), "td th")[:_MAX_CHILDREN]:
                 while column < len(above) and above[column]:
-                    cells.append(Box("text"))
+                    cells.append(GuessedBox("text"))
                     above[column] -= 1
                     column += 1
                 span = int(tree.colspans[cell]) + 1
-                cells.append(replace(self.box(cell, nesting + 1) or Box("text"), span=span))
+                cells.append(replace(self.box(cell, nesting + 1) or GuessedBox("text"), span=span))
                 above[column : column + span] = [int(tree.rowspans[cell])] * span
                 column += span
-            cells += [Box("text")] * sum(map(bool, above[column:]))
+            cells += [GuessedBox("text")] * sum(map(bool, above[column:]))
             above[column:] = [max(0, left - 1) for left in above[column:]]
             if cells and self.drawn[row]:
                 rows.append(_parent_of("row", cells))
@@ -212,7 +211,7 @@ class _Builder:
         return found
 
 
-def _with_sidebars(kind: str, parts: list[Box]) -> Box:
+def _with_sidebars(kind: str, parts: list[GuessedBox]) -> GuessedBox:
     """A sidebar stands beside the largest of its siblings."""
     sides = [part for part in parts if part.role == Role.SIDEBAR and part.words > 3]
     content = [part for part in parts if not part.role]

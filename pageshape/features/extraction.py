@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from pageshape.core import urls
 from pageshape.features import version
 from pageshape.features.arrays import Ints, hash_text
 from pageshape.features.blocks import BLOCKS
-from pageshape.features.hints import add_hints
 from pageshape.features.measures import MEASURES
+from pageshape.features.names import Names
 from pageshape.features.page import PageFeatures, from_slots, to_slots
 from pageshape.features.parsed import ParsedPage
+from pageshape.features.parsing import Document
+from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.text import (
     FIELDS,
     LEARNED_FIELDS,
@@ -27,6 +30,10 @@ from pageshape.features.ticking import ticking_words
 from pageshape.features.words import NUMBER
 
 _TARGET_MASK = 0xFFFFFF  # enough to tell whether two pages link to the same one
+_SMALL_IMAGES = "avatar gravatar userpic icon icons emoji smilie smiley flag badge"
+_PEOPLE = "avatar gravatar user username author poster creator member postprofile lastpost lastposter"
+_ICON_ADDRESS = re.compile(r"avatar|icon|emoji|smil|/forum_|status", re.IGNORECASE)
+_ICON_PIXELS = 50
 
 
 def measure(page: ParsedPage) -> dict[str, float]:
@@ -79,3 +86,17 @@ def _digest(*arrays: Ints) -> int:
     for array in arrays:
         state.update(array.astype("<i4").tobytes())
     return int.from_bytes(state.digest())
+
+
+def add_hints(document: Document, skeleton: Skeleton, names: Names) -> None:
+    """In place, and only where an element has no other role."""
+    roles, free = skeleton.roles, skeleton.roles == Role.NONE
+    roles[free & names.having(_PEOPLE) & (skeleton.text < 40)] = Role.PERSON
+    small = skeleton.inside(names.having(_SMALL_IMAGES) & (skeleton.text < 3))
+    for index in np.flatnonzero(free & skeleton.where("img")).tolist():
+        image = document.elements[index]
+        width = re.match(r"[0-9]{1,4}(?![0-9%])", image.get("width", ""))
+        # A width of 1 is as often a lazy picture's placeholder as it is a spacer.
+        tiny = width is not None and 1 < int(width[0]) <= _ICON_PIXELS
+        if small[index] or tiny or _ICON_ADDRESS.search(image.get("src", "")[:300]):
+            roles[index] = Role.ICON

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pageshape.core.items import PageState
-from pageshape.features.junk_phrases import count, is_label, says
-from pageshape.features.junk_signs import FEW_LINKS, Signs
+from pageshape.features.junk_signs import FEW_LINKS, Signs, count, is_label, says
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
 

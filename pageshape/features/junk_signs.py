@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from functools import cached_property
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+from importlib import resources
 
 import numpy as np
 
-from pageshape.features import junk_phrases
-from pageshape.features.junk_phrases import plain
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS, INLINE
 
+_ACCENTS = re.compile("[\u0300-\u036f]")
 FEW_LINKS = 15
 _PARTS = re.compile(r" [-|–—·:»/~•]+ |: |\|")
 _QUERY = re.compile(r"[?&](?:q|s|query|search\w*|keywords?|term|text|wd)=|/search\b", re.IGNORECASE)
@@ -25,6 +27,48 @@ _LABEL_CHARACTERS = 160
 _LEAD_CHARACTERS = 400
 _LEAD_BLOCKS = 6
 _TEXT_CHARACTERS = 20_000
+
+
+def plain(text: str) -> str:
+    """In lower case, without accents, and with single spaces.
+
+    >>> plain(" Página  NÃO encontrada ")
+    'pagina nao encontrada'
+    """
+    return " ".join(_without_accents(text.lower()).split())
+
+
+def says(name: str, *texts: str) -> bool:
+    """Whether any of these plain texts holds a cue of the list with this name."""
+    return any(map(_cue(name).search, texts))
+
+
+def count(name: str, text: str) -> int:
+    return len(_cue(name).findall(text))
+
+
+def is_label(name: str, labels: Iterable[str]) -> bool:
+    """Whether any of these plain texts is such a label, and nothing else."""
+    return any(map(_cue(f"{name}_label").fullmatch, labels))
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).replace("ı", "i")
+    return unicodedata.normalize("NFC", bare)
+
+
+@cache
+def _lists() -> dict[str, list[str]]:
+    return tomllib.loads(resources.files(__package__).joinpath("junk_phrases.toml").read_text("utf-8"))
+
+
+@cache
+def _cue(name: str) -> re.Pattern[str]:
+    """Compiled when first needed: most pages are too large to be asked about any."""
+    either = _without_accents("|".join(_lists()[name]))
+    return re.compile(rf"\W*(?:{either})\W*" if name.endswith("_label") else either)
 
 
 class Signs:
@@ -119,7 +163,7 @@ class Signs:
     def is_in_use(self) -> bool:
         """Whether it is a discussion, a search or a cart: the last two are real pages with nothing in them."""
         is_search = bool(_QUERY.search(self.page.url))
-        return self.is_discussion or is_search or junk_phrases.says("no_results", self.headline, self.lead)
+        return self.is_discussion or is_search or says("no_results", self.headline, self.lead)
 
     @cached_property
     def is_discussion(self) -> bool:
@@ -129,9 +173,9 @@ class Signs:
         has_author = _AUTHOR.search(" ".join(classes))
         has_examples = not self.is_bare and self.page.main.count("pre")
         names = [_DOMAIN.sub("", text) for text in (self.title, *self.headings[:1])]
-        is_titled_so = junk_phrases.says("discussion", *names)
-        topics = (part for name in names for part in _PARTS.split(name) if junk_phrases.says("topic", part))
-        is_told_of = junk_phrases.says("missing", *topics) or junk_phrases.says("complaint", self.lead)
+        is_titled_so = says("discussion", *names)
+        topics = (part for name in names for part in _PARTS.split(name) if says("topic", part))
+        is_told_of = says("missing", *topics) or says("complaint", self.lead)
         return bool(self.measures["posts"] or has_author or has_examples or is_titled_so or is_told_of)
 
     def _text_of(self, index: int) -> str:

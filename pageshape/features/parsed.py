@@ -4,24 +4,161 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pageshape.features import threads
+from pageshape.core import urls
+from pageshape.core.limits import MAX_LINKS
+from pageshape.features import signals
+from pageshape.features.arrangement import Repeats, layout_tables
 from pageshape.features.arrays import Ints, Mask
-from pageshape.features.links import Links
-from pageshape.features.main_region import MainRegion
 from pageshape.features.names import clear_false_roles, read_names
 from pageshape.features.parsing import Document
-from pageshape.features.repeats import Repeats
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tables import layout_tables
-from pageshape.features.tags import tag_set
+from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
 from pageshape.features.text import Words, read_words
+from pageshape.features.words import NUMBER
 
+if TYPE_CHECKING:
+    pass
+
+
+_POST = "post postbit message reply answer comment"
+_COMMENT = "comment kommentar commentaire comentario"
+_LEAST_WORDS = 5
+_MAX_WEIGHED = 3000  # elements
+_PROSE_WORDS = 12  # in one block
+_HEADLINE_WORDS = 5
 _READ_META = ("description", "generator", "refresh")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
+
+
+def posts(page: ParsedPage) -> int:
+    if not (named := page.names.having(_POST)).any():
+        return 0
+    return _repeats(page, named & (page.tree.main | page.tree.inside(page.tree.roles == Role.COMMENTS)))
+
+
+def comments(page: ParsedPage) -> int:
+    if not (named := page.names.having(_COMMENT)).any():
+        return 0
+    return _repeats(page, named & ~page.tree.frame & ~page.tree.inside(page.where("form")))
+
+
+def _repeats(page: ParsedPage, named: Mask) -> int:
+    """Of these elements, the members of the kind that holds most words. Wrappers do not repeat."""
+    chosen = np.flatnonzero(named & (page.tree.text >= _LEAST_WORDS))[:_MAX_WEIGHED]
+    kinds: dict[tuple[str, str], list[int]] = {}
+    for index in chosen.tolist():
+        element = page.document.elements[index]
+        first = "".join(filter(str.isalpha, "".join(element.get("class", "").split()[:1])))
+        kinds.setdefault((element.tag, first), []).append(index)
+    repeated = [members for (tag, _), members in kinds.items() if len(members) > 1 or tag == "li"]
+    return len(max(repeated, key=lambda members: page.tree.text[members].sum(), default=()))
+
+
+class MainRegion:
+    """`words` and `size` are at least 1, so that they can divide."""
+
+    def __init__(self, tree: Skeleton, text: Words, is_link: Mask, link_words: Ints) -> None:
+        main = tree.main
+        self._tree = tree
+        self._words = tree.words * main
+        self._tag_counts = np.bincount(tree.tags[main], minlength=len(TAGS))
+        self._terms = text.terms[text.drawn & main[text.owners]]
+        self.words = max(1, int(self._words.sum()))
+        self.size = max(1, int(main.sum()))
+        self.link_words = int(link_words[main].sum())
+        self.links = main & is_link
+        self.headings = main & HEADINGS[tree.tags]
+        self.images = main & tree.where("img")
+        self.linking = (tree.totals(is_link) > 0) | tree.inside(is_link)  # holds a link, or is in one
+        self.linked_headings = int((self.headings & self.linking).sum())
+        self.paragraphs = tree.text[main & tree.where("p")]  # the words of each
+        # For each block element, its own words outside links; then, for each parent, those of its
+        # longer blocks. The second is high for one long text, and low for many short ones.
+        block_of = tree.nearest(~INLINE[tree.tags])
+        self.blocks = np.bincount(block_of[main], (tree.words - link_words)[main], 1)
+        self.prose = np.bincount(
+            tree.parents[: len(self.blocks)], self.blocks * (self.blocks >= _PROSE_WORDS)
+        )
+
+    def count(self, tags: str) -> int:
+        return int(self._tag_counts[tag_set(tags)].sum())
+
+    def share_in(self, tags: str) -> float:
+        """The share of the words that stand inside any of these tags."""
+        wanted = tag_set(tags)
+        if not self._tree.tag_counts[wanted].any():
+            return 0.0
+        return float(self._words @ self._tree.inside(wanted.take(self._tree.tags)) / self.words)
+
+    def block_share(self, chosen: Mask) -> float:
+        return float(self.blocks[chosen].sum() / self.words)
+
+    def per_heading(self, total: float) -> float:
+        return total / max(1, int(self.headings.sum()))
+
+    def share_of_terms(self, flag: int) -> float:
+        """The share of the words that are of one kind, `STOP` or `NUMBER`."""
+        return float(np.count_nonzero(self._terms & flag) / max(1, len(self._terms)))
+
+
+class Links:
+    """The keys of `hrefs`, `leaving` and `external` are positions of `a` elements."""
+
+    def __init__(self, document: Document, tree: Skeleton, text: Words, url: str) -> None:
+        self._document, self._tree, self._text, self._url = document, tree, text, url
+        base = next((href for element in document.every("base") if (href := element.get("href"))), None)
+        self.resolve = urls.resolver((base and urls.resolver(url)(base)) or url, document.encoding)
+        anchors = np.flatnonzero(tree.where("a")).tolist()
+        self.hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
+        self.mask: Mask = np.zeros(len(tree), dtype=bool)
+        self.mask[list(self.hrefs)] = True
+        self.words: Ints = tree.words * tree.inside(self.mask)  # of each element, if it is in a link
+        distinct = islice(dict.fromkeys(self.hrefs.values()), MAX_LINKS)
+        self.resolved = {href: self.resolve(href) for href in distinct}
+        self.leaving = {
+            i: to for i, href in self.hrefs.items() if (to := self.resolved.get(href)) and to != url
+        }
+        self._targets = dict.fromkeys(self.leaving.values())
+        self.shapes, self.stories = signals.link_shapes(self._targets)
+
+    @cached_property
+    def external(self) -> dict[int, str]:
+        """The host of each link that leaves the page's own."""
+        hosts = {index: target.split("/", 3)[2] for index, target in self.leaving.items()}
+        if not urls.is_web(self._url):
+            return hosts
+        home = self._url.split("/", 3)[2].removeprefix("www.")
+        return {index: host for index, host in hosts.items() if not f".{host}".endswith(f".{home}")}
+
+    @cached_property
+    def own_headlines(self) -> int:
+        """How many pages of the same host are linked by a headline's worth of words."""
+        is_long = (self._tree.text >= _HEADLINE_WORDS).tolist()
+        return len(
+            {to for index, to in self.leaving.items() if is_long[index] and index not in self.external}
+        )
+
+    @property
+    def fragments(self) -> int:
+        return sum("#" in href[:-1] for href in self.hrefs.values())
+
+    @property
+    def page_numbers(self) -> int:
+        """How many links read "2" or "3" and are not footnotes."""
+        owners = self._text.owners[self._text.terms & NUMBER > 0]
+        has_number = np.bincount(owners, minlength=len(self._tree)) > 0
+        lone_numbers = np.flatnonzero(self.mask & (self._tree.text == 1) & has_number).tolist()
+        texts = {index: (self._document.elements[index].text or "").strip() for index in lone_numbers}
+        return sum(text in ("2", "3") and "#" not in self.hrefs[index] for index, text in texts.items())
+
+    def per_target(self, count: int) -> float:
+        return count / max(1, len(self._targets))
 
 
 class ParsedPage:
@@ -73,11 +210,11 @@ class ParsedPage:
 
     @property
     def comments(self) -> int:
-        return threads.comments(self)
+        return comments(self)
 
     @property
     def thread_posts(self) -> int:
-        return threads.posts(self)
+        return posts(self)
 
     @cached_property
     def list_items(self) -> Ints:

@@ -10,11 +10,10 @@ from operator import attrgetter
 import numpy as np
 
 from pageshape.features.arrays import Ints, Mask, hash_ints, run_edges
-from pageshape.features.languages import language_of
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES, TAG_ID, tag_set
-from pageshape.features.words import BREAK, NUMBER, STOP, Tokens
+from pageshape.features.words import BREAK, NUMBER, STOP, Tokens, language_of
 
 # Beyond the eight classes: the main region; title, h1 and description; links and buttons.
 FIELDS = (*TAG_CLASSES, "main", "lead", "control")

@@ -3,16 +3,40 @@
 from __future__ import annotations
 
 import re
+import tomllib
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from importlib import resources
 
 import numpy as np
 import Stemmer
 
 from pageshape.core.unspaced import split_unspaced
 from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo, hash_text
-from pageshape.features.languages import STOP_WORDS
+
+_LISTS = tomllib.loads(resources.files(__package__).joinpath("stop_words.toml").read_text("utf-8"))
+STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.items()}
+_TELLING = frozenset(word for words in STOP_WORDS.values() for word in words if len(word) > 1)
+
+
+def language_of(declared: str, words: Sequence[str]) -> str:
+    """The declared language, unless the words clearly say otherwise. Empty if nothing tells.
+
+    >>> language_of("en-US", "das ist nicht der Text und wir sind auch nicht die".split())
+    'de'
+    """
+    code = declared.strip().lower().replace("_", "-").partition("-")[0]
+    code = {"nb": "no", "nn": "no"}.get(code, code) if code.isalpha() and len(code) < 4 else ""
+    counts = Counter(words)
+    present = counts.keys() & _TELLING
+    hits = {language: sum(counts[word] for word in stops & present) for language, stops in STOP_WORDS.items()}
+    best = max(hits, key=hits.__getitem__)
+    if code and code not in hits:
+        return best if hits[best] > max(5, len(words) // 5) else code
+    return best if hits[best] > 2 * hits.get(code, 0) + (4 if code else 1) else code
+
 
 # A term is a hash whose two lowest bits say what kind of word it came from.
 STOP, NUMBER = 1, 2

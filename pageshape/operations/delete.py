@@ -18,7 +18,6 @@ from pageshape.store import (
     archive_progress,
     deleted,
     deletion,
-    expiry,
     frontier,
     influence,
     labels,
@@ -154,7 +153,7 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
     withdrawn: Counter[str] = Counter()
 
     def expired_among(ids: Iterable[int]) -> list[int]:
-        rows = expiry.old_pages(store, ids, cutoff)
+        rows = deletion.old_pages(store, ids, cutoff)
         return [
             row["id"]
             for row in rows
@@ -166,7 +165,7 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
     for start in range(0, end, _IDS_PER_STEP):
         ids = range(start, start + _IDS_PER_STEP)
         with store.erasing(), store.transaction():
-            expiry.prune_history(store, ids, cutoff)
+            deletion.prune_history(store, ids, cutoff)
         found += expired_among(ids)
         yield
         # A removal reads all events, however few pages it has, so they are gathered first.

@@ -135,7 +135,7 @@ def _draw_queued(
                     " if not, run this again when it has ended."
                 )
             else:
-                from pageshape.crawler.resources import ResourceCrawl
+                from pageshape.crawler.screenshots import ResourceCrawl
 
                 stack.enter_context(locking.sole_crawler(store))
                 crawl = stack.enter_context(

@@ -125,6 +125,6 @@ class PageRows:
     def _save_features(self, page: int, item: PageItem) -> None:
         if item.text is not None:
             pages.save_shape(
-                self._store, page, item.packed_features, item.tag_counts, item.layout, item.layout_signature
+                self._store, page, item.packed_features, item.tag_counts, item.layout, item.simhash
             )
             self._texts[page] = (item.title, item.text.headings, item.text.emphasis, item.text.body)

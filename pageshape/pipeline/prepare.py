@@ -147,7 +147,7 @@ def _packed(item: PageItem, features: PageFeatures) -> PageItem:
         traits={name: features.measures[name] for name in TRAITS},
         tag_counts={tag: count for tag, count in zip(TAGS, counts, strict=True) if count},
         layout=shingles.tobytes(),
-        layout_signature=layout.signature(shingles),
+        simhash=layout.simhash(shingles),
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pageshape.core import credentials
-from pageshape.core.textfiles import read_text
+from pageshape.core.files import read_text
 from pageshape.errors import InputError, UnreadableError
 from pageshape.readers.formats import archives
 from pageshape.readers.locations import downloaded, is_remote

@@ -13,7 +13,7 @@ from typing import Any
 from lxml import etree
 
 from pageshape.core import urls
-from pageshape.core.textfiles import read_text
+from pageshape.core.files import read_text
 from pageshape.errors import InputError
 from pageshape.readers.sitemaps import read_sitemap
 from pageshape.readers.tables import Line, clean, read_table

@@ -3,20 +3,57 @@
 from __future__ import annotations
 
 import asyncio
+import base64
+import json
 import os
+import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from importlib import resources
+from typing import TYPE_CHECKING, Any, Self
 
+from pageshape.core import urls
+from pageshape.core.messages import Message
 from pageshape.errors import PageshapeError
-from pageshape.features.visual.drawings import Drawing, Job, Limits
+from pageshape.features.visual.drawings import (
+    MAX_HEIGHT,
+    SCREEN,
+    SHOT_HEIGHT,
+    SHOT_SCALE,
+    WIDTH,
+    Drawing,
+    Job,
+    Limits,
+)
 from pageshape.screenshots import chromium
+from pageshape.screenshots.guard import reply
 
 if TYPE_CHECKING:
-    from pageshape.screenshots.tab import Tab
+    pass
 
+
+_PREPARE, _MEASURE = (
+    resources.files(__package__).joinpath(name).read_text("utf-8") for name in ("prepare.js", "measure.js")
+)
+_SIZES = {"width": WIDTH, "screen": SCREEN, "maxHeight": MAX_HEIGHT}
+_HEADERS = [("Cache-Control", "no-store"), ("Access-Control-Allow-Origin", "*")]
+_QUIET_SECONDS = 0.2
+_LEAST_AREA = 40 * 40  # of an image that is worth a request
+_QUALITY = 62
+# Nothing moves, a video is a grey box, and there is no icon to ask for.
+_OUR_RULES = """<link rel=icon href="data:,"><style>*, ::before, ::after {
+    transition: none !important; animation-duration: 0s !important; animation-delay: 0s !important;
+    animation-iteration-count: 1 !important; backdrop-filter: none !important }
+:not([hidden]) { content-visibility: visible !important }
+video { background-color: #b9bfc8 } video::-webkit-media-controls { display: none !important }</style>"""
+# A long page would be laid out again and again while it is parsed. prepare.js takes this away.
+_CURTAIN = "<style data-pageshape-curtain>html { display: none !important }</style>"
+_LONG = 150_000  # characters
+_DOCTYPE = re.compile(
+    r"(?:[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>)*+(?:<!doctype[^>]*+>)?", re.IGNORECASE | re.DOTALL
+)
 # With scripts off and no cookies, sites need not be kept apart, and one renderer can serve page after page.
 _FLAGS = (
     "--disable-site-isolation-trials",
@@ -31,6 +68,101 @@ _START_SECONDS = 60.0
 _WATCH_SECONDS = 0.5
 _MAX_WANTED = 12  # images for a page
 _own = threading.local()  # a Dask worker has several threads
+
+
+class Tab:
+    """It is used for page after page, which saves starting a process for each."""
+
+    def __init__(self, page: Any, session: Any) -> None:
+        self._page, self._session = page, session
+        self._job = Job("", "", {})
+        self._document: Message | None = None
+        self._missing: list[str] = []  # images, as the page spells them
+        self._requests = 0
+        self.has_crashed = False  # what it was asked is then never answered
+        for event in ("crash", "close"):
+            page.on(event, lambda _: setattr(self, "has_crashed", True))
+
+    @classmethod
+    async def open(cls, browser: Any) -> Self:
+        context = await browser.new_context(
+            viewport={"width": WIDTH, "height": SCREEN},
+            java_script_enabled=False,
+            bypass_csp=True,  # a page's own policy may not know the origin that a saved copy is drawn at
+            accept_downloads=False,
+            reduced_motion="reduce",
+        )
+        page = await context.new_page()
+        tab = cls(page, session := await context.new_cdp_session(page))
+        session.on("Fetch.requestPaused", tab._route)
+        await session.send("Fetch.enable")
+        return tab
+
+    async def load(self, job: Job) -> list[str]:
+        """Returns the images that its screenshot would lack, the largest and highest first."""
+        self._job, self._missing = job, []
+        headers = [("Content-Type", "text/html; charset=utf-8"), *_HEADERS]
+        self._document = Message(200, headers, _with_our_rules(job.html).encode("utf-8", "replace"))
+        await self._page.goto(job.url, timeout=0)
+        if await self._run(f"{_PREPARE}.activate()"):
+            await self._wait_until_quiet()
+        given = _SIZES | {"missing": self._missing, "leastArea": _LEAST_AREA}
+        absent = await self._run(f"{_PREPARE}.tidy({json.dumps(given)})")
+        shown = sorted(
+            (-area * (2 - top / SHOT_HEIGHT), url)
+            for url, top, area in absent
+            if top < SHOT_HEIGHT and area >= _LEAST_AREA
+        )
+        return list(dict.fromkeys(filter(None, (urls.normalize(url) for _, url in shown))))
+
+    async def measure(self) -> dict[str, Any]:
+        return dict(json.loads(await self._run(f"({_MEASURE})({json.dumps(_SIZES)})")))
+
+    async def screenshot(self, height: int) -> bytes:
+        if height > 2 * SHOT_HEIGHT:
+            await self._run(f"{_PREPARE}.trim({SHOT_HEIGHT + SCREEN})")
+        clip = {"x": 0, "y": 0, "width": WIDTH, "height": min(max(height, SCREEN), SHOT_HEIGHT)}
+        options = {"format": "webp", "quality": _QUALITY, "captureBeyondViewport": height > SCREEN}
+        shot = await self._session.send(
+            "Page.captureScreenshot", options | {"clip": clip | {"scale": SHOT_SCALE}}
+        )
+        return base64.b64decode(shot["data"])
+
+    async def _run(self, script: str) -> Any:
+        answer = await self._session.send("Runtime.evaluate", {"expression": script, "returnByValue": True})
+        if failure := answer.get("exceptionDetails"):
+            raise ValueError(failure.get("exception", {}).get("description", failure["text"]))
+        return answer["result"].get("value")
+
+    async def _wait_until_quiet(self) -> None:
+        seen = -1
+        while seen != self._requests:
+            seen = self._requests
+            await self._run("document.documentElement.scrollHeight")  # new rules may want images
+            await asyncio.sleep(_QUIET_SECONDS)
+
+    async def _route(self, paused: dict[str, Any]) -> None:
+        self._requests += 1
+        with suppress(Exception):  # the page may have gone meanwhile
+            await reply(self._session, paused["requestId"], self._answer(paused))
+
+    def _answer(self, paused: dict[str, Any]) -> Message | None:
+        url, kind = paused["request"]["url"], paused["resourceType"]
+        if kind == "Document":  # only the first: no frame, and no refresh
+            document, self._document = self._document, None
+            return document
+        if kind not in ("Stylesheet", "Image"):
+            return None
+        if (found := self._job.resources.get(urls.normalize(url) or "")) is None:
+            self._missing.append(url)
+            return None
+        return Message(found.status, [*found.headers, *_HEADERS], found.body)
+
+
+def _with_our_rules(html: str) -> str:
+    """After the doctype, which has to come first. Adding them later would have the page styled twice."""
+    start = found.end() if (found := _DOCTYPE.match(html)) else 0
+    return html[:start] + _OUR_RULES + (_CURTAIN if len(html) > _LONG else "") + html[start:]
 
 
 @dataclass(frozen=True)
@@ -105,8 +237,6 @@ class _Browser:
         options = chromium.launch_options(*_FLAGS, purpose="Looking")
         import psutil
         from playwright.async_api import async_playwright
-
-        from pageshape.screenshots.tab import Tab
 
         self._playwright = await async_playwright().start()
         browser = await self._playwright.chromium.launch(**options)

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import html
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 from pageshape.core import times, urls
+from pageshape.core.unspaced import UNSPACED
 from pageshape.errors import UsageError
+from pageshape.features.decoding import to_text
 from pageshape.features.traits import TRAITS
+from pageshape.features.words import STOP_WORDS, split
 from pageshape.search import looks
 from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Atom, Clause
 from pageshape.search.parser import parse
-from pageshape.store import models, searching
+from pageshape.search.tokens import words_of
+from pageshape.store import fulltext, kept_html, models, pages, searching
 from pageshape.store.conditions import (
     Among,
     AnyOf,
@@ -37,6 +45,11 @@ from pageshape.store.looks import any_drawn
 _WORDING = {">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most", "=": "exactly"}
 _LIKE_PAGES = 500
 _ALSO = 0.45  # the worth of a quality that stands in for a kind
+MAX_READ = 2000  # pages
+_MAX_TRIED = 200  # places in one page
+_BETWEEN = r"(?:<[^<>]*+>|&#?\w{1,8};|[^\w<]|_)++"
+_ENTITY = re.compile(r"&(?!lt;|gt;)#?\w{1,8};")
+_UNSEEN = (("<", ">"), ("<script", "</script"), ("<style", "</style"), ("<!--", "-->"))
 
 
 @dataclass(frozen=True)
@@ -171,9 +184,8 @@ class Interpreter:
         )
 
     def _phrase(self, phrase: str) -> Meaning:
-        from pageshape.search import phrases
 
-        found, notes = phrases.pages_with(self._store, phrase)
+        found, notes = pages_with(self._store, phrase)
         self.notes += notes
         scores = tuple((page, round(1 - 0.6 * place / len(found), 4)) for place, page in enumerate(found))
         return Meaning(Among(scores), f'the phrase "{phrase}"')
@@ -260,3 +272,56 @@ class Interpreter:
             Bound("elements", "<=", elements),
             Bound("words", "<=", words),
         )
+
+
+def pages_with(store: Store, phrase: str) -> tuple[list[int], list[str]]:
+    """The best first, and notes on what could not be checked."""
+    words = split(phrase)
+    # A page's index lacks the stop words of its own language.
+    indexed = [word for word in words if not any(word in stops for stops in STOP_WORDS.values())]
+    indexed = indexed or [word for word in words if word not in STOP_WORDS["en"]]
+    found = (
+        fulltext.best(store, fulltext.all_of(indexed), MAX_READ + 1)
+        if indexed
+        else pages.first(store, MAX_READ + 1)
+    )
+    notes = [f'"{phrase}" was looked for in only the {MAX_READ:,} likeliest pages.'] * (len(found) > MAX_READ)
+    pattern, rows, kept, unread = _pattern(phrase), pages.by_ids(store, found[:MAX_READ]), [], 0
+    for page in found[:MAX_READ]:
+        version = kept_html.read(store, rows[page]["html"])
+        if version is None and indexed:
+            unread += not pattern.search(_folded(rows[page]["title"]))
+            kept.append(page)
+        elif version and _shows(to_text(version.body, version.content_type), pattern):
+            kept.append(page)
+    if unread and len(words) > 1:
+        notes.append(
+            f'{unread:,} pages have no kept HTML, so the words of "{phrase}" may stand in any order there.'
+        )
+    return kept, notes
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """Tags may stand between the words. It begins with a plain word, which is found many times faster."""
+    first, *others = words_of(_folded(phrase)) or [phrase]
+    start = "" if UNSPACED.match(first) else rf"(?<!\w{re.escape(first)})"
+    end = "" if UNSPACED.match([first, *others][-1][-1]) else r"(?!\w)"
+    return re.compile(re.escape(first) + start + "".join(_BETWEEN + re.escape(word) for word in others) + end)
+
+
+def _shows(markup: str, pattern: re.Pattern[str]) -> bool:
+    """Whether it is found outside tags, scripts and comments."""
+    text = (
+        markup.lower()
+        if pattern.pattern.isascii()
+        else _folded(_ENTITY.sub(lambda one: html.unescape(one[0]), markup))
+    )
+    found = (match.start() for match in islice(pattern.finditer(text), _MAX_TRIED))
+    return any(
+        all(text.rfind(opens, 0, at) <= text.rfind(closes, 0, at) for opens, closes in _UNSEEN)
+        for at in found
+    )
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("\xad", "")

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from rapidfuzz.distance import OSA
+
 from pageshape.records import Reading
-from pageshape.search import kinds, spelling, vocabulary
+from pageshape.search import kinds, looks, vocabulary
+from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Parsed
 from pageshape.search.interpreter import Interpreter, Meaning
 from pageshape.search.parser import parse
 from pageshape.search.rewriting import in_plain_words, tidied
-from pageshape.search.tokens import known_phrases, phrase_key, tokenize
+from pageshape.search.tokens import Phrases, known_phrases, phrase_key, tokenize
 from pageshape.store import fulltext, labels, models, sites
 from pageshape.store.conditions import Condition, HasWords, Request
 from pageshape.store.connection import Store
 
 if TYPE_CHECKING:  # most searches need no model, and should not wait for it
     from pageshape.classifier.vectors import Vocabulary
+
 
 log = logging.getLogger("pageshape")
 _LIKE = re.compile(
@@ -30,6 +34,7 @@ _LIKE = re.compile(
 _LIKE_DOMAIN = re.compile(r"\blike (?:www\.)?(?=([\w-]+)\.)([\w-]+\.[a-z.]+)(?!\S)", re.I)
 # The starter's telling words are also the topics of its sources, so they count for less than a taught category's.
 _STARTER_GAIN, _TAUGHT_GAIN = 0.5, 1.2
+_LEAST_LETTERS, _LETTERS_FOR_TWO_SLIPS = 4, 9
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,8 @@ def _understood(store: Store, words: str) -> Parsed:
     unknown = [
         word for clause in parsed.clauses for one in clause.atoms if one.may_be_slip for word in one.value
     ]
-    if slips := spelling.corrections(unknown, known_phrases(own), lambda word: _is_word(store, word)):
-        parsed = parse(spelling.corrected(parsed.text, slips), own)
+    if slips := corrections(unknown, known_phrases(own), lambda word: _is_word(store, word)):
+        parsed = parse(corrected(parsed.text, slips), own)
         parsed.notes += [
             f'Read "{slip}" as "{word}". Put it in quotes to keep it.' for slip, word in slips.items()
         ]
@@ -176,3 +181,39 @@ def _link_words(parsed: Parsed) -> list[str]:
             phrases = [*atom.value, *vocabulary.CATEGORIES.get(atom.value, "").split(",")]
             found += [key[0] for key in map(phrase_key, phrases) if len(key) == 1]
     return found
+
+
+def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str], bool]) -> dict[str, str]:
+    """`is_word` tells whether something is a word in its own right. It is asked last, as it may be slow."""
+    named = {word for key, (kind, _) in phrases.items() if kind != "word" for word in key} | looks.words()
+    clues = {word for words in known.CLUES.values() for word in words}
+    plain = {*known.FILLER, "website", "layout"}
+    found = {}
+    for word in unknown:
+        if len(word) >= _LEAST_LETTERS and word.isascii() and word.isalpha():
+            meant = _nearest(word, named) or _nearest(word, clues) or _nearest(word, plain)
+            if meant and known.singular(word) not in named | clues and not is_word(word):
+                found[word] = meant
+    return found
+
+
+def _nearest(word: str, words: Collection[str]) -> str | None:
+    """The first letter is rarely the slip, and two letters swapped is the likeliest."""
+    most = 1 + (len(word) >= _LETTERS_FOR_TWO_SLIPS)
+    spellings = (
+        one for other in words if other[0] == word[0] and len(other) >= 4 for one in (other, _plural(other))
+    )
+    near = [
+        (slips, sorted(one) != sorted(word), -len(one), one)
+        for one in spellings
+        if (slips := OSA.distance(word, one)) <= most
+    ]
+    return min(near)[-1] if near else None
+
+
+def _plural(word: str) -> str:
+    return re.sub(r"(?<=[^aeiou])y$", "ie", word) + "s"
+
+
+def corrected(text: str, found: dict[str, str]) -> str:
+    return re.sub(r"(?<![\w/.:])\w+(?![\w/:])", lambda word: found.get(word[0].lower(), word[0]), text)

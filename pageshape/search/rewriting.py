@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pageshape.core.textfiles import read_text
+from pageshape.core.files import read_text
 from pageshape.core.unspaced import UNSPACED
 from pageshape.errors import InputError
 

@@ -12,7 +12,7 @@ from pageshape.features.tags import INLINE, tag_set
 
 _NOISE = (INLINE & ~tag_set("a span")) | tag_set("source option meta link")
 REBUILT = 0.35  # the distance from which a drawing of one version no longer shows the other
-SIGNATURE_BYTES = 32
+SIMHASH_BYTES = 32
 _SPACE = 1 << 16
 _LOCAL = 1 << 15
 
@@ -73,8 +73,8 @@ def distance(first: Array, second: Array) -> float:
     return 1 - shared / (len(first) * len(second)) ** 0.5 if len(first) and len(second) else 1.0
 
 
-def signature(page: Array) -> bytes:
-    """SimHash: two signatures differ in a share of their bits that follows the sets' angle."""
-    noise = hash_ints(page[:, None].astype(np.int64) * 16 + np.arange(SIGNATURE_BYTES // 2))
+def simhash(page: Array) -> bytes:
+    """Return a SimHash of the shingles. Two differ in a share of their bits that follows the sets' angle."""
+    noise = hash_ints(page[:, None].astype(np.int64) * 16 + np.arange(SIMHASH_BYTES // 2))
     bits = np.unpackbits(noise.astype("<u2").view(np.uint8), axis=1)
     return np.packbits(2 * bits.sum(axis=0, dtype=np.int32) > len(page)).tobytes()

@@ -22,26 +22,26 @@ from pageshape.store.connection import Row, Store
 PRESETS = {"layout": {"layout": 1.0}, "content": {"content": 0.8, "title": 0.2}}
 PRESETS["both"] = {"layout": 0.4, "content": 0.48, "title": 0.12}
 _QUERY_SHARE = 0.2  # the best in Tombros and Ali's Table 5
-_EXACT_LAYOUTS = 5000  # signatures narrow larger databases down to this many
+_EXACT_LAYOUTS = 5000  # simhashes narrow larger databases down to this many
 _EXACT_CONTENTS = 1500  # the full-text index does the same for words
 _COSTLY = {"tree": 20, "grid": 300}  # so these rank only the nearest by layout
 _TELLING_WORDS = 60
-_NO_PAGE = 999  # more bits than a signature has
+_NO_PAGE = 999  # more bits than a simhash has
 
 
 def layout_candidates(store: Store, shingles: Array, count: int) -> list[int]:
-    """The pages whose signatures differ from this layout's in the fewest bits."""
+    """The pages whose simhashes differ from this layout's in the fewest bits."""
     last = pages.last_id(store)
     if last <= count:
         return list(range(1, last + 1))
-    wanted = np.frombuffer(layout.signature(shingles), np.uint64)
+    wanted = np.frombuffer(layout.simhash(shingles), np.uint64)
     differing = np.full(last + pages.BLOCK_PAGES, _NO_PAGE, np.uint16)
-    for block, bits in pages.signature_blocks(store):
-        signatures = np.frombuffer(bits, np.uint64).reshape(-1, len(wanted))
-        words = np.bitwise_count(signatures ^ wanted)
+    for block, bits in pages.simhash_blocks(store):
+        simhashes = np.frombuffer(bits, np.uint64).reshape(-1, len(wanted))
+        words = np.bitwise_count(simhashes ^ wanted)
         place = differing[block * pages.BLOCK_PAGES :][: pages.BLOCK_PAGES]
         place[:] = sum(words.T.astype(np.uint16))[: len(place)]  # type: ignore[index]
-        place[signatures[: len(place), 0] == 0] = _NO_PAGE
+        place[simhashes[: len(place), 0] == 0] = _NO_PAGE
     return sorted(np.argpartition(differing[: last + 1], count)[:count].tolist())
 
 
@@ -52,7 +52,7 @@ def by_layout(store: Store, shingles: Array, ids: Sequence[int]) -> dict[int, fl
 
 
 def candidates(store: Store, shingles: Array, filters: Sequence[Condition], limit: int) -> list[int]:
-    """All that pass the filters, if those are few; else the nearest by signature."""
+    """All that pass the filters, if those are few; else the nearest by simhash."""
     room = max(_EXACT_LAYOUTS, 4 * limit)
     few = searching.matching(store, filters, room + 1) if filters else []
     return few if filters and len(few) <= room else layout_candidates(store, shingles, room)

@@ -69,7 +69,7 @@ def of_page(store: Store, page: int, limit: int | None = None) -> list[Row]:
     return store.rows(sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
 
 
-def sketch(store: Store, capture: int) -> bytes | None:
+def skeleton(store: Store, capture: int) -> bytes | None:
     found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
     return found
 

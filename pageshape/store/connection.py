@@ -15,7 +15,7 @@ from typing import Any
 
 import sqlite_utils
 
-from pageshape.core import outfiles
+from pageshape.core import files
 from pageshape.errors import PageshapeError
 
 log = logging.getLogger("pageshape")
@@ -125,7 +125,7 @@ class Store:
     def make_private(self) -> None:
         """Call this before storing a secret, or pages that took one to fetch."""
         for ending in ("", "-wal", "-shm"):
-            outfiles.make_private(Path(f"{self.path.resolve()}{ending}"))
+            files.make_private(Path(f"{self.path.resolve()}{ending}"))
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

@@ -1,12 +1,13 @@
-"""Removing rows. Every table that holds something of a page has to be named here."""
+"""Removing rows: of pages that the user deletes, and of what is older than a retention."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from pageshape.core import urls
+from pageshape.core.times import from_iso
 from pageshape.store import (
     events,
     focuses,
@@ -21,7 +22,7 @@ from pageshape.store import (
     templates,
     unchecked,
 )
-from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.connection import IN_LIST, Row, Store, as_list
 from pageshape.store.selection import Selection
 
 _PAGE_COLUMNS = {
@@ -53,7 +54,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
     looks.remove_pages(store, selection.pages)
     resources.remove_sites(store, selection.sites)
     sources.drop_unused(store, selection.pages)
-    pages.clear_signatures(store, selection.pages)
+    pages.clear_simhashes(store, selection.pages)
     for table, column in _PAGE_COLUMNS.items():
         store.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", ids)
     templates.drop_unused(store, selection.sites)
@@ -151,3 +152,54 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _texts(inner)
+
+
+def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[Row]:
+    """Return the pages last fetched before the cutoff, and those that have failed since but still hold a copy.
+
+    One that was real when last seen, and is in the frontier, has that entry's `root`, `depth` and `hops`;
+    unless its host has been asked since the cutoff, and has failed from before it.
+    """
+    return store.rows(
+        """SELECT page.id, page.url, root, frontier.depth, hops FROM page
+        LEFT JOIN frontier ON frontier.url = page.url AND state = 'ok' AND due_at >= 0
+        LEFT JOIN host ON host.id = frontier.host AND in_scope
+            AND NOT coalesce(failing_since < ?2 AND asked_at >= ?2, 0)
+        WHERE page.id IN (SELECT value FROM json_each(?1)) AND (fetched_at < ?3
+        OR (state != 'ok' AND changed_at < ?3 AND page.id IN (SELECT id FROM page_features)))""",
+        [as_list(ids), from_iso(cutoff), cutoff],
+    )
+
+
+def prune_history(store: Store, ids: range, cutoff: str) -> None:
+    """Drop earlier fetches, HTML and drawings. Each page's last layout before the cutoff stays, to compare with."""
+    bounds = [ids.start, ids.stop, cutoff]
+    store.run(
+        """DELETE FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND id NOT IN (
+            SELECT id FROM (
+                SELECT id, row_number() OVER (PARTITION BY page ORDER BY fetched_at DESC, id DESC) AS age
+                FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND layout NOT NULL)
+            WHERE age = 1)""",
+        bounds,
+    )
+    # A version was in use until the next one came, or the page last changed.
+    replaced = store.column(
+        """SELECT old.id FROM html AS old JOIN page ON page.id = old.page
+        WHERE old.page >= ?1 AND old.page < ?2 AND old.id IS NOT page.html AND old.fetched_at < ?3
+        AND (page.changed_at < ?3 OR EXISTS (SELECT 1 FROM html WHERE page = old.page
+            AND fetched_at > old.fetched_at AND fetched_at < ?3))""",
+        bounds,
+    )
+    kept_html.remove(store, replaced)
+    outdated = """SELECT look.id FROM look JOIN page ON page.id = look.page WHERE look.page >= ?1 AND look.page < ?2
+        AND shows_at < ?3 AND (look.id IS NOT page.look OR changed_at > shows_at)"""
+    looks.remove(store, store.column(outdated, bounds))
+
+
+def make_due_in_time(store: Store, roots: Collection[str], fetched_before: str, latest: float) -> None:
+    """An earlier run may have scheduled visits for after their pages would expire."""
+    store.run(
+        f"""UPDATE frontier SET due_at = iif(url IN (SELECT url FROM page WHERE fetched_at < ?), 0, min(due_at, ?))
+        WHERE due_at > 0 AND host IN (SELECT id FROM host WHERE root {IN_LIST})""",
+        [fetched_before, latest, as_list(roots)],
+    )

@@ -6,7 +6,7 @@ import stat
 from contextlib import closing
 from pathlib import Path
 
-from pageshape.core.outfiles import make_private, replacing
+from pageshape.core.files import make_private, replacing
 from pageshape.errors import PageshapeError
 from pageshape.store import deletion, opening, schema
 from pageshape.store.connection import Store

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from pageshape.core.outfiles import PRIVATE
+from pageshape.core.files import PRIVATE
 from pageshape.errors import PageshapeError
 from pageshape.store import events, locking, schema
 from pageshape.store.connection import LockedError, Store, uri_of

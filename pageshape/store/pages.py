@@ -172,23 +172,23 @@ def _save_scores(store: Store, page: int, assignment: Assignment) -> None:
 
 
 def save_shape(
-    store: Store, page: int, features: bytes, tags: Mapping[str, int], layout: bytes, signature: bytes
+    store: Store, page: int, features: bytes, tags: Mapping[str, int], layout: bytes, simhash: bytes
 ) -> None:
     store.run("REPLACE INTO page_features VALUES (?, ?)", [page, features])
     counts = json.dumps(tags, separators=(",", ":"))
     store.run("REPLACE INTO page_shape VALUES (?, ?, ?)", [page, counts, layout])
-    save_signature(store, page, signature)
+    save_simhash(store, page, simhash)
 
 
-def save_signature(store: Store, page: int, signature: bytes) -> None:
+def save_simhash(store: Store, page: int, simhash: bytes) -> None:
     block, place = divmod(page, BLOCK_PAGES)
     if not store.value("SELECT 1 FROM signature_block WHERE id = ?", [block]):
-        size = BLOCK_PAGES * len(signature)
+        size = BLOCK_PAGES * len(simhash)
         store.run("INSERT INTO signature_block VALUES (?, zeroblob(?))", [block, size])
-    store.write_into("signature_block", "bits", block, place * len(signature), signature)
+    store.write_into("signature_block", "bits", block, place * len(simhash), simhash)
 
 
-def clear_signatures(store: Store, ids: Iterable[int]) -> None:
+def clear_simhashes(store: Store, ids: Iterable[int]) -> None:
     sizes = store.pairs("SELECT id, length(bits) / ? FROM signature_block", [BLOCK_PAGES])
     for page in ids:
         block, place = divmod(page, BLOCK_PAGES)
@@ -261,7 +261,7 @@ def near_in_shape(store: Store, key: int, count: int, but_site: str) -> list[int
     return [page for side in sides for page in store.column(sql.format(*side), [key, but_site, count])]
 
 
-def signature_blocks(store: Store) -> Iterator[Row]:
+def simhash_blocks(store: Store) -> Iterator[Row]:
     return store.each("SELECT id, bits FROM signature_block ORDER BY id")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pageshape.classifier import serialization
 from pageshape.classifier.profiles import Moments
 from pageshape.classifier.state import Kind
-from pageshape.core.outfiles import replacing
+from pageshape.core.files import replacing
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.store import models, observations
 from pageshape.store.connection import Store

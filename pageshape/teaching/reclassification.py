@@ -14,7 +14,7 @@ from pageshape.classifier.pooling import Taught, Verdict
 from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
 from pageshape.features.page import PageFeatures
-from pageshape.store import labels, models, moves, observations, pages, verdicts
+from pageshape.store import labels, models, observations, pages, verdicts
 from pageshape.store.connection import Row, Store
 from pageshape.store.pages import Assignment
 from pageshape.teaching.assigning import Assigner, evidence_of
@@ -190,5 +190,5 @@ def _save(model_store: ModelStore, assigner: Assigner, row: Row, prediction: Pre
     pages.assign(store, row["id"], assignment)
     observations.relabel(store, row, assignment)
     if row["category"] != assignment.category:
-        moves.note(store, row, assignment.category, model_store.version)
+        labels.note_move(store, row, assignment.category, model_store.version)
         model_store.on_move(row, assignment.category)

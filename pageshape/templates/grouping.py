@@ -7,32 +7,36 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import compress
 from operator import add
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Ints, Mask
+from pageshape.features.arrays import Array, Floats, Ints, Mask
 from pageshape.similarity import tfda
-from pageshape.templates.mark_table import MarkTable
 from pageshape.templates.profile import RARE, Profile, tag_moments
-from pageshape.templates.signatures import KIND_SHIFT, Kind
+from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource
+
+if TYPE_CHECKING:
+    pass
+
 
 _KIND_WEIGHTS = {
-    Kind.CLASS: 0.34,
-    Kind.NESTING: 1.0,
-    Kind.BARE: 0.77,
-    Kind.ID: 1.6,
-    Kind.SPINE: 0.7,
-    Kind.PROSE: 0.15,
-    Kind.FRAME: 0.28,
-    Kind.FIELD: 1.9,
-    Kind.LABEL: 0.35,
-    Kind.HEAD: 0.95,
-    Kind.HABIT: 1.7,
-    Kind.URL_SHAPE: 0.48,
-    Kind.URL_FOLDER: 1.25,
-    Kind.URL_END: 0.43,
-    Kind.URL_KEY: 1.1,
-    Kind.URL_VALUE: 2.4,
+    MarkSource.CLASS: 0.34,
+    MarkSource.NESTING: 1.0,
+    MarkSource.BARE: 0.77,
+    MarkSource.ID: 1.6,
+    MarkSource.SPINE: 0.7,
+    MarkSource.PROSE: 0.15,
+    MarkSource.FRAME: 0.28,
+    MarkSource.FIELD: 1.9,
+    MarkSource.LABEL: 0.35,
+    MarkSource.HEAD: 0.95,
+    MarkSource.HABIT: 1.7,
+    MarkSource.URL_SHAPE: 0.48,
+    MarkSource.URL_FOLDER: 1.25,
+    MarkSource.URL_END: 0.43,
+    MarkSource.URL_KEY: 1.1,
+    MarkSource.URL_VALUE: 2.4,
 }
 # The surest joins are made first, so that doubtful ones are judged on profiles of several pages.
 _THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
@@ -40,7 +44,10 @@ _KNOWN_PAGES = 7.4  # a profile of more pages is hardly surer
 _SAME_HABITS = 0.88  # a cosine, above what one other habit in three leaves
 _NOVEL_MARKS = 3
 _TRIED_FIRST = 12  # of the largest templates
-_IS_STRUCTURE = ~np.isin(list(Kind), (Kind.PROSE, Kind.LABEL, Kind.URL_FOLDER, Kind.URL_END, Kind.SELECTOR))
+_IS_STRUCTURE = ~np.isin(
+    list(MarkSource),
+    (MarkSource.PROSE, MarkSource.LABEL, MarkSource.URL_FOLDER, MarkSource.URL_END, MarkSource.SELECTOR),
+)
 _TAG_EPSILON, _TAG_FLOOR = 0.05, 0.02  # the floor lets a tag that a template never has count too
 
 
@@ -84,7 +91,7 @@ class Grouper:
         of the tags, the URLs' own marks, and the number of pages that bear the difference out.
     """
 
-    kinds: Mapping[Kind, float] = field(default_factory=lambda: _KIND_WEIGHTS)
+    kinds: Mapping[MarkSource, float] = field(default_factory=lambda: _KIND_WEIGHTS)
     epsilon: float | None = 0.13
     lone: float = 0.45
     shared_frame: float = 0.08
@@ -137,11 +144,12 @@ class Grouper:
 
     def _have_same_habits(self, profiles: Sequence[Profile], rows: int) -> Mask:
         return (
-            MarkTable(self, profiles, rows, range(Kind.HABIT, Kind.HABIT + 1)).plain_cosines() > _SAME_HABITS
+            MarkTable(self, profiles, rows, range(MarkSource.HABIT, MarkSource.HABIT + 1)).plain_cosines()
+            > _SAME_HABITS
         )
 
     def _share_markup(self, profiles: Sequence[Profile], rows: int) -> Mask:
-        return MarkTable(self, profiles, rows, range(Kind.HABIT)).plain_cosines() >= self.kinship
+        return MarkTable(self, profiles, rows, range(MarkSource.HABIT)).plain_cosines() >= self.kinship
 
     def _group_family(self, groups: list[Profile]) -> Ints:
         labels, affinities = np.arange(len(groups)), None
@@ -164,8 +172,8 @@ class Grouper:
     def affinities(self, profiles: Sequence[Profile], rows: int) -> Floats:
         """Between each of the first `rows` profiles and all of them."""
         table = MarkTable(self, profiles, rows)
-        ours, theirs, shared = table.compare(table.kinds < Kind.URL_SHAPE)
-        our_url, their_url, shared_url = table.compare(table.kinds >= Kind.URL_SHAPE)
+        ours, theirs, shared = table.compare(table.kinds < MarkSource.URL_SHAPE)
+        our_url, their_url, shared_url = table.compare(table.kinds >= MarkSource.URL_SHAPE)
         sizes = np.maximum(table.sizes / self.heavy, 1)
         ours, theirs = (one / np.minimum(sizes[:rows, None], sizes) for one in (ours, theirs))
         gate = (ours + theirs) / (ours + theirs + self.url_gate)
@@ -190,7 +198,7 @@ class Grouper:
 
     @cached_property
     def kind_weights(self) -> Floats:
-        return np.array([self.kinds.get(kind, 0.0) for kind in Kind])
+        return np.array([self.kinds.get(kind, 0.0) for kind in MarkSource])
 
     def _like_texts(self, prose_shares: Floats, url_differences: Floats) -> Floats:
         """From 0 to 1: either is a text and their URLs have one shape, or both are texts."""
@@ -217,7 +225,7 @@ def is_typical(page: Profile, template: Profile) -> bool:
         return False
     places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
     shares = template.shares[places] * (template.marks[places] == page.marks)  # of the page's own marks
-    if (_IS_STRUCTURE[page.marks >> KIND_SHIFT] & (shares < RARE)).sum() > _NOVEL_MARKS:
+    if (_IS_STRUCTURE[page.marks >> SOURCE_SHIFT] & (shares < RARE)).sum() > _NOVEL_MARKS:
         return False
     return bool((shares >= 1 - RARE).sum() == (template.shares >= 1 - RARE).sum())
 
@@ -229,3 +237,95 @@ def _components(links: Mask) -> Ints:
     while (labels[first] != labels[second]).any():
         np.minimum.at(labels, first, labels[second])
     return np.unique(labels, return_inverse=True)[1]
+
+
+class MarkTable:
+    """All the profiles' marks of some `kinds` in flat arrays, with an entry for each mark of each profile.
+
+    Results have a row for each of the first `rows` profiles, and a column for every profile.
+    """
+
+    def __init__(
+        self,
+        grouper: Grouper,
+        profiles: Sequence[Profile],
+        rows: int,
+        kinds: range = range(MarkSource.SELECTOR),
+    ) -> None:
+        self._grouper, self._rows = grouper, rows
+        self.pages = np.array([profile.pages for profile in profiles], float)
+        marks, shares = zip(*(profile.usual(kinds) for profile in profiles), strict=True)
+        self._owners = np.repeat(np.arange(len(profiles)), list(map(len, marks)))
+        self._shares, all_marks = np.concatenate(shares), np.concatenate(marks)
+        self.kinds = all_marks >> SOURCE_SHIFT
+        _, self._columns = np.unique(all_marks, return_inverse=True)
+        # Only a mark that one of the rows has, and another profile too, adds to a product.
+        self._is_shared = (self._by_mark(self._owners < rows) > 0) & (self._by_mark(None) > 1)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        is_lone = self._by_mark(self._shares * self.pages[self._owners]) < 1.5
+        weights: Floats = self._grouper.kind_weights[self.kinds] * np.where(is_lone, self._grouper.lone, 1)
+        return weights
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self._owners, self._shares * self._weights, len(self.pages))
+
+    def compare(self, chosen: Mask) -> tuple[Floats, Floats, Floats]:
+        """For each pair: what the first has and the second lacks, the reverse, and what they share."""
+        grouper, shares, rows = self._grouper, self._shares, self._rows
+        steadiness: Floats = np.ones(len(shares))
+        if grouper.epsilon is not None:
+            # TFDA's 1 / (deviation + ε), scaled to be 1 for a mark that never varies.
+            steadiness = grouper.epsilon / (np.sqrt(shares * (1 - shares)) + grouper.epsilon)
+        always, ever = shares * steadiness * self._weights, 1 - (1 - shares) * steadiness
+        others = np.clip(self._by_mark(shares) - 1, 1, grouper.many)
+        telling = np.where(
+            (self.kinds == MarkSource.FRAME) | (self.kinds == MarkSource.HABIT), grouper.shared_frame, 1.0
+        )
+        in_common = shares * np.sqrt(self._weights * telling / others**grouper.rarity)
+        totals = np.bincount(self._owners, always * chosen, len(self.pages))
+        always, ever, in_common = self._matrices(chosen, always, ever, in_common)
+        return (
+            np.maximum(totals[:rows, None] - always[:rows] @ ever.T, 0),
+            np.maximum(totals - ever[:rows] @ always.T, 0),
+            in_common[:rows] @ in_common.T,
+        )
+
+    def prose_shares(self) -> Floats:
+        """For each profile, how much of the markup outside its frame is in an author's text."""
+        prose, all_of_it = (
+            np.bincount(self._owners, self._shares * chosen, len(self.pages))
+            for chosen in (self.kinds == MarkSource.PROSE, self.kinds <= MarkSource.PROSE)
+        )
+        return prose / np.maximum(all_of_it, 1)
+
+    def plain_cosines(self) -> Floats:
+        return self._cosines(self._shares * np.sqrt(self._grouper.kind_weights)[self.kinds])
+
+    def cosines(self) -> Floats:
+        """Of the markup, with each mark weighted by its rarity in the site."""
+        chosen, votes = self.kinds < MarkSource.URL_SHAPE, np.sqrt(self.pages)
+        frequency = self._by_mark(self._shares * votes[self._owners]) / (votes.sum() + 0.5)
+        return self._cosines(self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen)
+
+    def _cosines(self, values: Floats) -> Floats:
+        # The half makes two pages alike that have nothing but the frame.
+        norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + 0.5)
+        (matrix,) = self._matrices(values > 0, values)
+        result: Floats = (matrix[: self._rows] @ matrix.T + 0.5) / norms[: self._rows, None] / norms
+        return result
+
+    def _by_mark(self, values: Array | None) -> Array:
+        """For each entry, the sum over all the entries of its mark, or with None their number."""
+        return np.bincount(self._columns, values)[self._columns]
+
+    def _matrices(self, chosen: Mask, *values: Floats) -> Array:
+        """For each of `values`, a row a profile and a column for each chosen mark that is shared."""
+        entries = np.flatnonzero(chosen & self._is_shared)
+        is_used = np.bincount(self._columns[entries], minlength=1) > 0
+        columns = (np.cumsum(is_used) - 1)[self._columns[entries]]
+        matrices = np.zeros((len(values), len(self.pages), is_used.sum()), np.float32)
+        matrices[:, self._owners[entries], columns] = [one[entries] for one in values]
+        return matrices

@@ -16,8 +16,7 @@ from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS
 from pageshape.features.words import NUMBER
 from pageshape.templates.markup import Markup
-from pageshape.templates.repeated import find_records
-from pageshape.templates.selectors import Selectors
+from pageshape.templates.selectors import Selectors, find_records
 
 # Stored signatures hold positions in this, so roles are only ever appended.
 ROLES = ("title", "main", "record", "link", "next", "price", "date", "author")

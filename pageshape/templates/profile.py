@@ -9,10 +9,10 @@ import numpy as np
 
 from pageshape.features.arrays import Floats, Ints, pack, runs, steps, unpack
 from pageshape.features.tags import TAGS
-from pageshape.templates.signatures import KIND_SHIFT, Kind, Signature
+from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature
 
 RARE = 0.02  # marks on fewer of a template's pages than this are left out of comparisons
-_KIND_STARTS = np.arange(len(Kind) + 1) << KIND_SHIFT
+_KIND_STARTS = np.arange(len(MarkSource) + 1) << SOURCE_SHIFT
 _MAX_MARKS = 4000  # past this, the rarest are forgotten
 
 

@@ -22,8 +22,8 @@ from pageshape.templates.class_names import DIGITS, NAMINGS
 from pageshape.templates.markup import Markup
 from pageshape.templates.parts import ROLES, Proposal, propose
 
-KIND_SHIFT = 16  # a mark is a hash of this many bits, with its kind above them
-_HASH_MASK = (1 << KIND_SHIFT) - 1
+SOURCE_SHIFT = 16  # a mark is a hash of this many bits, with its kind above them
+_HASH_MASK = (1 << SOURCE_SHIFT) - 1
 _LARGE = 0.4  # of the main region's elements
 _MAX_SHAPES = 1500  # distinct pairs of element and parent, in document order
 _MAX_LABELS, _LABEL_WORDS = 60, 4
@@ -39,7 +39,7 @@ _USUAL_TEXT = (
 _PAGING = re.compile("page|p|lang|sort|offset|start")  # parameters that leave the route as it is
 
 
-class Kind(IntEnum):
+class MarkSource(IntEnum):
     """Where a mark comes from, which decides how much it counts."""
 
     CLASS = 0  # tag.class
@@ -63,7 +63,15 @@ class Kind(IntEnum):
 
 # As plain numbers, for the loop over elements: an enum's members are slow to reach.
 _CLASS, _NESTING, _BARE, _ID, _SPINE, _SELECTOR = map(
-    int, (Kind.CLASS, Kind.NESTING, Kind.BARE, Kind.ID, Kind.SPINE, Kind.SELECTOR)
+    int,
+    (
+        MarkSource.CLASS,
+        MarkSource.NESTING,
+        MarkSource.BARE,
+        MarkSource.ID,
+        MarkSource.SPINE,
+        MarkSource.SELECTOR,
+    ),
 )
 
 
@@ -82,7 +90,7 @@ class Signature:
 
     @property
     def selectors(self) -> set[int]:
-        return set(self.marks[self.marks >> KIND_SHIFT == Kind.SELECTOR].tolist())
+        return set(self.marks[self.marks >> SOURCE_SHIFT == MarkSource.SELECTOR].tolist())
 
     @property
     def offered(self) -> set[str]:
@@ -118,7 +126,7 @@ class Signature:
 
 
 def mark(kind: int, text: str) -> int:
-    return kind << KIND_SHIFT | hash_text(text) & _HASH_MASK
+    return kind << SOURCE_SHIFT | hash_text(text) & _HASH_MASK
 
 
 def signature_of(page: ParsedPage) -> tuple[Signature, tuple[str, ...]]:
@@ -137,7 +145,7 @@ def _element_marks(markup: Markup) -> tuple[set[int], set[str]]:
     size = tree.totals(tree.main)
     is_overlay = tree.inside(tree.roles == Role.OVERLAY)
     zones = _SPINE * (size >= _LARGE * size[0])
-    zones[markup.prose], zones[markup.frame] = Kind.PROSE, Kind.FRAME
+    zones[markup.prose], zones[markup.frame] = MarkSource.PROSE, MarkSource.FRAME
     # Elements that agree in all of these, and in their parents, give the same marks. Only the first is read.
     shape, shapes = names.label_of * 256 + tree.tags, len(names.labels) * 256
     keys = ((shape * shapes + shape[tree.parents]) * 16 + zones) * 4 + 2 * markup.is_anchor + is_overlay
@@ -158,7 +166,7 @@ def _element_marks(markup: Markup) -> tuple[set[int], set[str]]:
     counts = np.bincount(tree.tags[~is_overlay], minlength=len(TAGS))
     others = [tag for tag in LANDMARKS if counts[TAG_ID[tag]]]
     others += {f'[itemprop="{name}"]' for name in markup.itemprops.values()}
-    return marks | {mark(Kind.SELECTOR, one) for one in others}, selectors.union(others)
+    return marks | {mark(MarkSource.SELECTOR, one) for one in others}, selectors.union(others)
 
 
 @lru_cache(maxsize=10_000)  # a site's pages have most of their elements in common
@@ -184,28 +192,28 @@ def _marks_of(
     return marks + [mark(_SELECTOR, one) for one in selectors], selectors
 
 
-def _field_marks(markup: Markup) -> Iterator[tuple[Kind, str]]:
+def _field_marks(markup: Markup) -> Iterator[tuple[MarkSource, str]]:
     tree = markup.tree
     for index in np.flatnonzero(_FIELDS[tree.tags] & ~markup.frame[tree.parents])[:_MAX_LABELS].tolist():
-        yield Kind.FIELD, DIGITS.sub("0", markup.elements[index].get("name", ""))
+        yield MarkSource.FIELD, DIGITS.sub("0", markup.elements[index].get("name", ""))
     labels = _LABELLING[tree.tags] & ~markup.frame & ~markup.prose & (tree.text <= _LABEL_WORDS)
     for index in np.flatnonzero(labels)[:_MAX_LABELS].tolist():
         if words := re.sub(r"[\W\d]+", " ", (markup.elements[index].text or "")[:200]).strip():
-            yield Kind.LABEL, words
+            yield MarkSource.LABEL, words
 
 
-def _head_marks(page: ParsedPage) -> Iterator[tuple[Kind, str]]:
+def _head_marks(page: ParsedPage) -> Iterator[tuple[MarkSource, str]]:
     root = page.document.root
-    yield Kind.HABIT, re.split(r"[^a-zA-Z ]", page.meta.get("generator", ""), maxsplit=1)[0].lower()
-    yield Kind.HABIT, f"{root.getroottree().docinfo.doctype.lower()} {root.get('xmlns')}"
-    yield Kind.HEAD, " ".join(sorted(root.find("body").keys()))
+    yield MarkSource.HABIT, re.split(r"[^a-zA-Z ]", page.meta.get("generator", ""), maxsplit=1)[0].lower()
+    yield MarkSource.HABIT, f"{root.getroottree().docinfo.doctype.lower()} {root.get('xmlns')}"
+    yield MarkSource.HEAD, " ".join(sorted(root.find("body").keys()))
     for element in root.find("head").iter("meta", "link"):
         if element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
-            yield Kind.HABIT, f"charset {'charset' in element.attrib}"
+            yield MarkSource.HABIT, f"charset {'charset' in element.attrib}"
         else:
-            yield Kind.HEAD, _head_name(element)
+            yield MarkSource.HEAD, _head_name(element)
     for name in page.document.schema_types:
-        yield Kind.HEAD, name
+        yield MarkSource.HEAD, name
 
 
 def _head_name(element: Any) -> str:
@@ -218,7 +226,7 @@ def _head_name(element: Any) -> str:
     return relation
 
 
-def _url_marks(url: str) -> Iterator[tuple[Kind, str]]:
+def _url_marks(url: str) -> Iterator[tuple[MarkSource, str]]:
     """The words of a URL that may name a route, and the places of its numbers and slugs."""
     path, _, query = url[len(urls.origin(url)) :].partition("?")
     segments = [segment for segment in path.split("/") if segment]
@@ -233,12 +241,12 @@ def _url_marks(url: str) -> Iterator[tuple[Kind, str]]:
         shapes.append("word")
         word, colon, _ = DIGITS.sub("0", stem).partition(":")
         is_end = 0 < place == len(segments) - 1 and not colon
-        yield Kind.URL_END if is_end else Kind.URL_FOLDER, f"{place} {word}"
-    yield Kind.URL_SHAPE, str(len(segments))
-    yield Kind.URL_SHAPE, " ".join(shapes)
+        yield MarkSource.URL_END if is_end else MarkSource.URL_FOLDER, f"{place} {word}"
+    yield MarkSource.URL_SHAPE, str(len(segments))
+    yield MarkSource.URL_SHAPE, " ".join(shapes)
     for pair in re.split("[&;]", query):
         key, _, value = pair.partition("=")
         if key and not _PAGING.fullmatch(key):
-            yield Kind.URL_KEY, key
+            yield MarkSource.URL_KEY, key
             if re.fullmatch("[A-Za-z_:]+", value):
-                yield Kind.URL_VALUE, pair
+                yield MarkSource.URL_VALUE, pair

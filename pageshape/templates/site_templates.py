@@ -15,10 +15,10 @@ from pageshape.store import members, shifts, templates
 from pageshape.store.connection import Row, Store
 from pageshape.templates.grouping import Grouper
 from pageshape.templates.profile import Profile
-from pageshape.templates.signatures import KIND_SHIFT, Kind, Signature, mark
+from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature, mark
 
 _MAX_SELECTORS = 600  # whose text a template keeps
-_MARKS = Memo(partial(mark, int(Kind.SELECTOR)), 20_000)
+_MARKS = Memo(partial(mark, int(MarkSource.SELECTOR)), 20_000)
 
 
 @lru_cache(maxsize=1)  # a page is placed, and then joins
@@ -149,7 +149,7 @@ class SiteTemplates:
     def flush(self) -> None:
         for template, count in self._changes.items():
             profile, texts = self.profile(template), self._texts(template)
-            start = profile.marks.searchsorted(Kind.SELECTOR << KIND_SHIFT)
+            start = profile.marks.searchsorted(MarkSource.SELECTOR << SOURCE_SHIFT)
             commonest = profile.marks[start:][np.argsort(-profile.counts[start:], kind="stable")].tolist()
             kept = sorted([texts[one] for one in commonest if one in texts][:_MAX_SELECTORS])
             templates.save_profile(

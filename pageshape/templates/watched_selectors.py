@@ -7,7 +7,7 @@ from pageshape.records import WatchedSelector
 from pageshape.store import members, selectors
 from pageshape.store.connection import Store
 from pageshape.templates import matching
-from pageshape.templates.template_descriptions import MEASURED_PAGES, find
+from pageshape.templates.descriptions import MEASURED_PAGES, find
 
 
 def add(store: Store, css: str, site: str | None, template: int | str | None) -> WatchedSelector:

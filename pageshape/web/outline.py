@@ -1,4 +1,4 @@
-"""What a sketch should show of a page's boxes: which ones count, how much, and in what style."""
+"""What a wireframe should show of a page's boxes: which ones count, how much, and in what style."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pageshape.features.boxes import Box
+from pageshape.features.boxes import GuessedBox
 from pageshape.features.skeleton import Role
 
 _FRAME = (Role.HEADER, Role.NAVIGATION, Role.FOOTER)
 
 
-def walk(box: Box, frame: bool = False) -> Iterator[Box]:
+def walk(box: GuessedBox, frame: bool = False) -> Iterator[GuessedBox]:
     yield box
     for child in box.children:
         if frame or child.role != Role.SIDEBAR:
             yield from walk(child, frame)
 
 
-def pruned(box: Box) -> Box | None:
+def pruned(box: GuessedBox) -> GuessedBox | None:
     """Without the frame, which is drawn as bands, and without spacer cells."""
     if box.role in _FRAME or (box.kind in ("text", "link") and not box.words):
         return None
@@ -36,7 +36,7 @@ def pruned(box: Box) -> Box | None:
     return replace(box, children=children, **totals) if children else None
 
 
-def weight(box: Box) -> float:
+def weight(box: GuessedBox) -> float:
     if box.kind == "heading":
         return box.words + (6 if box.level > 1 else 30)
     if box.kind == "cards":
@@ -45,7 +45,7 @@ def weight(box: Box) -> float:
     return sum(map(weight, box.children)) if box.children else own
 
 
-def is_thread(table: Box) -> bool:
+def is_thread(table: GuessedBox) -> bool:
     """Rows that each put a short author cell beside a longer message."""
     rows = [row.children for row in table.children if row.kind == "row" and len(row.children) == 2]
     posts = sum(cells[0].links > 0 and cells[1].words - cells[1].linked > cells[0].words for cells in rows)

@@ -20,7 +20,7 @@ from pageshape.web.connections import WebDatabase
 from pageshape.web.wireframe import wireframe
 
 _SHOT = Markup('<span class="shot"><img src="{}" alt="{}" loading="lazy" width="512" height="640">{}</span>')
-_SKETCH = Markup(
+_WIREFRAME = Markup(
     '<img class="sketch" src="/sketches/{}.svg?of={}" alt="A guess at the layout, from the HTML alone"'
     ' loading="lazy" width="240" height="300">'
 )
@@ -36,9 +36,9 @@ def of_pages(db: WebDatabase, wanted: Iterable[str], embedded: bool = False) -> 
         if look := shown_for(db, page):
             found[url] = _screenshot(db, look, look["page"] != page["id"], embedded)
         elif embedded:
-            found[url] = Markup(sketch(pages.packed_features(db.store, page["id"])))
+            found[url] = Markup(wireframe_svg(pages.packed_features(db.store, page["id"])))
         elif page["state"] == PageState.OK:
-            found[url] = _SKETCH.format(page["id"], page["digest"])
+            found[url] = _WIREFRAME.format(page["id"], page["digest"])
     return found
 
 
@@ -52,7 +52,7 @@ def shown_for(db: WebDatabase, page: Row) -> Row | None:
 
 
 @lru_cache(maxsize=1000)
-def sketch(features: bytes) -> str:
+def wireframe_svg(features: bytes) -> str:
     """As SVG, from a page's stored features. Empty if those are gone or damaged."""
     try:
         return wireframe(PageFeatures.from_bytes("", features).skeleton)

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from pageshape.core import times, urls
 from pageshape.drift.detectors import template_profiles
 from pageshape.errors import NotFoundError
-from pageshape.web import charts, findings, wording
+from pageshape.web import charts, wording
 from pageshape.web.shared import shared
 
 # A command in a message is between backticks, or else ends it after a colon.
@@ -66,7 +66,7 @@ environment.filters |= {
     "message": _message,
     "sentence": wording.sentence,
     "quoted": lambda url: shlex.quote(url.replace("`", "%60")),
-    "in_words": findings.in_words,
+    "in_words": wording.in_words,
     "count": wording.count,
     "day": wording.day,
     "event_kind": wording.event_kind,

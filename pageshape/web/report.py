@@ -11,8 +11,8 @@ from pageshape.store import browsing, sites
 from pageshape.store.browsing import EventFilter
 from pageshape.web import changes, pictures, views, wireframe
 from pageshape.web.connections import WebDatabase
-from pageshape.web.findings import findings
 from pageshape.web.rendering import environment
+from pageshape.web.wording import findings
 
 _SITES = 12
 _PICTURED = 50  # events, for the size of the file
@@ -40,7 +40,7 @@ def _render(db: WebDatabase) -> str:
         if first and last
         else [],
         events=events,
-        sketch_key=wireframe.KEY,
+        wireframe_key=wireframe.KEY,
         pictured=_PICTURED,
         lines=changes.time_lines(outlines),
         trends=changes.trend_views(db),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import secrets
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +12,27 @@ from fastapi import Request
 from pageshape.web.catching_up import CatchingUp
 from pageshape.web.connections import Pool
 from pageshape.web.crawling import Crawls
-from pageshape.web.messages import Messages
 from pageshape.web.suggestions import Suggestions
 from pageshape.web.teacher import Teacher
 from pageshape.web.upload_queue import UploadQueue
+
+_KEPT = 200
+
+
+class Messages:
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def add(self, text: str) -> str:
+        with self._lock:
+            self._texts[key := secrets.token_hex(4)] = text
+            if len(self._texts) > _KEPT:
+                del self._texts[next(iter(self._texts))]
+        return key
+
+    def get(self, key: str) -> str:
+        return self._texts.get(key, "")
 
 
 @dataclass(frozen=True)

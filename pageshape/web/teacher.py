@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pageshape.errors import NotFoundError
 from pageshape.records import Summary
-from pageshape.store import labels, locking, moves, pages
+from pageshape.store import labels, locking, pages
 from pageshape.teaching import labelling, preview, reclassification
 from pageshape.teaching.labelling import Saved
 from pageshape.web import views
@@ -110,7 +110,7 @@ class Teacher:
     def _aim(self, url: str) -> Aim:
         store = self._db.store
         page, label = labels.page_of(store, url), labels.of(store, url)
-        return Aim(page["template"] if page else None, moves.by_label(store, label) if label else ())
+        return Aim(page["template"] if page else None, labels.moved_by(store, label) if label else ())
 
     def _replace(self, url: str, earlier: Saved | None) -> None:
         aim = self._aim(url)

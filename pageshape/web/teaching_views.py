@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from pageshape.store import labels, models, moves, pages
+from pageshape.store import labels, models, pages
 from pageshape.store.connection import Row
 from pageshape.teaching import preview
 from pageshape.web import views
@@ -50,6 +50,6 @@ def outcome(db: WebDatabase, step: Step | None) -> Outcome | None:
     label, page = labels.of(db.store, step.url), labels.page_of(db.store, step.url)
     is_current = step.after == (label and (label["category"], label["reach"]))
     version = label["model_version"] if label and label["model_version"] else models.version(db.store)
-    moved = moves.count_by_site(db.store, label) if label and is_current else {}
+    moved = labels.count_moved(db.store, label) if label and is_current else {}
     title = page["title"] if page and page["title"] else step.url
     return Outcome(step, title, is_current, moved, pages.count_outdated(db.store, version))

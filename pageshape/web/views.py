@@ -58,7 +58,7 @@ def skeletons(db: WebDatabase, urls: Iterable[str]) -> dict[str, Skeleton]:
 def before_and_after(db: WebDatabase, event: records.Event) -> list[Skeleton]:
     """A redesign's first example page as it was and as it became; empty if either is pruned."""
     example = event.details["examples"][0]
-    before, after = (captures.sketch(db.store, example[f"capture_{side}"]) for side in ("before", "after"))
+    before, after = (captures.skeleton(db.store, example[f"capture_{side}"]) for side in ("before", "after"))
     now = unpack_skeleton(after) if after else skeletons(db, [example["url"]]).get(example["url"])
     return [unpack_skeleton(before), now] if before and now is not None else []
 

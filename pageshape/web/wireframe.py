@@ -1,7 +1,7 @@
-"""A small SVG sketch of a page, guessed from its skeleton, and captioned as such. It holds no page text.
+"""A small SVG wireframe of a page, guessed from its skeleton, and captioned as such. It holds no page text.
 
 The page is squeezed into a fixed frame, in its own order: each region gets height by how much it holds, so what
-dominates the page dominates the sketch.
+dominates the page dominates the wireframe.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pageshape.features.boxes import Box, page_box
+from pageshape.features.boxes import GuessedBox, page_box
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.web.outline import is_thread, pruned, walk, weight
 
@@ -51,7 +51,7 @@ def wireframe(skeleton: Skeleton) -> str:
     if footer := [box for box in walk(page, frame=True) if box.role == Role.FOOTER]:
         sheet.band(footer[-1], HEIGHT - _CAPTION - _BAND)
         bottom -= _BAND
-    sheet.draw(pruned(page) or Box("text"), _MARGIN, top, WIDTH - 2 * _MARGIN, bottom - top)
+    sheet.draw(pruned(page) or GuessedBox("text"), _MARGIN, top, WIDTH - 2 * _MARGIN, bottom - top)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
         f' aria-label="A guess at the layout, from the HTML alone">{sheet}'
@@ -77,7 +77,7 @@ class _Sheet:
         if width > 0 and height > 0:
             self._paths[fill].append(f"M{x:.0f} {y:.1f}h{width:.0f}v{height:.1f}h-{width:.0f}z")
 
-    def band(self, box: Box, y: float) -> None:
+    def band(self, box: GuessedBox, y: float) -> None:
         """A header or a footer, with as many of its links as fit."""
         self.rect("band", 0, y, WIDTH, _BAND)
         for place in range(min(box.links, 9)):
@@ -88,7 +88,7 @@ class _Sheet:
         self._strokes += 1
         return low + (1 - low) * (self._strokes * 0.618 % 1)
 
-    def draw(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def draw(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         if room < _LINE or width < 8:
             return 0
         if not box.children:
@@ -108,7 +108,7 @@ class _Sheet:
         }.get(box.kind)
         return method(box, x, y, width, room) if method else self._stack(box.children, x, y, width, room)
 
-    def _leaf(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _leaf(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         if box.kind == "text" and box.links and box.linked > 0.12 * box.words:  # links with notes
             rows = min(box.links, int(room // _LINE))
             for row in range(rows):
@@ -167,9 +167,9 @@ class _Sheet:
             )
         return rows * _LINE
 
-    def _stack(self, children: Sequence[Box], x: float, y: float, width: float, room: float) -> float:
+    def _stack(self, children: Sequence[GuessedBox], x: float, y: float, width: float, room: float) -> float:
         total = sum(map(weight, children)) or 1
-        runs: list[list[Box]] = []  # a large child alone, or small ones together
+        runs: list[list[GuessedBox]] = []  # a large child alone, or small ones together
         for child in children:
             if runs and max(weight(child), weight(runs[-1][0])) < 0.12 * total:
                 runs[-1].append(child)
@@ -197,7 +197,7 @@ class _Sheet:
                     )
         return used
 
-    def _row(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _row(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         cells = sorted(box.children, key=lambda cell: -weight(cell))[: max(1, int(width // 45))]
         cells = [cell for cell in box.children if any(cell is kept for kept in cells)]
         beside = any(cell.role == Role.SIDEBAR for cell in cells)
@@ -208,7 +208,7 @@ class _Sheet:
             x += free * share / sum(shares) + _GAP
         return used
 
-    def _cards(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _cards(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         sample = box.children[0]
         columns = max(1, min(len(box.children), int(width // 50)))
         wide, pictured = (width + _GAP) / columns - _GAP, bool(sample.count("image"))
@@ -232,7 +232,7 @@ class _Sheet:
                 )
         return rows * (high + _GAP)
 
-    def _posts(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _posts(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         used = 0.0
         for post in box.children:
             high = min(22 + post.words / 6, max(44, room / len(box.children)), room - used - _GAP)
@@ -245,7 +245,7 @@ class _Sheet:
             used += high + _GAP
         return used
 
-    def _topics(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _topics(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         rows = box.children[: int(room // 16)]
         for number, row in enumerate(rows):
             top, free = y + 16 * number, max(width - 22, 1)
@@ -255,7 +255,7 @@ class _Sheet:
             self.rect("text", x + 15, top + 9, free * 0.3, 2)
         return 16 * len(rows)
 
-    def _table(self, box: Box, x: float, y: float, width: float, room: float) -> float:
+    def _table(self, box: GuessedBox, x: float, y: float, width: float, room: float) -> float:
         rows = box.children[: int(room // 9)]
         for number, row in enumerate(rows):
             cells = row.children[:6]

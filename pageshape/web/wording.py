@@ -1,10 +1,27 @@
-"""Numbers, dates and kinds of event in plain words."""
+"""Numbers, dates, kinds of event and the findings of a report, in plain words."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pageshape.records import Event, Status
+
+_KINDS_NAMED = 3
+_EVENTS_TOLD = 8
+_OF_A_SITE = {
+    "unavailable": "stopped serving pages that had worked",
+    "recovered": "brought back pages or parts that had gone",
+    "mix": "has changed in which kinds of page it mostly has",
+}
+_PARTS = {
+    "main": "main text",
+    "record": "list of items",
+    "link": "items' link",
+    "next": "link to the next page",
+}
 
 
 class EventKind(NamedTuple):
@@ -69,3 +86,81 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     """
     *first, last = [*names[:most], count(len(names) - most, "other")] if len(names) > most + 1 else names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def findings(
+    now: Status, sites: int, period: tuple[str, str], events: Sequence[Event], has_revisits: bool
+) -> list[str]:
+    """`events` come newest first."""
+    first, last = map(day, period)
+    when = f"on {first}" if first == last else f"between {first} and {last}"
+    found = [f"This report covers {count(now.pages, 'web page')} on {count(sites, 'site')}, saved {when}."]
+    if now.categories:
+        kinds = [f"{name} ({_share(number / now.pages)})" for name, number in now.categories.items()]
+        start = "The commonest kinds are" if len(kinds) > 1 else "They are all of one kind:"
+        found.append(
+            f"Each page was sorted into a kind by its layout and words. {start} {listed(kinds[:_KINDS_NAMED])}."
+        )
+    if events:
+        unread = sum(not (one.accepted or one.seen or one.ended_at) for one in events)
+        rest = (
+            f"{unread:,} of them {'has' if unread == 1 else 'have'} not been looked into yet"
+            if unread
+            else "None needs attention now"
+        )
+        found.append(f"{count(len(events), 'change was', 'changes were')} noticed. {rest}.")
+        found += _told(events)
+    elif has_revisits:
+        found.append("No redesign, outage or other change was noticed when pages were saved again.")
+    else:
+        found.append("Each page was saved only once, so it is too early to tell whether any has changed.")
+    if failed := sum(number for state, number in now.states.items() if state not in ("ok", "redirect")):
+        found.append(
+            f"{count(failed, 'other address', 'other addresses')} gave no usable page. The last section says why."
+        )
+    return found
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def in_words(event: Event) -> str:
+    """What happened, without selectors or figures."""
+    site, details = event.site, event.details
+    if event.kind == "template" and "templates" in details:
+        return f"On {site}, {'; '.join(map(_part_change, details['templates']))}."
+    if event.kind == "template":
+        return f"On {site}, a part of the pages that was being watched has gone."
+    if event.kind == "redesign":
+        seen = next((one["seen"] for one in details.get("examples", ()) if one.get("seen")), list[str]())
+        return f"{site} changed the look of its pages{': ' if seen else ''}{'; '.join(seen)}."
+    if event.kind == "profile":
+        return f"Across several sites, {event.category or 'some'} pages are now built otherwise than before."
+    if site and event.kind in _OF_A_SITE:
+        return f"{site} {_OF_A_SITE[event.kind]}."
+    name, meaning = event_kind(event.kind)
+    return meaning or f"{name}: {event.summary}"
+
+
+def _part_change(change: Mapping[str, Any]) -> str:
+    pages, parts = f"its {change['name']} pages", [_PARTS.get(role) or role for role in change["parts"]]
+    what, has = f"the {listed(parts)}" if parts else "a part", "have" if parts[1:] else "has"
+    if not change["gone"]:
+        return f"{what} {has} appeared on {pages}"
+    if change["gone"][0] in change["replaced"]:
+        return f"{what} of {pages} {has} another name in the code, which can break programs that read them"
+    return f"{what} {has} gone from {pages}"
+
+
+def _told(events: Sequence[Event]) -> list[str]:
+    """Those that still stand come first. The rest are counted by kind."""
+    ranked = sorted(events, key=lambda event: event.ended_at is not None)
+    told = [
+        f"{in_words(event).removesuffix('.')} ({day(event.began_at)}"
+        f"{'; since ended' if event.ended_at and event.kind != 'recovered' else ''})."
+        for event in ranked[:_EVENTS_TOLD]
+    ]
+    rest = Counter(event_kind(event.kind).name.lower() for event in ranked[_EVENTS_TOLD:])
+    counts = ", ".join(f"{name} ({number:,})" for name, number in rest.most_common())
+    return [*told, f"The other {rest.total():,} are listed below: {counts}."] if rest else told

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pageshape.core.outfiles import replacing
+from pageshape.core.files import replacing
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "generated"
 _GROUPS = ("applications", "themes")

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from pageshape import Database
 from pageshape.core.times import DAY
-from pageshape.crawler.heartbeat import Heartbeat
+from pageshape.crawler.monitoring import Heartbeat
 from pageshape.records import Summary
 from pageshape.web.server import make_app
 from tests.samples import article, page, sql, start, tree, watching

@@ -9,9 +9,9 @@ import pytest
 from scrapy.exceptions import DropItem, IgnoreRequest
 
 from pageshape import PageshapeError, UsageError
+from pageshape.crawler.politeness import RisingLatency, make_throttle
 from pageshape.crawler.scrapy.scrapy_options import for_fetching
 from pageshape.crawler.settings import make_settings
-from pageshape.crawler.throttle import RisingLatency, make_throttle
 from tests.samples import page, spelled, states, titles, tree
 
 

@@ -8,7 +8,7 @@ from pageshape import Database, PageshapeError, UsageError
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.demo import SampleWeb, sites
 from pageshape.store import merging
-from pageshape.store.renumbering import renumbered
+from pageshape.store.merging import renumbered
 from tests.compatibility.release import FORMAT1, FORMAT2
 from tests.samples import SITES, article, captures, page, sql, tree, write_manifest
 

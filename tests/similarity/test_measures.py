@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pageshape import UsageError
 from pageshape.features.words import to_terms
-from pageshape.similarity import edits, formulas, tfda
+from pageshape.similarity import distances, tfda
 from pageshape.similarity.comparison import MEASURES, compare
 from pageshape.similarity.sources import Collection, query_similarity
 from tests.samples import SITES, features
@@ -51,7 +51,7 @@ def test_tfda_gives_the_distances_of_the_papers_table_2(one, other, expected):
     ],
 )
 def test_each_tag_group_is_encoded_as_in_the_paper(html, group, code):
-    assert formulas.encode(features(html).skeleton, group) == code
+    assert distances.encode(features(html).skeleton, group) == code
 
 
 def test_formula_weights_are_the_users():
@@ -106,7 +106,7 @@ def test_layout_sees_nesting():
 
 
 def test_tree_distance_has_a_size_limit():
-    big = features("<p>x" * edits.MAX_TREE)
+    big = features("<p>x" * distances.MAX_TREE)
     found = compare(big, big, ["tree", "edit"])
     assert (found[0].distance, found[1].distance) == (None, 0) and "3,000" in found[0].note
 
@@ -152,14 +152,14 @@ def test_tree_distance_equals_the_textbook_recursion(first, second):
         return min(options, default=0)
 
     a, b = features(first).skeleton, features(second).skeleton
-    assert edits.tree_distance(a, b) == forests((nested(a),), (nested(b),))
+    assert distances.tree_distance(a, b) == forests((nested(a),), (nested(b),))
 
 
 @given(TREES, TREES)
 def test_every_measure_has_identity_symmetry_and_bounds(first, second):
     a, b = features(first, URL), features(second, URL)
     options = {"query": "fox", "weights": {"layout": 1, "content": 2}}
-    unbounded = ("lists", *formulas.GROUPS, "edit", "tree")
+    unbounded = ("lists", *distances.GROUPS, "edit", "tree")
     found = compare(a, b, **options)
     assert [one.measure for one in found] == list(MEASURES)
     for there, back, same in zip(found, compare(b, a, **options), compare(a, a, **options), strict=True):
@@ -188,7 +188,7 @@ def test_a_small_edit_gives_a_small_distance(insert, place):
             1
             if one.measure == "tfda"
             else 8
-            if one.measure in ("lists", *formulas.GROUPS, "edit", "tree")
+            if one.measure in ("lists", *distances.GROUPS, "edit", "tree")
             else 0.15
         )
         assert one.distance <= limit or (one.measure == "font" and "<b>" in insert), one

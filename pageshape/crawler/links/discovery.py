@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pageshape.core import urls
-from pageshape.crawler.fetches import Kind
-from pageshape.crawler.links import tokens, traps, trials
-from pageshape.crawler.links.combinations import Suspects
+from pageshape.crawler.fetches import RequestType
+from pageshape.crawler.links import traps, trials
 from pageshape.crawler.links.left_out import LeftOut, Reason
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
+from pageshape.crawler.links.trials import Suspects
 from pageshape.store import deleted, frontier
 from pageshape.store.connection import Row, Store
 from pageshape.store.frontier import Entry
@@ -28,7 +28,7 @@ class LinkSource:
     root: str
     depth: int  # that the links get
     page: Row | None = None  # the entry of the page that has them
-    kind: Kind = Kind.PAGE  # of what they lead to
+    kind: RequestType = RequestType.PAGE  # of what they lead to
     has_new_text: bool = True
     is_unchanged: bool = False  # the page was the same at its last visit
 
@@ -68,7 +68,7 @@ class Discovery:
         new = {url: root for url, root in roots.items() if url not in known}
         for reason, unwanted in (
             (Reason.DELETED, deleted.among(self._store, new)),
-            (Reason.TOKEN, tokens.repeats(self._store, new, source.is_unchanged)),
+            (Reason.TOKEN, traps.token_repeats(self._store, new, source.is_unchanged)),
         ):
             self.left_out.add(reason, unwanted)
             new = {url: root for url, root in new.items() if url not in unwanted}
@@ -88,7 +88,7 @@ class Discovery:
 
     def add_target(self, root: str, before: Row, url: str, due_at: float = 0.0) -> Row | None:
         """The entry of a URL that the entry `before` redirects to; None if it is out of scope."""
-        if (owner := self.scope.root_for(root, url)) is None and before["kind"] == Kind.PAGE:
+        if (owner := self.scope.root_for(root, url)) is None and before["kind"] == RequestType.PAGE:
             return None
         host = self.scope.host_of(url, root)["id"]
         inherited = {
@@ -112,7 +112,7 @@ class Discovery:
     def _roots(self, source: LinkSource, links: Iterable[str]) -> dict[str, str]:
         """The root of each link that may be followed. A site's sitemaps may be anywhere."""
         roots = {url: self.scope.root_for(source.root, url) for url in links}
-        if source.kind is Kind.SITEMAP:
+        if source.kind is RequestType.SITEMAP:
             return {url: root or source.root for url, root in roots.items()}
         if source.page is None:  # a host of sitemaps may serve seeds that this run leaves out
             roots = {url: root or self.scope.stored_root_for(url) for url, root in roots.items()}
@@ -154,7 +154,7 @@ class Discovery:
             if (origin := urls.origin(url)) not in hosts:
                 hosts[origin] = self.scope.host_of(url, root)["id"]
             trial = suspects.trial(url) if suspects and url in own else None
-            if not trial and source.kind is Kind.PAGE and (files := traps.file_group(url)):
+            if not trial and source.kind is RequestType.PAGE and (files := traps.file_group(url)):
                 trial = f"{trials.FILES} {files}"
             entry = Entry(
                 url, hosts[origin], source.kind, source.depth, pages_without_new_text=count, trial=trial

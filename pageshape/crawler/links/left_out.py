@@ -9,7 +9,7 @@ from enum import StrEnum
 from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
-from pageshape.crawler.links import combinations, trials
+from pageshape.crawler.links import trials
 from pageshape.records import Summary
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Store
@@ -25,7 +25,7 @@ class Reason(StrEnum):
     PATTERNS = "include-exclude"
     DEPTH = "too-deep"
     FILES = trials.FILES
-    COMBINATIONS = combinations.COMBINATIONS
+    COMBINATIONS = trials.COMBINATIONS
     TRAIL = "endless-trail"
     IDENTICAL = "on-identical-pages"
     SESSION = "session-id"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pageshape.core import urls
 from pageshape.core.items import PageItem, PageState
-from pageshape.crawler.fetches import FetchResult, Kind
+from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.links.discovery import Discovery, LinkSource
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
@@ -31,9 +31,9 @@ class LinkFollower:
             self._add_sitemaps(host, named or [host.origin + _USUAL_SITEMAP], now)
 
     def from_sitemap(self, host: Host, entry: Row, result: FetchResult) -> None:
-        for wanted in (Kind.PAGE, Kind.SITEMAP):
+        for wanted in (RequestType.PAGE, RequestType.SITEMAP):
             links = [(url, "") for url, kind in result.listed or () if kind is wanted]
-            if links and wanted is Kind.SITEMAP and entry["depth"] > _MAX_SITEMAP_NESTING:
+            if links and wanted is RequestType.SITEMAP and entry["depth"] > _MAX_SITEMAP_NESTING:
                 log.warning("skipped the sitemaps in %s: nested too deep; give it as a seed", entry["url"])
             else:
                 self._discovery.add(LinkSource(host.root, entry["depth"] + 1, kind=wanted), links, result.at)
@@ -98,5 +98,5 @@ class LinkFollower:
             return
         if seed.scope != "web" or urls.site_of(host.origin) == host.root:
             self._discovery.add(
-                LinkSource(host.root, 1, kind=Kind.SITEMAP), [(url, "") for url in found], now
+                LinkSource(host.root, 1, kind=RequestType.SITEMAP), [(url, "") for url in found], now
             )

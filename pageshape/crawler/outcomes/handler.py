@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from pageshape.core import urls
 from pageshape.core.items import PageItem, PageState
-from pageshape.crawler.fetches import FetchResult, Kind
-from pageshape.crawler.leases import Lease
+from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.links import traps, trials
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus
@@ -17,7 +16,7 @@ from pageshape.crawler.outcomes import retry, revisits
 from pageshape.crawler.outcomes.follow import LinkFollower
 from pageshape.crawler.outcomes.redirects import RedirectPolicy
 from pageshape.crawler.outcomes.soft_404s import Soft404Policy
-from pageshape.crawler.politeness import Host
+from pageshape.crawler.politeness import Host, Lease
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline.writer import PageWriter
@@ -52,11 +51,11 @@ class OutcomeHandler:
         others: list[FetchResult] = []
         finished: list[tuple[Lease, list[FetchResult]]] = []
         for result in results:
-            if result.request.kind is Kind.ROBOTS:
+            if result.request.kind is RequestType.ROBOTS:
                 stored |= self._after_robots(hosts[result.request.host], result)
                 others.append(result)
                 continue
-            if result.request.kind is Kind.PROBE:
+            if result.request.kind is RequestType.PROBE:
                 self._after_probe(hosts[result.request.host], result)
                 others.append(result)
                 continue
@@ -98,7 +97,7 @@ class OutcomeHandler:
             due = [
                 entry["url"]
                 for entry in frontier.due(self._store, host.id, None, 1)
-                if entry["kind"] == Kind.PAGE
+                if entry["kind"] == RequestType.PAGE
             ]
             failing = [url for url in seeds or due if url not in host.leased]
             if not (seeds or due or host.hops):
@@ -126,7 +125,7 @@ class OutcomeHandler:
     def _is_page(self, lease: Lease, step: FetchResult) -> bool:
         """Files that were only tried are not stored, nor what a link's detour out of scope met."""
         url, item = step.request.url, step.item
-        if item is None or step.request.kind is not Kind.PAGE:
+        if item is None or step.request.kind is not RequestType.PAGE:
             return False
         if lease.entry["url"] in self._scope.seeds:
             return True
@@ -145,7 +144,7 @@ class OutcomeHandler:
             if entry is None:
                 continue
             previous = entry
-            if step.location and step.item is None and step.request.kind is Kind.PAGE:
+            if step.location and step.item is None and step.request.kind is RequestType.PAGE:
                 frontier.remove_entry(self._store, entry["id"])  # it only had a session id more
                 if step.status:
                     self._discovery.left_out.add(Reason.SESSION, [step.request.url])
@@ -178,7 +177,7 @@ class OutcomeHandler:
 
     def _leave_to_frontier(self, lease: Lease, entry: Row, step: FetchResult) -> None:
         left_out, due_at = self._discovery.left_out, step.at + step.retry_after if step.retry_after else 0.0
-        if step.request.kind is Kind.PAGE and not self._scope.wants(
+        if step.request.kind is RequestType.PAGE and not self._scope.wants(
             lease.host.root, step.location, is_link=False
         ):
             left_out.add(Reason.PATTERNS, [step.location])
@@ -193,7 +192,7 @@ class OutcomeHandler:
             host = lease.host
         if step.listed:
             self._links.from_sitemap(host, entry, step)
-        if step.request.kind is Kind.SITEMAP or step.listed is not None:
+        if step.request.kind is RequestType.SITEMAP or step.listed is not None:
             self._links.report_sitemap(lease.host, lease.entry, step)
             return 0
         if step.item and step.item.state in _OF_FILES and trials.kind_of(entry["trial"]) == trials.FILES:

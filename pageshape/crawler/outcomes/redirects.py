@@ -8,11 +8,11 @@ from urllib.parse import unquote
 
 from pageshape.core import urls
 from pageshape.core.items import PageItem, PageState
-from pageshape.crawler.fetches import FetchResult, Hop, Kind
-from pageshape.crawler.leases import Lease
+from pageshape.crawler.fetches import FetchResult, Hop, RequestType
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.sessions import needs_second_look
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
+from pageshape.crawler.politeness import Lease
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Store
@@ -91,7 +91,7 @@ class RedirectPolicy:
             return last.hop if is_other and len(visits) < _MAX_RETURNS else None
         if lease.probe is not None:
             return None
-        if last.request.kind is Kind.SITEMAP:
+        if last.request.kind is RequestType.SITEMAP:
             return None if self._has_own_fetch(last, is_seed=False) else last.hop
         if not self._scope.wants(lease.host.root, last.location, is_link=False) or deleted.among(
             self._store, [last.location]

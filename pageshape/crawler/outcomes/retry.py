@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pageshape.core.messages import RETRY_STATUSES
 from pageshape.core.times import HOUR
-from pageshape.crawler.fetches import Failure, FetchResult, Kind
+from pageshape.crawler.fetches import Failure, FetchResult, RequestType
 
 MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _MAX_ATTEMPTS = 3
@@ -66,9 +66,12 @@ class BackOff:
 
 def back_off(result: FetchResult, failures: int, delay: float, min_interval: float) -> BackOff:
     """What a failure means for its host, which has had `failures` before it. Each doubles the pause."""
-    is_robots = result.request.kind is Kind.ROBOTS
+    is_robots = result.request.kind is RequestType.ROBOTS
     failures += 1
-    is_aside = result.request.kind in (Kind.RESOURCE, Kind.PROBE) and result.status not in (None, 429)
+    is_aside = result.request.kind in (RequestType.RESOURCE, RequestType.PROBE) and result.status not in (
+        None,
+        429,
+    )
     if (result.status == 500 and not is_robots) or is_aside:  # one broken URL says little about its host
         failures = min(failures, 2)
     excess = failures - (_MAX_ROBOTS_FAILURES if is_robots else _MAX_PAGE_FAILURES)

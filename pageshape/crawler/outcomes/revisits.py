@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pageshape.core.items import PageState
-from pageshape.crawler.fetches import FetchResult, Kind
+from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.store.connection import Row
@@ -24,7 +24,7 @@ def next_interval(before: float | None, changed: bool, front: bool, settings: Cr
 
 def next_visit(entry: Row, result: FetchResult, changed: bool, settings: CrawlSettings) -> dict[str, object]:
     """The new values of a frontier entry whose fetch is over."""
-    front = entry["depth"] == 0 or (entry["kind"] == Kind.SITEMAP and bool(result.listed))
+    front = entry["depth"] == 0 or (entry["kind"] == RequestType.SITEMAP and bool(result.listed))
     interval = next_interval(entry["interval"], changed, front, settings)
     wait = retry.wait_after_giving_up(result, changed or entry["interval"] is None, settings.min_interval)
     if not (result.item or result.status):  # not asked for under this run's rules, which may change

@@ -13,7 +13,7 @@ from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
 
-from pageshape.core.outfiles import as_spreadsheet_text
+from pageshape.core.files import as_spreadsheet_text
 from pageshape.core.workers.processes import Send, Tasks
 from pageshape.crawler import feeds
 from pageshape.crawler.item_export import Answer, Problem

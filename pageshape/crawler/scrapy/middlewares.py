@@ -6,6 +6,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, Self
 
 from scrapy import Request
@@ -15,8 +16,11 @@ from scrapy.http import Response
 from scrapy.resolver import dnscache
 from scrapy.responsetypes import responsetypes
 from twisted.internet.address import IPv4Address, IPv6Address
+from twisted.web._newclient import HTTPClientParser, HTTPParser
+from twisted.web.http_headers import InvalidHeaderName
 
 from pageshape.core import codings, urls
+from pageshape.core.limits import MAX_HEADER_BYTES
 
 Lookup = Callable[[str], Awaitable[list[str]]]
 TRUNCATED = "truncated"  # a response's flag
@@ -112,3 +116,14 @@ class Decompression:
         flags = [*response.flags, TRUNCATED] if is_cut else response.flags
         kind = responsetypes.from_args(headers=response.headers, url=response.url, body=body)
         return kind(response.url, status=response.status, headers=response.headers, body=body, flags=flags)
+
+
+def read_headers_as_browsers_do() -> None:
+    """Allow long lines, and pass over a header with an invalid name. It changes Twisted for the whole process."""
+
+    def header_received(parser: Any, name: bytes, value: bytes) -> None:
+        with suppress(InvalidHeaderName):
+            HTTPParser.headerReceived(parser, name.strip(), value)
+
+    parser_class: Any = HTTPClientParser
+    parser_class.MAX_LENGTH, parser_class.headerReceived = MAX_HEADER_BYTES, header_received

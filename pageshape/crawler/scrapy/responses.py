@@ -19,7 +19,7 @@ from pageshape.core.items import PageItem, PageState
 from pageshape.core.limits import MAX_RESOURCE_BYTES
 from pageshape.core.messages import Message, parse_date, parse_retry_after, to_item
 from pageshape.crawler import robots
-from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Kind, failed
+from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, RequestType, failed
 from pageshape.crawler.scrapy.middlewares import (
     TRUNCATED,
     DamagedBodyError,
@@ -71,7 +71,7 @@ def dated_item(url: str, request: Request | None, response: Response, now: float
 def read_response(request: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
     message = to_message(response)
     result = _read_headers(request, response, message)
-    if request.kind is Kind.RESOURCE:
+    if request.kind is RequestType.RESOURCE:
         return (
             failed(request, Failure.CUT_SHORT)
             if TRUNCATED in response.flags
@@ -84,20 +84,22 @@ def read_response(request: FetchRequest, response: Response, settings: CrawlSett
     item = to_item(
         replace(dated_item(request.url, response.request, response, result.at), truncated=is_cut), message
     )
-    if request.kind is Kind.ROBOTS:
+    if request.kind is RequestType.ROBOTS:
         text = robots.decode(message.body) if succeeded else ""
         return replace(_with_redirect(result, item, message), robots_text=text)
-    may_list = request.kind is Kind.SITEMAP or request.is_seed
+    may_list = request.kind is RequestType.SITEMAP or request.is_seed
     if succeeded and may_list and (sitemap := sitemaps.read_sitemap(message.body, request.url)):
-        listed = tuple((url, Kind.SITEMAP if sitemap.is_index else Kind.PAGE) for url in sitemap.listed)
+        listed = tuple(
+            (url, RequestType.SITEMAP if sitemap.is_index else RequestType.PAGE) for url in sitemap.listed
+        )
         return replace(
             result, listed=listed, problem=sitemap.problem or ("it is cut short" if is_cut else "")
         )
-    if request.kind is Kind.SITEMAP:
+    if request.kind is RequestType.SITEMAP:
         problem = "it is no sitemap or feed" if succeeded else f"HTTP {message.status}"
         is_fine = item.redirect or message.status == 304
         return replace(_with_redirect(result, item, message), problem="" if is_fine else problem)
-    if request.kind is Kind.PROBE:
+    if request.kind is RequestType.PROBE:
         return _read_probe(result, item, message, request.render)
     is_plain = succeeded and item.state is PageState.PENDING and not (is_cut or item.refresh)
     if is_plain and request.checksum and request.checksum == checksum_of(message.body):
@@ -155,9 +157,9 @@ def read_failure(request: FetchRequest, error: BaseException) -> FetchResult:
     chain = list(_reasons(error))
     for failure, types in _FAILURES.items():
         if any(isinstance(reason, types) for reason in chain):
-            if failure is Failure.TOO_LARGE and request.kind is Kind.SITEMAP:
+            if failure is Failure.TOO_LARGE and request.kind is RequestType.SITEMAP:
                 return failed(request, failure, sitemaps.TOO_LARGE)
-            if failure is Failure.TOO_LARGE and request.kind is Kind.RESOURCE:
+            if failure is Failure.TOO_LARGE and request.kind is RequestType.RESOURCE:
                 return failed(request, failure, f"larger than {MAX_RESOURCE_BYTES >> 20} MB")
             return failed(request, failure)
     return failed(request, Failure.OTHER, " ".join(f"{type(error).__name__}: {error}".split())[:200])

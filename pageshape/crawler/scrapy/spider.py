@@ -17,10 +17,14 @@ from scrapy.settings import default_settings
 from pageshape.core.items import PageItem
 from pageshape.core.limits import MAX_BODY_BYTES, MAX_RESOURCE_BYTES, MAX_SITEMAP_BYTES
 from pageshape.core.workers.processes import Send, Tasks
-from pageshape.crawler.fetches import FetchRequest, FetchResult, Kind
+from pageshape.crawler.fetches import FetchRequest, FetchResult, RequestType
 from pageshape.crawler.scrapy import scrapy_options
-from pageshape.crawler.scrapy.header_parsing import read_headers_as_browsers_do
-from pageshape.crawler.scrapy.middlewares import AddressGuard, Decompression, guard_meta
+from pageshape.crawler.scrapy.middlewares import (
+    AddressGuard,
+    Decompression,
+    guard_meta,
+    read_headers_as_browsers_do,
+)
 from pageshape.crawler.scrapy.process import StatsGrowth, received, run_spider
 from pageshape.crawler.scrapy.rendering import Renderer, browser_settings
 from pageshape.crawler.scrapy.responses import read_failure, read_response
@@ -39,7 +43,7 @@ _MIDDLEWARES_KEPT = (
     "httpcache",
 )
 _SIDE_SECONDS = 15.0  # for a resource or a probe, while its host's pages may be waiting
-_OF_HTML = (Kind.PAGE, Kind.PROBE)
+_OF_HTML = (RequestType.PAGE, RequestType.PROBE)
 
 
 def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
@@ -100,11 +104,13 @@ class ShapeSpider(Spider):
 
     def _request_for(self, number: int, wanted: FetchRequest) -> Request:
         meta = {"task": number, "fetch": wanted, **guard_meta(wanted.trusted, self._options.proxy)}
-        if (wanted.kind is Kind.SITEMAP or wanted.is_seed) and "DOWNLOAD_MAXSIZE" not in self._options.scrapy:
+        if (
+            wanted.kind is RequestType.SITEMAP or wanted.is_seed
+        ) and "DOWNLOAD_MAXSIZE" not in self._options.scrapy:
             meta["download_maxsize"] = MAX_SITEMAP_BYTES
-        if wanted.kind is Kind.RESOURCE:
+        if wanted.kind is RequestType.RESOURCE:
             meta["download_maxsize"] = MAX_RESOURCE_BYTES
-        if wanted.kind in (Kind.RESOURCE, Kind.PROBE):
+        if wanted.kind in (RequestType.RESOURCE, RequestType.PROBE):
             meta["download_timeout"] = min(self._options.timeout, _SIDE_SECONDS)
         url = wanted.spelling or wanted.url
         return Request(

@@ -11,7 +11,7 @@ import numpy as np
 
 from pageshape.core.items import PageState
 from pageshape.core.times import from_iso
-from pageshape.drift import layout_words, redesigns
+from pageshape.drift import redesigns
 from pageshape.drift.detector import Detector, History
 from pageshape.drift.redesigns import EXAMPLES, KIND, ROLLOUT, Change, together
 from pageshape.features.arrays import Array
@@ -152,7 +152,7 @@ def _pages_needed(store: Store, site: str) -> int:
 
 def _compare(store: Store, page: Row, change: Change) -> dict[str, Any]:
     """The tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
-    before, after = (captures.sketch(store, change[f"capture_{side}"]) for side in ("before", "after"))
+    before, after = (captures.skeleton(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
         return {"tags": []}
     try:
@@ -176,7 +176,7 @@ def _compare(store: Store, page: Row, change: Change) -> dict[str, Any]:
     ]
     return {
         "tags": tags,
-        "layout": {"before": layout_words.inventory(old), "after": layout_words.inventory(new)},
+        "layout": {"before": redesigns.inventory(old), "after": redesigns.inventory(new)},
     }
 
 

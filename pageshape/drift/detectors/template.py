@@ -15,15 +15,14 @@ from parsel import Selector
 from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift import part_changes
 from pageshape.drift.detector import Detector, Fetch, MarkupChange
-from pageshape.drift.part_changes import Comparison
-from pageshape.drift.part_moves import ENOUGH_PAGES, NEARLY_ALL, Evidence, Visit
+from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, observations, pages, templates
 from pageshape.store.connection import Row, Store
 from pageshape.store.selection import Selection
 from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
-from pageshape.templates.signatures import LANDMARKS, Kind, Signature, mark
+from pageshape.templates.signatures import LANDMARKS, MarkSource, Signature, mark
 
 KIND = "template"
 _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing
@@ -155,7 +154,7 @@ class _Page:
     def has(self, selector: str) -> bool:
         if self._signature is None:
             return False
-        if selector in self._signature.offered or mark(Kind.SELECTOR, selector) in self._names:
+        if selector in self._signature.offered or mark(MarkSource.SELECTOR, selector) in self._names:
             return True
         # A part's selector may match though the page does not offer it.
         is_name = (

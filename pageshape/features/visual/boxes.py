@@ -49,7 +49,7 @@ def around(rects: Iterable[Rect]) -> Rect:
 
 
 @dataclass(eq=False)
-class Box:
+class DrawnBox:
     """Containers are a block or a table (of data). The rest: text, link, heading, image, graphic, field."""
 
     kind: str
@@ -65,7 +65,7 @@ class Box:
     text_columns: int = 1  # that its content flows through, as in a newspaper
     is_framed: bool = False  # by a border or a shadow
     is_backdrop: bool = False  # an image that is its parent's background
-    children: list[Box] = field(default_factory=list)
+    children: list[DrawnBox] = field(default_factory=list)
 
     @property
     def rect(self) -> Rect:
@@ -79,7 +79,7 @@ class Box:
     def is_picture(self) -> bool:
         return self.kind == "image" and min(self.width, self.height) > _ICON
 
-    def walk(self) -> Iterator[Box]:
+    def walk(self) -> Iterator[DrawnBox]:
         """Itself and all inside it, in the page's order."""
         stack = [self]
         while stack:
@@ -87,16 +87,16 @@ class Box:
             stack += box.children[::-1]
 
 
-def to_tree(measured: Iterable[Mapping[str, Any]]) -> Box:
+def to_tree(measured: Iterable[Mapping[str, Any]]) -> DrawnBox:
     """Each has the index of its `parent`, which comes before it."""
-    boxes = [root := Box("block", 0, 0, 0, 0)]
+    boxes = [root := DrawnBox("block", 0, 0, 0, 0)]
     for fields in measured:
-        boxes.append(box := Box(**{name: value for name, value in fields.items() if name != "parent"}))
+        boxes.append(box := DrawnBox(**{name: value for name, value in fields.items() if name != "parent"}))
         boxes[fields["parent"] + 1].children.append(box)
     return root
 
 
-def pack(root: Box) -> bytes:
+def pack(root: DrawnBox) -> bytes:
     """What shows, from the top down: blocks only if they are large and have a colour."""
     shown = (box for box in root.walk() if box.kind != "block" or (box.colour and box.rect.area > 20_000))
     kept = sorted(shown, key=lambda box: box.y)[:_MAX_STORED]
@@ -104,6 +104,6 @@ def pack(root: Box) -> bytes:
     return zstandard.compress(json.dumps(columns, separators=(",", ":")).encode(), 9)
 
 
-def unpack(data: bytes) -> list[Box]:
+def unpack(data: bytes) -> list[DrawnBox]:
     columns = json.loads(zstandard.decompress(data))
-    return [Box(*values) for values in zip(*(columns[name] for name in _STORED), strict=True)]
+    return [DrawnBox(*values) for values in zip(*(columns[name] for name in _STORED), strict=True)]

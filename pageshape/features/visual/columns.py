@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pageshape.features.visual.boxes import TEXTS, Box, Rect, around
+from pageshape.features.visual.boxes import TEXTS, DrawnBox, Rect, around
 from pageshape.features.visual.cards import Grid
 from pageshape.features.visual.drawings import SCREEN, SHOT_HEIGHT, WIDTH
 
@@ -35,7 +35,7 @@ class Columns:
 class _Part:
     """What a box holds. The box itself may be wider, as one beside a float is."""
 
-    box: Box
+    box: DrawnBox
     rect: Rect
     texts: int
 
@@ -53,7 +53,7 @@ class _Column:
         return sum(part.texts for part in self.parts)
 
 
-def find(root: Box, grids: Sequence[Grid], height: int) -> Columns:
+def find(root: DrawnBox, grids: Sequence[Grid], height: int) -> Columns:
     finder = _Finder(root, grids)
     columns = finder.split(root, height)
     if len(columns) < 2:
@@ -72,7 +72,7 @@ def find(root: Box, grids: Sequence[Grid], height: int) -> Columns:
     )
 
 
-def _share_inside(root: Box, columns: Sequence[_Column]) -> float:
+def _share_inside(root: DrawnBox, columns: Sequence[_Column]) -> float:
     """Of the pieces of text at their height."""
     whole = around(column.rect for column in columns).above(SHOT_HEIGHT)
     level = [box.rect for box in root.walk() if box.kind in TEXTS and box.rect.shared_height(whole) > 0]
@@ -103,16 +103,16 @@ def _is_sidebar(column: _Column, share: float) -> bool:
 
 
 class _Finder:
-    def __init__(self, root: Box, grids: Sequence[Grid]) -> None:
+    def __init__(self, root: DrawnBox, grids: Sequence[Grid]) -> None:
         self._tiles = {tile for grid in grids for tile in grid.tiles}
-        self._parts: dict[Box, _Part] = {}
-        self._children: dict[Box, list[Box]] = {}
+        self._parts: dict[DrawnBox, _Part] = {}
+        self._children: dict[DrawnBox, list[DrawnBox]] = {}
         # A panel that is pinned to the window stands beside the page, wherever it is in the markup.
         self._pinned = [box for box in root.walk() if _is_side_panel(box)]
         for box in reversed(list(root.walk())):
             self._measure(box)
 
-    def _measure(self, box: Box) -> None:
+    def _measure(self, box: DrawnBox) -> None:
         if not box.is_container:
             is_content = box.kind in TEXTS or box.kind == "field" or (box.is_picture and not box.is_backdrop)
             if is_content and box.y < 2 * SHOT_HEIGHT:
@@ -133,7 +133,7 @@ class _Finder:
             )
             self._children[box] = [] if box.kind == "table" or box in self._tiles else children
 
-    def split(self, root: Box, height: int) -> list[_Column]:
+    def split(self, root: DrawnBox, height: int) -> list[_Column]:
         """The columns that take up most of the top of the page, if they take up enough."""
         rows = [row for row in self._rows_within(root) if _extent(row) >= _least_extent(row, height)]
         columns = self._refined(_outermost(rows)) if rows else []
@@ -144,7 +144,7 @@ class _Finder:
                 columns = [panel, *columns] if panel.rect.left < WIDTH / 2 else [*columns, panel]
         return columns
 
-    def count_rows(self, boxes: Sequence[Box]) -> int:
+    def count_rows(self, boxes: Sequence[DrawnBox]) -> int:
         """The places at the top of the page where anything tall stands side by side."""
         return sum(1 for box in boxes for _ in self._rows_within(box))
 
@@ -159,7 +159,7 @@ class _Finder:
             found += self._refined(_outermost(rows)) if rows and column.rect.width > 0.4 * WIDTH else [column]
         return found
 
-    def _rows_within(self, top: Box) -> Iterator[list[_Column]]:
+    def _rows_within(self, top: DrawnBox) -> Iterator[list[_Column]]:
         stack = [top]
         while stack:
             children = self._children.get(box := stack.pop(), [])
@@ -192,11 +192,11 @@ class _Finder:
 def _flowing(part: _Part) -> list[_Column]:
     count, rect = part.box.text_columns, part.box.rect
     edges = [rect.left + rect.width * place // count for place in range(count + 1)]
-    strips = (Box("text", left, rect.top, right - left, rect.height) for left, right in pairwise(edges))
+    strips = (DrawnBox("text", left, rect.top, right - left, rect.height) for left, right in pairwise(edges))
     return [_Column([_Part(strip, strip.rect, part.texts)]) for strip in strips]
 
 
-def _is_side_panel(box: Box) -> bool:
+def _is_side_panel(box: DrawnBox) -> bool:
     is_at_edge = box.x < 0.1 * WIDTH or box.rect.right > 0.9 * WIDTH
     is_tall = box.height > 0.6 * SCREEN and box.y < 0.3 * SCREEN
     return box.position == "fixed" and is_at_edge and is_tall and 100 < box.width < 0.35 * WIDTH

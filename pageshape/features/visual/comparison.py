@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any
 
 from pageshape.features.visual import colours
-from pageshape.features.visual.boxes import TEXTS, Box
+from pageshape.features.visual.boxes import TEXTS, DrawnBox
 from pageshape.features.visual.drawings import SCREEN, WIDTH
 
 _FAR = 0.1 * WIDTH  # sideways
@@ -27,13 +27,13 @@ _SIDES = {
     "both": "a sidebar on each side",
 }
 
-Pair = tuple[Box, Box]
+Pair = tuple[DrawnBox, DrawnBox]
 
 
 @dataclass(frozen=True)
 class Seen:
     traits: Mapping[str, Any]
-    boxes: Sequence[Box]
+    boxes: Sequence[DrawnBox]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _is_much(some: Sequence[Pair], pairs: Sequence[Pair]) -> bool:
     )
 
 
-def _coming_and_going(before: Sequence[Box], after: Sequence[Box]) -> str:
+def _coming_and_going(before: Sequence[DrawnBox], after: Sequence[DrawnBox]) -> str:
     """By the text at the top of one drawing that is nowhere in the other."""
     for one, other, words in ((before, after, "no longer shown"), (after, before, "newly shown")):
         top, keys = [box for box in one if box.kind in TEXTS and box.y < SCREEN], {box.key for box in other}
@@ -102,14 +102,14 @@ def _coming_and_going(before: Sequence[Box], after: Sequence[Box]) -> str:
     return ""
 
 
-def _by_key(boxes: Sequence[Box]) -> dict[tuple[str, int], Box]:
+def _by_key(boxes: Sequence[DrawnBox]) -> dict[tuple[str, int], DrawnBox]:
     """The pieces whose text is on the page only once."""
     texts = [box for box in boxes if box.kind in TEXTS]
     counts = Counter((box.kind, box.key) for box in texts)
     return {(box.kind, box.key): box for box in texts if counts[box.kind, box.key] == 1}
 
 
-def _shared(before: Sequence[Box], after: Sequence[Box]) -> list[Pair]:
+def _shared(before: Sequence[DrawnBox], after: Sequence[DrawnBox]) -> list[Pair]:
     later = _by_key(after)
     return [(box, later[key]) for key, box in _by_key(before).items() if key in later]
 
@@ -124,7 +124,7 @@ def _differ(one: str, other: str) -> bool:
     return bool(one and other) and colours.distance(*map(colours.from_hex, (one, other))) > _OTHER_COLOUR
 
 
-def _page_colour(boxes: Sequence[Box]) -> str:
+def _page_colour(boxes: Sequence[DrawnBox]) -> str:
     """That of the largest painted block, the innermost of equals."""
     painted = [box for box in reversed(boxes) if box.is_container and box.colour]
     return max(painted, key=lambda box: box.rect.area).colour if painted else ""

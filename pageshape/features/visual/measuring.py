@@ -13,7 +13,7 @@ from PIL import Image, ImageFilter
 
 from pageshape.features.arrays import Array, Mask
 from pageshape.features.visual import boxes, cards, colours, columns, vectors
-from pageshape.features.visual.boxes import TEXTS, Box, Rect
+from pageshape.features.visual.boxes import TEXTS, DrawnBox, Rect
 from pageshape.features.visual.drawings import SCREEN, SHOT_HEIGHT, WIDTH, Drawing, Traits
 
 _CELL = 8  # pixels on a side, of the cells that areas are counted in
@@ -79,11 +79,11 @@ def _cells(image: Image.Image) -> Array:
     return np.asarray(image.resize(size, Image.Resampling.NEAREST).filter(ImageFilter.MedianFilter(3)))
 
 
-def _is_wallpaper(picture: Box) -> bool:
+def _is_wallpaper(picture: DrawnBox) -> bool:
     return picture.width > 0.9 * WIDTH and picture.height > 1.2 * SCREEN
 
 
-def _is_blank(picture: Box, cells: Array, background: str) -> bool:
+def _is_blank(picture: DrawnBox, cells: Array, background: str) -> bool:
     """Whether only the page's background shows in its place, as with a stretched spacer."""
     left, top, right, bottom = (edge // _CELL for edge in picture.rect)
     differences = np.abs(cells[top:bottom, left:right].astype(int) - colours.from_hex(background))
@@ -91,7 +91,7 @@ def _is_blank(picture: Box, cells: Array, background: str) -> bool:
     return is_in_sight and bool((differences.max(axis=2) < 8).mean() > 0.85)
 
 
-def _palette(cells: Array, pictures: Sequence[Box]) -> Traits:
+def _palette(cells: Array, pictures: Sequence[DrawnBox]) -> Traits:
     """From the screenshot, since gradients and layers decide it. Pictures are content, and are left out."""
     is_design = ~_covered((box.rect for box in pictures), len(cells) * _CELL)
     pixels: Array = cells[is_design] if is_design.mean() > 0.1 else cells.reshape(-1, 3)
@@ -118,13 +118,13 @@ def _palette(cells: Array, pictures: Sequence[Box]) -> Traits:
     }
 
 
-def _top_picture(pictures: Sequence[Box]) -> float:
+def _top_picture(pictures: Sequence[DrawnBox]) -> float:
     """The area of the largest that begins high enough and is no mere strip, in screens."""
     high = (box.rect.area for box in pictures if box.y < 0.65 * SCREEN and box.height >= 0.25 * SCREEN)
     return max(high, default=0) / (WIDTH * SCREEN)
 
 
-def _is_fixed_header(box: Box) -> bool:
+def _is_fixed_header(box: DrawnBox) -> bool:
     is_bar = box.width > 0.7 * WIDTH and 20 < box.height < 0.3 * SCREEN
     is_pinned = (box.position == "fixed" and box.y < 60) or (
         box.position == "sticky" and box.y < 0.4 * SCREEN
@@ -132,7 +132,7 @@ def _is_fixed_header(box: Box) -> bool:
     return is_bar and is_pinned and any(not inner.is_container for inner in box.walk())
 
 
-def _text_density(texts: Sequence[Box]) -> float:
+def _text_density(texts: Sequence[DrawnBox]) -> float:
     """The share of the top of the page that lines of text cover."""
     ink = sum(box.ink * box.rect.above(SHOT_HEIGHT).height / max(box.height, 1) for box in texts)
     bottom = min(max([SCREEN, *(box.rect.bottom for box in texts)]), SHOT_HEIGHT)
@@ -151,7 +151,7 @@ def font_class(family: str) -> str:
     )
 
 
-def _font(texts: Sequence[Box]) -> str:
+def _font(texts: Sequence[DrawnBox]) -> str:
     families: Counter[str] = Counter()
     for box in texts:
         families[box.font] += box.ink
@@ -161,7 +161,7 @@ def _font(texts: Sequence[Box]) -> str:
     return kinds.most_common(1)[0][0] if kinds else "sans"
 
 
-def _looks_unstyled(texts: Sequence[Box]) -> bool:
+def _looks_unstyled(texts: Sequence[DrawnBox]) -> bool:
     links = [box for box in texts if box.kind == "link"]
     if links:
         return 2 * sum(box.colour == _BROWSERS_LINK for box in links) > len(links)

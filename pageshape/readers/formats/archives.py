@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,6 @@ from pageshape.core.messages import Message, Resource, archived_item, asks_for_p
 from pageshape.core.times import parse_time
 from pageshape.errors import InputError
 from pageshape.features.decoding import is_archived_page_type
-from pageshape.readers import wacz_pages
 from pageshape.readers.reader import CollectionReader
 from pageshape.readers.warc_records import Damage, Record, Wanted, read_records, with_requests
 
@@ -31,6 +31,7 @@ log = logging.getLogger("pageshape")
 ROLE, PAGE, OTHER = "Pageshape-Role", "page", "other"
 _MAX_NESTING = 3
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_LISTS = re.compile(r"pages/[^/]+\.jsonl")
 
 
 def _is_archive(path: Path, start: bytes) -> bool:
@@ -98,7 +99,7 @@ def _records(
         yield f"packages are nested more than {_MAX_NESTING} deep"
     else:
         with zipfile.ZipFile(stream) as package:
-            if name and (listed := wacz_pages.listed_urls(package)):
+            if name and (listed := listed_urls(package)):
                 yield from _listed_records(package, listed, nesting, name)
             else:
                 yield from _members(package, wanted, nesting, name)
@@ -126,7 +127,7 @@ def _listed_records(
             location = Message(_status(record.http), record.http.headers, b"").location
             if location and (target := urls.resolver(url)(location)):
                 redirects.setdefault(url, set()).add(target)
-    wanted, others = wacz_pages.with_redirects(listed, redirects), set()
+    wanted, others = with_redirects(listed, redirects), set()
     for record in _members(package, _has_page, nesting, name):
         if not isinstance(record, Record) or _url_of(record) in wanted:
             yield record
@@ -282,3 +283,22 @@ READER = CollectionReader(
     read=read_archive,
     resources=_resources,
 )
+
+
+def listed_urls(package: zipfile.ZipFile) -> set[str]:
+    """Return the URLs in the package's lists of pages. A plain ZIP file has none."""
+    found = set()
+    for name in filter(_LISTS.fullmatch, package.namelist()):
+        with package.open(name) as lines:
+            for line in lines:
+                with suppress(ValueError, KeyError, TypeError, AttributeError):  # the first is a header
+                    found.add(urls.normalize(json.loads(line)["url"]) or "")
+    return found - {""}
+
+
+def with_redirects(listed: set[str], redirects: Mapping[str, set[str]]) -> set[str]:
+    """Add where the listed URLs redirect to, since a page may be listed under the URL that was first asked for."""
+    found, new = set(listed), listed
+    while new := {target for url in new for target in redirects.get(url, ())} - found:
+        found |= new
+    return found

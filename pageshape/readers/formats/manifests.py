@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from pageshape.core import credentials, times, urls
+from pageshape.core.files import read_text
 from pageshape.core.items import PageItem, SavedIn, missing
-from pageshape.core.textfiles import read_text
 from pageshape.errors import InputError
 from pageshape.readers.folders import file_item
 from pageshape.readers.reader import CollectionReader

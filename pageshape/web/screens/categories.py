@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from pageshape.features.traits import TRAITS
-from pageshape.similarity.categories import between
+from pageshape.similarity.comparison import between
 from pageshape.store import browsing, models, status
 from pageshape.web import changes, charts, pictures, views
 from pageshape.web.connections import WebDatabase

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 
 from pageshape.errors import PageshapeError
 from pageshape.records import Hit
-from pageshape.store import browsing, labels, moves, pages
+from pageshape.store import browsing, labels, pages
 from pageshape.store.connection import Row
-from pageshape.teaching import label_checks, labelling, model_changes
+from pageshape.teaching import labelling, model_changes
 from pageshape.web import pictures, views
 from pageshape.web.connections import WebDatabase
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
@@ -83,7 +83,7 @@ def review(
         return respond(
             request, "labels", rows=rows, paging=paging, category=category, words=words,
             counts=browsing.label_counts(db.store), names=views.category_names(db),
-            moved={row["url"]: sum(moves.count_by_site(db.store, row).values()) for row in rows},
+            moved={row["url"]: sum(labels.count_moved(db.store, row).values()) for row in rows},
             outcome=outcome(db, state.teacher.step(step)),
             pictures=pictures.of_pages(db, (row["url"] for row in rows)),
         )  # fmt: skip
@@ -108,7 +108,7 @@ def examples(
         shown = [*(hit.url for hit in candidates), *(row["url"] for row in (*given[:_CANDIDATES], *doubtful))]
         return respond(
             request, "examples", category=name, known=known, given=given, shown=_CANDIDATES,
-            near=[other for other in known if name not in known and label_checks.is_near(name, other)],
+            near=[other for other in known if name not in known and labelling.is_near(name, other)],
             candidates=candidates, problem=problem, doubtful=doubtful,
             outcome=outcome(db, state.teacher.step(step)), pictures=pictures.of_pages(db, shown), **values,
         )  # fmt: skip

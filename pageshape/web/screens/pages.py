@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 
 from pageshape.errors import NotFoundError
-from pageshape.store import browsing, labels, looks, moves, pages, templates
+from pageshape.store import browsing, labels, looks, pages, templates
 from pageshape.web import pictures, reading, views
 from pageshape.web.forms import PageNumber, Paging
 from pageshape.web.rendering import respond
@@ -45,9 +45,9 @@ def listed(request: Request, template: int = 0, moved_by: str = "", page: PageNu
         if moved_by:
             if (label := labels.of(store, moved_by)) is None:
                 raise NotFoundError(f"{moved_by} has no label")
-            total = sum(moves.count_by_site(store, label).values())
+            total = sum(labels.count_moved(store, label).values())
             rows = list(
-                pages.by_ids(store, moves.by_label(store, label, paging.size, paging.offset)).values()
+                pages.by_ids(store, labels.moved_by(store, label, paging.size, paging.offset)).values()
             )
         else:
             if (design := templates.get(store, template)) is None:
@@ -70,10 +70,10 @@ def screenshot(request: Request, number: int) -> Response:
 
 
 @router.get("/sketches/{number}.svg")
-def sketch(request: Request, number: Annotated[int, Path(ge=1, le=2**62)]) -> Response:
+def wireframe(request: Request, number: Annotated[int, Path(ge=1, le=2**62)]) -> Response:
     """Its address has the page's digest too, so a browser may keep it."""
     with shared(request).reading() as db:
-        svg = pictures.sketch(pages.packed_features(db.store, number))
+        svg = pictures.wireframe_svg(pages.packed_features(db.store, number))
     if not svg:
-        raise NotFoundError(f"no sketch of page {number}")
+        raise NotFoundError(f"no wireframe of page {number}")
     return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "private, max-age=86400"})

@@ -1,22 +1,31 @@
-"""Text files as editors and spreadsheets save them."""
+"""Reading text files as editors and spreadsheets save them, and writing files whole and privately."""
 
 from __future__ import annotations
 
 import gzip
 import io
+import logging
+import os
 import re
+import shutil
+import stat
+import tempfile
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import charset_normalizer
 
 from pageshape.core.codings import GZIP_MAGIC
-from pageshape.errors import InputError
+from pageshape.errors import InputError, PageshapeError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+log = logging.getLogger("pageshape")
+
+PRIVATE = 0o600
 
 
 def read_text(path: Path) -> str:
@@ -51,3 +60,37 @@ def _only_member(data: bytes) -> bytes:
         if len(names) == 1:
             return package.read(names[0])
     return data
+
+
+def make_private(path: Path) -> None:
+    """Close a file that everyone can read to all but its owner. One that is shared with a group alone stays so."""
+    try:
+        if path.is_file() and (mode := path.stat().st_mode) & stat.S_IROTH:
+            path.chmod(mode & stat.S_IRWXU)
+    except OSError as error:
+        log.warning("%s can hold secrets, and stays readable by every user: %s", path, error.strerror)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write to. If that goes well, the file takes the place of `path`."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            yield path
+            return
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(prefix=".pageshape-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise PageshapeError(f"cannot write {path}: {error.strerror}") from None
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """Return a CSV cell that a spreadsheet shows, and does not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,4 +1,4 @@
-"""Runs of like siblings: the cards, rows and posts that a template repeats."""
+"""How a page is arranged: runs of like siblings, such as cards and posts, and tables that serve as layout."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _NOT_A_UNIT = (INLINE & ~tag_set("a")) | tag_set("p option meta link source inpu
 _LEAST_MEMBERS = 3
 _SIZE_TOLERANCE = 0.8  # between the log of a member's size and the mean of its siblings'
 _MOST_MEMBERS = 0.7  # the share of a group that must hold something, for the group to count as holding it
+_BLOCKS = tag_set("table form h1 h2 h3 h4 h5 h6 ul ol center")
+_CELLS = tag_set("td th")
 
 
 @dataclass(frozen=True)
@@ -87,3 +89,18 @@ class Repeats:
     def of_largest(self, values: Array) -> float:
         """The value for the group that takes up most of the page; 0 if there are no groups."""
         return float(values[np.argmax(self._prominence)]) if len(values) else 0.0
+
+
+def layout_tables(skeleton: Skeleton) -> Mask:
+    """All but those with no table inside, and with headers or with regular short cells."""
+    tables: Mask = skeleton.where("table")
+    if not tables.any():
+        return np.zeros(len(skeleton), dtype=bool)
+    rows = skeleton.totals(skeleton.where("tr"))
+    cells = skeleton.totals(_CELLS[skeleton.tags])
+    blocks = skeleton.totals(_BLOCKS[skeleton.tags]) - 1
+    headed = skeleton.totals(skeleton.where("th") | skeleton.where("caption")) > 0
+    regular = (rows > 1) & (cells >= 2 * rows - 1) & (blocks == 0)
+    regular &= (skeleton.text < 40 * cells) & (2 * skeleton.text >= cells)
+    data: Mask = (skeleton.totals(tables) == 1) & (headed | regular)
+    return np.asarray(tables & ~data)
