@@ -289,10 +289,10 @@ def _times(db: Database) -> dict[str, float]:
 
         actions: dict[str, Callable[[], object]] = {
             **{query: partial(db.search, query) for query in _QUERIES},
-            "similar": partial(db.similar, page["url"]),
-            "a site's templates": partial(db.templates, page["site"]),
+            "similar": partial(db.similar, page.url),
+            "a site's templates": partial(db.templates, page.site),
             "the Sites screen": partial(screen, "/sites"),
-            "a site's screen": partial(screen, f"/site?name={page['site']}"),
+            "a site's screen": partial(screen, f"/site?name={page.site}"),
         }
         return {name: _median_ms(action) for name, action in actions.items()}
 
@@ -309,11 +309,11 @@ def querying() -> None:
                 f"{name}: {small:.1f} ms at 100,000, {large:.1f} ms at 1,000,000; ratio {large / small:.2f}",
                 flush=True,
             )
-        probes = [row["url"] for row in pages.by_ids(store, range(1, count, count // 20)).values()]
+        probes = [row.url for row in pages.by_ids(store, range(1, count, count // 20)).values()]
         wanted = {
             url: layout.from_bytes(pages.layouts(store, [n])[n])
             for url in probes
-            if (row := pages.find(store, url)) and (n := row["id"])
+            if (row := pages.find(store, url)) and (n := row.id)
         }
         exact: dict[str, list[float]] = {url: [] for url in probes}
         started = time.perf_counter()

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import fields
 from datetime import date, timedelta
 from functools import partial
 from itertools import islice
@@ -131,7 +132,9 @@ class Database:
         self, *, site: str | None = None, category: str | None = None, template: int | str | None = None
     ) -> Iterator[records.Page]:
         """Every page's latest record, failures included; or only those of one `site`, `category` or `template`."""
-        return map(pages.to_record, self.rows(site=site, category=category, template=template))
+        names = [field.name for field in fields(records.Page)]
+        rows = self.rows(site=site, category=category, template=template)
+        return (records.Page(*map(row.__getitem__, names)) for row in rows)
 
     def rows(
         self, *, site: str | None = None, category: str | None = None, template: int | str | None = None
@@ -143,7 +146,7 @@ class Database:
         if template is not None:
             from pageshape.templates.descriptions import find
 
-            number = find(self._store, template, [site] if site else [])["id"]
+            number = find(self._store, template, [site] if site else []).id
         return pages.export(self._store, site, name, number)
 
     def columns(self) -> dict[str, type]:
@@ -786,7 +789,7 @@ class Database:
 
         def narrowing(url: str) -> nearest.Narrowing:
             row = pages.find(self._store, url)
-            site = row["site"] if row else urls.site_of(url) if urls.is_web(url) else ""
+            site = row.site if row else urls.site_of(url) if urls.is_web(url) else ""
             return nearest.Narrowing(filters, one_per_site, one_per_template, site if other_sites else "")
 
         if by == "look" or by_look.is_picture(target):
@@ -946,9 +949,7 @@ class Database:
         from pageshape.drift.alerts import redacted
 
         rows = events.receivers(self._store)
-        return [
-            records.Receiver(r["id"], r["kind"], redacted(r["url"]), r["unsent"], r["problem"]) for r in rows
-        ]
+        return [records.Receiver(r.id, r.kind, redacted(r.url), r.unsent, r.problem) for r in rows]
 
     def remove_receiver(self, url_or_id: str) -> None:
         """Stop sending to the receiver `url_or_id`, and drop what is queued for it."""

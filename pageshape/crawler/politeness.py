@@ -12,7 +12,7 @@ from pageshape.crawler import robots
 from pageshape.crawler.fetches import FetchResult, Hop, RequestType
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.store.connection import Row
+from pageshape.store.frontier import StoredEntry, StoredHost
 
 if TYPE_CHECKING:
     from pageshape.screenshots.site_cache import Wanted
@@ -98,29 +98,29 @@ class Pace:
 class Host:
     """One origin that the scheduler has in memory, loaded from its `host` row."""
 
-    def __init__(self, row: Row, settings: CrawlSettings, pace: Pace, user_agent: str) -> None:
+    def __init__(self, row: StoredHost, settings: CrawlSettings, pace: Pace, user_agent: str) -> None:
         self.settings, self._user_agent = settings, user_agent
         self._throttle = make_throttle(settings)
-        self.id: int = row["id"]
-        self.origin: str = row["origin"]
-        self.root: str = row["root"]
+        self.id: int = row.id
+        self.origin: str = row.origin
+        self.root: str = row.root
         self.pace = pace
-        pace.ready_at = max(pace.ready_at, row["ready_at"])
+        pace.ready_at = max(pace.ready_at, row.ready_at)
 
-        self.rules = robots.Rules(row["robots"], user_agent)
-        self.robots_at: float = row["robots_at"]
+        self.rules = robots.Rules(row.robots, user_agent)
+        self.robots_at: float = row.robots_at
         self._robots_steps: list[FetchResult] = []  # the redirects on the way to it
 
-        self.failures: int = row["failures"]  # in a row
-        self.asked_at: float = row["asked_at"]  # when it last answered or failed
-        self.failing_since: float | None = row["failing_since"]  # across runs
+        self.failures: int = row.failures  # in a row
+        self.asked_at: float = row.asked_at  # when it last answered or failed
+        self.failing_since: float | None = row.failing_since  # across runs
         self.successes = 0  # in a row
-        self.problem: str = row["problem"]
-        self.asked_to_wait = bool(row["asked_to_wait"])  # by Retry-After, which outlives a run
+        self.problem: str = row.problem
+        self.asked_to_wait = bool(row.asked_to_wait)  # by Retry-After, which outlives a run
         self.down = False
         self.failure_state = PageState.ERROR  # of its URLs, while it is down
 
-        self.queue: deque[Row] = deque()
+        self.queue: deque[StoredEntry] = deque()
         self.exhausted = False  # the frontier has nothing more for it
         self.leased: dict[str, Lease] = {}  # its URLs that are under way, and not yet committed
         self.hops: deque[Lease] = deque()  # redirects that lead here, and go before the queue
@@ -217,7 +217,7 @@ class Lease:
 
     number: int
     host: Host
-    entry: Row
+    entry: StoredEntry
     hop: Hop  # what is asked for next, or now
     steps: list[FetchResult] = field(default_factory=list)
     probe: list[FetchResult] | None = None  # the same page without its session id, once that is asked for
@@ -228,7 +228,7 @@ class Lease:
     @property
     def is_seed(self) -> bool:
         """It is one, or one has redirected to it."""
-        return bool(self.entry["depth"] == 0)
+        return bool(self.entry.depth == 0)
 
     def take(self, host: Host, url: str) -> None:
         if host.leased.setdefault(url, self) is self:

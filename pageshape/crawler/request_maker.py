@@ -33,13 +33,13 @@ class RequestMaker:
         return self._request(host, hop, RequestType.PROBE, {})
 
     def for_lease(self, host: Host, lease: Lease) -> FetchRequest:
-        entry, kind = lease.entry, RequestType(lease.entry["kind"])
-        given = {"If-None-Match": entry["etag"], "If-Modified-Since": entry["modified"]}
+        entry, kind = lease.entry, RequestType(lease.entry.kind)
+        given = {"If-None-Match": entry.etag, "If-Modified-Since": entry.modified}
         validators = {name: value for name, value in given.items() if value}
-        is_known = lease.hop.url == entry["url"] and (validators or entry["checksum"])
-        if not is_known or (kind is RequestType.PAGE and self._needs_body(host, entry["url"])):
+        is_known = lease.hop.url == entry.url and (validators or entry.checksum)
+        if not is_known or (kind is RequestType.PAGE and self._needs_body(host, entry.url)):
             return self._request(host, lease.hop, kind, {}, lease)
-        checksum = 0 if self._settings.warc else entry["checksum"] or 0
+        checksum = 0 if self._settings.warc else entry.checksum or 0
         return replace(self._request(host, lease.hop, kind, validators, lease), checksum=checksum)
 
     def for_resource(self, host: Host, number: int, wanted: Wanted) -> FetchRequest:
@@ -60,7 +60,7 @@ class RequestMaker:
         url, is_page = request.url, request.kind is RequestType.PAGE
         is_allowed = host.rules.allow(url) and (not request.spelling or host.rules.allow(request.spelling))
         if is_page and not lease.steps:
-            if not self._scope.wants(host.root, url, is_link=not (lease.is_seed or lease.entry["hops"])):
+            if not self._scope.wants(host.root, url, is_link=not (lease.is_seed or lease.entry.hops)):
                 return FetchResult(request, now)
             is_session = url not in self._scope.seeds and self._sessions.verdict(url)
             if is_session or (is_session is None and not is_allowed):
@@ -91,8 +91,8 @@ class RequestMaker:
     def _needs_body(self, host: Host, url: str) -> bool:
         """Whether "not modified" would be no answer."""
         label, page = labels.of(self._store, url), pages.find(self._store, url)
-        if host.settings.render or (label and label["lacks_html"]):
+        if host.settings.render or (label and label.lacks_html):
             return True
-        if page is None or page["state"] != PageState.OK:
+        if page is None or page.state != PageState.OK:
             return True
-        return not page["html"] and (self._settings.keep_html or page["features_version"] < version.VERSION)
+        return not page.html and (self._settings.keep_html or page.features_version < version.VERSION)

@@ -21,7 +21,8 @@ from pageshape.crawler.request_maker import RequestMaker
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.screenshots.site_cache import Wanted
 from pageshape.store import frontier
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry, StoredHost
 
 log = logging.getLogger("pageshape")
 _WINDOW = 300  # hosts in memory
@@ -31,7 +32,7 @@ _WELL_AHEAD = 1.5  # in priority; a link costs 1
 _PAGES_PER_RESOURCE = 3  # while both wait for a host
 _TASK_SECONDS = 20.0  # that one task of paced requests may take
 
-Ranker = Callable[[int, int | None], list[Row]]
+Ranker = Callable[[int, int | None], list[StoredEntry]]
 
 
 class Scheduler:
@@ -104,10 +105,10 @@ class Scheduler:
     def extend(self, lease: Lease, hop: Hop, not_before: float) -> bool:
         """Queue a chain's next request, unless this run has given up on its host. Needs a transaction."""
         row = self.scope.host_of(hop.url, lease.host.root)
-        if row["id"] in self._left:
+        if row.id in self._left:
             return False
-        host = self.hosts.get(row["id"]) or self._load(row)
-        host.root = row["root"]
+        host = self.hosts.get(row.id) or self._load(row)
+        host.root = row.root
         lease.hop = hop
         lease.take(host, hop.url)
         host.hops.append(lease)
@@ -120,7 +121,7 @@ class Scheduler:
         row = frontier.host_row(self._store, origin) or frontier.save_host(
             self._store, origin, root or wanted.site, bool(root)
         )
-        (self.hosts.get(row["id"]) or self._load(row)).resources.append((number, wanted))
+        (self.hosts.get(row.id) or self._load(row)).resources.append((number, wanted))
 
     def drop_idle_hosts(self, now: float) -> None:
         """In place of `rotate`, for a run that fetches only resources."""
@@ -148,9 +149,9 @@ class Scheduler:
             host.is_deleted |= origins.get(host.id) != host.origin
             host.queue.clear()
             host.exhausted = host.is_deleted
-        entries = frontier.entry_ids(self._store, [lease.entry["url"] for lease in self.leases.values()])
+        entries = frontier.entry_ids(self._store, [lease.entry.url for lease in self.leases.values()])
         for lease in self.leases.values():
-            lease.is_cancelled |= entries.get(lease.entry["url"]) != lease.entry["id"]
+            lease.is_cancelled |= entries.get(lease.entry.url) != lease.entry.id
             lease.is_cancelled |= any(host.is_deleted for host, _ in lease.taken)
 
     def without_cancelled(self, results: list[FetchResult]) -> list[FetchResult]:
@@ -168,7 +169,7 @@ class Scheduler:
         host, lease = self.hosts[result.request.host], self.leases.get(result.request.lease)
         if not (lease and result.item and result.item.navigation.links and host.queue):
             return bool(result.location)
-        return bool(lease.entry["priority"] + _WELL_AHEAD < host.queue[0]["priority"])
+        return bool(lease.entry.priority + _WELL_AHEAD < host.queue[0].priority)
 
     def next_moment(self, now: float) -> float:
         """When the next host that is waiting becomes ready."""
@@ -188,15 +189,15 @@ class Scheduler:
         for row in frontier.pending_hosts(self._store, self.scope.roots, horizon, skip, room):
             self._load(row)
 
-    def _load(self, row: Row) -> Host:
-        netloc = row["origin"].partition("://")[2]
+    def _load(self, row: StoredHost) -> Host:
+        netloc = row.origin.partition("://")[2]
         twin = next((host for host in self.hosts.values() if host.origin.endswith(f"//{netloc}")), None)
         pace = twin.pace if twin else Pace(frontier.ready_at(self._store, netloc))
-        host = self.hosts[row["id"]] = Host(
+        host = self.hosts[row.id] = Host(
             row,
-            self.scope.settings_for(row["root"]),
+            self.scope.settings_for(row.root),
             pace,
-            self.scope.user_agent_for(row["root"], row["origin"]),
+            self.scope.user_agent_for(row.root, row.origin),
         )
         return host
 
@@ -256,7 +257,7 @@ class Scheduler:
                 entries = self._rank(host.id, depth)
             else:
                 entries = frontier.due(self._store, host.id, depth, _BUFFER + len(host.leased))
-            host.queue.extend(entry for entry in entries if entry["url"] not in host.leased)
+            host.queue.extend(entry for entry in entries if entry.url not in host.leased)
             host.exhausted = not host.queue
         return bool(host.queue)
 
@@ -309,20 +310,20 @@ class Scheduler:
 
     def _next_lease(self, host: Host) -> Lease | None:
         entry = host.queue.popleft()
-        if entry["url"] in host.leased:  # a redirect has led there meanwhile
+        if entry.url in host.leased:  # a redirect has led there meanwhile
             return None
-        lease = Lease(next(self._numbers), host, entry, Hop(entry["url"]))
-        lease.take(host, entry["url"])
+        lease = Lease(next(self._numbers), host, entry, Hop(entry.url))
+        lease.take(host, entry.url)
         self.leases[lease.number] = lease
         return lease
 
 
-def _next_page(host: Host) -> tuple[Row, str]:
+def _next_page(host: Host) -> tuple[StoredEntry, str]:
     """The frontier entry whose turn it is, and the URL that it has come to."""
     if host.hops:
         return host.hops[0].entry, host.hops[0].hop.url
-    return host.queue[0], host.queue[0]["url"]
+    return host.queue[0], host.queue[0].url
 
 
 def _best_priority(host: Host) -> float:
-    return -math.inf if host.hops or host.resources else float(host.queue[0]["priority"])
+    return -math.inf if host.hops or host.resources else float(host.queue[0].priority)

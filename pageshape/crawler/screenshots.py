@@ -127,9 +127,7 @@ class CrawlLooking:
         )
         self._fetcher = ResourceFetcher(store, clock, cache, scheduler)
         # An earlier run may have been killed before it drew them.
-        self._sites = {
-            urls.site_of(host["origin"]) for host in frontier.hosts_of(store, scheduler.scope.roots)
-        }
+        self._sites = {urls.site_of(host.origin) for host in frontier.hosts_of(store, scheduler.scope.roots)}
         self._written_at = dict.fromkeys(self._sites, time.monotonic())  # of those that are not settled
         self._planned_at: dict[str, float] = {}
         self._rest_until = 0.0
@@ -140,7 +138,7 @@ class CrawlLooking:
             clock,
             summary,
             workers,
-            lambda page: page["site"] in self._sites and not page["source"],
+            lambda page: page.site in self._sites and not page.source,
             cache,
         )
 

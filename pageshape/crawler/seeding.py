@@ -43,7 +43,7 @@ def add_seeds(
             elif before.depth is not None and depth is None:  # a depth had ruled out its sitemaps
                 frontier.reread_robots(store, seed.site)
             seeds.save(store, seed, is_trusted, is_guest)
-            frontier.add(store, [Entry(url, frontier.save_host(store, urls.origin(url), seed.site)["id"])])
+            frontier.add(store, [Entry(url, frontier.save_host(store, urls.origin(url), seed.site).id)])
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
             added.append(seed)

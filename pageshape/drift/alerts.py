@@ -53,17 +53,17 @@ def deliver(store: Store, now: float, everything: bool = False) -> tuple[int, in
     """Send what is due, or all that is queued. Returns how many went and how many failed."""
     sent, failed, dead = 0, 0, set()
     for alert in events.due_alerts(store, float("inf") if everything else now):
-        if alert["receiver"] in dead:  # later events wait their turn
+        if alert.receiver in dead:  # later events wait their turn
             failed += 1
-        elif (event := events.get(store, alert["event"])) and events.claim_alert(
+        elif (event := events.get(store, alert.event)) and events.claim_alert(
             store, alert, now + 6 * _TIMEOUT
         ):
-            send = _post if alert["kind"] == "webhook" else _notify
-            problem = send(alert["url"], event, link_to(store, event))
-            events.finish_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert["attempts"], 12)))
+            send = _post if alert.kind == "webhook" else _notify
+            problem = send(alert.url, event, link_to(store, event))
+            events.finish_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert.attempts, 12)))
             if problem:
-                log.warning("alert to %s failed (%s); it stays queued", redacted(alert["url"]), problem)
-                dead.add(alert["receiver"])
+                log.warning("alert to %s failed (%s); it stays queued", redacted(alert.url), problem)
+                dead.add(alert.receiver)
             sent, failed = sent + (not problem), failed + bool(problem)
     return sent, failed
 

@@ -10,7 +10,10 @@ from pageshape.core.items import PageItem, PageState
 from pageshape.core.registry import declared_in
 from pageshape.features.arrays import Floats
 from pageshape.records import Event
-from pageshape.store.connection import Row, Store
+from pageshape.store.captures import Capture
+from pageshape.store.connection import Store
+from pageshape.store.looks import Look
+from pageshape.store.pages import StoredPage
 from pageshape.store.selection import Selection
 
 
@@ -43,7 +46,7 @@ class Fetch:
     page: int
     item: PageItem
     moment: float  # of the capture
-    previous: Row | None  # the page as it was stored before
+    previous: StoredPage | None  # the page as it was stored before
     is_latest: bool  # if not, it only joined the history
     markup: MarkupChange | None
     sample: Sample | None = None
@@ -62,15 +65,15 @@ class Fetch:
         if self.markup:
             return self.markup.template
         is_real = self.item.state in (PageState.OK, PageState.NOT_MODIFIED)
-        return self.previous["template"] if self.previous and self.is_latest and is_real else None
+        return self.previous.template if self.previous and self.is_latest and is_real else None
 
 
 @dataclass(frozen=True)
 class History:
     """A page that has been seen again, and its fetches, oldest first."""
 
-    page: Row
-    fetches: list[Row]
+    page: StoredPage
+    fetches: list[Capture]
     is_whole: bool  # if not, the oldest are missing and only the newest is news
 
 
@@ -78,9 +81,9 @@ class History:
 class Redrawing:
     """A page that has been drawn again. Both drawings are rows of `look`, and had their stylesheets."""
 
-    page: Row
-    before: Row
-    after: Row
+    page: StoredPage
+    before: Look
+    after: Look
     at: str  # when the page was seen to look so
     is_rebuilt: bool  # its HTML is quite another
 

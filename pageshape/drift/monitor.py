@@ -77,13 +77,11 @@ class Monitor:
             self._full_samples.add((site, period))
             return None
         row = pages.by_ids(store, [page])[page]
-        if page in sampled or row["category"] is None:
+        if page in sampled or row.category is None:
             return None
         observations.add(
             store, row, to_iso(moment), period, populations.pack_tags(pages.tag_counts(store, page))
         )
         if not sampled:
             observations.prune(store, site, period, _PERIODS_KEPT)
-        return Sample(
-            row["category"], bool(row["unsure"]), not sampled, row["category"] not in sampled.values()
-        )
+        return Sample(row.category, bool(row.unsure), not sampled, row.category not in sampled.values())

@@ -18,7 +18,8 @@ from pageshape.features.tags import TAGS
 from pageshape.records import Event
 from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.observations import Observation
 
 REARM_BELOW = 0.5
 _LEVELS_KEPT = 60
@@ -39,9 +40,9 @@ class Test:
     """The reference against one window of the newest sites."""
 
     finding: Finding
-    firsts: list[Row]  # the first observation behind each row of `finding.after`
-    before: list[Row]
-    after: list[Row]
+    firsts: list[Observation]  # the first observation behind each row of `finding.after`
+    before: list[Observation]
+    after: list[Observation]
     names: list[str]  # of the categories
 
 
@@ -54,14 +55,16 @@ def pack_tags(counts: dict[str, int]) -> bytes:
     return bytes((100 * values / values.sum()).astype("<f2").tobytes())
 
 
-def by_site(rows: Sequence[Row], values: Floats, visits: bool = False) -> tuple[Floats, list[Row]]:
+def by_site(
+    rows: Sequence[Observation], values: Floats, visits: bool = False
+) -> tuple[Floats, list[Observation]]:
     """The mean of each site's rows, and its first row, in order of appearance.
 
     With `visits`, rows are merged only within short stretches of the stream. Otherwise a long
     reference would merge more of them than a short window, and large sites' share would differ.
     """
     places: dict[tuple[str, int], int] = {}
-    keys = [(row["site"], row["id"] // _VISIT_ROWS if visits else 0) for row in rows]
+    keys = [(row.site, row.id // _VISIT_ROWS if visits else 0) for row in rows]
     index = np.array([places.setdefault(key, len(places)) for key in keys])
     order = np.argsort(index, kind="stable")
     starts = np.flatnonzero(np.diff(index[order], prepend=-1))
@@ -69,26 +72,26 @@ def by_site(rows: Sequence[Row], values: Floats, visits: bool = False) -> tuple[
     return means, [rows[first] for first in order[starts]]
 
 
-def tag_values(rows: Sequence[Row]) -> Floats:
-    return np.frombuffer(b"".join(row["tags"] for row in rows), "<f2").reshape(len(rows), -1).astype(float)
+def tag_values(rows: Sequence[Observation]) -> Floats:
+    return np.frombuffer(b"".join(row.tags for row in rows), "<f2").reshape(len(rows), -1).astype(float)
 
 
-def share_values(rows: Sequence[Row], names: Sequence[str]) -> Floats:
-    values: Floats = np.eye(len(names))[[names.index(row["category"]) for row in rows]]
+def share_values(rows: Sequence[Observation], names: Sequence[str]) -> Floats:
+    values: Floats = np.eye(len(names))[[names.index(row.category) for row in rows]]
     return values
 
 
-def _visit_rows(rows: Sequence[Row], sites: int) -> int:
+def _visit_rows(rows: Sequence[Observation], sites: int) -> int:
     """How many of these rows cover this many sites. A site in another period counts again."""
     seen: set[tuple[str, int]] = set()
     for count, row in enumerate(rows):
-        seen.add((row["site"], row["period"]))
+        seen.add((row.site, row.period))
         if len(seen) > sites:
             return count
     return len(rows)
 
 
-def _read(store: Store, category: str | None, since: Any, sites: int, newest: bool) -> list[Row]:
+def _read(store: Store, category: str | None, since: Any, sites: int, newest: bool) -> list[Observation]:
     for size in (_ROWS_READ * sites, 20 * sites):
         rows = observations.stream(store, category, since, size, newest)
         rows = rows[::-1] if newest else rows
@@ -138,12 +141,14 @@ class PopulationDetector(Detector):
             observations.save_state(self.store, key, {"levels": state["levels"], **state["undo"]})
 
     def compare(
-        self, before: Sequence[Row], after: Sequence[Row], names: list[str]
-    ) -> tuple[Finding, list[Row]]:
+        self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]
+    ) -> tuple[Finding, list[Observation]]:
         """The test's finding, and the first of `after` for each of its rows. `names` are the categories."""
         raise NotImplementedError
 
-    def tests(self, earliest: list[Row], latest: list[Row], names: list[str]) -> Iterator[Test]:
+    def tests(
+        self, earliest: list[Observation], latest: list[Observation], names: list[str]
+    ) -> Iterator[Test]:
         """`earliest` is oldest first, and `latest` newest first. The two may overlap."""
         for before, after in self._splits(earliest, latest):
             yield Test(*self.compare(before, after, names), before, after, names)
@@ -168,28 +173,30 @@ class PopulationDetector(Detector):
         if len(latest) < windows.least_reference + windows.sizes[0] or state["sites"] < windows.sizes[0]:
             return
         earliest = _read(self.store, category, since, windows.reference, newest=False)
-        names = sorted({row["category"] for row in (*earliest, *latest)})
+        names = sorted({row.category for row in (*earliest, *latest)})
         tests = list(self.tests(earliest, latest, names))
         if not tests:
             return
-        test, now = max(tests, key=lambda one: one.finding.level), latest[0]["at"]
+        test, now = max(tests, key=lambda one: one.finding.level), latest[0].at
         finding = test.finding
         add_level(state, now, finding.level)
         if finding.level >= 1 and not state.get("event"):
-            began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)]["at"]
+            began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)].at
             summary, details, about = self.describe(test, category)
             details["compared"] = {"before": _extent(test.before), "after": _extent(test.after)}
             state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
-            state["mark"] = [now, latest[0]["id"]]
+            state["mark"] = [now, latest[0].id]
         elif finding.level < REARM_BELOW:
             events.end(self.store, state.pop("event", None), now)
 
-    def _splits(self, earliest: list[Row], latest: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
+    def _splits(
+        self, earliest: list[Observation], latest: list[Observation]
+    ) -> Iterator[tuple[list[Observation], list[Observation]]]:
         """The reference and the newest rows, both oldest first, for each size of window that fits."""
         for sites in self.windows.sizes:
             after = latest[: _visit_rows(latest, sites)][::-1]
-            start = (after[0]["at"], after[0]["id"])
-            before = earliest[: bisect_left(earliest, start, key=lambda row: (row["at"], row["id"]))]
+            start = (after[0].at, after[0].id)
+            before = earliest[: bisect_left(earliest, start, key=lambda row: (row.at, row.id))]
             if count_sites(before) < self.windows.least_reference:
                 return
             yield before, after
@@ -203,12 +210,12 @@ def add_level(state: dict[str, Any], at: str, level: float) -> None:
     state.pop("collecting", None)
 
 
-def _extent(rows: Sequence[Row]) -> dict[str, Any]:
-    return {"pages": len(rows), "sites": count_sites(rows), "from": rows[0]["at"], "to": rows[-1]["at"]}
+def _extent(rows: Sequence[Observation]) -> dict[str, Any]:
+    return {"pages": len(rows), "sites": count_sites(rows), "from": rows[0].at, "to": rows[-1].at}
 
 
-def describe_extent(rows: Sequence[Row]) -> str:
-    days = " to ".join(dict.fromkeys((rows[0]["at"][:10], rows[-1]["at"][:10])))
+def describe_extent(rows: Sequence[Observation]) -> str:
+    days = " to ".join(dict.fromkeys((rows[0].at[:10], rows[-1].at[:10])))
     return f"{len(rows):,} pages of {count_sites(rows):,} sites ({days})"
 
 
@@ -216,8 +223,8 @@ def state_key(category: str | None) -> str:
     return f"profile {category}" if category else "mix"
 
 
-def count_sites(rows: Sequence[Row]) -> int:
-    return len({row["site"] for row in rows})
+def count_sites(rows: Sequence[Observation]) -> int:
+    return len({row.site for row in rows})
 
 
 def describe_tags(finding: Finding) -> tuple[str, dict[str, Any]]:

@@ -12,7 +12,8 @@ from pageshape.features.tags import HEADINGS, tag_set
 from pageshape.features.visual import boxes, comparison
 from pageshape.records import Event
 from pageshape.store import events, looks
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.looks import Look
 
 KIND = "redesign"
 ROLLOUT = 7 * DAY
@@ -72,21 +73,21 @@ def summary(site: str, details: dict[str, Any]) -> str:
     return f"{site} changed {what}{': ' if parts else ''}{'; '.join(parts)}. See {seen[0]['url']}"
 
 
-def difference(store: Store, before: Row, after: Row) -> comparison.Difference:
+def difference(store: Store, before: Look, after: Look) -> comparison.Difference:
     old, new = (
-        comparison.Seen(dict(look), boxes.unpack(looks.boxes(store, look["id"]))) for look in (before, after)
+        comparison.Seen(look.traits, boxes.unpack(looks.boxes(store, look.id))) for look in (before, after)
     )
-    return comparison.compare(old, new, is_same_html=before["digest"] == after["digest"])
+    return comparison.compare(old, new, is_same_html=before.digest == after.digest)
 
 
 def pictures(
-    store: Store, before: Row | None, after: Row | None, seen: comparison.Difference | None = None
+    store: Store, before: Look | None, after: Look | None, seen: comparison.Difference | None = None
 ) -> Change:
     """What two drawings add to a change."""
     if before is None or after is None:
         return {}
     words = (seen or difference(store, before, after)).words
-    return {"look_before": before["id"], "look_after": after["id"], "seen": words}
+    return {"look_before": before.id, "look_after": after.id, "seen": words}
 
 
 # Each thing's name for one and for several, and how much it says about a page's look.

@@ -14,7 +14,8 @@ from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.records import Change, Event, Trend
 from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.observations import Observation
 
 OVERALL = "(overall mix)"
 _MOVING = 0.8  # of the threshold
@@ -81,17 +82,17 @@ def compare_periods(store: Store, first: tuple[str, str], second: tuple[str, str
     for period, rows in zip((first, second), sides, strict=True):
         if not rows:
             raise PageshapeError(f"no classified pages were captured from {period[0]} to {period[1]}")
-    names = sorted({row["category"] for rows in sides for row in rows})
+    names = sorted({row.category for rows in sides for row in rows})
     old, new = (
         populations.by_site(rows, populations.share_values(rows, names))[0].mean(axis=0) for rows in sides
     )
     return [
-        _change(name, [[row for row in rows if row["category"] == name] for rows in sides], old[k], new[k])
+        _change(name, [[row for row in rows if row.category == name] for rows in sides], old[k], new[k])
         for k, name in enumerate(names)
     ]
 
 
-def _change(name: str, sides: list[list[Row]], old: float, new: float) -> Change:
+def _change(name: str, sides: list[list[Observation]], old: float, new: float) -> Change:
     before, after = (
         populations.by_site(rows, populations.tag_values(rows))[0] if rows else np.zeros((0, 0))
         for rows in sides

@@ -9,7 +9,8 @@ from pageshape.classifier.learner import PageClassifier
 from pageshape.core.items import PageItem
 from pageshape.records import Classification
 from pageshape.store import labels, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.teaching.assigning import Assigner
 from pageshape.templates.site_templates import SiteTemplates
 
@@ -26,15 +27,15 @@ def classify(
             yield _classified(Assigner(model, store if method == "default" else None), item, method, explain)
 
 
-def reason(assigner: Assigner, page: Row, item: PageItem) -> str:
+def reason(assigner: Assigner, page: StoredPage, item: PageItem) -> str:
     """Why a stored page has its category, in a sentence or two. `item` is that page, read for comparing."""
     assert item.features and item.text
-    if page["labelled"]:
-        return f"You labelled this page {page['category']}."
-    model, verdict = assigner.model, assigner.verdict(page["template"])
+    if page.labelled:
+        return f"You labelled this page {page.category}."
+    model, verdict = assigner.model, assigner.verdict(page.template)
     prediction = model.assess_one(item.features)
-    now = assigner.assign(item.url, prediction, None, verdict, bool(page["pools"])).category
-    if now != page["category"]:
+    now = assigner.assign(item.url, prediction, None, verdict, bool(page.pools)).category
+    if now != page.category:
         return f"The model has changed since it got this category, and it is about to become {now}."
     if now != prediction.category:
         return f"{verdict.reason(str(now))} On its own it would be taken for {prediction.category}."
@@ -47,11 +48,11 @@ def _classified(assigner: Assigner, item: PageItem, method: str, explain: bool) 
     prediction = model.assess_one(item.example, method)
     label = labels.category_of(store, item.url) if store else None
     row = pages.find(store, item.url) if store else None
-    template = row["template"] if row else None
+    template: int | None = row.template if row else None
     if store and not row and item.template:
         template = SiteTemplates(store).nearest(item.site, item)
     verdict = assigner.verdict(template)
-    found = assigner.assign(item.url, prediction, label, verdict, pools=bool(row and row["pools"]))
+    found = assigner.assign(item.url, prediction, label, verdict, pools=bool(row and row.pools))
     lines = []
     if explain and found.labelled:
         lines.append(f"You labelled this page {found.category}.")

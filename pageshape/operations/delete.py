@@ -28,7 +28,7 @@ from pageshape.store import (
     templates,
 )
 from pageshape.store.connection import Store
-from pageshape.store.selection import Selection
+from pageshape.store.selection import ChosenLabel, Selection
 from pageshape.teaching import adaptation, label_pages, labelling, reclassification
 from pageshape.teaching.model_store import ModelStore
 from pageshape.templates import regrouping
@@ -56,10 +56,13 @@ def select(store: Store, request: Request) -> Selection:
     """Also takes the labels of files that are copies of the pages: those have no URL to match."""
     with store.snapshot():
         chosen = selection.select(store, request.named, request.site, request.before)
-        if wordings := {page["wording"] for page in chosen.pages.values() if page["wording"]}:
-            copies = label_pages.of_files_worded(store, wordings)
+        if wordings := {page.wording for page in chosen.pages.values() if page.wording}:
+            copies = [
+                ChosenLabel(one.url, one.category, one.taught_at)
+                for one in label_pages.of_files_worded(store, wordings)
+            ]
             chosen.labels += [
-                label for label in copies if label["url"] not in chosen.urls and chosen.takes(label)
+                label for label in copies if label.url not in chosen.urls and chosen.takes(label)
             ]
     return chosen
 
@@ -74,15 +77,13 @@ def plan(store: Store, chosen: Selection) -> Deletion:
     for name in chosen.unknown:
         log.warning("skipped %s: nothing of it is stored", name)
     for page in chosen.pages.values():
-        if page["redirect"] and page["redirect"] not in chosen.urls and pages.find(store, page["redirect"]):
-            log.warning(
-                "%s redirects to %s, which stays unless you name it too", page["url"], page["redirect"]
-            )
+        if page.redirect and page.redirect not in chosen.urls and pages.find(store, page.redirect):
+            log.warning("%s redirects to %s, which stays unless you name it too", page.url, page.redirect)
     for page in chosen.leading_there:
         log.warning(
             "%s redirects to %s. It was a page of its own, which stays unless you name it too",
-            page["url"],
-            page["redirect"],
+            page.url,
+            page.redirect,
         )
     return _describe(chosen)
 
@@ -95,7 +96,7 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
 
     def forget_labels() -> None:
         for label in forgotten:
-            labels.delete(store, label["url"])
+            labels.delete(store, label.url)
 
     def remove_pages() -> None:
         nonlocal chosen
@@ -112,14 +113,14 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
             model_store.drop_ended_categories()
         counts = Counter(category for category, _ in withdrawn)
         # A page's own category may owe it something from before the oldest record of that.
-        for category in {*counts, *(page["category"] for page in chosen.pages.values())}:
+        for category in {*counts, *(page.category for page in chosen.pages.values() if page.category)}:
             adaptation.replay(model_store, category, -counts[category])
         reclassification.pool(model_store)
-        taught = [(label["category"], label["taught_at"][:10]) for label in forgotten]
+        taught = [(label.category, label.taught_at[:10]) for label in forgotten]
         adaptation.rewrite_history(model_store, _first_days(withdrawn + taught))
 
     if forgotten:
-        labelled = {label["url"] for label in forgotten}
+        labelled = {label.url for label in forgotten}
         model_store.sync()
         model_store.publish(lambda: labelling.draft(model_store, {}, labelled), forget_labels, remove_pages)
         reclassification.reclassify(model_store)  # what the labels made of other pages is a trace too
@@ -155,9 +156,7 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
     def expired_among(ids: Iterable[int]) -> list[int]:
         rows = deletion.old_pages(store, ids, cutoff)
         return [
-            row["id"]
-            for row in rows
-            if not (row["root"] and will_visit(row["root"], row["url"], row["depth"], row["hops"]))
+            row.id for row in rows if not (row.root and will_visit(row.root, row.url, row.depth, row.hops))
         ]
 
     found: list[int] = []
@@ -212,8 +211,8 @@ def _describe(chosen: Selection) -> Deletion:
     return Deletion(
         pages=len(chosen.pages),
         sites=sorted(chosen.sites),
-        examples=[page["url"] for page in islice(chosen.pages.values(), _EXAMPLES)],
-        labels=dict(Counter(label["category"] for label in chosen.labels)),
+        examples=[page.url for page in islice(chosen.pages.values(), _EXAMPLES)],
+        labels=dict(Counter(label.category for label in chosen.labels)),
         seeds=chosen.seeds,
         queued=chosen.queued,
         before=chosen.before,

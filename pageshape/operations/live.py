@@ -41,10 +41,10 @@ def _fetched(store: Store, url: str, purpose: Purpose) -> PageItem:
     row = pages.final(store, url) or pages.find(store, urls.normalize(url) or url)
     if row is None:
         return PageItem(url).failed(PageState.ERROR, "the host could not be asked now")
-    item = PageItem(row["url"], status=row["status"], title=row["title"])
-    if row["state"] != PageState.OK:
-        return item.failed(PageState(row["state"]), row["detail"])
-    return prepare(replace(with_kept_html(store, row), fetched_at=from_iso(row["fetched_at"])), purpose)
+    item = PageItem(row.url, status=row.status, title=row.title)
+    if row.state != PageState.OK:
+        return item.failed(PageState(row.state), row.detail)
+    return prepare(replace(with_kept_html(store, row), fetched_at=from_iso(row.fetched_at)), purpose)
 
 
 @contextmanager

@@ -24,7 +24,8 @@ from pageshape.screenshots import planning
 from pageshape.screenshots.chromium import find_browser
 from pageshape.screenshots.looker import Looker, Workers, can_look
 from pageshape.store import locking, look_queue, pages, sites
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.templates import regrouping
 
 _POLL_SECONDS = 0.05
@@ -80,7 +81,7 @@ def _queue(
     whole = [one for one in found if isinstance(one, str)] if targets else sites.names(store)
     single = [one for one in found if not isinstance(one, str)]
     with store.transaction():
-        look_queue.add(store, [page["id"] for page in single], is_asked=True)
+        look_queue.add(store, [page.id for page in single], is_asked=True)
     for site in whole:
         with store.transaction():
             regrouping.settle(store, [site], regrouping.Occasion.END)
@@ -92,10 +93,10 @@ def _queue(
         summary.notes.append(
             f"{lacking:,} of the pages have no kept HTML, and cannot be drawn: `crawl --refresh` or `ingest` adds it."
         )
-    return {*whole, *(page["site"] for page in single)}
+    return {*whole, *(page.site for page in single)}
 
 
-def _named(store: Store, target: str) -> Row | str:
+def _named(store: Store, target: str) -> StoredPage | str:
     """A page, or a site. A bare domain is a site, and a URL is a page if it is stored."""
     is_bare = "/" not in target and not os.path.isfile(target)
     url = "" if is_bare else url_of(target)
@@ -103,11 +104,11 @@ def _named(store: Store, target: str) -> Row | str:
         if is_bare or (urls.is_web(url) and urls.is_entry(url)):
             return sites.named(store, target)
         raise NotFoundError(f"{url} is not a stored page; crawl or ingest it first")
-    if page["state"] != PageState.OK:
-        hint = "; crawl it with --render" if page["state"] == PageState.NEEDS_JAVASCRIPT else ""
-        raise PageshapeError(f"{page['url']} is no page to draw: {page['detail'] or page['state']}{hint}")
-    if not page["html"]:
-        raise PageshapeError(f"no HTML of {page['url']} is kept to draw it from; fetch or ingest it again")
+    if page.state != PageState.OK:
+        hint = "; crawl it with --render" if page.state == PageState.NEEDS_JAVASCRIPT else ""
+        raise PageshapeError(f"{page.url} is no page to draw: {page.detail or page.state}{hint}")
+    if not page.html:
+        raise PageshapeError(f"no HTML of {page.url} is kept to draw it from; fetch or ingest it again")
     return page
 
 
@@ -144,10 +145,8 @@ def _draw_queued(
                 waiting = {site: crawl.waiting[site] for site in crawled & crawl.waiting.keys()}
                 seeding.note_waiting(waiting, summary, "crawl it with --look")
 
-        def takes(page: Row) -> bool:
-            return page["site"] in wanted and bool(
-                page["source"] or (crawl and page["site"] not in crawl.waiting)
-            )
+        def takes(page: StoredPage) -> bool:
+            return page.site in wanted and bool(page.source or (crawl and page.site not in crawl.waiting))
 
         looker = stack.enter_context(
             closing(Looker(store, clock, summary, workers, takes, crawl.cache if crawl else None))
@@ -207,8 +206,8 @@ class _Waves:
         if self._looker:
             self._looker.close()
 
-    def _takes(self, page: Row) -> bool:
-        return page["site"] in self.sites and bool(page["source"])
+    def _takes(self, page: StoredPage) -> bool:
+        return page.site in self.sites and bool(page.source)
 
 
 def _time_of(item: PageItem) -> float:

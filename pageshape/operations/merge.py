@@ -133,11 +133,11 @@ def _copy(
         moved = [
             row
             for row in merging.influence_since(store, last)
-            if row["category"] in model_store.model.categories
+            if row.category in model_store.model.categories
         ]
         for row in moved:
-            adaptation.replay(model_store, row["category"], row["pages"])
-        adaptation.rewrite_history(model_store, {row["category"]: row["day"] for row in moved})
+            adaptation.replay(model_store, row.category, row.pages)
+        adaptation.rewrite_history(model_store, {row.category: row.day for row in moved})
 
     def draft() -> drafts.Draft:
         theirs = label_pages.read_all(other)

@@ -7,8 +7,8 @@ from pageshape.features.visual import boxes
 from pageshape.pipeline.html_versions import example_of
 from pageshape.records import Box, Screenshot
 from pageshape.store import looks, pages
-from pageshape.store.connection import Row, Store
-from pageshape.store.looks import Outcome
+from pageshape.store.connection import Store
+from pageshape.store.looks import Look, Outcome
 
 
 def of_page(store: Store, url: str) -> Screenshot:
@@ -17,9 +17,9 @@ def of_page(store: Store, url: str) -> Screenshot:
     look = looks.shown_for(store, page)
     if look is None:
         raise NotFoundError(f"{url} has not been drawn; `pageshape look {url}` does that")
-    if look["outcome"] == Outcome.FAILED:
-        raise NotFoundError(f"{url} could not be drawn: {look['problem']}")
-    return _record(store, look, inherited=look["page"] != page["id"])
+    if look.outcome == Outcome.FAILED:
+        raise NotFoundError(f"{url} could not be drawn: {look.problem}")
+    return _record(store, look, inherited=look.page != page.id)
 
 
 def around_event(store: Store, url: str, number: int, side: str) -> Screenshot:
@@ -29,14 +29,14 @@ def around_event(store: Store, url: str, number: int, side: str) -> Screenshot:
     return _record(store, look, inherited=False)
 
 
-def _record(store: Store, look: Row, inherited: bool) -> Screenshot:
-    shown = boxes.unpack(looks.boxes(store, look["id"]))
+def _record(store: Store, look: Look, inherited: bool) -> Screenshot:
+    shown = boxes.unpack(looks.boxes(store, look.id))
     return Screenshot(
-        look["id"],
-        look["url"],
+        look.id,
+        look.url,
         inherited,
-        look["outcome"] == Outcome.UNSTYLED,
-        look["shows_at"],
-        looks.screenshot(store, look["id"]),
+        look.outcome == Outcome.UNSTYLED,
+        look.shows_at,
+        looks.screenshot(store, look.id),
         [Box(box.kind, box.x, box.y, box.width, box.height, box.colour) for box in shown],
     )

@@ -13,7 +13,7 @@ from pageshape.pipeline.page_rows import PageRows
 from pageshape.pipeline.prepare import prepare
 from pageshape.records import Reprocessing
 from pageshape.store import pages, templates
-from pageshape.store.connection import Row
+from pageshape.store.pages import StoredPage
 from pageshape.teaching import reclassification
 from pageshape.teaching.model_store import ModelStore
 from pageshape.templates import regrouping
@@ -50,13 +50,13 @@ class Reprocessor:
         for number in range(self._newest, 0, -1):  # so that a page that is done is not met again
             after = 0
             while rows := pages.with_html(self._store, number, after, _BATCH_PAGES):
-                after = rows[-1]["id"]
+                after = rows[-1].id
                 for row in rows:
                     try:
                         yield with_kept_html(self._store, row)
                     except ValueError as error:
-                        if self._row_if_current(row["url"], str(row["html"])):
-                            self._fail(row["url"], f"its kept HTML is damaged ({error})")
+                        if self._row_if_current(row.url, str(row.html)):
+                            self._fail(row.url, f"its kept HTML is damaged ({error})")
 
     def _commit(self, items: list[PageItem]) -> None:
         with self._model_store.transaction():
@@ -71,10 +71,10 @@ class Reprocessor:
                     self._fail(item.url, item.detail)
             rows.flush()
 
-    def _row_if_current(self, url: str, html: str) -> Row | None:
+    def _row_if_current(self, url: str, html: str) -> StoredPage | None:
         """The page's row, unless it has been fetched again or deleted meanwhile."""
         row = pages.find(self._store, url)
-        return row if row and str(row["html"]) == html else None
+        return row if row and str(row.html) == html else None
 
     def _fail(self, url: str, reason: str) -> None:
         log.warning("left %s as it was: %s", url, reason)

@@ -10,7 +10,8 @@ from pageshape.core.items import PageItem
 from pageshape.records import Hit
 from pageshape.similarity import alike, layout, nearest
 from pageshape.store import pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 if TYPE_CHECKING:  # a stored page needs no model
     from pageshape.classifier.learner import PageClassifier
@@ -27,16 +28,16 @@ def similar(
     """The best first. With no criteria, they are those that a person would call alike."""
     assert item.features and item.text
 
-    def is_target(row: Row) -> bool:
+    def is_target(row: StoredPage) -> bool:
         """Or the stored copy of a file."""
-        return bool(row["url"] == item.url or (row["digest"] == item.digest and not item.is_stored))
+        return bool(row.url == item.url or (row.digest == item.digest and not item.is_stored))
 
     if like:
         scored = nearest.scores(store, item.features, item.text.words, like, narrowing.filters, limit)
         return list(islice(nearest.hits_of(store, scored, narrowing, is_target), limit))
     row = pages.find(store, item.url)
-    row = row if row and row["digest"] == item.digest else None
-    shape = row["shape"] if row else None
+    row = row if row and row.digest == item.digest else None
+    shape = row.shape if row else None
     if row is None and (model := load_model()).categories:
         shape = model.assess_one(item.features).shape
     shingles = layout.shingles(item.features.skeleton)

@@ -12,7 +12,8 @@ from pageshape.features.page import PageFeatures
 from pageshape.features.text import SearchText
 from pageshape.pipeline.prepare import Purpose, prepare
 from pageshape.store import kept_html, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 
 def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
@@ -21,24 +22,24 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
     if row is None:
         return None
     item = PageItem(
-        row["url"],
-        given_site=row["site"],
-        status=row["status"],
+        row.url,
+        given_site=row.site,
+        status=row.status,
         is_stored=True,
-        state=PageState(row["state"]),
-        detail=row["detail"],
-        title=row["title"],
-        truncated=row["truncated"],
-        digest=row["digest"],
-        wording=row["wording"],
+        state=PageState(row.state),
+        detail=row.detail,
+        title=row.title,
+        truncated=row.truncated,
+        digest=row.digest,
+        wording=row.wording,
     )
     if item.state is not PageState.OK:
         return item
-    packed, features = pages.packed_features(store, row["id"]), None
+    packed, features = pages.packed_features(store, row.id), None
     with suppress(ValueError):
         features = PageFeatures.from_bytes(item.url, packed)
     is_current = features is not None and features.version >= version.VERSION
-    if row["html"] and (purpose is Purpose.STORE or not is_current):
+    if row.html and (purpose is Purpose.STORE or not is_current):
         with suppress(ValueError):
             fresh = prepare(with_kept_html(store, row), purpose)
             if fresh.state is PageState.OK:
@@ -47,22 +48,22 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
         return None
     item = replace(item, example=to_example(features))
     if purpose is Purpose.COMPARE:
-        return replace(item, features=features, text=SearchText(body=" ".join(pages.words(store, row["id"]))))
+        return replace(item, features=features, text=SearchText(body=" ".join(pages.words(store, row.id))))
     if purpose is Purpose.STORE:
         return replace(item, packed_features=packed)
     return item
 
 
-def with_kept_html(store: Store, row: Row) -> PageItem:
+def with_kept_html(store: Store, row: StoredPage) -> PageItem:
     """An item that is ready to be read. Raises ValueError if the page's HTML is damaged or gone."""
-    if (kept := kept_html.read(store, row["html"])) is None:
+    if (kept := kept_html.read(store, row.html)) is None:
         raise ValueError("no HTML is kept")
     return PageItem(
-        row["url"],
-        given_site=row["site"],
-        status=row["status"],
-        copy_id=str(row["html"]),
-        truncated=bool(row["truncated"]),
+        row.url,
+        given_site=row.site,
+        status=row.status,
+        copy_id=str(row.html),
+        truncated=bool(row.truncated),
         body=kept.body,
         content_type=kept.content_type,
     )

@@ -16,11 +16,11 @@ _MAX_COMPARED = 8  # different pages under one canonical URL
 def group(store: Store, written: Iterable[int]) -> None:
     """Gives each of these pages that is a copy, or has one, the number of its group. Their text must be saved."""
     for row in pages.with_namesakes(store, written):
-        ours, number = set(pages.words(store, row["id"])), None
+        ours, number = set(pages.words(store, row.id)), None
         for other in pages.namesakes(store, row, _MAX_COMPARED):
-            theirs = set(pages.words(store, other["id"]))
-            least = _OVERLAP_WITH_SAME_TITLE if row["title"] == other["title"] else _OVERLAP
+            theirs = set(pages.words(store, other.id))
+            least = _OVERLAP_WITH_SAME_TITLE if row.title == other.title else _OVERLAP
             if len(ours & theirs) >= least * len(ours | theirs):
-                number = other["copy_group"] or pages.new_copy_group(store, other["id"])
+                number = other.copy_group or pages.new_copy_group(store, other.id)
                 break
-        store.update("page", row["id"], {"copy_group": number})
+        store.update("page", row.id, {"copy_group": number})

@@ -10,8 +10,9 @@ from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.store import events, kept_html, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
 from pageshape.store.kept_html import Version
+from pageshape.store.pages import StoredPage
 from pageshape.teaching import label_pages
 
 log = logging.getLogger("pageshape")
@@ -23,28 +24,28 @@ def prune(store: Store, page: int, keep_previous: bool) -> None:
     `keep_previous` also keeps the real one before that, for a redesign that is yet to be confirmed.
     """
     own = pages.html_id(store, page)  # an older capture may have been first seen later than it was
-    versions = sorted(kept_html.versions(store, page), key=lambda version: version["id"] == own)
-    real = [version["id"] for version in versions if version["is_real"]]
+    versions = sorted(kept_html.versions(store, page), key=lambda version: version.id == own)
+    real = [version.id for version in versions if version.is_real]
     wanted = real[-2:] if keep_previous else real[-1:]
-    kept_html.remove_unpinned(store, [one["id"] for one in versions[:-1] if one["id"] not in wanted])
+    kept_html.remove_unpinned(store, [one.id for one in versions[:-1] if one.id not in wanted])
 
 
 def discard(store: Store, page: int) -> None:
     """The page has changed and its HTML is not being kept, so what there is would mislead."""
     pages.set_html(store, page, None)
-    kept_html.remove_unpinned(store, [version["id"] for version in kept_html.versions(store, page)])
+    kept_html.remove_unpinned(store, [version.id for version in kept_html.versions(store, page)])
 
 
 def latest(store: Store, url: str) -> Version:
     """A stored page's, after any redirects; else that of its label."""
     row = pages.final(store, url) or pages.find(store, url)
-    if row and row["html"]:
-        return _read(store, url, row["html"])
-    if row and row["state"] != PageState.OK and (versions := kept_html.versions(store, row["id"])):
-        version = _read(store, url, versions[-1]["id"])
-        log.warning("%s is now %s; this is its HTML of %s", url, row["state"], version.fetched_at)
+    if row and row.html:
+        return _read(store, url, row.html)
+    if row and row.state != PageState.OK and (versions := kept_html.versions(store, row.id)):
+        version = _read(store, url, versions[-1].id)
+        log.warning("%s is now %s; this is its HTML of %s", url, row.state, version.fetched_at)
         return version
-    if html := label_pages.html_of(store, row["url"] if row else urls.normalize(url) or url):
+    if html := label_pages.html_of(store, row.url if row else urls.normalize(url) or url):
         if row:
             log.warning("%s has no kept HTML; this is the copy that was labelled", url)
         return Version(html, "text/html; charset=utf-8", "")
@@ -66,7 +67,7 @@ def example_of(store: Store, url: str, number: int) -> Mapping[str, Any]:
         raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
     examples = {one["url"]: one for one in events.examples(event.details)}
     row = pages.find(store, url) or pages.final(store, url)
-    if (example := examples.get(row["url"] if row else url)) is None:
+    if (example := examples.get(row.url if row else url)) is None:
         named = f"it names {', '.join(examples)}" if examples else "it is about no one page"
         raise NotFoundError(f"event {number} does not name {url}; {named}")
     return example
@@ -82,11 +83,11 @@ def _read(store: Store, url: str, number: int | None) -> Version:
     return version
 
 
-def _why_none(url: str, row: Row | None) -> str:
+def _why_none(url: str, row: StoredPage | None) -> str:
     if row is None:
         return f"{url} is not a stored page; `pageshape export` lists them"
-    if row["state"] != PageState.OK:
-        return f"{url} gave no HTML: {row['detail'] or row['state']}"
+    if row.state != PageState.OK:
+        return f"{url} gave no HTML: {row.detail or row.state}"
     return (
         f"no HTML of {url} is kept: it was stored by an earlier release, or with keeping off."
         " Fetch it with `crawl --refresh`, or ingest a saved copy"

@@ -12,7 +12,9 @@ from pageshape.core.items import Original, PageItem, PageState
 from pageshape.core.times import to_iso
 from pageshape.pipeline.prepare import prepare
 from pageshape.store import captures, compression, kept_html, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.captures import Capture
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 _REMEMBERED_BYTES = 64 << 20
 
@@ -48,17 +50,15 @@ class Originals:
             while self._size > _REMEMBERED_BYTES:
                 self._size -= len(self._recent.popitem(last=False)[1][0])
 
-    def resolve(self, item: PageItem, old: Row | None, moment: float) -> PageItem | None:
+    def resolve(self, item: PageItem, old: StoredPage | None, moment: float) -> PageItem | None:
         """The item itself if it repeats the stored page, or the whole page again. None if no original is known."""
         at, repeats = to_iso(moment), item.repeats or Original()
         if item.status is None and (failure := self._named_failure(item, repeats)):
-            return replace(item, status=failure["status"]).failed(
-                PageState(failure["state"]), failure["detail"]
-            )
+            return replace(item, status=failure.status).failed(PageState(failure.state), failure.detail)
         if (original := self._capture(item, repeats, at)) is None:
             return None
         is_current = old is not None and self._is_current(original, old)
-        if old is None or not is_current or at < old["fetched_at"]:
+        if old is None or not is_current or at < old.fetched_at:
             if found := self._html(original):
                 body, content_type = found
                 whole = replace(
@@ -68,46 +68,45 @@ class Originals:
             if not is_current:
                 return item.failed(
                     PageState.MISSING,
-                    f"it repeats a capture of {original['fetched_at'][:10]} whose HTML is not kept;"
+                    f"it repeats a capture of {original.fetched_at[:10]} whose HTML is not kept;"
                     " ingest the archive that holds it together with this one",
                 )
-        return replace(item, checksum=original["checksum"] or 0, etag=item.etag if original["etag"] else "")
+        return replace(item, checksum=original.checksum or 0, etag=item.etag if original.etag else "")
 
-    def _named_failure(self, item: PageItem, repeats: Original) -> Row | None:
+    def _named_failure(self, item: PageItem, repeats: Original) -> Capture | None:
         """A record without HTTP headers may repeat an error page."""
         page = pages.find(self._store, repeats.url or item.url)
         if page is None or repeats.fetched_at is None:
             return None
-        return captures.failure_at(self._store, page["id"], to_iso(repeats.fetched_at))
+        return captures.failure_at(self._store, page.id, to_iso(repeats.fetched_at))
 
-    def _capture(self, item: PageItem, repeats: Original, at: str) -> Row | None:
+    def _capture(self, item: PageItem, repeats: Original, at: str) -> Capture | None:
         payload = payload_key(item)
         if payload and (same := captures.with_payload(self._store, payload)):
             return same
         page = pages.find(self._store, repeats.url or item.url)
         until = at if repeats.fetched_at is None else to_iso(repeats.fetched_at)
-        last = captures.last_content(self._store, page["id"], until) if page else None
+        last = captures.last_content(self._store, page.id, until) if page else None
         if page and item.copy_id and item.status == 304 and (etag := etag_key(item)):
-            if tagged := captures.with_etag(self._store, page["id"], etag, until):
+            if tagged := captures.with_etag(self._store, page.id, etag, until):
                 return tagged
-            if last and last["etag"]:  # it confirms another version, which a later archive may bring
+            if last and last.etag:  # it confirms another version, which a later archive may bring
                 return None
-        is_named = last is not None and repeats.fetched_at is not None and last["fetched_at"] == until
-        return None if last and payload and last["payload"] and not is_named else last
+        is_named = last is not None and repeats.fetched_at is not None and last.fetched_at == until
+        return None if last and payload and last.payload and not is_named else last
 
-    def _is_current(self, original: Row, page: Row) -> bool:
-        if (
-            original["checksum"]
-            and original["checksum"] == captures.newest(self._store, page["id"])["checksum"]
-        ):
+    def _is_current(self, original: Capture, page: StoredPage) -> bool:
+        if original.checksum and original.checksum == captures.newest(self._store, page.id).checksum:
             return True
-        return original["page"] == page["id"] and not captures.has_changed_since(self._store, original)
+        return original.page == page.id and not captures.has_changed_since(self._store, original)
 
-    def _html(self, original: Row) -> tuple[bytes, str] | None:
-        if recent := self._recent.get(original["checksum"]):
-            self._recent.move_to_end(original["checksum"])
+    def _html(self, original: Capture) -> tuple[bytes, str] | None:
+        if original.checksum is None:
+            return None
+        if recent := self._recent.get(original.checksum):
+            self._recent.move_to_end(original.checksum)
             return compression.decompress(recent[0]), recent[1]
-        version = kept_html.with_checksum(self._store, original["page"], original["checksum"])
+        version = kept_html.with_checksum(self._store, original.page, original.checksum)
         with suppress(ValueError):
             if kept := kept_html.read(self._store, version):
                 return kept.body, kept.content_type

@@ -10,8 +10,7 @@ from pageshape.drift.detector import MarkupChange
 from pageshape.features import version
 from pageshape.pipeline import copies
 from pageshape.store import labels, members, observations, pages, verdicts
-from pageshape.store.connection import Row
-from pageshape.store.pages import Assignment
+from pageshape.store.pages import Assignment, StoredPage
 from pageshape.teaching.model_store import ModelStore
 from pageshape.templates.signatures import Signature
 from pageshape.templates.site_templates import SiteTemplates
@@ -37,7 +36,9 @@ class PageRows:
         prediction = model.assess_one(scores or item.example)
         return self._assigner.assign(item.url, prediction, label, verdict, pools)
 
-    def save(self, old: Row | None, item: PageItem, at: str) -> tuple[int, Assignment, MarkupChange | None]:
+    def save(
+        self, old: StoredPage | None, item: PageItem, at: str
+    ) -> tuple[int, Assignment, MarkupChange | None]:
         """A new page, or one that has changed. It has no HTML until that is set."""
         template = self.templates.choose(item.site, old, item)
         assignment = self.classify(item, template)
@@ -54,50 +55,43 @@ class PageRows:
         self._save_features(page, item)
         if template is None:
             return page, assignment, None
-        last_seen = old["fetched_at"] if old and old["features_version"] == version.VERSION else None
+        last_seen = old.fetched_at if old and old.features_version == version.VERSION else None
         return page, assignment, self.templates.join(item.site, page, template, item, last_seen)
 
-    def has_other_names(self, row: Row, item: PageItem) -> bool:
+    def has_other_names(self, row: StoredPage, item: PageItem) -> bool:
         """Whether a stable class or id has come or gone. That changes a page for a scraper, if not for a reader."""
-        member = members.get(self._store, row["id"]) if item.template else None
-        if (
-            member is None
-            or row["features_version"] != version.VERSION
-            or member["signature"] == item.template
-        ):
+        member = members.get(self._store, row.id) if item.template else None
+        if member is None or row.features_version != version.VERSION or member.signature == item.template:
             return False
         return (
-            Signature.from_bytes(member["signature"]).selectors
-            != Signature.from_bytes(item.template).selectors
+            Signature.from_bytes(member.signature).selectors != Signature.from_bytes(item.template).selectors
         )
 
-    def has_features_of(self, row: Row, item: PageItem) -> bool:
-        if row["state"] != item.state or row["features_version"] != version.VERSION:
+    def has_features_of(self, row: StoredPage, item: PageItem) -> bool:
+        if row.state != item.state or row.features_version != version.VERSION:
             return False
-        return not item.packed_features or item.packed_features == pages.packed_features(
-            self._store, row["id"]
-        )
+        return not item.packed_features or item.packed_features == pages.packed_features(self._store, row.id)
 
-    def refresh(self, row: Row, item: PageItem) -> bool:
+    def refresh(self, row: StoredPage, item: PageItem) -> bool:
         """The same content, read again. That is no change of the page, so no history or drift comes of it.
 
         Returns whether its state or category is now another.
         """
-        is_assigned = self.has_features_of(row, item) and row["model_version"] == self._model_store.version
-        values = self._extracted(item, template := self.templates.choose(row["site"], row, item))
-        if row["state"] == item.state:  # the crawl may have known more, as of a script's error
-            values["detail"] = row["detail"]
-        pages.update_extracted(self._store, row["id"], values)
-        self._save_features(row["id"], item)
+        is_assigned = self.has_features_of(row, item) and row.model_version == self._model_store.version
+        values = self._extracted(item, template := self.templates.choose(row.site, row, item))
+        if row.state == item.state:  # the crawl may have known more, as of a script's error
+            values["detail"] = row.detail
+        pages.update_extracted(self._store, row.id, values)
+        self._save_features(row.id, item)
         if template:
-            self.templates.join(row["site"], row["id"], template, item, None)
-        if is_assigned and row["category"]:
+            self.templates.join(row.site, row.id, template, item, None)
+        if is_assigned and row.category:
             return False
-        assignment = self.classify(item, template, bool(row["pools"]))
+        assignment = self.classify(item, template, bool(row.pools))
         verdicts.touch(self._store, template)
-        pages.assign(self._store, row["id"], assignment)
+        pages.assign(self._store, row.id, assignment)
         observations.relabel(self._store, row, assignment)
-        return (row["state"], row["category"]) != (item.state, assignment.category)
+        return (row.state, row.category) != (item.state, assignment.category)
 
     def flush(self) -> None:
         pages.save_texts(self._store, self._texts)

@@ -35,8 +35,7 @@ from pageshape.store import (
     sources,
     templates,
 )
-from pageshape.store.connection import Row
-from pageshape.store.pages import Assignment
+from pageshape.store.pages import Assignment, StoredPage
 from pageshape.teaching import adaptation, label_pages, reclassification
 from pageshape.teaching.model_store import ModelStore
 from pageshape.templates import regrouping
@@ -133,9 +132,9 @@ class PageWriter:
     def _pool(self, occasion: Occasion) -> None:
         counts = self.summary.categories
 
-        def recount(row: Row, new: str | None) -> None:
-            if row["id"] > self._last_before and counts.get(row["category"]) and new:
-                observations.uncount(counts, row["category"])
+        def recount(row: StoredPage, new: str | None) -> None:
+            if row.id > self._last_before and row.category and counts.get(row.category) and new:
+                observations.uncount(counts, row.category)
                 counts[new] = counts.get(new, 0) + 1
 
         with self._model_store.reporting_moves(recount):
@@ -171,7 +170,7 @@ class PageWriter:
                 return self._skip(item, item.detail)
         elif item.copy_id:
             self._originals.remember(item)
-        is_late = old is not None and to_iso(moment) < old["fetched_at"]
+        is_late = old is not None and to_iso(moment) < old.fetched_at
         is_same = old is not None and self._is_same(old, item)
         is_known = old is not None and self._was_ingested(old, item)
         self._count(item, is_news=not (is_same or is_known))
@@ -184,46 +183,46 @@ class PageWriter:
         if old is not None and (is_known or is_same_file):  # it adds nothing to the history
             if is_same:
                 is_newest = not is_late and not (is_known and item.fetched_at is None)
-                last_capture = captures.of_page(self.store, old["id"], 1)[0]["id"]
-                self._renew(old, item, last_capture, old["fetched_at"], is_newest)
+                last_capture = captures.of_page(self.store, old.id, 1)[0].id
+                self._renew(old, item, last_capture, old.fetched_at, is_newest)
                 self._note_source(old, item, is_late)
             return False
         is_news_for_304s = is_late and not is_same and bool(item.html)
-        if old and is_news_for_304s and captures.only_bare_304s_after(self.store, old["id"], to_iso(moment)):
+        if old and is_news_for_304s and captures.only_bare_304s_after(self.store, old.id, to_iso(moment)):
             is_late = False  # it is the version that they confirmed
             self._add_fetch(old, item, moment, is_late, is_same)
-            captures.repeat_latest(self.store, old["id"], to_iso(moment))
-            pages.touch(self.store, old["id"], old["fetched_at"])
+            captures.repeat_latest(self.store, old.id, to_iso(moment))
+            pages.touch(self.store, old.id, old.fetched_at)
         else:
             self._add_fetch(old, item, moment, is_late, is_same)
         self._note_source(old, item, is_late)
         return not is_same
 
-    def _queue_check(self, old: Row, item: PageItem) -> None:
+    def _queue_check(self, old: StoredPage, item: PageItem) -> None:
         """A drawn page may look different with the same HTML, so its stylesheets are looked at again."""
-        if old["look"] and item.state in (PageState.OK, PageState.NOT_MODIFIED):
-            look_queue.renew(self.store, old["id"])
+        if old.look and item.state in (PageState.OK, PageState.NOT_MODIFIED):
+            look_queue.renew(self.store, old.id)
 
-    def _note_source(self, old: Row | None, item: PageItem, is_late: bool) -> None:
-        if not is_late and (item.saved_in or (old and old["source"])):
+    def _note_source(self, old: StoredPage | None, item: PageItem, is_late: bool) -> None:
+        if not is_late and (item.saved_in or (old and old.source)):
             sources.note(self.store, item.url, item.saved_in)
 
-    def _with_stored(self, item: PageItem) -> tuple[PageItem, Row | None]:
+    def _with_stored(self, item: PageItem) -> tuple[PageItem, StoredPage | None]:
         """The item under the URL that its page is stored with, and that page."""
         old = pages.find(self.store, item.url)
         if old is None and item.digest and urls.session_parameter(item.url):
             plain = pages.find(self.store, urls.without_session(item.url))
-            if plain and item.copy_id and plain["digest"] == item.digest:
-                item, old = replace(item, url=plain["url"]), plain
+            if plain and item.copy_id and plain.digest == item.digest:
+                item, old = replace(item, url=plain.url), plain
         now = self.clock()
-        is_ahead = old is not None and dating.is_future(from_iso(old["fetched_at"]), now)
+        is_ahead = old is not None and dating.is_future(from_iso(old.fetched_at), now)
         # If a live fetch is ahead, the clock was wrong then or is wrong now. Only the server's can tell which.
-        if old and is_ahead and (item.is_date_confirmed or captures.newest(self.store, old["id"])["origin"]):
-            captures.bring_back(self.store, old["id"], to_iso(min(item.fetched_at or now, now)))
+        if old and is_ahead and (item.is_date_confirmed or captures.newest(self.store, old.id).origin):
+            captures.bring_back(self.store, old.id, to_iso(min(item.fetched_at or now, now)))
             old = pages.find(self.store, item.url)
         return item, old
 
-    def _without_original(self, item: PageItem, old: Row | None, may_wait: bool) -> bool:
+    def _without_original(self, item: PageItem, old: StoredPage | None, may_wait: bool) -> bool:
         if may_wait and item.copy_id:
             self._unresolved.append(item)
         elif old is not None or not item.only_if_known:
@@ -237,7 +236,7 @@ class PageWriter:
         return False
 
     def _add_fetch(
-        self, old: Row | None, item: PageItem, moment: float, is_late: bool, is_same: bool
+        self, old: StoredPage | None, item: PageItem, moment: float, is_late: bool, is_same: bool
     ) -> None:
         """`is_late`: it is older than the stored page. `is_same`: it has that page's content."""
         self._monitor.before_update(item.site, moment)
@@ -260,31 +259,31 @@ class PageWriter:
             is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
             html_versions.prune(self.store, page, keep_previous=has_moved or not is_real)
 
-    def _group_before_change(self, old: Row | None) -> None:
+    def _group_before_change(self, old: StoredPage | None) -> None:
         """A change is judged against the page's template, so one that is still provisional is settled first."""
-        if old and (row := templates.get(self.store, old["template"] or 0)) and not row["name"]:
+        if old and (row := templates.get(self.store, old.template or 0)) and not row.name:
             self._rows.flush()
-            regrouping.settle(self.store, [old["site"]], Occasion.END)
+            regrouping.settle(self.store, [old.site], Occasion.END)
             self._rows = PageRows(self._model_store, self._adapt)
 
-    def _is_same(self, old: Row, item: PageItem) -> bool:
+    def _is_same(self, old: StoredPage, item: PageItem) -> bool:
         """The same bytes are the same page, even if this release reads them otherwise."""
         if item.state is PageState.NOT_MODIFIED:
             return True
-        if item.html and item.checksum == kept_html.checksum(self.store, old["html"]):
+        if item.html and item.checksum == kept_html.checksum(self.store, old.html):
             return True
-        has_same_content = item.digest == old["digest"] or item.steady_digest == old["steady_digest"]
-        reads_the_same = has_same_content and (old["state"], old["detail"]) == (item.state, item.detail)
+        has_same_content = item.digest == old.digest or item.steady_digest == old.steady_digest
+        reads_the_same = has_same_content and (old.state, old.detail) == (item.state, item.detail)
         return reads_the_same and not self._rows.has_other_names(old, item)
 
-    def _was_ingested(self, old: Row, item: PageItem) -> bool:
+    def _was_ingested(self, old: StoredPage, item: PageItem) -> bool:
         """Or was crawled, if it comes from the crawl's own WARC."""
         if not item.copy_id:
             return False
         at = "" if item.fetched_at is None else to_iso(item.fetched_at)
         # Copies that differ only in their names have one key.
         checksum = item.checksum if self._rows.has_other_names(old, item) else None
-        return captures.has_copy(self.store, old["id"], _copy_key(item), at, item.status, checksum)
+        return captures.has_copy(self.store, old.id, _copy_key(item), at, item.status, checksum)
 
     def _count(self, item: PageItem, is_news: bool) -> None:
         if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
@@ -295,7 +294,7 @@ class PageWriter:
             self.summary.unchanged += 1
 
     def _write_changed(
-        self, old: Row | None, item: PageItem, moment: float
+        self, old: StoredPage | None, item: PageItem, moment: float
     ) -> tuple[int, MarkupChange | None]:
         at, is_new = to_iso(moment), old is None
         page, assignment, change = self._rows.save(old, item, at)
@@ -310,17 +309,20 @@ class PageWriter:
             html_versions.discard(self.store, page)
         return page, change
 
-    def _write_unchanged(self, old: Row, item: PageItem, moment: float) -> int:
-        page, at = int(old["id"]), to_iso(moment)
-        values = {name: old[name] for name in ("state", "detail", "category", "confidence", "model_version")}
+    def _write_unchanged(self, old: StoredPage, item: PageItem, moment: float) -> int:
+        page, at = int(old.id), to_iso(moment)
+        values = {
+            name: getattr(old, name)
+            for name in ("state", "detail", "category", "confidence", "model_version")
+        }
         capture = self._add_capture(page, item, at, values | {"changed": False})
         pages.touch(self.store, page, at)
         self._renew(old, item, capture, at, is_newest=True)
         return page
 
-    def _write_late(self, old: Row, item: PageItem, moment: float, is_same: bool) -> int:
+    def _write_late(self, old: StoredPage, item: PageItem, moment: float, is_same: bool) -> int:
         """It joins the history, and the page stays as it is."""
-        page, at, assignment = int(old["id"]), to_iso(moment), self._rows.classify(item, None)
+        page, at, assignment = int(old.id), to_iso(moment), self._rows.classify(item, None)
         self._learn(page, item, assignment, moment, is_news=not is_same)
         sketch = _sketch(item.url, item.packed_features) if item.layout else None
         capture = self._add_capture(
@@ -332,26 +334,26 @@ class PageWriter:
         self._late += not is_same
         return page
 
-    def _renew(self, old: Row, item: PageItem, capture: int, at: str, is_newest: bool) -> None:
+    def _renew(self, old: StoredPage, item: PageItem, capture: int, at: str, is_newest: bool) -> None:
         """The page has not changed, but its HTML may be missing or differ in markup, or its features be outdated."""
         if not item.html:
             return
-        kept = kept_html.checksum(self.store, old["html"])
+        kept = kept_html.checksum(self.store, old.html)
         is_other_html = kept != item.checksum
         if is_other_html and kept is not None and not is_newest:
             return
-        if item.steady_digest and not old["steady_digest"]:
-            pages.set_steady_digest(self.store, old["id"], item.steady_digest)
+        if item.steady_digest and not old.steady_digest:
+            pages.set_steady_digest(self.store, old.id, item.steady_digest)
         is_current = self._rows.has_features_of(old, item)
         if not is_current:
             self._rows.refresh(old, item)
         if is_other_html and self._keep_html:
-            pages.set_html(self.store, old["id"], kept_html.add(self.store, old["id"], capture, at, item))
-            is_same_fetch = at == old["fetched_at"]
+            pages.set_html(self.store, old.id, kept_html.add(self.store, old.id, capture, at, item))
+            is_same_fetch = at == old.fetched_at
             if is_same_fetch and kept is not None:
-                kept_html.remove_unpinned(self.store, [old["html"]])
+                kept_html.remove_unpinned(self.store, [old.html or 0])
         elif is_other_html and not is_current:
-            html_versions.discard(self.store, old["id"])
+            html_versions.discard(self.store, old.id)
 
     def _learn(self, page: int, item: PageItem, assignment: Assignment, moment: float, is_news: bool) -> None:
         if self._adapt:
@@ -370,22 +372,22 @@ class PageWriter:
             self.store, values | identity | {"page": page, "fetched_at": at, "status": item.status}
         )
 
-    def _retire_layout(self, old: Row, item: PageItem) -> bool:
+    def _retire_layout(self, old: StoredPage, item: PageItem) -> bool:
         """Move the old layout to the history; if it differs much, with its skeleton to draw. Says whether so."""
-        before = pages.layouts(self.store, [old["id"]]).get(old["id"])
+        before = pages.layouts(self.store, [old.id]).get(old.id)
         if before is None or not item.layout:
             return False
         has_moved = _moved(before, item.layout)
-        if old["look"] and _moved(before, item.layout, layout.REBUILT):
+        if old.look and _moved(before, item.layout, layout.REBUILT):
             looks.outdate(self.store, old)
-        sketch = _sketch(old["url"], pages.packed_features(self.store, old["id"])) if has_moved else None
-        captures.retire_layout(self.store, old["id"], before, sketch)
+        sketch = _sketch(old.url, pages.packed_features(self.store, old.id)) if has_moved else None
+        captures.retire_layout(self.store, old.id, before, sketch)
         return has_moved
 
     def _has_just_moved(self, page: int) -> bool:
-        real = [fetch for fetch in captures.of_page(self.store, page) if fetch["state"] == PageState.OK]
-        layouts = [fetch["layout"] for fetch in real if fetch["layout"]]
-        return len(layouts) > 1 and bool(real[-1]["layout"]) and _moved(*layouts[-2:])
+        real = [fetch for fetch in captures.of_page(self.store, page) if fetch.state == PageState.OK]
+        layouts = [fetch.layout for fetch in real if fetch.layout]
+        return len(layouts) > 1 and bool(real[-1].layout) and _moved(layouts[-2], layouts[-1])
 
 
 def _moved(before: bytes, after: bytes, least: float = _MOVED) -> bool:

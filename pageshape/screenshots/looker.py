@@ -26,7 +26,9 @@ from pageshape.screenshots.site_cache import Key, SiteCache
 from pageshape.screenshots.worker import Setup, draw_task
 from pageshape.similarity import layout
 from pageshape.store import captures, kept_html, look_queue, looks, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.look_queue import QueuedPage
+from pageshape.store.pages import StoredPage
 
 log = logging.getLogger("pageshape")
 _WINDOW = 48  # pages in hand. Those of different sites wait for their stylesheets side by side
@@ -89,7 +91,7 @@ class Looker:
         clock: Clock,
         summary: Summary,
         workers: Workers,
-        takes: Callable[[Row], bool],
+        takes: Callable[[StoredPage], bool],
         cache: SiteCache | None = None,
     ) -> None:
         self._store, self._clock, self._summary, self._workers = store, clock, summary, workers
@@ -147,11 +149,9 @@ class Looker:
         room = _WINDOW - len(self._waiting) - len(self._drawing)
         rows = look_queue.after(self._store, self._ticket, room) if room > 0 else []
         for row in rows:
-            if any(
-                turn.subject.page["id"] == row["id"] for turn in (*self._waiting, *self._drawing.values())
-            ):
+            if any(turn.subject.page.id == row.id for turn in (*self._waiting, *self._drawing.values())):
                 break  # it has been seen again meanwhile, and is checked once this drawing is stored
-            self._ticket = row["ticket"]
+            self._ticket = row.ticket
             if self._takes(row) and (subject := self._subject(row)):
                 self._waiting.append(_Turn(subject, self._clock()))
         for turn in list(self._waiting):
@@ -162,26 +162,26 @@ class Looker:
                 self._prepare(turn)
         return bool(rows)
 
-    def _subject(self, page: Row) -> Subject | None:
+    def _subject(self, page: QueuedPage) -> Subject | None:
         try:
-            kept = kept_html.read(self._store, page["html"]) if page["state"] == PageState.OK else None
+            kept = kept_html.read(self._store, page.html) if page.state == PageState.OK else None
         except ValueError:
-            log.warning("could not draw %s: its kept HTML is damaged", page["url"])
+            log.warning("could not draw %s: its kept HTML is damaged", page.url)
             kept = None
-        if kept is None or not look_queue.holds(self._store, page["id"], page["url"]):
+        if kept is None or not look_queue.holds(self._store, page.id, page.url):
             with self._store.transaction():
-                look_queue.remove(self._store, page["ticket"])
+                look_queue.remove(self._store, page.ticket)
             return None
-        capture, shingles = captures.newest(self._store, page["id"]), pages.layouts(self._store, [page["id"]])
-        return Subject(page, to_text(kept.body, kept.content_type), capture["id"], shingles[page["id"]])
+        capture, shingles = captures.newest(self._store, page.id), pages.layouts(self._store, [page.id])
+        return Subject(page, to_text(kept.body, kept.content_type), capture.id, shingles[page.id])
 
     def _prepare(self, turn: _Turn) -> None:
         page, html = turn.subject.page, turn.subject.html
-        if not look_queue.holds(self._store, page["id"], page["url"]):
+        if not look_queue.holds(self._store, page.id, page.url):
             self._waiting.remove(turn)
             self._finish(turn, None)
             return
-        cached = self._cache.supply(page, turn.began) if self._cache and not page["source"] else None
+        cached = self._cache.supply(page, turn.began) if self._cache and not page.source else None
         try:
             turn.gathered = gathered = gather(html, cached or self._saved.supply(page, html), turn.images)
         except PageshapeError:
@@ -218,25 +218,25 @@ class Looker:
         """With no drawing, the one that the page has still stands."""
         store, page = self._store, turn.subject.page
         with store.transaction():
-            is_wanted = look_queue.holds(store, page["id"], page["url"])
-            look_queue.remove(store, page["ticket"])
+            is_wanted = look_queue.holds(store, page.id, page.url)
+            look_queue.remove(store, page.ticket)
             if is_wanted and self._is_rebuilt(turn.subject):
-                look_queue.renew(store, page["id"])
+                look_queue.renew(store, page.id)
             elif is_wanted and drawing is None:
                 self._results.keep(turn.subject, turn.gathered)
             elif is_wanted and drawing:
                 if self._results.store(turn.subject, turn.gathered, drawing):
-                    self.restyled.add(page["site"])
-                if drawing.problem and not page["is_asked"]:
-                    planning.try_another(store, page["site"], page["template"])
-            if not look_queue.has_site(store, page["site"]):
-                looks.share(store, page["site"])
+                    self.restyled.add(page.site)
+                if drawing.problem and not page.is_asked:
+                    planning.try_another(store, page.site, page.template)
+            if not look_queue.has_site(store, page.site):
+                looks.share(store, page.site)
                 if self._cache:
-                    self._cache.trim(page["site"], self._clock())
+                    self._cache.trim(page.site, self._clock())
 
     def _is_rebuilt(self, subject: Subject) -> bool:
         """Whether the page has been fetched again meanwhile, and is now quite another."""
-        now = pages.layouts(self._store, [subject.page["id"]])[subject.page["id"]]
+        now = pages.layouts(self._store, [subject.page.id])[subject.page.id]
         return (
             now != subject.layout
             and layout.distance(*map(layout.from_bytes, (subject.layout, now))) > layout.REBUILT

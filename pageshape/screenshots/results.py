@@ -13,8 +13,9 @@ from pageshape.records import Summary
 from pageshape.screenshots.gathering import Gathered, Sheets
 from pageshape.screenshots.saved import SAVED_ORIGIN
 from pageshape.store import events, looks, templates
-from pageshape.store.connection import Row, Store
-from pageshape.store.looks import Outcome
+from pageshape.store.connection import Store
+from pageshape.store.look_queue import QueuedPage
+from pageshape.store.looks import Look, Outcome
 
 log = logging.getLogger("pageshape")
 UNCHANGED = "unchanged"
@@ -25,7 +26,7 @@ _MAX_AGE = 7 * DAY  # of a screenshot whose page has new content
 class Subject:
     """A page as it was when its turn came."""
 
-    page: Row  # with its `ticket` in the queue, and `is_asked`
+    page: QueuedPage  # with its `ticket` in the queue, and `is_asked`
     html: str
     capture: int
     layout: bytes  # shingles
@@ -43,45 +44,45 @@ class Results:
 
         It also outlasts a stylesheet that goes missing, for a while.
         """
-        page, old = subject.page, looks.get(self._store, subject.page["look"])
+        page, old = subject.page, looks.get(self._store, subject.page.look)
         if old is None:
             return False
-        is_recent = from_iso(page["fetched_at"]) - from_iso(old["checked_at"]) < _MAX_AGE
-        if is_recent and _has_lost(old, gathered) and not page["is_asked"]:
-            log.warning("kept the earlier drawing of %s: %s", page["url"], _describe(gathered))
+        is_recent = from_iso(page.fetched_at) - from_iso(old.checked_at) < _MAX_AGE
+        if is_recent and _has_lost(old, gathered) and not page.is_asked:
+            log.warning("kept the earlier drawing of %s: %s", page.url, _describe(gathered))
             return True
-        if old["styles"] != gathered.styles or page["is_asked"]:
+        if old.styles != gathered.styles or page.is_asked:
             return False
-        if old["digest"] == page["digest"]:
+        if old.digest == page.digest:
             return True
-        template = templates.get(self._store, page["template"] or 0)
-        has_new_version = template is not None and (template["changed_at"] or "") > old["shows_at"]
-        is_old = from_iso(page["changed_at"]) - from_iso(old["shows_at"]) > _MAX_AGE
+        template = templates.get(self._store, page.template or 0)
+        has_new_version = template is not None and (template.changed_at or "") > old.shows_at
+        is_old = from_iso(page.changed_at) - from_iso(old.shows_at) > _MAX_AGE
         return not (has_new_version or is_old)
 
     def keep(self, subject: Subject, gathered: Gathered) -> None:
-        old = looks.get(self._store, subject.page["look"])
+        old = looks.get(self._store, subject.page.look)
         if old and not _has_lost(old, gathered):
-            looks.confirm(self._store, old["id"], subject.page["fetched_at"])
-        self._count(old["outcome"] if old and old["outcome"] != Outcome.DRAWN else UNCHANGED)
+            looks.confirm(self._store, old.id, subject.page.fetched_at)
+        self._count(old.outcome if old and old.outcome != Outcome.DRAWN else UNCHANGED)
 
     def store(self, subject: Subject, gathered: Gathered, drawing: Drawing) -> bool:
         """Returns whether a drawn page has new styles. A bad drawing never replaces a good one."""
         store, page = self._store, subject.page
         outcome, problem = _outcome(gathered, drawing)
-        old, own = looks.latest(store, page["id"]), looks.get(store, page["look"])
+        old, own = looks.latest(store, page.id), looks.get(store, page.look)
         self._count(outcome)
         if outcome is not Outcome.DRAWN:
             what = "could not draw" if outcome is Outcome.FAILED else "no styles for"
-            log.warning("%s %s: %s", what, page["url"], problem, extra={"url": page["url"]})
-            if own and own["outcome"] == Outcome.DRAWN:
+            log.warning("%s %s: %s", what, page.url, problem, extra={"url": page.url})
+            if own and own.outcome == Outcome.DRAWN:
                 return False
         values = {
-            "page": page["id"],
+            "page": page.id,
             "capture": subject.capture,
-            "digest": page["digest"],
-            "shows_at": page["fetched_at"],
-            "checked_at": page["fetched_at"],
+            "digest": page.digest,
+            "shows_at": page.fetched_at,
+            "checked_at": page.fetched_at,
             "outcome": outcome,
             "problem": problem,
             "styles": gathered.styles,
@@ -92,12 +93,12 @@ class Results:
         is_comparable = old is not None and outcome is Outcome.DRAWN and _is_comparable(old, gathered)
         if old and new and is_comparable:
             # The stylesheets may have been checked without the page.
-            at = page["fetched_at"] if page["fetched_at"] > old["checked_at"] else to_iso(self._clock())
+            at = page.fetched_at if page.fetched_at > old.checked_at else to_iso(self._clock())
             self._announce(Redrawing(page, old, new, at, is_rebuilt=own is None))
         if new and outcome is Outcome.DRAWN:
-            looks.offer(store, page, new["id"])
-        looks.prune(store, page["id"], events.looks_named(store, page["site"]) if old else ())
-        return old is not None and is_comparable and old["styles"] != gathered.styles
+            looks.offer(store, page, new.id)
+        looks.prune(store, page.id, events.looks_named(store, page.site) if old else ())
+        return old is not None and is_comparable and old.styles != gathered.styles
 
     def _announce(self, redrawing: Redrawing) -> None:
         before = events.last_id(self._store)
@@ -127,15 +128,15 @@ def _describe(gathered: Gathered) -> str:
     )
 
 
-def _sheets(look: Row) -> Sheets:
-    return Sheets(**json.loads(look["stylesheets"]))
+def _sheets(look: Look) -> Sheets:
+    return Sheets(**json.loads(look.stylesheets))
 
 
-def _has_lost(old: Row, gathered: Gathered) -> bool:
-    return bool(old["outcome"] == Outcome.DRAWN and gathered.sheets.lacks_some_of(_sheets(old)))
+def _has_lost(old: Look, gathered: Gathered) -> bool:
+    return bool(old.outcome == Outcome.DRAWN and gathered.sheets.lacks_some_of(_sheets(old)))
 
 
-def _is_comparable(old: Row, gathered: Gathered) -> bool:
+def _is_comparable(old: Look, gathered: Gathered) -> bool:
     """If either lacks rules that the other had, it is our view of the page that has changed."""
-    is_whole = old["outcome"] == Outcome.DRAWN and not _sheets(old).lacks_some_of(gathered.sheets)
+    is_whole = old.outcome == Outcome.DRAWN and not _sheets(old).lacks_some_of(gathered.sheets)
     return bool(is_whole and not _has_lost(old, gathered))

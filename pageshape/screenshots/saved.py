@@ -20,7 +20,8 @@ from pageshape.readers.files import reader_of
 from pageshape.readers.reader import CollectionReader
 from pageshape.screenshots.gathering import Found, Supply
 from pageshape.store import sources
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.store.resources import Scratch
 
 # A page that has no address on the web is drawn at this one, which exists nowhere.
@@ -39,17 +40,19 @@ class SavedResources:
     def __init__(self, store: Store) -> None:
         self._store, self._scratch = store, Scratch()
 
-    def supply(self, page: Row, html: str) -> Supply:
-        saved = sources.get(self._store, page["source"])
+    def supply(self, page: StoredPage, html: str) -> Supply:
+        assert page.source
+        source = page.source
+        saved = sources.get(self._store, source)
         if not os.path.isfile(saved.path):
-            return _Bundle(page["url"], [], f"there is no file at {saved.path} any more")
+            return _Bundle(page.url, [], f"there is no file at {saved.path} any more")
         reader = reader_of(saved.path)
         if isinstance(reader, CollectionReader):
-            paths = [saved.path, *sources.beside(self._store, page["source"], _NEIGHBOURS)]
+            paths = [saved.path, *sources.beside(self._store, source, _NEIGHBOURS)]
             return _Archived(page, partial(self._archives, paths), self._scratch)
         if reader.resources:
-            return _Bundle(page["url"], _read(reader.resources, saved.path), "not in the saved file")
-        return _Folder(page["url"], saved, is_browsers=bool(_SAVED_BY_BROWSER.search(html, 0, 2000)))
+            return _Bundle(page.url, _read(reader.resources, saved.path), "not in the saved file")
+        return _Folder(page.url, saved, is_browsers=bool(_SAVED_BY_BROWSER.search(html, 0, 2000)))
 
     def close(self) -> None:
         self._scratch.close()
@@ -79,9 +82,11 @@ class _Saved:
 
 
 class _Archived(_Saved):
-    def __init__(self, page: Row, archives: Callable[[bool], Iterator[Path]], scratch: Scratch) -> None:
-        self.url = urls.normalize(page["url"]) or f"{SAVED_ORIGIN}/"
-        self._at, self._archives, self._scratch = from_iso(page["fetched_at"]), archives, scratch
+    def __init__(
+        self, page: StoredPage, archives: Callable[[bool], Iterator[Path]], scratch: Scratch
+    ) -> None:
+        self.url = urls.normalize(page.url) or f"{SAVED_ORIGIN}/"
+        self._at, self._archives, self._scratch = from_iso(page.fetched_at), archives, scratch
 
     def get(self, url: str, is_image: bool, is_needed: bool) -> Found:
         """Other archives are opened only for a stylesheet, and a much later copy of theirs is not this page's."""

@@ -10,7 +10,8 @@ from pageshape.core.messages import Message
 from pageshape.core.times import DAY, from_iso
 from pageshape.screenshots.gathering import Found
 from pageshape.store import resources
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 _MAX_STYLESHEETS = 60  # for a page
 _KEPT_HEADERS = ("content-type", "location", "etag", "last-modified")
@@ -55,10 +56,10 @@ class SiteCache:
         self._unasked: list[Wanted] = []
         self.open: set[Key] = set()  # wanted, and not yet answered
 
-    def supply(self, page: Row, now: float) -> CachedSupply:
+    def supply(self, page: StoredPage, now: float) -> CachedSupply:
         fresh_from = max(self._started, now - self._lifetime)
         if not self._refresh:  # a page's time is rounded down
-            fresh_from = min(fresh_from, max(from_iso(page["fetched_at"]) + 1, now - DAY))
+            fresh_from = min(fresh_from, max(from_iso(page.fetched_at) + 1, now - DAY))
         return CachedSupply(self, page, fresh_from)
 
     def take_wanted(self) -> list[Wanted]:
@@ -70,7 +71,7 @@ class SiteCache:
         site, url = wanted.key
         self.open.discard(wanted.key)
         old = resources.cached(self._store, site, url)
-        if old and old["status"] == 200 and (may_pass or (response and response.status == 304)):
+        if old and old.status == 200 and (may_pass or (response and response.status == 304)):
             resources.touch(self._store, site, url, at)
             return
         kept = Message(0, [], b"")
@@ -90,8 +91,8 @@ class SiteCache:
         if row and message:
             is_good = 200 <= message.status < 400
             since = fresh_from if is_good else max(fresh_from, self._started)
-            if row["fetched_at"] >= since or (wanted.is_image and is_good and not self._in_full):
-                return str(row["problem"]) or message
+            if row.fetched_at >= since or (wanted.is_image and is_good and not self._in_full):
+                return str(row.problem) or message
         if not is_needed:
             return "not fetched"
         if wanted.key not in self.open:
@@ -109,9 +110,9 @@ def _validators(cached: Message | None) -> dict[str, str]:
 class CachedSupply:
     max_stylesheets = _MAX_STYLESHEETS
 
-    def __init__(self, cache: SiteCache, page: Row, fresh_from: float) -> None:
-        self.url = urls.normalize(page["url"]) or page["url"]
-        self._cache, self._site, self._fresh_from = cache, page["site"], fresh_from
+    def __init__(self, cache: SiteCache, page: StoredPage, fresh_from: float) -> None:
+        self.url = urls.normalize(page.url) or page.url
+        self._cache, self._site, self._fresh_from = cache, page.site, fresh_from
         self.awaited: set[Key] = set()
 
     def adapt(self, text: str) -> str:

@@ -196,7 +196,7 @@ class Interpreter:
         page = alike.page_named(self._store, address, self._kinds)
         return Meaning(
             Among(alike.neighbours(self._store, page, _LIKE_PAGES), alike.ALIKE),
-            f"laid out like {page['url']}",
+            f"laid out like {page.url}",
         )
 
     def _since(self, text: str) -> Meaning:
@@ -288,9 +288,9 @@ def pages_with(store: Store, phrase: str) -> tuple[list[int], list[str]]:
     notes = [f'"{phrase}" was looked for in only the {MAX_READ:,} likeliest pages.'] * (len(found) > MAX_READ)
     pattern, rows, kept, unread = _pattern(phrase), pages.by_ids(store, found[:MAX_READ]), [], 0
     for page in found[:MAX_READ]:
-        version = kept_html.read(store, rows[page]["html"])
+        version = kept_html.read(store, rows[page].html)
         if version is None and indexed:
-            unread += not pattern.search(_folded(rows[page]["title"]))
+            unread += not pattern.search(_folded(rows[page].title))
             kept.append(page)
         elif version and _shows(to_text(version.body, version.content_type), pattern):
             kept.append(page)

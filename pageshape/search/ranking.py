@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pageshape.features.traits import TRAITS
 from pageshape.records import Hit, Results, SiteHit
@@ -21,7 +21,10 @@ from pageshape.store.conditions import (
     Shows,
     Worth,
 )
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.looks import Look
+from pageshape.store.pages import StoredPage
+from pageshape.store.searching import FoundPage, FoundSite
 
 _FACETS = 20  # of each kind
 _FIGURES = {
@@ -46,22 +49,24 @@ def search(
     if not query.conditions:
         notes.append('Nothing in this describes a page. Try "looks like a newspaper" or "several tables".')
         return Results([], [], [], notes, "")
-    compose = searching.site_statement if sites else searching.page_statement
-    rows = searching.run(store, statement := compose(query.request, limit, near))
-    if not rows and not near and query.request.wanted and limit:
-        rows = searching.run(store, statement := compose(query.request, limit, near=True))
-    total, is_estimate, counted = rows[0]["seen"] if rows else 0, False, dict[str, dict[str, int]]()
+    for with_near in (near, True):
+        statement = (searching.site_statement if sites else searching.page_statement)(
+            query.request, limit, with_near
+        )
+        found_sites = searching.find_sites(store, statement) if sites else []
+        found_pages = [] if sites else searching.find_pages(store, statement)
+        if (rows := found_sites or found_pages) or with_near or not (query.request.wanted and limit):
+            break
+    total, is_estimate, counted = rows[0].seen if rows else 0, False, dict[str, dict[str, int]]()
     if not total and limit:
         notes.append(_why_none(store, query) + " These come nearest." * bool(rows))
     elif not sites and (facets or total >= (limit + searching.CANDIDATES) // 2):
         total, is_estimate, counted = _count(store, query.request, total, limit)
     if query.asks_for_looks:
         notes += _undrawn(store)
-    site_hits = [_site_hit(row) for row in rows] if sites else []
-    hits = [] if sites else _hits(store, query, rows)
     return Results(
-        hits,
-        site_hits,
+        _hits(store, query, found_pages),
+        list(map(_site_hit, found_sites)),
         query.reading,
         notes,
         statement.readable(),
@@ -78,7 +83,7 @@ def _count(
     facets = {"category": Counter[str](), "site": Counter[str]()}
     for name, counts in facets.items():
         for row in rows:
-            counts[row[name]] += round(row["pages"] * scale)
+            counts[getattr(row, name)] += round(row.pages * scale)
     top = {name: {key: n for key, n in counts.most_common(_FACETS) if key} for name, counts in facets.items()}
     total = facets["site"].total()
     return (total, False, top) if scale == 1 else (max(seen, int(float(f"{total:.2g}"))), True, top)
@@ -86,7 +91,7 @@ def _count(
 
 def _undrawn(store: Store) -> list[str]:
     rows, scale = searching.counts(store, Request((Not(HasLook()),)))
-    if not (count := round(scale * sum(row["pages"] for row in rows))):
+    if not (count := round(scale * sum(row.pages for row in rows))):
         return []
     amount = f"{count:,}" if scale == 1 else f"About {int(float(f'{count:.2g}')):,}"
     return [
@@ -95,26 +100,24 @@ def _undrawn(store: Store) -> list[str]:
     ]
 
 
-def _hits(store: Store, query: Query, rows: Sequence[Row]) -> list[Hit]:
+def _hits(store: Store, query: Query, rows: Sequence[FoundPage]) -> list[Hit]:
     stored, near = (
-        pages.by_ids(store, [row["id"] for row in rows]),
-        [row["id"] for row in rows if row["near"]],
+        pages.by_ids(store, [row.id for row in rows]),
+        [row.id for row in rows if row.near],
     )
     met = {one: searching.scores(store, [one.condition], near) for one in query.meanings} if near else {}
-    hits = []
+    hits, traits = [], pages.traits(store, stored)
     for row in rows:
-        if page := stored.get(row["id"]):
-            missed = [one for one, ids in met.items() if row["near"] and row["id"] not in ids]
-            why = of_page(query.meanings, missed, page, looks.shown_for(store, page))
-            score = round(row["rank"], 4)
-            hits.append(
-                Hit(row["url"], row["site"], row["title"], row["category"], score, why, bool(row["near"]))
-            )
+        if page := stored.get(row.id):
+            missed = [one for one, ids in met.items() if row.near and row.id not in ids]
+            why = of_page(query.meanings, missed, page, traits.get(page.id, {}), looks.shown_for(store, page))
+            score = round(row.rank, 4)
+            hits.append(Hit(row.url, row.site, row.title, row.category, score, why, bool(row.near)))
     return hits
 
 
-def _site_hit(row: Row) -> SiteHit:
-    return SiteHit(row["site"], round(row["rank"], 4), row["pages"], of_site(row), bool(row["near"]))
+def _site_hit(row: FoundSite) -> SiteHit:
+    return SiteHit(row.site, round(row.rank, 4), row.pages, of_site(row), bool(row.near))
 
 
 def _why_none(store: Store, query: Query) -> str:
@@ -132,27 +135,33 @@ def _why_none(store: Store, query: Query) -> str:
     return f"{start} matches [{query.meanings[last].text}]."
 
 
-def of_page(meanings: Sequence[Meaning], missed: Collection[Meaning], page: Row, look: Row | None) -> str:
+def of_page(
+    meanings: Sequence[Meaning],
+    missed: Collection[Meaning],
+    page: StoredPage,
+    traits: Mapping[str, float | None],
+    look: Look | None,
+) -> str:
     def reasons(condition: Condition, text: str) -> list[str]:
         match condition:
-            case InCategory(names) if page["category"] in names:
-                doubt = ", unsure" if page["unsure"] else ""
-                how = "your label" if page["labelled"] else f"{page['confidence']:.0%}{doubt}"
-                return [f"{page['category']} ({how})"]
+            case InCategory(names) if page.category in names:
+                doubt = ", unsure" if page.unsure else ""
+                how = "your label" if page.labelled else f"{page.confidence:.0%}{doubt}"
+                return [f"{page.category} ({how})"]
             case Shows():
                 return [_shown(condition, text, page, look)]
             case HasTraits(bounds) if not all(
-                _holds(page[one.column], one.operator, one.value) for one in bounds
+                _holds(traits[one.column], one.operator, one.value) for one in bounds
             ):
                 return []
             case HasTraits(bounds) if bounds[0].column == "link_density":
-                return [f"{page['link_density']:.0%} of words in links"]
+                return [f"{traits['link_density']:.0%} of words in links"]
             case HasTraits(bounds) if not TRAITS[bounds[0].column].is_flag:
-                return [f"{noun(bounds[0].column)}: {page[bounds[0].column]:g}"]
+                return [f"{noun(bounds[0].column)}: {traits[bounds[0].column]:g}"]
             case Worth(inner):
                 return reasons(inner, text)
             case AnyOf(options):
-                held = [o for o in options if not isinstance(o, InCategory) or page["category"] in o.names]
+                held = [o for o in options if not isinstance(o, InCategory) or page.category in o.names]
                 if kinds := [one for one in held if isinstance(one, InCategory)]:
                     return reasons(kinds[0], text)
                 return list(dict.fromkeys(reason for one in held for reason in reasons(one, text))) or [text]
@@ -168,16 +177,16 @@ def _holds(value: float | None, operator: str, bound: float | str) -> bool:
     return bool(sign) and sign in operator
 
 
-def _shown(shows: Shows, text: str, page: Row, look: Row | None) -> str:
-    if look is None or look["outcome"] != "drawn" or not (shows.is_inherited or page["look"]):
+def _shown(shows: Shows, text: str, page: StoredPage, look: Look | None) -> str:
+    if look is None or look.outcome != "drawn" or not (shows.is_inherited or page.look):
         return f"{text} (guessed from the HTML)"
-    if not page["look"]:
+    if not page.look:
         return f"{text} (as its template)"
     column = shows.bounds[0].column
-    return f"{_FIGURES[column]}: {look[column]:g}" if column in _FIGURES else text
+    return f"{_FIGURES[column]}: {look.traits[column]:g}" if column in _FIGURES else text
 
 
-def of_site(row: Row) -> str:
-    entry = ["its entry page matches"] if row["entry"] >= 0.3 and row["matching"] else []
-    share = f"{row['matching']} of {row['pages']} pages match" if row["matching"] else "only partly like it"
+def of_site(row: FoundSite) -> str:
+    entry = ["its entry page matches"] if row.entry >= 0.3 and row.matching else []
+    share = f"{row.matching} of {row.pages} pages match" if row.matching else "only partly like it"
     return "; ".join([*entry, share])

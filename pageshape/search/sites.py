@@ -7,7 +7,8 @@ import math
 from pageshape.records import SiteHit, SiteProfile, Template
 from pageshape.similarity import layout, nearest
 from pageshape.store import sites
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.sites import Front
 
 _COMPARED = 2000  # sites
 
@@ -18,10 +19,10 @@ def profile(store: Store, site: str, templates: list[Template], similar: int = 5
     if front is not None:
         others = _candidates(store, front, counts)
         mixes, fronts = sites.mixes(store, others), sites.fronts(store, others)
-        shingles = [layout.from_bytes(row["layout"]) for row in fronts.values()]
-        cosines = layout.similarities(layout.from_bytes(front["layout"]), shingles)
+        shingles = [layout.from_bytes(row.layout) for row in fronts.values()]
+        cosines = layout.similarities(layout.from_bytes(front.layout), shingles)
         for (other, row), cosine in zip(fronts.items(), cosines.tolist(), strict=True):
-            overlap, same = _overlap(counts, mixes[other]), row["category"] == front["category"]
+            overlap, same = _overlap(counts, mixes[other]), row.category == front.category
             why = f"category mix {overlap:.0%} alike; entry layout {cosine:.0%} alike"
             score = round(0.35 * overlap + 0.25 * same + 0.4 * cosine, 4)
             if other != site:
@@ -29,7 +30,7 @@ def profile(store: Store, site: str, templates: list[Template], similar: int = 5
     return SiteProfile(
         site,
         sum(counts.values()),
-        None if front is None else front["url"],
+        None if front is None else front.url,
         sites.category_counts(store, site),
         sites.mean_traits(store, site),
         templates,
@@ -37,11 +38,11 @@ def profile(store: Store, site: str, templates: list[Template], similar: int = 5
     )
 
 
-def _candidates(store: Store, front: Row, counts: dict[str, int]) -> set[str]:
+def _candidates(store: Store, front: Front, counts: dict[str, int]) -> set[str]:
     """All sites, if they are few. Else those with a page like this entry page, or much of its main category."""
     if len(every := sites.largest(store, "", _COMPARED + 1)) <= _COMPARED:
         return set(every)
-    alike = nearest.layout_candidates(store, layout.from_bytes(front["layout"]), _COMPARED)
+    alike = nearest.layout_candidates(store, layout.from_bytes(front.layout), _COMPARED)
     main = max(counts, key=counts.__getitem__)
     return {*sites.of_pages(store, alike), *sites.largest(store, main, _COMPARED // 2)}
 

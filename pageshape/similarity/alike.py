@@ -12,7 +12,8 @@ from pageshape.features.arrays import Array
 from pageshape.similarity import by_look, layout, nearest, shapes
 from pageshape.store import pages, sites
 from pageshape.store.conditions import Condition
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 ALIKE = 0.6  # the score from which four pairs in five are of one kind
 _BY_SHAPE = 0.9  # the most that it can give: only the same markup is wholly alike
@@ -26,7 +27,7 @@ def scores(
     store: Store,
     shingles: Array,
     shape: bytes | None,
-    page: Row | None,
+    page: StoredPage | None,
     filters: Sequence[Condition] = (),
     limit: int = 0,
     but_site: str = "",
@@ -43,7 +44,7 @@ def scores(
     return _with_looks(store, found, page) if page else found
 
 
-def _with_looks(store: Store, found: Mapping[int, float], page: Row) -> dict[int, float]:
+def _with_looks(store: Store, found: Mapping[int, float], page: StoredPage) -> dict[int, float]:
     """A look that is more alike than usual raises a score, and one that is less lowers it."""
     looked = by_look.to_pages(store, page, nearest.best(found, _LOOKED_AT))
     shifts = {one: _LOOK_WEIGHT * (look - _USUAL_LOOK) for one, look in looked.items()}
@@ -54,22 +55,22 @@ def _with_looks(store: Store, found: Mapping[int, float], page: Row) -> dict[int
     return {**found, **moved}
 
 
-def neighbours(store: Store, page: Row, count: int) -> tuple[tuple[int, float], ...]:
+def neighbours(store: Store, page: StoredPage, count: int) -> tuple[tuple[int, float], ...]:
     """Of a stored page, the best first."""
-    shingles = layout.from_bytes(pages.layouts(store, [page["id"]])[page["id"]])
-    found = scores(store, shingles, page["shape"], page)
-    found.pop(page["id"], None)
+    shingles = layout.from_bytes(pages.layouts(store, [page.id])[page.id])
+    found = scores(store, shingles, page.shape, page)
+    found.pop(page.id, None)
     return tuple((one, round(found[one], 4)) for one in nearest.best(found, count) if found[one] >= ALIKE / 2)
 
 
-def page_named(store: Store, address: str, kinds: Sequence[str]) -> Row:
+def page_named(store: Store, address: str, kinds: Sequence[str]) -> StoredPage:
     """A stored page in any spelling. A site stands for a page of these kinds, or its front. Nothing is fetched."""
     url = urls.as_written(address) or address
     spellings = (pages.final(store, one) for one in (url, *pages.spelled_like(store, url)))
-    row = next((one for one in spellings if one and one["state"] == "ok"), None)
+    row = next((one for one in spellings if one and one.state == "ok"), None)
     if urls.is_web(url) and urls.normalize(url) and urls.is_entry(url):
         site, host = urls.site_of(url), url.split("/")[2].removeprefix("www.")
-        typical = None if row and row["category"] in kinds else sites.surest_of(store, site, kinds)
+        typical = None if row and row.category in kinds else sites.surest_of(store, site, kinds)
         row = typical or row or sites.front(store, site, host)
     if row is None:
         raise PageshapeError(

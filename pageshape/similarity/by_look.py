@@ -18,8 +18,9 @@ from pageshape.features.visual.drawings import WIDTH
 from pageshape.records import Hit
 from pageshape.similarity.nearest import Narrowing, hits_of
 from pageshape.store import looks, pages
-from pageshape.store.connection import Row, Store
-from pageshape.store.looks import Outcome
+from pageshape.store.connection import Store
+from pageshape.store.looks import Look, LookVector, Outcome
+from pageshape.store.pages import StoredPage
 
 log = logging.getLogger("pageshape")
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
@@ -43,7 +44,7 @@ _TRAITS = {
 @dataclass(frozen=True)
 class Wanted:
     vectors: list[bytes]  # of each way to read it
-    look: Row | None = None  # with the traits, which a bare picture does not have
+    look: Look | None = None  # with the traits, which a bare picture does not have
     url: str = ""
 
 
@@ -83,44 +84,43 @@ def of_page(store: Store, url: str) -> Wanted:
         raise NotFoundError(f"{url} is not a stored page; add it with `pageshape ingest --look`")
     if (look := looks.shown_for(store, page)) is None:
         raise NotFoundError(f"{url} has not been drawn; `pageshape look {url}` does that")
-    if look["outcome"] != Outcome.DRAWN:
-        raise NotFoundError(f"the look of {url} is not known: {look['problem']}")
-    if look["page"] != page["id"]:
-        log.warning("%s has not been drawn, so %s of the same template stands for it", url, look["url"])
-    return Wanted([looks.vector(store, look["id"])], look, page["url"])
+    if look.outcome != Outcome.DRAWN:
+        raise NotFoundError(f"the look of {url} is not known: {look.problem}")
+    if look.page != page.id:
+        log.warning("%s has not been drawn, so %s of the same template stands for it", url, look.url)
+    return Wanted([looks.vector(store, look.id)], look, page.url)
 
 
 def similar(store: Store, wanted: Wanted, narrowing: Narrowing, limit: int) -> list[Hit]:
     scores: dict[int, float] = {}
     drawn = looks.vectors(store)
     while part := list(islice(drawn, _AT_ONCE)):
-        scores.update(zip((row["page"] for row in part), _scores(wanted, part), strict=True))
+        scores.update(zip((row.page for row in part), _scores(wanted, part), strict=True))
     if not scores:
         raise NotFoundError("no page has been drawn yet; `pageshape look` does that")
-    return list(islice(hits_of(store, scores, narrowing, lambda row: row["url"] == wanted.url), limit))
+    return list(islice(hits_of(store, scores, narrowing, lambda row: row.url == wanted.url), limit))
 
 
-def to_pages(store: Store, page: Row, others: Sequence[int]) -> dict[int, float]:
+def to_pages(store: Store, page: StoredPage, others: Sequence[int]) -> dict[int, float]:
     """For those of the others that have a drawing, or whose templates have; if the page has one too."""
     look = looks.shown_for(store, page)
-    if look is None or look["outcome"] != Outcome.DRAWN or not (rows := looks.vectors_for(store, others)):
+    if look is None or look.outcome != Outcome.DRAWN or not (rows := looks.vectors_for(store, others)):
         return {}
-    scores = _scores(Wanted([looks.vector(store, look["id"])], look), rows)
-    return dict(zip((row["shown_for"] for row in rows), scores, strict=True))
+    scores = _scores(Wanted([looks.vector(store, look.id)], look), rows)
+    return dict(zip((row.shown_for for row in rows), scores, strict=True))
 
 
-def _scores(wanted: Wanted, rows: Sequence[Row]) -> list[float]:
-    others = [row["vector"] for row in rows]
+def _scores(wanted: Wanted, rows: Sequence[LookVector]) -> list[float]:
+    others = [row.vector for row in rows]
     alike = np.max([vectors.similarities(vector, others) for vector in wanted.vectors], axis=0)
     if wanted.look:
         alike *= np.array([_agreement(wanted.look, row) for row in rows])
     return list(alike.tolist())
 
 
-def _agreement(one: Row, other: Row) -> float:
+def _agreement(one: Look, other: LookVector) -> float:
     def differs(name: str) -> bool:
-        return (
-            bool(one[name]) != bool(other[name]) if name == "grid_columns" else bool(one[name] != other[name])
-        )
+        ours, theirs = one.traits[name], other.traits[name]
+        return bool(ours) != bool(theirs) if name == "grid_columns" else bool(ours != theirs)
 
     return 1 - sum(loss for name, loss in _TRAITS.items() if differs(name))

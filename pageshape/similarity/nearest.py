@@ -17,7 +17,8 @@ from pageshape.similarity.comparison import PAIRWISE, as_score, compare
 from pageshape.similarity.sources import SOURCES, Collection, check_weights
 from pageshape.store import fulltext, pages, searching
 from pageshape.store.conditions import Condition
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 PRESETS = {"layout": {"layout": 1.0}, "content": {"content": 0.8, "title": 0.2}}
 PRESETS["both"] = {"layout": 0.4, "content": 0.48, "title": 0.12}
@@ -110,7 +111,7 @@ def scores(
         telling = [*_telling(store, words), *split(like.query)]
         ids = best(nearby, max(limit, most // 3)) + fulltext.sharing_words(store, telling, max(limit, most))
     others = {
-        row["id"]: PageFeatures.from_bytes(row["url"], row["data"])
+        row.id: PageFeatures.from_bytes(row.url, row.data)
         for row in pages.features(store, searching.scores(store, filters, ids))
     }
     if like.measure:
@@ -126,7 +127,7 @@ def hits_of(
     store: Store,
     scored: Mapping[int, float],
     narrowing: Narrowing,
-    is_target: Callable[[Row], bool],
+    is_target: Callable[[StoredPage], bool],
     alike: float = 0,
 ) -> Iterator[Hit]:
     """The best first, without the target. Those that score under `alike` are marked."""
@@ -135,11 +136,11 @@ def hits_of(
         part = ranked[start : start + 200]
         rows = pages.by_ids(store, searching.scores(store, narrowing.filters, part))
         for row in filter(None, map(rows.get, part)):
-            group = row["site"] if narrowing.per_site else narrowing.per_template and row["template"]
-            if not is_target(row) and row["site"] != narrowing.but_site and not (group and group in seen):
+            group = row.site if narrowing.per_site else narrowing.per_template and row.template
+            if not is_target(row) and row.site != narrowing.but_site and not (group and group in seen):
                 seen.add(group)
-                score = round(scored[row["id"]], 4)
-                yield Hit(row["url"], row["site"], row["title"], row["category"], score, near=score < alike)
+                score = round(scored[row.id], 4)
+                yield Hit(row.url, row.site, row.title, row.category, score, near=score < alike)
 
 
 def best(scores: Mapping[int, float], count: int) -> list[int]:

@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pageshape.features.traits import TRAITS
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.labels import StoredLabel
+from pageshape.store.pages import StoredPage
+from pageshape.store.rows import (
+    EventId,
+)
 from pageshape.store.sites import is_stored
 
 SITE_ORDERS = {
@@ -19,13 +24,45 @@ EVENT_STATES = {"open": _IS_OPEN, "seen": "seen", "accepted": "accepted", "ended
 _AVERAGED = 2000  # pages
 
 
-def sites(store: Store, name: str, category: str, order: str, limit: int, offset: int = 0) -> list[Row]:
+@dataclass(frozen=True)
+class SiteLine:
+    site: str
+    pages: int
+    fetched_at: str | None
+    events: int  # that are open
+    total: int  # sites in the whole list
+
+
+@dataclass(frozen=True)
+class LabelLine(StoredLabel):
+    """`title`, `site` and `state` are None unless its page is stored."""
+
+    taught_at: str
+    title: str | None
+    site: str | None
+    state: str | None
+    total: int  # labels in the whole list
+
+
+@dataclass(frozen=True)
+class EventLine:
+    id: EventId
+    kind: str
+    site: str | None
+    category: str | None
+    began_at: str
+    detected_at: str
+    is_open: bool
+
+
+def sites(store: Store, name: str, category: str, order: str, limit: int, offset: int = 0) -> list[SiteLine]:
     """Those with `name` in theirs, and with pages of `category` if one is given. Each row has their `total`."""
     newest = (
         "(SELECT max(fetched_at) FROM page WHERE page.site = found.site)" if order == "fetched" else "NULL"
     )
     found = "site_tally AS found WHERE category = ?2 AND (?1 = '' OR instr(lower(site), ?1))"
-    return store.rows(
+    return store.records(
+        SiteLine,
         f"""SELECT site, pages, {newest} AS fetched_at, (SELECT count(*) FROM {found}) AS total,
         (SELECT count(*) FROM event WHERE event.site = found.site AND {_IS_OPEN}) AS events
         FROM {found} ORDER BY {SITE_ORDERS[order]}, site LIMIT ?3 OFFSET ?4""",
@@ -33,23 +70,25 @@ def sites(store: Store, name: str, category: str, order: str, limit: int, offset
     )
 
 
-def newest_pages(store: Store, limit: int) -> list[Row]:
+def newest_pages(store: Store, limit: int) -> list[StoredPage]:
     sql = "SELECT * FROM page INDEXED BY page_by_time WHERE state = 'ok' ORDER BY fetched_at DESC, id DESC LIMIT ?"
-    return store.rows(sql, [limit])
+    return store.records(StoredPage, sql, [limit])
 
 
-def pages_of_template(store: Store, template: int, limit: int, offset: int) -> list[Row]:
-    return store.rows(
-        "SELECT * FROM page WHERE template = ? ORDER BY id LIMIT ? OFFSET ?", [template, limit, offset]
+def pages_of_template(store: Store, template: int, limit: int, offset: int) -> list[StoredPage]:
+    return store.records(
+        StoredPage,
+        "SELECT * FROM page WHERE template = ? ORDER BY id LIMIT ? OFFSET ?",
+        [template, limit, offset],
     )
 
 
-def least_sure(store: Store, category: str, limit: int) -> list[Row]:
+def least_sure(store: Store, category: str, limit: int) -> list[StoredPage]:
     """Pages that have the category without a label: one a template."""
     sql = """SELECT *, min(confidence) FROM page WHERE id IN
         (SELECT page FROM page_score WHERE category = ?1 LIMIT ?3) AND category = ?1 AND NOT labelled
         GROUP BY template ORDER BY confidence LIMIT ?2"""
-    return store.rows(sql, [category, limit, _AVERAGED])
+    return store.records(StoredPage, sql, [category, limit, _AVERAGED])
 
 
 def mean_traits(store: Store, category: str) -> dict[str, float]:
@@ -71,11 +110,13 @@ def has_revisits(store: Store) -> bool:
     return bool(store.value("SELECT 1 FROM capture GROUP BY page HAVING count(*) > 1 LIMIT 1"))
 
 
-def labels(store: Store, category: str, words: str, limit: int, offset: int) -> list[Row]:
+def labels(store: Store, category: str, words: str, limit: int, offset: int) -> list[LabelLine]:
     """The newest first. Each row has their `total`."""
-    return store.rows(
-        """SELECT label.url, label.category, reach, taught_at, label.model_version, title, site, state,
-        count(*) OVER () AS total FROM label LEFT JOIN page ON page.url = label.url
+    return store.records(
+        LabelLine,
+        """SELECT label.id, label.url, label.category, reach, label.digest, label.model_version, taught_at,
+        label.html IS NULL AS lacks_html, title, site, state, count(*) OVER () AS total
+        FROM label LEFT JOIN page ON page.url = label.url
         WHERE ?1 IN ('', label.category) AND instr(lower(label.url || ' ' || coalesce(title, '')), lower(?2))
         ORDER BY label.id DESC LIMIT ?3 OFFSET ?4""",
         [category, words, limit, offset],
@@ -96,9 +137,10 @@ class EventFilter:
     state: str = ""
 
 
-def event_outlines(store: Store, wanted: EventFilter) -> list[Row]:
+def event_outlines(store: Store, wanted: EventFilter) -> list[EventLine]:
     """The newest first, without their details."""
-    return store.rows(
+    return store.records(
+        EventLine,
         f"""SELECT id, kind, site, category, began_at, detected_at, {_IS_OPEN} AS is_open FROM event
         WHERE ?1 IN ('', kind) AND iif(?4, site = ?2, instr(lower(coalesce(site, '')), ?2)) AND ?3 IN ('', category)
         AND {EVENT_STATES.get(wanted.state, "1")} ORDER BY detected_at DESC, id DESC""",

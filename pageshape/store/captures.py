@@ -3,12 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.rows import (
+    CaptureId,
+    PageId,
+)
 
 CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
 _HAD_CONTENT = "(checksum NOT NULL OR state = 'ok')"  # format 1 kept no checksums
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One fetch of a page."""
+
+    id: CaptureId
+    page: PageId
+    fetched_at: str
+    status: int | None
+    state: str
+    detail: str
+    category: str | None
+    confidence: float | None
+    changed: bool
+    origin: int | None  # identifies a saved copy; None for a live fetch
+    checksum: int | None  # of the body
+    payload: int | None  # a hash of the digest that an archive stated
+    etag: int | None  # a hash
+    layout: bytes | None  # None if it repeats the capture before, or is no real page
 
 
 def add(store: Store, values: Mapping[str, Any]) -> int:
@@ -61,12 +86,11 @@ def prune(store: Store, page: int, keep: int) -> None:
     )
 
 
-def of_page(store: Store, page: int, limit: int | None = None) -> list[Row]:
+def of_page(store: Store, page: int, limit: int | None = None) -> list[Capture]:
     """The newest `limit`, oldest first."""
-    sql = """SELECT id, fetched_at, status, state, detail, category, confidence, changed,
-        iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout
+    sql = """SELECT iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout, *
         FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
-    return store.rows(sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
+    return store.records(Capture, sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
 
 
 def skeleton(store: Store, capture: int) -> bytes | None:
@@ -74,15 +98,17 @@ def skeleton(store: Store, capture: int) -> bytes | None:
     return found
 
 
-def with_payload(store: Store, payload: int) -> Row | None:
-    return store.row("SELECT * FROM capture WHERE payload = ? AND checksum NOT NULL LIMIT 1", [payload])
+def with_payload(store: Store, payload: int) -> Capture | None:
+    return store.record(
+        Capture, "SELECT * FROM capture WHERE payload = ? AND checksum NOT NULL LIMIT 1", [payload]
+    )
 
 
-def with_etag(store: Store, page: int, etag: int, until: str) -> Row | None:
+def with_etag(store: Store, page: int, etag: int, until: str) -> Capture | None:
     """Return the newest capture with this ETag up to a time, or else the first after it."""
     sql = """SELECT * FROM capture WHERE page = ?1 AND etag = ?2 AND checksum NOT NULL
         ORDER BY iif(fetched_at <= ?3, fetched_at, '') DESC, fetched_at, id DESC LIMIT 1"""
-    return store.row(sql, [page, etag, until])
+    return store.record(Capture, sql, [page, etag, until])
 
 
 def only_bare_304s_after(store: Store, page: int, at: str) -> bool:
@@ -102,27 +128,27 @@ def repeat_latest(store: Store, page: int, at: str) -> None:
     )
 
 
-def last_content(store: Store, page: int, until: str) -> Row | None:
+def last_content(store: Store, page: int, until: str) -> Capture | None:
     """The newest capture up to this time that brought any HTML."""
     sql = f"""SELECT * FROM capture WHERE page = ? AND fetched_at <= ? AND {_HAD_CONTENT}
         ORDER BY fetched_at DESC, id DESC LIMIT 1"""
-    return store.row(sql, [page, until])
+    return store.record(Capture, sql, [page, until])
 
 
-def failure_at(store: Store, page: int, at: str) -> Row | None:
+def failure_at(store: Store, page: int, at: str) -> Capture | None:
     sql = f"SELECT * FROM capture WHERE page = ? AND fetched_at = ? AND NOT {_HAD_CONTENT}"
-    return store.row(sql, [page, at])
+    return store.record(Capture, sql, [page, at])
 
 
-def newest(store: Store, page: int) -> Row:
-    return store.rows(
-        "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT 1", [page]
+def newest(store: Store, page: int) -> Capture:
+    return store.records(
+        Capture, "SELECT * FROM capture WHERE page = ? ORDER BY fetched_at DESC, id DESC LIMIT 1", [page]
     )[0]
 
 
-def has_changed_since(store: Store, capture: Row) -> bool:
+def has_changed_since(store: Store, capture: Capture) -> bool:
     sql = "SELECT 1 FROM capture WHERE page = ? AND changed AND (fetched_at, id) > (?, ?)"
-    return bool(store.value(sql, [capture["page"], capture["fetched_at"], capture["id"]]))
+    return bool(store.value(sql, [capture.page, capture.fetched_at, capture.id]))
 
 
 def bring_back(store: Store, page: int, now: str) -> None:

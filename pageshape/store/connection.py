@@ -11,17 +11,19 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlite_utils
 
 from pageshape.core import files
 from pageshape.errors import PageshapeError
+from pageshape.store.rows import as_records
 
 log = logging.getLogger("pageshape")
 
 Values = Sequence[Any] | Mapping[str, Any]
-Row = sqlite3.Row
+Row = sqlite3.Row  # only for use inside the store, which hands out records
+T = TypeVar("T")
 BUSY_SECONDS = 30.0
 _TURN_MILLISECONDS = 3
 _QUIET_WAIT_SECONDS = 5.0
@@ -199,6 +201,16 @@ class Store:
 
     def row(self, sql: str, values: Values = ()) -> Row | None:
         return next(iter(self.rows(sql, values)), None)
+
+    def each_record(self, record: type[T], sql: str, values: Values = ()) -> Iterator[T]:
+        with self._explained():
+            yield from as_records(record, self._connection.execute(sql, values))
+
+    def records(self, record: type[T], sql: str, values: Values = ()) -> list[T]:
+        return list(self.each_record(record, sql, values))
+
+    def record(self, record: type[T], sql: str, values: Values = ()) -> T | None:
+        return next(iter(self.records(record, sql, values)), None)
 
     def column(self, sql: str, values: Values = ()) -> list[Any]:
         with self._explained():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pageshape.core import urls
@@ -22,7 +23,10 @@ from pageshape.store import (
     templates,
     unchecked,
 )
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    PageId,
+)
 from pageshape.store.selection import Selection
 
 _PAGE_COLUMNS = {
@@ -40,6 +44,17 @@ _PAGE_COLUMNS = {
     "page": "id",
 }
 MOVED = "moved to a deleted page"
+
+
+@dataclass(frozen=True)
+class OldPage:
+    """`root` is None unless a crawl may still come to it, by an entry of this `depth` and these `hops`."""
+
+    id: PageId
+    url: str
+    root: str | None
+    depth: int
+    hops: int
 
 
 def count(store: Store) -> int:
@@ -95,7 +110,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     store.run(f"UPDATE frontier SET moved_to = NULL WHERE moved_to NOT NULL AND moved_to {IN_LIST}", listed)
     store.run(f"UPDATE page SET canonical_url = NULL WHERE canonical_url {IN_LIST}", listed)
     for page in selection.leading_there:
-        store.update("page", page["id"], {"redirect": None, "detail": MOVED})
+        store.update("page", page.id, {"redirect": None, "detail": MOVED})
     for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():
         if _mentions(detail, selection.urls):
             store.update("capture", capture, {"detail": MOVED})
@@ -154,13 +169,14 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(inner)
 
 
-def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[Row]:
+def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[OldPage]:
     """Return the pages last fetched before the cutoff, and those that have failed since but still hold a copy.
 
     One that was real when last seen, and is in the frontier, has that entry's `root`, `depth` and `hops`;
     unless its host has been asked since the cutoff, and has failed from before it.
     """
-    return store.rows(
+    return store.records(
+        OldPage,
         """SELECT page.id, page.url, root, frontier.depth, hops FROM page
         LEFT JOIN frontier ON frontier.url = page.url AND state = 'ok' AND due_at >= 0
         LEFT JOIN host ON host.id = frontier.host AND in_scope

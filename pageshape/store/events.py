@@ -4,12 +4,36 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pageshape.core.times import DAY
 from pageshape.records import Event
 from pageshape.store import kept_html
 from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.rows import (
+    EventId,
+)
+
+
+@dataclass(frozen=True)
+class StoredReceiver:
+    id: int
+    kind: str
+    url: str
+    unsent: int
+    problem: str
+
+
+@dataclass(frozen=True)
+class Alert:
+    """An event that is still to be sent to the receiver of this `kind` and `url`."""
+
+    event: EventId
+    receiver: int
+    attempts: int
+    kind: str
+    url: str
 
 
 def add(
@@ -137,31 +161,32 @@ def remove_receiver(store: Store, url_or_id: str) -> bool:
     return bool(gone)
 
 
-def receivers(store: Store) -> list[Row]:
-    return store.rows(
+def receivers(store: Store) -> list[StoredReceiver]:
+    return store.records(
+        StoredReceiver,
         """SELECT id, kind, url, count(event) AS unsent, coalesce(max(problem), '') AS problem
-        FROM receiver LEFT JOIN alert ON receiver = id GROUP BY id"""
+        FROM receiver LEFT JOIN alert ON receiver = id GROUP BY id""",
     )
 
 
-def due_alerts(store: Store, now: float) -> list[Row]:
+def due_alerts(store: Store, now: float) -> list[Alert]:
     """No retry is put off for a day, so a time that far ahead was set while the clock was wrong."""
     sql = """SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ?1 OR due_at > ?1 + ?2
         ORDER BY event LIMIT 500"""
-    return store.rows(sql, [now, DAY])
+    return store.records(Alert, sql, [now, DAY])
 
 
-def claim_alert(store: Store, alert: Row, until: float) -> bool:
+def claim_alert(store: Store, alert: Alert, until: float) -> bool:
     """Take an alert for sending. If this process dies, it falls due again."""
     sql = (
         "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver ="
         " ? AND attempts = ?"
     )
-    return store.run(sql, [until, alert["event"], alert["receiver"], alert["attempts"]]).rowcount > 0
+    return store.run(sql, [until, alert.event, alert.receiver, alert.attempts]).rowcount > 0
 
 
-def finish_alert(store: Store, alert: Row, problem: str | None, retry_at: float) -> None:
-    key = [alert["event"], alert["receiver"]]
+def finish_alert(store: Store, alert: Alert, problem: str | None, retry_at: float) -> None:
+    key = [alert.event, alert.receiver]
     if problem is None:
         store.run("DELETE FROM alert WHERE event = ? AND receiver = ?", key)
     else:

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pageshape.core.times import DAY
 from pageshape.core.urls import sorted_query, token_form
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
 
 HELD = -1.0  # as `due_at`; 0 means due
 CLOCK_SLACK = 5.0  # seconds by which a stored time may lie ahead without the clock having been set back
@@ -32,13 +33,74 @@ class Entry(NamedTuple):
     due_at: float = 0.0
 
 
-def host_row(store: Store, origin: str) -> Row | None:
-    return store.row("SELECT * FROM host WHERE origin = ?", [origin])
+@dataclass(frozen=True)
+class StoredHost:
+    id: int
+    origin: str
+    root: str
+    in_scope: bool
+    lent_by: str | None
+    ready_at: float
+    asked_at: float
+    failures: int
+    failing_since: float | None
+    problem: str
+    asked_to_wait: bool
+    robots: str
+    robots_at: float
 
 
-def save_host(store: Store, origin: str, root: str, in_scope: bool = True, lent_by: str | None = None) -> Row:
+@dataclass(frozen=True)
+class StoredEntry:
+    """An `Entry` that is in the frontier, with what its visits so far have shown."""
+
+    id: int
+    url: str
+    host: int
+    kind: str
+    depth: int
+    priority: float
+    pages_without_new_text: int
+    hops: int
+    anchor: str
+    trial: str | None
+    interval: float | None  # seconds between visits; None until it has been visited
+    due_at: float
+    attempts: int
+    moved_to: str | None
+    etag: str | None
+    modified: str | None
+    checksum: int | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a URL gave. All but `is_judged` are None if no page is stored for it."""
+
+    is_judged: bool
+    state: str | None
+    redirect: str | None
+    digest: int | None
+
+
+@dataclass(frozen=True)
+class HeldTrial:
+    host: int
+    trial: str
+    urls: int
+    example: str
+
+
+def host_row(store: Store, origin: str) -> StoredHost | None:
+    return store.record(StoredHost, "SELECT * FROM host WHERE origin = ?", [origin])
+
+
+def save_host(
+    store: Store, origin: str, root: str, in_scope: bool = True, lent_by: str | None = None
+) -> StoredHost:
     """Add a host, or move it to another root. The root that it is `lent_by` gets it back when it is next crawled."""
-    return store.rows(
+    return store.records(
+        StoredHost,
         """INSERT INTO host (origin, root, in_scope, lent_by) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (origin)
         DO UPDATE SET root = ?2, in_scope = ?3, lent_by = ?4, pending = 1 RETURNING *""",
         [origin, root, in_scope, lent_by],
@@ -54,8 +116,8 @@ def known_depths(store: Store, urls: Iterable[str]) -> dict[str, int]:
     return store.pairs(f"SELECT url, depth FROM frontier WHERE url {IN_LIST}", [as_list(urls)])
 
 
-def entry_of(store: Store, url: str) -> Row | None:
-    return store.row("SELECT * FROM frontier WHERE url = ?", [url])
+def entry_of(store: Store, url: str) -> StoredEntry | None:
+    return store.record(StoredEntry, "SELECT * FROM frontier WHERE url = ?", [url])
 
 
 def remove_entry(store: Store, entry: int) -> None:
@@ -67,8 +129,8 @@ def moves(store: Store) -> dict[str, str]:
     return store.pairs("SELECT url, moved_to FROM frontier WHERE moved_to NOT NULL")
 
 
-def hosts_of(store: Store, roots: Collection[str]) -> list[Row]:
-    return store.rows(f"SELECT id, origin, root, in_scope FROM host WHERE root {IN_LIST}", [as_list(roots)])
+def hosts_of(store: Store, roots: Collection[str]) -> list[StoredHost]:
+    return store.records(StoredHost, f"SELECT * FROM host WHERE root {IN_LIST}", [as_list(roots)])
 
 
 def set_in_scope(store: Store, host: int, in_scope: bool) -> None:
@@ -84,12 +146,12 @@ def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
     return store.pairs(sql, [as_list(queries)])
 
 
-def answers_by_token_form(store: Store, form: str, limit: int) -> list[Row]:
+def answers_by_token_form(store: Store, form: str, limit: int) -> list[Answer]:
     """Return the newest entries with this `token_form`, each with what it gave; all NULL if no page is stored."""
     sql = """SELECT interval NOT NULL OR due_at < 0 AS is_judged, state, redirect,
         coalesce(steady_digest, digest) AS digest FROM frontier LEFT JOIN page USING (url)
         WHERE token_form = ? ORDER BY frontier.id DESC LIMIT ?"""
-    return store.rows(sql, [form, limit])
+    return store.records(Answer, sql, [form, limit])
 
 
 def root_of(store: Store, host: int) -> str:
@@ -145,11 +207,11 @@ def release_held(store: Store, host: int, trial: str, limit: int) -> int:
     return len(hosts)
 
 
-def held(store: Store, roots: Collection[str]) -> list[Row]:
+def held(store: Store, roots: Collection[str]) -> list[HeldTrial]:
     """Each trial that holds URLs back, with their number and one of them."""
     sql = f"""SELECT host, trial, count(*) AS urls, min(url) AS example FROM frontier INDEXED BY frontier_held
         WHERE due_at < 0 AND host IN (SELECT id FROM host WHERE in_scope AND root {IN_LIST}) GROUP BY host, trial"""
-    return store.rows(sql, [as_list(roots)])
+    return store.records(HeldTrial, sql, [as_list(roots)])
 
 
 def make_due(store: Store, now: float) -> None:
@@ -220,8 +282,9 @@ def retry_failed(store: Store, url: str) -> None:
 
 def pending_hosts(
     store: Store, roots: Collection[str], before: float, skip: Iterable[int], limit: int
-) -> list[Row]:
-    return store.rows(
+) -> list[StoredHost]:
+    return store.records(
+        StoredHost,
         f"""SELECT * FROM host WHERE pending AND ready_at <= ? AND root {IN_LIST}
         AND id NOT {IN_LIST} ORDER BY ready_at LIMIT ?""",
         [before, as_list(roots), as_list(skip), limit],
@@ -232,17 +295,19 @@ _DUE_ON_HOST = """SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 
     AND (kind = 'sitemap' OR (SELECT in_scope FROM host WHERE id = ?1))"""
 
 
-def due(store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False) -> list[Row]:
+def due(
+    store: Store, host: int, max_depth: int | None, limit: int, newest: bool = False
+) -> list[StoredEntry]:
     order = "id DESC" if newest else "priority, id"
-    return store.rows(f"{_DUE_ON_HOST} ORDER BY {order} LIMIT ?3", [host, max_depth, limit])
+    return store.records(StoredEntry, f"{_DUE_ON_HOST} ORDER BY {order} LIMIT ?3", [host, max_depth, limit])
 
 
 def due_matching(
     store: Store, host: int, max_depth: int | None, limit: int, regex: str, since: int
-) -> list[Row]:
+) -> list[StoredEntry]:
     """Of the entries from the id `since` on."""
     sql = f"{_DUE_ON_HOST} AND id >= ?5 AND url REGEXP ?4 ORDER BY priority, id LIMIT ?3"
-    return store.rows(sql, [host, max_depth, limit, regex, since])
+    return store.records(StoredEntry, sql, [host, max_depth, limit, regex, since])
 
 
 def last_id(store: Store) -> int:

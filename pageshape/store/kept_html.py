@@ -7,7 +7,22 @@ from dataclasses import dataclass
 
 from pageshape.core.items import PageItem, PageState
 from pageshape.store import dictionaries
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.captures import Capture
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    CaptureId,
+    HtmlId,
+)
+
+
+@dataclass(frozen=True)
+class VersionOutline:
+    """A version without its data. `capture` first saw it."""
+
+    id: HtmlId
+    capture: CaptureId
+    fetched_at: str
+    is_real: bool  # it is no error page or other junk
 
 
 @dataclass(frozen=True)
@@ -46,17 +61,17 @@ def checksum(store: Store, version: int | None) -> int | None:
     return found
 
 
-def versions(store: Store, page: int) -> list[Row]:
+def versions(store: Store, page: int) -> list[VersionOutline]:
     """Oldest first, without their data."""
     sql = "SELECT id, capture, fetched_at, is_real FROM html WHERE page = ? ORDER BY fetched_at, capture, id"
-    return store.rows(sql, [page])
+    return store.records(VersionOutline, sql, [page])
 
 
-def real_version_between(store: Store, page: int, first: Row, last: Row) -> int | None:
+def real_version_between(store: Store, page: int, first: Capture, last: Capture) -> int | None:
     """The newest version that is no junk, among those seen from one fetch to another."""
-    start, end = ((fetch["fetched_at"], fetch["id"]) for fetch in (first, last))
-    seen = [one for one in versions(store, page) if start <= (one["fetched_at"], one["capture"]) <= end]
-    return next((one["id"] for one in reversed(seen) if one["is_real"]), None)
+    start, end = ((fetch.fetched_at, fetch.id) for fetch in (first, last))
+    seen = [one for one in versions(store, page) if start <= (one.fetched_at, one.capture) <= end]
+    return next((one.id for one in reversed(seen) if one.is_real), None)
 
 
 def set_pins(store: Store, owner: str, pinned: Iterable[int | None]) -> None:

@@ -7,57 +7,93 @@ a label is known by its category and the model version that it made. Labels give
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 from pageshape.core import urls
 from pageshape.records import Label
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
 
+_LABELS = "SELECT id, url, category, reach, digest, model_version, html IS NULL AS lacks_html FROM label"
 _MOVED = "FROM page INDEXED BY page_by_mover WHERE moved_by = ? AND category = ? AND NOT labelled"
 
 
-def of(store: Store, url: str) -> Row | None:
-    sql = """SELECT id, url, category, reach, digest, model_version, html IS NULL AS lacks_html FROM label
-        WHERE url = ?1 OR canonical = ?1 ORDER BY url = ?1 DESC LIMIT 1"""
-    return store.row(sql, [url])
+@dataclass(frozen=True)
+class StoredLabel:
+    """A label without its copy of the page."""
+
+    id: int
+    url: str
+    category: str
+    reach: str
+    digest: int
+    model_version: int | None
+    lacks_html: bool
+
+
+@dataclass(frozen=True)
+class LabelCopy:
+    """A label with the page as it was when it was given."""
+
+    id: int
+    url: str
+    category: str
+    reach: str
+    taught_at: str
+    digest: int
+    features: bytes
+    html: bytes | None
+
+
+@dataclass(frozen=True)
+class StoredLesson:
+    url: str
+    category: str
+    data: bytes
+
+
+def of(store: Store, url: str) -> StoredLabel | None:
+    sql = f"{_LABELS} WHERE url = ?1 OR canonical = ?1 ORDER BY url = ?1 DESC LIMIT 1"
+    return store.record(StoredLabel, sql, [url])
 
 
 def category_of(store: Store, url: str) -> str | None:
-    return label["category"] if (label := of(store, url)) else None
+    return label.category if (label := of(store, url)) else None
 
 
-def page_of(store: Store, url: str) -> Row | None:
+def page_of(store: Store, url: str) -> StoredPage | None:
     """The real page that a label for this URL is on."""
     sql = "SELECT * FROM page WHERE url IN (?, ?) AND state = 'ok' ORDER BY url = ?1 DESC LIMIT 1"
-    return store.row(sql, [url, urls.other_spelling(url)])
+    return store.record(StoredPage, sql, [url, urls.other_spelling(url)])
 
 
-def with_copies(store: Store) -> Iterator[Row]:
-    return store.each("SELECT url, category, reach, features, html FROM label ORDER BY id")
+def with_copies(store: Store) -> Iterator[LabelCopy]:
+    return store.each_record(LabelCopy, "SELECT * FROM label ORDER BY id")
 
 
-def index(store: Store) -> list[Row]:
+def index(store: Store) -> list[StoredLabel]:
     """The oldest first."""
-    return store.rows("SELECT url, category, reach, digest FROM label ORDER BY id")
+    return store.records(StoredLabel, f"{_LABELS} ORDER BY id")
 
 
 def listed(store: Store, category: str | None) -> list[Label]:
     """The newest first."""
     sql = """SELECT label.url, label.category, reach, taught_at, title, template FROM label
         LEFT JOIN page ON page.url = label.url WHERE ?1 IS NULL OR label.category = ?1 ORDER BY label.id DESC"""
-    return [Label(**row) for row in store.each(sql, [category])]
+    return store.records(Label, sql, [category])
 
 
-def latest_features(store: Store, category: str, limit: int) -> list[Row]:
-    sql = "SELECT url, features FROM label WHERE category = ? AND reach != 'page' ORDER BY id DESC LIMIT ?"
-    return store.rows(sql, [category, limit])
+def latest_features(store: Store, category: str, limit: int) -> list[LabelCopy]:
+    sql = "SELECT * FROM label WHERE category = ? AND reach != 'page' ORDER BY id DESC LIMIT ?"
+    return store.records(LabelCopy, sql, [category, limit])
 
 
 def taught_names(store: Store) -> set[str]:
     return set(store.column("SELECT DISTINCT category FROM label"))
 
 
-def of_files(store: Store) -> Iterator[Row]:
-    return store.each("SELECT url, category, taught_at, features FROM label WHERE url LIKE 'file:%'")
+def of_files(store: Store) -> Iterator[LabelCopy]:
+    return store.each_record(LabelCopy, "SELECT * FROM label WHERE url LIKE 'file:%'")
 
 
 def count(store: Store) -> int:
@@ -81,11 +117,11 @@ def save(
     )
 
 
-def restore(store: Store, earlier: Row) -> None:
+def restore(store: Store, earlier: LabelCopy) -> None:
     """From its `contents`. It gets its id back if that is free, as the later of two labels may count for more."""
     kept = ("url", "category", "reach", "taught_at", "digest", "features", "html")
-    save(store, *(earlier[name] for name in kept))
-    store.run("UPDATE OR IGNORE label SET id = ? WHERE url = ?", [earlier["id"], earlier["url"]])
+    save(store, *(getattr(earlier, name) for name in kept))
+    store.run("UPDATE OR IGNORE label SET id = ? WHERE url = ?", [earlier.id, earlier.url])
 
 
 def update(
@@ -98,8 +134,8 @@ def update(
     store.run(sql, [features, digest, html, url])
 
 
-def contents(store: Store, url: str) -> Row:
-    return store.rows("SELECT * FROM label WHERE url = ?", [url])[0]
+def contents(store: Store, url: str) -> LabelCopy:
+    return store.records(LabelCopy, "SELECT * FROM label WHERE url = ?", [url])[0]
 
 
 def delete(store: Store, url: str) -> None:
@@ -107,10 +143,10 @@ def delete(store: Store, url: str) -> None:
         store.run(f"DELETE FROM {table} WHERE url = ?", [url])
 
 
-def lessons(store: Store) -> list[Row]:
+def lessons(store: Store) -> list[StoredLesson]:
     """A label that has none is in the margins."""
     sql = "SELECT url, category, CAST(data AS BLOB) AS data FROM label JOIN lesson USING (url) ORDER BY label.id"
-    return store.rows(sql)
+    return store.records(StoredLesson, sql)
 
 
 def save_lessons(store: Store, found: Mapping[str, bytes], are_all: bool) -> None:
@@ -123,21 +159,21 @@ def stamp(store: Store, urls: Collection[str], version: int | None) -> None:
     store.run(f"UPDATE label SET model_version = ? WHERE url {IN_LIST}", [version, as_list(urls)])
 
 
-def note_move(store: Store, page: Row, category: str | None, version: int | None) -> None:
+def note_move(store: Store, page: StoredPage, category: str | None, version: int | None) -> None:
     """The page, given as it was, has moved: by the category's latest label that is news to it, if any is."""
     store.run(
         """UPDATE page SET moved_by = (SELECT max(model_version) FROM label
         WHERE category = ?1 AND (model_version > ?2 OR model_version = ?3)) WHERE id = ?4""",
-        [category, page["model_version"], version, page["id"]],
+        [category, page.model_version, version, page.id],
     )
 
 
-def moved_by(store: Store, label: Row, limit: int = -1, offset: int = 0) -> list[int]:
+def moved_by(store: Store, label: StoredLabel, limit: int = -1, offset: int = 0) -> list[int]:
     sql = f"SELECT id {_MOVED} ORDER BY id LIMIT ? OFFSET ?"
-    return store.column(sql, [label["model_version"], label["category"], limit, offset])
+    return store.column(sql, [label.model_version, label.category, limit, offset])
 
 
-def count_moved(store: Store, label: Row) -> dict[str, int]:
+def count_moved(store: Store, label: StoredLabel) -> dict[str, int]:
     """The largest first."""
     sql = f"SELECT site, count(*) {_MOVED} GROUP BY site ORDER BY 2 DESC, 1"
-    return store.pairs(sql, [label["model_version"], label["category"]])
+    return store.pairs(sql, [label.model_version, label.category])

@@ -3,8 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
+
+
+@dataclass(frozen=True)
+class QueuedPage(StoredPage):
+    ticket: int
+    is_asked: bool  # the user named it
 
 
 def add(store: Store, pages: Iterable[int], is_asked: bool = False) -> None:
@@ -25,18 +33,19 @@ def renew(store: Store, page: int) -> None:
     )
 
 
-def after(store: Store, ticket: int, limit: int) -> list[Row]:
+def after(store: Store, ticket: int, limit: int) -> list[QueuedPage]:
     """Each with its page's row."""
-    return store.rows(
+    return store.records(
+        QueuedPage,
         """SELECT ticket, is_asked, page.* FROM look_queue CROSS JOIN page ON page.id = look_queue.page
         WHERE ticket > ? ORDER BY ticket LIMIT ?""",
         [ticket, limit],
     )
 
 
-def of_site(store: Store, site: str) -> list[Row]:
-    sql = "SELECT id, template, is_entry FROM look_queue AS queued CROSS JOIN page ON id = page WHERE queued.site = ?"
-    return store.rows(sql, [site])
+def of_site(store: Store, site: str) -> list[StoredPage]:
+    sql = "SELECT page.* FROM look_queue AS queued CROSS JOIN page ON id = page WHERE queued.site = ?"
+    return store.records(StoredPage, sql, [site])
 
 
 def holds(store: Store, page: int, url: str) -> bool:
@@ -62,10 +71,11 @@ def crawled_sites(store: Store) -> set[str]:
     )
 
 
-def entry_page(store: Store, site: str) -> Row | None:
+def entry_page(store: Store, site: str) -> StoredPage | None:
     """Or else the site's first page, if it can be drawn."""
-    return store.row(
-        """SELECT id, template, is_entry FROM page WHERE html NOT NULL AND id = (
+    return store.record(
+        StoredPage,
+        """SELECT * FROM page WHERE html NOT NULL AND id = (
             SELECT coalesce(min(id) FILTER (WHERE is_entry), min(id)) FROM page WHERE site = ? AND state = 'ok')""",
         [site],
     )

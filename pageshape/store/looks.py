@@ -2,11 +2,66 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
+from pageshape.store.rows import (
+    CaptureId,
+    LookId,
+    PageId,
+    TemplateId,
+)
+
+_PACKED_TRAITS = "json_object({})".format(
+    ", ".join(f"'{name}', look.{name}" for name in (*LOOK_TRAITS, *UNLISTED))
+)
+_WITH_VECTOR = f"look.*, url, {_PACKED_TRAITS} AS packed_traits, vector, page.id AS shown_for"
+
+
+@dataclass(frozen=True)
+class Look:
+    """A drawing of the page at `url`, without its screenshot and boxes."""
+
+    id: LookId
+    page: PageId
+    url: str
+    capture: CaptureId
+    digest: int  # of the page as it was drawn
+    shows_at: str
+    checked_at: str
+    outcome: str
+    problem: str
+    styles: int  # a hash of its CSS rules
+    stylesheets: str  # JSON
+    packed_traits: str
+
+    @cached_property
+    def traits(self) -> dict[str, Any]:
+        """The look traits by name. All are None unless it was drawn with its styles."""
+        return dict(json.loads(self.packed_traits))
+
+
+@dataclass(frozen=True)
+class LookVector(Look):
+    """A drawing with the grid that it is compared by, and the page that it is `shown_for`."""
+
+    shown_for: PageId
+    vector: bytes
+
+
+@dataclass(frozen=True)
+class SiteLook:
+    page: PageId
+    outcome: str
+    template: TemplateId | None
+    is_entry: bool
 
 
 class Outcome(StrEnum):
@@ -25,32 +80,31 @@ def any_drawn(store: Store) -> bool:
     return bool(store.value("SELECT 1 FROM look WHERE outcome = 'drawn' LIMIT 1"))
 
 
-def get(store: Store, look: int | None) -> Row | None:
+def get(store: Store, look: int | None) -> Look | None:
     """With the URL of the page that it is of."""
-    sql = "SELECT look.*, url FROM look JOIN page ON page.id = look.page WHERE look.id = ?"
-    return store.row(sql, [look if isinstance(look, int) and abs(look) < 2**62 else None])
+    sql = f"""SELECT look.*, url, {_PACKED_TRAITS} AS packed_traits FROM look JOIN page
+        ON page.id = look.page WHERE look.id = ?"""
+    return store.record(Look, sql, [look if isinstance(look, int) and abs(look) < 2**62 else None])
 
 
-def shown_for(store: Store, page: Row) -> Row | None:
+def shown_for(store: Store, page: StoredPage) -> Look | None:
     """The page's own, or else its template's."""
-    return get(
-        store, store.value(f"SELECT look.id FROM page {joined('page')} WHERE page.id = ?", [page["id"]])
-    )
+    return get(store, store.value(f"SELECT look.id FROM page {joined('page')} WHERE page.id = ?", [page.id]))
 
 
-def latest(store: Store, page: int) -> Row | None:
+def latest(store: Store, page: int) -> Look | None:
     """Also if the page has since changed too much for it."""
     return get(store, store.value("SELECT max(id) FROM look WHERE page = ?", [page]))
 
 
-def around(store: Store, page: int, capture: int) -> tuple[Row | None, Row | None]:
+def around(store: Store, page: int, capture: int) -> tuple[Look | None, Look | None]:
     """The page's last drawing before this fetch, and its first from then on."""
     sql = "SELECT {}(id) FROM look WHERE page = ? AND capture {} ? AND outcome = 'drawn'"
     before, after = (store.value(sql.format(*how), [page, capture]) for how in (("max", "<"), ("min", ">=")))
     return get(store, before), get(store, after)
 
 
-def around_time(store: Store, page: int, at: str) -> tuple[Row | None, Row | None]:
+def around_time(store: Store, page: int, at: str) -> tuple[Look | None, Look | None]:
     """The same for a moment."""
     capture = store.value(
         "SELECT id FROM capture WHERE page = ? AND fetched_at >= ? ORDER BY fetched_at LIMIT 1", [page, at]
@@ -70,24 +124,26 @@ def vector(store: Store, look: int) -> bytes:
     return bytes(store.value("SELECT vector FROM look_data WHERE id = ?", [look]) or b"")
 
 
-def vectors(store: Store) -> Iterator[Row]:
+def vectors(store: Store) -> Iterator[LookVector]:
     """Those of all the pages that are drawn, with their traits."""
-    return store.each(
-        """SELECT look.*, vector FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
-        CROSS JOIN look_data ON look_data.id = look.id WHERE page.look NOT NULL AND outcome = 'drawn'"""
+    return store.each_record(
+        LookVector,
+        f"""SELECT {_WITH_VECTOR} FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
+        CROSS JOIN look_data ON look_data.id = look.id WHERE page.look NOT NULL AND outcome = 'drawn'""",
     )
 
 
-def vectors_for(store: Store, pages: Collection[int]) -> list[Row]:
+def vectors_for(store: Store, pages: Collection[int]) -> list[LookVector]:
     """The same for these pages, as `shown_for`: each one's own drawing, or its template's."""
-    sql = f"""SELECT look.*, vector, page.id AS shown_for FROM page {joined("page")}
+    sql = f"""SELECT {_WITH_VECTOR} FROM page {joined("page")}
         CROSS JOIN look_data ON look_data.id = look.id WHERE page.id {IN_LIST} AND outcome = 'drawn'"""
-    return store.rows(sql, [as_list(pages)])
+    return store.records(LookVector, sql, [as_list(pages)])
 
 
-def of_site(store: Store, site: str) -> list[Row]:
+def of_site(store: Store, site: str) -> list[SiteLook]:
     """The drawings that its real pages have of their own."""
-    return store.rows(
+    return store.records(
+        SiteLook,
         """SELECT look.*, template, is_entry FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
         WHERE site = ? AND page.look NOT NULL AND state = 'ok'""",
         [site],
@@ -108,10 +164,10 @@ def confirm(store: Store, look: int, at: str) -> None:
     store.run("UPDATE look SET checked_at = max(checked_at, ?) WHERE id = ?", [at, look])
 
 
-def outdate(store: Store, page: Row) -> None:
+def outdate(store: Store, page: StoredPage) -> None:
     """The page is now built quite otherwise. Its drawing stays, to show what it was."""
-    store.update("page", page["id"], {"look": None})
-    share(store, page["site"])
+    store.update("page", page.id, {"look": None})
+    share(store, page.site)
 
 
 def share(store: Store, site: str) -> None:
@@ -130,12 +186,12 @@ def share(store: Store, site: str) -> None:
     )
 
 
-def offer(store: Store, page: Row, look: int) -> None:
+def offer(store: Store, page: StoredPage, look: int) -> None:
     """A quick stand-in for `share`: the page's template takes it if it has none, or one of the same page."""
     store.run(
         """UPDATE template SET look = ?1 WHERE id = (SELECT template FROM page WHERE id = ?2)
         AND (look IS NULL OR look IN (SELECT id FROM look WHERE page = ?2))""",
-        [look, page["id"]],
+        [look, page.id],
     )
 
 

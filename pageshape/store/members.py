@@ -6,15 +6,43 @@ A page that fails stays a member, so that it comes back to the same template. On
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    HtmlId,
+    PageId,
+    TemplateId,
+)
 
+_MEMBERS = "SELECT member.*, site, first_seen_at FROM member CROSS JOIN page ON page.id = member.page"
 # An order that looks random, and in which a sample keeps most of its pages as more arrive.
 _SPREAD = "({} * 2654435761) % 4294967296"
 
 
-def get(store: Store, page: int) -> Row | None:
-    return store.row("SELECT * FROM member WHERE page = ?", [page])
+@dataclass(frozen=True)
+class Member:
+    page: PageId
+    template: TemplateId
+    signature: bytes
+    moved_at: str | None  # when it was last seen as it was, if its markup has changed since it was grouped
+    site: str
+    first_seen_at: str
+
+
+@dataclass(frozen=True)
+class SampledPage:
+    id: PageId
+    url: str
+    is_entry: bool
+    template: TemplateId | None
+    html: HtmlId | None
+    fetched_at: str
+    signature: bytes | None  # None for a page that has not been placed by its markup
+
+
+def get(store: Store, page: int) -> Member | None:
+    return store.record(Member, f"{_MEMBERS} WHERE page = ?", [page])
 
 
 def save(store: Store, page: int, template: int, signature: bytes, moved_at: str | None) -> None:
@@ -50,42 +78,46 @@ def settle(store: Store, template: int) -> None:
     store.run("UPDATE member SET moved_at = NULL WHERE template = ? AND moved_at NOT NULL", [template])
 
 
-def sample(store: Store, template: int, limit: int) -> list[Row]:
-    return store.rows(
-        f"""SELECT member.*, first_seen_at FROM member JOIN page ON page.id = member.page WHERE page IN
+def sample(store: Store, template: int, limit: int) -> list[Member]:
+    return store.records(
+        Member,
+        f"""{_MEMBERS} WHERE page IN
         (SELECT page FROM member WHERE template = ? ORDER BY {_SPREAD.format("page")} LIMIT ?) ORDER BY page""",
         [template, limit],
     )
 
 
-def unchanged(store: Store, template: int) -> Iterator[Row]:
+def unchanged(store: Store, template: int) -> Iterator[Member]:
     """Read in parts, so that the caller may move them."""
-    sql = "SELECT * FROM member WHERE template = ? AND page > ? AND moved_at IS NULL ORDER BY page LIMIT 1000"
+    sql = f"{_MEMBERS} WHERE member.template = ? AND page > ? AND moved_at IS NULL ORDER BY page LIMIT 1000"
     after = 0
-    while rows := store.rows(sql, [template, after]):
+    while rows := store.records(Member, sql, [template, after]):
         yield from rows
-        after = rows[-1]["page"]
+        after = rows[-1].page
 
 
-def among(store: Store, pages: Collection[int]) -> Iterator[Row]:
-    sql = f"SELECT member.*, site FROM member JOIN page ON page.id = member.page WHERE page {IN_LIST}"
-    return store.each(sql, [as_list(pages)])
+def among(store: Store, pages: Collection[int]) -> Iterator[Member]:
+    sql = f"{_MEMBERS} WHERE page {IN_LIST}"
+    return store.each_record(Member, sql, [as_list(pages)])
 
 
-def real_pages(store: Store, template: int, limit: int) -> list[Row]:
-    """A sample of those that it shows, the latest to change first. One stored by format 1 has no signature."""
-    return store.rows(
-        f"""SELECT id, url, is_entry, html, fetched_at, signature FROM page LEFT JOIN member ON member.page = id
+def real_pages(store: Store, template: int, limit: int) -> list[SampledPage]:
+    """A sample of those that it shows, the latest to change first."""
+    return store.records(
+        SampledPage,
+        f"""SELECT id, url, is_entry, page.template, html, fetched_at, signature FROM page LEFT JOIN member
+        ON member.page = id
         WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {_SPREAD.format("id")} LIMIT ?)
         ORDER BY changed_at DESC, id""",
         [template, limit],
     )
 
 
-def site_pages(store: Store, site: str, limit: int) -> list[Row]:
+def site_pages(store: Store, site: str, limit: int) -> list[SampledPage]:
     """An even sample of the site's real pages."""
-    return store.rows(
-        f"""SELECT id, url, template, html, fetched_at FROM page WHERE id IN
+    return store.records(
+        SampledPage,
+        f"""SELECT id, url, is_entry, template, html, fetched_at, NULL AS signature FROM page WHERE id IN
         (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)
         ORDER BY {_SPREAD.format("id")}""",
         [site, limit],

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from pageshape.store import events, members, observations, pages, seeds, templates
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
 
 KINDS = ("page", "capture", "html", "look", "template", "event", "selector")
 
@@ -40,7 +42,7 @@ _KIND_BY_WORD = {
     "selector": "selector",
 }
 # Given a page's row here, and its signature and selectors there, it returns the template that it has joined.
-Place = Callable[[Row, bytes, bytes], int]
+Place = Callable[[StoredPage, bytes, bytes], int]
 
 # The model is this database's own, and its tables are worked out again from the labels and the influence.
 # Triggers keep the tally, and the queues for feeds and archives belong to the runs on the other file.
@@ -55,6 +57,13 @@ _HOST = (
 )
 _NEW_HOST = "host IN (SELECT id FROM other.host WHERE origin NOT IN temp.known_origin)"
 _TAKEN = "IN temp.taken_page"  # their pages that are new here, or were fetched later than ours
+
+
+@dataclass(frozen=True)
+class Influence:
+    category: str
+    pages: int
+    day: str
 
 
 def our_id(kind: str, column: str) -> str:
@@ -351,18 +360,18 @@ def _place_pages(store: Store, ids: Renumbering, place: Place) -> None:
         LEFT JOIN other.template_profile AS profile ON profile.id = member.template WHERE NOT {_OF_NEW_SITES}"""
     for theirs in store.each(sql):
         (page,) = pages.by_ids(store, [ids.id("page", theirs["id"])]).values()
-        member = members.get(store, page["id"])
-        template = member["template"] if member else page["template"]
+        member = members.get(store, page.id)
+        template: int | None = member.template if member else page.template
         if theirs["signature"] and (theirs["is_taken"] or not template):
             template = place(page, theirs["signature"], theirs["selectors"])
-        elif theirs["template"] and not template:  # format 1 kept no signature, so it stays with its own
+        elif theirs["template"] and not template:  # it has no signature, so it stays with its own
             sql = "SELECT ours FROM temp.same_template WHERE theirs = ?"
-            template = store.value(sql, [theirs["template"]]) or templates.add(store, page["site"])
+            template = store.value(sql, [theirs["template"]]) or templates.add(store, page.site)
         if template and theirs["template"]:
             ids.join("template", theirs["template"], template)
         if theirs["is_taken"]:
-            store.update("page", page["id"], {"template": template if page["state"] == "ok" else None})
-            templates.add_pending(store, template, 1)
+            store.update("page", page.id, {"template": template if page.state == "ok" else None})
+            templates.add_pending(store, template or 0, 1)
     store.run(
         """INSERT OR IGNORE INTO temp.same_template SELECT id, ours FROM other.template
         JOIN temp.same_template ON theirs = merged_into"""
@@ -432,10 +441,10 @@ def _ask_for_checks(store: Store, ids: Renumbering) -> None:
     )
 
 
-def influence_since(store: Store, last: int) -> list[Row]:
+def influence_since(store: Store, last: int) -> list[Influence]:
     """For each category, how many pages after this row have moved its profile, and the first day of those."""
     sql = "SELECT category, count(*) AS pages, min(day) AS day FROM main.influence WHERE id > ? GROUP BY category"
-    return store.rows(sql, [last])
+    return store.records(Influence, sql, [last])
 
 
 def last_influence(store: Store) -> int:

@@ -4,14 +4,35 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pageshape.store import shifts
-from pageshape.store.connection import Row, Store
-from pageshape.store.pages import Assignment
+from pageshape.store.connection import Store
+from pageshape.store.pages import Assignment, StoredPage
 
 Mark = Sequence[Any]  # a place in the stream: capture time and observation id
 START: Mark = ("", 0)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A page in its site's sample for one period. `tags` are its tags' shares, if they were asked for."""
+
+    id: int
+    at: str
+    period: int
+    site: str
+    category: str
+    tags: bytes
+
+
+@dataclass(frozen=True)
+class UnsurePage:
+    site: str
+    url: str
+    layout: bytes
+    at: str
 
 
 def in_period(store: Store, site: str, period: int) -> dict[int, str]:
@@ -19,36 +40,46 @@ def in_period(store: Store, site: str, period: int) -> dict[int, str]:
     return store.pairs("SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period])
 
 
-def add(store: Store, page: Row, at: str, period: int, tags: bytes) -> None:
+def add(store: Store, page: StoredPage, at: str, period: int, tags: bytes) -> None:
     store.run(
         """INSERT INTO observation (at, period, site, page, digest, category, unsure, model_version, tags)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [
             at,
             period,
-            *(page[k] for k in ("site", "id", "digest", "category", "unsure", "model_version")),
+            page.site,
+            page.id,
+            page.digest,
+            page.category,
+            page.unsure,
+            page.model_version,
             tags,
         ],
     )
 
 
-def stream(store: Store, category: str | None, after: Mark, limit: int, newest: bool) -> list[Row]:
+def stream(store: Store, category: str | None, after: Mark, limit: int, newest: bool) -> list[Observation]:
     """The oldest or newest observations after a mark, in order. Tags come only with a category."""
-    way, tags = ("DESC" if newest else "ASC"), (", tags" if category else "")
-    sql = f"""SELECT id, at, period, site, category, page {tags} FROM observation
+    way, tags = ("DESC" if newest else "ASC"), ("tags" if category else "x'' AS tags")
+    sql = f"""SELECT id, at, period, site, category, {tags} FROM observation
         WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id)
         ORDER BY at {way}, id {way} LIMIT :limit"""
-    rows = store.rows(sql, {"category": category, "at": after[0], "id": after[1], "limit": limit})
+    rows = store.records(
+        Observation, sql, {"category": category, "at": after[0], "id": after[1], "limit": limit}
+    )
     return rows[::-1] if newest else rows
 
 
-def between(store: Store, start: str, end: str) -> list[Row]:
-    return store.rows("SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end])
+def between(store: Store, start: str, end: str) -> list[Observation]:
+    return store.records(
+        Observation, "SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end]
+    )
 
 
-def recent_unsure(store: Store, among: int) -> list[Row]:
+def recent_unsure(store: Store, among: int) -> list[UnsurePage]:
     """Of the newest observations, the pages that are still unsure, one a site."""
-    return store.rows(
+    return store.records(
+        UnsurePage,
         """SELECT page.site, url, layout, min(seen.at) AS at
         FROM (SELECT page, at, unsure FROM observation ORDER BY at DESC LIMIT ?) AS seen
         JOIN page ON page.id = seen.page JOIN page_shape ON page_shape.id = seen.page
@@ -63,29 +94,29 @@ def is_reclassified(store: Store) -> bool:
     return not store.value("SELECT 1 FROM page WHERE model_version < ? LIMIT 1", [current])
 
 
-def relabel(store: Store, page: Row, assignment: Assignment) -> None:
+def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:
     """Teaching is not drift: what is known of a page's past follows its new category."""
-    old, new = page["category"], assignment.category
-    if old == new and page["unsure"] == assignment.unsure:
+    old, new = page.category, assignment.category
+    if old == new and page.unsure == assignment.unsure:
         return
     if new is None:
-        store.run("DELETE FROM observation WHERE page = ?", [page["id"]])
+        store.run("DELETE FROM observation WHERE page = ?", [page.id])
     else:
         store.run(
             """UPDATE observation SET category = ?, unsure = ?, model_version = ?
             WHERE page = ? AND (digest = ? OR category = ?)""",
-            [new, assignment.unsure, assignment.model_version, page["id"], page["digest"], old],
+            [new, assignment.unsure, assignment.model_version, page.id, page.digest, old],
         )
     if old != new:
-        shifts.relabel(store, page["template"])
-    reference = site_mix(store, page["site"])
-    if old != new and reference.get("counts") and page["id"] <= reference["last_page"]:
+        shifts.relabel(store, page.template)
+    reference = site_mix(store, page.site)
+    if old != new and reference.get("counts") and page.id <= reference["last_page"]:
         counts = reference["counts"]
-        if counts.get(old, 0) > 0:
+        if old and counts.get(old, 0) > 0:
             uncount(counts, old)
             if new is not None:
                 counts[new] = counts.get(new, 0) + 1
-            save_site_mix(store, page["site"], reference)
+            save_site_mix(store, page.site, reference)
 
 
 def uncount(counts: dict[str, int], category: str) -> None:

@@ -12,9 +12,73 @@ from pageshape.core import urls
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    HtmlId,
+    LookId,
+    PageId,
+    TemplateId,
+    plain,
+)
 
 BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    """A page's latest record, with only the commonest of its traits. docs/database.md explains the columns that `pages` shows."""
+
+    id: PageId
+    url: str
+    canonical: str | None  # its URL's usual spelling, if it was saved under another
+    site: str
+    is_entry: bool
+    state: str
+    detail: str
+    status: int | None
+    redirect: str | None
+    title: str
+    language: str | None
+    truncated: bool
+    category: str | None
+    confidence: float | None
+    unsure: bool | None
+    labelled: bool
+    model_version: int | None
+    evidence: str | None
+    pools: bool
+    shape: bytes | None
+    template: TemplateId | None
+    first_seen_at: str
+    changed_at: str
+    fetched_at: str
+    digest: int
+    steady_digest: int | None
+    wording: int
+    features_version: int
+    html: HtmlId | None
+    look: LookId | None
+    source: int | None
+    words: int | None
+    links: int | None
+    images: int | None
+
+
+@dataclass(frozen=True)
+class Namesake:
+    """A page that shares a canonical URL, its `original`, with others."""
+
+    id: PageId
+    title: str
+    original: str
+    copy_group: int | None
+
+
+@dataclass(frozen=True)
+class PackedFeatures:
+    id: PageId
+    url: str
+    data: bytes
 
 
 @dataclass(frozen=True)
@@ -58,20 +122,20 @@ _FLAGS = (
 )
 
 
-def find(store: Store, url: str) -> Row | None:
-    return store.row("SELECT * FROM page WHERE url = ?", [url])
+def find(store: Store, url: str) -> StoredPage | None:
+    return store.record(StoredPage, "SELECT * FROM page WHERE url = ?", [url])
 
 
-def final(store: Store, url: str) -> Row | None:
+def final(store: Store, url: str) -> StoredPage | None:
     """The page that a URL ends at, in any spelling and after stored redirects."""
     canonical = urls.normalize(url) or url
     row = find(store, url) or find(store, canonical)
-    row = row or store.row("SELECT * FROM page WHERE canonical = ?", [canonical])
+    row = row or store.record(StoredPage, "SELECT * FROM page WHERE canonical = ?", [canonical])
     row = row or find(store, without_session(store, canonical))
     for _ in range(20):
-        if row is None or not row["redirect"]:
+        if row is None or not row.redirect:
             break
-        row = find(store, row["redirect"])
+        row = find(store, row.redirect)
     return row
 
 
@@ -84,8 +148,11 @@ def without_session(store: Store, url: str) -> str:
     return url if any(urls.session_parameter(row["url"]) for row in others) else urls.without_session(url)
 
 
-def by_ids(store: Store, ids: Iterable[int]) -> dict[int, Row]:
-    return {row["id"]: row for row in store.each(f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])}
+def by_ids(store: Store, ids: Iterable[int]) -> dict[int, StoredPage]:
+    return {
+        row.id: row
+        for row in store.each_record(StoredPage, f"SELECT * FROM page WHERE id {IN_LIST}", [as_list(ids)])
+    }
 
 
 def sites_of(store: Store, wanted: Iterable[str]) -> dict[str, str]:
@@ -114,19 +181,20 @@ def spelled_like(store: Store, url: str) -> list[str]:
     return store.column(f"SELECT url FROM page WHERE url {IN_LIST} ORDER BY url", [as_list(others)])
 
 
-def with_namesakes(store: Store, ids: Iterable[int]) -> list[Row]:
+def with_namesakes(store: Store, ids: Iterable[int]) -> list[Namesake]:
     """Those of these pages that name another URL as their original, are so named, or were."""
-    sql = f"""SELECT id, title, coalesce(canonical_url, url) AS original FROM page AS own WHERE id {IN_LIST}
+    sql = f"""SELECT id, title, copy_group, coalesce(canonical_url, url) AS original FROM page AS own WHERE id {IN_LIST}
         AND (canonical_url NOT NULL OR copy_group OR EXISTS (SELECT 1 FROM page WHERE canonical_url = own.url))"""
-    return store.rows(sql, [as_list(ids)])
+    return store.records(Namesake, sql, [as_list(ids)])
 
 
-def namesakes(store: Store, row: Row, limit: int) -> list[Row]:
+def namesakes(store: Store, row: Namesake, limit: int) -> list[Namesake]:
     """The original, and other pages that name it; those with the same title first."""
-    sql = """SELECT * FROM (SELECT id, title, copy_group FROM page WHERE url = ?1 AND canonical_url IS NULL
+    sql = """SELECT *, ?1 AS original FROM (SELECT id, title, copy_group FROM page WHERE url = ?1
+        AND canonical_url IS NULL
         UNION ALL SELECT * FROM (SELECT id, title, copy_group FROM page WHERE canonical_url = ?1 LIMIT 200))
         WHERE id != ?2 ORDER BY title != ?3 LIMIT ?4"""
-    return store.rows(sql, [row["original"], row["id"], row["title"], limit])
+    return store.records(Namesake, sql, [row.original, row.id, row.title, limit])
 
 
 def new_copy_group(store: Store, page: int) -> int:
@@ -227,9 +295,9 @@ def count_duplicates(
     return row[0], row[1]
 
 
-def features(store: Store, ids: Iterable[int]) -> Iterator[Row]:
+def features(store: Store, ids: Iterable[int]) -> Iterator[PackedFeatures]:
     sql = f"SELECT id, url, data FROM page_features JOIN page USING (id) WHERE id {IN_LIST}"
-    return store.each(sql, [as_list(ids)])
+    return store.each_record(PackedFeatures, sql, [as_list(ids)])
 
 
 def packed_features(store: Store, page: int) -> bytes:
@@ -261,12 +329,12 @@ def near_in_shape(store: Store, key: int, count: int, but_site: str) -> list[int
     return [page for side in sides for page in store.column(sql.format(*side), [key, but_site, count])]
 
 
-def simhash_blocks(store: Store) -> Iterator[Row]:
-    return store.each("SELECT id, bits FROM signature_block ORDER BY id")
+def simhash_blocks(store: Store) -> Iterator[tuple[int, bytes]]:
+    return ((block, bits) for block, bits in store.each("SELECT id, bits FROM signature_block ORDER BY id"))
 
 
-def outdated(store: Store, version: int, limit: int) -> list[Row]:
-    return store.rows("SELECT * FROM page WHERE model_version < ? LIMIT ?", [version, limit])
+def outdated(store: Store, version: int, limit: int) -> list[StoredPage]:
+    return store.records(StoredPage, "SELECT * FROM page WHERE model_version < ? LIMIT ?", [version, limit])
 
 
 def outdate(store: Store, ids: Sequence[int]) -> None:
@@ -278,10 +346,10 @@ def count_outdated(store: Store, version: int) -> int:
     return int(store.value("SELECT count(*) FROM page WHERE model_version < ?", [version]))
 
 
-def with_html(store: Store, version: int, after: int, limit: int) -> list[Row]:
+def with_html(store: Store, version: int, after: int, limit: int) -> list[StoredPage]:
     """Pages with kept HTML whose features have this version, in order from the id `after`."""
     sql = "SELECT * FROM page WHERE html NOT NULL AND features_version = ? AND id > ? ORDER BY id LIMIT ?"
-    return store.rows(sql, [version, after, limit])
+    return store.records(StoredPage, sql, [version, after, limit])
 
 
 def count_with_html(store: Store, below: int) -> int:
@@ -297,9 +365,15 @@ def count_without_html(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM page WHERE state = 'ok' AND html IS NULL"))
 
 
-def to_record(row: Mapping[str, Any] | Row) -> Page:
-    values = {field.name: row[field.name] for field in fields(Page)}
-    return Page(**_with_flags(values))
+def to_record(page: StoredPage) -> Page:
+    values = {field.name: getattr(page, field.name) for field in fields(Page)}
+    return Page(**values | {"template": plain(page.template)})
+
+
+def traits(store: Store, ids: Iterable[int]) -> dict[int, dict[str, float | None]]:
+    """Return each page's traits by name. One that is newer than the page's features is None."""
+    rows = store.each(f"SELECT id, {', '.join(TRAITS)} FROM page WHERE id {IN_LIST}", [as_list(ids)])
+    return {page: dict(zip(TRAITS, values, strict=True)) for page, *values in rows}
 
 
 def _with_flags(values: dict[str, Any]) -> dict[str, Any]:
@@ -343,10 +417,12 @@ def last_id(store: Store) -> int:
     return int(store.value("SELECT max(id) FROM page") or 0)
 
 
-def most_typical(store: Store, category: str, limit: int) -> list[Row]:
+def most_typical(store: Store, category: str, limit: int) -> list[StoredPage]:
     """Those that have been drawn come first."""
     drawn = """SELECT * FROM page INDEXED BY page_by_look WHERE look NOT NULL AND category = ?
         ORDER BY confidence DESC LIMIT ?"""
     others = """SELECT page.* FROM page_score CROSS JOIN page ON page.id = page_score.page
         WHERE page_score.category = ?1 AND page.category = ?1 AND look IS NULL ORDER BY score DESC LIMIT ?2"""
-    return [row for sql in (drawn, others) for row in store.rows(sql, [category, limit])][:limit]
+    return [row for sql in (drawn, others) for row in store.records(StoredPage, sql, [category, limit])][
+        :limit
+    ]

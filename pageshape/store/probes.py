@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
-from pageshape.store.connection import Row, Store
+from dataclasses import dataclass
+
+from pageshape.store.connection import Store
+from pageshape.store.rows import (
+    HtmlId,
+    PageId,
+)
+
+
+@dataclass(frozen=True)
+class CrawledPage:
+    id: PageId
+    url: str
+    html: HtmlId | None
+    depth: int  # in the frontier
 
 
 def was_answered(store: Store, host: int) -> bool:
@@ -19,8 +33,8 @@ def fingerprint(store: Store, host: int) -> bytes | None:
     return found
 
 
-def crawled_pages(store: Store, origin: str, least_words: int, most_words: int) -> list[Row]:
+def crawled_pages(store: Store, origin: str, least_words: int, most_words: int) -> list[CrawledPage]:
     """The origin's real pages of about this size, each with its `depth` in the frontier."""
     sql = """SELECT page.id, page.url, html, frontier.depth FROM page CROSS JOIN frontier ON frontier.url = page.url
         WHERE page.url >= ?1 || '/' AND page.url < ?1 || '0' AND state = 'ok' AND words BETWEEN ?2 AND ?3"""
-    return store.rows(sql, [origin, least_words, most_words])
+    return store.records(CrawledPage, sql, [origin, least_words, most_words])

@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from pageshape.core.messages import Message, Resource
 from pageshape.store import compression
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
 
 _SCRATCH_BYTES = 1 << 30  # past this, the archive that was read first is dropped
 
 
-def cached(store: Store, site: str, url: str) -> Row | None:
-    return store.row("SELECT * FROM resource WHERE site = ? AND url = ?", [site, url])
+@dataclass(frozen=True)
+class CachedResource:
+    fetched_at: float
+    status: int | None
+    problem: str
+    headers: str
+    body: bytes
 
 
-def message_of(row: Row) -> Message:
-    return Message(row["status"] or 0, json.loads(row["headers"]), compression.decompress(row["body"]))
+def cached(store: Store, site: str, url: str) -> CachedResource | None:
+    return store.record(CachedResource, "SELECT * FROM resource WHERE site = ? AND url = ?", [site, url])
+
+
+def message_of(row: CachedResource) -> Message:
+    return Message(row.status or 0, json.loads(row.headers), compression.decompress(row.body))
 
 
 def save(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from pageshape.features.traits import TRAITS
 from pageshape.store import fulltext, pages
@@ -21,7 +22,10 @@ from pageshape.store.conditions import (
     Shows,
     Worth,
 )
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.rows import (
+    PageId,
+)
 from pageshape.store.scoring import Compiler, Statement
 
 _SAMPLE = 1000
@@ -35,6 +39,36 @@ _UNHINTED = 0.6  # and of a page that has none of the hints
 _COUNTED_WHOLE, _COUNTED_SAMPLE = 60_000, 2000  # pages
 # Where candidates are read from: a source that ends with `fits f`, a condition, and the order that an index gives.
 Source = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class FoundPage:
+    id: PageId
+    url: str
+    site: str
+    title: str
+    category: str | None
+    rank: float
+    near: bool
+    seen: int  # matches among all the candidates
+
+
+@dataclass(frozen=True)
+class FoundSite:
+    site: str
+    pages: int
+    matching: int
+    entry: float  # the rank of its entry page
+    rank: float
+    near: bool
+    seen: int
+
+
+@dataclass(frozen=True)
+class MatchCount:
+    category: str | None
+    site: str
+    pages: int
 
 
 class _Search:
@@ -242,11 +276,15 @@ ORDER BY near, rank DESC, site LIMIT {int(limit)}"""
     )
 
 
-def run(store: Store, statement: Statement) -> list[Row]:
-    return store.rows(statement.sql, statement.values)
+def find_pages(store: Store, statement: Statement) -> list[FoundPage]:
+    return store.records(FoundPage, statement.sql, statement.values)
 
 
-def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[Row], float]:
+def find_sites(store: Store, statement: Statement) -> list[FoundSite]:
+    return store.records(FoundSite, statement.sql, statement.values)
+
+
+def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[MatchCount], float]:
     """The matches by category and site, and the pages that each stands for: 1 unless a sample was counted."""
     search, last = _Search(request, near=False, ranks=False), pages.last_id(store)
     if is_few or last <= _COUNTED_WHOLE:
@@ -254,16 +292,16 @@ def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[R
     else:
         ids = search.statement.bind(json.dumps(_spread_ids(last, _COUNTED_SAMPLE)))
         source, scale = f"json_each({ids}) CROSS JOIN fits ON fits.id = value", last / _COUNTED_SAMPLE
-    return run(
-        store, search.finish(f"SELECT category, site, count(*) AS pages FROM {source} GROUP BY 1, 2")
-    ), scale
+    statement = search.finish(f"SELECT category, site, count(*) AS pages FROM {source} GROUP BY 1, 2")
+    return store.records(MatchCount, statement.sql, statement.values), scale
 
 
 def matching(store: Store, conditions: Sequence[Condition], limit: int) -> list[int]:
     """Any pages that meet all of these, copies included."""
     search = _Search(Request(tuple(conditions)), near=False, ranks=False)
     search.candidates(limit)
-    return [row["id"] for row in run(store, search.finish(f"SELECT id FROM round0 LIMIT {int(limit)}"))]
+    statement = search.finish(f"SELECT id FROM round0 LIMIT {int(limit)}")
+    return store.column(statement.sql, statement.values)
 
 
 def scores(store: Store, conditions: Sequence[Condition], ids: Sequence[int]) -> dict[int, float]:

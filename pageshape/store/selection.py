@@ -9,18 +9,28 @@ from dataclasses import dataclass, field
 from pageshape.core import urls
 from pageshape.errors import NotFoundError
 from pageshape.store import pages, sites
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
 
-_PAGE = "SELECT id, url, canonical, site, category, redirect, fetched_at, wording FROM page"
+_PAGE = "SELECT * FROM page"
+
+
+@dataclass(frozen=True)
+class ChosenLabel:
+    url: str
+    category: str
+    taught_at: str
 
 
 @dataclass
 class Selection:
-    pages: dict[int, Row] = field(default_factory=dict)
+    pages: dict[int, StoredPage] = field(default_factory=dict)
     urls: set[str] = field(default_factory=set)  # in every spelling, and also those that have no page
     emptied_sites: set[str] = field(default_factory=set)  # of which no page will be left
-    leading_there: list[Row] = field(default_factory=list)  # pages that stay, though they now redirect to one
-    labels: list[Row] = field(default_factory=list)
+    leading_there: list[StoredPage] = field(
+        default_factory=list
+    )  # pages that stay, though they now redirect to one
+    labels: list[ChosenLabel] = field(default_factory=list)
     seeds: list[str] = field(default_factory=list)
     queued: int = 0  # URLs that have no page yet
     unknown: list[str] = field(default_factory=list)  # what was named and is not in the database
@@ -31,11 +41,11 @@ class Selection:
 
     @property
     def sites(self) -> set[str]:
-        return {page["site"] for page in self.pages.values()} | self.emptied_sites
+        return {page.site for page in self.pages.values()} | self.emptied_sites
 
-    def takes(self, label: Row) -> bool:
+    def takes(self, label: ChosenLabel) -> bool:
         """Return True if this label of one of the pages goes too. A recent one of an old page stays."""
-        return self.before is None or label["taught_at"] < self.before
+        return self.before is None or label.taught_at < self.before
 
     def __bool__(self) -> bool:
         return bool(self.pages or self.labels or self.seeds or self.queued)
@@ -44,37 +54,47 @@ class Selection:
 def select(store: Store, named: Sequence[str], site: str | None, before: str | None) -> Selection:
     """The `named` URLs and the pages of `site`, or with neither all pages; if fetched `before` a time."""
     found = Selection(before=before)
-    rows: list[Row] = []
+    rows: list[StoredPage] = []
     for url in named:
         spellings = {url, urls.normalize(url) or url}
         if not _is_known(store, spellings):
             spellings.add(pages.without_session(store, urls.normalize(url) or url))
-        rows += store.rows(f"{_PAGE} WHERE url {IN_LIST} OR canonical {IN_LIST}", [as_list(spellings)] * 2)
+        rows += store.records(
+            StoredPage, f"{_PAGE} WHERE url {IN_LIST} OR canonical {IN_LIST}", [as_list(spellings)] * 2
+        )
         found.urls |= spellings
         if not _is_known(store, spellings):
             found.unknown.append(url)
     found.named = set(found.urls)
     if site is not None:
         name, found.place, is_on_it = _site_or_host(store, site)
-        rows += [row for row in store.each(f"{_PAGE} WHERE site = ?", [name]) if is_on_it(row["url"], name)]
+        rows += [
+            row
+            for row in store.records(StoredPage, f"{_PAGE} WHERE site = ?", [name])
+            if is_on_it(row.url, name)
+        ]
         found.urls |= set(_other_urls(store, is_on_it))
         if not rows and not found.urls:
             found.unknown.append(site)
     if before is not None:
-        rows = rows if named or site is not None else store.rows(f"{_PAGE} WHERE fetched_at < ?", [before])
-        rows = [row for row in rows if row["fetched_at"] < before]
+        rows = (
+            rows
+            if named or site is not None
+            else store.records(StoredPage, f"{_PAGE} WHERE fetched_at < ?", [before])
+        )
+        rows = [row for row in rows if row.fetched_at < before]
         found.urls.clear()  # only a page has a time
     _add_pages(found, rows)
     while mere_redirects := [row for row in _redirects_to(store, found) if not _was_a_page(store, row)]:
         _add_pages(found, mere_redirects)
-        found.named.update(row["url"] for row in mere_redirects if row["redirect"] in found.named)
+        found.named.update(row.url for row in mere_redirects if row.redirect in found.named)
     found.leading_there = _redirects_to(store, found)
     found.other_spellings = [
         other for url in named for other in pages.spelled_like(store, url) if other not in found.urls
     ]
     listed = [as_list(found.urls)]
     sql = f"SELECT url, category, taught_at FROM label WHERE url {IN_LIST} OR canonical {IN_LIST}"
-    found.labels = [label for label in store.each(sql, listed * 2) if found.takes(label)]
+    found.labels = [label for label in store.records(ChosenLabel, sql, listed * 2) if found.takes(label)]
     if before is None:  # a seed has no age
         found.seeds = store.column(f"SELECT url FROM seed WHERE url {IN_LIST}", listed)
     unfetched = "kind = 'page' AND url NOT IN (SELECT url FROM page)"
@@ -86,15 +106,15 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
 def of_pages(store: Store, ids: Iterable[int], before: str) -> Selection:
     """Select pages that have expired at a time. No label, seed or other page goes with them."""
     found = Selection(before=before)
-    _add_pages(found, store.rows(f"{_PAGE} WHERE id {IN_LIST}", [as_list(ids)]))
+    _add_pages(found, store.records(StoredPage, f"{_PAGE} WHERE id {IN_LIST}", [as_list(ids)]))
     found.emptied_sites = _emptied(store, found)
     return found
 
 
-def _add_pages(found: Selection, rows: Iterable[Row]) -> None:
+def _add_pages(found: Selection, rows: Iterable[StoredPage]) -> None:
     for row in rows:
-        found.pages[row["id"]] = row
-        found.urls.update(filter(None, (row["url"], row["canonical"])))
+        found.pages[row.id] = row
+        found.urls.update(filter(None, (row.url, row.canonical)))
 
 
 def _is_known(store: Store, spellings: Collection[str]) -> bool:
@@ -135,15 +155,15 @@ def _other_urls(store: Store, is_meant: Callable[[str, str], bool]) -> Iterable[
     yield from store.column(f"SELECT url FROM frontier WHERE host {IN_LIST}", [as_list(hosts)])
 
 
-def _redirects_to(store: Store, found: Selection) -> list[Row]:
-    rows = store.rows(f"{_PAGE} WHERE redirect {IN_LIST}", [as_list(found.urls)])
-    return [row for row in rows if row["id"] not in found.pages]
+def _redirects_to(store: Store, found: Selection) -> list[StoredPage]:
+    rows = store.records(StoredPage, f"{_PAGE} WHERE redirect {IN_LIST}", [as_list(found.urls)])
+    return [row for row in rows if row.id not in found.pages]
 
 
-def _was_a_page(store: Store, row: Row) -> bool:
+def _was_a_page(store: Store, row: StoredPage) -> bool:
     sql = """SELECT 1 FROM capture WHERE page = ? AND state = 'ok'
         UNION ALL SELECT 1 FROM label WHERE url = ?2 OR canonical = ?2"""
-    return store.row(sql, [row["id"], row["url"]]) is not None
+    return store.row(sql, [row.id, row.url]) is not None
 
 
 def _emptied(store: Store, found: Selection) -> set[str]:

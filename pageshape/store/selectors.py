@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from pageshape.records import WatchedSelector
 from pageshape.store import events
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    EventId,
+    HtmlId,
+    SelectorId,
+    TemplateId,
+    plain,
+)
 
 # `expected` is 1 where it should match, and this where it at first did not and has since. Such gains offset losses.
 GAINED = 2
@@ -15,6 +23,31 @@ _SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_i
 # Pages that fail, or that have left the template, are not counted.
 _COUNTED = """selector_page AS seen JOIN page ON page.id = seen.page
     WHERE seen.selector = :id AND page.template NOT NULL AND page.template = coalesce(:template, page.template)"""
+
+
+@dataclass(frozen=True)
+class StoredSelector:
+    id: SelectorId
+    css: str
+    site: str
+    template: TemplateId | None  # None if it is watched on the whole site
+    event: EventId | None  # that is open about it
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a selector found on a page when it was last run there."""
+
+    expected: int
+    found: bool
+    checked_at: str
+    html_before: HtmlId | None  # the last version in which it was found
+
+
+@dataclass(frozen=True)
+class PageResult(Result):
+    url: str
+    html_after: HtmlId | None
 
 
 def add(store: Store, css: str, site: str, template: int | None) -> int:
@@ -47,29 +80,33 @@ def drop_orphans(store: Store) -> None:
     store.run("UPDATE selector SET event = NULL WHERE event NOT IN (SELECT id FROM event)")
 
 
-def of_site(store: Store, site: str) -> list[Row]:
-    return store.rows(f"{_SELECTORS} WHERE selector.site = ?", [site])
+def of_site(store: Store, site: str) -> list[StoredSelector]:
+    return store.records(StoredSelector, f"{_SELECTORS} WHERE selector.site = ?", [site])
 
 
 def listed(store: Store) -> list[WatchedSelector]:
     found = []
-    for row in store.rows(f"{_SELECTORS} ORDER BY selector.id"):
+    for row in store.records(StoredSelector, f"{_SELECTORS} ORDER BY selector.id"):
         pages, matching = coverage(store, row)
         share = round(matching / pages, 3) if pages else None
         found.append(
-            WatchedSelector(row["id"], row["css"], row["site"], row["template"], share, pages, row["event"])
+            WatchedSelector(
+                int(row.id), row.css, row.site, plain(row.template), share, pages, plain(row.event)
+            )
         )
     return found
 
 
-def coverage(store: Store, selector: Row) -> tuple[int, int]:
+def coverage(store: Store, selector: StoredSelector) -> tuple[int, int]:
     """The pages that it has been run on, and how many of them it matches."""
-    pages, matching = store.rows(f"SELECT count(*), total(found) FROM {_COUNTED}", dict(selector))[0]
+    pages, matching = store.rows(f"SELECT count(*), total(found) FROM {_COUNTED}", vars(selector))[0]
     return pages, int(matching)
 
 
-def result(store: Store, selector: int, page: int) -> Row | None:
-    return store.row("SELECT * FROM selector_page WHERE selector = ? AND page = ?", [selector, page])
+def result(store: Store, selector: int, page: int) -> Result | None:
+    return store.record(
+        Result, "SELECT * FROM selector_page WHERE selector = ? AND page = ?", [selector, page]
+    )
 
 
 def save_result(
@@ -92,11 +129,11 @@ def results_in(store: Store, selector: int, template: int, limit: int) -> list[i
     return store.column(sql, [selector, template, limit])
 
 
-def latest_expected(store: Store, selector: Row, limit: int) -> list[Row]:
+def latest_expected(store: Store, selector: StoredSelector, limit: int) -> list[PageResult]:
     """The newest results on the pages where it should match."""
     sql = f"""SELECT url, found, expected, checked_at, html_before, html AS html_after FROM {_COUNTED}
         AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
-    return store.rows(sql, {**selector, "limit": limit})
+    return store.records(PageResult, sql, {**vars(selector), "limit": limit})
 
 
 def count_expected(store: Store, selector: int, up_to: int) -> int:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from pageshape.core import urls
 from pageshape.errors import NotFoundError
 from pageshape.features.traits import TRAITS
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
+
+
+@dataclass(frozen=True)
+class Front:
+    site: str
+    url: str
+    category: str | None
+    layout: bytes
 
 
 def named(store: Store, text: str) -> str:
@@ -58,12 +68,12 @@ def mixes(store: Store, sites: Collection[str]) -> dict[str, dict[str, int]]:
     return found
 
 
-def fronts(store: Store, sites: Collection[str]) -> dict[str, Row]:
+def fronts(store: Store, sites: Collection[str]) -> dict[str, Front]:
     """Each one's entry page, or else its first page, with its layout."""
     sql = f"""SELECT site, url, category, layout FROM page JOIN page_shape USING (id) WHERE id IN
         (SELECT coalesce(min(id) FILTER (WHERE is_entry), min(id)) FROM page
          WHERE state = 'ok' AND site {IN_LIST} GROUP BY site)"""
-    return {row["site"]: row for row in store.each(sql, [as_list(sites)])}
+    return {row.site: row for row in store.each_record(Front, sql, [as_list(sites)])}
 
 
 def states_since(store: Store, site: str, since: str) -> dict[str, int]:
@@ -113,19 +123,21 @@ def called(store: Store, name: str) -> str | None:
     return found
 
 
-def surest_of(store: Store, site: str, categories: Sequence[str]) -> Row | None:
+def surest_of(store: Store, site: str, categories: Sequence[str]) -> StoredPage | None:
     sql = f"""SELECT * FROM page WHERE site = ? AND state = 'ok' AND category {IN_LIST}
         ORDER BY confidence DESC LIMIT 1"""
-    return store.row(sql, [site, as_list(categories)])
+    return store.record(StoredPage, sql, [site, as_list(categories)])
 
 
-def front(store: Store, site: str, host: str) -> Row | None:
+def front(store: Store, site: str, host: str) -> StoredPage | None:
     """Its entry page, on this host if there is one; or else a page of its largest template."""
-    entries = store.rows("SELECT * FROM page WHERE site = ? AND state = 'ok' AND is_entry LIMIT 200", [site])
+    entries = store.records(
+        StoredPage, "SELECT * FROM page WHERE site = ? AND state = 'ok' AND is_entry LIMIT 200", [site]
+    )
     hosts = (f"://{host}/", f"://www.{host}/")
     entry = min(
-        entries, key=lambda row: (not any(one in row["url"] for one in hosts), len(row["url"])), default=None
+        entries, key=lambda row: (not any(one in row.url for one in hosts), len(row.url)), default=None
     )
     sql = """SELECT * FROM page WHERE site = ?1 AND state = 'ok' ORDER BY template IS NOT
         (SELECT id FROM template WHERE site = ?1 AND merged_into IS NULL ORDER BY members DESC LIMIT 1), id LIMIT 1"""
-    return entry or store.row(sql, [site])
+    return entry or store.record(StoredPage, sql, [site])

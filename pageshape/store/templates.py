@@ -5,15 +5,39 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from pageshape.records import Part, Template
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.rows import (
+    TemplateId,
+)
 
 LARGEST, NEWEST = 100, 50  # the templates of a site that pages are compared with
 _EXAMPLES = 3
 _MAX_ID = 2**62
+
+
+@dataclass(frozen=True)
+class StoredTemplate:
+    id: TemplateId
+    site: str
+    members: int
+    pending: int  # pages that have come, gone or changed since it was grouped and described
+    name: str | None  # None until it has been described
+    pattern: str | None
+    parts: str  # JSON
+    version: int
+    changed_at: str | None
+
+
+@dataclass(frozen=True)
+class CategoryCount:
+    template: TemplateId
+    category: str | None
+    pages: int
+    confidence: float | None  # the mean
 
 
 def add(store: Store, site: str) -> int:
@@ -27,10 +51,10 @@ def last_id(store: Store) -> int:
     return int(max(store.value("SELECT max(id) FROM template") or 0, store.setting("last_template", 0)))
 
 
-def get(store: Store, template: int) -> Row | None:
+def get(store: Store, template: int) -> StoredTemplate | None:
     """The template that an id stands for now."""
     sql = "SELECT * FROM template WHERE id = (SELECT coalesce(merged_into, id) FROM template WHERE id = ?)"
-    return store.row(sql, [max(0, min(template, _MAX_ID))])
+    return store.record(StoredTemplate, sql, [max(0, min(template, _MAX_ID))])
 
 
 def with_name(store: Store, name: str, sites: Collection[str]) -> list[int]:
@@ -86,8 +110,10 @@ def count_pending(store: Store, site: str) -> tuple[int, int]:
     return int(pending), int(members)
 
 
-def living(store: Store, site: str) -> list[Row]:
-    return store.rows("SELECT * FROM template WHERE site = ? AND merged_into IS NULL ORDER BY id", [site])
+def living(store: Store, site: str) -> list[StoredTemplate]:
+    return store.records(
+        StoredTemplate, "SELECT * FROM template WHERE site = ? AND merged_into IS NULL ORDER BY id", [site]
+    )
 
 
 def retire(store: Store, template: int, successor: int, anchor: int) -> None:
@@ -126,7 +152,7 @@ def is_empty(store: Store, template: int) -> bool:
 def drop_unused(store: Store, sites: Collection[str]) -> None:
     """With their former ids, and all that is kept about them."""
     store.set_setting("last_template", last_id(store))
-    gone = [row["id"] for site in sites for row in living(store, site) if is_empty(store, row["id"])]
+    gone = [row.id for site in sites for row in living(store, site) if is_empty(store, row.id)]
     listed = as_list(gone)
     ids = store.column(
         f"DELETE FROM template WHERE id {IN_LIST} OR merged_into {IN_LIST} RETURNING id", [listed] * 2
@@ -177,13 +203,13 @@ def count_pages(store: Store, template: int, up_to: int) -> int:
     )
 
 
-def categories(store: Store, site: str | None) -> dict[int, list[Row]]:
+def categories(store: Store, site: str | None) -> dict[int, list[CategoryCount]]:
     """For each template that has pages, their number and mean confidence by category, the commonest first."""
     sql = f"""SELECT template, category, count(*) AS pages, avg(confidence) AS confidence FROM page
         WHERE template NOT NULL {"AND site = ?" if site else ""} GROUP BY 1, 2 ORDER BY pages DESC, category"""
-    found = defaultdict(list)
-    for row in store.each(sql, [site] if site else []):
-        found[row["template"]].append(row)
+    found: dict[int, list[CategoryCount]] = defaultdict(list)
+    for row in store.each_record(CategoryCount, sql, [site] if site else []):
+        found[row.template].append(row)
     return found
 
 
@@ -198,15 +224,15 @@ def of_site(store: Store, site: str | None) -> list[Template]:
     for template, counts in categories(store, site).items():
         row, category = (
             store.rows("SELECT * FROM template WHERE id = ?", [template])[0],
-            counts[0]["category"],
+            counts[0].category,
         )
         sql = "SELECT url FROM page INDEXED BY page_by_template WHERE template = ? AND category IS ? LIMIT ?"
         examples = store.column(sql, [template, category, _EXAMPLES])
         found.append(
             Template(
-                template,
+                int(template),
                 row["site"],
-                sum(one["pages"] for one in counts),
+                sum(one.pages for one in counts),
                 category,
                 row["pattern"] or "",
                 examples[0],

@@ -4,15 +4,41 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import StoredPage
+from pageshape.store.rows import (
+    PageId,
+    TemplateId,
+)
 
 _SMALL = 400  # pages; a larger template waits until a share of it is news
 _LARGE_SHARE = 0.05
 _LEAST_TO_READ = 10  # words, links and pictures
 _VOTERS = """SELECT id, url, category, confidence, evidence, pools, model_version FROM page
     WHERE template = ? AND evidence NOT NULL AND NOT labelled"""
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A page without a label, whose own `evidence` counts toward its template's verdict."""
+
+    id: PageId
+    url: str
+    category: str | None
+    confidence: float | None
+    evidence: str
+    pools: bool
+    model_version: int | None
+
+
+@dataclass(frozen=True)
+class Doubtful:
+    id: TemplateId
+    size: int
+    is_taught: bool
 
 
 def get(store: Store, template: int) -> dict[str, Any]:
@@ -37,17 +63,17 @@ def due(store: Store, share: float) -> list[int]:
     return store.column(sql, [share, _SMALL, _LARGE_SHARE])
 
 
-def voters(store: Store, template: int) -> Iterator[Row]:
-    return store.each(_VOTERS, [template])
+def voters(store: Store, template: int) -> Iterator[Voter]:
+    return store.each_record(Voter, _VOTERS, [template])
 
 
-def some_voters(store: Store, template: int, after: int, limit: int) -> list[Row]:
-    return store.rows(f"{_VOTERS} AND id > ? ORDER BY id LIMIT ?", [template, after, limit])
+def some_voters(store: Store, template: int, after: int, limit: int) -> list[Voter]:
+    return store.records(Voter, f"{_VOTERS} AND id > ? ORDER BY id LIMIT ?", [template, after, limit])
 
 
-def labelled(store: Store, template: int) -> list[Row]:
-    return store.rows(
-        "SELECT id, url FROM page INDEXED BY page_by_label WHERE template = ? AND labelled", [template]
+def labelled(store: Store, template: int) -> list[StoredPage]:
+    return store.records(
+        StoredPage, "SELECT * FROM page INDEXED BY page_by_label WHERE template = ? AND labelled", [template]
     )
 
 
@@ -65,12 +91,12 @@ def rename(store: Store, old: str, new: str | None) -> None:
         save(store, template, {"taught": taught, "broad": renamed(was["broad"]), "ordered": ordered})
 
 
-def aimed_at(store: Store, rows: Sequence[Row], limit: int) -> list[int]:
+def aimed_at(store: Store, rows: Sequence[StoredPage], limit: int) -> list[int]:
     """Up to `limit` real pages that labels for these are likeliest to move: their templates', then their sites'."""
-    found: dict[int, None] = dict.fromkeys(row["id"] for row in rows)
+    found: dict[int, None] = dict.fromkeys(row.id for row in rows)
     for column in ("template", "site"):
         sql = f"SELECT id FROM page WHERE {column} {IN_LIST} AND state = 'ok' LIMIT ?"
-        found |= dict.fromkeys(store.column(sql, [as_list({row[column] for row in rows}), limit]))
+        found |= dict.fromkeys(store.column(sql, [as_list({getattr(row, column) for row in rows}), limit]))
     return list(found)[:limit]
 
 
@@ -79,22 +105,24 @@ def by_template(store: Store, limit: int) -> list[int]:
     return store.column("SELECT id FROM page WHERE state = 'ok' ORDER BY template LIMIT ?", [limit])
 
 
-def most_doubtful(store: Store, limit: int) -> list[Row]:
+def most_doubtful(store: Store, limit: int) -> list[Doubtful]:
     """Templates, by how many of their pages may be wrong. Those that have a label come last."""
-    return store.rows(
+    return store.records(
+        Doubtful,
         """SELECT id, coalesce(json_array_length(verdict, '$.broad'), 0) > 0
         OR json_extract(verdict, '$.ordered') NOT NULL AS is_taught,
-        iif(members, members, (SELECT count(*) FROM page WHERE template = template.id)) AS size -- as in format 1
+        iif(members, members, (SELECT count(*) FROM page WHERE template = template.id)) AS size
         FROM template WHERE merged_into IS NULL ORDER BY is_taught,
         size * (1.05 - coalesce((SELECT max(value) FROM json_each(verdict, '$.mix')), 0)) DESC, id LIMIT ?""",
         [limit],
     )
 
 
-def unlabelled(store: Store, template: int, limit: int) -> list[Row]:
+def unlabelled(store: Store, template: int, limit: int) -> list[StoredPage]:
     """Some of its pages that show enough for a person to tell what they are."""
-    return store.rows(
-        """SELECT id, category, unsure, evidence FROM page WHERE template = ? AND state = 'ok' AND NOT labelled
+    return store.records(
+        StoredPage,
+        """SELECT * FROM page WHERE template = ? AND state = 'ok' AND NOT labelled
         AND words + links + images + 5 * forms >= ? LIMIT ?""",
         [template, _LEAST_TO_READ, limit],
     )

@@ -13,8 +13,9 @@ from pageshape.classifier.prediction import Prediction
 from pageshape.core import urls
 from pageshape.similarity import shapes
 from pageshape.store import verdicts
-from pageshape.store.connection import Row, Store
-from pageshape.store.pages import Assignment
+from pageshape.store.connection import Store
+from pageshape.store.pages import Assignment, StoredPage
+from pageshape.store.verdicts import Voter
 
 _RANKED_ABOVE = 0.015  # closeness; farther categories are not kept for search
 _EVIDENCE_ABOVE, _MAX_EVIDENCE = 0.02, 4
@@ -39,9 +40,9 @@ class Assigner:
     def overrule(self, verdict: Verdict, own: Evidence, url: str, pools: bool) -> tuple[str, float] | None:
         return verdict.overrule(own, self.kinds, pools, is_inner=urls.is_web(url) and not urls.is_entry(url))
 
-    def decide(self, verdict: Verdict, own: Evidence, row: Row) -> tuple[str, float]:
+    def decide(self, verdict: Verdict, own: Evidence, row: Voter | StoredPage) -> tuple[str, float]:
         """The category and confidence of a stored page that has no label."""
-        return self.overrule(verdict, own, row["url"], row["pools"]) or next(iter(own.items()))
+        return self.overrule(verdict, own, row.url, row.pools) or next(iter(own.items()))
 
     def verdict(self, template: int | None) -> Verdict:
         if template is None or self.store is None:

@@ -17,7 +17,8 @@ from pageshape.features.page import PageFeatures
 from pageshape.pipeline.prepare import extract
 from pageshape.similarity import layout
 from pageshape.store import compression, labels
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.labels import LabelCopy, StoredLabel
 
 log = logging.getLogger("pageshape")
 _SAME_LAYOUT = 0.35  # distance, within which a page that has changed still stands for its label
@@ -40,14 +41,14 @@ def read_all(store: Store, from_html: bool = False) -> dict[str, Label]:
     """By URL. Outdated features, or with `from_html` all, are extracted again where the HTML is there."""
     found = {}
     for row in labels.with_copies(store):
-        stored = _stored(row["url"], row["features"])
+        stored = _stored(row.url, row.features)
         is_usable = stored is not None and stored.version >= version.VERSION and not from_html
-        if not is_usable and (fresh := _extracted(row["url"], row["html"])):
-            found[row["url"]] = Label(to_example(fresh), row["category"], row["reach"], fresh.to_bytes())
+        if not is_usable and (fresh := _extracted(row.url, row.html)):
+            found[row.url] = Label(to_example(fresh), row.category, row.reach, fresh.to_bytes())
         elif stored:
-            found[row["url"]] = Label(to_example(stored), row["category"], row["reach"])
+            found[row.url] = Label(to_example(stored), row.category, row.reach)
         else:
-            log.warning("%s: the saved copy is damaged; teach this page again", row["url"])
+            log.warning("%s: the saved copy is damaged; teach this page again", row.url)
     return found
 
 
@@ -57,32 +58,32 @@ def without(store: Store, left_out: Collection[str]) -> dict[str, Label]:
 
 
 def latest(store: Store, category: str, limit: int) -> list[PageFeatures]:
-    found = (_stored(row["url"], row["features"]) for row in labels.latest_features(store, category, limit))
+    found = (_stored(row.url, row.features) for row in labels.latest_features(store, category, limit))
     return list(filter(None, found))
 
 
-def upgrade(store: Store, label: Row, item: PageItem) -> None:
+def upgrade(store: Store, label: StoredLabel, item: PageItem) -> None:
     """Give a label that has no HTML that of its page, unless the page has become something else."""
-    if not label["lacks_html"] or item.state is not PageState.OK or not item.html:
+    if not label.lacks_html or item.state is not PageState.OK or not item.html:
         return
-    taught = _stored(label["url"], labels.contents(store, label["url"])["features"])
-    if taught and item.digest != label["digest"]:
+    taught = _stored(label.url, labels.contents(store, label.url).features)
+    if taught and item.digest != label.digest:
         moved = layout.distance(layout.shingles(taught.skeleton), layout.from_bytes(item.layout))
         if moved > _SAME_LAYOUT:
             return
-    labels.update(store, label["url"], item.packed_features, item.digest, _label_html(item))
+    labels.update(store, label.url, item.packed_features, item.digest, _label_html(item))
 
 
 def html_of(store: Store, url: str) -> bytes | None:
     """As UTF-8."""
     label = labels.of(store, url)
-    return _unpacked(labels.contents(store, label["url"])["html"]) if label else None
+    return _unpacked(labels.contents(store, label.url).html) if label else None
 
 
-def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[Row]:
+def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[LabelCopy]:
     """The labels of files whose words have one of these digests."""
     for row in labels.of_files(store):
-        if (features := _stored(row["url"], row["features"])) and wording_digest(features) in wordings:
+        if (features := _stored(row.url, row.features)) and wording_digest(features) in wordings:
             yield row
 
 

@@ -23,7 +23,8 @@ from pageshape.features.page import PageFeatures
 from pageshape.readers.files import load
 from pageshape.records import Summary
 from pageshape.store import labels, models, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.labels import LabelCopy
 from pageshape.teaching import base_model, drafts, label_pages, reclassification
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
@@ -84,11 +85,11 @@ def labelled_urls(store: Store, items: Iterable[PageItem]) -> list[str]:
         spellings = (
             item.url,
             urls.normalize(item.url),
-            stored and stored["url"],
+            stored and stored.url,
             Path(os.path.abspath(item.url)).as_uri(),
         )
         if label := next(filter(None, (labels.of(store, url) for url in spellings if url)), None):
-            found.append(label["url"])
+            found.append(label.url)
         else:
             log.warning("skipped %s: it has no label", item.name)
     return list(dict.fromkeys(found))
@@ -116,7 +117,7 @@ def teach(
 class Saved:
     """A label with its copy of the page, and with what its category loses if this is its last."""
 
-    label: Row
+    label: LabelCopy
     description: str
     synonyms: list[str]
 
@@ -124,16 +125,14 @@ class Saved:
 def saved(store: Store, url: str) -> Saved | None:
     if (label := labels.of(store, url)) is None:
         return None
-    synonyms = [words for words, name in models.synonyms(store).items() if name == label["category"]]
-    return Saved(
-        labels.contents(store, label["url"]), models.notes(store).get(label["category"], ""), synonyms
-    )
+    synonyms = [words for words, name in models.synonyms(store).items() if name == label.category]
+    return Saved(labels.contents(store, label.url), models.notes(store).get(label.category, ""), synonyms)
 
 
 def restore(model_store: ModelStore, earlier: Saved) -> None:
     """Bring a label back, in its old place among the others."""
     store, label = model_store.store, earlier.label
-    url, category = label["url"], label["category"]
+    url, category = label.url, label.category
 
     def save() -> None:
         labels.restore(store, label)
@@ -142,8 +141,8 @@ def restore(model_store: ModelStore, earlier: Saved) -> None:
             for words in set(earlier.synonyms).difference(models.synonyms(store)):
                 models.save_synonym(store, words, category)
 
-    example = to_example(PageFeatures.from_bytes(url, label["features"]))
-    _publish(model_store, {url: Label(example, category, label["reach"])}, (), save)
+    example = to_example(PageFeatures.from_bytes(url, label.features))
+    _publish(model_store, {url: Label(example, category, label.reach)}, (), save)
 
 
 def _publish(
@@ -174,7 +173,7 @@ def draft(model_store: ModelStore, new: Mapping[str, Label], forgotten: Collecti
     """The model with these labels and without those."""
     model_store.sync()
     store, now, gone = model_store.store, model_store.draft, {*new, *forgotten}
-    before = {row["url"]: (row["category"], row["reach"]) for row in labels.index(store)}
+    before = {row.url: (row.category, row.reach) for row in labels.index(store)}
     after = {url: one for url, one in before.items() if url not in gone}
     after |= {url: (label.category, label.reach) for url, label in new.items()}
     is_in_margins = any(url in before and url not in now.lessons for url in gone)
@@ -194,7 +193,7 @@ def review(model_store: ModelStore | None, items: Sequence[PageItem], reach: str
     """Warnings about these labelled items. Without a model store, there is no database yet."""
     store = model_store.store if model_store else None
     for item in items if reach == "template" else ():
-        if not (store and (row := pages.final(store, item.url)) and row["template"]):
+        if not (store and (row := pages.final(store, item.url)) and row.template):
             raise PageshapeError(
                 f"{item.name} is not stored, so it has no template; crawl or ingest it first"
             )
@@ -232,7 +231,7 @@ def is_near(name: str, other: str) -> bool:
 
 def _conflicts(store: Store | None, items: Sequence[PageItem]) -> Iterator[str]:
     saved = labels.index(store) if store else []
-    by_url = {row["url"]: (row["category"], row["digest"]) for row in saved}
+    by_url = {row.url: (row.category, row.digest) for row in saved}
     for item in items:
         if (before := by_url.get(item.url)) and before[0] != item.label:
             yield f"{item.name} was labelled {before[0]}; the later label, {item.label}, replaces that"

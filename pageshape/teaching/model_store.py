@@ -20,14 +20,15 @@ from pageshape.classifier.telling import telling_terms
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.core.times import Clock, to_iso
 from pageshape.store import labels, models, observations, opening
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.teaching import base_model, drafts, label_pages
 from pageshape.teaching.assigning import Assigner
 from pageshape.teaching.drafts import Draft
 
 log = logging.getLogger("pageshape")
 _LABELS_FOR_TERMS = 12
-OnMove = Callable[[Row, str | None], None]  # gets a page as it was, and its new category
+OnMove = Callable[[StoredPage, str | None], None]  # gets a page as it was, and its new category
 
 
 class ModelStore:
@@ -176,7 +177,7 @@ class ModelStore:
         elif build != self._build:
             trained = base_model.current(self.store)
         lessons = {
-            row["url"]: (row["category"], Lesson.from_bytes(zlib.decompress(row["data"])))
+            row.url: (row.category, Lesson.from_bytes(zlib.decompress(row.data)))
             for row in labels.lessons(self.store)
         }
         self._build = build

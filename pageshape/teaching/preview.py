@@ -12,7 +12,8 @@ from dataclasses import replace
 from pageshape.classifier.pooling import Evidence, Taught, Verdict
 from pageshape.records import Move
 from pageshape.store import labels, pages, templates, verdicts
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
@@ -29,9 +30,9 @@ def tallying(model_store: ModelStore, moves: list[Move]) -> Iterator[None]:
     """Adds to `moves`. A page that moves twice counts once."""
     steps: dict[int, Step] = {}
 
-    def note(row: Row, new: str | None) -> None:
-        old = steps[row["id"]][1] if row["id"] in steps else row["category"]
-        steps[row["id"]] = row["site"], old, new, row["url"]
+    def note(row: StoredPage, new: str | None) -> None:
+        old = steps[row.id][1] if row.id in steps else row.category
+        steps[row.id] = row.site, old, new, row.url
 
     with model_store.reporting_moves(note):
         yield
@@ -43,45 +44,39 @@ def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], lim
     store, model, steps = model_store.store, draft.model(), list[Step]()
     model.alpha = model_store.sync().alpha
     model.set_adapted(model_store.adapted())
-    taught = {
-        row["url"]: (row["category"], row["reach"]) for row in labels.index(store) if row["url"] not in new
-    }
+    taught = {row.url: (row.category, row.reach) for row in labels.index(store) if row.url not in new}
     taught |= {url: (label.category, label.reach) for url, label in new.items()}
     assigner = Assigner(model, store)
     with store.snapshot():
         stored = {url: row for url in taught if (row := labels.page_of(store, url))}
-        by_page = {row["id"]: taught[url] for url, row in stored.items()}
+        by_page: dict[int, tuple[str, str]] = {row.id: taught[url] for url, row in stored.items()}
         aimed = verdicts.aimed_at(store, [stored[url] for url in new if url in stored], limit)
         ids = list(dict.fromkeys([*aimed, *verdicts.by_template(store, limit + 1)]))
         if len(ids) > limit:
             log.warning("only %s of the stored pages were tried", f"{limit:,}")
-        groups: dict[int | None, dict[int, Row]] = {}
+        groups: dict[int | None, dict[int, StoredPage]] = {}
         for page, row in pages.by_ids(store, ids[:limit]).items():
-            groups.setdefault(row["template"], {})[page] = row
+            groups.setdefault(row.template, {})[page] = row
         for template, rows in groups.items():
             steps += _steps(assigner, draft, rows, by_page, is_template=template is not None)
     return _counted(steps)
 
 
-def estimate(store: Store, assigner: Assigner, page: Row) -> dict[str | None, int]:
+def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | None, int]:
     """For each category, about how many other pages of its template that label for this page would move.
 
     It goes by stored evidence, so it is quick, and leaves out the model's own change. None is a new category.
     """
-    if page["template"] is None:
+    if page.template is None:
         return {}
-    others = [
-        row for row in verdicts.some_voters(store, page["template"], 0, _SAMPLE) if row["id"] != page["id"]
-    ]
-    scale = templates.count_pages(store, page["template"], -1) / _SAMPLE if len(others) >= _SAMPLE - 1 else 1
-    before = assigner.verdict(page["template"])
+    others = [row for row in verdicts.some_voters(store, page.template, 0, _SAMPLE) if row.id != page.id]
+    scale = templates.count_pages(store, page.template, -1) / _SAMPLE if len(others) >= _SAMPLE - 1 else 1
+    before = assigner.verdict(page.template)
     # Only the kind of the label matters to whom it reaches, so one unused name stands for all that pool.
-    verdict = before.with_labels([Taught("", json.loads(page["evidence"] or "{}"))], assigner.kinds)
+    verdict = before.with_labels([Taught("", json.loads(page.evidence or "{}"))], assigner.kinds)
     verdict = replace(verdict, taught=before.taught | verdict.taught, ordered=before.ordered)
     reached = Counter(
-        row["category"]
-        for row in others
-        if assigner.decide(verdict, json.loads(row["evidence"]), row)[0] == ""
+        row.category for row in others if assigner.decide(verdict, json.loads(row.evidence), row)[0] == ""
     )
     names = [None, *(name for name in assigner.model.categories if name not in assigner.kinds.alone)]
     return {name: round(scale * (reached.total() - reached[name])) for name in names}
@@ -90,7 +85,7 @@ def estimate(store: Store, assigner: Assigner, page: Row) -> dict[str | None, in
 def _steps(
     assigner: Assigner,
     draft: Draft,
-    rows: Mapping[int, Row],
+    rows: Mapping[int, StoredPage],
     taught: Mapping[int, tuple[str, str]],
     is_template: bool,
 ) -> Iterator[Step]:
@@ -104,14 +99,14 @@ def _steps(
         theirs = taught_by(
             draft.trained, store, [(*label, rows[page]) for page, label in taught.items() if page in rows]
         )
-        verdict = Verdict.of(one for page, one in own.items() if rows[page]["pools"]).with_labels(
+        verdict = Verdict.of(one for page, one in own.items() if rows[page].pools).with_labels(
             theirs, assigner.kinds
         )
     for page, row in rows.items():
         new = taught[page][0] if page in taught else None
         if page in own:
             new, _ = assigner.decide(verdict, own[page], row)
-        yield row["site"], row["category"], new, row["url"]
+        yield row.site, row.category, new, row.url
 
 
 def _counted(steps: Iterable[Step]) -> list[Move]:

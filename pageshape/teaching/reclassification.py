@@ -15,8 +15,9 @@ from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
 from pageshape.features.page import PageFeatures
 from pageshape.store import labels, models, observations, pages, verdicts
-from pageshape.store.connection import Row, Store
-from pageshape.store.pages import Assignment
+from pageshape.store.connection import Store
+from pageshape.store.pages import Assignment, StoredPage
+from pageshape.store.verdicts import Voter
 from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.model_store import ModelStore
 
@@ -72,7 +73,7 @@ def steps_over(model_store: ModelStore, ids: Iterable[int], batch: int) -> Itera
     while part := list(islice(rest, batch)):
         model_store.sync()
         rows = pages.by_ids(model_store.store, part).values()
-        yield _renew(model_store, [row for row in rows if row["model_version"] != model_store.version])
+        yield _renew(model_store, [row for row in rows if row.model_version != model_store.version])
 
 
 def steps_by_verdict(model_store: ModelStore, template: int, batch: int) -> Iterator[int]:
@@ -80,37 +81,35 @@ def steps_by_verdict(model_store: ModelStore, template: int, batch: int) -> Iter
     model_store.sync()
     after = 0
     while rows := verdicts.some_voters(model_store.store, template, after, _BATCH):
-        assigner, after = model_store.assigner(), rows[-1]["id"]
+        assigner, after = model_store.assigner(), rows[-1].id
         verdict = assigner.verdict(template)
-        decided = ((row, assigner.decide(verdict, json.loads(row["evidence"]), row)[0]) for row in rows)
-        yield from steps_over(
-            model_store, [row["id"] for row, new in decided if new != row["category"]], batch
-        )
+        decided = ((row, assigner.decide(verdict, json.loads(row.evidence), row)[0]) for row in rows)
+        yield from steps_over(model_store, [row.id for row, new in decided if new != row.category], batch)
         yield 0
 
 
-def _renew(model_store: ModelStore, rows: Sequence[Row]) -> int:
+def _renew(model_store: ModelStore, rows: Sequence[StoredPage]) -> int:
     """The pages are classified outside the write lock."""
     store = model_store.store
     predictions = [predict(model_store.model, store, row) for row in rows]
     with store.transaction():
         if models.version(store) != model_store.version:
             return 0
-        now, assigner = pages.by_ids(store, [row["id"] for row in rows]), model_store.assigner()
+        now, assigner = pages.by_ids(store, [row.id for row in rows]), model_store.assigner()
         for row, prediction in zip(rows, predictions, strict=True):
-            if (current := now.get(row["id"])) and current["model_version"] == row["model_version"]:
+            if (current := now.get(row.id)) and current.model_version == row.model_version:
                 _save(model_store, assigner, current, prediction)
-                verdicts.touch(store, current["template"])
+                verdicts.touch(store, current.template)
     return len(rows)
 
 
-def reassign(model_store: ModelStore, rows: Sequence[Row]) -> None:
+def reassign(model_store: ModelStore, rows: Sequence[StoredPage]) -> None:
     """These few pages have other labels, and so their templates have. Inside the caller's transaction."""
     store, assigner = model_store.store, model_store.assigner()
-    real = {row["id"]: row for row in rows if row["state"] == PageState.OK}.values()
+    real = {row.id: row for row in rows if row.state == PageState.OK}.values()
     for row in real:
         _save(model_store, assigner, row, predict(model_store.model, store, row))
-    for template in {row["template"] for row in real} - {None}:
+    for template in {row.template for row in real if row.template}:
         verdict = _with_labels(model_store, assigner, template, assigner.verdict(template))
         verdicts.save(store, template, asdict(verdict))
         verdicts.touch(store, template, is_urgent=True)
@@ -127,19 +126,19 @@ def pool(model_store: ModelStore, share: float = 0.0) -> None:
 def _pool(model_store: ModelStore, template: int) -> None:
     store, assigner = model_store.store, model_store.assigner()
 
-    def voters() -> Iterator[tuple[Row, dict[str, float]]]:
+    def voters() -> Iterator[tuple[Voter, dict[str, float]]]:
         current = (
-            row for row in verdicts.voters(store, template) if row["model_version"] == model_store.version
+            row for row in verdicts.voters(store, template) if row.model_version == model_store.version
         )
-        return ((row, json.loads(row["evidence"])) for row in current)
+        return ((row, json.loads(row.evidence)) for row in current)
 
-    pooled = Verdict.of(own for row, own in voters() if row["pools"])
+    pooled = Verdict.of(own for row, own in voters() if row.pools)
     verdicts.save(store, template, asdict(_with_labels(model_store, assigner, template, pooled)))
     verdict = assigner.verdict(template)
     wrong = [
-        row["id"]
+        row.id
         for row, own in voters()
-        if assigner.decide(verdict, own, row) != (row["category"], row["confidence"])
+        if assigner.decide(verdict, own, row) != (row.category, row.confidence)
     ]
     model_store.has_left_outdated |= len(wrong) > _CORRECTED_AT_ONCE
     pages.outdate(store, wrong[_CORRECTED_AT_ONCE:])
@@ -150,14 +149,16 @@ def _pool(model_store: ModelStore, template: int) -> None:
 def _with_labels(model_store: ModelStore, assigner: Assigner, template: int, verdict: Verdict) -> Verdict:
     store = model_store.store
     found = [
-        (label, row) for row in verdicts.labelled(store, template) if (label := labels.of(store, row["url"]))
+        (label, row) for row in verdicts.labelled(store, template) if (label := labels.of(store, row.url))
     ]
-    found.sort(key=lambda pair: pair[0]["id"])
-    listed = [(label["category"], label["reach"], row) for label, row in found]
+    found.sort(key=lambda pair: pair[0].id)
+    listed = [(label.category, label.reach, row) for label, row in found]
     return verdict.with_labels(taught_by(model_store.draft.trained, store, listed), assigner.kinds)
 
 
-def taught_by(untaught: PageClassifier, store: Store, found: Sequence[tuple[str, str, Row]]) -> list[Taught]:
+def taught_by(
+    untaught: PageClassifier, store: Store, found: Sequence[tuple[str, str, StoredPage]]
+) -> list[Taught]:
     """From the category, reach and page of a template's labels, the oldest first."""
     taught, counts = [], Counter[str]()
     for category, reach, row in reversed(found):
@@ -168,27 +169,29 @@ def taught_by(untaught: PageClassifier, store: Store, found: Sequence[tuple[str,
     return taught
 
 
-def predict(model: PageClassifier, store: Store, row: Row) -> Prediction | None:
+def predict(model: PageClassifier, store: Store, row: StoredPage) -> Prediction | None:
     """None if the model is empty, or the page's features are lost."""
     try:
-        features = PageFeatures.from_bytes(row["url"], pages.packed_features(store, row["id"]))
+        features = PageFeatures.from_bytes(row.url, pages.packed_features(store, row.id))
     except ValueError:
-        if pages.find(store, row["url"]):  # or it has just been deleted
+        if pages.find(store, row.url):  # or it has just been deleted
             log.warning(
-                "%s: its stored features are damaged; run `reprocess --all`, or fetch it again", row["url"]
+                "%s: its stored features are damaged; run `reprocess --all`, or fetch it again", row.url
             )
         return None
     return model.assess_one(features) if model.categories else None
 
 
-def _save(model_store: ModelStore, assigner: Assigner, row: Row, prediction: Prediction | None) -> None:
-    store, pools = model_store.store, bool(row["pools"])
+def _save(
+    model_store: ModelStore, assigner: Assigner, row: StoredPage, prediction: Prediction | None
+) -> None:
+    store, pools = model_store.store, bool(row.pools)
     assignment = Assignment(model_version=model_store.version, pools=pools)
     if prediction:
-        label = labels.category_of(store, row["url"])
-        assignment = assigner.assign(row["url"], prediction, label, assigner.verdict(row["template"]), pools)
-    pages.assign(store, row["id"], assignment)
+        label = labels.category_of(store, row.url)
+        assignment = assigner.assign(row.url, prediction, label, assigner.verdict(row.template), pools)
+    pages.assign(store, row.id, assignment)
     observations.relabel(store, row, assignment)
-    if row["category"] != assignment.category:
+    if row.category != assignment.category:
         labels.note_move(store, row, assignment.category, model_store.version)
         model_store.on_move(row, assignment.category)

@@ -11,7 +11,9 @@ from pageshape.features.arrays import Array
 from pageshape.records import Page
 from pageshape.similarity import layout
 from pageshape.store import pages, verdicts
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
+from pageshape.store.verdicts import Doubtful
 
 _TEMPLATES = 300  # that are weighed, at least
 _SAMPLE = 12  # of each one's pages, at least
@@ -24,8 +26,8 @@ def worth_labelling(store: Store, count: int) -> list[Page]:
     """A typical page of each doubtful template, the large ones first; then other doubtful pages."""
     templates = verdicts.most_doubtful(store, max(_TEMPLATES, count))
     size = max(_SAMPLE, 2 * count // max(1, len(templates)))
-    samples = [verdicts.unlabelled(store, template["id"], size) for template in templates]
-    ids = [row["id"] for rows in samples for row in rows]
+    samples = [verdicts.unlabelled(store, template.id, size) for template in templates]
+    ids = [row.id for rows in samples for row in rows]
     layouts = {page: layout.from_bytes(data) for page, data in pages.layouts(store, ids).items()}
     worth = dict(pair for one in zip(templates, samples, strict=True) for pair in _worth(*one, layouts))
     best = sorted(worth, key=lambda page: -worth[page])[: max(_TEMPLATES, count)]
@@ -34,19 +36,21 @@ def worth_labelling(store: Store, count: int) -> list[Page]:
     return [pages.to_record(rows[best[index]]) for index in order if best[index] in rows]
 
 
-def _worth(template: Row, rows: Sequence[Row], layouts: Mapping[int, Array]) -> Iterator[tuple[int, float]]:
+def _worth(
+    template: Doubtful, rows: Sequence[StoredPage], layouts: Mapping[int, Array]
+) -> Iterator[tuple[int, float]]:
     """How many wrong pages a label for each can be expected to put right."""
-    doubts = {row["id"]: _doubt(row) for row in rows if row["id"] in layouts}
+    doubts = {row.id: _doubt(row) for row in rows if row.id in layouts}
     yield from ((page, _SECOND_LABEL * doubt) for page, doubt in doubts.items())
-    if doubts and not template["is_taught"]:
+    if doubts and not template.is_taught:
         sample = [layouts[page] for page in doubts][:_SAMPLE]
         typical = int(np.argmax([layout.similarities(one, sample).sum() for one in sample]))
-        yield list(doubts)[typical], template["size"] * float(np.mean(list(doubts.values())))
+        yield list(doubts)[typical], template.size * float(np.mean(list(doubts.values())))
 
 
-def _doubt(row: Row) -> float:
-    own = json.loads(row["evidence"] or "{}").get(row["category"], 0)
-    return float(max(1 - own, _UNSURE_DOUBT if row["unsure"] else _LEAST_DOUBT))
+def _doubt(row: StoredPage) -> float:
+    own = json.loads(row.evidence or "{}").get(row.category, 0)
+    return float(max(1 - own, _UNSURE_DOUBT if row.unsure else _LEAST_DOUBT))
 
 
 def _pick_varied(worths: Sequence[float], layouts: Sequence[Array], count: int) -> list[int]:

@@ -11,7 +11,8 @@ from functools import reduce
 from operator import add
 
 from pageshape.store import looks, members, templates
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.members import Member
 from pageshape.templates import descriptions
 from pageshape.templates.grouping import is_typical
 from pageshape.templates.profile import Profile
@@ -52,17 +53,17 @@ def settle(store: Store, sites: Iterable[str], occasion: Occasion, budget: float
 def _regroup(held: SiteTemplates, site: str) -> None:
     store = held.store
     # One that has not been grouped yet gets its turn, even if it is no longer among the newest.
-    fresh = [row["id"] for row in templates.living(store, site) if row["members"] and not row["name"]]
+    fresh = [row.id for row in templates.living(store, site) if row.members and not row.name]
     active = sorted({*held.active(site), *fresh[-SAMPLE // 2 :]})
     quota = _quota([held.profile(template).pages for template in active])
     rows = [row for template in active for row in members.sample(store, template, quota)]
-    pages = [Profile.of(Signature.from_bytes(row["signature"])) for row in rows]
+    pages = [Profile.of(Signature.from_bytes(row.signature)) for row in rows]
     groups = held.grouper.group(pages).tolist()
 
-    def new_id(inside: list[Member]) -> int:
+    def new_id(inside: list[Placing]) -> int:
         return templates.revive(store, site, [one.page for one in inside]) or templates.add(store, site)
 
-    sample = [Member(row["page"], row["template"], row["first_seen_at"], row["moved_at"]) for row in rows]
+    sample = [Placing(row.page, row.template, row.first_seen_at, row.moved_at) for row in rows]
     assigned = assign(sample, groups, new_id)
     found, spread = defaultdict(list), defaultdict(set)
     for page, group, template in zip(pages, groups, assigned, strict=True):
@@ -70,7 +71,7 @@ def _regroup(held: SiteTemplates, site: str) -> None:
         spread[template].add(group)
     profiles = {template: reduce(add, own) for template, own in found.items()}
     moves = {
-        template: [(row, new) for row, new in zip(rows, assigned, strict=True) if row["template"] == template]
+        template: [(row, new) for row, new in zip(rows, assigned, strict=True) if row.template == template]
         for template in active
     }
     _apply(held, site, moves, profiles, {one for one in active if held.profile(one).pages > quota})
@@ -83,7 +84,7 @@ def _regroup(held: SiteTemplates, site: str) -> None:
 def _apply(
     held: SiteTemplates,
     site: str,
-    moves: dict[int, list[tuple[Row, int]]],
+    moves: dict[int, list[tuple[Member, int]]],
     profiles: dict[int, Profile],
     sampled: set[int],
 ) -> None:
@@ -91,11 +92,11 @@ def _apply(
     heirs = {old: Counter(new for _, new in own) for old, own in moves.items()}
     # Where the pages go that are not moved one by one. A template that no page belongs to is merged away.
     rest = {old: old if old in profiles else heirs[old].most_common(1)[0][0] for old in moves}
-    leaving: dict[int, list[Row]] = defaultdict(list)  # all are read before any is moved
+    leaving: dict[int, list[Member]] = defaultdict(list)  # all are read before any is moved
     for old, own in moves.items():
         parts = [new for new, count in heirs[old].most_common() if count > 1]
         has_split = old in sampled and len(parts) > 1
-        others = _follow(held, old, {row["page"] for row, _ in own}, parts, profiles) if has_split else []
+        others = _follow(held, old, {row.page for row, _ in own}, parts, profiles) if has_split else []
         for row, new in own + others:
             if new != rest[old]:
                 leaving[new].append(row)
@@ -104,20 +105,18 @@ def _apply(
     for old, new in rest.items():
         if new != old:
             held.merge(site, old, new)
-            templates.retire(
-                held.store, old, new, next(row["page"] for row, heir in moves[old] if heir == new)
-            )
+            templates.retire(held.store, old, new, next(row.page for row, heir in moves[old] if heir == new))
 
 
 def _follow(
     held: SiteTemplates, template: int, done: set[int], heirs: list[int], profiles: dict[int, Profile]
-) -> list[tuple[Row, int]]:
+) -> list[tuple[Member, int]]:
     """The sample has split, so each of the template's other pages goes to the nearest of the parts."""
     found = []
     known = [*(profiles[heir] for heir in heirs), *(one for key, one in profiles.items() if key not in heirs)]
     for row in members.unchanged(held.store, template):
-        if row["page"] not in done:
-            page = Profile.of(Signature.from_bytes(row["signature"]))
+        if row.page not in done:
+            page = Profile.of(Signature.from_bytes(row.signature))
             nearest = next((heir for heir in heirs if is_typical(page, profiles[heir])), None)
             nearest = (
                 nearest
@@ -139,7 +138,7 @@ def _quota(sizes: Sequence[int]) -> int:
 
 
 @dataclass(frozen=True)
-class Member:
+class Placing:
     """A page in the sample that was clustered."""
 
     page: int
@@ -149,7 +148,7 @@ class Member:
 
 
 def assign(
-    members: Sequence[Member], groups: Sequence[int], new_id: Callable[[list[Member]], int]
+    members: Sequence[Placing], groups: Sequence[int], new_id: Callable[[list[Placing]], int]
 ) -> list[int]:
     """A template for each member.
 
@@ -192,7 +191,7 @@ def assign(
     return [ids.get(template, template) for template in assigned]
 
 
-def _homes(members: Sequence[Member], groups: Sequence[int]) -> dict[int, int]:
+def _homes(members: Sequence[Placing], groups: Sequence[int]) -> dict[int, int]:
     """For each template, the group with its oldest unchanged page, among those that have a fair share of them."""
     counts: dict[int, Counter[int]] = defaultdict(Counter)
     for member, group in sorted(zip(members, groups, strict=True), key=lambda pair: pair[0].page):

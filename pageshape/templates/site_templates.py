@@ -12,7 +12,9 @@ from pageshape.core.items import PageItem
 from pageshape.drift.detector import MarkupChange
 from pageshape.features.arrays import Memo, pack, unpack
 from pageshape.store import members, shifts, templates
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.members import Member
+from pageshape.store.pages import StoredPage
 from pageshape.templates.grouping import Grouper
 from pageshape.templates.profile import Profile
 from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature, mark
@@ -45,11 +47,11 @@ class SiteTemplates:
         self._changes: Counter[int] = Counter()
         self._resized: set[int] = set()  # which pages have left or been moved to
 
-    def choose(self, site: str, old: Row | None, item: PageItem) -> int | None:
+    def choose(self, site: str, old: StoredPage | None, item: PageItem) -> int | None:
         """A page that is seen again stays where it is, however it has changed, until its site is regrouped."""
-        member = members.get(self.store, old["id"]) if old else None
-        present: int | None = member["template"] if member else old["template"] if old else None
-        if present and old and bool(old["template"]) != bool(item.template):  # it has failed, or is back
+        member = members.get(self.store, old.id) if old else None
+        present: int | None = member.template if member else old.template if old else None
+        if present and old and bool(old.template) != bool(item.template):  # it has failed, or is back
             self._note(site, present)
         if not item.template:
             return None
@@ -74,14 +76,14 @@ class SiteTemplates:
     ) -> MarkupChange | None:
         """`last_seen` is when the page's stored markup was, if a difference from that is the site's doing."""
         member = members.get(self.store, page)
-        if member and member["signature"] == item.template:
+        if member and member.signature == item.template:
             return None
         after, own = _read(item.template)
         profile, texts = self.profile(template), self._texts(template)
         texts.update(_by_mark(item.selectors))
         change, moved_at = None, None
         if member:
-            before = Signature.from_bytes(member["signature"])
+            before = Signature.from_bytes(member.signature)
             if last_seen:
                 gone, came = (
                     {texts[one]: profile.share_of(one) for one in sorted(marks) if one in texts}
@@ -97,33 +99,33 @@ class SiteTemplates:
         self._note(site, template)
         return change
 
-    def adopt(self, page: Row, signature: bytes, selectors: bytes) -> int:
+    def adopt(self, page: StoredPage, signature: bytes, selectors: bytes) -> int:
         """Place a page that a merge has brought, given its signature and its former template's selectors."""
-        item = PageItem(page["url"], template=signature, selectors=tuple(unpack(selectors)[0][""]))
-        template = self.choose(page["site"], page, item)
+        item = PageItem(page.url, template=signature, selectors=tuple(unpack(selectors)[0][""]))
+        template = self.choose(page.site, page, item)
         assert template
-        self.join(page["site"], page["id"], template, item, None)
+        self.join(page.site, page.id, template, item, None)
         return template
 
     def remove(self, pages: Collection[int]) -> None:
         """Take pages that are about to be deleted out of their profiles."""
         for member in members.among(self.store, pages):
-            template = member["template"]
+            template = member.template
             self._profiles[template] = self.profile(template) - Profile.of(
-                Signature.from_bytes(member["signature"])
+                Signature.from_bytes(member.signature)
             )
-            self._note(member["site"], template)
+            self._note(member.site, template)
             self._resized.add(template)
         members.remove(self.store, pages)
 
-    def move(self, site: str, rows: Iterable[Row], template: int) -> None:
+    def move(self, site: str, rows: Iterable[Member], template: int) -> None:
         """Move these members to a template."""
         pages = []
         for member in rows:
             self._transfer(
-                site, Profile.of(Signature.from_bytes(member["signature"])), member["template"], template
+                site, Profile.of(Signature.from_bytes(member.signature)), member.template, template
             )
-            pages.append(member["page"])
+            pages.append(member.page)
         members.move(self.store, pages, template)
 
     def merge(self, site: str, old: int, new: int) -> None:

@@ -16,12 +16,10 @@ def add(store: Store, css: str, site: str | None, template: int | str | None) ->
         raise UsageError("say where to watch it: a template, or a site")
     matching.check(css := css.strip())
     row = None if template is None else find(store, template, [site] if site else [])
-    if row and site and row["site"] != site:
-        raise UsageError(f"template {template} is on {row['site']}, not {site}")
-    where, number = (row["site"], row["id"]) if row else (str(site), None)
-    known = [
-        one["id"] for one in selectors.of_site(store, where) if (one["css"], one["template"]) == (css, number)
-    ]
+    if row and site and row.site != site:
+        raise UsageError(f"template {template} is on {row.site}, not {site}")
+    where, number = (row.site, row.id) if row else (str(site), None)
+    known = [one.id for one in selectors.of_site(store, where) if (one.css, one.template) == (css, number)]
     added = known[0] if known else _add(store, css, where, number)
     return next(one for one in selectors.listed(store) if one.id == added)
 
@@ -31,15 +29,15 @@ def _add(store: Store, css: str, site: str, template: int | None) -> int:
         pages = members.real_pages(store, template, MEASURED_PAGES)
     else:
         pages = members.site_pages(store, site, MEASURED_PAGES)
-    documents = ((page, matching.kept(store, page["html"])) for page in pages)
+    documents = ((page, matching.kept(store, page.html)) for page in pages)
     results = [(page, bool(document.css(css))) for page, document in documents if document is not None]
     if results and not any(found for _, found in results):
         raise PageshapeError(
             f"`{css}` matches none of the {len(results)} kept pages of {f'template {template}' if template else site},"
-            f" so it has no coverage to lose. Try it on `pageshape html {results[0][0]['url']}`"
+            f" so it has no coverage to lose. Try it on `pageshape html {results[0][0].url}`"
         )
     with store.transaction():
         number = selectors.add(store, css, site, template)
         for page, found in results:
-            selectors.save_result(store, number, page["id"], found, found, page["fetched_at"])
+            selectors.save_result(store, number, page.id, found, found, page.fetched_at)
     return number

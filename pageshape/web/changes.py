@@ -9,7 +9,7 @@ from typing import Any
 from pageshape.drift import reports
 from pageshape.records import Event, Trend
 from pageshape.store import events, pages
-from pageshape.store.connection import Row
+from pageshape.store.browsing import EventLine
 from pageshape.web import charts, pictures
 from pageshape.web.connections import WebDatabase
 
@@ -58,15 +58,15 @@ def templates_of(event: Event) -> set[int]:
 @dataclass(frozen=True)
 class TimeLines:
     axis: charts.TimeAxis
-    by_site: dict[str, list[Row]]  # the site with the newest event first
+    by_site: dict[str, list[EventLine]]  # the site with the newest event first
 
 
-def time_lines(outlines: Sequence[Row]) -> TimeLines | None:
-    by_site: dict[str, list[Row]] = {}
+def time_lines(outlines: Sequence[EventLine]) -> TimeLines | None:
+    by_site: dict[str, list[EventLine]] = {}
     for row in outlines:
-        if row["site"]:
-            by_site.setdefault(row["site"], []).append(row)
-    times = [row[end] for rows in by_site.values() for row in rows for end in ("began_at", "detected_at")]
+        if row.site:
+            by_site.setdefault(row.site, []).append(row)
+    times = [at for rows in by_site.values() for row in rows for at in (row.began_at, row.detected_at)]
     return TimeLines(charts.TimeAxis(times), by_site) if times else None
 
 

@@ -13,8 +13,8 @@ from pageshape import records
 from pageshape.core.items import PageState
 from pageshape.features.page import PageFeatures
 from pageshape.store import events, looks, pages
-from pageshape.store.connection import Row
-from pageshape.store.looks import Outcome
+from pageshape.store.looks import Look, Outcome
+from pageshape.store.pages import StoredPage
 from pageshape.web import views
 from pageshape.web.connections import WebDatabase
 from pageshape.web.wireframe import wireframe
@@ -34,21 +34,21 @@ def of_pages(db: WebDatabase, wanted: Iterable[str], embedded: bool = False) -> 
         if (page := pages.find(db.store, url)) is None:
             continue
         if look := shown_for(db, page):
-            found[url] = _screenshot(db, look, look["page"] != page["id"], embedded)
+            found[url] = _screenshot(db, look, look.page != page.id, embedded)
         elif embedded:
-            found[url] = Markup(wireframe_svg(pages.packed_features(db.store, page["id"])))
-        elif page["state"] == PageState.OK:
-            found[url] = _WIREFRAME.format(page["id"], page["digest"])
+            found[url] = Markup(wireframe_svg(pages.packed_features(db.store, page.id)))
+        elif page.state == PageState.OK:
+            found[url] = _WIREFRAME.format(page.id, page.digest)
     return found
 
 
-def shown_for(db: WebDatabase, page: Row) -> Row | None:
+def shown_for(db: WebDatabase, page: StoredPage) -> Look | None:
     """Its drawing; or its template's, unless that is of another kind of page in the same frame."""
     look = looks.shown_for(db.store, page)
-    if look is None or look["outcome"] == Outcome.FAILED:
+    if look is None or look.outcome == Outcome.FAILED:
         return None
-    drawn = page if look["page"] == page["id"] else pages.by_ids(db.store, [look["page"]])[look["page"]]
-    return look if drawn["category"] == page["category"] else None
+    drawn = page if look.page == page.id else pages.by_ids(db.store, [look.page])[look.page]
+    return look if drawn.category == page.category else None
 
 
 @lru_cache(maxsize=1000)
@@ -73,8 +73,8 @@ def before_and_after(db: WebDatabase, event: records.Event, embedded: bool = Fal
     for example in sorted(examples, key=lambda one: -len(one.get("seen", ()))):
         before, after = (looks.get(db.store, example.get(f"look_{side}")) for side in ("before", "after"))
         if event.kind == "template" and (page := pages.find(db.store, example["url"])):
-            before, after = looks.around_time(db.store, page["id"], event.began_at)
-            if after and after["shows_at"] > event.detected_at:  # it may show a later change
+            before, after = looks.around_time(db.store, page.id, event.began_at)
+            if after and after.shows_at > event.detected_at:  # it may show a later change
                 continue
         if before and after:
             return Pair(
@@ -89,12 +89,12 @@ def before_and_after(db: WebDatabase, event: records.Event, embedded: bool = Fal
     return Pair(examples[0]["url"], guesses[0], guesses[1], is_guess=True) if guesses else None
 
 
-def _screenshot(db: WebDatabase, look: Row, is_inherited: bool, embedded: bool) -> Markup:
-    source, what, mark = f"/screenshots/{look['id']}.webp", "Screenshot of the page", ""
+def _screenshot(db: WebDatabase, look: Look, is_inherited: bool, embedded: bool) -> Markup:
+    source, what, mark = f"/screenshots/{look.id}.webp", "Screenshot of the page", ""
     if embedded:
-        source = f"data:image/webp;base64,{base64.b64encode(looks.screenshot(db.store, look['id'])).decode()}"
+        source = f"data:image/webp;base64,{base64.b64encode(looks.screenshot(db.store, look.id)).decode()}"
     if is_inherited:
         what, mark = "Screenshot of another page of the same template", "from its template"
-    elif look["outcome"] == Outcome.UNSTYLED:
+    elif look.outcome == Outcome.UNSTYLED:
         what, mark = "Screenshot of the page without its stylesheets", "stylesheets missing"
     return _SHOT.format(source, what, _MARK.format(mark) if mark else "")

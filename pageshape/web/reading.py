@@ -12,7 +12,8 @@ from pageshape.features.parsed import ParsedPage
 from pageshape.features.parsing import parse
 from pageshape.features.tags import HEADINGS, INLINE
 from pageshape.store import kept_html, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 
 _READ_BYTES = 2 << 20
 _LONGEST_BLOCK = 1200  # characters
@@ -48,15 +49,15 @@ class Reading:
         return self.blocks
 
 
-def read(store: Store, row: Row) -> Reading:
+def read(store: Store, row: StoredPage) -> Reading:
     try:
-        if kept := kept_html.read(store, row["html"]):
+        if kept := kept_html.read(store, row.html):
             markup = decode(kept.body, kept.content_type).utf8
-            page = ParsedPage(parse(markup[:_READ_BYTES]), row["url"], with_spans=False)
+            page = ParsedPage(parse(markup[:_READ_BYTES]), row.url, with_spans=False)
             return _reading(page, is_cut=len(markup) > _READ_BYTES)
     except (ValueError, NotAPageError):  # it is damaged
         pass
-    return Reading(words=pages.words(store, row["id"]))
+    return Reading(words=pages.words(store, row.id))
 
 
 def _reading(page: ParsedPage, is_cut: bool) -> Reading:

@@ -28,8 +28,8 @@ def _render(db: WebDatabase) -> str:
     first, last = browsing.capture_range(db.store)
     examples = {hit.category: hit for hit in views.one_of_each(db, 1)}
     largest = browsing.sites(db.store, "", "", "pages", _SITES)
-    fronts = views.site_fronts(db, (row["site"] for row in largest))
-    events = changes.event_views(db, (row["id"] for row in outlines), True, _PICTURED)
+    fronts = views.site_fronts(db, (row.site for row in largest))
+    events = changes.event_views(db, (row.id for row in outlines), True, _PICTURED)
     has_revisits = browsing.has_revisits(db.store)
     real_sites = sites.count_real(db.store)
     return environment.get_template("report.html").render(

@@ -55,11 +55,7 @@ class Teacher:
             url = views.stored_url(self._db, url)
             before, aim = self._label_of(url), self._aim(url)
             name, page = labelling.label_name(category), labels.page_of(self._db.store, url)
-            if (
-                before
-                and page
-                and (_choice(before), before.label["digest"]) == ((name, reach), page["digest"])
-            ):
+            if before and page and (_choice(before), before.label.digest) == ((name, reach), page.digest):
                 return self._add(url, before, Summary(pages=1, categories={name: 1}))
             summary = self._db.learn(category, url, reach=reach)
             self._follow(aim, summary)
@@ -73,7 +69,7 @@ class Teacher:
                 before = self._label_of(url)
             if before is None:
                 return Step(url, None, None, None)
-            self._replace(url := before.label["url"], None)
+            self._replace(url := before.label.url, None)
             return self._add(url, before, Summary())
 
     def undo(self, key: str) -> str:
@@ -94,7 +90,7 @@ class Teacher:
                 since = f"labelled it {now[0]}" if now else "taken its label back"
                 return f"Someone has {since} since, and that stands."
             return (
-                f"Undone: it is labelled {step.before.label['category']} again."
+                f"Undone: it is labelled {step.before.label.category} again."
                 if step.before
                 else "Undone: it has no label."
             )
@@ -110,7 +106,7 @@ class Teacher:
     def _aim(self, url: str) -> Aim:
         store = self._db.store
         page, label = labels.page_of(store, url), labels.of(store, url)
-        return Aim(page["template"] if page else None, labels.moved_by(store, label) if label else ())
+        return Aim(page.template if page else None, labels.moved_by(store, label) if label else ())
 
     def _replace(self, url: str, earlier: Saved | None) -> None:
         aim = self._aim(url)
@@ -139,7 +135,7 @@ class Teacher:
 
     def _add(self, url: str, before: Saved | None, summary: Summary) -> Step:
         page = labels.page_of(self._db.store, url)
-        step = Step(url, page["id"] if page else None, before, _choice(self._label_of(url)), summary)
+        step = Step(url, page.id if page else None, before, _choice(self._label_of(url)), summary)
         self._steps[step.id] = step
         if len(self._steps) > _STEPS_KEPT:
             del self._steps[next(iter(self._steps))]
@@ -147,4 +143,4 @@ class Teacher:
 
 
 def _choice(saved: Saved | None) -> tuple[str, str] | None:
-    return (saved.label["category"], saved.label["reach"]) if saved else None
+    return (saved.label.category, saved.label.reach) if saved else None

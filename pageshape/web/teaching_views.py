@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 
 from pageshape.store import labels, models, pages
-from pageshape.store.connection import Row
+from pageshape.store.pages import StoredPage
 from pageshape.teaching import preview
 from pageshape.web import views
 from pageshape.web.connections import WebDatabase
@@ -21,14 +21,12 @@ class Choice:
     moves: int | None  # about how many pages of the template it would move; None if it goes page by page
 
 
-def choices(db: WebDatabase, page: Row) -> list[Choice]:
+def choices(db: WebDatabase, page: StoredPage) -> list[Choice]:
     """The page's own category and its likeliest others, the rest by name, and last a new one."""
     descriptions = views.category_names(db)
     db.model_store.sync()
     estimates = preview.estimate(db.store, db.model_store.assigner(), page)
-    likely = [
-        name for name in (page["category"], *json.loads(page["evidence"] or "{}")) if name in descriptions
-    ]
+    likely = [name for name in (page.category, *json.loads(page.evidence or "{}")) if name in descriptions]
     return [
         Choice(name, descriptions.get(name, ""), name in likely, estimates.get(name or None))
         for name in dict.fromkeys([*likely, *sorted(descriptions), ""])
@@ -48,8 +46,8 @@ def outcome(db: WebDatabase, step: Step | None) -> Outcome | None:
     if step is None:
         return None
     label, page = labels.of(db.store, step.url), labels.page_of(db.store, step.url)
-    is_current = step.after == (label and (label["category"], label["reach"]))
-    version = label["model_version"] if label and label["model_version"] else models.version(db.store)
+    is_current = step.after == (label and (label.category, label.reach))
+    version = label.model_version if label and label.model_version else models.version(db.store)
     moved = labels.count_moved(db.store, label) if label and is_current else {}
-    title = page["title"] if page and page["title"] else step.url
+    title = page.title if page and page.title else step.url
     return Outcome(step, title, is_current, moved, pages.count_outdated(db.store, version))

@@ -12,14 +12,13 @@ from pageshape import records
 from pageshape.errors import NotFoundError
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
-from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.operations import classify
 from pageshape.operations.stored_items import stored_item
 from pageshape.pipeline.prepare import Purpose
 from pageshape.similarity import by_look, nearest
 from pageshape.store import captures, looks, models, pages, sites
-from pageshape.store.connection import Row
+from pageshape.store.pages import StoredPage
 from pageshape.web.connections import WebDatabase
 
 _TAGS_SHOWN = 12
@@ -39,17 +38,17 @@ class PageView:
 def stored_url(db: WebDatabase, url: str) -> str:
     """The web interface passes only this on as a TARGET, so it can never fetch or open anything."""
     row = pages.final(db.store, url)
-    if row is None or row["state"] != "ok" or not skeletons(db, [row["url"]]):
+    if row is None or row.state != "ok" or not skeletons(db, [row.url]):
         raise NotFoundError(f"{url} is not a stored page")
-    return str(row["url"])
+    return str(row.url)
 
 
 def skeletons(db: WebDatabase, urls: Iterable[str]) -> dict[str, Skeleton]:
-    ids = [row["id"] for url in urls if (row := pages.find(db.store, url))]
+    ids = [row.id for url in urls if (row := pages.find(db.store, url))]
     found = {}
-    for row in pages.features(db.store, ids):
+    for one in pages.features(db.store, ids):
         try:
-            found[row["url"]] = PageFeatures.from_bytes(row["url"], row["data"]).skeleton
+            found[one.url] = PageFeatures.from_bytes(one.url, one.data).skeleton
         except ValueError:
             continue
     return found
@@ -68,18 +67,20 @@ def page_view(db: WebDatabase, url: str) -> PageView:
     if row is None:
         raise NotFoundError(f"{url} is not a stored page")
     kept = ("fetched_at", "status", "state", "category", "confidence", "changed")
-    history = [{name: capture[name] for name in kept} for capture in captures.of_page(db.store, row["id"])]
-    traits = {name: row[name] for name in TRAITS if row[name]}
-    if row["category"] not in models.names(db.store):
+    history = [
+        {name: getattr(capture, name) for name in kept} for capture in captures.of_page(db.store, row.id)
+    ]
+    traits = {name: value for name, value in pages.traits(db.store, [row.id])[row.id].items() if value}
+    if row.category not in models.names(db.store):
         return PageView(pages.to_record(row), [], traits, [], history[::-1], _look(db, row))
-    counts, profile = pages.tag_counts(db.store, row["id"]), db.categories(row["category"])[0].tags
+    counts, profile = pages.tag_counts(db.store, row.id), db.categories(row.category)[0].tags
     none = {"mean": 0.0, "deviation": 0.0, "weight": 0.0}
-    tags = [
-        {"tag": tag, "page": 100 * counts.get(tag, 0) / row["elements"], **profile.get(tag, none)}
+    tags: list[dict[str, Any]] = [
+        {"tag": tag, "page": 100 * counts.get(tag, 0) / traits["elements"], **profile.get(tag, none)}
         for tag in sorted({*counts, *profile})
     ]
     tags.sort(key=lambda one: -max(one["page"], one["mean"]))
-    item, model = stored_item(db.store, stored_url(db, row["url"]), Purpose.COMPARE), db.model_store.sync()
+    item, model = stored_item(db.store, stored_url(db, row.url), Purpose.COMPARE), db.model_store.sync()
     assert item
     explanation = next(classify.classify(model, db.store, [item], "default", True)).explanation.split("\n")
     reason = classify.reason(db.model_store.assigner(), row, item)
@@ -88,15 +89,15 @@ def page_view(db: WebDatabase, url: str) -> PageView:
     )
 
 
-def _look(db: WebDatabase, page: Row) -> dict[str, Any] | None:
+def _look(db: WebDatabase, page: StoredPage) -> dict[str, Any] | None:
     if (look := looks.shown_for(db.store, page)) is None:
         return None
-    (row,) = pages.view_rows(db.store, [page["url"]])
-    address = None if look["outcome"] == looks.Outcome.FAILED else f"/screenshots/{look['id']}.webp"
+    (row,) = pages.view_rows(db.store, [page.url])
+    address = None if look.outcome == looks.Outcome.FAILED else f"/screenshots/{look.id}.webp"
     return {name: row[name] for name in ("look", "look_detail", *LOOK_TRAITS)} | {
         "screenshot": address,
-        "of": look["url"],
-        "shows_at": look["shows_at"],
+        "of": look.url,
+        "shows_at": look.shows_at,
     }
 
 
@@ -115,19 +116,22 @@ def category_names(db: WebDatabase) -> dict[str, str]:
 def site_fronts(db: WebDatabase, names: Iterable[str], category: str = "") -> dict[str, str]:
     """The URL of the page that stands for each site, or for its pages of one category."""
     if category:
-        return {name: row["url"] for name in names if (row := sites.surest_of(db.store, name, [category]))}
-    return {site: row["url"] for site, row in sites.fronts(db.store, list(names)).items()}
+        return {name: row.url for name in names if (row := sites.surest_of(db.store, name, [category]))}
+    return {site: row.url for site, row in sites.fronts(db.store, list(names)).items()}
 
 
 def typical(db: WebDatabase, category: str, limit: int) -> list[records.Hit]:
     """Each template's first page comes before any template's second."""
-    rows, seen = pages.most_typical(db.store, category, 1 if limit == 1 else 20 * limit), Counter[int]()
+    rows, seen = (
+        pages.most_typical(db.store, category, 1 if limit == 1 else 20 * limit),
+        Counter[int | None](),
+    )
     turns = {}
     for row in rows:
-        turns[row["id"]] = seen[row["template"]] = seen[row["template"]] + 1
+        turns[row.id] = seen[row.template] = seen[row.template] + 1
     return [
-        records.Hit(row["url"], row["site"], row["title"], row["category"], row["confidence"])
-        for row in sorted(rows, key=lambda row: turns[row["id"]])[:limit]
+        records.Hit(row.url, row.site, row.title, row.category, row.confidence or 0)
+        for row in sorted(rows, key=lambda row: turns[row.id])[:limit]
     ]
 
 

@@ -23,7 +23,7 @@ def given(db, url=None):
     """The bodies that the browser would get, and why the other stylesheets are missing."""
     row = pages.find(db._store, url or next(db.export()).url)
     with closing(SavedResources(db._store)) as saved:
-        html = db.html(row["url"])
+        html = db.html(row.url)
         found = gather(html, saved.supply(row, html))
     return [one.body.decode() for one in found.job.resources.values() if one.body], list(
         found.missing.values()

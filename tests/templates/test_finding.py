@@ -10,7 +10,7 @@ from pageshape.store import templates
 from pageshape.templates import regrouping
 from pageshape.templates.grouping import Grouper
 from pageshape.templates.profile import Profile
-from pageshape.templates.regrouping import Member
+from pageshape.templates.regrouping import Placing
 from pageshape.templates.site_templates import SiteTemplates
 from tests.samples import recipe, spelled, sql, write_manifest
 from tests.templates import shop
@@ -106,7 +106,7 @@ def test_a_page_that_turns_into_another_kind_moves_to_that_template(db, ingest):
 
 
 def test_in_a_split_the_id_stays_with_the_oldest_page_unless_that_is_a_stray():
-    members = [Member(page, 5, "2025", None) for page in range(5)]
+    members = [Placing(page, 5, "2025", None) for page in range(5)]
     assert regrouping.assign(members, [0, 0, 1, 1, 1], lambda _: 9) == [5, 5, 9, 9, 9]
     assert regrouping.assign(members, [0, 1, 1, 1, 1], lambda _: 9) == [9, 5, 5, 5, 5]
 

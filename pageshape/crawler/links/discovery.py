@@ -15,8 +15,8 @@ from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
 from pageshape.crawler.links.trials import Suspects
 from pageshape.store import deleted, frontier
-from pageshape.store.connection import Row, Store
-from pageshape.store.frontier import Entry
+from pageshape.store.connection import Store
+from pageshape.store.frontier import Entry, StoredEntry
 
 _REMEMBERED = 20_000  # URLs; most links are menus seen a moment ago
 
@@ -27,7 +27,7 @@ class LinkSource:
 
     root: str
     depth: int  # that the links get
-    page: Row | None = None  # the entry of the page that has them
+    page: StoredEntry | None = None  # the entry of the page that has them
     kind: RequestType = RequestType.PAGE  # of what they lead to
     has_new_text: bool = True
     is_unchanged: bool = False  # the page was the same at its last visit
@@ -58,7 +58,7 @@ class Discovery:
         if len(depths) > _REMEMBERED:
             depths.clear()
         known = frontier.known_depths(self._store, roots)
-        home = source.page and urls.origin(source.page["url"])
+        home = source.page and urls.origin(source.page.url)
         for url in {urls.origin(url): url for url in known if urls.origin(url) != home}.values():
             self.scope.host_of(url, roots[url])  # it may be queued under a seed that this run leaves out
         for url in known:
@@ -86,16 +86,17 @@ class Discovery:
         frontier.add(self._store, entries)
         return sum(entry.trial is None for entry in entries)
 
-    def add_target(self, root: str, before: Row, url: str, due_at: float = 0.0) -> Row | None:
+    def add_target(self, root: str, before: StoredEntry, url: str, due_at: float = 0.0) -> StoredEntry | None:
         """The entry of a URL that the entry `before` redirects to; None if it is out of scope."""
-        if (owner := self.scope.root_for(root, url)) is None and before["kind"] == RequestType.PAGE:
+        if (owner := self.scope.root_for(root, url)) is None and before.kind == RequestType.PAGE:
             return None
-        host = self.scope.host_of(url, root)["id"]
+        host = self.scope.host_of(url, root).id
         inherited = {
-            name: before[name] for name in ("kind", "depth", "priority", "pages_without_new_text", "anchor")
+            name: getattr(before, name)
+            for name in ("kind", "depth", "priority", "pages_without_new_text", "anchor")
         }
-        frontier.add(self._store, [Entry(url, host, **inherited, hops=before["hops"] + 1, due_at=due_at)])
-        self._move_up(owner or root, url, before["depth"])
+        frontier.add(self._store, [Entry(url, host, **inherited, hops=before.hops + 1, due_at=due_at)])
+        self._move_up(owner or root, url, before.depth)
         self.touched.add(host)
         return frontier.entry_of(self._store, url)
 
@@ -136,14 +137,14 @@ class Discovery:
         """An entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
         page, year = source.page, time.gmtime(now).tm_year
         hosts: dict[str, int] = {}
-        own = {url for url in new if page and urls.origin(url) == urls.origin(page["url"])}
+        own = {url for url in new if page and urls.origin(url) == urls.origin(page.url)}
         suspects = Suspects(self._store, page, own, source.has_new_text) if page and own else None
         # A month of an archive has no new words, yet is worth following if it leads to a new post.
-        is_month = page is not None and traps.is_dated(page["url"])
+        is_month = page is not None and traps.is_dated(page.url)
         leads_on = source.has_new_text or (is_month and not all(map(traps.is_dated, new)))
         for url, root in new.items():
             count = (
-                traps.pages_without_new_text_after(url, page["pages_without_new_text"], leads_on, year)
+                traps.pages_without_new_text_after(url, page.pages_without_new_text, leads_on, year)
                 if page
                 else 0
             )
@@ -152,7 +153,7 @@ class Discovery:
                 self.left_out.warn(Reason.TRAIL, url)
                 continue
             if (origin := urls.origin(url)) not in hosts:
-                hosts[origin] = self.scope.host_of(url, root)["id"]
+                hosts[origin] = self.scope.host_of(url, root).id
             trial = suspects.trial(url) if suspects and url in own else None
             if not trial and source.kind is RequestType.PAGE and (files := traps.file_group(url)):
                 trial = f"{trials.FILES} {files}"

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 import re
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from pageshape.core import urls
 from pageshape.records import Template
 from pageshape.search import queries, ranking
 from pageshape.search.vocabulary import singular
 from pageshape.store import focuses, frontier, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry
 
 _FROM_MATCH = "\x01"  # marks, in a link's stored anchor text, that a matching page links to it
 _LEARNING_RATE = 0.6
@@ -56,22 +58,24 @@ class Focus:
         uncertainty = sum((1 + seen) ** -0.5 for _, seen in known) / len(known)
         return sum(weight for weight, _ in known) - 1.5, uncertainty
 
-    def rank(self, host: int, max_depth: int | None) -> list[Row]:
+    def rank(self, host: int, max_depth: int | None) -> list[StoredEntry]:
         """The most promising due URLs of a host, each with its `priority`."""
         rows = {
-            row["id"]: dict(row)
+            row.id: row
             for newest in (False, True)
             for row in frontier.due(self._store, host, max_depth, _CANDIDATES, newest)
         }
-        for row in rows.values():
-            logit, uncertainty = self._estimate(_tokens(row["url"], row["anchor"]))
-            row["priority"] = -(logit + _EXPLORATION * uncertainty) + 0.05 * row["depth"]
-        return sorted(rows.values(), key=lambda row: row["priority"])[:_RANKED]  # type: ignore[return-value]
+        ranked = heapq.nsmallest(_RANKED, rows.values(), key=self._priority)
+        return [replace(row, priority=self._priority(row)) for row in ranked]
 
-    def learn(self, row: Row, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    def _priority(self, row: StoredEntry) -> float:
+        logit, uncertainty = self._estimate(_tokens(row.url, row.anchor))
+        return -(logit + _EXPLORATION * uncertainty) + 0.05 * row.depth
+
+    def learn(self, row: StoredEntry, links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         """Learn from a page that has just been stored. Returns its links, marked if it matched."""
-        matched = self._is_wanted(row["url"], links)
-        tokens = _tokens(row["url"], row["anchor"])
+        matched = self._is_wanted(row.url, links)
+        tokens = _tokens(row.url, row.anchor)
         error = matched - 1 / (1 + math.exp(-max(-30, min(30, self._estimate(tokens)[0]))))
         for token in tokens:
             weight, seen = self._words.get(token, (0.0, 0.0))
@@ -95,7 +99,7 @@ class SearchFocus(Focus):
 
     def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:
         page = pages.find(self._store, url)
-        return page is not None and ranking.matches(self._store, self._query, page["id"])
+        return page is not None and ranking.matches(self._store, self._query, page.id)
 
 
 class TemplateFocus(Focus):
@@ -108,15 +112,15 @@ class TemplateFocus(Focus):
         ] = {}  # by host: the id below which no due URL matches, and when
         super().__init__(store, f"template:{template.template}", ["page"])
 
-    def rank(self, host: int, max_depth: int | None) -> list[Row]:
+    def rank(self, host: int, max_depth: int | None) -> list[StoredEntry]:
         since, scanned_at = self._scanned.get(host, (0, -math.inf))
         if time.monotonic() - scanned_at > _RESCAN_SECONDS:  # older URLs may have fallen due
             since, scanned_at = 0, time.monotonic()
         matching = frontier.due_matching(self._store, host, max_depth, _RANKED, self._regex, since)
         if len(matching) < _RANKED:
-            since = min((row["id"] for row in matching), default=frontier.last_id(self._store))
+            since = min((row.id for row in matching), default=frontier.last_id(self._store))
         self._scanned[host] = since, scanned_at
-        first: list[Any] = [dict(row) | {"priority": _FIRST} for row in matching]
+        first = [replace(row, priority=_FIRST) for row in matching]
         return first or super().rank(host, max_depth)
 
     def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:

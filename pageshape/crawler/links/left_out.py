@@ -132,9 +132,9 @@ class LeftOut:
             if left:
                 examples[reason] = left[0]
         for row in frontier.held(self._store, depths):
-            if (reason := Reason(trials.kind_of(row["trial"]))) in self._has_held:
-                counts[reason] += row["urls"]
-                examples.setdefault(reason, row["example"])
+            if (reason := Reason(trials.kind_of(row.trial))) in self._has_held:
+                counts[reason] += row.urls
+                examples.setdefault(reason, row.example)
         counts[Reason.DEPTH], counts[Reason.LIMIT] = frontier.count_too_deep(self._store, depths), self.unread
         counts[Reason.FILES] += self.files
         return counts, examples

@@ -14,7 +14,8 @@ from pageshape.crawler.secret_headers import SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.records import Seed
 from pageshape.store import frontier, seeds
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry, StoredHost
 
 
 class Scope:
@@ -98,7 +99,7 @@ class Scope:
     def settings_at(self, url: str) -> CrawlSettings:
         """Return the settings of the crawl that this URL's host belongs to."""
         row = frontier.host_row(self._store, urls.origin(url))
-        return self.settings_for(row["root"] if row else urls.site_of(url))
+        return self.settings_for(row.root if row else urls.site_of(url))
 
     @property
     def depths(self) -> dict[str, int | None]:
@@ -107,16 +108,16 @@ class Scope:
     def mark_hosts(self, roots: Collection[str]) -> None:
         """Record which hosts of these roots the seeds still reach. Needs a transaction."""
         for host in frontier.hosts_of(self._store, roots):
-            in_scope = self._whole.root_for(host["root"], f"{host['origin']}/") is not None
-            if in_scope != host["in_scope"]:
-                frontier.set_in_scope(self._store, host["id"], in_scope)
+            in_scope = self._whole.root_for(host.root, f"{host.origin}/") is not None
+            if in_scope != host.in_scope:
+                frontier.set_in_scope(self._store, host.id, in_scope)
 
-    def note_move(self, root: str, entry: Row, target: str | None) -> None:
+    def note_move(self, root: str, entry: StoredEntry, target: str | None) -> None:
         """A seed, or a URL that one led to, redirects to `target` for good; or with None, it does not."""
-        if entry["moved_to"] == target:
+        if entry.moved_to == target:
             return
-        frontier.update_entry(self._store, entry["id"], {"moved_to": target})
-        if entry["moved_to"] or (target and self.root_for(root, target) is None):
+        frontier.update_entry(self._store, entry.id, {"moved_to": target})
+        if entry.moved_to or (target and self.root_for(root, target) is None):
             moves = frontier.moves(self._store)
             self._whole.follow(root, moves)
             self._reach.follow(root, moves)
@@ -130,17 +131,17 @@ class Scope:
         """The root that takes this URL among all stored seeds, in this run or not."""
         return self._whole.root_for("", url)
 
-    def host_of(self, url: str, found_by: str) -> Row:
+    def host_of(self, url: str, found_by: str) -> StoredHost:
         """The URL's row of `host`, under a root that this run will fetch it for. Needs a transaction."""
         owner = self.root_for(found_by, url)
         root, origin = owner or found_by, urls.origin(url)
         row = frontier.host_row(self._store, origin)
         if row is None:
             return frontier.save_host(self._store, origin, root, self._whole.root_for(root, url) is not None)
-        is_taken = row["root"] in self.roots and (row["in_scope"] or not owner)
+        is_taken = row.root in self.roots and (row.in_scope or not owner)
         if is_taken or root not in self.roots:
             return row
-        lent_by = row["lent_by"] or (row["root"] if row["root"] not in self.roots else None)
+        lent_by = row.lent_by or (row.root if row.root not in self.roots else None)
         return frontier.save_host(self._store, origin, root, owner is not None, lent_by)
 
     def wants(self, root: str, url: str, is_link: bool = True) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.store import frontier
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import Answer
 
 _FILE_EXTENSIONS = frozenset(
     """7z aac apk avi avif bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico ics
@@ -91,18 +92,18 @@ def token_repeats(store: Store, links: Iterable[str], is_unchanged: bool) -> set
         known = frontier.answers_by_token_form(store, form, _COMPARED)
         if urls.has_form_token(members[0]):
             found.update(members if known else members[1:])
-        elif _are_one_answer([row for row in known if row["is_judged"]]):
+        elif _are_one_answer([row for row in known if row.is_judged]):
             found.update(members)
     return found
 
 
-def _are_one_answer(rows: Sequence[Row]) -> bool:
+def _are_one_answer(rows: Sequence[Answer]) -> bool:
     answers = {
         (
-            row["state"],
-            row["digest"],
-            row["redirect"] and (urls.token_form(row["redirect"]) or row["redirect"]),
+            row.state,
+            row.digest,
+            row.redirect and (urls.token_form(row.redirect) or row.redirect),
         )
         for row in rows
     }
-    return len(rows) > 1 and len(answers) == 1 and rows[0]["state"] not in _INCONCLUSIVE
+    return len(rows) > 1 and len(answers) == 1 and rows[0].state not in _INCONCLUSIVE

@@ -18,7 +18,8 @@ from pageshape.features.arrays import hash_text
 from pageshape.features.page import PageFeatures
 from pageshape.features.words import NUMBER, STOP
 from pageshape.store import frontier
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry
 
 COMBINATIONS = "combinations"
 _MAX_REPEATS = 3  # of one path segment
@@ -34,12 +35,12 @@ _PAGING = re.compile(
 class Suspects:
     """Judges the new links of one page to its own host. Both rules leave page numbers aside."""
 
-    def __init__(self, store: Store, page: Row, links: Collection[str], has_new_text: bool) -> None:
+    def __init__(self, store: Store, page: StoredEntry, links: Collection[str], has_new_text: bool) -> None:
         self._store, self._page, self._has_new_text = store, page, has_new_text
-        self._words = {url: words_of(url) for url in (page["url"], *links)}
-        self._parameters = _parameters(page["url"])
-        wanted = set().union(*self._words.values()) if self._words[page["url"]] else ()
-        known = frontier.pattern_counts(store, page["host"], map(_option_key, wanted))
+        self._words = {url: words_of(url) for url in (page.url, *links)}
+        self._parameters = _parameters(page.url)
+        wanted = set().union(*self._words.values()) if self._words[page.url] else ()
+        known = frontier.pattern_counts(store, page.host, map(_option_key, wanted))
         self._offered_by = {word: known[key] for word in wanted if (key := _option_key(word)) in known}
         self._note_options(links)
 
@@ -50,21 +51,21 @@ class Suspects:
 
     def _note_options(self, links: Collection[str]) -> None:
         """Words that a page offers to add to its URL, in whatever syntax, are its options."""
-        own = self._words[self._page["url"]]
+        own = self._words[self._page.url]
         added = [self._words[url] - own for url in links if own and self._words[url] > own]
         if _MIN_OPTIONS <= len(added) <= _MAX_OPTIONS:
             for word in set[str]().union(*added).difference(self._offered_by):
-                frontier.count_pattern(self._store, self._page["host"], _option_key(word), self._page["id"])
+                frontier.count_pattern(self._store, self._page.host, _option_key(word), self._page.id)
 
     def _by_options(self, url: str) -> str | None:
         """A link that keeps one of a page's options, and brings nothing but others of them."""
-        own, words, offered_by = self._words[self._page["url"]], self._words[url], self._offered_by
+        own, words, offered_by = self._words[self._page.url], self._words[url], self._offered_by
         kept = {offered_by[word] for word in own & words if word in offered_by}
         brought = {offered_by.get(word) for word in words - own}
         if not kept or None in brought:
             return None
-        if (self._page["trial"] or "").startswith(f"{COMBINATIONS} of options"):
-            return str(self._page["trial"])
+        if (self._page.trial or "").startswith(f"{COMBINATIONS} of options"):
+            return str(self._page.trial)
         shared = kept & brought
         return f"{COMBINATIONS} of options {min(filter(None, shared))}" if shared else None
 
@@ -73,7 +74,7 @@ class Suspects:
         (path, pairs), (own_path, own_pairs) = _parameters(url), self._parameters
         trial = f"{COMBINATIONS} {path}"
         if (path, pairs) == (own_path, own_pairs):  # another page of the same listing
-            return trial if self._page["trial"] == trial else None
+            return trial if self._page.trial == trial else None
         is_refinement = path == own_path and bool(own_pairs)
         if is_refinement and _lengthens_a_value(own_pairs, pairs):
             return trial
@@ -85,7 +86,7 @@ class Suspects:
         return trial if not new or (is_refinement and (new_keys or is_idle)) else None
 
     def _is_first(self, choice: str) -> bool:
-        return not frontier.count_pattern(self._store, self._page["host"], f"choice {hash_text(choice)}", 1)
+        return not frontier.count_pattern(self._store, self._page.host, f"choice {hash_text(choice)}", 1)
 
 
 def words_of(url: str) -> frozenset[str]:
@@ -156,10 +157,10 @@ class Trials:
         self._spend(host, trial, 1)
         return True
 
-    def judge(self, entry: Row, item: PageItem | None, new_links: int) -> bool:
+    def judge(self, entry: StoredEntry, item: PageItem | None, new_links: int) -> bool:
         """Take in the first fetch of an entry, which led to so many new URLs. Says whether any were released."""
-        host, trial = entry["host"], entry["trial"]
-        if not trial or entry["interval"] is not None:
+        host, trial = entry.host, entry.trial
+        if not trial or entry.interval is not None:
             return False
         if item and item.state is PageState.OK:
             is_good = kind_of(trial) == FILES or self._has_new_words(host, trial, item) or new_links > 0
@@ -171,7 +172,7 @@ class Trials:
     def resume(self, roots: Collection[str]) -> None:
         """The limits may be higher than in the run that held URLs back."""
         for row in frontier.held(self._store, roots):
-            self._release(row["host"], row["trial"], 0)
+            self._release(row.host, row.trial, 0)
 
     def _release(self, host: int, trial: str, earned: int) -> bool:
         room = self._limit(host, trial) - self._spend(host, trial, -earned) + earned

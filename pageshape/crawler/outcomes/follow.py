@@ -13,7 +13,8 @@ from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
 from pageshape.crawler.politeness import Host
 from pageshape.store import frontier, pages
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry
 
 log = logging.getLogger("pageshape")
 _MAX_SITEMAP_NESTING = 5
@@ -30,32 +31,32 @@ class LinkFollower:
             named = list(filter(None, map(urls.resolver(f"{host.origin}/"), host.rules.sitemaps)))
             self._add_sitemaps(host, named or [host.origin + _USUAL_SITEMAP], now)
 
-    def from_sitemap(self, host: Host, entry: Row, result: FetchResult) -> None:
+    def from_sitemap(self, host: Host, entry: StoredEntry, result: FetchResult) -> None:
         for wanted in (RequestType.PAGE, RequestType.SITEMAP):
             links = [(url, "") for url, kind in result.listed or () if kind is wanted]
-            if links and wanted is RequestType.SITEMAP and entry["depth"] > _MAX_SITEMAP_NESTING:
-                log.warning("skipped the sitemaps in %s: nested too deep; give it as a seed", entry["url"])
+            if links and wanted is RequestType.SITEMAP and entry.depth > _MAX_SITEMAP_NESTING:
+                log.warning("skipped the sitemaps in %s: nested too deep; give it as a seed", entry.url)
             else:
-                self._discovery.add(LinkSource(host.root, entry["depth"] + 1, kind=wanted), links, result.at)
+                self._discovery.add(LinkSource(host.root, entry.depth + 1, kind=wanted), links, result.at)
 
-    def report_sitemap(self, host: Host, entry: Row, result: FetchResult) -> None:
+    def report_sitemap(self, host: Host, entry: StoredEntry, result: FetchResult) -> None:
         """Name one that could not be read, unless it was only a guess that there is one."""
-        is_guess = entry["url"] == host.origin + _USUAL_SITEMAP and not host.rules.sitemaps
+        is_guess = entry.url == host.origin + _USUAL_SITEMAP and not host.rules.sitemaps
         is_absent = result.listed is None and not result.failure and (result.status or 0) < 500
         if result.problem and not (is_guess and is_absent):
-            log.warning("skipped the sitemap %s: %s", entry["url"], result.problem)
+            log.warning("skipped the sitemap %s: %s", entry.url, result.problem)
 
     def report_host(self, host: Host) -> None:
         """For a host that is down, and has no page to record that."""
         for entry in frontier.due(self._store, host.id, None, 1):
-            log.warning("skipped the sitemap %s: %s", entry["url"], host.problem)
+            log.warning("skipped the sitemap %s: %s", entry.url, host.problem)
 
-    def from_page(self, host: Host, entry: Row, item: PageItem, now: float, has_changed: bool) -> int:
+    def from_page(self, host: Host, entry: StoredEntry, item: PageItem, now: float, has_changed: bool) -> int:
         """Returns how many of its links lead to new pages."""
         links = self._followable(host, item)
         links = self._focus.learn(entry, links) if self._focus else links
         self._left_out.unread += item.navigation.unread
-        if entry["depth"] == 0 and not self._is_nofollow(host, item):
+        if entry.depth == 0 and not self._is_nofollow(host, item):
             self._add_sitemaps(host, item.navigation.feeds, now)
         if not links:
             return 0
@@ -69,7 +70,7 @@ class LinkFollower:
             self._left_out.add(Reason.IDENTICAL, self._in_scope(host, links))
             return 0
         source = LinkSource(
-            host.root, entry["depth"] + 1, entry, has_new_text=not same_words, is_unchanged=not has_changed
+            host.root, entry.depth + 1, entry, has_new_text=not same_words, is_unchanged=not has_changed
         )
         return self._discovery.add(source, links, now)
 

@@ -21,7 +21,7 @@ from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.pipeline.writer import PageWriter
 from pageshape.store import deleted, frontier, pages
-from pageshape.store.connection import Row
+from pageshape.store.frontier import StoredEntry
 
 _OF_FILES = (PageState.NOT_HTML, PageState.TOO_LARGE, PageState.DISALLOWED, PageState.EMPTY)
 
@@ -60,7 +60,7 @@ class OutcomeHandler:
                 others.append(result)
                 continue
             lease = self._scheduler.leases[result.request.lease]
-            if lease.probe is None and retry.will_retry(result, lease.entry["attempts"]):
+            if lease.probe is None and retry.will_retry(result, lease.entry.attempts):
                 self._requeue(lease, result)
                 others += [*lease.steps, result]
             elif not self._redirects.advance(lease, result):
@@ -84,10 +84,10 @@ class OutcomeHandler:
         """The chain starts again from its first URL."""
         entry = lease.entry
         values = {
-            "attempts": entry["attempts"] if result.untried else entry["attempts"] + 1,
-            "priority": entry["priority"] + retry.priority_penalty(result),
+            "attempts": entry.attempts if result.untried else entry.attempts + 1,
+            "priority": entry.priority + retry.priority_penalty(result),
         }
-        frontier.update_entry(self._store, entry["id"], values)
+        frontier.update_entry(self._store, entry.id, values)
         self._scheduler.end(lease, is_page=False)
 
     def _after_robots(self, host: Host, result: FetchResult) -> dict[str, FetchResult]:
@@ -95,9 +95,9 @@ class OutcomeHandler:
         if host.down:
             seeds = [url for url in self._scope.seeds if urls.origin(url) == host.origin]
             due = [
-                entry["url"]
+                entry.url
                 for entry in frontier.due(self._store, host.id, None, 1)
-                if entry["kind"] == RequestType.PAGE
+                if entry.kind == RequestType.PAGE
             ]
             failing = [url for url in seeds or due if url not in host.leased]
             if not (seeds or due or host.hops):
@@ -127,16 +127,16 @@ class OutcomeHandler:
         url, item = step.request.url, step.item
         if item is None or step.request.kind is not RequestType.PAGE:
             return False
-        if lease.entry["url"] in self._scope.seeds:
+        if lease.entry.url in self._scope.seeds:
             return True
         is_file = item.state in _OF_FILES and traps.file_group(url)
-        is_ours = url == lease.entry["url"] or self._scope.root_for(lease.host.root, url)
+        is_ours = url == lease.entry.url or self._scope.root_for(lease.host.root, url)
         return bool((is_ours and not is_file) or pages.find(self._store, url))
 
     def _settle(self, lease: Lease, steps: Sequence[FetchResult], changed: dict[str, bool]) -> None:
         """Give each URL of a chain its next visit, and follow where the last one leads."""
         root, first, last = lease.host.root, lease.entry, steps[-1]
-        entry: Row | None = first
+        entry: StoredEntry | None = first
         previous, new_links, notices = first, 0, []
         for place, step in enumerate(steps):
             if place:
@@ -145,15 +145,15 @@ class OutcomeHandler:
                 continue
             previous = entry
             if step.location and step.item is None and step.request.kind is RequestType.PAGE:
-                frontier.remove_entry(self._store, entry["id"])  # it only had a session id more
+                frontier.remove_entry(self._store, entry.id)  # it only had a session id more
                 if step.status:
                     self._discovery.left_out.add(Reason.SESSION, [step.request.url])
             elif step.item or step.status or not place:
                 has_changed = changed.get(
-                    step.request.url, bool(step.listed) and step.checksum != entry["checksum"]
+                    step.request.url, bool(step.listed) and step.checksum != entry.checksum
                 )
                 frontier.update_entry(
-                    self._store, entry["id"], revisits.next_visit(entry, step, has_changed, self._settings)
+                    self._store, entry.id, revisits.next_visit(entry, step, has_changed, self._settings)
                 )
             if root not in self._scope.roots:
                 return
@@ -165,17 +165,17 @@ class OutcomeHandler:
             self._leave_to_frontier(lease, previous, last)
         elif entry is not None:
             new_links = self._follow(lease, entry, last, changed.get(last.request.url, True))
-        elif first["url"] in self._scope.seeds:
+        elif first.url in self._scope.seeds:
             self._discovery.left_out.note(
-                f"{first['url']} redirects for now to {last.request.url}, which is out of scope."
+                f"{first.url} redirects for now to {last.request.url}, which is out of scope."
                 " To crawl there, give that as a seed."
             )
         for notice in notices:  # pages that refresh, and offer links meanwhile
             self._follow(lease, *notice)
         if self._discovery.trials.judge(first, last.item, new_links):
-            self._discovery.touched.add(first["host"])
+            self._discovery.touched.add(first.host)
 
-    def _leave_to_frontier(self, lease: Lease, entry: Row, step: FetchResult) -> None:
+    def _leave_to_frontier(self, lease: Lease, entry: StoredEntry, step: FetchResult) -> None:
         left_out, due_at = self._discovery.left_out, step.at + step.retry_after if step.retry_after else 0.0
         if step.request.kind is RequestType.PAGE and not self._scope.wants(
             lease.host.root, step.location, is_link=False
@@ -186,7 +186,7 @@ class OutcomeHandler:
         elif not self._discovery.add_target(lease.host.root, entry, step.location, due_at):
             left_out.add(Reason.SCOPE, [step.location])
 
-    def _follow(self, lease: Lease, entry: Row, step: FetchResult, has_changed: bool = True) -> int:
+    def _follow(self, lease: Lease, entry: StoredEntry, step: FetchResult, has_changed: bool = True) -> int:
         host = self._scheduler.hosts.get(step.request.host, lease.host)
         if host.root not in self._scope.roots:
             host = lease.host
@@ -195,11 +195,11 @@ class OutcomeHandler:
         if step.request.kind is RequestType.SITEMAP or step.listed is not None:
             self._links.report_sitemap(lease.host, lease.entry, step)
             return 0
-        if step.item and step.item.state in _OF_FILES and trials.kind_of(entry["trial"]) == trials.FILES:
+        if step.item and step.item.state in _OF_FILES and trials.kind_of(entry.trial) == trials.FILES:
             self._discovery.left_out.files += 1
         if (item := step.item) is None:
             return 0
-        if lease.probe and entry["interval"] is not None:  # or each look at it would bring another id to try
+        if lease.probe and entry.interval is not None:  # or each look at it would bring another id to try
             links = tuple(link for link in item.navigation.links if urls.without_session(link[0]) != item.url)
             item = replace(item, navigation=replace(item.navigation, links=links))
         return self._links.from_page(host, entry, item, step.at, has_changed)

@@ -97,7 +97,7 @@ class RedirectPolicy:
             self._store, [last.location]
         ):
             return None
-        is_seed = lease.entry["url"] in self._scope.seeds
+        is_seed = lease.entry.url in self._scope.seeds
         if self._scope.root_for(lease.host.root, last.location):
             return None if self._has_own_fetch(last, is_seed) else last.hop
         return last.hop if is_seed or self._may_come_back(lease, last) else None
@@ -106,14 +106,14 @@ class RedirectPolicy:
         """Whether the target can be left to its own turn. One that redirects again may be a gate to pass."""
         target = step.location
         entry = frontier.entry_of(self._store, target)
-        if entry is None or entry["due_at"] == frontier.HELD:
+        if entry is None or entry.due_at == frontier.HELD:
             return self._scheduler.is_leased(target) and not step.cookies
         if not (step.is_temporary or is_seed):
             return True
         if target in self._scope.seeds and self._is_new_cookie(step, target):  # as "I am over 18" does
             return False
         stored = pages.find(self._store, target)
-        return not self._recent.get(target, stored and stored["redirect"])
+        return not self._recent.get(target, stored and stored.redirect)
 
     def _may_come_back(self, lease: Lease, step: FetchResult) -> bool:
         """A gate on another site is told the way back. Each origin gets one chance to show that it is one."""
@@ -124,7 +124,7 @@ class RedirectPolicy:
             return True
         if (
             origin in self._gates
-            or urls.hostname(lease.entry["url"]) not in unquote(step.location).partition("?")[2]
+            or urls.hostname(lease.entry.url) not in unquote(step.location).partition("?")[2]
         ):
             return False
         if len(self._gates) >= _REMEMBERED:
@@ -158,7 +158,7 @@ class RedirectPolicy:
         return self._scope.settings_at(target).cookies and bool(names)
 
     def _hops(self, lease: Lease, steps: Sequence[FetchResult]) -> int:
-        return int(lease.entry["hops"]) + sum(step.status is not None for step in steps)
+        return int(lease.entry.hops) + sum(step.status is not None for step in steps)
 
     def _problem(self, lease: Lease, last: FetchResult) -> str:
         """Why a chain that ends in a redirect leads nowhere. It may go round through others of this run."""
@@ -172,7 +172,7 @@ class RedirectPolicy:
         while location and location not in trail:
             trail.append(location)
             stored = pages.find(self._store, location)
-            if stored and stored["redirect"] == url and location not in self._recent:
+            if stored and stored.redirect == url and location not in self._recent:
                 frontier.make_url_due(self._store, location)  # it may have turned round since
                 self._touched.add(lease.host.id)
             location = self._recent.get(location, "")

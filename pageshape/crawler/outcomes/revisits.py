@@ -6,7 +6,7 @@ from pageshape.core.items import PageState
 from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.outcomes import retry
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.store.connection import Row
+from pageshape.store.frontier import StoredEntry
 
 _WHOLE = (PageState.OK, PageState.NOT_MODIFIED)
 
@@ -22,11 +22,13 @@ def next_interval(before: float | None, changed: bool, front: bool, settings: Cr
     return min(max(before * (0.5 if changed else 1.5), low), high)
 
 
-def next_visit(entry: Row, result: FetchResult, changed: bool, settings: CrawlSettings) -> dict[str, object]:
+def next_visit(
+    entry: StoredEntry, result: FetchResult, changed: bool, settings: CrawlSettings
+) -> dict[str, object]:
     """The new values of a frontier entry whose fetch is over."""
-    front = entry["depth"] == 0 or (entry["kind"] == RequestType.SITEMAP and bool(result.listed))
-    interval = next_interval(entry["interval"], changed, front, settings)
-    wait = retry.wait_after_giving_up(result, changed or entry["interval"] is None, settings.min_interval)
+    front = entry.depth == 0 or (entry.kind == RequestType.SITEMAP and bool(result.listed))
+    interval = next_interval(entry.interval, changed, front, settings)
+    wait = retry.wait_after_giving_up(result, changed or entry.interval is None, settings.min_interval)
     if not (result.item or result.status):  # not asked for under this run's rules, which may change
         wait = settings.min_interval
     values: dict[str, object] = {

@@ -19,7 +19,9 @@ from pageshape.features import fingerprints, junk_signs
 from pageshape.features.fingerprints import Fingerprint
 from pageshape.features.page import PageFeatures
 from pageshape.store import compression, frontier, kept_html, labels, pages, probes, seeds
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
+from pageshape.store.frontier import StoredEntry
+from pageshape.store.probes import CrawledPage
 
 _PREFIX = "pageshape-probe-"
 _MAX_REDIRECTS = 3
@@ -39,14 +41,14 @@ class Prober:
         self._seeds: Counter[str] = Counter()  # by site
         self._seeds_version = 0
 
-    def due_before(self, host: Host, entry: Row, url: str) -> Hop | None:
+    def due_before(self, host: Host, entry: StoredEntry, url: str) -> Hop | None:
         """What to ask for before `url`, to which this frontier entry has led."""
-        if not host.settings.probe_404 or host.id in self._settled or entry["kind"] != RequestType.PAGE:
+        if not host.settings.probe_404 or host.id in self._settled or entry.kind != RequestType.PAGE:
             return None
         if hops := self._redirects.get(host.id):
             return hops[-1]
         if not probes.was_answered(self._store, host.id):
-            if self.is_way_in(url, entry["depth"]) or not self._is_wanted(host, url):
+            if self.is_way_in(url, entry.depth) or not self._is_wanted(host, url):
                 return None
             name = _PREFIX + secrets.token_hex(8)
             for folder in (host.origin, url.partition("?")[0].rpartition("/")[0]):
@@ -108,7 +110,7 @@ class Soft404Policy:
     def __init__(self, store: Store, prober: Prober) -> None:
         self._store, self._prober = store, prober
 
-    def judge(self, entry: Row, result: FetchResult) -> FetchResult:
+    def judge(self, entry: StoredEntry, result: FetchResult) -> FetchResult:
         """The last result of a frontier entry's chain, as a soft 404 if it is one.
 
         Its HTML alone would not say so. So none is kept, to be reprocessed, and a WARC file gets the outcome.
@@ -119,13 +121,13 @@ class Soft404Policy:
         answer = self._prober.error_page(result.request.host)
         if answer is None or not _has_shape(answer, item.url, item.packed_features):
             return result
-        if urls.is_entry(entry["url"]) or self._is_original(answer, item.url, entry["depth"]):
+        if urls.is_entry(entry.url) or self._is_original(answer, item.url, entry.depth):
             return result
         body = compression.decompress(item.html)
         if not answer.matches(fingerprints.of_page(body, item.url, item.content_type)):
             return result
         found = PageItem(item.url, fetched_at=item.fetched_at, status=item.status, title=item.title)
-        found = replace(found, navigation=Navigation() if entry["depth"] else item.navigation)
+        found = replace(found, navigation=Navigation() if entry.depth else item.navigation)
         return replace(result, item=found.failed(PageState.SOFT_404, _REASON), problem=_REASON)
 
     def revisit_matches(self, host: Host) -> bool:
@@ -134,20 +136,20 @@ class Soft404Policy:
             return False
         spare = _SPARE_WORDS + answer.words // 5
         rows = probes.crawled_pages(self._store, host.origin, answer.words - spare, answer.words + spare)
-        matches = [row["url"] for row in rows if self._may_match(answer, row)]
+        matches = [row.url for row in rows if self._may_match(answer, row)]
         for url in matches:
             frontier.drop_validators(self._store, url)
             frontier.make_url_due(self._store, url)
         return bool(matches)
 
-    def _may_match(self, answer: Fingerprint, row: Row) -> bool:
-        url = row["url"]
-        if not _has_shape(answer, url, pages.packed_features(self._store, row["id"])):
+    def _may_match(self, answer: Fingerprint, row: CrawledPage) -> bool:
+        url = row.url
+        if not _has_shape(answer, url, pages.packed_features(self._store, row.id)):
             return False
-        if self._is_original(answer, url, row["depth"]):
+        if self._is_original(answer, url, row.depth):
             return False
         with suppress(ValueError):
-            if kept := kept_html.read(self._store, row["html"]):
+            if kept := kept_html.read(self._store, row.html):
                 return answer.matches(fingerprints.of_page(kept.body, url, kept.content_type))
         return True
 
@@ -159,7 +161,7 @@ class Soft404Policy:
         if junk_signs.is_label("fallback", [step.partition(".")[0] for step in steps if step][-1:]):
             return True
         home = pages.final(self._store, f"{urls.origin(url)}/")
-        return home is not None and home["url"] == url
+        return home is not None and home.url == url
 
 
 def _has_shape(answer: Fingerprint, url: str, packed_features: bytes) -> bool:

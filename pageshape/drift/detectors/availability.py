@@ -19,17 +19,15 @@ NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
 class AvailabilityDetector(Detector):
     def review(self, history: History) -> None:
         page, newest = history.page, history.fetches[-1]
-        key = f"down {page['site']}"
+        key = f"down {page.site}"
         if not (outage := observations.state(self.store, key)):
             self._check(history, key)
-        elif newest["state"] == PageState.OK and (
-            page["id"] == outage["page"] or newest["fetched_at"] > outage["at"]
-        ):
-            real = (one["fetched_at"] for one in history.fetches if one["state"] == PageState.OK)
+        elif newest.state == PageState.OK and (page.id == outage["page"] or newest.fetched_at > outage["at"]):
+            real = (one.fetched_at for one in history.fetches if one.state == PageState.OK)
             self._recover(
-                page["site"],
-                page["url"],
-                next((at for at in real if at > outage["at"]), newest["fetched_at"]),
+                page.site,
+                page.url,
+                next((at for at in real if at > outage["at"]), newest.fetched_at),
             )
 
     def update(self, fetch: Fetch) -> None:
@@ -46,31 +44,29 @@ class AvailabilityDetector(Detector):
                 observations.save_state(self.store, f"down {site}", {})
 
     def _check(self, history: History, key: str) -> None:
-        store, page, site = self.store, history.page, history.page["site"]
-        target = pages.final(store, page["url"]) if page["state"] == PageState.REDIRECT else None
-        leads_to_failure = target is not None and target["state"] not in NOT_FAILURES
+        store, page, site = self.store, history.page, history.page.site
+        target = pages.final(store, page.url) if page.state == PageState.REDIRECT else None
+        leads_to_failure = target is not None and target.state not in NOT_FAILURES
         fine = (PageState.OK, PageState.DISALLOWED) if leads_to_failure else NOT_FAILURES
-        failures = list(takewhile(lambda fetch: fetch["state"] not in fine, reversed(history.fetches)))[::-1]
-        if len(failures) < MIN_FAILURES or not any(
-            fetch["state"] == PageState.OK for fetch in history.fetches
-        ):
+        failures = list(takewhile(lambda fetch: fetch.state not in fine, reversed(history.fetches)))[::-1]
+        if len(failures) < MIN_FAILURES or not any(fetch.state == PageState.OK for fetch in history.fetches):
             return
-        began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
+        began, now = failures[0].fetched_at, failures[-1].fetched_at
         states = sites.states_since(store, site, began)
         failing = sum(count for state, count in states.items() if state not in NOT_FAILURES)
         if states.get(PageState.OK):
             return
-        if not page["is_entry"] and failing < _MIN_PAGES and sites.count_pages(store, site, 1):
+        if not page.is_entry and failing < _MIN_PAGES and sites.count_pages(store, site, 1):
             return
-        serves = list(dict.fromkeys(fetch["detail"] or fetch["state"] for fetch in failures))
+        serves = list(dict.fromkeys(fetch.detail or fetch.state for fetch in failures))
         if target:
-            serves.append(target["detail"])
+            serves.append(target.detail)
         summary = f"{site} has served no real page since {began[:10]}: {_listed(serves)}"
-        real = [version["id"] for version in kept_html.versions(store, page["id"]) if version["is_real"]]
-        html = {"html_before": real[-1] if real else None, "html_after": page["html"]}
-        details = {"serves": serves, "states": states, "url": page["url"], **html}
+        real = [version.id for version in kept_html.versions(store, page.id) if version.is_real]
+        html = {"html_before": real[-1] if real else None, "html_after": page.html}
+        details = {"serves": serves, "states": states, "url": page.url, **html}
         events.add(store, "unavailable", summary, details, began, now, site=site)
-        observations.save_state(store, key, {"page": page["id"], "at": now})
+        observations.save_state(store, key, {"page": page.id, "at": now})
 
     def _recover(self, site: str, url: str, now: str) -> None:
         store = self.store

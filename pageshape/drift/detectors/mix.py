@@ -11,7 +11,7 @@ from pageshape.drift import populations, statistics
 from pageshape.drift.detector import Fetch
 from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
-from pageshape.store.connection import Row
+from pageshape.store.observations import Observation
 
 
 class MixDetector(PopulationDetector):
@@ -23,8 +23,8 @@ class MixDetector(PopulationDetector):
             self.count_site(None, fetch.sample.is_new_site)
 
     def compare(
-        self, before: Sequence[Row], after: Sequence[Row], names: list[str]
-    ) -> tuple[Finding, list[Row]]:
+        self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]
+    ) -> tuple[Finding, list[Observation]]:
         old, _ = populations.by_site(before, populations.share_values(before, names), visits=True)
         new, firsts = populations.by_site(after, populations.share_values(after, names), visits=True)
         sites = (populations.count_sites(before), populations.count_sites(after))
@@ -62,9 +62,9 @@ def _within_sites(test: Test, category: str) -> tuple[int, float]:
     sides = []
     for rows in (test.before, test.after):
         shares, firsts = populations.by_site(
-            rows, np.array([[row["category"] == category] for row in rows], float)
+            rows, np.array([[row.category == category] for row in rows], float)
         )
-        sides.append({row["site"]: share for row, (share,) in zip(firsts, shares, strict=True)})
+        sides.append({row.site: share for row, (share,) in zip(firsts, shares, strict=True)})
     changes = [share - sides[0][site] for site, share in sides[1].items() if site in sides[0]]
     return len(changes), sum(changes) / len(sides[1])
 

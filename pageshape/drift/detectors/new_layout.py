@@ -67,25 +67,25 @@ class NewLayoutDetector(Detector):
     def _check(self, now: str) -> None:
         """Each page that is new since the last check is tried as the centre of a cluster."""
         unsure = observations.recent_unsure(self.store, _RECENT)
-        rows = [row for row in unsure if len(layout.from_bytes(row["layout"])) >= _MIN_SHINGLES]
+        rows = [row for row in unsure if len(layout.from_bytes(row.layout)) >= _MIN_SHINGLES]
         if len(rows) < _MIN_SITES:
             return
         state = observations.state(self.store, KIND)
-        shingles = [layout.from_bytes(row["layout"]) for row in rows]
+        shingles = [layout.from_bytes(row.layout) for row in rows]
         free = np.ones(len(rows), dtype=bool)
         for reported in state.get("reported", []):
             free &= layout.similarities(np.array(reported), shingles) < _ALREADY_REPORTED
-        fresh = [index for index, row in enumerate(rows) if row["at"] >= state.get("checked_at", "")]
+        fresh = [index for index, row in enumerate(rows) if row.at >= state.get("checked_at", "")]
         for centre in fresh[:_MAX_CENTRES]:
             if not free[centre]:
                 continue
             cosines = layout.similarities(shingles[centre], shingles) * free
-            by_site = {rows[i]["site"]: rows[i] for i in np.argsort(cosines) if cosines[i] >= _ALIKE}
+            by_site = {rows[i].site: rows[i] for i in np.argsort(cosines) if cosines[i] >= _ALIKE}
             if len(by_site) >= _MIN_SITES:
                 free &= cosines < _ALREADY_REPORTED
                 state.setdefault("reported", []).append(shingles[centre].tolist())
-                examples = [row["url"] for row in reversed(by_site.values())][:_EXAMPLES]
-                began = min(row["at"] for row in by_site.values())
+                examples = [row.url for row in reversed(by_site.values())][:_EXAMPLES]
+                began = min(row.at for row in by_site.values())
                 events.add(self.store, KIND, *_describe(len(by_site), examples), began, now)
         observations.save_state(self.store, KIND, state | {"checked_at": now})
 

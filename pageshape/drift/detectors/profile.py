@@ -12,7 +12,7 @@ from pageshape.drift import populations, statistics
 from pageshape.drift.detector import Fetch
 from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
-from pageshape.store.connection import Row
+from pageshape.store.observations import Observation
 
 _BORNE_OUT = 4.5  # a tag's z
 
@@ -26,16 +26,18 @@ class ProfileDetector(PopulationDetector):
             self.count_site(fetch.sample.category, fetch.sample.is_new_category)
 
     def compare(
-        self, before: Sequence[Row], after: Sequence[Row], names: list[str]
-    ) -> tuple[Finding, list[Row]]:
+        self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]
+    ) -> tuple[Finding, list[Observation]]:
         old, _ = populations.by_site(before, populations.tag_values(before))
         new, firsts = populations.by_site(after, populations.tag_values(after))
         return statistics.tag_shift(old, new), firsts
 
-    def tests(self, earliest: list[Row], latest: list[Row], names: list[str]) -> Iterator[Test]:
+    def tests(
+        self, earliest: list[Observation], latest: list[Observation], names: list[str]
+    ) -> Iterator[Test]:
         """ADWIN finds a sudden change sooner than the shortest window does. Some tag must bear it out."""
         yield from super().tests(earliest, latest, names)
-        rows = list({row["id"]: row for row in (*earliest, *reversed(latest))}.values())
+        rows = list({row.id: row for row in (*earliest, *reversed(latest))}.values())
         tags, firsts = populations.by_site(rows, populations.tag_values(rows))
         reference = min(self.windows.reference, len(tags) - self.windows.sizes[0])
         if reference < self.windows.least_reference:

@@ -19,7 +19,9 @@ from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.tags import TAGS
 from pageshape.similarity import layout
 from pageshape.store import captures, events, kept_html, looks, observations, pages, sites, templates
-from pageshape.store.connection import Row, Store
+from pageshape.store.captures import Capture
+from pageshape.store.connection import Store
+from pageshape.store.pages import StoredPage
 from pageshape.store.selection import Selection
 
 # The distance between local shingles, beyond what the page usually moves between captures.
@@ -54,18 +56,18 @@ def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
 class RedesignDetector(Detector):
     def review(self, history: History) -> None:
         page = history.page
-        fetches: list[Row] = []
-        sources: list[Row] = []  # the fetch that holds each one's layout
+        fetches: list[Capture] = []
+        sources: list[Capture] = []  # the fetch that holds each one's layout
         for fetch in history.fetches:
-            if fetch["state"] == PageState.OK and (fetch["layout"] or sources):
+            if fetch.state == PageState.OK and (fetch.layout or sources):
                 fetches.append(fetch)
-                sources.append(fetch if fetch["layout"] else sources[-1])
-        if len(fetches) <= _CONFIRMING or len({source["layout"] for source in sources}) < 2:
+                sources.append(fetch if fetch.layout else sources[-1])
+        if len(fetches) <= _CONFIRMING or len({source.layout for source in sources}) < 2:
             return
-        key = f"layout {page['id']}"
+        key = f"layout {page.id}"
         since = tuple(observations.state(self.store, key).get("since", observations.START))
-        start = sum((fetch["fetched_at"], fetch["id"]) < since for fetch in fetches)
-        layouts = [layout.local(layout.from_bytes(source["layout"])) for source in sources]
+        start = sum((fetch.fetched_at, fetch.id) < since for fetch in fetches)
+        layouts = [layout.local(layout.from_bytes(source.layout or b"")) for source in sources]
         while jump := find_jump(
             layouts[start:], 1 if history.is_whole else len(layouts) - start - _CONFIRMING
         ):
@@ -75,24 +77,24 @@ class RedesignDetector(Detector):
                 fetches[start],
                 fetches[start + _CONFIRMING - 1],
             )
-            observations.save_state(self.store, key, {"since": [first_new["fetched_at"], first_new["id"]]})
+            observations.save_state(self.store, key, {"since": [first_new.fetched_at, first_new.id]})
             change = {
-                "url": page["url"],
-                "template": page["template"],
-                "last_old_at": last_old["fetched_at"],
-                "began_at": first_new["fetched_at"],
+                "url": page.url,
+                "template": page.template,
+                "last_old_at": last_old.fetched_at,
+                "began_at": first_new.fetched_at,
                 "distance": round(jump.distance, 2),
-                "category_before": last_old["category"],
-                "category_after": confirming["category"],
-                "capture_before": sources[start - 1]["id"],
-                "capture_after": sources[start]["id"],
+                "category_before": last_old.category,
+                "category_after": confirming.category,
+                "capture_before": sources[start - 1].id,
+                "capture_after": sources[start].id,
                 "html_before": kept_html.real_version_between(
-                    self.store, page["id"], sources[start - 1], last_old
+                    self.store, page.id, sources[start - 1], last_old
                 ),
-                "html_after": kept_html.real_version_between(self.store, page["id"], first_new, first_new),
-                **redesigns.pictures(self.store, *looks.around(self.store, page["id"], first_new["id"])),
+                "html_after": kept_html.real_version_between(self.store, page.id, first_new, first_new),
+                **redesigns.pictures(self.store, *looks.around(self.store, page.id, first_new.id)),
             }
-            self._report(page, change, confirming["fetched_at"])
+            self._report(page, change, confirming.fetched_at)
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples."""
@@ -111,10 +113,10 @@ class RedesignDetector(Detector):
         template = templates.get(self.store, change["template"] or 0)
         if (
             template
-            and abs(from_iso(template["changed_at"] or "1970-01-01T00:00:00Z") - from_iso(change["began_at"]))
+            and abs(from_iso(template.changed_at or "1970-01-01T00:00:00Z") - from_iso(change["began_at"]))
             >= ROLLOUT
         ):
-            templates.next_version(self.store, template["id"], change["last_old_at"], change["began_at"])
+            templates.next_version(self.store, template.id, change["last_old_at"], change["began_at"])
 
     def _waiting(self, site: str) -> list[Change]:
         return list(observations.state(self.store, f"redesign {site}").get("pages", []))
@@ -124,16 +126,16 @@ class RedesignDetector(Detector):
         observations.save_state(self.store, key, {"pages": changes} if changes else {})
         kept_html.set_pins(self.store, key, events.html_versions(changes))
 
-    def _report(self, page: Row, change: Change, now: str) -> None:
+    def _report(self, page: StoredPage, change: Change, now: str) -> None:
         """Add the change to its rollout's event, raise one, or wait for more pages to agree."""
-        store, site = self.store, page["site"]
+        store, site = self.store, page.site
         if redesigns.join(store, site, change):
             self._new_version(change)
             return
         waiting = self._waiting(site)
         group = [change, *(one for one in waiting if together(one, change))]
         agreeing = sum(one["template"] == change["template"] for one in group)
-        if not page["is_entry"] and agreeing < _pages_needed(store, site):
+        if not page.is_entry and agreeing < _pages_needed(store, site):
             self._set_waiting(site, [*waiting, change][-_MAX_WAITING:])
             return
         self._set_waiting(site, [])
@@ -150,7 +152,7 @@ def _pages_needed(store: Store, site: str) -> int:
     return min(_MIN_PAGES, (sites.count_revisited(store, site, 2 * _MIN_PAGES) + 1) // 2)
 
 
-def _compare(store: Store, page: Row, change: Change) -> dict[str, Any]:
+def _compare(store: Store, page: StoredPage, change: Change) -> dict[str, Any]:
     """The tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
     before, after = (captures.skeleton(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
@@ -160,7 +162,7 @@ def _compare(store: Store, page: Row, change: Change) -> dict[str, Any]:
         new = (
             unpack_skeleton(after)
             if after
-            else PageFeatures.from_bytes("", pages.packed_features(store, page["id"])).skeleton
+            else PageFeatures.from_bytes("", pages.packed_features(store, page.id)).skeleton
         )
     except ValueError:
         return {"tags": []}

@@ -10,7 +10,7 @@ from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import Comparison
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, observations, selectors, templates
-from pageshape.store.connection import Row
+from pageshape.store.selectors import PageResult, StoredSelector
 from pageshape.templates import matching
 
 _LATEST = 20  # of the pages where it should match
@@ -26,89 +26,90 @@ class SelectorDetector(Detector):
         watched = selectors.of_site(self.store, fetch.site) if is_real else []
         if not watched or not (member := members.get(self.store, fetch.page)):
             return
-        watched = [one for one in watched if one["template"] in (None, member["template"])]
+        watched = [one for one in watched if one.template in (None, member.template)]
         if watched and (document := matching.latest(self.store, fetch.page, fetch.item)) is not None:
             for selector in watched:
-                found = bool(document.css(selector["css"]))
-                if self._record(selector, fetch, member["template"], found) and (
-                    selector["event"] or not found
-                ):
+                found = bool(document.css(selector.css))
+                if self._record(selector, fetch, member.template, found) and (selector.event or not found):
                     self._check(selector, to_iso(fetch.moment))
 
     def accept(self, event: Event) -> None:
         """It is no longer expected on the pages that have lost it."""
-        if (selector := self._selector_of(event)) and selector["event"] == event.id:
-            lost = selectors.expect_only_found(self.store, selector["id"])
+        if (selector := self._selector_of(event)) and selector.event == event.id:
+            lost = selectors.expect_only_found(self.store, selector.id)
             observations.save_state(self.store, f"accepted {event.id}", {"pages": lost})
-            selectors.set_event(self.store, selector["id"], None)
+            selectors.set_event(self.store, selector.id, None)
 
     def undo(self, event: Event) -> None:
         if (selector := self._selector_of(event)) and (
             state := observations.state(self.store, f"accepted {event.id}")
         ):
-            selectors.expect(self.store, selector["id"], state["pages"])
-            selectors.set_event(self.store, selector["id"], selector["event"] or event.id)
+            selectors.expect(self.store, selector.id, state["pages"])
+            selectors.set_event(self.store, selector.id, selector.event or event.id)
             observations.save_state(self.store, f"accepted {event.id}", {})
 
-    def _selector_of(self, event: Event) -> Row | None:
+    def _selector_of(self, event: Event) -> StoredSelector | None:
         number = event.details.get("selector", {}).get("id")
         return next(
-            (one for one in selectors.of_site(self.store, event.site or "") if one["id"] == number), None
+            (one for one in selectors.of_site(self.store, event.site or "") if one.id == number), None
         )
 
-    def _record(self, selector: Row, fetch: Fetch, template: int, found: bool) -> bool:
+    def _record(self, selector: StoredSelector, fetch: Fetch, template: int, found: bool) -> bool:
         """Returns whether it was expected to match."""
         store, before = self.store, None
-        if earlier := selectors.result(store, selector["id"], fetch.page):
-            expected, before = earlier["expected"] or selectors.GAINED * found, earlier["html_before"]
-            if earlier["found"] and fetch.previous:
-                before = fetch.previous["html"]
+        if earlier := selectors.result(store, selector.id, fetch.page):
+            expected, before = earlier.expected or selectors.GAINED * found, earlier.html_before
+            if earlier.found and fetch.previous:
+                before = fetch.previous.html
         else:
-            others = [] if found else selectors.results_in(store, selector["id"], template, 10 * _LATEST)
+            others = [] if found else selectors.results_in(store, selector.id, template, 10 * _LATEST)
             expected = found or (len(others) >= _KNOWN_PAGES and others.count(1) >= _NEARLY_ALL * len(others))
         at = to_iso(fetch.moment)
-        selectors.save_result(
-            store, selector["id"], fetch.page, expected, found, at, None if found else before
-        )
+        selectors.save_result(store, selector.id, fetch.page, expected, found, at, None if found else before)
         return bool(expected)
 
-    def _check(self, selector: Row, now: str) -> None:
-        store, event = self.store, events.get(self.store, selector["event"] or 0)
+    def _check(self, selector: StoredSelector, now: str) -> None:
+        store, event = self.store, events.get(self.store, selector.event or 0)
         seen = selectors.latest_expected(store, selector, _LATEST)
-        latest = [row for row in seen if row["expected"] != selectors.GAINED]
-        lost = [row for row in latest if not row["found"]]
-        fall = len(lost) - sum(row["found"] for row in seen if row["expected"] == selectors.GAINED)
-        unreported = [] if event else [row["html_before"] for row in lost]
-        kept_html.set_pins(store, f"selector {selector['id']}", unreported)
+        latest = [row for row in seen if row.expected != selectors.GAINED]
+        lost = [row for row in latest if not row.found]
+        fall = len(lost) - sum(row.found for row in seen if row.expected == selectors.GAINED)
+        unreported = [] if event else [row.html_before for row in lost]
+        kept_html.set_pins(store, f"selector {selector.id}", unreported)
 
         subject = self._subject(selector)
         loss = f"{subject} is gone from {len(lost)} of {len(latest)}"
-        counts = {"id": selector["id"], "selector": selector["css"], "template": selector["template"]}
+        counts = {"id": selector.id, "selector": selector.css, "template": selector.template}
         counts |= {"pages": len(lost), "checked": len(latest)}
         if event is None:
-            if fall >= max(1, selectors.count_expected(store, selector["id"], _MIN_LOST), _FALL * len(seen)):
+            if fall >= max(1, selectors.count_expected(store, selector.id, _MIN_LOST), _FALL * len(seen)):
                 self._add_event(selector, loss, counts, lost, now)
         # After an outage, the first few pages to return are too few to tell by.
         elif fall <= 0 and len(seen) >= (1 - _FALL) * event.details["selector"]["checked"]:
             summary = f"{subject} is back on {len(latest) - len(lost)} of {len(latest)}"
             events.add_recovery(store, event, summary, now)
-            selectors.set_event(store, selector["id"], None)
+            selectors.set_event(store, selector.id, None)
         elif len(lost) > event.details["selector"]["pages"]:
             summary = f"{loss}. See {event.details['examples'][0]['url']}"
             events.revise(store, event.id, summary, event.details | {"selector": counts})
 
-    def _subject(self, selector: Row) -> str:
-        template = templates.get(self.store, selector["template"] or 0)
-        where = f"{template['name']} pages" if template and template["name"] else selector["site"]
-        return f"{where}: your selector `{selector['css']}`"
+    def _subject(self, selector: StoredSelector) -> str:
+        template = templates.get(self.store, selector.template or 0)
+        where = f"{template.name} pages" if template and template.name else selector.site
+        return f"{where}: your selector `{selector.css}`"
 
-    def _add_event(self, selector: Row, loss: str, counts: dict[str, Any], lost: list[Row], now: str) -> None:
-        pages = [{key: row[key] for key in ("url", "html_before", "html_after")} for row in lost[:_EXAMPLES]]
-        examples = [one | Comparison.of(self.store, one).snippets(selector["css"], None) for one in pages]
-        summary, details = f"{loss}. See {lost[0]['url']}", {"selector": counts, "examples": examples}
-        began = min(row["checked_at"] for row in lost)
-        number = events.add(self.store, "template", summary, details, began, now, site=selector["site"])
-        selectors.set_event(self.store, selector["id"], number)
+    def _add_event(
+        self, selector: StoredSelector, loss: str, counts: dict[str, Any], lost: list[PageResult], now: str
+    ) -> None:
+        pages = [
+            {key: getattr(row, key) for key in ("url", "html_before", "html_after")}
+            for row in lost[:_EXAMPLES]
+        ]
+        examples = [one | Comparison.of(self.store, one).snippets(selector.css, None) for one in pages]
+        summary, details = f"{loss}. See {lost[0].url}", {"selector": counts, "examples": examples}
+        began = min(row.checked_at for row in lost)
+        number = events.add(self.store, "template", summary, details, began, now, site=selector.site)
+        selectors.set_event(self.store, selector.id, number)
 
 
 DETECTOR = SelectorDetector

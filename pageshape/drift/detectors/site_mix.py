@@ -80,9 +80,9 @@ class SiteMixDetector(Detector):
         """Deleting is not drift, so the pages leave the reference too."""
         states = {site: observations.site_mix(self.store, site) for site in deleted.sites}
         for page in deleted.pages.values():
-            counts = states[page["site"]].get("counts", {})
-            if counts.get(page["category"]) and page["id"] <= states[page["site"]]["last_page"]:
-                observations.uncount(counts, page["category"])
+            counts = states[page.site].get("counts", {})
+            if page.category and counts.get(page.category) and page.id <= states[page.site]["last_page"]:
+                observations.uncount(counts, page.category)
         for site, state in states.items():
             observations.save_site_mix(self.store, site, {} if site in deleted.emptied_sites else state)
 

@@ -18,8 +18,9 @@ from pageshape.drift.detector import Detector, Fetch, MarkupChange
 from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, observations, pages, templates
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
+from pageshape.store.templates import StoredTemplate
 from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
 from pageshape.templates.signatures import LANDMARKS, MarkSource, Signature, mark
@@ -48,8 +49,8 @@ class TemplateDetector(Detector):
         if evidence.moves:
             visit = evidence.visit(page.id, fetch.item.url, moved, page.has)
             if moved and fetch.previous:
-                visit.at, visit.last_old_at = to_iso(fetch.moment), fetch.previous["fetched_at"]
-                real = [one["id"] for one in kept_html.versions(self.store, page.id) if one["is_real"]]
+                visit.at, visit.last_old_at = to_iso(fetch.moment), fetch.previous.fetched_at
+                real = [one.id for one in kept_html.versions(self.store, page.id) if one.is_real]
                 visit.html_before, visit.html_after = [None, None, *real][-2:]
             if ready := evidence.ready(templates.count_pages(self.store, number, 2 * ENOUGH_PAGES)):
                 self._report(template, evidence, ready, to_iso(fetch.moment))
@@ -61,9 +62,9 @@ class TemplateDetector(Detector):
         """An event lives on in its other examples."""
         for site in deleted.sites:
             for template in templates.living(self.store, site):
-                if (evidence := self._load(template["id"])).visits:
+                if (evidence := self._load(template.id)).visits:
                     evidence.visits = [visit for visit in evidence.visits if visit.url not in deleted.urls]
-                    self._save(template["id"], evidence)
+                    self._save(template.id, evidence)
             for event in events.listed(self.store, site=site):
                 examples = event.details.get("examples", []) if event.kind == KIND else []
                 left = [one for one in examples if one["url"] not in deleted.urls]
@@ -81,7 +82,7 @@ class TemplateDetector(Detector):
             self.store, key, events.html_versions(_example(one) for one in evidence.visits if one.moved)
         )
 
-    def _report(self, template: Row, evidence: Evidence, ready: list[str], now: str) -> None:
+    def _report(self, template: StoredTemplate, evidence: Evidence, ready: list[str], now: str) -> None:
         store = self.store
         fullest = max(evidence.visits, key=lambda visit: len(set(ready).intersection(visit.moved)))
         change = _describe(template, evidence, ready, Comparison.of(store, _example(fullest)))
@@ -91,14 +92,10 @@ class TemplateDetector(Detector):
         shown = [visit for visit in evidence.visits if first in visit.moved]
         checked = [visit.page for visit in evidence.visits if first in visit.moved + visit.kept]
         began = min(visit.at for visit in shown)
-        version = templates.next_version(
-            store, template["id"], max(visit.last_old_at for visit in shown), began
-        )
+        version = templates.next_version(store, template.id, max(visit.last_old_at for visit in shown), began)
         change |= {"pages": len(shown), "checked": len(checked), "version": version}
 
-        recent = [
-            one for one in events.latest(store, template["site"], KIND, 50) if "templates" in one.details
-        ]
+        recent = [one for one in events.latest(store, template.site, KIND, 50) if "templates" in one.details]
         for event in recent:
             if told := _entry_of_same_change(event, change):
                 told |= {side: told[side] + change[side] for side in ("gone", "came", "back")}
@@ -110,7 +107,7 @@ class TemplateDetector(Detector):
                 events.end(store, event.id, began)
         if same := next((event for event in recent if _is_same_rollout(event, change, began)), None):
             self._revise(same, [*same.details["templates"], change])
-        number = same.id if same else self._add_event(template["site"], change, shown, began, now)
+        number = same.id if same else self._add_event(template.site, change, shown, began, now)
         evidence.counting = {"event": number, "selector": first, "pages": checked}
 
     def _add_event(self, site: str, change: Change, shown: list[Visit], began: str, now: str) -> int:
@@ -121,7 +118,7 @@ class TemplateDetector(Detector):
             for one in map(_example, shown[:_EXAMPLES])
         ]
         details = {"templates": [change], "examples": examples}
-        category = pages.by_ids(self.store, [shown[0].page])[shown[0].page]["category"]
+        category = pages.by_ids(self.store, [shown[0].page])[shown[0].page].category
         return events.add(
             self.store, KIND, _summary(details), details, began, now, category=category, site=site
         )
@@ -165,7 +162,7 @@ class _Page:
     @cached_property
     def _signature(self) -> Signature | None:
         member = members.get(self.store, self.id)
-        return Signature.from_bytes(member["signature"]) if member else None
+        return Signature.from_bytes(member.signature) if member else None
 
     @cached_property
     def _names(self) -> set[int]:
@@ -176,9 +173,9 @@ class _Page:
         return matching.latest(self.store, self.id, self.fetch.item)
 
 
-def _follow(page: _Page, template: Row, evidence: Evidence, change: MarkupChange) -> list[str]:
+def _follow(page: _Page, template: StoredTemplate, evidence: Evidence, change: MarkupChange) -> list[str]:
     """The selectors that this page has lost or gained against its template's habit."""
-    described = json.loads(template["parts"]).items()
+    described = json.loads(template.parts).items()
     parts = {
         role: part["selector"]
         for role, part in described
@@ -201,7 +198,7 @@ def _follow(page: _Page, template: Row, evidence: Evidence, change: MarkupChange
     return moved
 
 
-def _describe(template: Row, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
+def _describe(template: StoredTemplate, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
     """The selectors of the parts that a scraper reads come first."""
     # A part's whole selector adds nothing when one of its steps has gone.
     plain = [one for one in ready if " " not in one or set(one.replace(",", "").split()).isdisjoint(ready)]
@@ -210,8 +207,8 @@ def _describe(template: Row, evidence: Evidence, ready: list[str], page: Compari
     )
     gone.sort(key=lambda one: (*_TELLING_ROLES, None).index(evidence.roles.get(one)))
     return {
-        "template": template["id"],
-        "name": template["name"] or f"template {template['id']}",
+        "template": template.id,
+        "name": template.name or f"template {template.id}",
         "gone": gone,
         "came": came,
         "replaced": page.replacements(gone, came),

@@ -8,38 +8,40 @@ from pageshape.drift.detector import Detector, History
 from pageshape.drift.detectors.availability import MIN_FAILURES, NOT_FAILURES
 from pageshape.records import Event
 from pageshape.store import events, members, observations, sites, templates
-from pageshape.store.connection import Row
+from pageshape.store.captures import Capture
+from pageshape.store.pages import StoredPage
+from pageshape.store.templates import StoredTemplate
 
 _MIN_PAGES = 3
 
 
 class TemplateOutageDetector(Detector):
     def review(self, history: History) -> None:
-        failed = [fetch["state"] not in NOT_FAILURES for fetch in history.fetches]
-        if not any(failed[-2:]) or not (member := members.get(self.store, history.page["id"])):
+        failed = [fetch.state not in NOT_FAILURES for fetch in history.fetches]
+        if not any(failed[-2:]) or not (member := members.get(self.store, history.page.id)):
             return
-        if (template := templates.get(self.store, member["template"])) is None:
+        if (template := templates.get(self.store, member.template)) is None:
             return
         event = events.get(self.store, observations.state(self.store, _key(template)).get("event", 0))
-        if event and history.page["state"] == PageState.OK:
-            self._recover(template, event, history.page["url"], history.fetches[-1]["fetched_at"])
-        elif not event and all(failed[-MIN_FAILURES:]) and template["members"] >= _MIN_PAGES:
+        if event and history.page.state == PageState.OK:
+            self._recover(template, event, history.page.url, history.fetches[-1].fetched_at)
+        elif not event and all(failed[-MIN_FAILURES:]) and template.members >= _MIN_PAGES:
             in_a_row = [*reversed(failed), False].index(False)
             self._check(template, history.page, history.fetches[-in_a_row:])
 
-    def _check(self, template: Row, page: Row, failures: list[Row]) -> None:
-        store, site = self.store, template["site"]
-        began, now = failures[0]["fetched_at"], failures[-1]["fetched_at"]
-        if templates.count_pages(store, template["id"], 1):
+    def _check(self, template: StoredTemplate, page: StoredPage, failures: list[Capture]) -> None:
+        store, site = self.store, template.site
+        began, now = failures[0].fetched_at, failures[-1].fetched_at
+        if templates.count_pages(store, template.id, 1):
             return
         if PageState.OK in sites.states_since(store, site, began):
-            serves, url = page["detail"] or page["state"], page["url"]
+            serves, url = page.detail or page.state, page.url
             summary = f"{_subject(template)} have all failed since {began[:10]}, while others work: {serves}"
-            details = {"template": template["id"], "serves": [serves], "url": url}
+            details = {"template": template.id, "serves": [serves], "url": url}
             number = events.add(store, "unavailable", f"{summary}. See {url}", details, began, now, site=site)
             observations.save_state(store, _key(template), {"event": number})
 
-    def _recover(self, template: Row, event: Event, url: str, now: str) -> None:
+    def _recover(self, template: StoredTemplate, event: Event, url: str, now: str) -> None:
         observations.save_state(self.store, _key(template), {})
         subject, serves = _subject(template), event.details["serves"][0]
         summary = f"{subject} all failed from {event.began_at[:10]} to {now[:10]}: {serves}"
@@ -48,12 +50,12 @@ class TemplateOutageDetector(Detector):
         events.add_recovery(self.store, event, f"{subject} work again, after {length}", now, url)
 
 
-def _key(template: Row) -> str:
-    return f"outage {template['id']}"
+def _key(template: StoredTemplate) -> str:
+    return f"outage {template.id}"
 
 
-def _subject(template: Row) -> str:
-    return f"{template['name'] or 'some'} pages of {template['site']}"
+def _subject(template: StoredTemplate) -> str:
+    return f"{template.name or 'some'} pages of {template.site}"
 
 
 DETECTOR = TemplateOutageDetector

@@ -17,8 +17,9 @@ from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
 from pageshape.records import Event
 from pageshape.store import events, members, observations, shifts, status, templates
-from pageshape.store.connection import Row, Store
+from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
+from pageshape.store.shifts import SiteShift
 from pageshape.templates.profile import Profile, tag_moments
 
 _FAR = 0.25  # between the roots of the tags' shares, beyond what the pages' own spread explains
@@ -73,7 +74,7 @@ class TemplateProfilesDetector(Detector):
         state = observations.state(self.store, key := f"templates {event.category}")
         if state.get("event") == event.id and event.category:
             taken = {
-                row["template"]: shifts.tags_of(row) for row in shifts.of_category(self.store, event.category)
+                row.template: shifts.tags_of(row) for row in shifts.of_category(self.store, event.category)
             }
             for template, tags in taken.items():
                 shifts.add(self.store, template, 0, -tags)
@@ -98,7 +99,7 @@ class TemplateProfilesDetector(Detector):
                 events.revise(self.store, event.id, event.summary, event.details | {"sites": left})
 
     def _check(self, category: str, now: str) -> None:
-        by_site = groupby(shifts.of_category(self.store, category), lambda row: row["site"])
+        by_site = groupby(shifts.of_category(self.store, category), lambda row: row.site)
         if not (sites := [_site(name, list(rows)) for name, rows in by_site]):
             return
         state = observations.state(self.store, key := f"templates {category}")
@@ -118,11 +119,11 @@ class TemplateProfilesDetector(Detector):
         observations.save_state(self.store, key, state)
 
 
-def _site(name: str, rows: list[Row]) -> _Site:
+def _site(name: str, rows: list[SiteShift]) -> _Site:
     """A site's templates count by their pages that have been seen again."""
     profiles, pages = (
-        [Profile.from_bytes(row["profile"]) for row in rows],
-        np.array([row["pages"] for row in rows]),
+        [Profile.from_bytes(row.profile) for row in rows],
+        np.array([row.pages for row in rows]),
     )
     sizes = np.array([one.pages for one in profiles], float)
     mean, deviation = tag_moments(np.array([one.tag_sums for one in profiles]), sizes)

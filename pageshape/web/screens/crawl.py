@@ -49,7 +49,7 @@ def crawl(request: Request, page: PageNumber = 1) -> Response:
             request, "crawl", now=now, seeds=db.seeds(), paging=Paging(page, _SEEDS), form=form_values(db),
             job=job if is_ours else None, ingest=state.uploads.job,
             is_stopping=now.crawler["running"] and locking.is_asked_to_stop(db.store),
-            newest=newest, pictures=pictures.of_pages(db, (row["url"] for row in newest)),
+            newest=newest, pictures=pictures.of_pages(db, (row.url for row in newest)),
         )  # fmt: skip
 
 

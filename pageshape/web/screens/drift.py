@@ -31,7 +31,7 @@ def drift(
         every, found = (browsing.event_outlines(db.store, one) for one in (EventFilter(), wanted))
         return respond(
             request, "drift", wanted=wanted, every=every, total=len(found), paging=paging,
-            events=changes.event_views(db, (row["id"] for row in found[paging.slice])),
+            events=changes.event_views(db, (row.id for row in found[paging.slice])),
             lines=changes.time_lines(found),
             trends=[view for view in changes.trend_views(db) if category in ("", view.trend.category)],
             newest=status.newest_fetch(db.store),

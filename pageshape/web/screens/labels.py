@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pageshape.errors import PageshapeError
 from pageshape.records import Hit
 from pageshape.store import browsing, labels, pages
-from pageshape.store.connection import Row
+from pageshape.store.browsing import LabelLine
 from pageshape.teaching import labelling, model_changes
 from pageshape.web import pictures, views
 from pageshape.web.connections import WebDatabase
@@ -83,9 +83,9 @@ def review(
         return respond(
             request, "labels", rows=rows, paging=paging, category=category, words=words,
             counts=browsing.label_counts(db.store), names=views.category_names(db),
-            moved={row["url"]: sum(labels.count_moved(db.store, row).values()) for row in rows},
+            moved={row.url: sum(labels.count_moved(db.store, row).values()) for row in rows},
             outcome=outcome(db, state.teacher.step(step)),
-            pictures=pictures.of_pages(db, (row["url"] for row in rows)),
+            pictures=pictures.of_pages(db, (row.url for row in rows)),
         )  # fmt: skip
 
 
@@ -105,7 +105,8 @@ def examples(
         except PageshapeError as error:
             candidates, problem = [], str(error)
         doubtful = browsing.least_sure(db.store, name, _CANDIDATES // 2) if given else []
-        shown = [*(hit.url for hit in candidates), *(row["url"] for row in (*given[:_CANDIDATES], *doubtful))]
+        shown = [*(hit.url for hit in candidates), *(label.url for label in given[:_CANDIDATES])]
+        shown += [page.url for page in doubtful]
         return respond(
             request, "examples", category=name, known=known, given=given, shown=_CANDIDATES,
             near=[other for other in known if name not in known and labelling.is_near(name, other)],
@@ -114,20 +115,20 @@ def examples(
         )  # fmt: skip
 
 
-def _candidates(db: WebDatabase, name: str, words: str, given: list[Row]) -> list[Hit]:
+def _candidates(db: WebDatabase, name: str, words: str, given: list[LabelLine]) -> list[Hit]:
     """One page of each template that has no such label yet. Sites that have no example come first."""
-    stored = [row for row in given if row["state"] == "ok"]
+    stored = [row for row in given if row.state == "ok"]
     hits = db.search(words.strip() or f"about {name}", limit=10 * _CANDIDATES).pages
     if stored and not words.strip():
-        alike = db.similar(stored[0]["url"], other_sites=True, one_per_site=True, limit=_CANDIDATES // 2)
+        alike = db.similar(stored[0].url, other_sites=True, one_per_site=True, limit=_CANDIDATES // 2)
         hits = [*hits[: _CANDIDATES // 2], *(hit for hit in alike if not hit.near), *hits[_CANDIDATES // 2 :]]
-    templates = {page["template"] for row in stored if (page := labels.page_of(db.store, row["url"]))}
-    taught, offered = {row["site"] for row in stored}, Counter[str]()
+    templates = {page.template for row in stored if (page := labels.page_of(db.store, row.url))}
+    taught, offered = {row.site for row in stored}, Counter[str]()
     firsts, others = list[Hit](), list[Hit]()
     for hit in hits:
         page = pages.find(db.store, hit.url)
-        if page and not page["labelled"] and page["template"] not in templates:
-            templates.add(page["template"])
+        if page and not page.labelled and page.template not in templates:
+            templates.add(page.template)
             offered[hit.site] += 1
             (others if hit.site in taught or offered[hit.site] > _OF_ONE_SITE else firsts).append(hit)
     return [*firsts, *others][:_CANDIDATES]

@@ -29,7 +29,7 @@ def page(request: Request, url: str, step: str = "") -> Response:
         return respond(
             request, "page", view=view, hits=hits,
             text=reading.read(db.store, row) if is_real else None,
-            template=templates.get(db.store, row["template"] or 0),
+            template=templates.get(db.store, row.template or 0),
             choices=choices(db, row) if is_real else [],
             outcome=outcome(db, state.teacher.step(step)),
             pictures=pictures.of_pages(db, [url, *(hit.url for hit in hits)]),
@@ -52,9 +52,9 @@ def listed(request: Request, template: int = 0, moved_by: str = "", page: PageNu
         else:
             if (design := templates.get(store, template)) is None:
                 raise NotFoundError(f"no template {template}")
-            total = templates.count_pages(store, design["id"], -1)
-            rows = browsing.pages_of_template(store, design["id"], paging.size, paging.offset)
-        drawn = pictures.of_pages(db, (row["url"] for row in rows))
+            total = templates.count_pages(store, design.id, -1)
+            rows = browsing.pages_of_template(store, design.id, paging.size, paging.offset)
+        drawn = pictures.of_pages(db, (row.url for row in rows))
     return respond(
         request, "pages", label=label, template=design, rows=rows, total=total, paging=paging, pictures=drawn
     )

@@ -32,7 +32,7 @@ def sites(
         rows = browsing.sites(
             db.store, urls.site_of(url) if url else typed, category, sort, paging.size, paging.offset
         )
-        fronts = views.site_fronts(db, (row["site"] for row in rows), category)
+        fronts = views.site_fronts(db, (row.site for row in rows), category)
         return respond(
             request, "sites", rows=rows, paging=paging, name=name, category=category, sort=sort,
             names=sorted(views.category_names(db)), fronts=fronts, pictures=pictures.of_pages(db, fronts.values()),

@@ -36,7 +36,7 @@ def teach(request: Request, steps: str = "", first: str = "") -> Response:
     with state.with_model() as db:
         asked = pages.by_ids(db.store, map(int, re.findall(r"[0-9]{1,12}", first)[:1]))
         suggested = state.suggestions.next_pages(db, [*skipped, *asked], _AHEAD + 1)
-        shown = [*(row for row in asked.values() if row["state"] == "ok"), *suggested][: _AHEAD + 1]
+        shown = [*(row for row in asked.values() if row.state == "ok"), *suggested][: _AHEAD + 1]
         page, queue = next(iter(shown), None), shown[1:]
         last = done[-1] if done else ""
         return respond(
@@ -45,8 +45,8 @@ def teach(request: Request, steps: str = "", first: str = "") -> Response:
             passed=pages.by_ids(db.store, skipped[-1:]).get(skipped[-1]) if last.startswith("s") else None,
             text=page and reading.read(db.store, page),
             choices=page and choices(db, page),
-            template=page and templates.get(db.store, page["template"] or 0),
-            pictures=pictures.of_pages(db, (row["url"] for row in shown)),
+            template=page and templates.get(db.store, page.template or 0),
+            pictures=pictures.of_pages(db, (row.url for row in shown)),
             has_pages=bool(pages.first(db.store, 1)),
         )  # fmt: skip
 
@@ -71,9 +71,9 @@ def take_step(request: Request, form: Form) -> Response:
                 page = pages.find(db.store, views.stored_url(db, form.get("url", "")))
                 last = state.teacher.step(done[-1][1:]) if done else None
                 # The screen may not have moved on yet. Each key is still one step, and no skip does harm.
-                if page and (page["id"] in _skipped(done) or (last and last.page == page["id"])):
+                if page and (page.id in _skipped(done) or (last and last.page == page.id)):
                     page = next(iter(state.suggestions.next_pages(db, _skipped(done), 1)), None)
-            done += [f"s{page['id']}"] if page else []
+            done += [f"s{page.id}"] if page else []
         case "undo" if not done:
             message = "There is nothing to undo."
         case "undo" if done[-1].startswith("s"):
