@@ -47,8 +47,9 @@ def add_seeds(
             frontier.move_up(store, url, 0, refetch=depth is not None)
             frontier.retry_failed(store, url)
             added.append(seed)
-        if ended := deleted.readmit(store, [seed.url for seed in added]):
-            log.warning("these seeds name what had been deleted; %d of your deletions no longer hold", ended)
+        for url in sorted(deleted.among(store, [seed.url for seed in added])):
+            log.warning("%s had been deleted; as a seed it is let in again", url)
+        deleted.readmit(store, [seed.url for seed in added])
     return added
 
 
@@ -171,6 +172,8 @@ def _remember(
     if marks := {seed.site: found for seed in chosen if (found := secrets.marks_for(seed.site))}:
         store.make_private()  # it is about to hold pages that are not public
         seeds.add_secrets(store, marks)
+        for seed in (seed for seed in chosen if seed.site in marks):
+            frontier.retry_blocked(store, seed.url)
 
 
 def _remember_exclusions(store: Store, sites: set[str], given: Collection[str], restated: set[str]) -> None:

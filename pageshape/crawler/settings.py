@@ -86,6 +86,10 @@ def _place(text: str) -> str:
 
 
 def _in_title_case(headers: Mapping[str, str]) -> dict[str, str]:
+    if misplaced := sorted(headers.keys() & set(NAMES)):
+        raise ValueError(
+            f"{misplaced[0]} is a setting and no header; in TOML, put it above the first [table]"
+        )
     return {name.title(): value for name, value in headers.items()}
 
 
@@ -225,7 +229,7 @@ def _explain(error: ValidationError) -> str:
         path[-2:] = [re.split(r"[\s:=]", path[-2])[0] + "…"]
         if first["type"] == "string_pattern_mismatch":
             message = 'a header has a name without spaces or colons, and a value, as in X-Key = "…"'
-    elif path[0] == "site_headers" and isinstance(first["input"], Mapping):
+    elif path[0] == "site_headers" and isinstance(first["input"], Mapping) and first["type"] != "value_error":
         message = 'put a name with dots in quotes, as in [site_headers."example.com"]'
     return f"{'.'.join(path)}: {message}"
 

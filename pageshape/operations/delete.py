@@ -22,6 +22,7 @@ from pageshape.store import (
     influence,
     labels,
     maintenance,
+    opening,
     pages,
     seeds,
     selection,
@@ -74,6 +75,10 @@ def plan(store: Store, chosen: Selection) -> Deletion:
     if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
         hint = "`pageshape export` names each page's site" if chosen.place else "for a whole site, use --site"
         raise NotFoundError(f"nothing of {', '.join(chosen.unknown)} is stored; {hint}")
+    if (uploads := opening.uploads_of(store.path)).is_dir():
+        log.warning(
+            "%s holds an upload that is not read to its end; remove it if it has these pages", uploads
+        )
     for name in chosen.unknown:
         log.warning("skipped %s: nothing of it is stored", name)
     for page in chosen.pages.values():

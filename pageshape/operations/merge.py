@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -61,6 +62,7 @@ def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Mer
                 source.path,
                 store.path,
             )
+        _warn_of_kept(store, other)
         if events.receivers(other) or seeds.secrets(other):
             store.make_private()
         shared, before = merging.shared_sites(store), pages.count_real(store)
@@ -88,6 +90,23 @@ def _without_deleted(model_store: ModelStore, other: Store) -> Iterator[tuple[St
             request = delete.Request(unwanted, None, None, holds=False)
             chosen = delete.select(copy, request)
             yield copy, delete.delete(ModelStore(copy, model_store.clock), request, chosen, False).pages
+
+
+def _warn_of_kept(store: Store, other: Store) -> None:
+    """A merge deletes nothing, so name the sites that have pages here which were deleted there."""
+    kept: Counter[str] = Counter()
+    for start in range(0, pages.last_id(store) + 1, _URLS_AT_ONCE) if deleted.has_any(other) else ():
+        sites = {
+            page.url: page.site for page in pages.by_ids(store, range(start, start + _URLS_AT_ONCE)).values()
+        }
+        kept.update(sites[url] for url in deleted.among(other, sites, sites) if not pages.find(other, url))
+    for site, count in kept.items():
+        log.warning(
+            "%d pages of %s were deleted from %s, and stay here until you delete them",
+            count,
+            site,
+            other.path,
+        )
 
 
 def _labels_to_take(store: Store, other: Store) -> list[str]:

@@ -280,6 +280,15 @@ def retry_failed(store: Store, url: str) -> None:
     )
 
 
+def retry_blocked(store: Store, seed: str) -> None:
+    """If a seed was refused, as after a wrong password, make all the refused pages of its site due."""
+    store.run(
+        """UPDATE frontier SET due_at = 0 WHERE url IN (SELECT url FROM page WHERE state = 'blocked'
+        AND site = (SELECT site FROM page WHERE url = ? AND state = 'blocked'))""",
+        [seed],
+    )
+
+
 def pending_hosts(
     store: Store, roots: Collection[str], before: float, skip: Iterable[int], limit: int
 ) -> list[StoredHost]:

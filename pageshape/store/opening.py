@@ -38,6 +38,11 @@ def wal_of(path: Path) -> Path:
     return Path(f"{path.resolve()}-wal")
 
 
+def uploads_of(path: Path) -> Path:
+    """Return the folder in which uploads wait until they have been read."""
+    return Path(f"{path.resolve()}.upload")
+
+
 def open_store(path: Path) -> Store:
     """Open and migrate. A foreign file, or one from a newer release, is refused untouched."""
     store = open_as_it_is(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from typing import Any
 
@@ -26,7 +26,7 @@ BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few ro
 
 @dataclass(frozen=True)
 class StoredPage:
-    """A page's latest record, with only the commonest of its traits. docs/database.md explains the columns that `pages` shows."""
+    """A page's latest record, with only the commonest of its traits."""
 
     id: PageId
     url: str
@@ -367,7 +367,7 @@ def count_without_html(store: Store) -> int:
 
 def to_record(page: StoredPage) -> Page:
     values = {field.name: getattr(page, field.name) for field in fields(Page)}
-    return Page(**values | {"template": plain(page.template)})
+    return replace(Page(**values), template=plain(page.template))
 
 
 def traits(store: Store, ids: Iterable[int]) -> dict[int, dict[str, float | None]]:

@@ -1,11 +1,12 @@
 """The JSON API. Its OpenAPI document is at /openapi.json."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Request
 
 from pageshape import records
+from pageshape.errors import NotFoundError
 from pageshape.store import models, pages
 from pageshape.web import openapi, views
 from pageshape.web.crawling import CrawlOrder, CrawlStart
@@ -189,11 +190,28 @@ def stop_crawl(request: Request) -> dict[str, bool]:
     return {"was_running": shared(request).crawls.stop()}
 
 
+@dataclass(frozen=True)
+class UploadOutcome:
+    running: bool
+    read: int  # pages so far
+    error: str
+    warnings: list[str]  # the last few
+    summary: records.Summary | None  # once it has ended
+
+
 @router.post("/ingest", status_code=202, openapi_extra=openapi.file_body("application/octet-stream"))
 async def ingest(request: Request, name: str = "upload", look: bool = False) -> dict[str, str]:
     """Store the pages of an archive, in a process of its own. The body is the file, and `name` its name."""
     await ingest_archive(request, name, look)
     return {"reading": name}
+
+
+@router.get("/ingest")
+def upload_outcome(request: Request) -> UploadOutcome:
+    """How far the latest upload has been read, and what came of it."""
+    if (job := shared(request).uploads.job) is None:
+        raise NotFoundError("nothing has been uploaded since the server started")
+    return UploadOutcome(job.is_running, job.done, job.error, list(job.warnings), job.summary)
 
 
 @router.post("/events/{event}/accept", status_code=204)

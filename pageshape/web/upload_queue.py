@@ -7,6 +7,7 @@ import shutil
 import threading
 from pathlib import Path
 
+from pageshape.store.opening import uploads_of
 from pageshape.web.jobs import Job
 
 log = logging.getLogger("pageshape")
@@ -21,7 +22,7 @@ class UploadQueue:
     def __init__(self, database: Path) -> None:
         self.job: Job | None = None
         self.is_receiving = False
-        self._database, self._folder = database, database.with_name(f"{database.name}.upload")
+        self._database, self._folder = database, uploads_of(database)
         self._tried: set[Path] = set()  # since this server started
         self._lock, self._is_closing, self._is_cancelled = threading.RLock(), False, False
 
@@ -83,6 +84,8 @@ class UploadQueue:
 
     def _on_end(self, job: Job) -> None:
         file = Path(job.targets[0])
+        for warning in job.warnings:
+            log.warning("the upload %s: %s", file.name, warning)
         if self._is_cancelled or (job.summary and not job.summary.interrupted):
             self._remove(file.parent)
         else:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pageshape import Database, UsageError
+from pageshape import Database, PageshapeError, UsageError
 from pageshape.core import urls
 from tests.samples import article, page, states, tree
 
@@ -180,3 +180,17 @@ def test_naming_another_page_keeps_a_public_sites_exclusions(db, serve):
 def test_a_refused_password_fails_the_run(run, serve):
     ran = run("crawl", serve(lambda asked: (401, {}, "")).url.replace("//", "//ann:wrong@"), "--delay", 0)
     assert ran.status == 1 and "refused the password" in ran.err
+
+
+def test_the_right_password_brings_back_the_pages_that_a_wrong_one_was_refused(db, serve):
+    pages = tree(3)
+    site = serve(lambda asked: pages.get(asked.path) if asked.headers["X-Key"] == "right" else (401, {}, ""))
+    for key, refresh in (("right", False), ("wrong", True), ("right", False)):
+        db.crawl(site.url, delay=0, headers={"X-Key": key}, refresh=refresh)
+    assert db.status().states == {"ok": 3}
+
+
+def test_a_setting_that_has_slipped_under_a_table_of_headers_is_refused(db, tmp_path):
+    (config := tmp_path / "a.toml").write_text('[site_headers."a.example"]\nX-Key = "1"\nexclude = "/admin"')
+    with pytest.raises(PageshapeError, match="exclude is a setting and no header"):
+        db.crawl("a.example", config=config)

@@ -346,3 +346,11 @@ def test_what_cannot_be_merged_is_named_before_anything_is_made(db, make, tmp_pa
     db.init()
     with pytest.raises(PageshapeError, match="would be merged into"):
         db.merge(db.path)
+
+
+def test_a_merge_names_the_pages_that_stay_though_the_other_database_deleted_them(filled, tmp_path, caplog):
+    filled.backup(tmp_path / "other.db")
+    with Database(tmp_path / "other.db") as other:
+        count = other.delete(site="shop.example").pages
+    filled.merge(other.path)
+    assert f"{count} pages of shop.example were deleted from" in caplog.text

@@ -104,6 +104,8 @@ def test_a_damaged_upload_is_not_told_as_a_success(web):
     wait_until(lambda: has_ended(web))
     said = web.get("/crawl")
     assert "No page could be read" in text_of(said) and "truncated" in text_of(said, "#news details[open]")
+    outcome = web.get("/api/ingest").json()
+    assert not outcome["running"] and outcome["summary"]["unread"] and "truncated" in outcome["warnings"][0]
 
 
 @pytest.fixture
