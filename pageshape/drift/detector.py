@@ -14,6 +14,7 @@ from pageshape.store.captures import Capture
 from pageshape.store.connection import Store
 from pageshape.store.looks import Look
 from pageshape.store.pages import StoredPage
+from pageshape.store.rows import PageId
 from pageshape.store.selection import Selection
 
 
@@ -43,7 +44,7 @@ class MarkupChange:
 class Fetch:
     """A fetch that has just been stored."""
 
-    page: int
+    page: PageId
     item: PageItem
     moment: float  # of the capture
     previous: StoredPage | None  # the page as it was stored before
@@ -92,7 +93,7 @@ class Detector:
     """Watches the stream of stored pages, and adds events through `store.events`.
 
     Override the methods that you need. Each is called inside the transaction that stores the pages.
-    Whatever must outlive a run belongs in the database, by `observations.save_state`.
+    Whatever must outlive a run belongs in the database, in `store.states.States`.
     """
 
     def __init__(self, store: Store) -> None:

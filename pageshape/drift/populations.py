@@ -20,9 +20,11 @@ from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Store
 from pageshape.store.observations import Observation
+from pageshape.store.states import ALL_CATEGORIES, States
 
 REARM_BELOW = 0.5
 _LEVELS_KEPT = 60
+STATES = States("population", "category")
 
 
 @dataclass(frozen=True)
@@ -127,18 +129,18 @@ class PopulationDetector(Detector):
 
     def accept(self, event: Event) -> None:
         """What comes after the event's detection becomes the reference. The levels so far stay."""
-        key = state_key(event.category if self.kind == "profile" else None)
-        state = observations.state(self.store, key)
+        key = event.category if self.kind == "profile" and event.category else ALL_CATEGORIES
+        state = STATES.get(self.store, key)
         if event.kind == self.kind and state.get("event") == event.id:
             undo = {name: state.pop(name) for name in ("event", "mark", "since", "sites") if name in state}
             fresh = {"since": undo["mark"], "sites": 0, "collecting": True, "undo": undo}
-            observations.save_state(self.store, key, state | fresh)
+            STATES.save(self.store, key, state | fresh)
 
     def undo(self, event: Event) -> None:
-        key = state_key(event.category if self.kind == "profile" else None)
-        state = observations.state(self.store, key)
+        key = event.category if self.kind == "profile" and event.category else ALL_CATEGORIES
+        state = STATES.get(self.store, key)
         if event.kind == self.kind and state.get("undo", {}).get("event") == event.id:
-            observations.save_state(self.store, key, {"levels": state["levels"], **state["undo"]})
+            STATES.save(self.store, key, {"levels": state["levels"], **state["undo"]})
 
     def compare(
         self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]
@@ -162,9 +164,9 @@ class PopulationDetector(Detector):
         if due and observations.is_reclassified(self.store):
             for category in due:
                 del self._new_sites[category]
-                state = observations.state(self.store, state_key(category))
+                state = STATES.get(self.store, category or ALL_CATEGORIES)
                 self._check(category, state)
-                observations.save_state(self.store, state_key(category), state)
+                STATES.save(self.store, category or ALL_CATEGORIES, state)
 
     def _check(self, category: str | None, state: dict[str, Any]) -> None:
         windows, since = self.windows, state.get("since", observations.START)
@@ -217,10 +219,6 @@ def _extent(rows: Sequence[Observation]) -> dict[str, Any]:
 def describe_extent(rows: Sequence[Observation]) -> str:
     days = " to ".join(dict.fromkeys((rows[0].at[:10], rows[-1].at[:10])))
     return f"{len(rows):,} pages of {count_sites(rows):,} sites ({days})"
-
-
-def state_key(category: str | None) -> str:
-    return f"profile {category}" if category else "mix"
 
 
 def count_sites(rows: Sequence[Observation]) -> int:

@@ -38,8 +38,8 @@ def _is_same(one: Change, other: Change) -> bool:
 
 def join(store: Store, site: str, change: Change) -> bool:
     """Add the change to its rollout's event, if there is one."""
-    for event in reversed(events.listed(store, site=site)):
-        examples = event.details["examples"] if event.kind == KIND else []
+    for event in reversed(events.of_kind(store, KIND, site)):
+        examples = event.details["examples"]
         own = [one for one in examples if one["url"] == change["url"]]
         if examples and all(together(one, change) for one in (examples[0], *own)):
             if own:

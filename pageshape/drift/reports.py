@@ -8,6 +8,7 @@ import numpy as np
 
 from pageshape.drift import populations, statistics
 from pageshape.drift.detector import all_detectors
+from pageshape.drift.detectors import template_profiles
 from pageshape.drift.detectors.mix import MixDetector
 from pageshape.drift.detectors.profile import ProfileDetector
 from pageshape.errors import NotFoundError, PageshapeError
@@ -16,6 +17,7 @@ from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Store
 from pageshape.store.observations import Observation
+from pageshape.store.states import ALL_CATEGORIES
 
 OVERALL = "(overall mix)"
 _MOVING = 0.8  # of the threshold
@@ -24,8 +26,8 @@ _LEAST_SITES = 5  # on each side, before tags are compared
 
 def _state(store: Store, category: str) -> tuple[str, dict[str, Any]]:
     """What it is judged by, and that detector's state."""
-    across = observations.state(store, populations.state_key(None if category == OVERALL else category))
-    within = observations.state(store, f"templates {category}")
+    across = populations.STATES.get(store, ALL_CATEGORIES if category == OVERALL else category)
+    within = template_profiles.STATES.get(store, category)
     return ("templates", within) if within and not across.get("levels") else ("sites", across)
 
 

@@ -198,11 +198,12 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
     profiles = SiteTemplates(store)
     profiles.remove(chosen.pages)
     profiles.flush()
+    withdrawn = influence.withdraw(store, chosen.pages, chosen.sites)
     deletion.remove_pages(store, chosen)
     regrouping.settle(
         store, chosen.sites, regrouping.Occasion.END
     )  # samples and patterns may quote the pages
-    return influence.withdraw(store, chosen.pages, chosen.sites)
+    return withdrawn
 
 
 def _first_days(changes: Iterable[tuple[str, str]]) -> dict[str, str]:

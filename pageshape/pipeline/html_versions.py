@@ -27,13 +27,13 @@ def prune(store: Store, page: int, keep_previous: bool) -> None:
     versions = sorted(kept_html.versions(store, page), key=lambda version: version.id == own)
     real = [version.id for version in versions if version.is_real]
     wanted = real[-2:] if keep_previous else real[-1:]
-    kept_html.remove_unpinned(store, [one.id for one in versions[:-1] if one.id not in wanted])
+    kept_html.remove_unmentioned(store, [one.id for one in versions[:-1] if one.id not in wanted])
 
 
 def discard(store: Store, page: int) -> None:
     """The page has changed and its HTML is not being kept, so what there is would mislead."""
     pages.set_html(store, page, None)
-    kept_html.remove_unpinned(store, [version.id for version in kept_html.versions(store, page)])
+    kept_html.remove_unmentioned(store, [version.id for version in kept_html.versions(store, page)])
 
 
 def latest(store: Store, url: str) -> Version:

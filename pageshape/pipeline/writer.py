@@ -36,6 +36,7 @@ from pageshape.store import (
     templates,
 )
 from pageshape.store.pages import Assignment, StoredPage
+from pageshape.store.rows import PageId
 from pageshape.teaching import adaptation, label_pages, reclassification
 from pageshape.teaching.model_store import ModelStore
 from pageshape.templates import regrouping
@@ -251,7 +252,7 @@ class PageWriter:
             page, change = self._write_changed(old, item, moment)
         if old is not None and not item.copy_id:
             captures.prune(self.store, page, self._keep_fetches)
-        self._monitor.update(Fetch(page, item, moment, old, not is_late, change))
+        self._monitor.update(Fetch(PageId(page), item, moment, old, not is_late, change))
         if (
             old is not None and page not in self._monitor.late_pages
         ):  # else the detectors may yet need any HTML
@@ -301,7 +302,7 @@ class PageWriter:
         if item.copy_id or not is_new:  # validators belong to the content that they came with
             frontier.drop_validators(self.store, item.url)
         self._learn(page, item, assignment, moment, is_news=True)
-        values = _history(item, assignment) | {"layout": captures.CURRENT_LAYOUT if item.layout else None}
+        values = _history(item, assignment) | {"has_current_layout": bool(item.layout)}
         capture = self._add_capture(page, item, at, values)
         if item.html and self._keep_html:
             pages.set_html(self.store, page, kept_html.add(self.store, page, capture, at, item))
@@ -326,7 +327,7 @@ class PageWriter:
         self._learn(page, item, assignment, moment, is_news=not is_same)
         sketch = _sketch(item.url, item.packed_features) if item.layout else None
         capture = self._add_capture(
-            page, item, at, _history(item, assignment) | {"layout": item.layout or None, "sketch": sketch}
+            page, item, at, _history(item, assignment) | {"layout": item.layout or None, "skeleton": sketch}
         )
         pages.seen_earlier(self.store, page, at)
         if item.html and self._keep_html:
@@ -351,7 +352,7 @@ class PageWriter:
             pages.set_html(self.store, old.id, kept_html.add(self.store, old.id, capture, at, item))
             is_same_fetch = at == old.fetched_at
             if is_same_fetch and kept is not None:
-                kept_html.remove_unpinned(self.store, [old.html or 0])
+                kept_html.remove_unmentioned(self.store, [old.html or 0])
         elif is_other_html and not is_current:
             html_versions.discard(self.store, old.id)
 

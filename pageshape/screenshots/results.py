@@ -97,7 +97,7 @@ class Results:
             self._announce(Redrawing(page, old, new, at, is_rebuilt=own is None))
         if new and outcome is Outcome.DRAWN:
             looks.offer(store, page, new.id)
-        looks.prune(store, page.id, events.looks_named(store, page.site) if old else ())
+        looks.prune(store, page.id)
         return old is not None and is_comparable and old.styles != gathered.styles
 
     def _announce(self, redrawing: Redrawing) -> None:

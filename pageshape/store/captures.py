@@ -12,8 +12,7 @@ from pageshape.store.rows import (
     PageId,
 )
 
-CURRENT_LAYOUT = b""  # in a capture, stands for the layout that its page has now
-_HAD_CONTENT = "(checksum NOT NULL OR state = 'ok')"  # format 1 kept no checksums
+_HAD_CONTENT = "(checksum NOT NULL OR state = 'ok')"  # a capture may have no checksum
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ def add(store: Store, values: Mapping[str, Any]) -> int:
     return store.run(sql, list(values.values())).lastrowid or 0
 
 
-def retire_layout(store: Store, page: int, layout: bytes, sketch: bytes | None) -> None:
+def retire_layout(store: Store, page: int, layout: bytes, skeleton: bytes | None) -> None:
     """The page's layout is being replaced, so the capture that pointed to it gets its own copy."""
-    sql = "UPDATE capture SET layout = ?, sketch = ? WHERE page = ? AND layout = ?"
-    store.run(sql, [layout, sketch, page, CURRENT_LAYOUT])
+    sql = "UPDATE capture SET layout = ?, skeleton = ?, has_current_layout = 0 WHERE page = ? AND has_current_layout"
+    store.run(sql, [layout, skeleton, page])
 
 
 def has_copy(store: Store, page: int, origin: int, at: str, status: int | None, checksum: int | None) -> bool:
@@ -88,13 +87,13 @@ def prune(store: Store, page: int, keep: int) -> None:
 
 def of_page(store: Store, page: int, limit: int | None = None) -> list[Capture]:
     """The newest `limit`, oldest first."""
-    sql = """SELECT iif(layout = ?3, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout, *
+    sql = """SELECT iif(has_current_layout, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout, *
         FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
-    return store.records(Capture, sql, [page, limit or -1, CURRENT_LAYOUT])[::-1]
+    return store.records(Capture, sql, [page, limit or -1])[::-1]
 
 
 def skeleton(store: Store, capture: int) -> bytes | None:
-    found: bytes | None = store.value("SELECT sketch FROM capture WHERE id = ?", [capture])
+    found: bytes | None = store.value("SELECT skeleton FROM capture WHERE id = ?", [capture])
     return found
 
 

@@ -69,6 +69,7 @@ class Store:
         self._connection.create_function("regexp", 2, lambda pattern, text: bool(re.search(pattern, text)))
 
     def tune(self) -> None:
+        self.run("PRAGMA foreign_keys = ON")
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA cache_size = -40000")
         self.run("PRAGMA temp_store = MEMORY")

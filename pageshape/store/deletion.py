@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from pageshape.core import urls
 from pageshape.core.times import from_iso
 from pageshape.store import (
     events,
@@ -15,13 +12,12 @@ from pageshape.store import (
     frontier,
     kept_html,
     looks,
+    mentions,
     pages,
     resources,
     seeds,
     selectors,
-    sources,
     templates,
-    unchecked,
 )
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import (
@@ -29,20 +25,6 @@ from pageshape.store.rows import (
 )
 from pageshape.store.selection import Selection
 
-_PAGE_COLUMNS = {
-    "page_shape": "id",
-    "page_features": "id",
-    "page_text": "id",
-    "page_score": "page",
-    "capture": "page",
-    "observation": "page",
-    "member": "page",
-    "selector_page": "page",
-    "look_queue": "page",
-    "feed_queue": "page",
-    "late_page": "page",
-    "page": "id",
-}
 MOVED = "moved to a deleted page"
 
 
@@ -64,23 +46,19 @@ def count(store: Store) -> int:
 
 def remove_pages(store: Store, selection: Selection) -> None:
     """The pages, their history, HTML and drawings, and the templates, events and state that depend on them."""
-    ids = [as_list(selection.pages)]
+    store.set_setting("last_event", events.last_id(store))
     kept_html.remove_pages(store, selection.pages)
     looks.remove_pages(store, selection.pages)
-    resources.remove_sites(store, selection.sites)
-    sources.drop_unused(store, selection.pages)
     pages.clear_simhashes(store, selection.pages)
-    for table, column in _PAGE_COLUMNS.items():
-        store.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", ids)
+    store.run(f"DELETE FROM page WHERE id {IN_LIST}", [as_list(selection.pages)])
+    store.run("DELETE FROM source WHERE NOT EXISTS (SELECT 1 FROM page WHERE source = source.id)")
+    resources.remove_sites(store, selection.sites)
     templates.drop_unused(store, selection.sites)
-    for event in events.listed(store):
-        if event.site in selection.emptied_sites or _mentions(event.details, selection.urls):
-            events.remove(store, event.id)
-    _drop_states(store, selection)
+    mentions.remove_owners(store, selection.urls)
+    for table in ("event", "detector_state", "unchecked_site"):
+        store.run(f"DELETE FROM {table} WHERE site {IN_LIST}", [as_list(selection.emptied_sites)])
     if selection.before is None:  # a site whose pages have only grown old may get new ones
         selectors.remove_sites(store, selection.emptied_sites)
-    selectors.drop_orphans(store)
-    unchecked.clear(store, (), selection.emptied_sites)
     store.set_setting("deletions", count(store) + 1)
 
 
@@ -112,7 +90,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     for page in selection.leading_there:
         store.update("page", page.id, {"redirect": None, "detail": MOVED})
     for capture, detail in store.pairs("SELECT id, detail FROM capture WHERE state = 'redirect'").items():
-        if _mentions(detail, selection.urls):
+        if not selection.urls.isdisjoint(detail.split()):
             store.update("capture", capture, {"detail": MOVED})
 
 
@@ -126,14 +104,6 @@ def requeue(store: Store, expired: Collection[str]) -> None:
     for url in expired:
         frontier.drop_validators(store, url)
         frontier.make_url_due(store, url)
-
-
-def _drop_states(store: Store, selection: Selection) -> None:
-    """Those that still name a page after their detector's own `forget`."""
-    for key, state in store.pairs("SELECT key, state FROM detector WHERE instr(state, ':/')").items():
-        if _mentions(json.loads(state), selection.urls):
-            store.run("DELETE FROM detector WHERE key = ?", [key])
-            kept_html.set_pins(store, key, [])
 
 
 def _forget_link_texts(store: Store, hosts: Collection[int]) -> None:
@@ -154,21 +124,6 @@ def _reset_hosts(store: Store, hosts: Collection[int]) -> None:
     store.run(f"DELETE FROM host WHERE id {IN_LIST}", [as_list(set(hosts).difference(in_use))])
 
 
-def _mentions(value: Any, wanted: Collection[str]) -> bool:
-    return any(
-        text in wanted or any(urls.is_web(word) and word in wanted for word in text.split())
-        for text in _texts(value)
-    )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
-
-
 def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[OldPage]:
     """Return the pages last fetched before the cutoff, and those that have failed since but still hold a copy.
 
@@ -178,7 +133,7 @@ def old_pages(store: Store, ids: Iterable[int], cutoff: str) -> list[OldPage]:
     return store.records(
         OldPage,
         """SELECT page.id, page.url, root, frontier.depth, hops FROM page
-        LEFT JOIN frontier ON frontier.url = page.url AND state = 'ok' AND due_at >= 0
+        LEFT JOIN frontier ON frontier.url = page.url AND state = 'ok' AND due_at NOT NULL
         LEFT JOIN host ON host.id = frontier.host AND in_scope
             AND NOT coalesce(failing_since < ?2 AND asked_at >= ?2, 0)
         WHERE page.id IN (SELECT value FROM json_each(?1)) AND (fetched_at < ?3
@@ -194,7 +149,8 @@ def prune_history(store: Store, ids: range, cutoff: str) -> None:
         """DELETE FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND id NOT IN (
             SELECT id FROM (
                 SELECT id, row_number() OVER (PARTITION BY page ORDER BY fetched_at DESC, id DESC) AS age
-                FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3 AND layout NOT NULL)
+                FROM capture WHERE page >= ?1 AND page < ?2 AND fetched_at < ?3
+                AND (has_current_layout OR layout NOT NULL))
             WHERE age = 1)""",
         bounds,
     )

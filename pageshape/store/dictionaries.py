@@ -56,8 +56,6 @@ def drop_unused(store: Store, numbers: Collection[int]) -> None:
     for number in numbers:
         if not store.value("SELECT 1 FROM html WHERE dictionary = ? LIMIT 1", [number]):
             store.run("DELETE FROM dictionary WHERE id = ?", [number])
-            store.run("DELETE FROM dictionary_source WHERE dictionary = ?", [number])
-            store.run("DELETE FROM site_dictionary WHERE dictionary = ?", [number])
 
 
 def purge(store: Store, pages: Collection[int]) -> None:
@@ -83,7 +81,10 @@ def _repack(store: Store, versions: Sequence[int]) -> int:
     # The prefix gives each site's dictionary an id of its own, and the 8 bytes that zstandard needs.
     samples = f"<!-- {row['site']} -->".encode() + samples[:_MAX_BYTES]
     number = int.from_bytes(hashlib.blake2b(samples, digest_size=7).digest())
-    store.run("REPLACE INTO dictionary VALUES (?, ?)", [number, compression.compress(samples)])
+    store.run(
+        "INSERT INTO dictionary VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2",
+        [number, compression.compress(samples)],
+    )
     store.run_many(
         "INSERT OR IGNORE INTO dictionary_source VALUES (?, ?)", [(page, number) for page in sources]
     )

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pageshape.core.times import DAY
 from pageshape.records import Event
-from pageshape.store import kept_html
-from pageshape.store.connection import IN_LIST, Row, Store, as_list
+from pageshape.store import mentions
+from pageshape.store.connection import IN_LIST, Store, Values, as_list
 from pageshape.store.rows import (
     EventId,
 )
@@ -46,16 +46,16 @@ def add(
     *,
     category: str | None = None,
     site: str | None = None,
-) -> int:
+) -> EventId:
     """Record an event and, in the same transaction, queue an alert for each receiver."""
-    number = last_id(store) + 1
+    number = EventId(last_id(store) + 1)
     store.run(
-        """INSERT INTO event (id, kind, category, site, began_at, detected_at, summary, details)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-        [number, kind, category, site, began_at, detected_at, summary, json.dumps(details)],
+        """INSERT INTO event (id, kind, category, site, began_at, detected_at, summary, details, id_places)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [number, kind, category, site, began_at, detected_at, summary, *mentions.pack(details)],
     )
     store.run("INSERT INTO alert (event, receiver) SELECT ?, id FROM receiver", [number])
-    _pin_html(store, number, details)
+    mentions.save(store, "event", number, details)
     return number
 
 
@@ -69,66 +69,46 @@ def examples(details: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [one for one in details.get("examples", [details]) if "url" in one]
 
 
-def html_versions(pages: Iterable[Mapping[str, Any]]) -> list[int | None]:
-    return [page.get(side) for page in pages for side in ("html_before", "html_after")]
-
-
-def looks_named(store: Store, site: str) -> set[int]:
-    """The drawings that the site's events show."""
-    named = (example for event in listed(store, site=site) for example in examples(event.details))
-    return {
-        look for example in named for side in ("look_before", "look_after") if (look := example.get(side))
-    }
-
-
-def _pin_html(store: Store, number: int, details: Mapping[str, Any]) -> None:
-    kept_html.set_pins(store, f"event {number}", html_versions(examples(details)))
-
-
-def remove(store: Store, number: int) -> None:
-    store.set_setting("last_event", last_id(store))
-    store.run("DELETE FROM event WHERE id = ?", [number])
-    store.run("DELETE FROM alert WHERE event = ?", [number])
-    _pin_html(store, number, {})
-
-
-def _record(row: Row) -> Event:
-    plain = {
-        name: row[name] for name in ("id", "kind", "category", "site", "began_at", "detected_at", "summary")
-    }
-    return Event(
-        **plain,
-        accepted=bool(row["accepted"]),
-        details=json.loads(row["details"]),
-        seen=bool(row["seen"]),
-        ended_at=row["ended_at"],
-    )
-
-
 def listed(store: Store, since: str = "", site: str | None = None, unreported: bool = False) -> list[Event]:
+    """Return events as the public API gives them, the oldest first. To revise one, use `get` or `of_kind`."""
     sql = """SELECT * FROM event WHERE detected_at >= ?1 AND (?2 IS NULL OR site = ?2)
         AND NOT (?3 AND (reported OR accepted OR seen)) ORDER BY detected_at, id"""
-    return [_record(row) for row in store.each(sql, [since, site, unreported])]
+    return [
+        replace(one, details=json.loads(str(one.details)))
+        for one in store.records(Event, sql, [since, site, unreported])
+    ]
 
 
 def get(store: Store, number: int) -> Event | None:
-    row = store.row("SELECT * FROM event WHERE id = ?", [min(abs(number), 2**62)])
-    return None if row is None else _record(row)
+    return next(iter(_with_typed_ids(store, "id = ?", [min(abs(number), 2**62)])), None)
 
 
-def revise(store: Store, number: int, summary: str, details: Mapping[str, Any]) -> None:
-    store.update("event", number, {"summary": summary, "details": json.dumps(details)})
-    _pin_html(store, number, details)
+def of_kind(store: Store, kind: str, site: str | None) -> list[Event]:
+    """Return a site's events of this kind, or with None those across sites. The oldest comes first."""
+    return _with_typed_ids(store, "site IS ? AND kind = ? ORDER BY detected_at, id", [site, kind])
 
 
 def latest(store: Store, site: str, kind: str, limit: int) -> list[Event]:
-    """The newest first."""
-    sql = "SELECT * FROM event WHERE site = ? AND kind = ? ORDER BY id DESC LIMIT ?"
-    return [_record(row) for row in store.each(sql, [site, kind, limit])]
+    """Return a site's last few events of this kind, the newest first."""
+    return _with_typed_ids(store, "site = ? AND kind = ? ORDER BY id DESC LIMIT ?", [site, kind, limit])
+
+
+def _with_typed_ids(store: Store, condition: str, values: Values) -> list[Event]:
+    places = store.pairs(f"SELECT id, id_places FROM event WHERE {condition}", values)
+    return [
+        replace(one, id=EventId(one.id), details=mentions.unpack(str(one.details), places.get(one.id, "[]")))
+        for one in store.records(Event, f"SELECT * FROM event WHERE {condition}", values)
+    ]
+
+
+def revise(store: Store, number: int, summary: str, details: Mapping[str, Any]) -> None:
+    text, id_places = mentions.pack(details)
+    store.update("event", number, {"summary": summary, "details": text, "id_places": id_places})
+    mentions.save(store, "event", number, details)
 
 
 def end(store: Store, number: int | None, at: str) -> None:
-    """What it reported has gone away."""
+    """Record that what an event reported has gone away."""
     store.run("UPDATE event SET ended_at = coalesce(ended_at, ?) WHERE id = ?", [at, number])
 
 
@@ -156,7 +136,6 @@ def remove_receiver(store: Store, url_or_id: str) -> bool:
         gone = store.column(
             "DELETE FROM receiver WHERE url = ?1 OR CAST(id AS TEXT) = ?1 RETURNING id", [url_or_id]
         )
-        store.run(f"DELETE FROM alert WHERE receiver {IN_LIST}", [as_list(gone)])
     store.empty_log()
     return bool(gone)
 

@@ -15,7 +15,6 @@ from pageshape.core.times import DAY
 from pageshape.core.urls import sorted_query, token_form
 from pageshape.store.connection import IN_LIST, Store, as_list
 
-HELD = -1.0  # as `due_at`; 0 means due
 CLOCK_SLACK = 5.0  # seconds by which a stored time may lie ahead without the clock having been set back
 _NO_VALIDATORS = "etag = NULL, modified = NULL, checksum = NULL"  # so that the page is read in full
 
@@ -30,7 +29,7 @@ class Entry(NamedTuple):
     hops: int = 0  # redirects followed to get here
     anchor: str = ""
     trial: str | None = None
-    due_at: float = 0.0
+    due_at: float | None = 0.0  # None while its trial holds it back
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class StoredEntry:
     anchor: str
     trial: str | None
     interval: float | None  # seconds between visits; None until it has been visited
-    due_at: float
+    due_at: float | None
     attempts: int
     moved_to: str | None
     etag: str | None
@@ -148,7 +147,7 @@ def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
 
 def answers_by_token_form(store: Store, form: str, limit: int) -> list[Answer]:
     """Return the newest entries with this `token_form`, each with what it gave; all NULL if no page is stored."""
-    sql = """SELECT interval NOT NULL OR due_at < 0 AS is_judged, state, redirect,
+    sql = """SELECT interval NOT NULL OR due_at IS NULL AS is_judged, state, redirect,
         coalesce(steady_digest, digest) AS digest FROM frontier LEFT JOIN page USING (url)
         WHERE token_form = ? ORDER BY frontier.id DESC LIMIT ?"""
     return store.records(Answer, sql, [form, limit])
@@ -199,7 +198,9 @@ def pattern_counts(store: Store, host: int, patterns: Iterable[str]) -> dict[str
 
 def release_held(store: Store, host: int, trial: str, limit: int) -> int:
     """Make the first few URLs of a trial due, and say how many there were."""
-    first = "SELECT id FROM frontier WHERE host = ? AND trial = ? AND due_at < 0 ORDER BY priority LIMIT ?"
+    first = (
+        "SELECT id FROM frontier WHERE host = ? AND trial = ? AND due_at IS NULL ORDER BY priority LIMIT ?"
+    )
     hosts = store.column(
         f"UPDATE frontier SET due_at = 0 WHERE id IN ({first}) RETURNING host", [host, trial, limit]
     )
@@ -210,7 +211,7 @@ def release_held(store: Store, host: int, trial: str, limit: int) -> int:
 def held(store: Store, roots: Collection[str]) -> list[HeldTrial]:
     """Each trial that holds URLs back, with their number and one of them."""
     sql = f"""SELECT host, trial, count(*) AS urls, min(url) AS example FROM frontier INDEXED BY frontier_held
-        WHERE due_at < 0 AND host IN (SELECT id FROM host WHERE in_scope AND root {IN_LIST}) GROUP BY host, trial"""
+        WHERE due_at IS NULL AND host IN (SELECT id FROM host WHERE in_scope AND root {IN_LIST}) GROUP BY host, trial"""
     return store.records(HeldTrial, sql, [as_list(roots)])
 
 
@@ -233,7 +234,7 @@ def refresh(store: Store, roots: Collection[str], in_full: bool = False) -> None
     hosts = f"SELECT id FROM host WHERE root {IN_LIST}"
     validators = f", {_NO_VALIDATORS}" if in_full else ""
     store.run(
-        f"UPDATE frontier SET due_at = 0 {validators} WHERE due_at >= 0 AND host IN ({hosts})",
+        f"UPDATE frontier SET due_at = 0 {validators} WHERE due_at NOT NULL AND host IN ({hosts})",
         [as_list(roots)],
     )
     for root in roots:
@@ -272,7 +273,7 @@ def correct_clock(store: Store, now: float) -> None:
 
 def retry_failed(store: Store, url: str) -> None:
     """A seed that gave no page is tried again whenever it is named, and is on no trial."""
-    store.run("UPDATE frontier SET trial = NULL, due_at = max(due_at, 0) WHERE url = ?", [url])
+    store.run("UPDATE frontier SET trial = NULL, due_at = coalesce(due_at, 0) WHERE url = ?", [url])
     store.run(
         """UPDATE frontier SET due_at = 0 WHERE url = ?1
         AND (SELECT state FROM page WHERE url = ?1) NOT IN ('ok', 'redirect')""",

@@ -30,7 +30,7 @@ def claim(store: Store, page: int, item: PageItem, category: str, moment: float)
 def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> list[tuple[str, str]]:
     """Returns the category and the day of each time that one of these pages moved a profile.
 
-    Format 1 did not record the page, so on their `sites` the rows that name none go too.
+    On their `sites`, the rows whose page is not known go too.
     """
     rows = store.rows(
         f"""DELETE FROM influence WHERE site {IN_LIST} AND (page IS NULL OR page {IN_LIST})

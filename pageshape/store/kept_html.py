@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pageshape.core.items import PageItem, PageState
-from pageshape.store import dictionaries
+from pageshape.store import dictionaries, mentions
 from pageshape.store.captures import Capture
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import (
@@ -67,29 +67,21 @@ def versions(store: Store, page: int) -> list[VersionOutline]:
     return store.records(VersionOutline, sql, [page])
 
 
-def real_version_between(store: Store, page: int, first: Capture, last: Capture) -> int | None:
+def real_version_between(store: Store, page: int, first: Capture, last: Capture) -> HtmlId | None:
     """The newest version that is no junk, among those seen from one fetch to another."""
     start, end = ((fetch.fetched_at, fetch.id) for fetch in (first, last))
     seen = [one for one in versions(store, page) if start <= (one.fetched_at, one.capture) <= end]
     return next((one.id for one in reversed(seen) if one.is_real), None)
 
 
-def set_pins(store: Store, owner: str, pinned: Iterable[int | None]) -> None:
-    """Keep these versions for `owner`, an event or a detector, in place of those that it had."""
-    store.run("DELETE FROM html_pin WHERE owner = ?", [owner])
-    store.run(f"INSERT INTO html_pin SELECT id, ? FROM html WHERE id {IN_LIST}", [owner, as_list(pinned)])
-
-
-def remove_unpinned(store: Store, unwanted: Collection[int]) -> None:
+def remove_unmentioned(store: Store, unwanted: Collection[int]) -> None:
+    """Remove those of these versions that no event or detector needs."""
     if unwanted:
-        pinned = store.column(f"SELECT html FROM html_pin WHERE html {IN_LIST}", [as_list(unwanted)])
-        remove(store, set(unwanted).difference(pinned))
+        remove(store, set(unwanted).difference(mentions.among(store, "html", unwanted)))
 
 
 def remove(store: Store, unwanted: Collection[int]) -> None:
-    listed = [as_list(unwanted)]
-    store.run(f"DELETE FROM html_pin WHERE html {IN_LIST}", listed)
-    used = store.column(f"DELETE FROM html WHERE id {IN_LIST} RETURNING dictionary", listed)
+    used = store.column(f"DELETE FROM html WHERE id {IN_LIST} RETURNING dictionary", [as_list(unwanted)])
     dictionaries.drop_unused(store, set(used) - {None})
 
 

@@ -139,8 +139,7 @@ def contents(store: Store, url: str) -> LabelCopy:
 
 
 def delete(store: Store, url: str) -> None:
-    for table in ("label", "lesson"):
-        store.run(f"DELETE FROM {table} WHERE url = ?", [url])
+    store.run("DELETE FROM label WHERE url = ?", [url])
 
 
 def lessons(store: Store) -> list[StoredLesson]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
+from pageshape.store import mentions
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
 from pageshape.store.rows import (
@@ -195,12 +196,12 @@ def offer(store: Store, page: StoredPage, look: int) -> None:
     )
 
 
-def prune(store: Store, page: int, wanted: Collection[int]) -> None:
-    """Keep the page's newest drawing, the last good one before that, and those that are `wanted`."""
+def prune(store: Store, page: int) -> None:
+    """Keep the page's newest drawing, the last good one before that, and those that events show."""
     found = store.pairs("SELECT id, outcome FROM look WHERE page = ? ORDER BY id DESC", [page])
     older = list(found)[1:]
     previous = next((look for look in older if found[look] == Outcome.DRAWN), None)
-    remove(store, [look for look in older if look != previous and look not in wanted])
+    remove(store, set(older) - {previous, *mentions.among(store, "look", older)})
 
 
 def remove(store: Store, unwanted: Collection[int]) -> None:
@@ -209,9 +210,7 @@ def remove(store: Store, unwanted: Collection[int]) -> None:
     listed = [as_list(unwanted)]
     owners = f"SELECT page FROM look WHERE id {IN_LIST}"
     sites = store.column(f"SELECT DISTINCT site FROM page WHERE id IN ({owners})", listed)
-    store.run(f"UPDATE page SET look = NULL WHERE id IN ({owners}) AND look {IN_LIST}", listed * 2)
-    for table in ("look", "look_data"):
-        store.run(f"DELETE FROM {table} WHERE id {IN_LIST}", listed)
+    store.run(f"DELETE FROM look WHERE id {IN_LIST}", listed)
     for site in sites:
         share(store, site)
 

@@ -48,7 +48,7 @@ def get(store: Store, page: int) -> Member | None:
 def save(store: Store, page: int, template: int, signature: bytes, moved_at: str | None) -> None:
     """An earlier `moved_at` stays."""
     store.run(
-        """INSERT INTO member VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE
+        """INSERT INTO member (page, template, moved_at, signature) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
         SET signature = excluded.signature, moved_at = coalesce(moved_at, excluded.moved_at)""",
         [page, template, moved_at, signature],
     )

@@ -1,4 +1,9 @@
-"""Copying another database's rows into this one. Every table has to be named here, or in `NOT_COPIED`."""
+"""Copying another database's rows into this one.
+
+A row that is here already, such as a page with the same URL, keeps our id. Any other gets its own id plus a
+shift, which puts it after all that this database has ever given. Foreign keys say which columns to renumber, and
+which rows come along: so a table needs a rule below only where that is wrong for it.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +13,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store import events, members, observations, pages, seeds, templates
+from pageshape.store import events, members, mentions, pages, schema, seeds, templates
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
+from pageshape.store.states import SITE_MIX, States
 
-KINDS = ("page", "capture", "html", "look", "template", "event", "selector")
+# Given a page's row here, and its signature and selectors there, it returns the template that it has joined.
+Place = Callable[[StoredPage, bytes, bytes], int]
 
-# For each kind, what a row of ours must have in common with one of theirs to be the same.
+# The tables whose ids others refer to, and what a row of ours has in common with one of theirs if it is the same.
 _SAME = {
     "page": "ours.url = theirs.url",
     "capture": """ours.page = {page} AND ours.fetched_at = theirs.fetched_at AND ours.state = theirs.state
@@ -24,194 +31,46 @@ _SAME = {
     "event": """ours.site IS theirs.site AND ours.kind = theirs.kind AND ours.began_at = theirs.began_at
         AND ours.detected_at = theirs.detected_at AND (ours.site NOT NULL OR ours.summary = theirs.summary)""",
     "selector": "ours.site = theirs.site AND ours.css = theirs.css",
+    "source": "ours.path = theirs.path",
+    "host": "ours.origin = theirs.origin",
+    "receiver": "ours.url = theirs.url",
 }
-# The kind of id that a JSON key holds, alone or in a list.
-_KIND_BY_KEY = {
-    "page": "page",
-    **dict.fromkeys(("event", "accepted"), "event"),
-    "template": "template",
-    "id": "selector",
-    **{f"{kind}_{side}": kind for kind in ("capture", "html", "look") for side in ("before", "after")},
+_LEFT_OUT = {
+    *("setting", "model", "category", "category_change", "lesson"),  # the model is this database's own
+    *("archive_progress", "feed_queue"),  # of the runs on the other file
+    *("site_tally", "mention", "detector_state", "simhash_block", "site_rule"),  # worked out, or joined
 }
-_KEYED_BY_NAMES = ("counts", "before", "after", "moves", "roles", "reported", "replaced", "states")
-# The kind of id that follows a word, in a detector's key or a pin's owner.
-_KIND_BY_WORD = {
-    "layout": "page",
-    **dict.fromkeys(("template", "outage"), "template"),
-    **dict.fromkeys(("event", "accepted"), "event"),
-    "selector": "selector",
-}
-# Given a page's row here, and its signature and selectors there, it returns the template that it has joined.
-Place = Callable[[StoredPage, bytes, bytes], int]
-
-# The model is this database's own, and its tables are worked out again from the labels and the influence.
-# Triggers keep the tally, and the queues for feeds and archives belong to the runs on the other file.
-NOT_COPIED = (
-    *("setting", "model", "category", "category_change", "lesson"),
-    *("site_tally", "archive_progress", "feed_queue", "site_rule"),
-)
 _MODEL_SETTINGS = ("base_model", "base_categories", "merged_categories", "alpha")
 _OF_NEW_SITES = "site NOT IN temp.shared_site"
-_HOST = (
-    "(SELECT ours.id FROM main.host AS ours JOIN other.host AS theirs USING (origin) WHERE theirs.id = host)"
-)
-_NEW_HOST = "host IN (SELECT id FROM other.host WHERE origin NOT IN temp.known_origin)"
 _TAKEN = "IN temp.taken_page"  # their pages that are new here, or were fetched later than ours
 
-
-@dataclass(frozen=True)
-class Influence:
-    category: str
-    pages: int
-    day: str
-
-
-def our_id(kind: str, column: str) -> str:
-    """Return SQL for the id here of their row. It takes the parameter `:kind`, which is that kind's shift."""
-    return f"coalesce((SELECT ours FROM temp.same_{kind} WHERE theirs = {column}), {column} + :{kind})"
-
-
-def is_new(kind: str, column: str) -> str:
-    return f"{column} NOT IN (SELECT theirs FROM temp.same_{kind})"
-
-
-class Renumbering:
-    """Finds the rows that both databases have. The other is attached as `other`. Call `close` afterwards."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        given = store.pairs("SELECT name, seq FROM main.sqlite_sequence")
-        self.shifts = {
-            "page": pages.last_id(store),
-            "capture": store.value("SELECT max(id) FROM main.capture") or 0,
-            "template": templates.last_id(store),
-            "event": events.last_id(store),
-            **{table: given.get(table, 0) for table in ("html", "look", "selector")},
-        }
-        for kind in KINDS:
-            store.run(f"CREATE TEMP TABLE same_{kind} (theirs INTEGER PRIMARY KEY, ours INTEGER NOT NULL)")
-        for kind, condition in _SAME.items():
-            same = condition.format(page="(SELECT ours FROM temp.same_page WHERE theirs = theirs.page)")
-            store.run(
-                f"""INSERT OR IGNORE INTO temp.same_{kind} SELECT theirs.id, ours.id
-                FROM other.{kind} AS theirs CROSS JOIN main.{kind} AS ours ON {same}"""
-            )
-
-    def join(self, kind: str, theirs: int, ours: int) -> None:
-        """Note that two rows are the same, unless theirs has its counterpart already."""
-        self._store.run(f"INSERT OR IGNORE INTO temp.same_{kind} VALUES (?, ?)", [theirs, ours])
-
-    def id(self, kind: str, theirs: int) -> int:
-        return int(self._store.value(f"SELECT {our_id(kind, ':id')}", self.shifts | {"id": theirs}))
-
-    def name(self, name: str) -> str:
-        """Renumber a detector's key or a pin's owner, such as "template 7"."""
-        word, _, rest = name.partition(" ")
-        return f"{word} {self.id(_KIND_BY_WORD[word], int(rest))}" if word in _KIND_BY_WORD else name
-
-    def json(self, text: str) -> str:
-        return json.dumps(renumbered(json.loads(text), self.id, self.shifts["page"]))
-
-    def close(self) -> None:
-        for kind in KINDS:
-            self._store.run(f"DROP TABLE temp.same_{kind}")
-
-
-def renumbered(state: Any, new_id: Callable[[str, int], int], page_shift: int) -> Any:
-    """Return an event's details, or a detector's state, with `new_id` applied to each id in it."""
-
-    def value_of(key: str, value: Any) -> Any:
-        match value:
-            case dict() if key not in _KEYED_BY_NAMES:
-                return {name: value_of(name, inner) for name, inner in value.items()}
-            case [at, int(capture)] if key == "since":
-                return [at, new_id("capture", capture)]
-            case list():  # "pages" alone is a count
-                return [value_of("page" if key == "pages" else key, inner) for inner in value]
-            case int() if key == "last_page":  # a bound, and no page of the site
-                return value + page_shift
-            case int() if key in _KIND_BY_KEY and not isinstance(value, bool):
-                return new_id(_KIND_BY_KEY[key], value)
-        return value
-
-    return value_of("", state)
-
-
-def _of_new_sites(column: str, table: str) -> str:
-    return f"{column} IN (SELECT id FROM other.{table} WHERE {_OF_NEW_SITES})"
-
-
-def _ids(**kinds: str) -> dict[str, str]:
-    return {column: our_id(kind, column) for column, kind in kinds.items()}
-
-
-# For each table: which rows, and the columns that do not stay as they are.
-_Tables = dict[str, tuple[str, dict[str, str]]]
-_OF_PAGES: _Tables = {
-    "source": ("1", {"id": "NULL"}),
-    "page": (
-        f"id {_TAKEN}",
-        {
-            **_ids(id="page", html="html", look="look"),
-            "template": f"iif({_OF_NEW_SITES}, template + :template, NULL)",
-            "source": """(SELECT ours.id FROM main.source AS ours JOIN other.source AS theirs USING (path)
-                WHERE theirs.id = page.source)""",
-            "copy_group": "copy_group + :copy_group",
-            "model_version": "iif(model_version = :their_version, :version, model_version * 0)",
-            "moved_by": "NULL",
-        },
-    ),
-    **dict.fromkeys(("page_shape", "page_features", "page_text"), (f"id {_TAKEN}", _ids(id="page"))),
-    "page_score": (f"page {_TAKEN}", _ids(page="page")),
-    "capture": (
-        is_new("capture", "id"),
-        {
-            **_ids(id="capture", page="page"),
-            "layout": f"""iif(layout = x'' AND page NOT {_TAKEN},
-                (SELECT layout FROM other.page_shape WHERE id = capture.page), layout)""",
-        },
-    ),
-    "html": (is_new("html", "id"), _ids(id="html", page="page", capture="capture")),
-    "dictionary": (f"id IN (SELECT dictionary FROM other.html WHERE {is_new('html', 'html.id')})", {}),
-    "dictionary_source": ("dictionary IN (SELECT id FROM main.dictionary)", _ids(page="page")),
-    "site_dictionary": (_OF_NEW_SITES, {}),
-    "influence": ("1", {"id": "NULL", **_ids(page="page")}),
-    "observation": (
-        """NOT EXISTS (SELECT 1 FROM temp.same_page JOIN main.observation AS own ON own.page = ours
-            WHERE theirs = observation.page AND own.period = observation.period)""",
-        {"id": "NULL", **_ids(page="page")},
-    ),
-    "template": (
-        _OF_NEW_SITES,
-        {
-            **_ids(id="template", merged_into="template", anchor="page", look="look"),
-            "overlaps": "(SELECT json_group_array(value + :template) FROM json_each(overlaps))",
-        },
-    ),
-    "template_profile": (_of_new_sites("id", "template"), _ids(id="template")),
-    "template_shift": (_of_new_sites("template", "template"), _ids(template="template")),
-    "member": (_of_new_sites("page", "page"), _ids(page="page", template="template")),
-    "look": (is_new("look", "id"), _ids(id="look", page="page", capture="capture")),
-    "look_data": (is_new("look", "id"), _ids(id="look")),
-    "look_queue": (f"page {_TAKEN}", {"ticket": "NULL", **_ids(page="page")}),
-    "late_page": ("1", _ids(page="page")),
-    "resource": ("1", {}),
+_ROWS = {
+    "page": f"id {_TAKEN}",
+    "template": _OF_NEW_SITES,
+    "member": f"page IN (SELECT id FROM other.page WHERE {_OF_NEW_SITES})",
+    "dictionary": "id IN (SELECT dictionary FROM other.html WHERE id NOT IN (SELECT theirs FROM temp.same_html))",
+    "site_dictionary": _OF_NEW_SITES,
+    "observation": """NOT EXISTS (SELECT 1 FROM temp.same_page JOIN main.observation AS own ON own.page = ours
+        WHERE theirs = observation.page AND own.period = observation.period)""",
+    "label": "url IN (SELECT value FROM json_each(:labels))",
+    **dict.fromkeys(("frontier", "influence", "dictionary_source", "late_page", "selector_page"), "1"),
 }
-# These may name templates, which the pages of shared sites get only once they are here.
-_OTHERS: _Tables = {
-    "selector": (is_new("selector", "id"), _ids(id="selector", template="template", event="event")),
-    "selector_page": ("1", _ids(selector="selector", page="page", html_before="html")),
-    "seed": ("1", {"version": ":seeds_version"}),
-    "host": ("1", {"id": "NULL"}),
-    "frontier": ("1", {"id": "NULL", "host": _HOST}),
-    "url_pattern": (_NEW_HOST, {"host": _HOST}),
-    "probe": (_NEW_HOST, {"host": _HOST}),
-    "label": ("url IN (SELECT value FROM json_each(:labels))", {"id": "NULL", "model_version": "NULL"}),
-    "receiver": ("1", {"id": "NULL"}),
-    **dict.fromkeys(("synonym", "category_note", "profile_snapshot"), ("1", {})),
-    **dict.fromkeys(("deletion_salt", "deletion_hash", "unchecked_site"), ("1", {})),
+_VALUES = {
+    "page": {
+        "template": f"iif({_OF_NEW_SITES}, template + :template, NULL)",
+        "copy_group": "copy_group + :copy_group",
+        "model_version": "iif(model_version = :their_version, :version, model_version * 0)",
+        "moved_by": "NULL",
+    },
+    "capture": {
+        "has_current_layout": f"has_current_layout AND page {_TAKEN}",
+        "layout": f"""iif(has_current_layout AND page NOT {_TAKEN},
+            (SELECT layout FROM other.page_shape WHERE id = capture.page), layout)""",
+    },
+    "dictionary": {"id": "id"},
+    "seed": {"version": ":seeds_version"},
+    "label": {"model_version": "NULL"},
 }
-COPIED = (*_OF_PAGES, *_OTHERS, "signature_block", "event", "alert", "detector", "html_pin")
 _IS_UNCHANGED = "(digest, state) = (excluded.digest, excluded.state)"
 # What a page keeps when a later fetch of theirs takes its place.
 _KEPT = {
@@ -222,6 +81,13 @@ _KEPT = {
     "html": f"coalesce(excluded.html, iif({_IS_UNCHANGED}, html, NULL))",
     "look": f"coalesce(excluded.look, iif({_IS_UNCHANGED}, look, NULL))",
 }
+
+
+@dataclass(frozen=True)
+class Influence:
+    category: str
+    pages: int
+    day: str
 
 
 @contextmanager
@@ -271,7 +137,10 @@ def copy_rows(
     A page that both have gets both histories, and the state of the later fetch. The `shared` sites keep the
     templates that they have here. Unless the two models are the same, the pages are left as outdated.
     """
-    ids = Renumbering(store)
+    store.run("PRAGMA defer_foreign_keys = ON")
+    theirs = set(store.column("SELECT name FROM other.sqlite_master")) - _LEFT_OUT
+    copied = [table for table in schema.tables(store) if table in theirs]
+    ids = _Renumbering(store, copied)
     _note_what_differs(store, shared)
     store.run(f"DELETE FROM main.label WHERE url {IN_LIST}", [as_list(labels)])
     values = ids.shifts | {
@@ -282,29 +151,95 @@ def copy_rows(
         "labels": as_list(labels),
     }
     _make_room_for_later_fetches(store)
-    _copy_tables(store, _OF_PAGES, values)
+    # The pages of shared sites get their templates only once they are here, and other rows may name those.
+    for table in ("template", "page"):
+        _copy_table(store, table, ids, values)
+        copied.remove(table)
     _place_pages(store, ids, place)
-    _copy_tables(store, _OTHERS, values)
-    store.run(
-        """UPDATE main.seed SET settings = json_patch(theirs.settings, coalesce(seed.settings, '{}'))
-        FROM other.seed AS theirs WHERE theirs.url = seed.url AND theirs.settings NOT NULL"""
-    )
+    for table in copied:
+        _copy_table(store, table, ids, values)
     _copy_simhashes(store, ids)
-    _copy_events(store, ids)
-    _copy_state(store, ids)
+    _join_events(store, ids)
+    _copy_states(store, ids)
     _ask_for_checks(store, ids)
-    store.run(
-        "UPDATE main.host SET pending = in_scope WHERE origin IN (SELECT origin FROM other.host WHERE pending)"
-    )
-    store.set_setting("patterns", (_their_setting(store, "patterns") or {}) | store.setting("patterns", {}))
-    for table in ("shared_site", "known_origin", "taken_page", "site_with_news"):
+    _join_crawls(store)
+    schema.drop_dangling(store)
+    for table in ("shared_site", "taken_page", "site_with_news", *(f"same_{table}" for table in ids.shifts)):
         store.run(f"DROP TABLE temp.{table}")
-    ids.close()
+
+
+def _our_id(table: str, column: str) -> str:
+    """Return SQL for the id here of their row. It takes that table's shift as a parameter of the same name."""
+    return f"coalesce((SELECT ours FROM temp.same_{table} WHERE theirs = {column}), {column} + :{table})"
+
+
+def _is_new(table: str, column: str) -> str:
+    return f"{column} NOT IN (SELECT theirs FROM temp.same_{table})"
+
+
+class _Renumbering:
+    """Finds the rows that both databases have, and the `shifts` for the ids of the rest."""
+
+    def __init__(self, store: Store, copied: Collection[str]) -> None:
+        self._store = store
+        parents = {key.parent for table in copied for key in schema.foreign_keys(store, table)}
+        given = store.pairs("SELECT name, seq FROM main.sqlite_sequence")
+        given |= {"template": templates.last_id(store), "event": events.last_id(store)}
+        self.shifts: dict[str, int] = {
+            table: max(given.get(table, 0), store.value(f"SELECT max(id) FROM main.{table}") or 0)
+            for table in {*_SAME, *parents} - {"dictionary"}
+        }
+        for table in self.shifts:
+            store.run(f"CREATE TEMP TABLE same_{table} (theirs INTEGER PRIMARY KEY, ours INTEGER NOT NULL)")
+        for table, condition in _SAME.items():
+            same = condition.format(page="(SELECT ours FROM temp.same_page WHERE theirs = theirs.page)")
+            store.run(
+                f"""INSERT OR IGNORE INTO temp.same_{table} SELECT theirs.id, ours.id
+                FROM other.{table} AS theirs CROSS JOIN main.{table} AS ours ON {same}"""
+            )
+
+    def join(self, table: str, theirs: int, ours: int) -> None:
+        """Note that two rows are the same, unless theirs has its counterpart already."""
+        self._store.run(f"INSERT OR IGNORE INTO temp.same_{table} VALUES (?, ?)", [theirs, ours])
+
+    def id(self, table: str, theirs: int) -> int:
+        return int(self._store.value(f"SELECT {_our_id(table, ':id')}", self.shifts | {"id": theirs}))
+
+
+def _copy_table(store: Store, table: str, ids: _Renumbering, values: Mapping[str, Any]) -> None:
+    """Copy the new rows of a table with ids, and of any other those whose parent has been copied."""
+    columns = schema.columns(store, table)
+    keys = [key for key in schema.foreign_keys(store, table) if key.parent in ids.shifts]
+    row_ids = store.column(
+        """SELECT name FROM pragma_table_info(?, 'main') WHERE pk
+        GROUP BY pk > 0 HAVING count(*) = 1 AND type = 'INTEGER' """,
+        [table],
+    )
+    changed = dict.fromkeys(row_ids, _our_id(table, "id") if table in ids.shifts else "NULL")
+    changed |= {key.column: _our_id(key.parent, key.column) for key in keys}
+    changed |= {"capture": _our_id("capture", "capture")} | _VALUES.get(table, {})
+
+    chosen, owner = "1", next((key for key in keys if key.cascades), None)
+    if table in ids.shifts:
+        chosen = _is_new(table, "id")
+    elif owner:
+        copied_parents = _ROWS.get(owner.parent, _is_new(owner.parent, "id"))
+        chosen = f"{owner.column} IN (SELECT id FROM other.{owner.parent} WHERE {copied_parents})"
+
+    on_conflict = "NOTHING"  # a row that is here already, by its URL or its name, stays as it is
+    if table == "page":
+        changes = (f"{name} = {_KEPT.get(name, f'excluded.{name}')}" for name in columns if name != "id")
+        on_conflict = f"UPDATE SET {', '.join(changes)}"
+    store.run(
+        f"""INSERT INTO main.{table} ({", ".join(columns)}) SELECT {", ".join(changed.get(one, one) for one in columns)}
+        FROM other.{table} WHERE {_ROWS.get(table, chosen)} {"ORDER BY rowid" if row_ids else ""}
+        ON CONFLICT DO {on_conflict}""",
+        values,
+    )
 
 
 def _note_what_differs(store: Store, shared: Collection[str]) -> None:
     store.run("CREATE TEMP TABLE shared_site AS SELECT value FROM json_each(?)", [as_list(shared)])
-    store.run("CREATE TEMP TABLE known_origin AS SELECT origin FROM main.host")
     store.run("CREATE TEMP TABLE taken_page (id INTEGER PRIMARY KEY)")
     store.run(
         """INSERT INTO temp.taken_page SELECT theirs.id FROM other.page AS theirs
@@ -312,7 +247,7 @@ def _note_what_differs(store: Store, shared: Collection[str]) -> None:
     )
     store.run(
         f"""CREATE TEMP TABLE site_with_news AS SELECT DISTINCT site FROM other.page
-        WHERE id IN (SELECT page FROM other.capture WHERE {is_new("capture", "id")})"""
+        WHERE id IN (SELECT page FROM other.capture WHERE {_is_new("capture", "id")})"""
     )
 
 
@@ -321,8 +256,9 @@ def _make_room_for_later_fetches(store: Store) -> None:
     replaced = f"SELECT ours FROM temp.same_page WHERE theirs {_TAKEN}"
     reshaped = f"{replaced} AND theirs IN (SELECT id FROM other.page_shape)"
     store.run(
-        f"""UPDATE main.capture SET layout = (SELECT layout FROM main.page_shape WHERE id = capture.page)
-        WHERE page IN ({reshaped}) AND layout = x''"""
+        f"""UPDATE main.capture SET has_current_layout = 0,
+        layout = (SELECT layout FROM main.page_shape WHERE id = capture.page)
+        WHERE page IN ({reshaped}) AND has_current_layout"""
     )
     for table in ("page_shape", "page_features", "page_text"):
         store.run(f"DELETE FROM main.{table} WHERE id IN ({reshaped})")
@@ -337,23 +273,7 @@ def _make_room_for_later_fetches(store: Store) -> None:
     )
 
 
-def _copy_tables(store: Store, tables: _Tables, values: Mapping[str, Any]) -> None:
-    for table, (chosen, changed) in tables.items():
-        columns = store.column("SELECT name FROM pragma_table_info(?, 'main')", [table])
-        selected = ", ".join(changed.get(name, name) for name in columns)
-        order = "ORDER BY id" if "id" in columns else ""
-        on_conflict = "NOTHING"  # a row that is here already, by its URL or its name, stays as it is
-        if table == "page":
-            changes = (f"{name} = {_KEPT.get(name, f'excluded.{name}')}" for name in columns if name != "id")
-            on_conflict = f"UPDATE SET {', '.join(changes)}"
-        store.run(
-            f"""INSERT INTO main.{table} ({", ".join(columns)})
-            SELECT {selected} FROM other.{table} WHERE {chosen} {order} ON CONFLICT DO {on_conflict}""",
-            values,
-        )
-
-
-def _place_pages(store: Store, ids: Renumbering, place: Place) -> None:
+def _place_pages(store: Store, ids: _Renumbering, place: Place) -> None:
     """Find templates here for their pages of the shared sites, and by those the counterpart of each of theirs."""
     sql = f"""SELECT page.id, page.id {_TAKEN} AS is_taken, coalesce(member.template, page.template) AS template,
         signature, selectors FROM other.page LEFT JOIN other.member ON member.page = page.id
@@ -382,27 +302,22 @@ def _their_setting(store: Store, key: str) -> Any:
     return json.loads(store.value("SELECT value FROM other.setting WHERE key = ?", [key]) or "null")
 
 
-def _copy_simhashes(store: Store, ids: Renumbering) -> None:
+def _copy_simhashes(store: Store, ids: _Renumbering) -> None:
     wanted = f"SELECT id FROM other.page_shape WHERE id BETWEEN ? AND ? AND id {_TAKEN}"
-    for block in store.column("SELECT id FROM other.signature_block"):
-        bits = store.value("SELECT bits FROM other.signature_block WHERE id = ?", [block])
+    for block in store.column("SELECT id FROM other.simhash_block"):
+        bits = store.value("SELECT bits FROM other.simhash_block WHERE id = ?", [block])
         first, size = block * pages.BLOCK_PAGES, len(bits) // pages.BLOCK_PAGES
         for page in store.column(wanted, [first, first + pages.BLOCK_PAGES - 1]):
             pages.save_simhash(store, ids.id("page", page), bits[(page - first) * size :][:size])
 
 
-def _copy_events(store: Store, ids: Renumbering) -> None:
-    """Copy the new events with their unsent alerts. One that both have is seen, accepted or ended if either is."""
-    for row in store.rows(f"SELECT * FROM other.event WHERE {is_new('event', 'id')}"):
-        event = dict(row) | {"id": ids.id("event", row["id"]), "details": ids.json(row["details"])}
-        places = ", ".join("?" * len(event))
-        store.run(f"INSERT INTO main.event ({', '.join(event)}) VALUES ({places})", list(event.values()))
-        store.run(
-            """INSERT INTO main.alert (event, receiver) SELECT ?, ours.id FROM other.alert
-            JOIN other.receiver AS theirs ON theirs.id = receiver
-            JOIN main.receiver AS ours USING (url) WHERE event = ?""",
-            [event["id"], row["id"]],
-        )
+def _join_events(store: Store, ids: _Renumbering) -> None:
+    """Renumber the new events' details. One that both have is seen, accepted or ended if either is."""
+    for row in store.rows(
+        f"SELECT id, summary, details, id_places FROM other.event WHERE {_is_new('event', 'id')}"
+    ):
+        details = mentions.unpack(row["details"], row["id_places"], ids.id)
+        events.revise(store, ids.id("event", row["id"]), row["summary"], details)
     store.run(
         """UPDATE main.event SET seen = max(event.seen, there.seen), accepted = max(event.accepted, there.accepted),
         ended_at = coalesce(event.ended_at, there.ended_at)
@@ -410,33 +325,42 @@ def _copy_events(store: Store, ids: Renumbering) -> None:
     )
 
 
-def _copy_state(store: Store, ids: Renumbering) -> None:
-    """Copy that of the detectors which follow one site, page or template. Those across sites keep their own."""
-    news, shared = (
-        set(store.column(f"SELECT * FROM temp.{one}")) for one in ("site_with_news", "shared_site")
+def _copy_states(store: Store, ids: _Renumbering) -> None:
+    """Copy what the detectors know of the sites that have news, where ours know nothing or what is older.
+
+    What they know across sites stays our own, and so does the mix of a site of which each has only a part.
+    """
+    sql = """SELECT known.* FROM other.detector_state AS known
+        LEFT JOIN other.page ON page.id = known.page LEFT JOIN other.template ON template.id = known.template
+        WHERE (coalesce(known.event, known.selector) NOT NULL
+            OR coalesce(known.site, page.site, template.site) IN temp.site_with_news)
+        AND NOT (detector = ? AND known.site IN temp.shared_site)"""
+    for row in store.rows(sql, [SITE_MIX.detector]):
+        subject = next(name for name in ("site", "page", "template", "event", "selector") if row[name])
+        states = States(row["detector"], subject)  # type: ignore[arg-type]
+        key = row[subject] if subject == "site" else ids.id(subject, row[subject])
+        theirs, ours = mentions.unpack(row["state"], row["id_places"], ids.id), states.get(store, key)
+        if not ours or theirs.get("since", []) > ours.get("since", []):
+            states.save(store, key, theirs)
+
+
+def _join_crawls(store: Store) -> None:
+    store.run(
+        """UPDATE main.seed SET settings = json_patch(theirs.settings, coalesce(seed.settings, '{}'))
+        FROM other.seed AS theirs WHERE theirs.url = seed.url AND theirs.settings NOT NULL"""
     )
-    tables = {"layout": "page", "template": "template", "outage": "template", "accepted": "event"}
-    for key, text in store.pairs("SELECT key, state FROM other.detector").items():
-        word, _, site = key.partition(" ")
-        if word in tables:
-            site = store.value(f"SELECT site FROM other.{tables[word]} WHERE id = ?", [site])
-        is_of_site = word in (*tables, "down", "redesign") or (word == "census" and site not in shared)
-        if (is_of_site and site in news) or word == "accepted":
-            name, state = ids.name(key), json.loads(ids.json(text))
-            own = observations.state(store, name)
-            if not own or (word == "layout" and state["since"] > own["since"]):
-                observations.save_state(store, name, state)
-    pins = store.rows("SELECT html, owner FROM other.html_pin")
-    renumbered = [(ids.id("html", html), ids.name(owner)) for html, owner in pins]
-    store.run_many("INSERT OR IGNORE INTO main.html_pin VALUES (?, ?)", renumbered)
+    store.run(
+        "UPDATE main.host SET pending = in_scope WHERE origin IN (SELECT origin FROM other.host WHERE pending)"
+    )
+    store.set_setting("patterns", (_their_setting(store, "patterns") or {}) | store.setting("patterns", {}))
 
 
-def _ask_for_checks(store: Store, ids: Renumbering) -> None:
+def _ask_for_checks(store: Store, ids: _Renumbering) -> None:
     """Have the detectors look at the sites that have news, and at the joined histories of the shared ones."""
     store.run("INSERT OR IGNORE INTO main.unchecked_site SELECT site FROM temp.site_with_news")
     store.run(
-        f"""INSERT OR IGNORE INTO main.late_page SELECT {our_id("page", "id")} FROM other.page
-        WHERE site IN temp.shared_site AND (site IN temp.site_with_news OR NOT {is_new("page", "id")})""",
+        f"""INSERT OR IGNORE INTO main.late_page SELECT {_our_id("page", "id")} FROM other.page
+        WHERE site IN temp.shared_site AND (site IN temp.site_with_news OR NOT {_is_new("page", "id")})""",
         ids.shifts,
     )
 

@@ -1,8 +1,7 @@
-"""The sample of pages that drift is measured on, and the detectors' saved state."""
+"""The sample of pages that drift is measured on."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from pageshape.store import shifts
 from pageshape.store.connection import Store
 from pageshape.store.pages import Assignment, StoredPage
+from pageshape.store.states import SITE_MIX
 
 Mark = Sequence[Any]  # a place in the stream: capture time and observation id
 START: Mark = ("", 0)
@@ -109,38 +109,20 @@ def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:
         )
     if old != new:
         shifts.relabel(store, page.template)
-    reference = site_mix(store, page.site)
+    reference = SITE_MIX.get(store, page.site)
     if old != new and reference.get("counts") and page.id <= reference["last_page"]:
         counts = reference["counts"]
         if old and counts.get(old, 0) > 0:
             uncount(counts, old)
             if new is not None:
                 counts[new] = counts.get(new, 0) + 1
-            save_site_mix(store, page.site, reference)
+            SITE_MIX.save(store, page.site, reference)
 
 
 def uncount(counts: dict[str, int], category: str) -> None:
     """One page fewer. A category with none is not named, as it may have been deleted."""
     if left := counts.pop(category) - 1:
         counts[category] = left
-
-
-def rename_category(store: Store, old: str, new: str | None) -> None:
-    """Its drift goes on under the new name. In a merge, the other category's does, if it has any."""
-    for kind in ("profile", "templates"):
-        moved = state(store, f"{kind} {old}")
-        save_state(store, f"{kind} {old}", {})
-        if new is not None:
-            own = state(store, f"{kind} {new}")
-            open_event = {key: moved[key] for key in ("event", "mark") if key in moved and "event" not in own}
-            save_state(store, f"{kind} {new}", own | open_event if own.get("levels") else moved)
-    if new is not None:
-        for key in store.column("SELECT key FROM detector WHERE key LIKE 'census %'"):
-            reference = state(store, key)
-            for counts in (reference.get("counts", {}), reference.get("undo", {}).get("counts", {})):
-                if old in counts:
-                    counts[new] = counts.get(new, 0) + counts.pop(old)
-            save_state(store, key, reference)
 
 
 def prune(store: Store, site: str, period: int, keep: int) -> None:
@@ -150,26 +132,3 @@ def prune(store: Store, site: str, period: int, keep: int) -> None:
         AND period > (SELECT min(period) FROM observation WHERE site = ?1)""",
         [site, period, keep],
     )
-
-
-def state(store: Store, key: str) -> dict[str, Any]:
-    return dict(json.loads(store.value("SELECT state FROM detector WHERE key = ?", [key]) or "{}"))
-
-
-def site_mix(store: Store, site: str) -> dict[str, Any]:
-    """The reference for a site's mix: `counts` by category, of its pages up to `last_page`.
-
-    "census" is the key that format 1 gave it.
-    """
-    return state(store, f"census {site}")
-
-
-def save_site_mix(store: Store, site: str, values: dict[str, Any]) -> None:
-    save_state(store, f"census {site}", values)
-
-
-def save_state(store: Store, key: str, values: dict[str, Any]) -> None:
-    if values:
-        store.run("REPLACE INTO detector VALUES (?, ?)", [key, json.dumps(values)])
-    else:
-        store.run("DELETE FROM detector WHERE key = ?", [key])

@@ -14,12 +14,11 @@ from pathlib import Path
 from pageshape.core.files import PRIVATE
 from pageshape.errors import PageshapeError
 from pageshape.store import events, locking, schema
-from pageshape.store.connection import LockedError, Store, uri_of
+from pageshape.store.connection import BUSY_SECONDS, LockedError, Store, uri_of
 
 log = logging.getLogger("pageshape")
 OLDEST_SQLITE = (3, 35)  # for RETURNING and MATERIALIZED
 UNUSED_BACKUP = "is_unused_backup"  # a setting
-_PAGE_SIZE = 1024  # rows of a few kB leave less unused than at the default
 
 
 def default_path(path: str | os.PathLike[str] | None = None) -> Path:
@@ -125,11 +124,11 @@ def create_store(path: Path, fill: Callable[[Store], None]) -> Store:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(PRIVATE)  # SQLite gives its -wal and -shm files the same permissions
         with closing(Store(path, uri_of(draft))) as store:
+            store.run(f"PRAGMA page_size = {schema.PAGE_SIZE}")
             store.tune()
-            store.run(f"PRAGMA page_size = {_PAGE_SIZE}")
             store.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             with store.transaction():
-                schema.migrate(store)
+                schema.create(store)
                 fill(store)
             store.run("PRAGMA journal_mode = WAL")
         if not exists(path):
@@ -179,7 +178,19 @@ def _upgrade(store: Store) -> None:
             store.make_private()
     store.empty_log()
     if earlier != schema.VERSION:
+        _repack(store)
         log.warning("upgraded %s from format %d to %d", store.path, earlier, schema.VERSION)
+
+
+def _repack(store: Store) -> None:
+    """Free the room of the old tables, at today's page size. That takes a moment with no other connection."""
+    store.run("PRAGMA busy_timeout = 0")
+    with suppress(PageshapeError):
+        store.run("PRAGMA journal_mode = DELETE")
+        store.run(f"PRAGMA page_size = {schema.PAGE_SIZE}")
+        store.run("VACUUM")
+    store.run(f"PRAGMA busy_timeout = {int(1000 * BUSY_SECONDS)}")
+    store.run("PRAGMA journal_mode = WAL")
 
 
 def _open_read_only(path: Path) -> Store:

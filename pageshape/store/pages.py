@@ -21,7 +21,7 @@ from pageshape.store.rows import (
     plain,
 )
 
-BLOCK_PAGES = 2048  # layout signatures in one blob, so that a scan reads few rows
+BLOCK_PAGES = 2048  # in one row of `simhash_block`
 
 
 @dataclass(frozen=True)
@@ -250,18 +250,18 @@ def save_shape(
 
 def save_simhash(store: Store, page: int, simhash: bytes) -> None:
     block, place = divmod(page, BLOCK_PAGES)
-    if not store.value("SELECT 1 FROM signature_block WHERE id = ?", [block]):
+    if not store.value("SELECT 1 FROM simhash_block WHERE id = ?", [block]):
         size = BLOCK_PAGES * len(simhash)
-        store.run("INSERT INTO signature_block VALUES (?, zeroblob(?))", [block, size])
-    store.write_into("signature_block", "bits", block, place * len(simhash), simhash)
+        store.run("INSERT INTO simhash_block VALUES (?, zeroblob(?))", [block, size])
+    store.write_into("simhash_block", "bits", block, place * len(simhash), simhash)
 
 
 def clear_simhashes(store: Store, ids: Iterable[int]) -> None:
-    sizes = store.pairs("SELECT id, length(bits) / ? FROM signature_block", [BLOCK_PAGES])
+    sizes = store.pairs("SELECT id, length(bits) / ? FROM simhash_block", [BLOCK_PAGES])
     for page in ids:
         block, place = divmod(page, BLOCK_PAGES)
         if size := sizes.get(block):
-            store.write_into("signature_block", "bits", block, place * size, bytes(size))
+            store.write_into("simhash_block", "bits", block, place * size, bytes(size))
 
 
 def save_texts(store: Store, texts: Mapping[int, Sequence[str]]) -> None:
@@ -330,7 +330,7 @@ def near_in_shape(store: Store, key: int, count: int, but_site: str) -> list[int
 
 
 def simhash_blocks(store: Store) -> Iterator[tuple[int, bytes]]:
-    return ((block, bits) for block, bits in store.each("SELECT id, bits FROM signature_block ORDER BY id"))
+    return ((block, bits) for block, bits in store.each("SELECT id, bits FROM simhash_block ORDER BY id"))
 
 
 def outdated(store: Store, version: int, limit: int) -> list[StoredPage]:

@@ -11,13 +11,12 @@ from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import (
     EventId,
     HtmlId,
+    PageId,
     SelectorId,
     TemplateId,
     plain,
 )
 
-# `expected` is 1 where it should match, and this where it at first did not and has since. Such gains offset losses.
-GAINED = 2
 _SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""
 # Pages that fail, or that have left the template, are not counted.
@@ -38,7 +37,8 @@ class StoredSelector:
 class Result:
     """What a selector found on a page when it was last run there."""
 
-    expected: int
+    expected: bool
+    is_gain: bool  # it did not match there at first
     found: bool
     checked_at: str
     html_before: HtmlId | None  # the last version in which it was found
@@ -61,23 +61,11 @@ def remove(store: Store, number: int, now: str) -> bool:
     removed = store.column("DELETE FROM selector WHERE id = ? RETURNING event", [max(0, min(number, 2**62))])
     for event in removed:
         events.end(store, event, now)
-    drop_orphans(store)
     return bool(removed)
 
 
 def remove_sites(store: Store, sites: Collection[str]) -> None:
     store.run(f"DELETE FROM selector WHERE site {IN_LIST}", [as_list(sites)])
-
-
-def drop_orphans(store: Store) -> None:
-    """Tidy up after a deletion. A selector whose template has gone is then watched on the whole site."""
-    store.run("UPDATE selector SET template = NULL WHERE template NOT IN (SELECT id FROM template)")
-    store.run("DELETE FROM selector_page WHERE selector NOT IN (SELECT id FROM selector)")
-    store.run(
-        """DELETE FROM html_pin WHERE owner > 'selector ' AND owner < 'selector!'
-        AND owner NOT IN (SELECT 'selector ' || id FROM selector)"""
-    )
-    store.run("UPDATE selector SET event = NULL WHERE event NOT IN (SELECT id FROM event)")
 
 
 def of_site(store: Store, site: str) -> list[StoredSelector]:
@@ -109,29 +97,26 @@ def result(store: Store, selector: int, page: int) -> Result | None:
     )
 
 
-def save_result(
-    store: Store,
-    selector: int,
-    page: int,
-    expected: int,
-    found: bool,
-    at: str,
-    html_before: int | None = None,
-) -> None:
-    values = [selector, page, expected, found, at, html_before]
-    store.run("REPLACE INTO selector_page VALUES (?, ?, ?, ?, ?, ?)", values)
+def save_result(store: Store, selector: int, page: int, result: Result) -> None:
+    """An `html_before` that is no longer kept is left out."""
+    store.run(
+        """REPLACE INTO selector_page VALUES (:selector, :page, :expected, :is_gain, :found, :checked_at,
+        (SELECT id FROM html WHERE id = :html_before))""",
+        {"selector": selector, "page": page, **vars(result)},
+    )
 
 
 def results_in(store: Store, selector: int, template: int, limit: int) -> list[int]:
     """Whether it was expected on each of some pages of a template."""
-    sql = """SELECT expected FROM page CROSS JOIN selector_page ON selector = ? AND selector_page.page = page.id
+    sql = """SELECT expected AND NOT is_gain FROM page CROSS JOIN selector_page ON selector = ?
+        AND selector_page.page = page.id
         WHERE template = ? LIMIT ?"""
     return store.column(sql, [selector, template, limit])
 
 
 def latest_expected(store: Store, selector: StoredSelector, limit: int) -> list[PageResult]:
     """The newest results on the pages where it should match."""
-    sql = f"""SELECT url, found, expected, checked_at, html_before, html AS html_after FROM {_COUNTED}
+    sql = f"""SELECT url, found, expected, is_gain, checked_at, html_before, html AS html_after FROM {_COUNTED}
         AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
     return store.records(PageResult, sql, {**vars(selector), "limit": limit})
 
@@ -146,10 +131,11 @@ def set_event(store: Store, selector: int, event: int | None) -> None:
     store.update("selector", selector, {"event": event})
 
 
-def expect_only_found(store: Store, selector: int) -> list[int]:
+def expect_only_found(store: Store, selector: int) -> list[PageId]:
     """Returns the pages where it is no longer expected."""
-    sql = "UPDATE selector_page SET expected = 0 WHERE selector = ? AND expected AND NOT found RETURNING page"
-    return store.column(sql, [selector])
+    sql = """UPDATE selector_page SET expected = 0, is_gain = 0 WHERE selector = ? AND expected
+        AND NOT found RETURNING page"""
+    return list(map(PageId, store.column(sql, [selector])))
 
 
 def expect(store: Store, selector: int, pages: list[int]) -> None:

@@ -10,6 +10,7 @@ from pageshape.errors import NotFoundError
 from pageshape.features.traits import TRAITS
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
+from pageshape.store.rows import PageId
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,10 @@ def newest_fetch(store: Store, site: str) -> str | None:
 def count_pages(store: Store, site: str, up_to: int) -> int:
     sql = "SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok' LIMIT ?)"
     return int(store.value(sql, [site, up_to]))
+
+
+def last_page(store: Store, site: str) -> PageId:
+    return PageId(store.value("SELECT max(id) FROM page INDEXED BY page_by_site WHERE site = ?", [site]) or 0)
 
 
 def count_since(store: Store, site: str, last_page: int) -> int:

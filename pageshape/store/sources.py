@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
 from pathlib import Path
 
 from pageshape.core.items import SavedIn
-from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.connection import Store
 
 
 def note(store: Store, url: str, saved_in: SavedIn | None) -> None:
@@ -29,10 +28,3 @@ def beside(store: Store, source: int, limit: int) -> list[Path]:
     sql = """SELECT path FROM source WHERE id != ?1 AND id BETWEEN ?1 - ?2 AND ?1 + ?2
         AND folder = (SELECT folder FROM source WHERE id = ?1) ORDER BY abs(id - ?1) LIMIT ?2"""
     return [Path(os.fsdecode(path)) for path in store.column(sql, [source, limit])]
-
-
-def drop_unused(store: Store, pages: Collection[int]) -> None:
-    """Those that no page will have come from, once these pages have gone."""
-    if store.value("SELECT 1 FROM source LIMIT 1"):
-        used = f"SELECT source FROM page WHERE source NOT NULL AND id NOT {IN_LIST}"
-        store.run(f"DELETE FROM source WHERE id NOT IN ({used})", [as_list(pages)])

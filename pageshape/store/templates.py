@@ -40,8 +40,8 @@ class CategoryCount:
     confidence: float | None  # the mean
 
 
-def add(store: Store, site: str) -> int:
-    number = last_id(store) + 1
+def add(store: Store, site: str) -> TemplateId:
+    number = TemplateId(last_id(store) + 1)
     store.run("INSERT INTO template (id, site) VALUES (?, ?)", [number, site])
     return number
 
@@ -118,15 +118,11 @@ def living(store: Store, site: str) -> list[StoredTemplate]:
 
 def retire(store: Store, template: int, successor: int, anchor: int) -> None:
     """`anchor` is one of its pages: if that one splits off again, the id comes back."""
-    store.run(
-        """UPDATE template SET merged_into = ?2
-        WHERE site = (SELECT site FROM template WHERE id = ?1) AND merged_into = ?1""",  # by the site's index
-        [template, successor],
-    )
-    keys = [f"template {successor}", f"template {template}"]  # a change that is under way goes with it
-    store.run("UPDATE OR IGNORE detector SET key = ? WHERE key = ?", keys)
-    store.run("UPDATE OR REPLACE html_pin SET owner = ? WHERE owner = ?", keys)
-    store.run("DELETE FROM detector WHERE key = ?", keys[1:])
+    store.run("UPDATE template SET merged_into = ? WHERE merged_into = ?", [successor, template])
+    # A change that is under way goes with it.
+    store.run("UPDATE OR IGNORE detector_state SET template = ? WHERE template = ?", [successor, template])
+    for table in ("detector_state", "template_overlap"):
+        store.run(f"DELETE FROM {table} WHERE template = ?", [template])
     store.run(
         """UPDATE template SET merged_into = ?, anchor = ?, pending = 0, name = NULL, pattern = NULL, regex = NULL,
         parts = '{}', verdict = NULL, unpooled = 0 WHERE id = ?""",
@@ -153,15 +149,7 @@ def drop_unused(store: Store, sites: Collection[str]) -> None:
     """With their former ids, and all that is kept about them."""
     store.set_setting("last_template", last_id(store))
     gone = [row.id for site in sites for row in living(store, site) if is_empty(store, row.id)]
-    listed = as_list(gone)
-    ids = store.column(
-        f"DELETE FROM template WHERE id {IN_LIST} OR merged_into {IN_LIST} RETURNING id", [listed] * 2
-    )
-    store.run(f"DELETE FROM template_profile WHERE id {IN_LIST}", [listed])
-    store.run(f"DELETE FROM template_shift WHERE template {IN_LIST}", [as_list(ids)])
-    keys = as_list(f"{kind} {number}" for number in ids for kind in ("template", "outage"))
-    store.run(f"DELETE FROM detector WHERE key {IN_LIST}", [keys])
-    store.run(f"DELETE FROM html_pin WHERE owner {IN_LIST}", [keys])
+    store.run(f"DELETE FROM template WHERE id {IN_LIST}", [as_list(gone)])
 
 
 def clear_descriptions(store: Store, pages: Collection[int], sites: Collection[str]) -> None:
@@ -170,7 +158,6 @@ def clear_descriptions(store: Store, pages: Collection[int], sites: Collection[s
         f"SELECT template FROM page WHERE id {IN_LIST} UNION SELECT template FROM member WHERE page {IN_LIST}"
     )
     store.run(f"UPDATE template SET name = NULL, parts = '{{}}' WHERE id IN ({own})", [as_list(pages)] * 2)
-    store.run(f"UPDATE template SET anchor = NULL WHERE anchor {IN_LIST}", [as_list(pages)])
     store.run(
         f"""UPDATE template SET pending = pending + 1, pattern = NULL, regex = NULL
         WHERE site {IN_LIST} AND merged_into IS NULL""",
@@ -189,11 +176,13 @@ def next_version(store: Store, template: int, last_old_at: str, began_at: str) -
 
 def save_description(store: Store, template: int, values: Mapping[str, Any]) -> None:
     """`values` has those fields of a `Template` that were worked out."""
-    stored = dict(values) | {"pending": 0}
+    stored: dict[str, Any] = {**values, "pending": 0}
     if "parts" in values:
         stored["parts"] = json.dumps({role: asdict(part) for role, part in values["parts"].items()})
     if "overlaps" in values:
-        stored["overlaps"] = json.dumps(values["overlaps"])
+        store.run("DELETE FROM template_overlap WHERE template = ?", [template])
+        rows = [(template, place, other) for place, other in enumerate(stored.pop("overlaps"))]
+        store.run_many("INSERT INTO template_overlap VALUES (?, ?, ?)", rows)
     store.update("template", template, stored)
 
 
@@ -239,7 +228,9 @@ def of_site(store: Store, site: str | None) -> list[Template]:
                 name=row["name"] or "",
                 regex=row["regex"] or "",
                 regex_f1=row["regex_f1"] or 0.0,
-                overlaps=json.loads(row["overlaps"]),
+                overlaps=store.column(
+                    "SELECT other FROM template_overlap WHERE template = ? ORDER BY place", [template]
+                ),
                 examples=examples,
                 parts={role: Part(**part) for role, part in json.loads(row["parts"]).items()},
                 version=row["version"],

@@ -15,9 +15,6 @@ from pageshape.store.connection import Store
 
 log = logging.getLogger("pageshape")
 STARTER, EMPTY, IMPORTED = "starter", "empty", "imported"
-_FIRST_KINDS = (
-    "article newspaper forum product collection listing documentation service homepage links".split()
-)
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ def adopted(store: Store, base: PageClassifier, taken: Collection[str | None]) -
 
 
 def last_adopted(store: Store) -> dict[str, bool]:
-    return dict(store.setting("base_categories", dict.fromkeys(_FIRST_KINDS, True)))
+    return dict(store.setting("base_categories", {}))
 
 
 def current(store: Store) -> PageClassifier:

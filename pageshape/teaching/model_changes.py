@@ -10,7 +10,7 @@ from pageshape.classifier.profiles import Moments
 from pageshape.classifier.state import Kind
 from pageshape.core.files import replacing
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.store import models, observations
+from pageshape.store import models, states
 from pageshape.store.connection import Store
 from pageshape.teaching import base_model, drafts, label_pages
 from pageshape.teaching.drafts import Draft
@@ -42,7 +42,7 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
         adapted.update(model_store.adapted())
         changes.save(store)
         models.rename(store, old, new)
-        observations.rename_category(store, old, new)
+        states.rename_category(store, old, new)
 
     def move_profile() -> None:
         if new and old in adapted:

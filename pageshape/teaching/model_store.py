@@ -19,7 +19,7 @@ from pageshape.classifier.state import Kind
 from pageshape.classifier.telling import telling_terms
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.core.times import Clock, to_iso
-from pageshape.store import labels, models, observations, opening
+from pageshape.store import labels, models, opening, states
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.teaching import base_model, drafts, label_pages
@@ -104,7 +104,7 @@ class ModelStore:
         """
         for name in self._ended:
             models.rename(self.store, name, None)
-            observations.rename_category(self.store, name, None)
+            states.rename_category(self.store, name, None)
 
     def assigner(self) -> Assigner:
         return Assigner(self.model, self.store, self.version)

@@ -39,5 +39,7 @@ def _add(store: Store, css: str, site: str, template: int | None) -> int:
     with store.transaction():
         number = selectors.add(store, css, site, template)
         for page, found in results:
-            selectors.save_result(store, number, page.id, found, found, page.fetched_at)
+            selectors.save_result(
+                store, number, page.id, selectors.Result(found, False, found, page.fetched_at, None)
+            )
     return number

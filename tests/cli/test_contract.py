@@ -9,11 +9,8 @@ import pytest
 
 import pageshape
 from pageshape.cli import cli
-from pageshape.features.traits import TRAITS
-from pageshape.store import schema
-from pageshape.store.migrations import format1
 from scripts import reference_tables
-from tests.samples import page, write_manifest
+from tests.samples import page, sql, write_manifest
 
 ROOT = Path(__file__).resolve().parents[2]
 MUG, BOARD = "https://shop.example/products/slate-mug", "https://forum.example/"
@@ -144,7 +141,7 @@ def leaves(group, path=()):
         )
 
 
-def test_every_command_option_view_and_public_name_is_documented():
+def test_every_command_option_view_and_public_name_is_documented(db):
     from pageshape.crawler.settings import NAMES
 
     def text(name):
@@ -154,9 +151,14 @@ def test_every_command_option_view_and_public_name_is_documented():
         options = [option.opts[0] for option in command.params if isinstance(option, click.Option)]
         assert "--db" in options
         assert f"`{name}" in text("commands") and all(option in text("commands") for option in options), name
-    assert all(
-        f"`{name}`" in text("database")
-        for name in (*format1._VIEWS, "template_parts", "template_ids", *schema._DERIVED, *TRAITS)
+    db.init()
+    views = [name for (name,) in sql(db, "SELECT name FROM sqlite_master WHERE type = 'view'")]
+    assert (
+        len(views) > 12
+        and [
+            name for name in (*views, *db.columns()) if f"`{name}`" not in text("database") + text("looking")
+        ]
+        == []
     )
     assert all(f"`{name}`" in text("crawling") for name in NAMES)
     methods = [name for name in vars(pageshape.Database) if not name.startswith("_")]

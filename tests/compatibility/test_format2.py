@@ -1,12 +1,15 @@
 import json
 import lzma
+import sqlite3
+from contextlib import closing
 from dataclasses import asdict
 
 import pytest
 
-from tests.compatibility.release import FORMAT2
+from pageshape import Database
+from tests.compatibility.release import FORMAT1, FORMAT2
 from tests.compatibility.whole import MUG, assert_whole, fingerprint
-from tests.samples import captures, page, write_manifest
+from tests.samples import captures, page, sql, write_manifest
 
 # The pages that it was given.
 SITES = json.loads(lzma.decompress((FORMAT2.files / "sites.json.xz").read_bytes()))
@@ -67,3 +70,19 @@ def test_a_merge_takes_its_pages_and_leaves_it_as_it_is(db, tmp_path):
     db.merge(source)
     assert {one.url for one in db.export()} >= set(FORMAT2.answers()["html"])
     assert source.read_bytes() == before and not list(tmp_path.glob(".pageshape-*"))
+
+
+@pytest.mark.parametrize("release", [FORMAT1, FORMAT2], ids=["format1", "format2"])
+def test_an_upgraded_file_is_made_just_like_a_new_one_and_keeps_the_users_views(db, tmp_path, release):
+    release.copy_database(db.path)
+    with closing(sqlite3.connect(db.path)) as file:
+        file.execute("CREATE VIEW mine AS SELECT url FROM pages")
+    with Database(tmp_path / "new.db") as new:
+        new.init()
+        db.status()
+    made = "SELECT name, sql FROM sqlite_master WHERE name NOT GLOB '*sqlite_*' AND name NOT GLOB '*_fts*' ORDER BY 1"
+    assert [row for row in sql(db, made) if row[0] != "mine"] == sql(new, made)
+    assert sql(db, "SELECT count(*) FROM mine") == sql(db, "SELECT count(*) FROM pages")
+    assert sql(db, "PRAGMA page_size") == sql(new, "PRAGMA page_size") and not sql(
+        db, "PRAGMA foreign_key_check"
+    )

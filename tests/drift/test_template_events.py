@@ -127,7 +127,7 @@ def test_an_event_outlives_a_deleted_example_and_forgets_it(db, visit):
     (event,) = db.drift()
     assert FIRST not in str(event) and len(event.details["examples"]) == 2
     db.delete(site="shop.example")
-    tables = ("template", "template_profile", "template_shift", "member", "html_pin", "event")
+    tables = ("template", "template_profile", "template_shift", "member", "mention", "event")
     assert [sql(db, f"SELECT count(*) FROM {table}") for table in tables] == [[(0,)]] * 6
 
 

@@ -14,9 +14,10 @@ from pageshape.core.times import DAY, from_iso
 from pageshape.demo import sites
 from pageshape.features.page import USUAL_INDEX
 from pageshape.operations import delete
-from pageshape.store import connection, dictionaries, maintenance, observations
+from pageshape.store import connection, dictionaries, maintenance
 from pageshape.store.deletion import remove_pages
 from pageshape.store.selection import select
+from pageshape.store.states import States
 from tests.samples import SITES, captures, page, recipe, spelled, sql, tree, watching, write_manifest
 from tests.servers import wait_until
 
@@ -347,10 +348,8 @@ def test_a_page_that_is_fetched_again_while_the_user_is_asked_keeps_its_label(db
 
 def test_a_site_that_is_named_like_a_category_leaves_its_drift_alone(db, ingest):
     ingest([{"html": recipe(1), "url": "https://a.example/", "site": "recipe"}])
-    for key in ("profile recipe", "templates recipe", "down recipe"):
-        observations.save_state(db._store, key, {"levels": []})
+    of_category, of_site = States("any", "category"), States("any", "site")
+    for states in (of_category, of_site):
+        states.save(db._store, "recipe", {"levels": []})
     assert db.delete(site="recipe").pages == 1
-    assert sql(db, "SELECT key FROM detector WHERE key LIKE '% recipe' ORDER BY key") == [
-        ("profile recipe",),
-        ("templates recipe",),
-    ]
+    assert of_category.get(db._store, "recipe") and not of_site.get(db._store, "recipe")

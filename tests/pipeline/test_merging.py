@@ -1,4 +1,3 @@
-import re
 import time
 from dataclasses import replace
 
@@ -7,8 +6,8 @@ import pytest
 from pageshape import Database, PageshapeError, UsageError
 from pageshape.crawler.links.shards import is_in_shard
 from pageshape.demo import SampleWeb, sites
-from pageshape.store import merging
-from pageshape.store.merging import renumbered
+from pageshape.store import mentions
+from pageshape.store.rows import HtmlId, PageId
 from tests.compatibility.release import FORMAT1, FORMAT2
 from tests.samples import SITES, article, captures, page, sql, tree, write_manifest
 
@@ -58,11 +57,21 @@ def found(db):
     ]
 
 
-def test_every_table_is_either_copied_or_left_on_purpose(db):
-    db.init()
-    tables = {name for (name,) in sql(db, "SELECT name FROM sqlite_master WHERE type = 'table'")}
-    own = {name for name in tables if not re.match("_?sqlite_|page_text_fts", name)}
-    assert own == {*merging.COPIED, *merging.NOT_COPIED}
+def test_a_new_table_is_merged_and_deleted_by_its_foreign_key_alone(make):
+    ours, theirs = (
+        make(name, captures(f"https://{name}.example/", article(name))) for name in ("tea", "jam")
+    )
+    for db in (ours, theirs):
+        with db._store.transaction():
+            db._store.run(
+                "CREATE TABLE note (id INTEGER PRIMARY KEY, page REFERENCES page ON DELETE CASCADE, text)"
+            )
+            db._store.run("INSERT INTO note SELECT NULL, id, site FROM page")
+    ours.merge(theirs.path)
+    noted = "SELECT site, text FROM note LEFT JOIN page ON page.id = page ORDER BY 1"
+    assert sql(ours, noted) == [("jam.example",) * 2, ("tea.example",) * 2]
+    ours.delete(site="jam.example")
+    assert sql(ours, noted) == [("tea.example",) * 2]
 
 
 @pytest.mark.slow
@@ -202,17 +211,10 @@ def test_history_and_events_come_with_their_html_and_a_change_under_way_is_still
     assert target.html("https://first.example/", before=1) == EDITIONS[0]
 
 
-def test_ids_in_a_detectors_state_are_shifted_and_names_that_look_like_them_are_not():
-    shifts = {"page": 10, "capture": 20, "html": 30, "look": 40, "template": 50, "event": 60, "selector": 70}
-    state = {"counts": {"event": 3}, "last_page": 1, "event": 2, "pages": 4, "since": ["2025", 5]}
-    state |= {"visits": [{"page": 1, "html_before": None, "html_after": 2}], "counting": {"pages": [1, 2]}}
-    assert renumbered(state, lambda kind, number: number + shifts[kind], 10) == state | {
-        "last_page": 11,
-        "event": 62,
-        "since": ["2025", 25],
-        "visits": [{"page": 11, "html_before": None, "html_after": 32}],
-        "counting": {"pages": [11, 12]},
-    }
+def test_ids_in_a_state_are_renumbered_by_their_type_whatever_they_are_called():
+    state = {"page": 3, "anything": [PageId(1), {"else": HtmlId(2)}]}
+    shifted = mentions.unpack(*mentions.pack(state), lambda table, old: old + {"page": 10, "html": 30}[table])
+    assert shifted == {"page": 3, "anything": [11, {"else": 32}]}
 
 
 def everything(db):

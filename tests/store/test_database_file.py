@@ -2,10 +2,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlite_utils import Migrations
 
 from pageshape import Database, PageshapeError
 from pageshape.features.traits import TRAITS
 from pageshape.store import connection, schema
+from pageshape.store.migrations import TO_FORMAT
 from tests.samples import page, sql
 
 
@@ -50,11 +52,11 @@ def test_a_file_that_is_newer_or_not_ours_is_refused_untouched(db, run, tmp_path
 
 
 def test_a_later_migration_is_applied_on_opening_and_a_failing_one_is_rolled_back(filled, monkeypatch):
-    monkeypatch.setattr(schema.migrations, "_migrations", list(schema.migrations._migrations))
+    monkeypatch.setitem(TO_FORMAT, schema.VERSION + 1, migrations := Migrations("later"))
     monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
     fails = [True]
 
-    @schema.migrations(name="later")
+    @migrations(name="later")
     def later(db):
         db.execute("CREATE TABLE later (x)")
         if fails:
@@ -65,10 +67,6 @@ def test_a_later_migration_is_applied_on_opening_and_a_failing_one_is_rolled_bac
     assert plain(filled.path, "PRAGMA user_version") == [(schema.VERSION - 1,)]
     assert filled.status().pages == 70
     assert sql(filled, "SELECT count(*) FROM later") == [(0,)]
-
-
-def test_the_version_is_the_number_of_the_last_migration(filled):
-    assert sql(filled, "SELECT max(CAST(name AS INTEGER)) FROM _sqlite_migrations") == [(schema.VERSION,)]
 
 
 def test_a_locked_database_gives_a_clear_message_and_resumes(db, samples, monkeypatch):

@@ -161,6 +161,6 @@ class Discovery:
                 url, hosts[origin], source.kind, source.depth, pages_without_new_text=count, trial=trial
             )
             if trial and not self.trials.admit(entry.host, trial):
-                entry = entry._replace(due_at=frontier.HELD)
+                entry = entry._replace(due_at=None)
                 self.left_out.hold(Reason(trials.kind_of(trial)), url)
             yield entry

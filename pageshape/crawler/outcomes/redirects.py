@@ -106,7 +106,7 @@ class RedirectPolicy:
         """Whether the target can be left to its own turn. One that redirects again may be a gate to pass."""
         target = step.location
         entry = frontier.entry_of(self._store, target)
-        if entry is None or entry.due_at == frontier.HELD:
+        if entry is None or entry.due_at is None:
             return self._scheduler.is_leased(target) and not step.cookies
         if not (step.is_temporary or is_seed):
             return True

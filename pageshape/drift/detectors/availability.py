@@ -7,21 +7,22 @@ from itertools import takewhile
 from pageshape.core.items import PageState
 from pageshape.core.times import describe, from_iso, to_iso
 from pageshape.drift.detector import Detector, Fetch, History
-from pageshape.store import events, kept_html, observations, pages, sites
+from pageshape.store import events, kept_html, pages, sites
 from pageshape.store.selection import Selection
+from pageshape.store.states import States
 
 MIN_FAILURES = 2  # in a row
 _MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
 _MAX_TEMPLATES = 200  # whose own outages may have been raised since the site's
 NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
+_OUTAGES = States("availability", "site")
 
 
 class AvailabilityDetector(Detector):
     def review(self, history: History) -> None:
         page, newest = history.page, history.fetches[-1]
-        key = f"down {page.site}"
-        if not (outage := observations.state(self.store, key)):
-            self._check(history, key)
+        if not (outage := _OUTAGES.get(self.store, page.site)):
+            self._check(history)
         elif newest.state == PageState.OK and (page.id == outage["page"] or newest.fetched_at > outage["at"]):
             real = (one.fetched_at for one in history.fetches if one.state == PageState.OK)
             self._recover(
@@ -33,17 +34,17 @@ class AvailabilityDetector(Detector):
     def update(self, fetch: Fetch) -> None:
         """A site may come back with other URLs."""
         if not fetch.is_revisit and fetch.item.state is PageState.OK:
-            outage = observations.state(self.store, f"down {fetch.site}")
+            outage = _OUTAGES.get(self.store, fetch.site)
             if outage and to_iso(fetch.moment) > outage["at"]:
                 self._recover(fetch.site, fetch.item.url, to_iso(fetch.moment))
 
     def forget(self, deleted: Selection) -> None:
         for site in deleted.sites:
-            outage = observations.state(self.store, f"down {site}")
-            if site in deleted.emptied_sites or outage.get("page") in deleted.pages:
-                observations.save_state(self.store, f"down {site}", {})
+            outage = _OUTAGES.get(self.store, site)
+            if outage.get("page") in deleted.pages:
+                _OUTAGES.save(self.store, site, {})
 
-    def _check(self, history: History, key: str) -> None:
+    def _check(self, history: History) -> None:
         store, page, site = self.store, history.page, history.page.site
         target = pages.final(store, page.url) if page.state == PageState.REDIRECT else None
         leads_to_failure = target is not None and target.state not in NOT_FAILURES
@@ -66,11 +67,11 @@ class AvailabilityDetector(Detector):
         html = {"html_before": real[-1] if real else None, "html_after": page.html}
         details = {"serves": serves, "states": states, "url": page.url, **html}
         events.add(store, "unavailable", summary, details, began, now, site=site)
-        observations.save_state(store, key, {"page": page.id, "at": now})
+        _OUTAGES.save(store, page.site, {"page": page.id, "at": now})
 
     def _recover(self, site: str, url: str, now: str) -> None:
         store = self.store
-        observations.save_state(store, f"down {site}", {})
+        _OUTAGES.save(store, site, {})
         outages = events.latest(store, site, "unavailable", _MAX_TEMPLATES)
         if event := next((one for one in outages if "template" not in one.details), None):
             serves = _listed(event.details["serves"])

@@ -14,6 +14,7 @@ from pageshape.similarity import layout
 from pageshape.store import events, observations, pages, status
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
+from pageshape.store.states import ALL_CATEGORIES, States
 
 KIND = "new-layout"
 _ALIKE = 0.6  # layout cosine
@@ -24,6 +25,7 @@ _RECENT = 5000  # observations
 _CHECK_EVERY = 25  # unsure pages
 _MAX_CENTRES = 100  # tried in one check
 _EXAMPLES = 10
+_STATES = States("new_layout", "category")
 
 
 class NewLayoutDetector(Detector):
@@ -47,22 +49,22 @@ class NewLayoutDetector(Detector):
     def catch_up(self, sites: Collection[str]) -> None:
         """Every recent page is tried again, now that it has more sites to be like."""
         if (now := status.newest_fetch(self.store)) and observations.is_reclassified(self.store):
-            observations.save_state(
-                self.store, KIND, observations.state(self.store, KIND) | {"checked_at": ""}
+            _STATES.save(
+                self.store, ALL_CATEGORIES, _STATES.get(self.store, ALL_CATEGORIES) | {"checked_at": ""}
             )
             self._check(now)
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples, and the pages' own layouts are forgotten."""
-        for event in (event for event in events.listed(self.store) if event.kind == KIND):
+        for event in events.of_kind(self.store, KIND, None):
             left = [url for url in event.details["urls"] if url not in deleted.urls]
             if 1 < len(left) < len(event.details["urls"]):
                 events.revise(self.store, event.id, *_describe(len(left), left))
-        state = observations.state(self.store, KIND)
+        state = _STATES.get(self.store, ALL_CATEGORIES)
         if reported := state.get("reported"):
             gone = set(pages.layouts(self.store, deleted.pages).values())
             state["reported"] = [one for one in reported if np.array(one, "<u2").tobytes() not in gone]
-            observations.save_state(self.store, KIND, state)
+            _STATES.save(self.store, ALL_CATEGORIES, state)
 
     def _check(self, now: str) -> None:
         """Each page that is new since the last check is tried as the centre of a cluster."""
@@ -70,7 +72,7 @@ class NewLayoutDetector(Detector):
         rows = [row for row in unsure if len(layout.from_bytes(row.layout)) >= _MIN_SHINGLES]
         if len(rows) < _MIN_SITES:
             return
-        state = observations.state(self.store, KIND)
+        state = _STATES.get(self.store, ALL_CATEGORIES)
         shingles = [layout.from_bytes(row.layout) for row in rows]
         free = np.ones(len(rows), dtype=bool)
         for reported in state.get("reported", []):
@@ -87,7 +89,7 @@ class NewLayoutDetector(Detector):
                 examples = [row.url for row in reversed(by_site.values())][:_EXAMPLES]
                 began = min(row.at for row in by_site.values())
                 events.add(self.store, KIND, *_describe(len(by_site), examples), began, now)
-        observations.save_state(self.store, KIND, state | {"checked_at": now})
+        _STATES.save(self.store, ALL_CATEGORIES, state | {"checked_at": now})
 
 
 def _describe(sites: int, examples: Sequence[str]) -> tuple[str, dict[str, Any]]:

@@ -23,6 +23,7 @@ from pageshape.store.captures import Capture
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.store.selection import Selection
+from pageshape.store.states import States
 
 # The distance between local shingles, beyond what the page usually moves between captures.
 JUMP = 0.35
@@ -30,6 +31,8 @@ _MEMORY = 6  # earlier captures that the new layout must be unlike
 _CONFIRMING = 2  # captures that must show it
 _MIN_PAGES = 3  # pages, unless one is the entry page or the site has few
 _MAX_WAITING = 50  # changes of a site that have made no event yet
+_LAST_JUMPS = States("redesign", "page")
+_WAITING = States("redesign", "site")
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,7 @@ class RedesignDetector(Detector):
                 sources.append(fetch if fetch.layout else sources[-1])
         if len(fetches) <= _CONFIRMING or len({source.layout for source in sources}) < 2:
             return
-        key = f"layout {page.id}"
-        since = tuple(observations.state(self.store, key).get("since", observations.START))
+        since = tuple(_LAST_JUMPS.get(self.store, page.id).get("since", observations.START))
         start = sum((fetch.fetched_at, fetch.id) < since for fetch in fetches)
         layouts = [layout.local(layout.from_bytes(source.layout or b"")) for source in sources]
         while jump := find_jump(
@@ -77,7 +79,7 @@ class RedesignDetector(Detector):
                 fetches[start],
                 fetches[start + _CONFIRMING - 1],
             )
-            observations.save_state(self.store, key, {"since": [first_new.fetched_at, first_new.id]})
+            _LAST_JUMPS.save(self.store, page.id, {"since": [first_new.fetched_at, first_new.id]})
             change = {
                 "url": page.url,
                 "template": page.template,
@@ -98,12 +100,9 @@ class RedesignDetector(Detector):
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples."""
-        for page in deleted.pages:
-            observations.save_state(self.store, f"layout {page}", {})
         for site in deleted.sites:
-            waiting = [] if site in deleted.emptied_sites else self._waiting(site)
-            self._set_waiting(site, [one for one in waiting if one["url"] not in deleted.urls])
-            for event in (event for event in events.listed(self.store, site=site) if event.kind == KIND):
+            self._set_waiting(site, [one for one in self._waiting(site) if one["url"] not in deleted.urls])
+            for event in events.of_kind(self.store, KIND, site):
                 examples = event.details["examples"]
                 left = [one for one in examples if one["url"] not in deleted.urls]
                 if left and left != examples:
@@ -119,12 +118,10 @@ class RedesignDetector(Detector):
             templates.next_version(self.store, template.id, change["last_old_at"], change["began_at"])
 
     def _waiting(self, site: str) -> list[Change]:
-        return list(observations.state(self.store, f"redesign {site}").get("pages", []))
+        return list(_WAITING.get(self.store, site).get("pages", []))
 
     def _set_waiting(self, site: str, changes: list[Change]) -> None:
-        key = f"redesign {site}"
-        observations.save_state(self.store, key, {"pages": changes} if changes else {})
-        kept_html.set_pins(self.store, key, events.html_versions(changes))
+        _WAITING.save(self.store, site, {"pages": changes} if changes else {})
 
     def _report(self, page: StoredPage, change: Change, now: str) -> None:
         """Add the change to its rollout's event, raise one, or wait for more pages to agree."""

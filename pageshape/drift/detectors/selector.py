@@ -9,8 +9,9 @@ from pageshape.core.times import to_iso
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import Comparison
 from pageshape.records import Event
-from pageshape.store import events, kept_html, members, observations, selectors, templates
+from pageshape.store import events, members, selectors, templates
 from pageshape.store.selectors import PageResult, StoredSelector
+from pageshape.store.states import States
 from pageshape.templates import matching
 
 _LATEST = 20  # of the pages where it should match
@@ -18,6 +19,8 @@ _FALL = 0.2  # of those
 _MIN_LOST = 3  # unless it should match fewer
 _NEARLY_ALL, _KNOWN_PAGES = 0.9, 5  # of a template's pages, for a match to be expected on its new ones
 _EXAMPLES = 3
+_ACCEPTED = States("selector", "event")  # the pages where it was expected before
+_UNREPORTED = States("selector", "selector")  # the HTML that an event may yet show
 
 
 class SelectorDetector(Detector):
@@ -37,16 +40,14 @@ class SelectorDetector(Detector):
         """It is no longer expected on the pages that have lost it."""
         if (selector := self._selector_of(event)) and selector.event == event.id:
             lost = selectors.expect_only_found(self.store, selector.id)
-            observations.save_state(self.store, f"accepted {event.id}", {"pages": lost})
+            _ACCEPTED.save(self.store, event.id, {"pages": lost})
             selectors.set_event(self.store, selector.id, None)
 
     def undo(self, event: Event) -> None:
-        if (selector := self._selector_of(event)) and (
-            state := observations.state(self.store, f"accepted {event.id}")
-        ):
+        if (selector := self._selector_of(event)) and (state := _ACCEPTED.get(self.store, event.id)):
             selectors.expect(self.store, selector.id, state["pages"])
             selectors.set_event(self.store, selector.id, selector.event or event.id)
-            observations.save_state(self.store, f"accepted {event.id}", {})
+            _ACCEPTED.save(self.store, event.id, {})
 
     def _selector_of(self, event: Event) -> StoredSelector | None:
         number = event.details.get("selector", {}).get("id")
@@ -56,26 +57,27 @@ class SelectorDetector(Detector):
 
     def _record(self, selector: StoredSelector, fetch: Fetch, template: int, found: bool) -> bool:
         """Returns whether it was expected to match."""
-        store, before = self.store, None
+        store, before, is_gain = self.store, None, False
         if earlier := selectors.result(store, selector.id, fetch.page):
-            expected, before = earlier.expected or selectors.GAINED * found, earlier.html_before
+            expected, before = earlier.expected or found, earlier.html_before
+            is_gain = earlier.is_gain if earlier.expected else found
             if earlier.found and fetch.previous:
                 before = fetch.previous.html
         else:
             others = [] if found else selectors.results_in(store, selector.id, template, 10 * _LATEST)
-            expected = found or (len(others) >= _KNOWN_PAGES and others.count(1) >= _NEARLY_ALL * len(others))
-        at = to_iso(fetch.moment)
-        selectors.save_result(store, selector.id, fetch.page, expected, found, at, None if found else before)
-        return bool(expected)
+            expected = found or (len(others) >= _KNOWN_PAGES and sum(others) >= _NEARLY_ALL * len(others))
+        result = selectors.Result(expected, is_gain, found, to_iso(fetch.moment), None if found else before)
+        selectors.save_result(store, selector.id, fetch.page, result)
+        return expected
 
     def _check(self, selector: StoredSelector, now: str) -> None:
         store, event = self.store, events.get(self.store, selector.event or 0)
         seen = selectors.latest_expected(store, selector, _LATEST)
-        latest = [row for row in seen if row.expected != selectors.GAINED]
+        latest = [row for row in seen if not row.is_gain]
         lost = [row for row in latest if not row.found]
-        fall = len(lost) - sum(row.found for row in seen if row.expected == selectors.GAINED)
+        fall = len(lost) - sum(row.found for row in seen if row.is_gain)
         unreported = [] if event else [row.html_before for row in lost]
-        kept_html.set_pins(store, f"selector {selector.id}", unreported)
+        _UNREPORTED.save(store, selector.id, {"html_before": unreported} if unreported else {})
 
         subject = self._subject(selector)
         loss = f"{subject} is gone from {len(lost)} of {len(latest)}"

@@ -12,9 +12,10 @@ from pageshape.drift import statistics
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.populations import share_details
 from pageshape.records import Event
-from pageshape.store import events, frontier, observations, pages, sites
+from pageshape.store import events, frontier, observations, sites
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
+from pageshape.store.states import SITE_MIX
 
 _MIN_PAGES = 20
 _MIN_MOVE = 0.2  # of the site's pages, from some categories to others
@@ -42,9 +43,9 @@ class SiteMixDetector(Detector):
     def update(self, fetch: Fetch) -> None:
         if not fetch.is_revisit:
             return
-        state = observations.site_mix(self.store, fetch.site)
+        state = SITE_MIX.get(self.store, fetch.site)
         if state and not state.get("settled") and not state.get("revisited"):
-            observations.save_site_mix(self.store, fetch.site, state | {"revisited": True})
+            SITE_MIX.save(self.store, fetch.site, state | {"revisited": True})
 
     def flush(self) -> None:
         if observations.is_reclassified(self.store):
@@ -60,38 +61,38 @@ class SiteMixDetector(Detector):
     def accept(self, event: Event) -> None:
         """The site as it stands becomes the reference."""
         if event.kind == "mix" and event.site:
-            before = observations.site_mix(self.store, event.site)
+            before = SITE_MIX.get(self.store, event.site)
             before.pop("undo", None)
             state = {
                 "counts": sites.category_counts(self.store, event.site),
-                "last_page": pages.last_id(self.store),
+                "last_page": sites.last_page(self.store, event.site),
                 "settled": True,
                 "first_at": before.get("first_at", event.began_at),
                 "undo": before | {"accepted": event.id},
             }
-            observations.save_site_mix(self.store, event.site, state)
+            SITE_MIX.save(self.store, event.site, state)
 
     def undo(self, event: Event) -> None:
-        before = observations.site_mix(self.store, event.site or "").get("undo", {})
+        before = SITE_MIX.get(self.store, event.site or "").get("undo", {})
         if event.site and before.pop("accepted", None) == event.id:
-            observations.save_site_mix(self.store, event.site, before)
+            SITE_MIX.save(self.store, event.site, before)
 
     def forget(self, deleted: Selection) -> None:
         """Deleting is not drift, so the pages leave the reference too."""
-        states = {site: observations.site_mix(self.store, site) for site in deleted.sites}
+        states = {site: SITE_MIX.get(self.store, site) for site in deleted.sites}
         for page in deleted.pages.values():
             counts = states[page.site].get("counts", {})
             if page.category and counts.get(page.category) and page.id <= states[page.site]["last_page"]:
                 observations.uncount(counts, page.category)
         for site, state in states.items():
-            observations.save_site_mix(self.store, site, {} if site in deleted.emptied_sites else state)
+            SITE_MIX.save(self.store, site, state)
 
     def _check(self, site: str, now: str) -> None:
         """Count the site's categories as of capture time `now`."""
         store = self.store
         if sites.count_pages(store, site, _MIN_PAGES) < _MIN_PAGES:
             return
-        state, counts = observations.site_mix(store, site), sites.category_counts(store, site)
+        state, counts = SITE_MIX.get(store, site), sites.category_counts(store, site)
         age = from_iso(now) - from_iso(state.setdefault("first_at", now))
         revisited = state.pop("revisited", False)
         # Pages come in bursts by section, so the first day's finds only ever complete the reference.
@@ -99,11 +100,11 @@ class SiteMixDetector(Detector):
         unfinished = frontier.has_unvisited(store, site) and age < _FIRST_CRAWL
         is_collecting = is_first_day or unfinished or state.get("unfinished") or "counts" not in state
         if is_collecting and not state.get("settled"):
-            state |= {"counts": counts, "last_page": pages.last_id(store), "unfinished": unfinished}
+            state |= {"counts": counts, "last_page": sites.last_page(store, site), "unfinished": unfinished}
         elif counts and any(state["counts"].values()):
             state["settled"] = True
             self._compare(site, state, counts, now)
-        observations.save_site_mix(store, site, state)
+        SITE_MIX.save(store, site, state)
 
     def _compare(self, site: str, state: dict[str, Any], counts: dict[str, int], now: str) -> None:
         names = sorted({*counts, *state["counts"]})

@@ -17,9 +17,10 @@ from pageshape.drift import part_changes
 from pageshape.drift.detector import Detector, Fetch, MarkupChange
 from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
 from pageshape.records import Event
-from pageshape.store import events, kept_html, members, observations, pages, templates
+from pageshape.store import events, kept_html, members, pages, templates
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
+from pageshape.store.states import States
 from pageshape.store.templates import StoredTemplate
 from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
@@ -30,6 +31,7 @@ _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing
 _EXAMPLES = 3
 _ROLLOUT = 7 * DAY
 _TELLING_ROLES = ("price", "title", "record", "link", "date", "author", "main", "next")
+_EVIDENCE = States("template", "template")
 
 Change = dict[str, Any]  # one template's entry in an event's details
 
@@ -65,22 +67,18 @@ class TemplateDetector(Detector):
                 if (evidence := self._load(template.id)).visits:
                     evidence.visits = [visit for visit in evidence.visits if visit.url not in deleted.urls]
                     self._save(template.id, evidence)
-            for event in events.listed(self.store, site=site):
-                examples = event.details.get("examples", []) if event.kind == KIND else []
+            for event in events.of_kind(self.store, KIND, site):
+                examples = event.details.get("examples", [])
                 left = [one for one in examples if one["url"] not in deleted.urls]
                 if left and left != examples:
                     summary = event.summary.replace(examples[0]["url"], left[0]["url"])
                     events.revise(self.store, event.id, summary, event.details | {"examples": left})
 
     def _load(self, template: int) -> Evidence:
-        return Evidence.from_state(observations.state(self.store, f"template {template}"))
+        return Evidence.from_state(_EVIDENCE.get(self.store, template))
 
     def _save(self, template: int, evidence: Evidence) -> None:
-        key = f"template {template}"
-        observations.save_state(self.store, key, evidence.to_state())
-        kept_html.set_pins(
-            self.store, key, events.html_versions(_example(one) for one in evidence.visits if one.moved)
-        )
+        _EVIDENCE.save(self.store, template, evidence.to_state())
 
     def _report(self, template: StoredTemplate, evidence: Evidence, ready: list[str], now: str) -> None:
         store = self.store

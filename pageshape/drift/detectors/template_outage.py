@@ -7,12 +7,14 @@ from pageshape.core.times import describe, from_iso
 from pageshape.drift.detector import Detector, History
 from pageshape.drift.detectors.availability import MIN_FAILURES, NOT_FAILURES
 from pageshape.records import Event
-from pageshape.store import events, members, observations, sites, templates
+from pageshape.store import events, members, sites, templates
 from pageshape.store.captures import Capture
 from pageshape.store.pages import StoredPage
+from pageshape.store.states import States
 from pageshape.store.templates import StoredTemplate
 
 _MIN_PAGES = 3
+_OUTAGES = States("template_outage", "template")
 
 
 class TemplateOutageDetector(Detector):
@@ -22,7 +24,7 @@ class TemplateOutageDetector(Detector):
             return
         if (template := templates.get(self.store, member.template)) is None:
             return
-        event = events.get(self.store, observations.state(self.store, _key(template)).get("event", 0))
+        event = events.get(self.store, _OUTAGES.get(self.store, template.id).get("event", 0))
         if event and history.page.state == PageState.OK:
             self._recover(template, event, history.page.url, history.fetches[-1].fetched_at)
         elif not event and all(failed[-MIN_FAILURES:]) and template.members >= _MIN_PAGES:
@@ -39,19 +41,15 @@ class TemplateOutageDetector(Detector):
             summary = f"{_subject(template)} have all failed since {began[:10]}, while others work: {serves}"
             details = {"template": template.id, "serves": [serves], "url": url}
             number = events.add(store, "unavailable", f"{summary}. See {url}", details, began, now, site=site)
-            observations.save_state(store, _key(template), {"event": number})
+            _OUTAGES.save(store, template.id, {"event": number})
 
     def _recover(self, template: StoredTemplate, event: Event, url: str, now: str) -> None:
-        observations.save_state(self.store, _key(template), {})
+        _OUTAGES.save(self.store, template.id, {})
         subject, serves = _subject(template), event.details["serves"][0]
         summary = f"{subject} all failed from {event.began_at[:10]} to {now[:10]}: {serves}"
         events.revise(self.store, event.id, summary, event.details)
         length = describe(from_iso(now) - from_iso(event.began_at))
         events.add_recovery(self.store, event, f"{subject} work again, after {length}", now, url)
-
-
-def _key(template: StoredTemplate) -> str:
-    return f"outage {template.id}"
 
 
 def _subject(template: StoredTemplate) -> str:

@@ -20,11 +20,13 @@ from pageshape.store import events, members, observations, shifts, status, templ
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
 from pageshape.store.shifts import SiteShift
+from pageshape.store.states import States
 from pageshape.templates.profile import Profile, tag_moments
 
 _FAR = 0.25  # between the roots of the tags' shares, beyond what the pages' own spread explains
 MIN_SITES = 3  # for an event. One site's change is its `template` or `redesign` event
 _CLEAR_MOVE = 0.02  # in one tag's root
+STATES = States("template_profiles", "category")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class TemplateProfilesDetector(Detector):
     def flush(self) -> None:
         if self._due and observations.is_reclassified(self.store):
             for category in sorted(self._due):
-                if not observations.state(self.store, populations.state_key(category)).get("levels"):
+                if not populations.STATES.get(self.store, category).get("levels"):
                     self._check(category, to_iso(self._last))
             self._due.clear()
 
@@ -71,7 +73,7 @@ class TemplateProfilesDetector(Detector):
 
     def accept(self, event: Event) -> None:
         """The templates as they stand become the reference."""
-        state = observations.state(self.store, key := f"templates {event.category}")
+        state = STATES.get(self.store, key := str(event.category))
         if state.get("event") == event.id and event.category:
             taken = {
                 row.template: shifts.tags_of(row) for row in shifts.of_category(self.store, event.category)
@@ -82,19 +84,19 @@ class TemplateProfilesDetector(Detector):
                 "event": state.pop("event"),
                 "shifts": [[one, tags.tolist()] for one, tags in taken.items()],
             }
-            observations.save_state(self.store, key, state | {"collecting": True, "undo": undo})
+            STATES.save(self.store, key, state | {"collecting": True, "undo": undo})
 
     def undo(self, event: Event) -> None:
-        state = observations.state(self.store, key := f"templates {event.category}")
+        state = STATES.get(self.store, key := str(event.category))
         if state.get("undo", {}).get("event") == event.id:
             for template, tags in state.pop("undo")["shifts"]:
                 if templates.get(self.store, template):
                     shifts.add(self.store, template, 0, np.array(tags))
-            observations.save_state(self.store, key, state | {"event": event.id, "collecting": False})
+            STATES.save(self.store, key, state | {"event": event.id, "collecting": False})
 
     def forget(self, deleted: Selection) -> None:
-        for event in events.listed(self.store) if deleted.emptied_sites else ():
-            if event.kind == "profile" and (named := event.details.get("sites")):
+        for event in events.of_kind(self.store, "profile", None) if deleted.emptied_sites else ():
+            if named := event.details.get("sites"):
                 left = [site for site in named if site not in deleted.emptied_sites]
                 events.revise(self.store, event.id, event.summary, event.details | {"sites": left})
 
@@ -102,7 +104,7 @@ class TemplateProfilesDetector(Detector):
         by_site = groupby(shifts.of_category(self.store, category), lambda row: row.site)
         if not (sites := [_site(name, list(rows)) for name, rows in by_site]):
             return
-        state = observations.state(self.store, key := f"templates {category}")
+        state = STATES.get(self.store, key := category)
         level = sorted(site.level for site in sites)[len(sites) // 2]  # which half of the sites reach
         earlier = state.get("levels", [])
         populations.add_level(state, now, level)
@@ -116,7 +118,7 @@ class TemplateProfilesDetector(Detector):
             )
         elif level < populations.REARM_BELOW:
             events.end(self.store, state.pop("event", None), now)
-        observations.save_state(self.store, key, state)
+        STATES.save(self.store, key, state)
 
 
 def _site(name: str, rows: list[SiteShift]) -> _Site:
