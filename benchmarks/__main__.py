@@ -22,6 +22,7 @@ MODULES = (
     "looks",
     "speed",
     "scale",
+    "writer",
     "web",
 )
 

@@ -12,10 +12,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from benchmarks.data import items
+from benchmarks.data import features_of, items
 from pageshape import Database
-from pageshape.core.items import PageItem
+from pageshape.classifier.vectors import to_example
 from pageshape.core.times import from_iso
+from pageshape.pipeline.prepare import Record
 from pageshape.pipeline.writer import PageWriter
 from pageshape.records import Event
 from pageshape.similarity import tfda
@@ -33,13 +34,13 @@ Signals = dict[
 ]  # by kind and category: places in the stream, and values
 
 
-def play(stream: Sequence[PageItem]) -> tuple[list[Event], Signals]:
+def play(stream: Sequence[Record]) -> tuple[list[Event], Signals]:
     """Our events; and what ADWIN is given: each category's share, and each page's TFDA distance from its category."""
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(open_or_create(Path(folder, "drift.db"), time.time)) as store,
     ):
-        model_store = ModelStore(store, time.time)
+        model_store = ModelStore(store)
         writer = PageWriter(model_store, keep_html=False)
         fixed = dict(model_store.sync().state.labelled)
         timed = [replace(c, fetched_at=START + STEP * n) for n, c in enumerate(stream)]
@@ -51,8 +52,8 @@ def play(stream: Sequence[PageItem]) -> tuple[list[Event], Signals]:
     signals: Signals = defaultdict(list)
     for number, item in enumerate(stream):
         category, profile = given[item.url], fixed[given[item.url]]
-        assert item.example
-        distance = float(tfda.distance(item.example.frequencies, profile.mean, profile.tfda_weights))
+        example = to_example(features_of(item))
+        distance = float(tfda.distance(example.frequencies, profile.mean, profile.tfda_weights))
         signals["profile", category].append((number, distance))
         for name in fixed:
             signals["mix", str(name)].append((number, float(name == category)))
@@ -77,13 +78,13 @@ def position(event: Event) -> int:
     return round((from_iso(event.detected_at) - START) / STEP)
 
 
-def in_bursts(stream: Sequence[PageItem], rng: random.Random) -> list[PageItem]:
+def in_bursts(stream: Sequence[Record], rng: random.Random) -> list[Record]:
     order = {site: rng.random() for site in sorted({item.site for item in stream})}
     return sorted(stream, key=lambda item: order[item.site])
 
 
 @cache
-def _labelled(collection: str, label: str) -> list[PageItem]:
+def _labelled(collection: str, label: str) -> list[Record]:
     return [item for item in items(collection) if item.label == label]
 
 
@@ -122,7 +123,7 @@ def quiet_streams() -> None:
         )
 
 
-def _delays(kind: str, streams: Sequence[tuple[list[PageItem], list[PageItem]]], unit: str) -> None:
+def _delays(kind: str, streams: Sequence[tuple[list[Record], list[Record]]], unit: str) -> None:
     delays: dict[str, list[int]] = {"ours": [], "ADWIN": []}
     for before, after in streams:
         found, signals = play(before + after)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pageshape.core.items import PageItem, PageState
 from pageshape.operations.loading import read_all
+from pageshape.readers.reading import Purpose
 from pageshape.readers.targets import expand
 from scripts.starter import CORPUS
 
@@ -28,7 +29,7 @@ def states(collection: str) -> list[PageState]:
     """Of a set's pages, in its order, without those that their status or a refresh rules out."""
     archives = sorted((CORPUS / collection).glob("*.warc.gz"))
     targets: list[Path] = archives if collection == "apps" else [CORPUS / f"{collection}.csv"]
-    return [item.state for item in read_all(expand(targets)) if _is_judged(item)]
+    return [item.state for item in read_all(expand(targets), Purpose.CLASSIFY) if _is_judged(item)]
 
 
 def _is_judged(item: PageItem) -> bool:

@@ -7,9 +7,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -21,21 +20,13 @@ from fastapi.testclient import TestClient
 from benchmarks.data import items
 from benchmarks.speed import BIN, nginx
 from pageshape import Database
-from pageshape.core.items import Navigation, PageItem
-from pageshape.core.workers.pool import Finished, Step
-from pageshape.crawler.engine import crawl
-from pageshape.crawler.fetches import FetchRequest, FetchResult, RequestType
-from pageshape.crawler.settings import CrawlSettings
-from pageshape.features.arrays import hash_text
+from pageshape.features.arrays import Array
 from pageshape.features.traits import TRAITS
-from pageshape.operations.loading import read_all
 from pageshape.pipeline.writer import PageWriter
-from pageshape.readers.targets import expand
 from pageshape.similarity import layout, nearest
 from pageshape.store import pages
 from pageshape.web.server import make_app
 from scripts import debian_docs
-from scripts.starter import CORPUS
 
 _QUERIES = (
     "looks like a newspaper",
@@ -115,105 +106,6 @@ def growth() -> None:
         )
 
 
-class _ReadyMade:
-    """A cluster that answers at once: real pages' features, each with 3 new links and 100 known.
-
-    Each site serves the pages of one of `groups`, round and round.
-    """
-
-    size = 1
-
-    def __init__(self, groups: Sequence[Sequence[PageItem]]) -> None:
-        self._groups, self._waiting, self._count = groups, list[Sequence[FetchRequest]](), 0
-        self._step: Step | None = None
-
-    def submit(self, task: Sequence[FetchRequest]) -> int:
-        self._waiting.append(task)
-        return len(self._waiting)
-
-    def collect(self, timeout: float) -> list[Finished]:
-        tasks, self._waiting = self._waiting, []
-        return [Finished(number, task, list(map(self._answer, task))) for number, task in enumerate(tasks)]
-
-    def _answer(self, request: FetchRequest) -> FetchResult:
-        now = time.time()
-        if request.kind is RequestType.PAGE:
-            return FetchResult(request, now, 200, item=self._page(request.url, now))
-        return FetchResult(request, now, 404)
-
-    def _page(self, url: str, now: float) -> PageItem:
-        self._count = number = self._count + 1
-        home = url[: url.index("/", 8)]
-        links = [f"{home}/menu/{n}" for n in range(100)] + [f"{home}/page/{3 * number + n}" for n in range(3)]
-        group = self._groups[hash_text(home) % len(self._groups)]
-        return replace(
-            group[number % len(group)],
-            url=url,
-            given_site="",
-            copy_id="",
-            fetched_at=now,
-            status=200,
-            digest=number,
-            wording=number,
-            navigation=Navigation(tuple((link, "") for link in links)),
-        )
-
-    def set_step(self, step: Step | None) -> None:
-        """Each real page is classified once, here, and its copies come back with those scores."""
-        if step and step is not self._step:
-            self._groups = [
-                [step(FetchResult(FetchRequest(item.url), 0, item=item)).item for item in group]
-                for group in self._groups
-            ]
-        self._step = step
-
-    def close(self) -> None:
-        pass
-
-
-def writing() -> None:
-    """The engine alone, on 100 sites: learn, group, store and queue links.
-
-    With `types` each site is a jumble of unrelated large pages, which is the worst case for templates and for
-    compression. With `apps` each is one application.
-    """
-    applications = [
-        [item for item in read_all(expand([archive])) if item.example]
-        for archive in sorted(CORPUS.glob("apps/*.warc.gz"))
-    ]
-    for name, groups in {"apps": applications, "types": [items("types")]}.items():
-        small, large, overall = _rates(_ReadyMade(groups), [10_000, 100_000])
-        print(
-            f"{name}: {small:.0f} records a second with 10,000 stored, and {large:.0f} with 100,000;"
-            f" ratio {large / small:.2f}; {overall:.0f} on the way there",
-            flush=True,
-        )
-
-
-def _rates(pool: _ReadyMade, sizes: Sequence[int]) -> list[float]:
-    """Records a second over the 5,000 that follow each size, and then from the start to the largest."""
-    marks = [(0, time.perf_counter())]
-    settings = CrawlSettings(
-        seeds=[f"http://site{n}.example/" for n in range(100)],
-        delay=0,
-        max_pages=max(sizes) + 6000,  # so that the regrouping which ends a run comes after
-        concurrency=8,
-        cluster="ready-made",
-    )
-    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "w.db")) as db:
-        summary = crawl(
-            db._model_store(create=True),
-            settings,
-            lambda s: marks.append((s.pages, time.perf_counter())),
-            pool=pool,
-        )
-    if summary.interrupted:
-        raise KeyboardInterrupt
-    stored, times = np.array(marks).T
-    spans = [*((size, size + 5000) for size in sizes), (0, max(sizes))]
-    return [(end - start) / np.diff(np.interp([start, end], stored, times))[0] for start, end in spans]
-
-
 def _grow(db: Database, real: int, size: int) -> None:
     """Copy the real pages round and round, with traits and scores jittered and a tenth of shingles replaced.
 
@@ -234,6 +126,7 @@ def _grow(db: Database, real: int, size: int) -> None:
         "digest": "digest + ?1",
         "canonical": "NULL",
         "copy_group": "NULL",
+        "html": "NULL",
     }
     moved = {"id": f"id + {_MOVE_TEMPLATE}", "site": changed["site"], "anchor": "NULL"}
     described = [moved.get(row["name"], row["name"]) for row in store.rows("PRAGMA table_info(template)")]
@@ -254,13 +147,16 @@ def _grow(db: Database, real: int, size: int) -> None:
                 " FROM page_score WHERE page <= ?2",
                 [offset, real],
             )
-            for page, shingles in originals.items():
-                noisy = np.unique(
-                    np.where(
-                        rng.random(len(shingles)) < 0.1, rng.integers(0, 1 << 16, len(shingles)), shingles
-                    )
-                ).astype("<u2")
-                pages.save_shape(store, offset + page, b"", {}, noisy.tobytes(), layout.simhash(noisy))
+            noisy = {offset + page: _perturbed(shingles, rng) for page, shingles in originals.items()}
+            store.run_many(
+                "INSERT INTO page_shape VALUES (?, '{}', ?)", ((n, one.tobytes()) for n, one in noisy.items())
+            )
+            pages.save_simhashes(store, {page: layout.simhash(one) for page, one in noisy.items()})
+
+
+def _perturbed(shingles: Array, rng: np.random.Generator) -> Array:
+    others = rng.integers(0, 1 << 16, len(shingles))
+    return np.unique(np.where(rng.random(len(shingles)) < 0.1, others, shingles)).astype("<u2")
 
 
 def _median_ms(action: Callable[[], object]) -> float:
@@ -336,4 +232,4 @@ def querying() -> None:
         )
 
 
-PARTS = [writing, querying, growth, memory]
+PARTS = [querying, growth, memory]

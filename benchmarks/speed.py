@@ -211,7 +211,7 @@ def growth() -> None:
             started = time.process_time()
             assert prepare(
                 PageItem("https://a.example/", body=b"<table>" + body if name == "rows" else body)
-            ).layout
+            ).content
             seconds.append(time.process_time() - started)
         print(
             f"{name}: {seconds[0]:.2f} s at 300 kB, {seconds[1]:.2f} s at 3 MB; ratio"

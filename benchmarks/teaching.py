@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.starter_model import write_manifest
 from benchmarks.templates import applications, stored
 from pageshape import Database
-from pageshape.core.items import PageItem
+from pageshape.pipeline.prepare import Record
 from scripts.starter import CORPUS, corpus_sources
 
 Route = tuple[str, str]  # a site, and its name for the route
@@ -48,7 +48,7 @@ def kinds() -> dict[str, str]:
     return {row["url"]: row["label"] for row in _table() if row["label"]}
 
 
-def _items() -> list[PageItem]:
+def _items() -> list[Record]:
     return [item for own in applications().values() for item in own]
 
 

@@ -21,11 +21,11 @@ from parsel import Selector
 from benchmarks.data import manual
 from pageshape import Database
 from pageshape.core.items import PageItem
-from pageshape.operations.loading import read_all
+from pageshape.operations.loading import prepare_all
+from pageshape.pipeline.prepare import Record
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.targets import expand
-from pageshape.templates.grouping import Grouper
-from pageshape.templates.site_templates import SiteTemplates
+from pageshape.templates.grouping import GROUPER, Grouper
 from scripts import debian_docs
 from scripts.starter import CORPUS
 
@@ -43,12 +43,12 @@ def pair_f1(found: Sequence[Hashable], true: Sequence[Hashable]) -> float:
 
 
 @cache
-def applications() -> dict[str, list[PageItem]]:
+def applications() -> dict[str, list[Record]]:
     """Each application's pages, with the route as their `label`."""
     with (CORPUS / "apps" / "pages.csv").open() as file:
         routes = {row["url"]: row["route"] for row in csv.DictReader(file)}
     found = defaultdict(list)
-    for item in read_all(expand(sorted(CORPUS.glob("apps/*.warc.gz")))):
+    for item in prepare_all(expand(sorted(CORPUS.glob("apps/*.warc.gz")))):
         if item.url in routes:
             found[item.site].append(replace(item, label=routes[item.url]))
     return found
@@ -56,7 +56,7 @@ def applications() -> dict[str, list[PageItem]]:
 
 @contextmanager
 def stored(
-    items: Sequence[PageItem], batch: int = 7, adapt: bool = True, empty: bool = False
+    items: Sequence[Record], batch: int = 7, adapt: bool = True, empty: bool = False
 ) -> Iterator[Database]:
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "templates.db")) as db:
         writer = PageWriter(db._model_store(create=True, empty=empty), adapt=adapt)
@@ -113,7 +113,7 @@ def routes() -> None:
         "no URLs": Grouper(url=0, shared_url=0),
     }
     for name, grouper in variants.items():
-        with patch.object(SiteTemplates, "grouper", grouper):
+        with patch.dict(vars(GROUPER), vars(grouper)):
             runs = [route_scores(seed) for seed in range(_ORDERS)]
         means = [np.mean(list(run.values())) for run in runs]
         each = {site: round(score, 2) for site, score in runs[0].items()}
@@ -136,7 +136,7 @@ def manuals() -> None:
         PageItem(f"http://127.0.0.1:8000/{number}.html", body=source.path.read_bytes(), label=source.site)
         for number, source in enumerate(sources)
     )
-    items, started = [item for item in read_all(unread) if item.template], time.monotonic()
+    items, started = [item for item in prepare_all(unread) if item.content], time.monotonic()
     with stored(items, 64) as db:
         given = {page.url: page.template for page in db.export()}
     sizes: dict[str, Counter[int | None]] = defaultdict(Counter)

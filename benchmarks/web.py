@@ -19,12 +19,12 @@ import numpy as np
 import requests
 from parsel import Selector
 
-from benchmarks.data import items
+from benchmarks.data import as_another, items, records
 from benchmarks.speed import BIN, MANUALS, manual_site, nginx
 from pageshape import Database
-from pageshape.core.items import PageItem
 from pageshape.operations.ingestion import ingest
-from pageshape.operations.loading import read_all
+from pageshape.operations.loading import prepare_all
+from pageshape.pipeline.prepare import Record
 from pageshape.pipeline.writer import PageWriter
 from pageshape.readers.targets import expand
 from pageshape.records import Summary
@@ -53,17 +53,15 @@ def fill(path: Path) -> None:
     """Real pages round and round, each round under new URLs: `types`, `apps` and PostgreSQL's manual."""
     name = "postgresql-doc-15"
     manual = expand([debian_docs.folder(name) / "usr/share/doc" / MANUALS[name]])
-    whole_sites = [
-        *read_all(expand(sorted(CORPUS.glob("apps/*.warc.gz")))),
-        *read_all(
-            replace(one, url=f"https://manual.example/{Path(one.url).name}", given_site="") for one in manual
-        ),
-    ]
-    real = [*items("types"), *(item for item in whole_sites if item.example)]
+    moved = (
+        replace(one, url=f"https://manual.example/{Path(one.url).name}", given_site="") for one in manual
+    )
+    real = [*items("types"), *records(sorted(CORPUS.glob("apps/*.warc.gz")))]
+    real += [record for record in prepare_all(moved) if record.content]
 
-    def copy(item: PageItem, turn: int) -> PageItem:
-        url = f"{item.url}{'&' if '?' in item.url else '?'}page={turn}"
-        return replace(item, url=url if turn else item.url, digest=item.digest + turn, fetched_at=None)
+    def copy(item: Record, turn: int) -> Record:
+        url = f"{item.url}{'&' if '?' in item.url else '?'}page={turn}" if turn else item.url
+        return replace(as_another(item, item.digest + turn), url=url, fetched_at=None)
 
     copies = islice((copy(item, turn) for turn in count() for item in real), PAGES)
     with Database(path) as db:

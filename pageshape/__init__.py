@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pageshape.crawler.scrapy.addon import Addon
     from pageshape.database import Database
     from pageshape.operations.evaluate import evaluate, neighbour_test
-    from pageshape.pipeline.prepare import extract
+    from pageshape.readers.reading import extract
 
 __version__ = VERSION
 
@@ -39,7 +39,7 @@ _HOMES = {
     "Database": "database",
     "PageClassifier": "classifier.learner",
     "evaluate": "operations.evaluate",
-    "extract": "pipeline.prepare",
+    "extract": "readers.reading",
     "neighbour_test": "operations.evaluate",
 }
 

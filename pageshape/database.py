@@ -27,7 +27,9 @@ from pageshape.store.connection import Store
 
 if TYPE_CHECKING:
     from pageshape.core.items import PageItem
+    from pageshape.readers.reading import ReadPage
     from pageshape.teaching.model_store import ModelStore
+    from pageshape.teaching.reclassification import Moves
 
 Target = str | os.PathLike[str]
 Duration = float | str | timedelta
@@ -296,8 +298,8 @@ class Database:
             The same settings as a TOML file may spell them, as in `**{"max-pages": 5}`.
         """
         named = dict(locals())
-        from pageshape.crawler import engine
         from pageshape.crawler.settings import NAMES, make_settings, read_settings
+        from pageshape.operations.crawl import crawl
         from pageshape.teaching.model_store import ModelStore, open_or_create
 
         given = {name: named[name] for name in NAMES if name != "seeds"} | settings
@@ -308,7 +310,7 @@ class Database:
             raise UsageError("give at least one URL to crawl, as in `pageshape crawl https://example.com`")
         # A connection of its own leaves this object free for another thread meanwhile.
         with closing(open_or_create(self.path, self._clock)) as store:
-            return engine.crawl(ModelStore(store, self._clock), checked, progress, stop)
+            return crawl(ModelStore(store), checked, progress, stop)
 
     def add_seeds(self, *seeds: str, scope: str = "site", depth: int | None = None) -> list[str]:
         """Queue seeds with a `scope` and `depth` as for `crawl`, and return their URLs.
@@ -347,7 +349,7 @@ class Database:
         """
         from pageshape.operations import ingest
 
-        summary = ingest.ingest(
+        return ingest.ingest(
             targets,
             ingest.Options(adapt, keep_html, look, workers, cluster),
             self._store_if_any,
@@ -355,9 +357,6 @@ class Database:
             self._clock,
             progress,
         )
-        if self._loaded and self._loaded.has_left_outdated and not summary.interrupted:
-            self.reclassify()
-        return summary
 
     def look(
         self,
@@ -425,16 +424,16 @@ class Database:
             Return the bytes as they were served, and not text.
         """
         from pageshape.features.decoding import to_text
-        from pageshape.pipeline import html_versions
+        from pageshape.operations import versions
         from pageshape.readers.targets import url_of
 
         if before is not None and after is not None:
             raise UsageError("give either before or after, not both")
         side, event = ("before", before) if after is None else ("after", after)
         if event is None:
-            version = html_versions.latest(self._store, url_of(url))
+            version = versions.latest(self._store, url_of(url))
         else:
-            version = html_versions.around_event(self._store, url_of(url), event, side)
+            version = versions.around_event(self._store, url_of(url), event, side)
         return version.body if raw else to_text(version.body, version.content_type)
 
     def screenshot(
@@ -470,14 +469,18 @@ class Database:
         workers
             The number of worker processes.
         """
-        from pageshape.operations.loading import read_all
+        from pageshape.operations.loading import prepare_all
         from pageshape.operations.reprocess import Reprocessor
+        from pageshape.pipeline.writer import PageWriter
 
-        with self._changing_model() as model_store:
-            reprocessor = Reprocessor(model_store, everything=all)
-            for _ in reprocessor.steps(lambda items: read_all(items, workers=workers)):
+        with self._changing_model() as model_store, closing(PageWriter(model_store)) as writer:
+            reprocessor = Reprocessor(writer, everything=all)
+            for _ in reprocessor.steps(
+                lambda items: prepare_all(items, None, workers, None, lambda: model_store)
+            ):
                 if progress:
                     progress(reprocessor.tally)
+            writer.finish()
         reprocessor.tally.without_html = pages.count_without_html(self._store)
         return reprocessor.tally
 
@@ -633,9 +636,9 @@ class Database:
 
         `progress` gets the number done so far.
         """
-        from pageshape.teaching import reclassification
+        from pageshape.teaching.reclassification import Reclassifier
 
-        return reclassification.reclassify(self._model_store(), progress=progress)
+        return Reclassifier(self._model_store()).run(progress=progress)
 
     # The model
 
@@ -655,10 +658,10 @@ class Database:
         """
         from pageshape.classifier import serialization
         from pageshape.classifier.learner import check_method
-        from pageshape.operations.classify import classify
         from pageshape.operations.loading import read_all
-        from pageshape.pipeline.prepare import Purpose
+        from pageshape.readers.reading import Purpose
         from pageshape.readers.targets import expand
+        from pageshape.teaching.classifying import classify
 
         check_method(method)
         store = self._store_if_any
@@ -669,7 +672,7 @@ class Database:
             )
         needs_template = store is not None and labels.count(store) > 0
         items = read_all(
-            expand(targets), store, Purpose.COMPARE if explain or needs_template else Purpose.CLASSIFY
+            expand(targets), Purpose.COMPARE if explain or needs_template else Purpose.CLASSIFY, store
         )
         return classify(model, store, items, method, explain)
 
@@ -700,16 +703,17 @@ class Database:
         Returns the stored pages that changed category, or with `dry_run` those that would.
         """
         from pageshape.teaching import model_changes, preview
+        from pageshape.teaching.reclassification import Moves
 
-        data, moves = model_changes.read_model(Path(path)), list[records.Move]()
+        data, moves = model_changes.read_model(Path(path)), Moves()
         if not dry_run:
             self._model_store(create=True, empty=True)
             with self._changing_model(moves=moves) as model_store:
                 model_changes.import_base(model_store, data)
         elif self._store_if_any:
             draft = model_changes.on_import(self._store, data)
-            moves = preview.foresee(self._model_store(), draft, {}, self._reclassify_limit)
-        return moves
+            return preview.foresee(self._model_store(), draft, {}, self._reclassify_limit)
+        return moves.counted()
 
     def rebuild_model(self) -> None:
         """Build the model again from the labels."""
@@ -966,6 +970,7 @@ class Database:
     def _store(self) -> Store:
         if self._opened is None or self._opened.is_stale():
             self._opened, self._loaded = opening.open_store(self.path), None
+            self._opened.clock = self._clock
         return self._opened
 
     @property
@@ -978,24 +983,23 @@ class Database:
         if create and not self._opened:
             self._opened = open_or_create(self.path, self._clock, empty)
         store = self._store
-        self._loaded = self._loaded or ModelStore(store, self._clock)
+        self._loaded = self._loaded or ModelStore(store)
         return self._loaded
 
     @contextmanager
     def _changing_model(
-        self, create: bool = False, moves: list[records.Move] | None = None, labelled: Iterable[str] = ()
+        self, create: bool = False, moves: Moves | None = None, labelled: Iterable[str] = ()
     ) -> Iterator[ModelStore]:
         """Afterwards, stored pages follow the change, and those that moved are added to `moves`."""
-        from pageshape.teaching import preview, reclassification
+        from pageshape.teaching.reclassification import Reclassifier
 
         model_store = self._model_store(create)
-        with preview.tallying(model_store, [] if moves is None else moves):
-            try:
-                yield model_store
-            except BaseException:
-                self._loaded = None  # the model in memory may be ahead of the database
-                raise
-            reclassification.reclassify(model_store, self._reclassify_limit, labelled=labelled)
+        try:
+            yield model_store
+        except BaseException:
+            self._loaded = None  # the model in memory may be ahead of the database
+            raise
+        Reclassifier(model_store, moves).run(self._reclassify_limit, labelled=labelled)
 
     def _learn(
         self,
@@ -1005,16 +1009,21 @@ class Database:
         reach: str,
         dry_run: bool,
     ) -> records.Summary:
-        from pageshape.operations.loading import read_all
+        from pageshape.operations.loading import Job, run_job
+        from pageshape.readers.reading import Purpose
         from pageshape.teaching import labelling, preview
+        from pageshape.teaching.label_pages import to_label_item
+        from pageshape.teaching.reclassification import Moves
 
         labelling.check_reach(reach)
-        items, summary = labelling.labelled_items(read_all(unread, self._store_if_any), category, progress)
+        read = run_job(Job(Purpose.STORE, to_label_item), unread, self._store_if_any)
+        items, summary = labelling.labelled_items(read, category, progress)
         existing = self._model_store() if self._store_if_any else None
         summary.notes = labelling.review(existing, items, reach)
         if not dry_run:
-            with self._changing_model(True, summary.moves, [item.url for item in items]) as model_store:
-                labelling.teach(model_store, items, reach=reach)
+            with self._changing_model(True, moves := Moves(), [item.url for item in items]) as model_store:
+                labelling.teach(model_store, items, reach=reach, moves=moves)
+            summary.moves = moves.counted()
         elif existing:
             new = labelling.as_labels(items, reach)
             summary.moves = preview.foresee(
@@ -1022,16 +1031,16 @@ class Database:
             )
         return summary
 
-    def _one_page(self, target: Target) -> PageItem:
+    def _one_page(self, target: Target) -> ReadPage:
         """A real page, with its features."""
         from pageshape.operations.loading import read_all
-        from pageshape.pipeline.prepare import Purpose
+        from pageshape.readers.reading import Purpose
         from pageshape.readers.targets import expand
 
         unread = list(islice(expand([target]), 2))
         if len(unread) > 1:
             raise UsageError(f"{os.fspath(target)} holds several pages; name one")
-        (item,) = read_all(unread, self._store_if_any, Purpose.COMPARE)
+        (item,) = read_all(unread, Purpose.COMPARE, self._store_if_any)
         if item.features is None:
             raise PageshapeError(f"{item.name}: {item.detail or item.state}")
         return item

@@ -6,7 +6,7 @@ import random
 import sys
 from pathlib import Path
 
-from pageshape.pipeline.prepare import extract
+from pageshape.readers.reading import extract
 from pageshape.web.wireframe import wireframe
 from scripts.starter import CORPUS, corpus_sources
 

@@ -22,7 +22,7 @@ from pageshape.classifier.telling import telling_terms
 from pageshape.classifier.vectors import to_example
 from pageshape.core import urls
 from pageshape.core.files import replacing
-from pageshape.pipeline.prepare import extract
+from pageshape.readers.reading import extract
 from scripts import debian_docs
 from scripts.generated import cache
 

@@ -163,11 +163,13 @@ class PageClassifier(base.Classifier):
                 return
             self._update_margins(halves, y)
 
-    def adapt_one(self, x: Input, y: Hashable) -> None:
+    def adapt_one(self, x: Input | Scores, y: Hashable) -> None:
         """Let page `x`, which has no label, move the tag profile of category `y` and nothing else."""
         self._check_known(y)
         before = self.state.adapted.get(y, Moments())
-        self.state.adapted[y] = before.updated(to_example(x).frequencies, 1 - self.fading_factor)
+        self.state.adapted[y] = before.updated(
+            (x if isinstance(x, Scores) else to_example(x)).frequencies, 1 - self.fading_factor
+        )
         if self._profile_table is not None:
             profile, row = self.profile(y), self.categories.index(y)
             means, weights = self._profile_table

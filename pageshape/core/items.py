@@ -1,24 +1,19 @@
-"""The one record that a page is, from the spider or a reader to the store."""
+"""A page as a spider or a reader yields it, and what it can turn out to be."""
 
 from __future__ import annotations
 
 import hashlib
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self, TypeVar
 
 from pageshape.core import credentials, urls
 from pageshape.records import Summary
 
-if TYPE_CHECKING:
-    from pageshape.classifier.prediction import Scores
-    from pageshape.classifier.vectors import Example
-    from pageshape.features.page import PageFeatures
-    from pageshape.features.text import SearchText
-
 log = logging.getLogger("pageshape")
+Stage = TypeVar("Stage", bound="PageItem")
 
 
 class PageState(StrEnum):
@@ -98,7 +93,11 @@ class Span:
 
 @dataclass(frozen=True, repr=False)
 class PageItem:
-    """A page at any stage. Each stage fills in one group of fields, and leaves the rest as they are."""
+    """Where a page came from, and its bytes.
+
+    Each later stage adds its own fields: `readers.reading.ReadPage`, and then `pipeline.prepare.Record` for a page
+    that is to be stored or `teaching.label_pages.LabelItem` for one that is to be learned from.
+    """
 
     # Where it came from.
     url: str
@@ -134,33 +133,9 @@ class PageItem:
     truncated: bool = False
     redirect: str = ""  # where it leads, if the state is REDIRECT
     is_temporary: bool = False  # of that redirect
-    canonical_url: str = ""  # the original that it names
-    navigation: Navigation = Navigation()
-
-    # What was extracted, if the state is OK. `pipeline.extraction.Purpose` says which are filled in.
-    features: PageFeatures | None = None
-    example: Example | None = None  # the features as the learner reads them
-    scores: Scores | None = None  # if a worker has classified it
-    scored_by: int | None = None  # the version of that worker's model
-    text: SearchText | None = None
-    template: bytes = b""  # a signature
-    selectors: tuple[str, ...] = ()  # the stable names that it has as hashes
-    digest: int = 0  # of all that is drawn, and where it links
-    steady_digest: int = 0  # the same without clocks and tokens
-    wording: int = 0  # of the set of words, numbers aside
-
-    # The same as the store takes it.
-    packed_features: bytes = b""
-    language: str = ""
-    traits: dict[str, float] = field(default_factory=dict)
-    tag_counts: dict[str, int] = field(default_factory=dict)
-    layout: bytes = b""  # shingles
-    simhash: bytes = b""
-    html: bytes = b""  # the body as it was served, compressed
-    checksum: int = 0  # of that body
 
     def __repr__(self) -> str:
-        return f"PageItem({self.url!r}, state={self.state.value!r})"
+        return f"{type(self).__name__}({self.url!r}, state={self.state.value!r})"
 
     @property
     def name(self) -> str:
@@ -171,21 +146,15 @@ class PageItem:
         return self.given_site or (urls.site_of(self.url) if urls.is_web(self.url) else "files")
 
     @property
-    def links(self) -> tuple[tuple[str, str], ...]:
-        """Those that any robot may follow."""
-        found = self.navigation
-        return (
-            ()
-            if "robots" in found.nofollow_for
-            else tuple(one for one in found.links if one[0] not in found.nofollow)
-        )
-
-    @property
     def is_only_url(self) -> bool:
         """Whether it has yet to be looked up or fetched."""
         return (
             self.state is PageState.PENDING and self.path is None and self.body is None and self.span is None
         )
+
+    def into(self, stage: type[Stage], **added: Any) -> Stage:
+        """Return the same page at another stage, with the fields of this class and those that are `added`."""
+        return stage(**{name: getattr(self, name) for name in _ITEM_FIELDS} | added)
 
     def failed(self, state: PageState, detail: str) -> Self:
         return replace(self, state=state, detail=detail, body=None, path=None)
@@ -204,6 +173,9 @@ class PageItem:
             summary.skipped[self.state.value] = summary.skipped.get(self.state.value, 0) + 1
             if self.is_unread and self.name not in summary.unread:
                 summary.unread.append(self.name)
+
+
+_ITEM_FIELDS = [one.name for one in fields(PageItem)]
 
 
 def missing(name: str, reason: str) -> PageItem:

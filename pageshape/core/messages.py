@@ -9,7 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from pageshape.core import codings, urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageItem, PageState, Stage
 from pageshape.core.limits import MAX_BODY_BYTES
 from pageshape.core.times import DAY, HOUR
 
@@ -95,7 +95,7 @@ def asks_for_page(method: str, headers: Sequence[tuple[str, str]]) -> bool:
     return method.upper() == "GET" and is_document and request.header("X-Requested-With") != "XMLHttpRequest"
 
 
-def to_item(item: PageItem, message: Message) -> PageItem:
+def to_item(item: Stage, message: Message) -> Stage:
     """Fill in an item that has its URL and time. The message's body is already decoded."""
     served_at = None if item.copy_id else parse_date(message.header("Date"))
     item = replace(

@@ -146,3 +146,8 @@ def describe(seconds: float) -> str:
             return f"{seconds / size:,.0f} {unit}"
     whole = round(max(seconds, 0))
     return "1 second" if whole == 1 else f"{whole} seconds"
+
+
+def is_future(date: float, now: float) -> bool:
+    """Return True if a date is wrong. One in local time may lie up to a day ahead."""
+    return date > now + DAY

@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
 
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.core.messages import Message
 from pageshape.features.decoding import TOO_LARGE
 from pageshape.features.fingerprints import Fingerprint
+from pageshape.pipeline.prepare import Record
 
 
 class RequestType(StrEnum):
@@ -86,7 +87,7 @@ class FetchResult:
     is_temporary: bool = False
     etag: str | None = None
     modified: str | None = None
-    item: PageItem | None = None
+    item: Record | None = None
     robots_text: str = ""
     fingerprint: Fingerprint | None = None  # of the page that a probe was answered with
     listed: tuple[tuple[str, RequestType], ...] | None = None  # by a sitemap
@@ -105,11 +106,11 @@ class FetchResult:
         return Hop(self.location, self.spelling)
 
 
-def with_item_through(step: Callable[[PageItem], PageItem], result: FetchResult) -> FetchResult:
+def with_item_through(step: Callable[[Record], Record], result: FetchResult) -> FetchResult:
     return replace(result, item=step(result.item)) if result.item else result
 
 
 def failed(request: FetchRequest, failure: Failure, problem: str = "") -> FetchResult:
     now, problem = time.time(), problem or failure.value
-    item = PageItem(request.url, fetched_at=now).failed(_STATES.get(failure, PageState.ERROR), problem)
+    item = Record(request.url, fetched_at=now).failed(_STATES.get(failure, PageState.ERROR), problem)
     return FetchResult(request, now, failure=failure, problem=problem, item=item)

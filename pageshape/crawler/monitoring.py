@@ -58,7 +58,8 @@ class Heartbeat:
             "left_out": len(summary.unread),
             "pages_per_second": round(self._rate(now, summary.total), 2),
         }
-        self._store.set_setting("crawler", state)
+        with self._store.transaction():
+            self._store.set_setting("crawler", state)
         self._at, self._total = now, summary.total
         return True
 

@@ -237,4 +237,6 @@ class Lease:
     def give_back(self) -> None:
         for host, url in self.taken:
             host.leased.pop(url, None)
+            if url != self.entry.url:  # a redirect has led there, so it is no longer due
+                host.queue.clear()
             host.exhausted = host.is_deleted

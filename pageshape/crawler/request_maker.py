@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.crawler.cookies import Cookies
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
@@ -13,6 +13,7 @@ from pageshape.crawler.links.sessions import SessionIds
 from pageshape.crawler.politeness import Host, Lease
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features import version
+from pageshape.pipeline.prepare import Record
 from pageshape.screenshots.site_cache import Wanted
 from pageshape.store import labels, pages
 from pageshape.store.connection import Store
@@ -67,7 +68,7 @@ class RequestMaker:
                 return FetchResult(request, now, location=urls.without_session(url))
         if is_allowed:
             return None
-        item = PageItem(url, fetched_at=now).failed(PageState.DISALLOWED, "disallowed by robots.txt")
+        item = Record(url, fetched_at=now).failed(PageState.DISALLOWED, "disallowed by robots.txt")
         return FetchResult(request, now, item=item, problem=item.detail)
 
     def _request(

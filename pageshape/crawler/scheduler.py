@@ -6,10 +6,10 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import count, islice
+from weakref import WeakValueDictionary
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem
 from pageshape.core.times import describe
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
@@ -19,6 +19,7 @@ from pageshape.crawler.outcomes.soft_404s import Prober
 from pageshape.crawler.politeness import Host, Lease, Pace
 from pageshape.crawler.request_maker import RequestMaker
 from pageshape.crawler.settings import CrawlSettings
+from pageshape.pipeline.prepare import Record
 from pageshape.screenshots.site_cache import Wanted
 from pageshape.store import frontier
 from pageshape.store.connection import Store
@@ -48,6 +49,8 @@ class Scheduler:
         self._store, self._settings, self._rank = store, settings, rank
         self._refused: list[FetchResult] = []
         self._left: set[int] = set()  # hosts that this run will not return to
+        self._paces: WeakValueDictionary[str, Pace] = WeakValueDictionary()  # of the hosts in memory
+        self._promising: set[int] = set()  # hosts that were asked for robots.txt, and not yet for a page
         self._spent = 0  # of the page budget
         self._spent_on: Counter[int] = Counter()
 
@@ -78,7 +81,7 @@ class Scheduler:
             if self._rank:
                 ready = [min(ready, key=_best_priority)]
             for host in sorted(ready, key=lambda host: host.pace.ready_at):
-                has_room = self.open < max_open and host.has_room(now, batched)
+                has_room = self.open < max_open and host.has_room(now, batched) and self._may_begin(host, now)
                 if has_room and (requests := self._requests(host, now, task_size)):
                     self.open += len(requests)
                     host.pace.open += len(requests)
@@ -92,6 +95,8 @@ class Scheduler:
     def on_result(self, result: FetchResult, now: float) -> None:
         self.open -= 1
         (host := self.hosts[result.request.host]).on_result(result, now)
+        if host.failures:
+            self._promising.discard(host.id)
         if host.settings.cookies:
             self._maker.cookies.keep(result.request.url, result.cookies)
 
@@ -175,24 +180,33 @@ class Scheduler:
         """When the next host that is waiting becomes ready."""
         return min((h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now), default=math.inf)
 
-    def rotate(self, now: float, touched: set[int]) -> None:
-        """Let go of hosts with nothing to do soon, and take on waiting ones. Needs a transaction."""
+    def rotate(self, now: float, touched: set[int], in_hand: set[int]) -> None:
+        """Let go of hosts with nothing to do soon, and take on waiting ones. Needs a transaction.
+
+        The `touched` hosts have new URLs, and those `in_hand` have results that are yet to be committed.
+        """
         watch, crowded = self._settings.watch, len(self.hosts) >= _WINDOW
         for host in list(self.hosts.values()):
             if (host.id in touched or watch) and not host.is_deleted:
                 host.exhausted = False
                 host.queue.clear()  # better URLs may have come in
-            if not host.is_busy and self._release(host, now, crowded):
+            if not host.is_busy and host.id not in in_hand and self._release(host, now, crowded):
                 del self.hosts[host.id]
+                self._promising.discard(host.id)
         horizon = now + MAX_HOST_WAIT if watch else math.inf
-        skip, room = [*self.hosts, *self._left], max(0, _WINDOW - len(self.hosts))
-        for row in frontier.pending_hosts(self._store, self.scope.roots, horizon, skip, room):
-            self._load(row)
+        waiting = (
+            number
+            for number, root in frontier.pending_hosts(self._store, horizon)
+            if root in self.scope.roots and number not in self.hosts and number not in self._left
+        )
+        for number in list(islice(waiting, max(0, _WINDOW - len(self.hosts)))):
+            self._load(frontier.host_by_id(self._store, number))
 
     def _load(self, row: StoredHost) -> Host:
         netloc = row.origin.partition("://")[2]
-        twin = next((host for host in self.hosts.values() if host.origin.endswith(f"//{netloc}")), None)
-        pace = twin.pace if twin else Pace(frontier.ready_at(self._store, netloc))
+        pace = self._paces.get(netloc) or self._paces.setdefault(
+            netloc, Pace(frontier.ready_at(self._store, netloc))
+        )
         host = self.hosts[row.id] = Host(
             row,
             self.scope.settings_for(row.root),
@@ -213,7 +227,7 @@ class Scheduler:
                 self._refused.append(FetchResult(request, now, failure=Failure.OTHER, problem=problem))
             while host.hops and is_stranded:
                 request = self._maker.for_lease(host, host.hops.popleft())
-                item = PageItem(request.url, fetched_at=now).failed(host.failure_state, host.problem)
+                item = Record(request.url, fetched_at=now).failed(host.failure_state, host.problem)
                 self._refused.append(FetchResult(request, now, item=item if host.down else None))
 
     def _release(self, host: Host, now: float, crowded: bool) -> bool:
@@ -228,7 +242,7 @@ class Scheduler:
         wait = host.pace.ready_at - now
         gives_up = not self._settings.watch and retry.gives_up_on_host(host.down, wait)
         if not gives_up and self._budget_on(host) > 0:
-            return wait > MAX_HOST_WAIT or crowded
+            return wait > MAX_HOST_WAIT or (crowded and wait > 0 and host.id not in self._promising)
         self._left.add(host.id)
         if host.down and not host.needs_robots(now):
             log.warning("%s keeps failing (%s); run the crawl again later", host.origin, host.problem)
@@ -241,7 +255,14 @@ class Scheduler:
     def _is_ready(self, host: Host, now: float, batched: bool) -> bool:
         if host.down and not self._settings.watch:
             return False
-        return host.has_room(now, batched) and self._has_request(host)
+        return host.has_room(now, batched) and self._may_begin(host, now) and self._has_request(host)
+
+    def _may_begin(self, host: Host, now: float) -> bool:
+        """Under a budget, robots.txt is asked of only as many hosts as may be needed to fill it."""
+        if self._settings.max_pages is None or host.id in self._promising or host.hops or host.resources:
+            return True
+        needed = max(self._settings.max_pages - self._spent, self._settings.concurrency)
+        return len(self._promising) < needed or not host.needs_robots(now)
 
     def _has_request(self, host: Host) -> bool:
         return bool(host.resources) or self._has_page(host)
@@ -269,11 +290,14 @@ class Scheduler:
 
     def _spend(self, host: Host, pages: int) -> None:
         self._spent += pages
+        self._promising.discard(host.id)
         if self._settings.max_pages_per_host:
             self._spent_on[host.id] += pages
 
     def _requests(self, host: Host, now: float, task_size: int) -> list[FetchRequest]:
         if host.needs_robots(now):
+            if self._settings.max_pages and self._settings.max_pages < _WINDOW + self._spent:
+                self._promising.add(host.id)
             return [self._maker.for_robots(host)]
         in_time = int(_TASK_SECONDS / max(host.delay, 0.01)) + 1
         size = min(task_size, 1 + 4 * host.successes, in_time)  # a host has to earn long tasks

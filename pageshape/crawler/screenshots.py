@@ -17,7 +17,7 @@ from pageshape.crawler.outcomes import retry
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.secret_headers import SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.records import Summary
+from pageshape.pipeline.writer import PageWriter
 from pageshape.screenshots import planning
 from pageshape.screenshots.looker import Looker, Workers
 from pageshape.screenshots.site_cache import SiteCache, Wanted
@@ -117,9 +117,8 @@ class ResourceCrawl:
 
 
 class CrawlLooking:
-    def __init__(
-        self, store: Store, clock: Clock, settings: CrawlSettings, scheduler: Scheduler, summary: Summary
-    ) -> None:
+    def __init__(self, writer: PageWriter, settings: CrawlSettings, scheduler: Scheduler) -> None:
+        store, clock, summary, self._writer = writer.store, writer.store.clock, writer.summary, writer
         self._store, self._clock, self._settings, self._started = store, clock, settings, clock()
         lifetime = settings.min_interval if settings.watch else DAY
         cache = SiteCache(
@@ -173,11 +172,12 @@ class CrawlLooking:
             is_settled = is_idle or now - written_at > _QUIET_SECONDS
             if not is_settled and now - self._planned_at.setdefault(site, now) < _PLAN_SECONDS:
                 continue
+            if is_settled:
+                self._writer.catch_up(() if self._settings.watch else [site])
+            if is_settled and self._settings.watch:
+                self._writer.catch_up(regrouping.due(self._store, [site], Occasion.PAUSE))
             with self._store.transaction():
                 if is_settled:
-                    regrouping.settle(
-                        self._store, [site], Occasion.PAUSE if self._settings.watch else Occasion.END
-                    )
                     del self._written_at[site]
                     look_queue.visit_drawn_by(
                         self._store, site, self._clock() + max(DAY, self._settings.min_interval)

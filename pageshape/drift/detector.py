@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from pageshape.core.items import PageItem, PageState
+from parsel import Selector
+
+from pageshape.core.items import PageState
 from pageshape.core.registry import declared_in
-from pageshape.features.arrays import Floats
 from pageshape.records import Event
+from pageshape.store import compression, pages
+from pageshape.store.backlog import Entry
 from pageshape.store.captures import Capture
 from pageshape.store.connection import Store
 from pageshape.store.looks import Look
 from pageshape.store.pages import StoredPage
-from pageshape.store.rows import PageId
+from pageshape.store.rows import HtmlId, PageId, TemplateId
 from pageshape.store.selection import Selection
+from pageshape.templates import matching
+from pageshape.templates.membership import MarkupChange
 
 
 @dataclass(frozen=True)
 class Sample:
     """How a fetch added to the sample of pages that drift across sites is measured on."""
 
+    id: int  # of its observation
     category: str
     unsure: bool
     is_new_site: bool  # in this period
@@ -29,44 +35,70 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class MarkupChange:
-    """How a page differs from its last real version."""
+class Unkept:
+    """The HTML of a fetch, when that is not being stored."""
 
-    template: int
-    # Stable names, as selectors, each with the share of the template's pages that had it.
-    gone: dict[str, float]
-    came: dict[str, float]
-    withdrawn: set[str]  # selectors that it used to offer for its parts
-    tags: Floats  # the change in the roots of its tags' shares
+    html: bytes  # compressed
+    content_type: str
+
+
+@dataclass(frozen=True)
+class Previous:
+    """A page as it was stored before a fetch."""
+
+    fetched_at: str
+    template: TemplateId | None
+    html: HtmlId | None
 
 
 @dataclass(frozen=True)
 class Fetch:
-    """A fetch that has just been stored."""
+    """A fetch that has been stored. No later one of the same page has."""
 
     page: PageId
-    item: PageItem
+    url: str
+    site: str
+    state: PageState
     moment: float  # of the capture
-    previous: StoredPage | None  # the page as it was stored before
+    previous: Previous | None
     is_latest: bool  # if not, it only joined the history
     markup: MarkupChange | None
+    unkept: Unkept | None
     sample: Sample | None = None
 
-    @property
-    def site(self) -> str:
-        return self.item.site
+    @classmethod
+    def of(cls, entry: Entry, markup: MarkupChange | None, unkept: Unkept | None) -> Fetch:
+        previous = (
+            Previous(entry.previous_at, entry.previous_template, entry.previous_html)
+            if entry.previous_at
+            else None
+        )
+        state, moment = PageState(entry.state), entry.moment or 0.0
+        return cls(
+            entry.page, entry.url, entry.site, state, moment, previous, entry.is_latest, markup, unkept
+        )
 
     @property
     def is_revisit(self) -> bool:
         return self.previous is not None
 
     @property
+    def is_real(self) -> bool:
+        """Whether it is the newest sight of its page, and no failure."""
+        return self.is_latest and self.state in (PageState.OK, PageState.NOT_MODIFIED)
+
+    @property
     def revisited_template(self) -> int | None:
         """The page's template, if this is a newer sight of a real page that was in one."""
         if self.markup:
             return self.markup.template
-        is_real = self.item.state in (PageState.OK, PageState.NOT_MODIFIED)
-        return self.previous.template if self.previous and self.is_latest and is_real else None
+        return self.previous.template if self.previous and self.is_real else None
+
+    def document(self, store: Store) -> Selector | None:
+        """Parse the page as a scraper would. None if its HTML is not at hand."""
+        if self.unkept:
+            return matching.parse(compression.decompress(self.unkept.html), self.unkept.content_type)
+        return matching.kept(store, pages.html_id(store, self.page))
 
 
 @dataclass(frozen=True)
@@ -92,18 +124,25 @@ class Redrawing:
 class Detector:
     """Watches the stream of stored pages, and adds events through `store.events`.
 
-    Override the methods that you need. Each is called inside the transaction that stores the pages.
-    Whatever must outlive a run belongs in the database, in `store.states.States`.
+    Override the methods that you need. `update`, `review` and those that follow a user's action are called inside
+    a transaction, so they must be quick. The others may compute at length, and write through
+    `store.optimistically`. Whatever must outlive a run belongs in the database, in `store.states.States`.
     """
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     def before_update(self, site: str, moment: float) -> None:
-        """A fetch of this site is about to be stored."""
+        """A fetch of this site is about to be given. If it is a saved copy of a later day, it is not stored yet."""
+
+    def read(self, fetches: Sequence[Fetch]) -> None:
+        """These are about to be given to `update`. Do here what takes time and writes nothing."""
 
     def update(self, fetch: Fetch) -> None:
-        """Called for every fetch, so it must be quick."""
+        """Called for every fetch."""
+
+    def check(self) -> None:
+        """Called after each transaction of updates, to run the checks that those have made due."""
 
     def review(self, history: History) -> None:
         """Called for each revisit; for fetches that came out of order, once the stream pauses."""

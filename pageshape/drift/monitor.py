@@ -1,13 +1,15 @@
-"""Feeds the detectors as pages stream in, inside the transaction that stores them."""
+"""Feeds the detectors as upkeep follows the stream of stored pages."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from pageshape.core.times import DAY, to_iso
 from pageshape.drift import populations
 from pageshape.drift.detector import Fetch, History, Sample, all_detectors
-from pageshape.store import captures, observations, pages, unchecked
+from pageshape.store import backlog, captures, events, observations, pages
 from pageshape.store.connection import Store
 
 PERIOD = 30 * DAY
@@ -23,41 +25,68 @@ class Monitor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._detectors = all_detectors(store)
-        self.late_pages = dict.fromkeys(unchecked.late_pages(store))  # to review whole, in the order met
-        self._missed = set(unchecked.sites(store))  # a merge brought them, or a killed run
+        self._missed = set(backlog.unchecked_sites(store))  # a merge brought them, or a killed run
         self._sites: set[str] = set()  # seen since the last `flush`
         self._full_samples: set[tuple[str, int]] = set()
+        self.events = 0  # that it has raised
 
     def before_update(self, site: str, moment: float) -> None:
-        for detector in self._detectors:
-            detector.before_update(site, moment)
+        with self._counting():
+            for detector in self._detectors:
+                detector.before_update(site, moment)
 
-    def update(self, fetch: Fetch) -> None:
-        if fetch.site not in self._sites:
-            self._sites.add(fetch.site)
-            unchecked.add_site(self._store, fetch.site)
-        if not fetch.is_latest:  # an archive may yet bring the fetches in between
-            self.late_pages[fetch.page] = None
-            unchecked.add_late_page(self._store, fetch.page)
-        else:
-            if fetch.is_revisit:
-                self._review(fetch.page, _RECENT_FETCHES)
-            fetch = replace(fetch, sample=self._sample(fetch.page, fetch.site, fetch.moment))
-        for detector in self._detectors:
-            detector.update(fetch)
+    def read(self, fetches: Sequence[Fetch]) -> None:
+        """Let the detectors do what needs no lock, before `update` is given these."""
+        with self._counting():
+            for detector in self._detectors:
+                for fetch in fetches:
+                    detector.before_update(fetch.site, fetch.moment)
+                detector.read(fetches)
 
-    def flush(self) -> list[int]:
-        """Run the checks that were put off, and return the pages whose whole history was reviewed."""
-        reviewed, self.late_pages = list(self.late_pages), {}
-        for page in reviewed:
+    def update(self, fetches: Sequence[Fetch]) -> None:
+        """Needs a transaction."""
+        backlog.add_unchecked_sites(self._store, {fetch.site for fetch in fetches} - self._sites)
+        self._sites.update(fetch.site for fetch in fetches)
+        with self._counting():
+            for fetch in fetches:
+                sample = None
+                if fetch.is_latest:
+                    if fetch.is_revisit:
+                        self._review(fetch.page, _RECENT_FETCHES)
+                    sample = self._sample(fetch.page, fetch.site, fetch.moment)
+                else:  # an archive may yet bring the fetches in between
+                    backlog.add_late_page(self._store, fetch.page)
+                sampled = replace(fetch, sample=sample) if sample else fetch
+                for detector in self._detectors:
+                    detector.update(sampled)
+
+    def check(self) -> None:
+        with self._counting():
+            for detector in self._detectors:
+                detector.check()
+
+    def review_whole(self, page: int) -> None:
+        """Have a page's whole history looked at. Needs a transaction."""
+        with self._counting():
             self._review(page, None)
-        for detector in self._detectors:
-            if self._missed:
-                detector.catch_up(self._missed)
-            detector.flush()
-        unchecked.clear(self._store, reviewed, self._sites | self._missed)
+
+    def flush(self) -> None:
+        """Run the checks that were put off until the stream pauses."""
+        with self._counting():
+            for detector in self._detectors:
+                if self._missed:
+                    detector.catch_up(self._missed)
+                detector.flush()
+        if checked := self._sites | self._missed:
+            with self._store.transaction():
+                backlog.remove_unchecked_sites(self._store, checked)
         self._sites, self._missed = set(), set()
-        return reviewed
+
+    @contextmanager
+    def _counting(self) -> Iterator[None]:
+        before = events.last_id(self._store)
+        yield
+        self.events += events.last_id(self._store) - before
 
     def _review(self, page: int, limit: int | None) -> None:
         if row := pages.by_ids(self._store, [page]).get(page):
@@ -79,9 +108,11 @@ class Monitor:
         row = pages.by_ids(store, [page])[page]
         if page in sampled or row.category is None:
             return None
-        observations.add(
+        number = observations.add(
             store, row, to_iso(moment), period, populations.pack_tags(pages.tag_counts(store, page))
         )
         if not sampled:
             observations.prune(store, site, period, _PERIODS_KEPT)
-        return Sample(row.category, bool(row.unsure), not sampled, row.category not in sampled.values())
+        return Sample(
+            number, row.category, bool(row.unsure), not sampled, row.category not in sampled.values()
+        )

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,9 +94,11 @@ def _visit_rows(rows: Sequence[Observation], sites: int) -> int:
     return len(rows)
 
 
-def _read(store: Store, category: str | None, since: Any, sites: int, newest: bool) -> list[Observation]:
+def _read(
+    store: Store, category: str | None, since: Any, up_to: int, sites: int, newest: bool
+) -> list[Observation]:
     for size in (_ROWS_READ * sites, 20 * sites):
-        rows = observations.stream(store, category, since, size, newest)
+        rows = observations.stream(store, category, since, up_to, size, newest)
         rows = rows[::-1] if newest else rows
         count = _visit_rows(rows, sites)
         if count < len(rows) or len(rows) < size:
@@ -115,13 +118,25 @@ class PopulationDetector(Detector):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self._new_sites: Counter[str | None] = Counter()  # since each population's last test
+        self._due: list[tuple[str | None, int]] = []  # tests, each with the last observation that it takes
 
-    def count_site(self, category: str | None, is_new: bool) -> None:
+    def count_site(self, category: str | None, is_new: bool, observation: int) -> None:
         self._new_sites[category] += is_new
-        self._check_from(self.windows.every)
+        if self._new_sites[category] >= self.windows.every:
+            del self._new_sites[category]
+            self._due.append((category, observation))
+
+    def check(self) -> None:
+        if self._due and not observations.is_reclassified(self.store):
+            self._due = list(dict(self._due).items())  # only each one's last waits
+            return
+        while self._due:
+            self.store.optimistically(partial(self._check, *self._due.pop(0)))
 
     def flush(self) -> None:
-        self._check_from(1)
+        self._due += [(category, observations.END) for category in +self._new_sites]
+        self._new_sites.clear()
+        self.check()
 
     def catch_up(self, sites: Collection[str]) -> None:
         self._new_sites.update(models.names(self.store) if self.kind == "profile" else [None])
@@ -159,35 +174,28 @@ class PopulationDetector(Detector):
         """The event's summary, details and category."""
         raise NotImplementedError
 
-    def _check_from(self, new_sites: int) -> None:
-        due = [category for category, count in self._new_sites.items() if count >= new_sites]
-        if due and observations.is_reclassified(self.store):
-            for category in due:
-                del self._new_sites[category]
-                state = STATES.get(self.store, category or ALL_CATEGORIES)
-                self._check(category, state)
-                STATES.save(self.store, category or ALL_CATEGORIES, state)
-
-    def _check(self, category: str | None, state: dict[str, Any]) -> None:
+    def _check(self, category: str | None, up_to: int) -> None:
+        state = STATES.get(self.store, key := category or ALL_CATEGORIES)
         windows, since = self.windows, state.get("since", observations.START)
-        latest = _read(self.store, category, since, windows.sizes[-1], newest=True)
-        state["sites"] = count_sites(latest)
-        if len(latest) < windows.least_reference + windows.sizes[0] or state["sites"] < windows.sizes[0]:
-            return
-        earliest = _read(self.store, category, since, windows.reference, newest=False)
-        names = sorted({row.category for row in (*earliest, *latest)})
-        tests = list(self.tests(earliest, latest, names))
-        if not tests:
-            return
-        test, now = max(tests, key=lambda one: one.finding.level), latest[0].at
-        finding = test.finding
+        latest = _read(self.store, category, since, up_to, windows.sizes[-1], newest=True)
+        state["sites"], tests = count_sites(latest), []
+        if len(latest) >= windows.least_reference + windows.sizes[0] and state["sites"] >= windows.sizes[0]:
+            earliest = _read(self.store, category, since, up_to, windows.reference, newest=False)
+            tests = list(self.tests(earliest, latest, sorted({row.category for row in (*earliest, *latest)})))
+        with self.store.transaction():
+            if tests:
+                self._conclude(max(tests, key=lambda one: one.finding.level), category, latest[0], state)
+            STATES.save(self.store, key, state)
+
+    def _conclude(self, test: Test, category: str | None, newest: Observation, state: dict[str, Any]) -> None:
+        finding, now = test.finding, newest.at
         add_level(state, now, finding.level)
         if finding.level >= 1 and not state.get("event"):
             began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)].at
             summary, details, about = self.describe(test, category)
             details["compared"] = {"before": _extent(test.before), "after": _extent(test.after)}
             state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
-            state["mark"] = [now, latest[0].id]
+            state["mark"] = [now, newest.id]
         elif finding.level < REARM_BELOW:
             events.end(self.store, state.pop("event", None), now)
 

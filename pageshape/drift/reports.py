@@ -64,6 +64,7 @@ def accept(store: Store, number: int, undo: bool) -> None:
     with store.transaction():
         if (event := _event(store, number)).accepted == undo:
             events.mark(store, [number], "accepted", not undo)
+            store.revise()
             for detector in all_detectors(store):
                 (detector.undo if undo else detector.accept)(event)
 

@@ -30,10 +30,11 @@ from pageshape.store import (
 )
 from pageshape.store.connection import Store
 from pageshape.store.selection import ChosenLabel, Selection
-from pageshape.teaching import adaptation, label_pages, labelling, reclassification
+from pageshape.teaching import adaptation, label_pages, labelling
 from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.reclassification import Reclassifier
 from pageshape.templates import regrouping
-from pageshape.templates.site_templates import SiteTemplates
+from pageshape.templates.membership import Membership
 
 log = logging.getLogger("pageshape")
 _EXAMPLES = 5
@@ -119,19 +120,21 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
         counts = Counter(category for category, _ in withdrawn)
         # A page's own category may owe it something from before the oldest record of that.
         for category in {*counts, *(page.category for page in chosen.pages.values() if page.category)}:
-            adaptation.replay(model_store, category, -counts[category])
-        reclassification.pool(model_store)
+            adaptation.replay(store, model_store.sync(), category, -counts[category])
         taught = [(label.category, label.taught_at[:10]) for label in forgotten]
-        adaptation.rewrite_history(model_store, _first_days(withdrawn + taught))
+        adaptation.rewrite_history(store, model_store.sync(), _first_days(withdrawn + taught))
 
     if forgotten:
         labelled = {label.url for label in forgotten}
         model_store.sync()
         model_store.publish(lambda: labelling.draft(model_store, {}, labelled), forget_labels, remove_pages)
-        reclassification.reclassify(model_store)  # what the labels made of other pages is a trace too
+        Reclassifier(model_store).run()  # what the labels made of other pages is a trace too
     elif chosen:
-        with model_store.transaction():
+        model_store.sync()
+        with store.transaction():
             remove_pages()
+    _describe_again(store, chosen.sites)
+    Reclassifier(model_store).pool()
     if maintenance.needs_compacting(store):
         maintenance.compact(store)
     return replace(_describe(chosen), freed_bytes=max(0, size - maintenance.size(store)))
@@ -155,7 +158,7 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
 
     A real page that the crawl `will_visit` again only waits its turn, and stays. So do labels, seeds and selectors.
     """
-    store, cutoff = model_store.store, to_iso(max(0.0, model_store.clock() - retention))
+    store, cutoff = model_store.store, to_iso(max(0.0, model_store.store.clock() - retention))
     withdrawn: Counter[str] = Counter()
 
     def expired_among(ids: Iterable[int]) -> list[int]:
@@ -181,10 +184,12 @@ def expire(model_store: ModelStore, retention: float, will_visit: WillVisit) -> 
                     withdrawn.update(category for category, _ in _remove(store, chosen))
                     deletion.requeue(store, chosen.urls)
                     expired += len(chosen.pages)
+            with store.erasing():
+                _describe_again(store, chosen.sites)
             yield
     for category, count in withdrawn.items():
-        with model_store.transaction():
-            adaptation.replay(model_store, category, count)
+        with store.transaction():
+            adaptation.replay(store, model_store.sync(), category, count)
         yield
     if expired:
         log.warning("retention: deleted %d pages that were last seen before %s", expired, cutoff)
@@ -195,15 +200,18 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
     for detector in all_detectors(store):
         detector.forget(chosen)
     templates.clear_descriptions(store, chosen.pages, chosen.sites)
-    profiles = SiteTemplates(store)
-    profiles.remove(chosen.pages)
-    profiles.flush()
+    membership = Membership(store)
+    membership.remove(chosen.pages)
+    membership.save()
     withdrawn = influence.withdraw(store, chosen.pages, chosen.sites)
     deletion.remove_pages(store, chosen)
-    regrouping.settle(
-        store, chosen.sites, regrouping.Occasion.END
-    )  # samples and patterns may quote the pages
     return withdrawn
+
+
+def _describe_again(store: Store, sites: Iterable[str]) -> None:
+    """A deletion has cleared the names, samples and patterns that may quote its pages."""
+    for site in regrouping.due(store, sites, regrouping.Occasion.END):
+        regrouping.settle(store, site)
 
 
 def _first_days(changes: Iterable[tuple[str, str]]) -> dict[str, str]:

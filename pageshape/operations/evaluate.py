@@ -9,8 +9,8 @@ from pageshape.classifier.evaluation import LabelledPage, cross_validate
 from pageshape.classifier.learner import check_method
 from pageshape.errors import UsageError
 from pageshape.operations.loading import read_all
-from pageshape.pipeline.prepare import Purpose
 from pageshape.readers.formats.manifests import read_manifest
+from pageshape.readers.reading import Purpose
 from pageshape.readers.targets import Target
 from pageshape.records import Evaluation, NeighbourScore
 from pageshape.similarity.neighbours import NeighbourTest
@@ -51,7 +51,7 @@ def evaluate(
     if folds < 2 or passes < 1:
         raise UsageError("evaluation needs at least 2 folds and 1 pass")
     say = progress or (lambda text: None)
-    read = read_all(read_manifest(Path(manifest), need_labels=True), purpose=Purpose.CLASSIFY)
+    read = read_all(read_manifest(Path(manifest), need_labels=True), Purpose.CLASSIFY)
     items, _ = labelled_items(read, progress=lambda summary: say(f"read {summary.total:,} pages"))
     pages = [
         LabelledPage(item.example.without_url() if hide_url else item.example, item.label, item.site)
@@ -77,9 +77,7 @@ def neighbour_test(
     """
     if neighbours < 1:
         raise UsageError("the test needs at least 1 neighbour")
-    items, _ = labelled_items(
-        read_all(read_manifest(Path(manifest), need_labels=True), purpose=Purpose.COMPARE)
-    )
+    items, _ = labelled_items(read_all(read_manifest(Path(manifest), need_labels=True), Purpose.COMPARE))
     pages = [item.features for item in items if item.features]
     test = NeighbourTest(pages, [item.label for item in items], neighbours)
     return [test.score(weights) for weights in mixes or [{source: 1} for source in SOURCES]]

@@ -10,8 +10,8 @@ from pageshape.core import credentials
 from pageshape.core.times import Clock
 from pageshape.errors import UsageError
 from pageshape.operations import ingestion
-from pageshape.operations.loading import read_all
-from pageshape.pipeline.prepare import Purpose
+from pageshape.operations.loading import prepare_all
+from pageshape.pipeline import upkeep
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.readers.spans import Planner, is_remote_archive
 from pageshape.readers.targets import Target, expand, named_directly
@@ -39,13 +39,16 @@ def ingest(
     progress: Progress | None,
 ) -> Summary:
     """`store` is the database if there is one yet. `open_models` makes it if not."""
-
-    model_store: ModelStore | None = None
+    upkeep_options = upkeep.Options(worker_after=None) if options.workers == 1 else upkeep.Options()
 
     def open_writer(summary: Summary) -> PageWriter:
-        nonlocal model_store
-        model_store = open_models()
-        return PageWriter(model_store, adapt=options.adapt, keep_html=options.keep_html, summary=summary)
+        return PageWriter(
+            open_models(),
+            adapt=options.adapt,
+            keep_html=options.keep_html,
+            summary=summary,
+            upkeep_options=upkeep_options,
+        )
 
     if store and deleted.has_any(store):
         with store.transaction():
@@ -54,7 +57,7 @@ def ingest(
         archive_progress.read(store) if store else {}, bool(options.cluster) and not options.look
     )
     unread = expand(targets, True, planner)
-    items = read_all(unread, store, Purpose.STORE, options.workers, options.cluster, lambda: model_store)
+    items = prepare_all(unread, store, options.workers, options.cluster, open_models)
     if options.look:
         from pageshape.operations.look import ingest_and_look
 

@@ -11,6 +11,7 @@ from pageshape.core.interrupts import stop_on_signals
 from pageshape.core.items import PageItem, PageState, Span
 from pageshape.drift.alerts import AlertSender
 from pageshape.pipeline.batching import Batcher
+from pageshape.pipeline.prepare import Record
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.readers.formats.archives import without_pages
 from pageshape.records import Summary
@@ -69,7 +70,7 @@ class _Archives:
 
 
 def ingest(
-    items: Iterable[PageItem],
+    items: Iterable[Record],
     open_writer: Callable[[Summary], PageWriter],
     progress: Progress | None,
     summary: Summary,
@@ -79,11 +80,11 @@ def ingest(
     writer: PageWriter | None = None
     with ExitStack() as stack:
 
-        def commit(batch: list[PageItem]) -> None:
+        def commit(batch: list[Record]) -> None:
             nonlocal writer
             if writer is None:
-                writer = open_writer(summary)
-                stack.enter_context(closing(AlertSender(writer.store.path, writer.clock)))
+                writer = stack.enter_context(closing(open_writer(summary)))
+                stack.enter_context(closing(AlertSender(writer.store.path, writer.store.clock)))
             writer.write(batch)
             if progress:
                 progress(summary)

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from pageshape.core import credentials, urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.core.times import from_iso
-from pageshape.crawler.engine import crawl
 from pageshape.crawler.settings import CrawlSettings
+from pageshape.operations.crawl import crawl
 from pageshape.operations.stored_items import with_kept_html
-from pageshape.pipeline.prepare import Purpose, prepare
+from pageshape.readers.reading import Purpose, ReadPage, read
 from pageshape.store import pages
 from pageshape.store.connection import Store
 from pageshape.teaching.model_store import ModelStore, open_or_create
@@ -24,7 +24,7 @@ from pageshape.teaching.model_store import ModelStore, open_or_create
 _DELAY = 0.25
 
 
-def fetch(wanted: Mapping[str, str], purpose: Purpose) -> dict[str, PageItem]:
+def fetch(wanted: Mapping[str, str], purpose: Purpose) -> dict[str, ReadPage]:
     """Return each URL's page after redirects, under all the rules of a crawl. `wanted` gives each one's login."""
     seeds = [credentials.with_login(url, login) for url, login in wanted.items()]
     settings = CrawlSettings(seeds=seeds, depth=0, delay=_DELAY, adapt=False)
@@ -33,18 +33,18 @@ def fetch(wanted: Mapping[str, str], purpose: Purpose) -> dict[str, PageItem]:
         tempfile.TemporaryDirectory() as folder,
         closing(open_or_create(Path(folder, "live.db"), time.time, empty=True)) as store,
     ):
-        crawl(ModelStore(store, time.time), settings)
+        crawl(ModelStore(store), settings)
         return {url: _fetched(store, url, purpose) for url in wanted}
 
 
-def _fetched(store: Store, url: str, purpose: Purpose) -> PageItem:
+def _fetched(store: Store, url: str, purpose: Purpose) -> ReadPage:
     row = pages.final(store, url) or pages.find(store, urls.normalize(url) or url)
     if row is None:
-        return PageItem(url).failed(PageState.ERROR, "the host could not be asked now")
-    item = PageItem(row.url, status=row.status, title=row.title)
+        return ReadPage(url).failed(PageState.ERROR, "the host could not be asked now")
+    item = ReadPage(row.url, status=row.status, title=row.title)
     if row.state != PageState.OK:
         return item.failed(PageState(row.state), row.detail)
-    return prepare(replace(with_kept_html(store, row), fetched_at=from_iso(row.fetched_at)), purpose)
+    return read(replace(with_kept_html(store, row), fetched_at=from_iso(row.fetched_at)), purpose)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from pageshape.crawler import seeding
 from pageshape.crawler.settings import CrawlSettings, make_settings
 from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.operations.ingestion import ingest
+from pageshape.pipeline.prepare import Record
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.readers.targets import url_of
 from pageshape.records import Summary
@@ -53,7 +54,7 @@ def look(
 
 
 def ingest_and_look(
-    items: Iterable[PageItem],
+    items: Iterable[Record],
     open_writer: Callable[[Summary], PageWriter],
     open_store: Callable[[], Store],
     clock: Clock,
@@ -83,8 +84,9 @@ def _queue(
     with store.transaction():
         look_queue.add(store, [page.id for page in single], is_asked=True)
     for site in whole:
+        if regrouping.due(store, [site], regrouping.Occasion.END):
+            regrouping.settle(store, site)
         with store.transaction():
-            regrouping.settle(store, [site], regrouping.Occasion.END)
             planning.plan(store, site)
             planning.recheck(store, site, refresh)
             if everything:
@@ -196,7 +198,7 @@ class _Waves:
             with store.transaction():
                 planning.plan(store, site)
         if self._looker is None:
-            self._looker = Looker(store, writer.clock, writer.summary, self._workers, self._takes)
+            self._looker = Looker(store, writer.store.clock, writer.summary, self._workers, self._takes)
         self._looker.rewind()
         while not stop.is_set() and self._looker.step(_POLL_SECONDS):
             if self._progress:

@@ -7,29 +7,41 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from pageshape.crawler.links import shards
 from pageshape.operations import delete
-from pageshape.pipeline.writer import PageWriter
+from pageshape.pipeline import upkeep
+from pageshape.pipeline.upkeep import Task, Upkeep
 from pageshape.records import Merge
 from pageshape.store import (
+    backlog,
     deleted,
     events,
+    influence,
     labels,
     locking,
     looks,
     maintenance,
+    members,
     merging,
     opening,
     pages,
     seeds,
+    templates,
 )
 from pageshape.store.connection import Store
-from pageshape.teaching import adaptation, drafts, label_pages, reclassification
+from pageshape.store.pages import StoredPage
+from pageshape.teaching import adaptation, drafts, label_pages
 from pageshape.teaching.model_store import ModelStore
-from pageshape.templates.site_templates import SiteTemplates
+from pageshape.teaching.reclassification import Reclassifier
+from pageshape.templates.membership import Membership, unpack_selectors
+from pageshape.templates.placing import Placer
+from pageshape.templates.profile import Profile
+from pageshape.templates.regrouping import Occasion
+from pageshape.templates.signatures import Signature
 
 log = logging.getLogger("pageshape")
 
@@ -39,11 +51,16 @@ _URLS_AT_ONCE = 5000
 def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> list[Merge]:
     """Each of the others is copied in one transaction. Templates and drift then catch up."""
     with locking.sole_crawler(model_store.store):
+        _finish_upkeep(model_store)
         merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
         shards.join(model_store.store, others)
-        reclassification.reclassify(model_store)
-        PageWriter(model_store).finish()
+        Reclassifier(model_store).run()
+        _finish_upkeep(model_store)
     return merged
+
+
+def _finish_upkeep(model_store: ModelStore) -> None:
+    Upkeep(model_store, upkeep.Options()).run(Task(backlog.last_id(model_store.store), Occasion.END))
 
 
 def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Merge:
@@ -89,7 +106,7 @@ def _without_deleted(model_store: ModelStore, other: Store) -> Iterator[tuple[St
         with closing(opening.open_store(Path(folder, "copy.db"))) as copy:
             request = delete.Request(unwanted, None, None, holds=False)
             chosen = delete.select(copy, request)
-            yield copy, delete.delete(ModelStore(copy, model_store.clock), request, chosen, False).pages
+            yield copy, delete.delete(ModelStore(copy), request, chosen, False).pages
 
 
 def _warn_of_kept(store: Store, other: Store) -> None:
@@ -137,13 +154,17 @@ def _copy(
         and not (labels.count(store) or labels.count(other))
         and store.setting("model_built_from") == other.setting("model_built_from")
     )
-    last = merging.last_influence(store)
+    last = influence.last_id(store)
 
     def copy_rows() -> None:
-        templates, own_seeds = SiteTemplates(store), [seed.url for seed in seeds.listed(store)]
-        merging.copy_rows(store, shared, taken, is_alike, templates.adopt)
+        membership, placer, own_seeds = (
+            Membership(store),
+            Placer(store),
+            [seed.url for seed in seeds.listed(store)],
+        )
+        merging.copy_rows(store, shared, taken, is_alike, partial(_adopt, store, membership, placer))
         seeds.join_rules(store, other)
-        templates.flush()
+        membership.save()
         for site in shared:
             looks.share(store, site)
         deleted.readmit(store, own_seeds)  # a site that was deleted there is still wanted here
@@ -155,8 +176,8 @@ def _copy(
             if row.category in model_store.model.categories
         ]
         for row in moved:
-            adaptation.replay(model_store, row.category, row.pages)
-        adaptation.rewrite_history(model_store, {row.category: row.day for row in moved})
+            adaptation.replay(store, model_store.sync(), row.category, row.pages)
+        adaptation.rewrite_history(store, model_store.sync(), {row.category: row.day for row in moved})
 
     def draft() -> drafts.Draft:
         theirs = label_pages.read_all(other)
@@ -169,6 +190,19 @@ def _copy(
     if taken:
         model_store.publish(draft, copy_rows, move_profiles)
     else:
-        with model_store.transaction():
+        with store.transaction():
             copy_rows()
             move_profiles()
+
+
+def _adopt(
+    store: Store, membership: Membership, placer: Placer, page: StoredPage, signature: bytes, selectors: bytes
+) -> int:
+    """Find a template here for a page that has come with this signature, and these selectors of its former one."""
+    member = members.get(store, page.id)
+    template: int | None = member.template if member else page.template
+    if template is None:
+        nearest = placer.place(page.site, Profile.of(Signature.from_bytes(signature)))
+        template = nearest.id = nearest.id or templates.add(store, page.site)
+    membership.join(page.id, template, signature, unpack_selectors(selectors), member)
+    return template

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pageshape.errors import NotFoundError
 from pageshape.features.visual import boxes
-from pageshape.pipeline.html_versions import example_of
+from pageshape.operations.versions import example_of
 from pageshape.records import Box, Screenshot
 from pageshape.store import looks, pages
 from pageshape.store.connection import Store

@@ -9,28 +9,26 @@ from pageshape.core.items import PageItem
 from pageshape.features import version
 from pageshape.operations.stored_items import with_kept_html
 from pageshape.pipeline.batching import Batcher
-from pageshape.pipeline.page_rows import PageRows
-from pageshape.pipeline.prepare import prepare
+from pageshape.pipeline.prepare import Record, prepare
+from pageshape.pipeline.writer import PageWriter
 from pageshape.records import Reprocessing
-from pageshape.store import pages, templates
-from pageshape.store.pages import StoredPage
-from pageshape.teaching import reclassification
-from pageshape.teaching.model_store import ModelStore
-from pageshape.templates import regrouping
+from pageshape.store import pages
 
 log = logging.getLogger("pageshape")
 _BATCH_PAGES = 64
 _BATCH_SECONDS = 1.0
 
-Read = Callable[[Iterable[PageItem]], Iterable[PageItem]]
+Read = Callable[[Iterable[PageItem]], Iterable[Record]]
 
 
 class Reprocessor:
-    """One pass over the outdated pages, or with `everything` over all. Each batch commits on its own."""
+    """One pass over the outdated pages, or with `everything` over all. Each batch commits on its own, and the
+    caller has the writer finish.
+    """
 
-    def __init__(self, model_store: ModelStore, everything: bool = False) -> None:
+    def __init__(self, writer: PageWriter, everything: bool = False) -> None:
         self.tally = Reprocessing()
-        self._model_store, self._store = model_store, model_store.store
+        self._writer, self._store = writer, writer.store
         self._newest = version.VERSION if everything else version.VERSION - 1
 
     def steps(self, read: Read = lambda items: map(prepare, items)) -> Iterator[None]:
@@ -41,10 +39,6 @@ class Reprocessor:
             yield
         if batcher.pending:
             batcher.flush()
-        for site in templates.pending_sites(self._store):
-            regrouping.settle(self._store, [site], regrouping.Occasion.END)
-            yield
-        reclassification.pool(self._model_store)
 
     def _unread(self) -> Iterator[PageItem]:
         for number in range(self._newest, 0, -1):  # so that a page that is done is not met again
@@ -55,26 +49,25 @@ class Reprocessor:
                     try:
                         yield with_kept_html(self._store, row)
                     except ValueError as error:
-                        if self._row_if_current(row.url, str(row.html)):
+                        if self._is_current(row.url, str(row.html)):
                             self._fail(row.url, f"its kept HTML is damaged ({error})")
 
-    def _commit(self, items: list[PageItem]) -> None:
-        with self._model_store.transaction():
-            rows = PageRows(self._model_store)
-            for item in items:
-                if not (row := self._row_if_current(item.url, item.copy_id)):
-                    continue
-                if item.html:
-                    self.tally.pages += 1
-                    self.tally.changed += rows.refresh(row, item)
-                else:
-                    self._fail(item.url, item.detail)
-            rows.flush()
+    def _commit(self, records: list[Record]) -> None:
+        for record in records:
+            if not record.html and self._is_current(record.url, record.copy_id):
+                self._fail(record.url, record.detail)
+        for one in self._writer.reread([record for record in records if record.html]):
+            self.tally.pages += one.is_reread
+            if one.old and one.assignment:
+                self.tally.changed += (one.old.state, one.old.category) != (
+                    one.record.state,
+                    one.assignment.category,
+                )
 
-    def _row_if_current(self, url: str, html: str) -> StoredPage | None:
-        """The page's row, unless it has been fetched again or deleted meanwhile."""
+    def _is_current(self, url: str, html: str) -> bool:
+        """Return False if the page has been fetched again or deleted meanwhile."""
         row = pages.find(self._store, url)
-        return row if row and str(row.html) == html else None
+        return row is not None and str(row.html) == html
 
     def _fail(self, url: str, reason: str) -> None:
         log.warning("left %s as it was: %s", url, reason)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from pageshape.core.items import PageItem
+from pageshape.readers.reading import ReadPage
 from pageshape.records import Hit
 from pageshape.similarity import alike, layout, nearest
 from pageshape.store import pages
@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # a stored page needs no model
 
 def similar(
     store: Store,
-    item: PageItem,
+    item: ReadPage,
     like: nearest.Criteria | None,
     narrowing: nearest.Narrowing,
     limit: int,

@@ -1,4 +1,4 @@
-"""A stored page as a `PageItem` again."""
+"""A stored page as an item again."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from pageshape.core.items import PageItem, PageState
 from pageshape.features import version
 from pageshape.features.page import PageFeatures
 from pageshape.features.text import SearchText
-from pageshape.pipeline.prepare import Purpose, prepare
+from pageshape.readers.reading import Purpose, ReadPage, read
 from pageshape.store import kept_html, pages
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 
 
-def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
+def stored_item(store: Store, url: str, purpose: Purpose) -> ReadPage | None:
     """The database's record of a URL, after any redirects; None if it must be fetched."""
     row = pages.final(store, url)
     if row is None:
         return None
-    item = PageItem(
+    item = ReadPage(
         row.url,
         given_site=row.site,
         status=row.status,
@@ -41,7 +41,7 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
     is_current = features is not None and features.version >= version.VERSION
     if row.html and (purpose is Purpose.STORE or not is_current):
         with suppress(ValueError):
-            fresh = prepare(with_kept_html(store, row), purpose)
+            fresh = read(with_kept_html(store, row), purpose)
             if fresh.state is PageState.OK:
                 return replace(fresh, is_stored=True)
     if features is None:
@@ -49,9 +49,7 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> PageItem | None:
     item = replace(item, example=to_example(features))
     if purpose is Purpose.COMPARE:
         return replace(item, features=features, text=SearchText(body=" ".join(pages.words(store, row.id))))
-    if purpose is Purpose.STORE:
-        return replace(item, packed_features=packed)
-    return item
+    return replace(item, features=features) if purpose is Purpose.STORE else item
 
 
 def with_kept_html(store: Store, row: StoredPage) -> PageItem:

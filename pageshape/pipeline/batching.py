@@ -1,4 +1,4 @@
-"""Gathering pages into transactions, for the crawler, `ingest` and the add-on alike."""
+"""Gathering pages into batches, for the crawler, `ingest` and `reprocess` alike."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Batcher(Generic[T]):
     Parameters
     ----------
     commit
-        Stores one batch. If it raises, the batch stays pending.
+        Stores one batch. Meanwhile it may add to `pending`, which is the next.
     max_items, max_seconds
         A batch is committed when it is this large, or this long after the one before.
     """
@@ -37,6 +37,7 @@ class Batcher(Generic[T]):
             self.flush()
 
     def flush(self) -> None:
-        """Commit now, even if nothing is pending."""
-        self._commit(self.pending)
-        self.pending, self._committed_at = [], time.monotonic()
+        """Commit one batch now, even if nothing is pending."""
+        batch, self.pending = self.pending[: self._max_items], self.pending[self._max_items :]
+        self._commit(batch)
+        self._committed_at = time.monotonic()

@@ -8,9 +8,9 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import replace
 
-from pageshape.core.items import Original, PageItem, PageState
+from pageshape.core.items import Original, PageState
 from pageshape.core.times import to_iso
-from pageshape.pipeline.prepare import prepare
+from pageshape.pipeline.prepare import Record, prepare
 from pageshape.store import captures, compression, kept_html, pages
 from pageshape.store.captures import Capture
 from pageshape.store.connection import Store
@@ -19,11 +19,11 @@ from pageshape.store.pages import StoredPage
 _REMEMBERED_BYTES = 64 << 20
 
 
-def payload_key(item: PageItem) -> int | None:
+def payload_key(item: Record) -> int | None:
     return _key(item.payload_digest.lower())
 
 
-def etag_key(item: PageItem) -> int | None:
+def etag_key(item: Record) -> int | None:
     """Weak and strong tags match, as do those to which a server has added the name of a compression."""
     return _key(re.sub(r'^W/|"|-(?:gzip|br|zstd)(?="?$)', "", item.etag))
 
@@ -43,14 +43,14 @@ class Originals:
         self._store, self._size = store, 0
         self._recent: OrderedDict[int, tuple[bytes, str]] = OrderedDict()  # by checksum
 
-    def remember(self, item: PageItem) -> None:
-        if item.html and item.fetched_at is not None and item.checksum not in self._recent:
+    def remember(self, item: Record) -> None:
+        if item.html and item.copy_id and item.fetched_at is not None and item.checksum not in self._recent:
             self._recent[item.checksum] = item.html, item.content_type
             self._size += len(item.html)
             while self._size > _REMEMBERED_BYTES:
                 self._size -= len(self._recent.popitem(last=False)[1][0])
 
-    def resolve(self, item: PageItem, old: StoredPage | None, moment: float) -> PageItem | None:
+    def resolve(self, item: Record, old: StoredPage | None, moment: float) -> Record | None:
         """The item itself if it repeats the stored page, or the whole page again. None if no original is known."""
         at, repeats = to_iso(moment), item.repeats or Original()
         if item.status is None and (failure := self._named_failure(item, repeats)):
@@ -73,14 +73,14 @@ class Originals:
                 )
         return replace(item, checksum=original.checksum or 0, etag=item.etag if original.etag else "")
 
-    def _named_failure(self, item: PageItem, repeats: Original) -> Capture | None:
+    def _named_failure(self, item: Record, repeats: Original) -> Capture | None:
         """A record without HTTP headers may repeat an error page."""
         page = pages.find(self._store, repeats.url or item.url)
         if page is None or repeats.fetched_at is None:
             return None
         return captures.failure_at(self._store, page.id, to_iso(repeats.fetched_at))
 
-    def _capture(self, item: PageItem, repeats: Original, at: str) -> Capture | None:
+    def _capture(self, item: Record, repeats: Original, at: str) -> Capture | None:
         payload = payload_key(item)
         if payload and (same := captures.with_payload(self._store, payload)):
             return same

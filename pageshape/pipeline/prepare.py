@@ -1,153 +1,69 @@
-"""Bytes to a `PageItem`: the one path that every page takes. Pure, so it runs in workers and on Dask."""
+"""The first step, in workers: a page becomes a finished record, so that the writer has nothing left to unpack."""
 
 from __future__ import annotations
 
 import hashlib
-from dataclasses import replace
-from enum import Enum, auto
+import json
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from pageshape.classifier.vectors import to_example
-from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
-from pageshape.features import extraction, navigation
-from pageshape.features.decoding import NotAPageError, decode, gunzip
-from pageshape.features.junk import diagnose
-from pageshape.features.page import PageFeatures
-from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
+from pageshape.classifier.prediction import Scores
+from pageshape.classifier.vectors import Example
+from pageshape.core.items import Navigation, PageItem
 from pageshape.features.tags import TAGS
 from pageshape.features.traits import TRAITS
+from pageshape.readers.reading import Purpose, ReadPage, read
 from pageshape.similarity import layout
 from pageshape.store import compression
-from pageshape.templates.signatures import signature_of
+from pageshape.store.pages import PageData
+from pageshape.templates.profile import Profile
 
-_BY_STATUS = {
-    304: PageState.NOT_MODIFIED,
-    **dict.fromkeys((401, 403, 451), PageState.BLOCKED),
-    **dict.fromkeys((404, 410), PageState.GONE),
-}
-_MAY_LEAD_ON = (PageState.NEEDS_JAVASCRIPT, PageState.EMPTY, PageState.CONSENT_WALL)
+if TYPE_CHECKING:  # a worker imports the learner only when it is sent one
+    from pageshape.classifier.learner import PageClassifier
 
 
-class Purpose(Enum):
-    """What a page is read for, which decides how much of it is worked out and sent between processes."""
+@dataclass(frozen=True)
+class Content:
+    """What is known of a real page."""
 
-    CLASSIFY = auto()  # only `example`
-    COMPARE = auto()  # also `features`, `text` and the digests
-    STORE = auto()  # also the HTML, and `packed_features` in place of `features`
-    CRAWL = auto()  # also its links
-
-
-def extract(body: bytes, url: str = "", content_type: str = "", *, index: bool = True) -> PageItem:
-    """Decode, parse once and measure. Never raises for bad input: `state` says what was wrong.
-
-    Parameters
-    ----------
-    body
-        The page as it was served, gzipped or not.
-    url
-        Where it was served from. Its words are evidence too, and links are resolved against it.
-    content_type
-        The HTTP header, which may name the encoding.
-    index
-        If false, the features serve only to classify, which is quicker.
-
-    Returns
-    -------
-    A record with `state`, `detail`, `title`, `truncated` and `features`.
-    `features` is None unless `state` is "ok".
-    """
-    try:
-        body, is_cut = gunzip(body)
-        item = PageItem(url, content_type=content_type, truncated=is_cut)
-        return _read(item, body, Purpose.CRAWL if index else Purpose.CLASSIFY)
-    except NotAPageError as refusal:
-        return PageItem(url).failed(refusal.state, refusal.detail)
+    data: PageData  # for its rows
+    signature: bytes
+    selectors: str  # the stable names in its signature, a line each
+    profile: Profile  # the signature as templates are compared with it
+    evidence: Example | Scores  # for its category; the latter once a worker has scored it
+    scored_by: int | None = None  # the version of that worker's model
 
 
-def prepare(item: PageItem, purpose: Purpose = Purpose.STORE) -> PageItem:
-    """Read an item's `body`. One bad page never stops a run, so any failure becomes its state."""
-    if item.state is not PageState.PENDING:
-        return item
-    if failed := by_status(item):
-        return failed
-    try:
-        body, is_cut = gunzip(item.body or b"")
-        read = _read(replace(item, truncated=True) if is_cut else item, body, purpose)
-        if read.features:
-            read = replace(read, example=to_example(read.features))
-        if read.redirect and item.refresh:  # the HTML alone would not say so, when it is read again
-            return read
-        if purpose in (Purpose.STORE, Purpose.CRAWL):
-            return _with_html(_packed(read, read.features) if read.features else read, body)
-        return read if purpose is Purpose.COMPARE else replace(read, features=None)
-    except NotAPageError as refusal:
-        seconds, href = navigation.parse_refresh(item.refresh)
-        if href and (target := urls.resolver(item.url)(href)) and target != item.url:
-            return _refreshing(item, seconds, target)
-        return item.failed(refusal.state, refusal.detail)
-    except Exception as error:
-        return item.failed(PageState.ERROR, f"could not be read ({type(error).__name__}: {error})"[:300])
+@dataclass(frozen=True, repr=False)
+class Record(PageItem):
+    """A fetch that is ready to be stored, whatever it gave."""
+
+    navigation: Navigation = field(default_factory=Navigation)
+    html: bytes = b""  # the body as it was served, compressed
+    checksum: int = 0  # of that body
+    content: Content | None = None  # if its state is OK
+
+    @property
+    def digest(self) -> int:
+        return self.content.data.digest if self.content else 0
+
+    @property
+    def packed_features(self) -> bytes:
+        return self.content.data.features if self.content else b""
 
 
-def by_status(item: PageItem) -> PageItem | None:
-    """The item as a failure, if its status alone says that it is no page."""
-    status = item.status
-    if status is None or 200 <= status < 300:
-        return None
-    state = _BY_STATUS.get(status, PageState.REDIRECT if 300 <= status < 400 else PageState.ERROR)
-    return item.failed(state, f"moved to {item.redirect}" if item.redirect else f"HTTP {status}")
+def prepare(item: PageItem, purpose: Purpose = Purpose.STORE) -> Record:
+    """Read an item, and make its record."""
+    return to_record(read(item, purpose))
 
 
-def _read(item: PageItem, body: bytes, purpose: Purpose) -> PageItem:
-    index, with_links = purpose is not Purpose.CLASSIFY, purpose is Purpose.CRAWL
-    page = ParsedPage(parse(*decode(body, item.content_type)), item.url, with_spans=index)
-    item = replace(item, body=None, title=page.title, truncated=item.truncated or page.document.truncated)
-    if refresh := navigation.redirect_by(page, item.refresh or page.meta.get("refresh", "")):
-        item = replace(item, navigation=navigation.navigation(page, "")) if with_links else item
-        return _refreshing(item, *refresh)
-    measures = extraction.measure(page)
-    junk = diagnose(page, measures)
-    if with_links and (junk is None or junk[0] in _MAY_LEAD_ON):
-        item = replace(item, navigation=navigation.navigation(page, item.refresh))
-    if junk:
-        return item.failed(*junk)
-    features, text = extraction.features_of(page, measures, index)
-    if not index:
-        return replace(item, state=PageState.OK, features=features)
-    signature, selectors = signature_of(page)
-    return replace(
-        item,
-        state=PageState.OK,
-        features=features,
-        text=text,
-        template=signature.to_bytes(),
-        selectors=selectors,
-        canonical_url=navigation.canonical_url(page),
-        digest=extraction.content_digest(page),
-        steady_digest=extraction.steady_digest(page),
-        wording=extraction.wording_digest(features),
-    )
-
-
-def _refreshing(item: PageItem, seconds: int, target: str) -> PageItem:
-    """One without a wait is permanent, as search engines take it."""
-    item = replace(item, redirect=target, is_temporary=seconds > 0)
-    return item.failed(PageState.REDIRECT, f"refreshes to {target}")
-
-
-def _packed(item: PageItem, features: PageFeatures) -> PageItem:
-    shingles = layout.shingles(features.skeleton)
-    counts = features.skeleton.tag_counts.tolist()
-    return replace(
-        item,
-        features=None,
-        packed_features=features.to_bytes(),
-        language=features.language,
-        traits={name: features.measures[name] for name in TRAITS},
-        tag_counts={tag: count for tag, count in zip(TAGS, counts, strict=True) if count},
-        layout=shingles.tobytes(),
-        simhash=layout.simhash(shingles),
+def to_record(page: ReadPage) -> Record:
+    """Pack a page that was read to be stored. One that came from the database is only passed on."""
+    if page.body is None or page.span or page.is_stored:
+        return page.into(Record, navigation=page.navigation)
+    html, checksum = compression.compress(page.body), checksum_of(page.body)
+    return page.into(
+        Record, body=None, navigation=page.navigation, html=html, checksum=checksum, content=_content(page)
     )
 
 
@@ -155,5 +71,38 @@ def checksum_of(body: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(body, digest_size=7).digest())
 
 
-def _with_html(item: PageItem, body: bytes) -> PageItem:
-    return replace(item, html=compression.compress(body), checksum=checksum_of(body))
+def _content(page: ReadPage) -> Content | None:
+    features, text, signature = page.features, page.text, page.signature
+    if features is None or text is None or signature is None or page.example is None:
+        return None
+    shingles, counts = layout.shingles(features.skeleton), features.skeleton.tag_counts.tolist()
+    tag_counts = {tag: count for tag, count in zip(TAGS, counts, strict=True) if count}
+    data = PageData(
+        digest=page.digest,
+        steady_digest=page.steady_digest,
+        wording=page.wording,
+        language=features.language or None,
+        canonical_url=page.canonical_url or None,
+        traits=tuple(features.measures[name] for name in TRAITS),
+        features=features.to_bytes(),
+        tag_counts=json.dumps(tag_counts, separators=(",", ":")),
+        layout=shingles.tobytes(),
+        simhash=layout.simhash(shingles),
+        text=(page.title, text.headings, text.emphasis, text.body),
+    )
+    return Content(data, signature.to_bytes(), "\n".join(page.selectors), Profile.of(signature), page.example)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Does the costly half of classifying a record, with a copy of the writer's model."""
+
+    model: PageClassifier
+    version: int | None
+
+    def __call__(self, record: Record) -> Record:
+        content = record.content
+        if content is None or isinstance(content.evidence, Scores) or not self.model.categories:
+            return record
+        scores = self.model.score_one(content.evidence)
+        return replace(record, content=replace(content, evidence=scores, scored_by=self.version))

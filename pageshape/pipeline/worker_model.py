@@ -1,71 +1,54 @@
-"""Classifying in the workers, with a copy of the writer's model.
+"""Keeping the workers' copy of the model up to date.
 
-The copy is only ever a shortcut: the writer classifies any page that was not scored by the model in use.
+The copy is only ever a shortcut: the writer scores any page that was not scored by the model in use.
 """
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pageshape.core.items import PageItem
-from pageshape.core.workers.pool import Step, WorkerPool
+from pageshape.core.workers.pool import WorkerPool
+from pageshape.pipeline.prepare import Record, Scorer
 
-if TYPE_CHECKING:  # workers import this file, and most never need the learner
-    from pageshape.classifier.learner import PageClassifier
+if TYPE_CHECKING:  # a worker imports the learner only when it is sent one
     from pageshape.teaching.model_store import ModelStore
-
-# Sending a model costs about as much as classifying this many pages. So a short run sends none, and nor
-# does one whose model someone keeps changing.
-WORTH_SENDING = 2000
-
-
-@dataclass(frozen=True, eq=False)
-class Scorer:
-    """What a worker is sent."""
-
-    model: PageClassifier
-    version: int | None
-
-    def __call__(self, item: PageItem) -> PageItem:
-        if item.example is None or not self.model.categories:
-            return item
-        return replace(item, scores=self.model.score_one(item.example), scored_by=self.version)
 
 
 class WorkerModel:
-    """Watches the items that come back from a pool, to tell when its workers should have another model.
+    """Sends the model to a pool at once, and again when too many records come back without its scores.
 
     Parameters
     ----------
-    model_store
-        Gives the writer's, if there is one yet.
     apply
-        Puts the item in one of the pool's results through a `Scorer`.
+        Puts the record in one of the pool's results through a `Scorer`.
+    resend_after
+        Records that the writer has to score itself, after a label or because a worker has joined a cluster.
+        Sending a model costs about as much as scoring this many.
     """
 
     def __init__(
         self,
-        model_store: Callable[[], ModelStore | None],
+        model_store: ModelStore,
         pool: WorkerPool,
         apply: Callable[[Scorer, Any], Any] = operator.call,
+        resend_after: int = 200,
     ) -> None:
         self._model_store, self._pool, self._apply = model_store, pool, apply
-        self._version: int | None = None
-        self._sent: Step | None = None
-        self._unscored = 0
+        self._resend_after, self._unscored = resend_after, 0
+        self._scorer = Scorer(model_store.sync(), model_store.version)
+        self._step = partial(apply, self._scorer)
+        pool.set_step(self._step)
 
-    def note(self, item: PageItem) -> None:
-        if item.example is None or (model_store := self._model_store()) is None:
-            return
-        if model_store.version != self._version:
-            self._version, self._sent, self._unscored = model_store.version, None, 0
-            self._pool.set_step(None)
-        self._unscored += item.scored_by != self._version
-        if self._unscored >= WORTH_SENDING:  # and again later, for workers that have joined a cluster
-            self._sent = self._sent or partial(self._apply, Scorer(model_store.model, self._version))
+    def note(self, record: Record) -> None:
+        """Take note of a record that has come back from the pool."""
+        model, version = self._model_store.model, self._model_store.version
+        self._unscored += bool(record.content and model.categories and record.content.scored_by != version)
+        if self._unscored >= self._resend_after:
+            if version != self._scorer.version:
+                self._scorer = Scorer(model, version)
+                self._step = partial(self._apply, self._scorer)
             self._unscored = 0
-            self._pool.set_step(self._sent)
+            self._pool.set_step(self._step)

@@ -1,61 +1,40 @@
-"""Classifying a batch of items, learning from them, and storing them with their history."""
+"""The one writer: it takes each batch of records through plan and commit, and keeps upkeep going."""
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import groupby
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
-from pageshape.core.times import DAY, from_iso, to_iso
-from pageshape.drift.detector import Fetch, MarkupChange
-from pageshape.drift.monitor import Monitor
-from pageshape.features.page import PageFeatures, pack_skeleton
-from pageshape.pipeline import dating, html_versions
-from pageshape.pipeline.originals import Originals, etag_key, payload_key
-from pageshape.pipeline.page_rows import PageRows
+from pageshape.core.items import PageState
+from pageshape.core.times import DAY, from_iso, is_future, to_iso
+from pageshape.drift.detector import Unkept
+from pageshape.pipeline import upkeep
+from pageshape.pipeline.commit import commit
+from pageshape.pipeline.originals import payload_key
+from pageshape.pipeline.outcomes import Outcome
+from pageshape.pipeline.plan import Batch, BatchPlan, PagePlan, Planner, read_batch
+from pageshape.pipeline.prepare import Record
+from pageshape.pipeline.upkeep import Report, Task, UpkeepRunner
 from pageshape.records import Summary
-from pageshape.similarity import layout
-from pageshape.store import (
-    captures,
-    deleted,
-    deletion,
-    events,
-    frontier,
-    kept_html,
-    labels,
-    look_queue,
-    looks,
-    observations,
-    pages,
-    sources,
-    templates,
-)
-from pageshape.store.pages import Assignment, StoredPage
-from pageshape.store.rows import PageId
-from pageshape.teaching import adaptation, label_pages, reclassification
+from pageshape.store import backlog, captures, deletion, influence, models, observations, pages
 from pageshape.teaching.model_store import ModelStore
-from pageshape.templates import regrouping
 from pageshape.templates.regrouping import Occasion
 
-_MOVED = 0.1  # layout distance between two fetches, from which a detector may want the earlier one
-# Sites that are crawled at one pace fall due together, and would hold the write lock for minutes.
-# So a batch regroups only this many pages for each of its own, and other sites wait for a later one.
-_REGROUPED_PER_PAGE = 4
-_MAX_OUT_OF_ORDER = 10_000  # pages that wait for a pause in the stream
+_TRIES = 3  # at planning without the lock
+_MAX_AHEAD = 20_000  # pages that may be committed while upkeep is at one task
+_MAX_UNKEPT_BYTES = 64 << 20
+_MAX_UNRESOLVED = 10_000  # revisit records that wait for their originals
+_REMEMBERED = 10_000  # sites
 
 DELETED = "deleted"  # as a reason for skipping
 _STAYS_DELETED = "What you have deleted stays out. `pageshape readmit` lets a page or a site in again."
 
 Progress = Callable[[Summary], None]
+_Basis = tuple[list[int], list[str]]  # what a plan rests on: the shared state, and that of its pages
 
 
 class PageWriter:
-    """The one writer. A batch is all or nothing, and joins the caller's transaction if there is one."""
+    """Call `finish` when the records end, and `close` in any case."""
 
     def __init__(
         self,
@@ -63,358 +42,234 @@ class PageWriter:
         *,
         adapt: bool = True,
         keep_html: bool = True,
-        keep_fetches: int = 50,
         summary: Summary | None = None,
+        upkeep_options: upkeep.Options | None = None,
     ) -> None:
-        self.store, self.clock = model_store.store, model_store.clock
-        self.summary = summary or Summary()
-        self._model_store = model_store
-        self._adapt, self._keep_html, self._keep_fetches = adapt, keep_html, keep_fetches
+        self.store, self.summary = model_store.store, summary or Summary()
+        self._model_store, self._keep_html = model_store, keep_html
+        self._planner = Planner(model_store, adapt, keep_html)
+        self._upkeep = UpkeepRunner(model_store, upkeep_options or upkeep.Options(), self._on_report)
         self._last_before = pages.last_id(self.store)
-        self._monitor = Monitor(self.store)
-        self._rows = PageRows(model_store, adapt)
-        self._originals = Originals(self.store)
+        self._planned_from: list[int] | None = None  # what the model and templates in memory reflect
+        self._ahead = 0  # pages since upkeep's last task began
+        self._unkept: dict[int, Unkept] = {}
+        self._unresolved: list[Record] = []
+        self._day_began: dict[str, float] = {}  # by site
         self._late = 0  # captures that differ from their page, and are older
-        self._unresolved: list[PageItem] = []  # revisit records, whose originals a later archive may bring
-        self._deleted: set[str] = set()  # of the URLs in the batch
 
     @property
     def is_holding_records(self) -> bool:
         """Whether a kill now would lose some that it has been given."""
         return bool(self._unresolved)
 
-    def write(self, items: Sequence[PageItem]) -> list[bool]:
-        """Store these, and say of each whether it differs from the page's previous fetch."""
-        changed = self._write_batch(items, may_wait=True)
-        if len(self._monitor.late_pages) + len(self._unresolved) > _MAX_OUT_OF_ORDER:
-            self.finish(is_end=False)
-        return changed
+    def write(self, records: Sequence[Record]) -> None:
+        """Store these records, in order. A page may come more than once."""
+        self._write_in_parts(records, may_wait=True)
+        if len(self._unresolved) > _MAX_UNRESOLVED:
+            self._resolve()
+        self.keep_up()
 
-    def _write_batch(self, items: Sequence[PageItem], may_wait: bool) -> list[bool]:
-        if not items:
-            return []
-        with self._transaction():
-            self._rows = PageRows(self._model_store, self._adapt)
-            named = {item.redirect: "" for item in items if item.redirect} | {
-                one.url: one.site for one in items
-            }
-            self._deleted = deleted.among(self.store, named, named)
-            changed, now = [], self.clock()
-            for _, of_one_day in groupby(items, lambda item: (item.fetched_at or now) // DAY):
-                for item in of_one_day:
-                    changed.append(self._write(item, may_wait))
-                self._model_store.save_profiles(min(item.fetched_at or now, now))
-            self._rows.flush()
-            sites, budget = sorted(self._rows.templates.sites), _REGROUPED_PER_PAGE * len(items)
-            regrouping.settle(self.store, sites, Occasion.STREAM, budget)
-            self._pool(Occasion.STREAM)
-        return changed
+    def write_together(
+        self, records: Callable[[], Sequence[Record]], then: Callable[[Sequence[PagePlan]], None]
+    ) -> None:
+        """Store fetches of different pages, and call `then` with their plans in the same transaction.
 
-    def finish(self, is_end: bool = True) -> None:
-        """Do what waits for a pause in the stream: regrouping templates, and some checks for drift."""
-        unresolved, self._unresolved = self._unresolved, []
-        self._write_batch(sorted(unresolved, key=lambda item: item.fetched_at or 0), may_wait=False)
-        occasion = Occasion.END if is_end else Occasion.PAUSE
-        regrouping.settle(self.store, templates.pending_sites(self.store), occasion)
-        self._pool(occasion)
-        with self._transaction():
-            for page in self._monitor.flush():
-                captures.mark_repeats(self.store, page)
-                html_versions.prune(self.store, page, keep_previous=self._has_just_moved(page))
-        if is_end and DELETED in self.summary.skipped and _STAYS_DELETED not in self.summary.notes:
+        `records` is called again if the batch has to be planned again, as after a deletion.
+        """
+        self._store_batch(records, lambda batch: self._planner.decide(batch, may_wait=False), then)
+
+    def reread(self, records: Sequence[Record]) -> Sequence[PagePlan]:
+        """Replace what was extracted from pages by these new readings of their kept HTML."""
+        plans = self._store_batch(lambda: records, self._planner.decide_to_reread).pages
+        self.keep_up()
+        return plans
+
+    def keep_up(self, occasion: Occasion = Occasion.STREAM) -> None:
+        """Give upkeep its next task, unless it is busy. The writer waits for it only once it is far ahead."""
+        is_far_ahead = (
+            self._ahead > _MAX_AHEAD
+            or sum(len(one.html) for one in self._unkept.values()) > _MAX_UNKEPT_BYTES
+        )
+        if is_far_ahead or not self._upkeep.is_busy:
+            self._start_upkeep(occasion)
+
+    def catch_up(self, sites: Collection[str] = (), coming: Sequence[tuple[str, float]] = ()) -> None:
+        """Wait until upkeep has followed up all that is committed, and has regrouped these sites."""
+        self._start_upkeep(None, sites, coming)
+        self._upkeep.wait()
+
+    def finish(self) -> None:
+        """Do all the upkeep that is left, and add the run's notes to its summary."""
+        self._resolve()
+        self._start_upkeep(Occasion.END)
+        self._upkeep.wait()
+        if DELETED in self.summary.skipped and _STAYS_DELETED not in self.summary.notes:
             self.summary.notes.append(_STAYS_DELETED)
-        if is_end and self._late:
+        if self._late:
             self.summary.notes.append(
                 f"Of these, {self._late:,} came after a newer capture of the same page, and only joined its history."
                 " A part that has gone or been renamed is noticed only if captures come oldest first."
             )
             self._late = 0
 
-    def _pool(self, occasion: Occasion) -> None:
-        counts = self.summary.categories
+    def close(self) -> None:
+        self._upkeep.close()
 
-        def recount(row: StoredPage, new: str | None) -> None:
-            if row.id > self._last_before and row.category and counts.get(row.category) and new:
-                observations.uncount(counts, row.category)
-                counts[new] = counts.get(new, 0) + 1
+    def _resolve(self) -> None:
+        unresolved, self._unresolved = self._unresolved, []
+        self._write_in_parts(sorted(unresolved, key=lambda record: record.fetched_at or 0), may_wait=False)
 
-        with self._model_store.reporting_moves(recount):
-            reclassification.pool(self._model_store, share=occasion.value[1])
+    def _write_in_parts(self, records: Sequence[Record], may_wait: bool) -> None:
+        for part, days_ending in self._parts(records):
+            if days_ending:
+                self.catch_up(coming=days_ending)
+            self._store_batch(part.copy, lambda batch: self._planner.decide(batch, may_wait))
 
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        """The events that it raises are counted."""
-        with self._model_store.transaction():
-            before = events.last_id(self.store)
-            yield
-            self.summary.events += events.last_id(self.store) - before
+    def _parts(self, records: Sequence[Record]) -> Iterator[tuple[list[Record], list[tuple[str, float]]]]:
+        """Cut the records where one depends on an earlier one, or begins another day of its site's captures.
 
-    def _write(self, item: PageItem, may_wait: bool) -> bool:
-        item, old = self._with_stored(item)
-        if item.only_if_known and old is None and not item.repeats:
-            return False
-        if old is None and item.url in self._deleted:
-            self.summary.skipped[DELETED] = self.summary.skipped.get(DELETED, 0) + 1
-            return False
-        if item.redirect in self._deleted:
-            item = replace(item, redirect="", detail=deletion.MOVED)
-        if problem := dating.problem(item, old, self.clock()):
-            is_repeat = old is not None and (self._was_ingested(old, item) or self._is_same(old, item))
-            if item.fetched_at is not None or not is_repeat:
-                return self._skip(item, problem)
-        moment = dating.moment(item, old, self.clock())
-        if item.state is PageState.NOT_MODIFIED and not (old and self._was_ingested(old, item)):
-            resolved = self._originals.resolve(item, old, moment)
-            if resolved is None:
-                return self._without_original(item, old, may_wait)
-            if (item := resolved).state is PageState.MISSING:
-                return self._skip(item, item.detail)
-        elif item.copy_id:
-            self._originals.remember(item)
-        is_late = old is not None and to_iso(moment) < old.fetched_at
-        is_same = old is not None and self._is_same(old, item)
-        is_known = old is not None and self._was_ingested(old, item)
-        self._count(item, is_news=not (is_same or is_known))
-        if (is_same or not is_late) and (label := labels.of(self.store, item.url)):
-            label_pages.upgrade(self.store, label, item)
-        if old is not None and not is_late:
-            self._queue_check(old, item)
+        Each part comes with the sites and times of the days that it begins. The detectors have to see a site as it
+        was at the end of the day before.
+        """
+        part, days_ending, held = list[Record](), list[tuple[str, float]](), set[object]()
+        for record in records:
+            site, moment = record.site, record.fetched_at or record.saved_at
+            page = urls.without_session(record.url) if urls.session_parameter(record.url) else record.url
+            needs: set[object] = {page, record.repeats.url, payload_key(record)} if record.repeats else {page}
+            is_new_day = moment is not None and moment - self._day_began.setdefault(site, moment) >= DAY
+            if not held.isdisjoint(needs - {None}) or (is_new_day and ("site", site) in held):
+                yield part, days_ending
+                part, days_ending, held = [], [], set()
+            if moment and is_new_day:
+                self._day_began[site] = moment
+                days_ending.append((site, min(moment, self.store.clock())))
+            part.append(record)
+            held |= {page, ("site", site), payload_key(record) if record.html else None}
+        if part:
+            yield part, days_ending
+        if len(self._day_began) > _REMEMBERED:
+            self._day_began.clear()
 
-        is_same_file = is_same and bool(item.copy_id) and item.fetched_at is None
-        if old is not None and (is_known or is_same_file):  # it adds nothing to the history
-            if is_same:
-                is_newest = not is_late and not (is_known and item.fetched_at is None)
-                last_capture = captures.of_page(self.store, old.id, 1)[0].id
-                self._renew(old, item, last_capture, old.fetched_at, is_newest)
-                self._note_source(old, item, is_late)
-            return False
-        is_news_for_304s = is_late and not is_same and bool(item.html)
-        if old and is_news_for_304s and captures.only_bare_304s_after(self.store, old.id, to_iso(moment)):
-            is_late = False  # it is the version that they confirmed
-            self._add_fetch(old, item, moment, is_late, is_same)
-            captures.repeat_latest(self.store, old.id, to_iso(moment))
-            pages.touch(self.store, old.id, old.fetched_at)
-        else:
-            self._add_fetch(old, item, moment, is_late, is_same)
-        self._note_source(old, item, is_late)
-        return not is_same
+    def _store_batch(
+        self,
+        records: Callable[[], Sequence[Record]],
+        decide: Callable[[Batch], BatchPlan],
+        then: Callable[[Sequence[PagePlan]], None] = lambda plans: None,
+    ) -> BatchPlan:
+        """Plan on a snapshot, and commit if nobody has changed what the plan rests on. In the end, plan in the lock."""
+        store, tries = self.store, 0
+        while True:
+            batch, plan, stored_then = self._plan(records, decide)
+            with store.transaction():
+                if self._basis(batch) != stored_then:
+                    if (tries := tries + 1) < _TRIES:
+                        continue
+                    batch, plan, _ = self._plan(records, decide)
+                by_id = commit(store, plan)
+                then(plan.pages)
+                shared = self._shared_state()
+            self._planned_from = shared
+            self._count(plan)
+            if not self._keep_html:
+                with_html = ((page, one.record) for page, one in by_id.items() if one.record.html)
+                self._unkept |= {page: Unkept(one.html, one.content_type) for page, one in with_html}
+            return plan
 
-    def _queue_check(self, old: StoredPage, item: PageItem) -> None:
-        """A drawn page may look different with the same HTML, so its stylesheets are looked at again."""
-        if old.look and item.state in (PageState.OK, PageState.NOT_MODIFIED):
-            look_queue.renew(self.store, old.id)
+    def _plan(
+        self, records: Callable[[], Sequence[Record]], decide: Callable[[Batch], BatchPlan]
+    ) -> tuple[Batch, BatchPlan, _Basis]:
+        is_clear = self.store.in_transaction  # upkeep cannot be waited for in the lock
+        while True:
+            shared = self._sync()
+            with self.store.snapshot():
+                plan = decide(batch := read_batch(self.store, records()))
+                if is_clear or not self._has_to_wait(batch, plan):
+                    self._planned_from = None  # what is in memory now runs ahead of the database
+                    self._planner.complete(plan, batch, self.store.meanwhile)
+                    return batch, plan, (shared, self._basis(batch)[1])
+            self._clear_the_way(batch, plan)
+            is_clear = True
 
-    def _note_source(self, old: StoredPage | None, item: PageItem, is_late: bool) -> None:
-        if not is_late and (item.saved_in or (old and old.source)):
-            sources.note(self.store, item.url, item.saved_in)
+    def _shared_state(self) -> list[int]:
+        """Return numbers that change with the model, its profiles, or any deletion."""
+        return [models.version(self.store), influence.last_id(self.store), deletion.count(self.store)]
 
-    def _with_stored(self, item: PageItem) -> tuple[PageItem, StoredPage | None]:
-        """The item under the URL that its page is stored with, and that page."""
-        old = pages.find(self.store, item.url)
-        if old is None and item.digest and urls.session_parameter(item.url):
-            plain = pages.find(self.store, urls.without_session(item.url))
-            if plain and item.copy_id and plain.digest == item.digest:
-                item, old = replace(item, url=plain.url), plain
-        now = self.clock()
-        is_ahead = old is not None and dating.is_future(from_iso(old.fetched_at), now)
-        # If a live fetch is ahead, the clock was wrong then or is wrong now. Only the server's can tell which.
-        if old and is_ahead and (item.is_date_confirmed or captures.newest(self.store, old.id).origin):
-            captures.bring_back(self.store, old.id, to_iso(min(item.fetched_at or now, now)))
-            old = pages.find(self.store, item.url)
-        return item, old
+    def _sync(self) -> list[int]:
+        """Read the model and the templates again, if anyone else has changed them or a plan was dropped."""
+        if (shared := self._shared_state()) != self._planned_from:
+            self._model_store.sync()
+            self._planner.placer.forget()
+            self._planned_from = shared = [self._model_store.version or 0, *shared[1:]]
+        self._planner.placer.trim()
+        return shared
 
-    def _without_original(self, item: PageItem, old: StoredPage | None, may_wait: bool) -> bool:
-        if may_wait and item.copy_id:
-            self._unresolved.append(item)
-        elif old is not None or not item.only_if_known:
-            self._skip(
-                item, "it says that the page is unchanged, and no earlier copy is stored that it can mean"
-            )
-        return False
+    def _basis(self, batch: Batch) -> _Basis:
+        return self._shared_state(), pages.states_of(self.store, [record.url for record in batch.records])
 
-    def _skip(self, item: PageItem, reason: str) -> bool:
-        item.failed(PageState.MISSING, reason).report_skipped(self.summary)
-        return False
+    def _has_to_wait(self, batch: Batch, plan: BatchPlan) -> bool:
+        is_in_backlog = any(one.old and one.old.is_in_backlog for one in plan.pages)
+        return bool(is_in_backlog or _unsettled_sites(plan) or self._ahead_of_time(batch))
 
-    def _add_fetch(
-        self, old: StoredPage | None, item: PageItem, moment: float, is_late: bool, is_same: bool
+    def _clear_the_way(self, batch: Batch, plan: BatchPlan) -> None:
+        """The detectors see one fetch of a page at a time, and judge a change against a template that is settled."""
+        if ahead := self._ahead_of_time(batch):
+            with self.store.transaction():
+                for page, at in ahead.items():
+                    captures.bring_back(self.store, page, at)
+        self.catch_up(_unsettled_sites(plan))
+
+    def _ahead_of_time(self, batch: Batch) -> dict[int, str]:
+        """Return the pages that were stored with a date in the future, each with the latest that can be true."""
+        found: dict[int, str] = {}
+        for record in batch.records:
+            page = stored.page if (stored := batch.stored.get(record.url)) else None
+            # If a live fetch is ahead, the clock was wrong then or is wrong now. Only the server's can tell which.
+            is_ahead = page is not None and is_future(from_iso(page.fetched_at), batch.now)
+            if (
+                page
+                and is_ahead
+                and (record.is_date_confirmed or captures.newest(self.store, page.id).origin)
+            ):
+                found[page.id] = to_iso(min(record.fetched_at or batch.now, batch.now))
+        return found
+
+    def _count(self, plan: BatchPlan) -> None:
+        summary = self.summary
+        self._ahead += len(plan.pages)
+        self._unresolved += plan.unresolved
+        if plan.deleted:
+            summary.skipped[DELETED] = summary.skipped.get(DELETED, 0) + plan.deleted
+        for record in plan.refused:
+            record.report_skipped(summary)
+        for one in (one for one in plan.pages if one.outcome not in (Outcome.SKIPPED, Outcome.REREAD)):
+            if one.record.state not in (PageState.OK, PageState.NOT_MODIFIED):
+                one.record.report_skipped(summary)
+            elif one.outcome.is_news:
+                summary.pages += 1
+            else:
+                summary.unchanged += 1
+            if one.outcome.is_news and one.assignment and (name := one.assignment.category):
+                summary.categories[name] = summary.categories.get(name, 0) + 1
+            self._late += one.outcome is Outcome.LATE
+
+    def _start_upkeep(
+        self, occasion: Occasion | None, sites: Collection[str] = (), coming: Sequence[tuple[str, float]] = ()
     ) -> None:
-        """`is_late`: it is older than the stored page. `is_same`: it has that page's content."""
-        self._monitor.before_update(item.site, moment)
-        has_moved, change = False, None
-        if old is not None and is_late:
-            page = self._write_late(old, item, moment, is_same)
-        elif old is not None and is_same:
-            page = self._write_unchanged(old, item, moment)
-        else:
-            self._group_before_change(old)
-            has_moved = old is not None and self._retire_layout(old, item)
-            page, change = self._write_changed(old, item, moment)
-        if old is not None and not item.copy_id:
-            captures.prune(self.store, page, self._keep_fetches)
-        self._monitor.update(Fetch(PageId(page), item, moment, old, not is_late, change))
-        if (
-            old is not None and page not in self._monitor.late_pages
-        ):  # else the detectors may yet need any HTML
-            # A redesign is confirmed by the next real page, and until then may need the old HTML.
-            is_real = item.state in (PageState.OK, PageState.NOT_MODIFIED)
-            html_versions.prune(self.store, page, keep_previous=has_moved or not is_real)
+        task = Task(backlog.last_id(self.store), occasion, sites, coming, self._unkept)
+        self._ahead, self._unkept = 0, {}
+        self._upkeep.start(task)
 
-    def _group_before_change(self, old: StoredPage | None) -> None:
-        """A change is judged against the page's template, so one that is still provisional is settled first."""
-        if old and (row := templates.get(self.store, old.template or 0)) and not row.name:
-            self._rows.flush()
-            regrouping.settle(self.store, [old.site], Occasion.END)
-            self._rows = PageRows(self._model_store, self._adapt)
-
-    def _is_same(self, old: StoredPage, item: PageItem) -> bool:
-        """The same bytes are the same page, even if this release reads them otherwise."""
-        if item.state is PageState.NOT_MODIFIED:
-            return True
-        if item.html and item.checksum == kept_html.checksum(self.store, old.html):
-            return True
-        has_same_content = item.digest == old.digest or item.steady_digest == old.steady_digest
-        reads_the_same = has_same_content and (old.state, old.detail) == (item.state, item.detail)
-        return reads_the_same and not self._rows.has_other_names(old, item)
-
-    def _was_ingested(self, old: StoredPage, item: PageItem) -> bool:
-        """Or was crawled, if it comes from the crawl's own WARC."""
-        if not item.copy_id:
-            return False
-        at = "" if item.fetched_at is None else to_iso(item.fetched_at)
-        # Copies that differ only in their names have one key.
-        checksum = item.checksum if self._rows.has_other_names(old, item) else None
-        return captures.has_copy(self.store, old.id, _copy_key(item), at, item.status, checksum)
-
-    def _count(self, item: PageItem, is_news: bool) -> None:
-        if item.state not in (PageState.OK, PageState.NOT_MODIFIED):
-            item.report_skipped(self.summary)
-        elif is_news:
-            self.summary.pages += 1
-        else:
-            self.summary.unchanged += 1
-
-    def _write_changed(
-        self, old: StoredPage | None, item: PageItem, moment: float
-    ) -> tuple[int, MarkupChange | None]:
-        at, is_new = to_iso(moment), old is None
-        page, assignment, change = self._rows.save(old, item, at)
-        if item.copy_id or not is_new:  # validators belong to the content that they came with
-            frontier.drop_validators(self.store, item.url)
-        self._learn(page, item, assignment, moment, is_news=True)
-        values = _history(item, assignment) | {"has_current_layout": bool(item.layout)}
-        capture = self._add_capture(page, item, at, values)
-        if item.html and self._keep_html:
-            pages.set_html(self.store, page, kept_html.add(self.store, page, capture, at, item))
-        elif item.html and not is_new:
-            html_versions.discard(self.store, page)
-        return page, change
-
-    def _write_unchanged(self, old: StoredPage, item: PageItem, moment: float) -> int:
-        page, at = int(old.id), to_iso(moment)
-        values = {
-            name: getattr(old, name)
-            for name in ("state", "detail", "category", "confidence", "model_version")
-        }
-        capture = self._add_capture(page, item, at, values | {"changed": False})
-        pages.touch(self.store, page, at)
-        self._renew(old, item, capture, at, is_newest=True)
-        return page
-
-    def _write_late(self, old: StoredPage, item: PageItem, moment: float, is_same: bool) -> int:
-        """It joins the history, and the page stays as it is."""
-        page, at, assignment = int(old.id), to_iso(moment), self._rows.classify(item, None)
-        self._learn(page, item, assignment, moment, is_news=not is_same)
-        sketch = _sketch(item.url, item.packed_features) if item.layout else None
-        capture = self._add_capture(
-            page, item, at, _history(item, assignment) | {"layout": item.layout or None, "skeleton": sketch}
-        )
-        pages.seen_earlier(self.store, page, at)
-        if item.html and self._keep_html:
-            kept_html.add(self.store, page, capture, at, item)
-        self._late += not is_same
-        return page
-
-    def _renew(self, old: StoredPage, item: PageItem, capture: int, at: str, is_newest: bool) -> None:
-        """The page has not changed, but its HTML may be missing or differ in markup, or its features be outdated."""
-        if not item.html:
-            return
-        kept = kept_html.checksum(self.store, old.html)
-        is_other_html = kept != item.checksum
-        if is_other_html and kept is not None and not is_newest:
-            return
-        if item.steady_digest and not old.steady_digest:
-            pages.set_steady_digest(self.store, old.id, item.steady_digest)
-        is_current = self._rows.has_features_of(old, item)
-        if not is_current:
-            self._rows.refresh(old, item)
-        if is_other_html and self._keep_html:
-            pages.set_html(self.store, old.id, kept_html.add(self.store, old.id, capture, at, item))
-            is_same_fetch = at == old.fetched_at
-            if is_same_fetch and kept is not None:
-                kept_html.remove_unmentioned(self.store, [old.html or 0])
-        elif is_other_html and not is_current:
-            html_versions.discard(self.store, old.id)
-
-    def _learn(self, page: int, item: PageItem, assignment: Assignment, moment: float, is_news: bool) -> None:
-        if self._adapt:
-            adaptation.adapt(self._model_store, page, item, assignment, moment)
-        if is_news and (name := assignment.category):
-            self.summary.categories[name] = self.summary.categories.get(name, 0) + 1
-
-    def _add_capture(self, page: int, item: PageItem, at: str, values: dict[str, Any]) -> int:
-        identity = {
-            "origin": _copy_key(item) if item.copy_id else None,
-            "checksum": item.checksum or None,
-            "payload": payload_key(item) if item.html else None,
-            "etag": etag_key(item) if item.checksum else None,
-        }
-        return captures.add(
-            self.store, values | identity | {"page": page, "fetched_at": at, "status": item.status}
-        )
-
-    def _retire_layout(self, old: StoredPage, item: PageItem) -> bool:
-        """Move the old layout to the history; if it differs much, with its skeleton to draw. Says whether so."""
-        before = pages.layouts(self.store, [old.id]).get(old.id)
-        if before is None or not item.layout:
-            return False
-        has_moved = _moved(before, item.layout)
-        if old.look and _moved(before, item.layout, layout.REBUILT):
-            looks.outdate(self.store, old)
-        sketch = _sketch(old.url, pages.packed_features(self.store, old.id)) if has_moved else None
-        captures.retire_layout(self.store, old.id, before, sketch)
-        return has_moved
-
-    def _has_just_moved(self, page: int) -> bool:
-        real = [fetch for fetch in captures.of_page(self.store, page) if fetch.state == PageState.OK]
-        layouts = [fetch.layout for fetch in real if fetch.layout]
-        return len(layouts) > 1 and bool(real[-1].layout) and _moved(layouts[-2], layouts[-1])
+    def _on_report(self, report: Report) -> None:
+        self.summary.events += report.events
+        self._planner.placer.forget(report.regrouped)
+        counts = self.summary.categories
+        for page, move in report.moves.items():
+            if page > self._last_before and move.old and move.new and counts.get(move.old):
+                observations.uncount(counts, move.old)
+                counts[move.new] = counts.get(move.new, 0) + 1
 
 
-def _moved(before: bytes, after: bytes, least: float = _MOVED) -> bool:
-    return layout.distance(layout.from_bytes(before), layout.from_bytes(after)) > least
-
-
-def _history(item: PageItem, assignment: Assignment) -> dict[str, Any]:
-    """The history row of a fetch that is not a plain repeat of the one before."""
-    is_repeat = item.state is PageState.NOT_MODIFIED
-    return {
-        "state": PageState.OK if is_repeat else item.state,
-        "detail": item.detail,
-        "changed": not is_repeat,
-        **{name: getattr(assignment, name) for name in ("category", "confidence", "model_version")},
-    }
-
-
-def _sketch(url: str, features: bytes) -> bytes | None:
-    try:
-        return pack_skeleton(PageFeatures.from_bytes(url, features).skeleton)
-    except ValueError:  # the damaged features are being replaced anyway
-        return None
-
-
-def _copy_key(item: PageItem) -> int:
-    """Identifies a saved copy, so that ingesting it again changes nothing."""
-    content = f"{PageState.NOT_MODIFIED} 0" if item.repeats else f"{item.state} {item.digest}"
-    text = f"{item.copy_id if item.fetched_at is None else item.fetched_at} {content}"
-    return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=7).digest())
+def _unsettled_sites(plan: BatchPlan) -> set[str]:
+    """Return the sites where a page has changed whose template is still provisional."""
+    changed = (one.old for one in plan.pages if one.outcome.replaces_page)
+    return {old.site for old in changed if old and not old.is_described}

@@ -11,6 +11,7 @@ from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import INLINE, tag_set
 
 _NOISE = (INLINE & ~tag_set("a span")) | tag_set("source option meta link")
+MOVED = 0.1  # the distance between two fetches from which a detector may want the earlier one
 REBUILT = 0.35  # the distance from which a drawing of one version no longer shows the other
 SIMHASH_BYTES = 32
 _SPACE = 1 << 16

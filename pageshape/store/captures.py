@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from pageshape.store.connection import Store
+from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import (
     CaptureId,
     PageId,
@@ -35,27 +34,41 @@ class Capture:
     layout: bytes | None  # None if it repeats the capture before, or is no real page
 
 
-def add(store: Store, values: Mapping[str, Any]) -> int:
-    places = ", ".join("?" * len(values))
-    sql = f"INSERT INTO capture ({', '.join(values)}) VALUES ({places})"
-    return store.run(sql, list(values.values())).lastrowid or 0
+@dataclass(frozen=True)
+class NewCapture:
+    id: int
+    page: int
+    fetched_at: str
+    status: int | None
+    state: str
+    detail: str
+    category: str | None
+    confidence: float | None
+    model_version: int | None
+    changed: bool
+    origin: int | None
+    checksum: int | None
+    payload: int | None
+    etag: int | None
+    has_current_layout: bool
+    layout: bytes | None
+    skeleton: bytes | None
 
 
-def retire_layout(store: Store, page: int, layout: bytes, skeleton: bytes | None) -> None:
-    """The page's layout is being replaced, so the capture that pointed to it gets its own copy."""
-    sql = "UPDATE capture SET layout = ?, skeleton = ?, has_current_layout = 0 WHERE page = ? AND has_current_layout"
-    store.run(sql, [layout, skeleton, page])
+def add_all(store: Store, rows: Sequence[NewCapture]) -> None:
+    store.insert_all("capture", rows)
 
 
-def has_copy(store: Store, page: int, origin: int, at: str, status: int | None, checksum: int | None) -> bool:
-    """Whether this saved copy is in the history, or a live fetch of that very time and status.
+def retire_layouts(store: Store, layouts: Iterable[tuple[int, bytes, bytes | None]]) -> None:
+    """Give the captures whose layout is being replaced their own copy. Each is a page, its layout and any skeleton."""
+    sql = "UPDATE capture SET layout = ?2, skeleton = ?3, has_current_layout = 0 WHERE page = ?1 AND has_current_layout"
+    store.run_many(sql, layouts)
 
-    With a `checksum`, it must also have been the same bytes, where that is known.
-    """
-    sql = """SELECT 1 FROM capture
-        WHERE page = ? AND (origin = ? OR (origin IS NULL AND fetched_at = ? AND status IS ?))
-        AND coalesce(checksum = ?, 1)"""
-    return bool(store.value(sql, [page, origin, at, status, checksum]))
+
+def near_copies(store: Store, pages: Collection[int], since: str, origins: Collection[int]) -> list[Capture]:
+    """Return these pages' captures that a batch of saved copies may repeat or come before."""
+    sql = f"SELECT * FROM capture WHERE page {IN_LIST} AND (fetched_at >= ? OR origin {IN_LIST})"
+    return store.records(Capture, sql, [as_list(pages), since, as_list(origins)]) if pages else []
 
 
 def mark_repeats(store: Store, page: int) -> None:
@@ -108,13 +121,6 @@ def with_etag(store: Store, page: int, etag: int, until: str) -> Capture | None:
     sql = """SELECT * FROM capture WHERE page = ?1 AND etag = ?2 AND checksum NOT NULL
         ORDER BY iif(fetched_at <= ?3, fetched_at, '') DESC, fetched_at, id DESC LIMIT 1"""
     return store.record(Capture, sql, [page, etag, until])
-
-
-def only_bare_304s_after(store: Store, page: int, at: str) -> bool:
-    """Return True if all later captures are archived 304s that did not say which version they confirm."""
-    sql = """SELECT min(coalesce(status = 304 AND etag IS NULL AND origin NOT NULL AND NOT changed, 0))
-        FROM capture WHERE page = ? AND fetched_at > ?"""
-    return bool(store.value(sql, [page, at]))
 
 
 def repeat_latest(store: Store, page: int, at: str) -> None:

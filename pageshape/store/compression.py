@@ -5,7 +5,7 @@ from __future__ import annotations
 import zstandard
 
 _LEVEL = 6
-_DICTIONARY_LEVEL = 3  # lower, because it is the one writer that spends this time
+_DICTIONARY_LEVEL = 3  # lower, because upkeep has one process for all sites
 
 
 class Dictionary:

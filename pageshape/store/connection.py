@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import sqlite_utils
 
 from pageshape.core import files
+from pageshape.core.times import Clock
 from pageshape.errors import PageshapeError
 from pageshape.store.rows import as_records
 
@@ -26,6 +27,7 @@ Row = sqlite3.Row  # only for use inside the store, which hands out records
 T = TypeVar("T")
 BUSY_SECONDS = 30.0
 _TURN_MILLISECONDS = 3
+_TRIES = 3  # without the lock
 _QUIET_WAIT_SECONDS = 5.0
 _ADVICE = {
     "SQLITE_BUSY": "is locked by another program. Close that and run this again; nothing was lost",
@@ -42,6 +44,10 @@ class LockedError(PageshapeError):
     """Another connection held the write lock for longer than this one would wait."""
 
 
+class _OutdatedError(Exception):
+    """What `Store.optimistically` has computed from has changed."""
+
+
 class Store:
     """One connection to a pageshape database. `opening` checks and migrates a file before making one.
 
@@ -56,6 +62,9 @@ class Store:
     def __init__(self, path: Path, uri: str | None = None) -> None:
         self.path, self._uri = path, uri_of(path) if uri is None else uri
         self.is_read_only = False
+        self.clock: Clock = time.time
+        self.meanwhile: Callable[[], None] = lambda: None  # see `filling_waits`
+        self._computed_from: list[str] | None = None  # the revision that `optimistically` is reading
         self.is_stale: Callable[[], bool] = lambda: False  # if so, opening the file again would show more
         self._stop_waiting: threading.Event | None = None
         with self._explained():
@@ -100,16 +109,58 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing. The write lock is taken at once: a deferred one can fail without waiting."""
-        if self._connection.in_transaction:
+        expected = self._computed_from
+        if self._connection.in_transaction and expected is None:
             yield
             return
+        self._computed_from = None
+        self._connection.rollback()  # the snapshot, if there is one
         self._begin_when_free(self._stop_waiting)
         try:
+            if expected is not None and self._revision() != expected:
+                raise _OutdatedError
             yield
+            if expected is not None:
+                self.revise()
+                expected = self._revision()
             self.run("COMMIT")
         except BaseException:
             self._connection.rollback()
             raise
+        if expected is not None:
+            self.run("BEGIN")
+            self._computed_from = expected
+
+    def optimistically(self, work: Callable[[], T]) -> T:
+        """Run `work`, which computes on a snapshot and makes its writes in short transactions.
+
+        Each of those first checks that nobody else has revised what upkeep works on, or changed the model. If
+        someone has, `work` starts again, and in the end under the lock. New fetches are no such revision.
+        """
+        for _ in range(0 if self._connection.in_transaction else _TRIES):
+            self.run("BEGIN")
+            try:
+                self._computed_from = self._revision()
+                return work()
+            except _OutdatedError:
+                continue
+            finally:
+                self._computed_from = None
+                self._connection.rollback()
+        if self._computed_from is not None:
+            return work()
+        with self.transaction():
+            self.revise()
+            return work()
+
+    def revise(self) -> None:
+        """Make the work that others are doing `optimistically` start again. Needs a transaction."""
+        self.run("INSERT INTO setting VALUES ('revision', 1) ON CONFLICT DO UPDATE SET value = value + 1")
+
+    def _revision(self) -> list[str]:
+        return self.column(
+            "SELECT value FROM setting WHERE key IN ('model_version', 'revision') ORDER BY key"
+        )
 
     @contextmanager
     def erasing(self) -> Iterator[None]:
@@ -151,6 +202,18 @@ class Store:
         finally:
             self._stop_waiting = None
 
+    @contextmanager
+    def filling_waits(self, work: Callable[[], None]) -> Iterator[None]:
+        """Make `work` this connection's `meanwhile`, which long jobs and waits for the lock call often.
+
+        It may read the database, and must not write to it.
+        """
+        before, self.meanwhile = self.meanwhile, work
+        try:
+            yield
+        finally:
+            self.meanwhile = before
+
     def _begin_when_free(self, stop: threading.Event | None) -> None:
         """In short turns: SQLite's own long ones miss the gaps between a crawl's batches, and hold up signals."""
         started, warned = time.monotonic(), False
@@ -163,6 +226,7 @@ class Store:
                 except LockedError:
                     if stop.is_set() if stop else time.monotonic() - started > BUSY_SECONDS:
                         raise
+                self.meanwhile()
                 if stop and not warned and time.monotonic() - started > _QUIET_WAIT_SECONDS:
                     log.warning("%s is locked by another program; waiting for it", self.path)
                     warned = True
@@ -227,6 +291,18 @@ class Store:
     def update(self, table: str, row: int, values: Mapping[str, object]) -> None:
         changes = ", ".join(f"{name} = ?" for name in values)
         self.run(f"UPDATE {table} SET {changes} WHERE id = ?", [*values.values(), row])
+
+    def insert_all(self, table: str, rows: Sequence[Any]) -> None:
+        """Insert records of one type, whose fields are named as the table's columns."""
+        if rows:
+            names = list(vars(rows[0]))
+            sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+            self.run_many(sql, [tuple(vars(row).values()) for row in rows])
+
+    def next_id(self, table: str) -> int:
+        """Return the id that a table's next row would get. Needs a transaction."""
+        given = self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])
+        return int(max(given or 0, self.value(f"SELECT max(id) FROM {table}") or 0)) + 1
 
     def write_into(self, table: str, column: str, row: int, offset: int, data: bytes) -> None:
         """Overwrite part of a blob without rewriting the rest."""

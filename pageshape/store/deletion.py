@@ -60,6 +60,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
     if selection.before is None:  # a site whose pages have only grown old may get new ones
         selectors.remove_sites(store, selection.emptied_sites)
     store.set_setting("deletions", count(store) + 1)
+    store.revise()
 
 
 def remove_from_crawl(store: Store, selection: Selection) -> None:

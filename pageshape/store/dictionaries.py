@@ -8,8 +8,9 @@ replaced when a page that went into it is deleted, because it holds that page's 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pageshape.store import compression
 from pageshape.store.compression import Dictionary
@@ -17,39 +18,50 @@ from pageshape.store.connection import IN_LIST, Row, Store, as_list
 
 _SAMPLES = 8
 _MAX_BYTES = 512 * 1024
-_MAX_USES = 1000
+MAX_USES = 1000
+_PACKED_AT_ONCE = 64
 _CACHED = 16
 
 # An id is a hash of the content, so this is right for any database and after any rollback.
 _cache: dict[int, Dictionary] = {}
 
 
-def pack(store: Store, site: str, compressed: bytes) -> tuple[int | None, bytes]:
-    """From HTML that was compressed alone to the `dictionary` and `data` of its row."""
-    sql = "UPDATE site_dictionary SET uses = uses + 1 WHERE site = ? AND uses < ? RETURNING dictionary"
-    if (number := store.value(sql, [site, _MAX_USES])) is None:
-        return None, compressed
-    try:
-        dictionary = _load(store, number)
-    except ValueError:  # it is damaged, so the site gets another
-        store.run("DELETE FROM site_dictionary WHERE site = ?", [site])
-        return None, compressed
-    return number, min(
-        compression.compress(compression.decompress(compressed), dictionary), compressed, key=len
-    )
+def sites_to_pack(store: Store, among: Collection[str] | None = None) -> list[str]:
+    """Return the sites that have HTML which a dictionary can be used or made for; with None, of all."""
+    chosen = "" if among is None else f"AND site {IN_LIST}"
+    sql = f"""SELECT site FROM html WHERE dictionary IS NULL {chosen} GROUP BY site
+        HAVING count(*) >= {_SAMPLES} OR site IN (SELECT site FROM site_dictionary WHERE uses < {MAX_USES})"""
+    return store.column(sql, [] if among is None else [as_list(among)])
+
+
+def pack(store: Store, site: str) -> None:
+    """Compress with a dictionary the site's HTML that is still compressed alone. Call this `optimistically`."""
+    sql = "SELECT id, page, site, dictionary, data FROM html WHERE site = ? AND dictionary IS NULL ORDER BY id LIMIT ?"
+    while True:
+        number, uses = store.row("SELECT dictionary, uses FROM site_dictionary WHERE site = ?", [site]) or (
+            0,
+            MAX_USES,
+        )
+        is_new = uses >= MAX_USES or not _is_whole(store, number)
+        rows = store.rows(sql, [site, _SAMPLES if is_new else min(_PACKED_AT_ONCE, MAX_USES - uses)])
+        if len(rows) < (_SAMPLES if is_new else 1):
+            return
+        made = _make(store, rows) if is_new else None
+        number, uses = (made.id, 0) if made else (number, uses)
+        packed = _packed(store, rows, made.dictionary if made else _load(store, number))
+        with store.transaction():
+            if made:
+                _save(store, made)
+            elif not store.value("SELECT 1 FROM dictionary WHERE id = ?", [number]):  # its last user has gone
+                continue
+            _replace(store, number, packed)
+            store.run("REPLACE INTO site_dictionary VALUES (?, ?, ?)", [site, number, uses + len(rows)])
 
 
 def unpack(store: Store, row: Row) -> bytes:
     """The body in an `html` row. Raises ValueError if it is damaged."""
     number = row["dictionary"]
     return compression.decompress(row["data"], None if number is None else _load(store, number))
-
-
-def build_if_due(store: Store, site: str) -> None:
-    alone = store.column("SELECT id FROM html WHERE site = ? AND dictionary IS NULL", [site])
-    if len(alone) >= _SAMPLES:
-        number = _repack(store, alone)
-        store.run("REPLACE INTO site_dictionary VALUES (?, ?, ?)", [site, number, len(alone)])
 
 
 def drop_unused(store: Store, numbers: Collection[int]) -> None:
@@ -64,42 +76,70 @@ def purge(store: Store, pages: Collection[int]) -> None:
     tainted = store.column(f"SELECT DISTINCT dictionary {of_pages}", [as_list(pages)])
     store.run(f"DELETE {of_pages}", [as_list(pages)])
     for old in tainted:
-        new = _repack(store, store.column("SELECT id FROM html WHERE dictionary = ?", [old]))
-        store.run("UPDATE site_dictionary SET dictionary = ? WHERE dictionary = ?", [new, old])
+        versions = store.column("SELECT id FROM html WHERE dictionary = ? ORDER BY id", [old])
+        _save(store, made := _make(store, _rows(store, versions[-_SAMPLES:])))
+        for start in range(0, len(versions), _PACKED_AT_ONCE):
+            rows = _rows(store, versions[start : start + _PACKED_AT_ONCE])
+            _replace(store, made.id, _packed(store, rows, made.dictionary))
+        store.run("UPDATE site_dictionary SET dictionary = ? WHERE dictionary = ?", [made.id, old])
         drop_unused(store, [old])
 
 
-def _repack(store: Store, versions: Sequence[int]) -> int:
-    """Make a dictionary of the newest of these versions, and compress them all with it."""
-    samples, sources = b"", []
-    for version in sorted(versions)[-_SAMPLES:]:
-        row = _row(store, version)
+@dataclass(frozen=True)
+class _Made:
+    id: int
+    dictionary: Dictionary
+    data: bytes  # its samples, compressed
+    pages: list[int]  # that those are of
+
+
+def _make(store: Store, rows: Sequence[Row]) -> _Made:
+    samples, pages = b"", []
+    for row in rows:
         if len(samples) < _MAX_BYTES:
             with suppress(ValueError):
                 samples += unpack(store, row)
-                sources.append(row["page"])
+                pages.append(row["page"])
     # The prefix gives each site's dictionary an id of its own, and the 8 bytes that zstandard needs.
-    samples = f"<!-- {row['site']} -->".encode() + samples[:_MAX_BYTES]
+    samples = f"<!-- {rows[0]['site']} -->".encode() + samples[:_MAX_BYTES]
     number = int.from_bytes(hashlib.blake2b(samples, digest_size=7).digest())
+    return _Made(number, Dictionary(samples), compression.compress(samples), pages)
+
+
+def _save(store: Store, made: _Made) -> None:
     store.run(
-        "INSERT INTO dictionary VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2",
-        [number, compression.compress(samples)],
+        "INSERT INTO dictionary VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2", [made.id, made.data]
     )
     store.run_many(
-        "INSERT OR IGNORE INTO dictionary_source VALUES (?, ?)", [(page, number) for page in sources]
+        "INSERT OR IGNORE INTO dictionary_source VALUES (?, ?)", [(page, made.id) for page in made.pages]
     )
-    for version in versions:
-        row = _row(store, version)
-        try:
-            data = compression.compress(unpack(store, row), _load(store, number))
-        except ValueError:  # it stays as damaged as it was
-            data = row["data"]
-        store.update("html", version, {"dictionary": number, "data": data})
-    return number
 
 
-def _row(store: Store, version: int) -> Row:
-    return store.rows("SELECT * FROM html WHERE id = ?", [version])[0]
+def _packed(store: Store, rows: Sequence[Row], dictionary: Dictionary) -> dict[int, bytes | None]:
+    """Return each version's new data; None where it gains nothing, or is damaged and stays so."""
+    found: dict[int, bytes | None] = dict.fromkeys(row["id"] for row in rows)
+    for row in rows:
+        with suppress(ValueError):
+            data = compression.compress(unpack(store, row), dictionary)
+            found[row["id"]] = data if row["dictionary"] or len(data) < len(row["data"]) else None
+    return found
+
+
+def _replace(store: Store, number: int, packed: Mapping[int, bytes | None]) -> None:
+    sql = "UPDATE html SET dictionary = ?, data = coalesce(?, data) WHERE id = ?"
+    store.run_many(sql, [(number, data, version) for version, data in packed.items()])
+
+
+def _rows(store: Store, versions: Collection[int]) -> list[Row]:
+    return store.rows(f"SELECT * FROM html WHERE id {IN_LIST} ORDER BY id", [as_list(versions)])
+
+
+def _is_whole(store: Store, number: int) -> bool:
+    try:
+        _load(store, number)
+    except ValueError:
+        return False
+    return True
 
 
 def _load(store: Store, number: int) -> Dictionary:

@@ -7,7 +7,7 @@ it may be a file or one of endless combinations, is held back until others of it
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -290,15 +290,14 @@ def retry_blocked(store: Store, seed: str) -> None:
     )
 
 
-def pending_hosts(
-    store: Store, roots: Collection[str], before: float, skip: Iterable[int], limit: int
-) -> list[StoredHost]:
-    return store.records(
-        StoredHost,
-        f"""SELECT * FROM host WHERE pending AND ready_at <= ? AND root {IN_LIST}
-        AND id NOT {IN_LIST} ORDER BY ready_at LIMIT ?""",
-        [before, as_list(roots), as_list(skip), limit],
-    )
+def pending_hosts(store: Store, before: float) -> Iterator[tuple[int, str]]:
+    """Yield the id and root of each host that may have a due URL and is ready by then, the earliest first."""
+    sql = "SELECT id, root FROM host WHERE pending AND ready_at <= ? ORDER BY ready_at"
+    return ((number, root) for number, root in store.each(sql, [before]))
+
+
+def host_by_id(store: Store, host: int) -> StoredHost:
+    return store.records(StoredHost, "SELECT * FROM host WHERE id = ?", [host])[0]
 
 
 _DUE_ON_HOST = """SELECT * FROM frontier WHERE host = ?1 AND due_at = 0 AND (?2 IS NULL OR depth <= ?2)
@@ -377,9 +376,9 @@ def ready_at(store: Store, netloc: str) -> float:
     return float(store.value(sql, [netloc]) or 0)
 
 
-def drop_validators(store: Store, url: str) -> None:
-    """After a failure the next answer must be a whole page, not a 304."""
-    store.run(f"UPDATE frontier SET {_NO_VALIDATORS} WHERE url = ?", [url])
+def drop_validators(store: Store, *urls: str) -> None:
+    """Make the next answer for each of these URLs a whole page, and not a 304."""
+    store.run_many(f"UPDATE frontier SET {_NO_VALIDATORS} WHERE url = ?", [(url,) for url in urls])
 
 
 def entry_ids(store: Store, urls: Iterable[str]) -> dict[str, int]:

@@ -3,28 +3,63 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
-from pageshape.core.items import PageItem
 from pageshape.core.times import DAY, to_iso
 from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.pages import PageData
 
 PAGES_PER_SITE = 15  # that may move one category's profile in a period
 _PERIOD = 30 * DAY
 _PERIODS_KEPT = 12
 
 
-def claim(store: Store, page: int, item: PageItem, category: str, moment: float) -> bool:
-    """Whether this version of a page may move a profile: once only, and within its site's allowance."""
-    period, tags = int(moment // _PERIOD), json.dumps(item.tag_counts, separators=(",", ":"))
-    cursor = store.run(
-        """INSERT OR IGNORE INTO influence SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE
-        (SELECT count(*) FROM influence WHERE site = ?1 AND +category = ?3 AND period = ?4) < ?8""",
-        [item.site, item.digest, category, period, to_iso(moment)[:10], page, tags, PAGES_PER_SITE],
+@dataclass(frozen=True)
+class Claim:
+    """A version of a page that moves its category's profile."""
+
+    site: str
+    digest: int
+    category: str
+    period: int
+    day: str
+    tags: str  # its tag counts, as JSON
+
+
+class Allowance:
+    """Lets each version of a page move a profile once only, and each site only so far. It is for one batch."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._used: dict[tuple[str, str, int], int] = {}
+        self._claimed: set[tuple[str, int]] = set()
+
+    def claim(self, site: str, data: PageData, category: str, moment: float) -> Claim | None:
+        key = site, category, int(moment // _PERIOD)
+        if key not in self._used:
+            sql = "SELECT count(*) FROM influence WHERE site = ? AND +category = ? AND period = ?"
+            self._used[key] = self._store.value(sql, key)
+        if self._used[key] >= PAGES_PER_SITE or (site, data.digest) in self._claimed:
+            return None
+        if self._store.value("SELECT 1 FROM influence WHERE site = ? AND digest = ?", [site, data.digest]):
+            return None
+        self._used[key] += 1
+        self._claimed.add((site, data.digest))
+        return Claim(site, data.digest, category, key[2], to_iso(moment)[:10], data.tag_counts)
+
+
+def add_all(store: Store, by_page: Mapping[int, Claim]) -> None:
+    store.run_many(
+        "INSERT INTO influence (page, site, digest, category, period, day, tags) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(page, *vars(claim).values()) for page, claim in by_page.items()],
     )
-    if cursor.rowcount:
-        store.run("DELETE FROM influence WHERE site = ? AND period < ?", [item.site, period - _PERIODS_KEPT])
-    return cursor.rowcount > 0
+    oldest = {(claim.site, claim.period - _PERIODS_KEPT) for claim in by_page.values()}
+    store.run_many("DELETE FROM influence WHERE site = ? AND period < ?", oldest)
+
+
+def last_id(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM influence") or 0)
 
 
 def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> list[tuple[str, str]]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pageshape.core.items import PageItem, PageState
 from pageshape.store import dictionaries, mentions
 from pageshape.store.captures import Capture
 from pageshape.store.connection import IN_LIST, Store, as_list
@@ -32,17 +31,45 @@ class Version:
     fetched_at: str
 
 
-def add(store: Store, page: int, capture: int, at: str, item: PageItem) -> int:
-    """`capture` is the row of history that first saw it."""
-    dictionary, data = dictionaries.pack(store, item.site, item.html)
-    is_real = item.state is PageState.OK
-    number: int = store.value(
-        "INSERT INTO html VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        [page, item.site, capture, at, is_real, item.checksum, item.content_type, dictionary, data],
-    )
-    if dictionary is None:
-        dictionaries.build_if_due(store, item.site)
-    return number
+@dataclass(frozen=True)
+class NewHtml:
+    """A version that is compressed alone. Upkeep packs it with its site's dictionary."""
+
+    id: int
+    page: int
+    site: str
+    capture: int  # that first saw it
+    fetched_at: str
+    is_real: bool
+    checksum: int
+    content_type: str
+    data: bytes
+
+
+def add_all(store: Store, rows: Sequence[NewHtml]) -> None:
+    store.insert_all("html", rows)
+
+
+def prune(store: Store, page: int, keep_previous: bool) -> None:
+    """Keep the page's own version, its last that is no junk, and those that events refer to.
+
+    `keep_previous` also keeps the real one before that, for a redesign that is yet to be confirmed.
+    """
+    if len(kept := versions(store, page)) < 2:
+        return
+    own = store.value("SELECT html FROM page WHERE id = ?", [page])
+    kept.sort(
+        key=lambda version: version.id == own
+    )  # an older capture may have been first seen later than it
+    real = [version.id for version in kept if version.is_real]
+    wanted = real[-2:] if keep_previous else real[-1:]
+    remove_unmentioned(store, [one.id for one in kept[:-1] if one.id not in wanted])
+
+
+def discard(store: Store, page: int) -> None:
+    """Remove the versions of a page that has changed while its HTML is not being kept. They would mislead."""
+    store.update("page", page, {"html": None})
+    remove_unmentioned(store, [version.id for version in versions(store, page)])
 
 
 def read(store: Store, version: int | None) -> Version | None:

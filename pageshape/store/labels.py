@@ -6,7 +6,7 @@ a label is known by its category and the model version that it made. Labels give
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pageshape.core import urls
@@ -55,6 +55,13 @@ class StoredLesson:
 def of(store: Store, url: str) -> StoredLabel | None:
     sql = f"{_LABELS} WHERE url = ?1 OR canonical = ?1 ORDER BY url = ?1 DESC LIMIT 1"
     return store.record(StoredLabel, sql, [url])
+
+
+def among(store: Store, wanted: Iterable[str]) -> dict[str, StoredLabel]:
+    """Return the labels of those of these URLs that have one, as `of` does."""
+    sql = """SELECT value FROM json_each(?) WHERE value IN (SELECT url FROM label)
+        OR EXISTS (SELECT 1 FROM label WHERE canonical = value)"""
+    return {url: label for url in store.column(sql, [as_list(wanted)]) if (label := of(store, url))}
 
 
 def category_of(store: Store, url: str) -> str | None:

@@ -5,7 +5,7 @@ A page that fails stays a member, so that it comes back to the same template. On
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from pageshape.store.connection import IN_LIST, Store, as_list
@@ -45,13 +45,21 @@ def get(store: Store, page: int) -> Member | None:
     return store.record(Member, f"{_MEMBERS} WHERE page = ?", [page])
 
 
-def save(store: Store, page: int, template: int, signature: bytes, moved_at: str | None) -> None:
-    """An earlier `moved_at` stays."""
-    store.run(
+def save_all(store: Store, rows: Iterable[tuple[int, int, str | None, bytes]]) -> None:
+    """Each is a page with its template, `moved_at` and signature. An earlier `moved_at` stays."""
+    store.run_many(
         """INSERT INTO member (page, template, moved_at, signature) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
         SET signature = excluded.signature, moved_at = coalesce(moved_at, excluded.moved_at)""",
-        [page, template, moved_at, signature],
+        rows,
     )
+
+
+def templates_of(store: Store, pages: Collection[int]) -> dict[int, int]:
+    return store.pairs(f"SELECT page, template FROM member WHERE page {IN_LIST}", [as_list(pages)])
+
+
+def some(store: Store, template: int, limit: int) -> list[Member]:
+    return store.records(Member, f"{_MEMBERS} WHERE member.template = ? LIMIT ?", [template, limit])
 
 
 def mark_revisited(store: Store, page: int) -> bool:
@@ -102,15 +110,13 @@ def among(store: Store, pages: Collection[int]) -> Iterator[Member]:
 
 
 def real_pages(store: Store, template: int, limit: int) -> list[SampledPage]:
-    """A sample of those that it shows, the latest to change first."""
-    return store.records(
-        SampledPage,
-        f"""SELECT id, url, is_entry, page.template, html, fetched_at, signature FROM page LEFT JOIN member
-        ON member.page = id
+    """Return a sample of the pages that a template shows, the latest to change first."""
+    sql = f"""SELECT id, url, is_entry, page.template, html, fetched_at,
+        coalesce(signature, (SELECT signature FROM backlog WHERE backlog.page = page.id)) AS signature
+        FROM page LEFT JOIN member ON member.page = id
         WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {_SPREAD.format("id")} LIMIT ?)
-        ORDER BY changed_at DESC, id""",
-        [template, limit],
-    )
+        ORDER BY changed_at DESC, id"""
+    return store.records(SampledPage, sql, [template, limit])
 
 
 def site_pages(store: Store, site: str, limit: int) -> list[SampledPage]:

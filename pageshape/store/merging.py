@@ -164,6 +164,7 @@ def copy_rows(
     _ask_for_checks(store, ids)
     _join_crawls(store)
     schema.drop_dangling(store)
+    store.revise()
     for table in ("shared_site", "taken_page", "site_with_news", *(f"same_{table}" for table in ids.shifts)):
         store.run(f"DROP TABLE temp.{table}")
 
@@ -291,7 +292,7 @@ def _place_pages(store: Store, ids: _Renumbering, place: Place) -> None:
             ids.join("template", theirs["template"], template)
         if theirs["is_taken"]:
             store.update("page", page.id, {"template": template if page.state == "ok" else None})
-            templates.add_pending(store, template or 0, 1)
+            templates.add_pending(store, template or 0)
     store.run(
         """INSERT OR IGNORE INTO temp.same_template SELECT id, ours FROM other.template
         JOIN temp.same_template ON theirs = merged_into"""
@@ -308,7 +309,7 @@ def _copy_simhashes(store: Store, ids: _Renumbering) -> None:
         bits = store.value("SELECT bits FROM other.simhash_block WHERE id = ?", [block])
         first, size = block * pages.BLOCK_PAGES, len(bits) // pages.BLOCK_PAGES
         for page in store.column(wanted, [first, first + pages.BLOCK_PAGES - 1]):
-            pages.save_simhash(store, ids.id("page", page), bits[(page - first) * size :][:size])
+            pages.save_simhashes(store, {ids.id("page", page): bits[(page - first) * size :][:size]})
 
 
 def _join_events(store: Store, ids: _Renumbering) -> None:
@@ -369,7 +370,3 @@ def influence_since(store: Store, last: int) -> list[Influence]:
     """For each category, how many pages after this row have moved its profile, and the first day of those."""
     sql = "SELECT category, count(*) AS pages, min(day) AS day FROM main.influence WHERE id > ? GROUP BY category"
     return store.records(Influence, sql, [last])
-
-
-def last_influence(store: Store) -> int:
-    return int(store.value("SELECT max(id) FROM main.influence") or 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from pageshape.records import Category
 from pageshape.store import verdicts
@@ -52,14 +53,40 @@ def adapted(store: Store) -> dict[str, bytes]:
     return store.pairs("SELECT name, adapted FROM category")
 
 
-def save_category(
-    store: Store, name: str, counts: tuple[int, int], moments: bytes, tags: Mapping[str, Sequence[float]]
-) -> None:
-    """`counts` are labelled and self-assigned; `tags` holds mean, deviation and weight."""
-    store.run(
-        """INSERT INTO category (name, labelled, self_assigned, adapted, tags) VALUES (?1, ?2, ?3, ?4, ?5)
-        ON CONFLICT DO UPDATE SET labelled = ?2, self_assigned = ?3, adapted = ?4, tags = ?5""",
-        [name, *counts, moments, _rounded(tags, 10)],
+@dataclass(frozen=True)
+class ProfileRow:
+    """A category's profile. It joins the history as of `day`, if that is given."""
+
+    name: str
+    labelled: int
+    self_assigned: int
+    adapted: bytes
+    tags: str  # each one's mean, deviation and weight, as JSON
+    day: str | None
+    rounded_tags: str  # the same, for the history
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        counts: tuple[int, int],
+        adapted: bytes,
+        tags: Mapping[str, Sequence[float]],
+        day: str | None,
+    ) -> ProfileRow:
+        return cls(name, *counts, adapted, _rounded(tags, 10), day, _rounded(tags, 4) if day else "")
+
+
+def save_profiles(store: Store, rows: Sequence[ProfileRow]) -> None:
+    store.run_many(
+        """INSERT INTO category (name, labelled, self_assigned, adapted, tags)
+        VALUES (:name, :labelled, :self_assigned, :adapted, :tags) ON CONFLICT DO UPDATE
+        SET labelled = :labelled, self_assigned = :self_assigned, adapted = :adapted, tags = :tags""",
+        map(vars, rows),
+    )
+    store.run_many(
+        "REPLACE INTO profile_snapshot VALUES (:name, :day, :labelled + :self_assigned, :rounded_tags)",
+        (vars(row) for row in rows if row.day),
     )
 
 

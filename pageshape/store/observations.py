@@ -13,6 +13,7 @@ from pageshape.store.states import SITE_MIX
 
 Mark = Sequence[Any]  # a place in the stream: capture time and observation id
 START: Mark = ("", 0)
+END = 2**62  # an id after all others
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ def in_period(store: Store, site: str, period: int) -> dict[int, str]:
     return store.pairs("SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period])
 
 
-def add(store: Store, page: StoredPage, at: str, period: int, tags: bytes) -> None:
-    store.run(
+def add(store: Store, page: StoredPage, at: str, period: int, tags: bytes) -> int:
+    cursor = store.run(
         """INSERT INTO observation (at, period, site, page, digest, category, unsure, model_version, tags)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [
@@ -56,16 +57,21 @@ def add(store: Store, page: StoredPage, at: str, period: int, tags: bytes) -> No
             tags,
         ],
     )
+    return cursor.lastrowid or 0
 
 
-def stream(store: Store, category: str | None, after: Mark, limit: int, newest: bool) -> list[Observation]:
-    """The oldest or newest observations after a mark, in order. Tags come only with a category."""
+def stream(
+    store: Store, category: str | None, after: Mark, up_to: int, limit: int, newest: bool
+) -> list[Observation]:
+    """The oldest or newest observations after a mark and `up_to` an id, in order. Tags come only with a category."""
     way, tags = ("DESC" if newest else "ASC"), ("tags" if category else "x'' AS tags")
     sql = f"""SELECT id, at, period, site, category, {tags} FROM observation
-        WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id)
+        WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id) AND +id <= :up_to
         ORDER BY at {way}, id {way} LIMIT :limit"""
     rows = store.records(
-        Observation, sql, {"category": category, "at": after[0], "id": after[1], "limit": limit}
+        Observation,
+        sql,
+        {"category": category, "at": after[0], "id": after[1], "up_to": up_to, "limit": limit},
     )
     return rows[::-1] if newest else rows
 
@@ -76,15 +82,15 @@ def between(store: Store, start: str, end: str) -> list[Observation]:
     )
 
 
-def recent_unsure(store: Store, among: int) -> list[UnsurePage]:
+def recent_unsure(store: Store, among: int, up_to: int) -> list[UnsurePage]:
     """Of the newest observations, the pages that are still unsure, one a site."""
     return store.records(
         UnsurePage,
         """SELECT page.site, url, layout, min(seen.at) AS at
-        FROM (SELECT page, at, unsure FROM observation ORDER BY at DESC LIMIT ?) AS seen
+        FROM (SELECT page, at, unsure FROM observation WHERE +id <= ? ORDER BY at DESC LIMIT ?) AS seen
         JOIN page ON page.id = seen.page JOIN page_shape ON page_shape.id = seen.page
         WHERE seen.unsure AND page.unsure GROUP BY page.site, page.template ORDER BY at DESC LIMIT 400""",
-        [among],
+        [up_to, among],
     )
 
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import product
-from typing import Any
+from itertools import groupby, product
+from operator import attrgetter
+from typing import Any, Literal
 
 from pageshape.core import urls
+from pageshape.core.items import PageItem
+from pageshape.features import version as features_version
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
@@ -100,18 +103,70 @@ class Assignment:
     scores: tuple[tuple[str, float], ...] = ()
 
 
+@dataclass(frozen=True)
+class PageData:
+    """What was extracted from a real page, in the form in which it is stored."""
+
+    digest: int
+    steady_digest: int
+    wording: int
+    language: str | None
+    canonical_url: str | None
+    traits: tuple[float, ...]  # in the order of `TRAITS`
+    features: bytes
+    tag_counts: str  # JSON
+    layout: bytes  # shingles
+    simhash: bytes
+    text: tuple[str, str, str, str]  # for the index: title, headings, emphasis and body
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a fetch of a page was read as."""
+
+    page: int
+    item: PageItem
+    data: PageData | None
+    template: int | None
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    """A page that is new, or has changed."""
+
+    reading: Reading
+    assignment: Assignment
+    at: str
+    html: int | None
+    source: int | None
+
+
+@dataclass(frozen=True)
+class ComparedPage(StoredPage):
+    """A page with all that a new fetch of it is compared with."""
+
+    html_checksum: int | None
+    features: bytes | None
+    layout: bytes | None
+    signature: bytes | None
+    member_of: TemplateId | None  # its template, also while it fails
+    is_described: bool  # that template is
+    is_in_backlog: bool
+
+
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
-_EXTRACTED = [
-    *"state detail redirect title language truncated template digest wording features_version".split(),
-    "canonical_url",
-    "steady_digest",
-    *TRAITS,
+_READ = [
+    *("state", "detail", "redirect", "title", "truncated", "template", "features_version"),
+    *("digest", "steady_digest", "wording", "language", "canonical_url", *TRAITS),
 ]
-_COLUMNS = [*"canonical site is_entry status html changed_at fetched_at".split(), *_EXTRACTED, *_ASSIGNED]
+_REPLACED = [*"canonical site is_entry status html source changed_at fetched_at".split(), *_READ, *_ASSIGNED]
+_UPSERT = f"""INSERT INTO page (id, url, first_seen_at, {", ".join(_REPLACED)})
+    VALUES ({", ".join("?" * (len(_REPLACED) + 3))}) ON CONFLICT (id) DO UPDATE SET
+    {", ".join(f"{name} = excluded.{name}" for name in _REPLACED)}"""
+_NOT_READ = (0, None, 0, *[None] * (2 + len(TRAITS)))
+_assigned_values = attrgetter(*_ASSIGNED)
 _EXPORTED_AT_ONCE = 2000
-_UPSERT = f"""INSERT INTO page (url, first_seen_at, {", ".join(_COLUMNS)})
-    VALUES ({", ".join("?" * (len(_COLUMNS) + 2))}) ON CONFLICT (url) DO UPDATE SET
-    {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}"""
+_TEXTS_AT_ONCE = 500
 _FLAGS = (
     "unsure",
     "labelled",
@@ -159,18 +214,77 @@ def sites_of(store: Store, wanted: Iterable[str]) -> dict[str, str]:
     return store.pairs(f"SELECT url, site FROM page WHERE url {IN_LIST}", [as_list(wanted)])
 
 
-def save(store: Store, url: str, at: str, values: Mapping[str, Any], assignment: Assignment) -> int:
-    """Replace the page's latest record. Columns missing from `values` become NULL."""
-    merged = {**values, **vars(assignment), "changed_at": at, "fetched_at": at}
-    store.run(_UPSERT, [url, at, *map(merged.get, _COLUMNS)])
-    page: int = store.value("SELECT id FROM page WHERE url = ?", [url])
-    _save_scores(store, page, assignment)
-    return page
+def to_compare(store: Store, wanted: Iterable[str]) -> dict[str, ComparedPage]:
+    """Return those of these URLs' pages that are stored."""
+    sql = f"""SELECT page.*, html.checksum AS html_checksum, CAST(page_features.data AS BLOB) AS features,
+        layout, signature, coalesce(member.template, page.template) AS member_of,
+        coalesce((SELECT name NOT NULL FROM template WHERE id = page.template), 1) AS is_described,
+        EXISTS (SELECT 1 FROM backlog WHERE backlog.page = page.id) AS is_in_backlog
+        FROM page LEFT JOIN html ON html.id = page.html LEFT JOIN page_features ON page_features.id = page.id
+        LEFT JOIN page_shape ON page_shape.id = page.id LEFT JOIN member ON member.page = page.id
+        WHERE url {IN_LIST}"""
+    return {page.url: page for page in store.each_record(ComparedPage, sql, [as_list(wanted)])}
 
 
-def update_extracted(store: Store, page: int, values: Mapping[str, Any]) -> None:
-    """The same fetch has been read again. Columns missing from `values` become NULL."""
-    store.update("page", page, {name: values.get(name) for name in _EXTRACTED})
+def states_of(store: Store, wanted: Iterable[str]) -> list[str]:
+    """Return a value that changes whenever anyone stores a fetch of one of these URLs."""
+    sql = f"""SELECT json_array(id, fetched_at, digest, html, (SELECT max(id) FROM capture WHERE page = page.id))
+        FROM page WHERE url {IN_LIST}"""
+    return store.column(sql, [as_list(wanted)])
+
+
+def save_versions(store: Store, versions: Sequence[NewVersion]) -> None:
+    """Add pages, or replace their latest records."""
+    store.run_many(_UPSERT, map(_version_values, versions))
+    _save_scores(store, {one.reading.page: one.assignment for one in versions})
+    _save_data(store, [one.reading for one in versions])
+
+
+def save_readings(store: Store, readings: Sequence[Reading]) -> None:
+    """Replace what was extracted from pages whose same content has been read again."""
+    sql = f"UPDATE page SET {', '.join(f'{name} = ?' for name in _READ)} WHERE id = ?"
+    store.run_many(sql, ((*_read_values(one), one.page) for one in readings))
+    _save_data(store, readings)
+
+
+def _version_values(new: NewVersion) -> tuple[Any, ...]:
+    item, at = new.reading.item, new.at
+    canonical = urls.other_spelling(item.url) if item.copy_id else None
+    is_entry = urls.is_web(item.url) and urls.is_entry(item.url)
+    return (
+        *(new.reading.page, item.url, at, canonical, item.site, is_entry, item.status),
+        *(new.html, new.source, at, at),
+        *_read_values(new.reading),
+        *_assigned_values(new.assignment),
+    )
+
+
+def _read_values(reading: Reading) -> tuple[Any, ...]:
+    item, data = reading.item, reading.data
+    own = item.state.value, item.detail, item.redirect or None, item.title, item.truncated, reading.template
+    if data is None:
+        return *own, features_version.VERSION, *_NOT_READ
+    digests = data.digest, data.steady_digest, data.wording
+    return *own, features_version.VERSION, *digests, data.language, data.canonical_url, *data.traits
+
+
+def _save_data(store: Store, readings: Iterable[Reading]) -> None:
+    """A page that is no longer real keeps the data of its last real version."""
+    real = sorted((one.page, one.data) for one in readings if one.data)
+    store.run_many("REPLACE INTO page_features VALUES (?, ?)", [(page, data.features) for page, data in real])
+    store.run_many(
+        "REPLACE INTO page_shape VALUES (?, ?, ?)", [(page, one.tag_counts, one.layout) for page, one in real]
+    )
+    save_simhashes(store, {page: data.simhash for page, data in real})
+    if real:
+        store.run(f"DELETE FROM page_text WHERE id {IN_LIST}", [as_list(page for page, _ in real)])
+    for start in range(0, len(real), _TEXTS_AT_ONCE):  # FTS5 writes a new segment for every statement
+        part = real[start : start + _TEXTS_AT_ONCE]
+        places = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
+        store.run(
+            f"INSERT INTO page_text VALUES {places}",
+            [value for page, data in part for value in (page, *data.text)],
+        )
 
 
 def spelled_like(store: Store, url: str) -> list[str]:
@@ -220,40 +334,41 @@ def html_id(store: Store, page: int) -> int | None:
     return found
 
 
-def set_steady_digest(store: Store, page: int, digest: int) -> None:
-    store.update("page", page, {"steady_digest": digest})
-
-
-def set_html(store: Store, page: int, version: int | None) -> None:
-    store.update("page", page, {"html": version})
-
-
-def assign(store: Store, page: int, assignment: Assignment) -> None:
-    store.update("page", page, {name: getattr(assignment, name) for name in _ASSIGNED})
-    _save_scores(store, page, assignment)
-
-
-def _save_scores(store: Store, page: int, assignment: Assignment) -> None:
-    store.run("DELETE FROM page_score WHERE page = ?", [page])
-    for category, score in assignment.scores:
-        store.run("INSERT INTO page_score VALUES (?, ?, ?)", [page, category, score])
-
-
-def save_shape(
-    store: Store, page: int, features: bytes, tags: Mapping[str, int], layout: bytes, simhash: bytes
+def set_column(
+    store: Store, column: Literal["html", "source", "fetched_at"], by_page: Mapping[int, Any]
 ) -> None:
-    store.run("REPLACE INTO page_features VALUES (?, ?)", [page, features])
-    counts = json.dumps(tags, separators=(",", ":"))
-    store.run("REPLACE INTO page_shape VALUES (?, ?, ?)", [page, counts, layout])
-    save_simhash(store, page, simhash)
+    store.run_many(f"UPDATE page SET {column} = ?2 WHERE id = ?1 AND {column} IS NOT ?2", by_page.items())
 
 
-def save_simhash(store: Store, page: int, simhash: bytes) -> None:
-    block, place = divmod(page, BLOCK_PAGES)
-    if not store.value("SELECT 1 FROM simhash_block WHERE id = ?", [block]):
-        size = BLOCK_PAGES * len(simhash)
-        store.run("INSERT INTO simhash_block VALUES (?, zeroblob(?))", [block, size])
-    store.write_into("simhash_block", "bits", block, place * len(simhash), simhash)
+def add_steady_digests(store: Store, by_page: Mapping[int, int]) -> None:
+    store.run_many(
+        "UPDATE page SET steady_digest = ?2 WHERE id = ?1 AND steady_digest IS NULL", by_page.items()
+    )
+
+
+def assign(store: Store, by_page: Mapping[int, Assignment]) -> None:
+    sql = f"UPDATE page SET {', '.join(f'{name} = ?' for name in _ASSIGNED)} WHERE id = ?"
+    store.run_many(sql, ((*_assigned_values(one), page) for page, one in by_page.items()))
+    _save_scores(store, by_page)
+
+
+def _save_scores(store: Store, by_page: Mapping[int, Assignment]) -> None:
+    if by_page:
+        store.run(f"DELETE FROM page_score WHERE page {IN_LIST}", [as_list(by_page)])
+        rows = [(page, *score) for page, one in by_page.items() for score in one.scores]
+        store.run_many("INSERT INTO page_score VALUES (?, ?, ?)", rows)
+
+
+def save_simhashes(store: Store, by_page: Mapping[int, bytes]) -> None:
+    """Each run of consecutive pages in a block is one write."""
+    ordered = enumerate(sorted(by_page))
+    for (block, _), run in groupby(ordered, lambda pair: (pair[1] // BLOCK_PAGES, pair[1] - pair[0])):
+        ids = [page for _, page in run]
+        size = len(by_page[ids[0]])
+        if not store.value("SELECT 1 FROM simhash_block WHERE id = ?", [block]):
+            store.run("INSERT INTO simhash_block VALUES (?, zeroblob(?))", [block, BLOCK_PAGES * size])
+        bits = b"".join(map(by_page.__getitem__, ids))
+        store.write_into("simhash_block", "bits", block, ids[0] % BLOCK_PAGES * size, bits)
 
 
 def clear_simhashes(store: Store, ids: Iterable[int]) -> None:
@@ -264,22 +379,8 @@ def clear_simhashes(store: Store, ids: Iterable[int]) -> None:
             store.write_into("simhash_block", "bits", block, place * size, bytes(size))
 
 
-def save_texts(store: Store, texts: Mapping[int, Sequence[str]]) -> None:
-    """Index a batch in one statement: FTS5 writes a new segment for every statement."""
-    store.run(f"DELETE FROM page_text WHERE id {IN_LIST}", [as_list(texts)])
-    rows = [(page, *text) for page, text in sorted(texts.items())]
-    for start in range(0, len(rows), 500):
-        part = rows[start : start + 500]
-        places = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
-        store.run(f"INSERT INTO page_text VALUES {places}", [value for row in part for value in row])
-
-
-def touch(store: Store, page: int, at: str) -> None:
-    store.run("UPDATE page SET fetched_at = ? WHERE id = ?", [at, page])
-
-
-def seen_earlier(store: Store, page: int, at: str) -> None:
-    store.run("UPDATE page SET first_seen_at = min(first_seen_at, ?) WHERE id = ?", [at, page])
+def seen_earlier(store: Store, by_page: Mapping[int, str]) -> None:
+    store.run_many("UPDATE page SET first_seen_at = min(first_seen_at, ?2) WHERE id = ?1", by_page.items())
 
 
 def count_duplicates(
@@ -335,11 +436,6 @@ def simhash_blocks(store: Store) -> Iterator[tuple[int, bytes]]:
 
 def outdated(store: Store, version: int, limit: int) -> list[StoredPage]:
     return store.records(StoredPage, "SELECT * FROM page WHERE model_version < ? LIMIT ?", [version, limit])
-
-
-def outdate(store: Store, ids: Sequence[int]) -> None:
-    if ids:
-        store.run(f"UPDATE page SET model_version = model_version - 1 WHERE id {IN_LIST}", [as_list(ids)])
 
 
 def count_outdated(store: Store, version: int) -> int:

@@ -192,7 +192,7 @@ CREATE TABLE site_dictionary (
 
 -- Upkeep's cursor: see `backlog.Entry`. A row goes in the transaction that applies it.
 CREATE TABLE backlog (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     page INTEGER NOT NULL REFERENCES page ON DELETE CASCADE,
     moment REAL,
     state TEXT NOT NULL,
@@ -479,7 +479,7 @@ CREATE TABLE host (
     robots_at REAL NOT NULL DEFAULT 0,
     robots TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX host_by_readiness ON host (ready_at, root) WHERE pending;
+CREATE INDEX host_by_readiness ON host (ready_at) WHERE pending;
 CREATE INDEX host_by_root ON host (root);
 CREATE TABLE probe (host INTEGER PRIMARY KEY REFERENCES host ON DELETE CASCADE, fingerprint BLOB);
 CREATE TABLE url_pattern (

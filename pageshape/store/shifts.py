@@ -50,11 +50,15 @@ def tags_of(row: Shift) -> Floats:
     return np.pad(values.astype(float), (0, len(TAGS) - len(values)))
 
 
+def fill_categories(store: Store) -> None:
+    """Work out the categories that teaching has unsettled."""
+    if store.value("SELECT 1 FROM template_shift WHERE category IS NULL LIMIT 1"):
+        with store.transaction():
+            commonest = _COMMONEST.format("template_shift.template")
+            store.run(f"UPDATE template_shift SET category = {commonest} WHERE category IS NULL")
+
+
 def of_category(store: Store, category: str) -> list[SiteShift]:
-    """With each template's site and profile."""
-    store.run(
-        f"UPDATE template_shift SET category = {_COMMONEST.format('template_shift.template')} WHERE category IS NULL"
-    )
     return store.records(
         SiteShift,
         """SELECT template_shift.*, site, profile FROM template_shift JOIN template ON template.id = template

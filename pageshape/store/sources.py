@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from pageshape.core.items import SavedIn
 from pageshape.store.connection import Store
 
 
-def note(store: Store, url: str, saved_in: SavedIn | None) -> None:
-    """None for a page that came from the web."""
-    source = saved_in and store.value(
-        "INSERT INTO source VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET folder = ?2 RETURNING id",
-        [os.fsencode(saved_in.path), os.fsencode(saved_in.folder)],
-    )
-    store.run("UPDATE page SET source = ?1 WHERE url = ?2 AND source IS NOT ?1", [source, url])
+def ids_of(store: Store, files: Iterable[SavedIn]) -> dict[SavedIn, int]:
+    """Return each file's id, and add those that have none."""
+    sql = "INSERT INTO source VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET folder = ?2 RETURNING id"
+    return {
+        one: store.value(sql, [os.fsencode(one.path), os.fsencode(one.folder)])
+        for one in dict.fromkeys(files)
+    }
 
 
 def get(store: Store, source: int) -> SavedIn:

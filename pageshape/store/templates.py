@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -41,9 +41,21 @@ class CategoryCount:
 
 
 def add(store: Store, site: str) -> TemplateId:
-    number = TemplateId(last_id(store) + 1)
-    store.run("INSERT INTO template (id, site) VALUES (?, ?)", [number, site])
-    return number
+    return add_all(store, [site])[0]
+
+
+def add_all(store: Store, sites: Sequence[str]) -> list[TemplateId]:
+    """Add an empty template for each of these sites, which may repeat."""
+    numbers = list(enumerate(sites, last_id(store) + 1))
+    store.run_many("INSERT INTO template (id, site) VALUES (?, ?)", numbers)
+    return [TemplateId(number) for number, _ in numbers]
+
+
+def successors(store: Store, ids: Collection[int]) -> dict[int, int]:
+    """Return the template that each of these ids stands for now."""
+    return store.pairs(
+        f"SELECT id, coalesce(merged_into, id) FROM template WHERE id {IN_LIST}", [as_list(ids)]
+    )
 
 
 def last_id(store: Store) -> int:
@@ -83,31 +95,45 @@ def selectors(store: Store, template: int) -> bytes | None:
     return found
 
 
-def save_profile(store: Store, template: int, members: int, profile: bytes, names: bytes) -> None:
-    store.update("template", template, {"members": members})
-    store.run("DELETE FROM template_profile WHERE id = ?", [template])
-    if members:
-        store.run("INSERT INTO template_profile VALUES (?, ?, ?)", [template, profile, names])
+@dataclass(frozen=True)
+class ProfileUpdate:
+    id: int
+    members: int
+    profile: bytes
+    selectors: bytes | None  # None if they are as they were
+    changes: int  # pages that have come, gone or changed
 
 
-def add_pending(store: Store, template: int, count: int) -> None:
-    """This many of its pages have come, gone or changed since it was grouped and described."""
-    store.run(
-        "UPDATE template SET pending = pending + ?1, unpooled = unpooled + ?1 WHERE id = ?2 AND merged_into IS NULL",
-        [count, template],
+def save_profiles(store: Store, updates: Sequence[ProfileUpdate]) -> None:
+    rows = list(map(vars, updates))
+    store.run_many(
+        """UPDATE template SET members = :members, pending = pending + :changes * (merged_into IS NULL),
+        unpooled = unpooled + :changes * (merged_into IS NULL) WHERE id = :id""",
+        rows,
     )
+    store.run_many("DELETE FROM template_profile WHERE id = :id", (row for row in rows if not row["members"]))
+    store.run_many(
+        """INSERT INTO template_profile VALUES (:id, :profile, coalesce(:selectors, x''))
+        ON CONFLICT DO UPDATE SET profile = :profile, selectors = coalesce(:selectors, selectors)""",
+        (row for row in rows if row["members"]),
+    )
+
+
+def add_pending(store: Store, template: int) -> None:
+    """Note that one of its pages has come, gone or changed since it was grouped and described."""
+    store.run("UPDATE template SET pending = pending + 1, unpooled = unpooled + 1 WHERE id = ?", [template])
 
 
 def pending_sites(store: Store) -> list[str]:
     return store.column("SELECT DISTINCT site FROM template WHERE pending")
 
 
-def count_pending(store: Store, site: str) -> tuple[int, int]:
-    """And the site's members in all."""
-    pending, members = store.rows(
-        "SELECT total(pending), total(members) FROM template WHERE site = ?", [site]
-    )[0]
-    return int(pending), int(members)
+def count_pending(store: Store, site: str) -> int:
+    return int(store.value("SELECT total(pending) FROM template WHERE site = ? AND pending", [site]))
+
+
+def count_members(store: Store, site: str) -> int:
+    return int(store.value("SELECT total(members) FROM template WHERE site = ?", [site]))
 
 
 def living(store: Store, site: str) -> list[StoredTemplate]:
@@ -130,14 +156,16 @@ def retire(store: Store, template: int, successor: int, anchor: int) -> None:
     )
 
 
-def revive(store: Store, site: str, pages: Collection[int]) -> int | None:
-    """The oldest retired template that one of these pages is the anchor of."""
-    found: int | None = store.value(
-        f"""UPDATE template SET merged_into = NULL, anchor = NULL WHERE id =
-        (SELECT min(id) FROM template WHERE site = ? AND anchor {IN_LIST}) RETURNING id""",
-        [site, as_list(pages)],
-    )
+def anchored_at(store: Store, site: str, pages: Collection[int]) -> int | None:
+    """Return the oldest retired template that one of these pages is the anchor of."""
+    sql = f"""SELECT min(id) FROM template INDEXED BY template_by_anchor WHERE anchor {IN_LIST}
+        AND anchor NOT NULL AND site = ?"""
+    found: int | None = store.value(sql, [as_list(pages), site])
     return found
+
+
+def revive(store: Store, template: int) -> None:
+    store.update("template", template, {"merged_into": None, "anchor": None})
 
 
 def is_empty(store: Store, template: int) -> bool:

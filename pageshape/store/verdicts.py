@@ -45,14 +45,19 @@ def get(store: Store, template: int) -> dict[str, Any]:
     return dict(json.loads(store.value("SELECT verdict FROM template WHERE id = ?", [template]) or "{}"))
 
 
-def save(store: Store, template: int, verdict: Mapping[str, Any]) -> None:
-    store.update("template", template, {"verdict": json.dumps(verdict, separators=(",", ":")), "unpooled": 0})
+def save(store: Store, template: int, verdict: Mapping[str, Any], covered: int | None = None) -> None:
+    """`covered` is how much of the template's news it takes in, if not all."""
+    sql = "UPDATE template SET verdict = ?, unpooled = max(0, unpooled - coalesce(?, unpooled)) WHERE id = ?"
+    store.run(sql, [json.dumps(verdict, separators=(",", ":")), covered, template])
 
 
-def touch(store: Store, template: int | None, is_urgent: bool = False) -> None:
-    """One of its pages has other evidence; or, if it is urgent, another label."""
-    sql = "UPDATE template SET unpooled = unpooled + 1 + iif(?, members, 0) WHERE id = ?"
-    store.run(sql, [is_urgent, template])
+def touch(store: Store, touched: Iterable[tuple[int | None, bool]]) -> None:
+    """Note that a page of each template has other evidence; or, where the flag is set, another label."""
+    store.run_many("UPDATE template SET unpooled = unpooled + 1 + iif(?2, members, 0) WHERE id = ?1", touched)
+
+
+def news(store: Store, ids: Iterable[int]) -> dict[int, int]:
+    return store.pairs(f"SELECT id, unpooled FROM template WHERE id {IN_LIST} AND unpooled", [as_list(ids)])
 
 
 def due(store: Store, share: float) -> list[int]:

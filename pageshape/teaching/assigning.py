@@ -53,6 +53,11 @@ class Assigner:
             )
         return self._verdicts[template]
 
+    def adopt(self, template: int, verdict: Verdict) -> Verdict:
+        """Go by a verdict that has not been saved yet."""
+        self._verdicts[template] = verdict.within(self.model.categories)
+        return self._verdicts[template]
+
     def assign(
         self, url: str, prediction: Prediction, label: str | None, verdict: Verdict, pools: bool
     ) -> Assignment:

@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pageshape.classifier.vectors import Example, to_example
-from pageshape.core.items import PageItem, PageState
 from pageshape.features import version
 from pageshape.features.decoding import decode
 from pageshape.features.extraction import wording_digest
 from pageshape.features.page import PageFeatures
-from pageshape.pipeline.prepare import extract
+from pageshape.readers.reading import ReadPage, extract
 from pageshape.similarity import layout
 from pageshape.store import compression, labels
 from pageshape.store.connection import Store
 from pageshape.store.labels import LabelCopy, StoredLabel
+from pageshape.store.pages import PageData
 
 log = logging.getLogger("pageshape")
 _SAME_LAYOUT = 0.35  # distance, within which a page that has changed still stands for its label
@@ -32,9 +32,31 @@ class Label:
     new_features: bytes | None = None  # if they had to be extracted again
 
 
-def save(store: Store, item: PageItem, reach: str, at: str) -> None:
-    html = _label_html(item) if item.html else None
-    labels.save(store, item.url, item.label, reach, at, item.digest, item.packed_features, html)
+@dataclass(frozen=True, repr=False)
+class LabelItem(ReadPage):
+    """A page that is ready to be learned from: its `example` and `digest`, and the copy that its label keeps."""
+
+    packed_features: bytes = b""
+    html: bytes | None = None
+
+
+def to_label_item(page: ReadPage) -> LabelItem:
+    """Pack a page that was read to be stored."""
+    if page.features is None:
+        return page.into(LabelItem, body=None)
+    html = _label_html(page.body, page.content_type) if page.body else None
+    return page.into(
+        LabelItem,
+        body=None,
+        example=page.example,
+        digest=page.digest,
+        packed_features=page.features.to_bytes(),
+        html=html,
+    )
+
+
+def save(store: Store, item: LabelItem, reach: str, at: str) -> None:
+    labels.save(store, item.url, item.label, reach, at, item.digest, item.packed_features, item.html)
 
 
 def read_all(store: Store, from_html: bool = False) -> dict[str, Label]:
@@ -62,16 +84,16 @@ def latest(store: Store, category: str, limit: int) -> list[PageFeatures]:
     return list(filter(None, found))
 
 
-def upgrade(store: Store, label: StoredLabel, item: PageItem) -> None:
+def upgrade(store: Store, label: StoredLabel, data: PageData, html: bytes, content_type: str) -> None:
     """Give a label that has no HTML that of its page, unless the page has become something else."""
-    if not label.lacks_html or item.state is not PageState.OK or not item.html:
-        return
     taught = _stored(label.url, labels.contents(store, label.url).features)
-    if taught and item.digest != label.digest:
-        moved = layout.distance(layout.shingles(taught.skeleton), layout.from_bytes(item.layout))
+    if taught and data.digest != label.digest:
+        moved = layout.distance(layout.shingles(taught.skeleton), layout.from_bytes(data.layout))
         if moved > _SAME_LAYOUT:
             return
-    labels.update(store, label.url, item.packed_features, item.digest, _label_html(item))
+    labels.update(
+        store, label.url, data.features, data.digest, _label_html(compression.decompress(html), content_type)
+    )
 
 
 def html_of(store: Store, url: str) -> bytes | None:
@@ -87,9 +109,9 @@ def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[LabelCo
             yield row
 
 
-def _label_html(item: PageItem) -> bytes:
+def _label_html(body: bytes, content_type: str) -> bytes:
     """Compressed on its own, so that it outlives its page."""
-    return zlib.compress(decode(compression.decompress(item.html), item.content_type).utf8)
+    return zlib.compress(decode(body, content_type).utf8)
 
 
 def _unpacked(html: bytes | None) -> bytes | None:

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from rapidfuzz.distance import OSA
 
@@ -21,16 +22,19 @@ from pageshape.core.times import to_iso
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.page import PageFeatures
 from pageshape.readers.files import load
+from pageshape.readers.reading import ReadPage
 from pageshape.records import Summary
 from pageshape.store import labels, models, pages
 from pageshape.store.connection import Store
 from pageshape.store.labels import LabelCopy
-from pageshape.teaching import base_model, drafts, label_pages, reclassification
+from pageshape.teaching import base_model, drafts, label_pages
 from pageshape.teaching.drafts import Draft
-from pageshape.teaching.label_pages import Label
+from pageshape.teaching.label_pages import Label, LabelItem
 from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.reclassification import Moves, Reclassifier
 
 log = logging.getLogger("pageshape")
+Page = TypeVar("Page", bound=ReadPage)
 REACHES = ("similar", "template", "page")
 
 
@@ -51,8 +55,8 @@ def label_name(text: str) -> str:
 
 
 def labelled_items(
-    items: Iterable[PageItem], category: str | None = None, progress: Callable[[Summary], None] | None = None
-) -> tuple[list[PageItem], Summary]:
+    items: Iterable[Page], category: str | None = None, progress: Callable[[Summary], None] | None = None
+) -> tuple[list[Page], Summary]:
     """The real pages among these, each labelled `category` or else with its own label."""
     found, summary = [], Summary()
     for item in items:
@@ -97,9 +101,10 @@ def labelled_urls(store: Store, items: Iterable[PageItem]) -> list[str]:
 
 def teach(
     model_store: ModelStore,
-    items: Sequence[PageItem],
+    items: Sequence[LabelItem],
     forgotten: Collection[str] = (),
     reach: str = "similar",
+    moves: Moves | None = None,
 ) -> None:
     """Give each item's page its `label`, and take back the labels of the `forgotten` URLs."""
     store = model_store.store
@@ -108,9 +113,9 @@ def teach(
         for url in forgotten:
             labels.delete(store, url)
         for item in items:
-            label_pages.save(store, item, reach, to_iso(model_store.clock()))
+            label_pages.save(store, item, reach, to_iso(model_store.store.clock()))
 
-    _publish(model_store, as_labels(items, reach), forgotten, save_labels)
+    _publish(model_store, as_labels(items, reach), forgotten, save_labels, moves)
 
 
 @dataclass(frozen=True)
@@ -150,21 +155,22 @@ def _publish(
     new: Mapping[str, Label],
     forgotten: Collection[str],
     save_labels: Callable[[], None],
+    moves: Moves | None = None,
 ) -> None:
     store = model_store.store
 
     def update_their_pages() -> None:
         labels.stamp(store, new, model_store.version)
         model_store.drop_ended_categories()
-        reclassification.reassign(
-            model_store, [row for url in (*new, *forgotten) if (row := labels.page_of(store, url))]
+        Reclassifier(model_store, moves).reassign(
+            [row for url in (*new, *forgotten) if (row := labels.page_of(store, url))]
         )
 
     model_store.sync()  # after an upgrade, the starter may have other categories
     model_store.publish(lambda: draft(model_store, new, forgotten), save_labels, update_their_pages)
 
 
-def as_labels(items: Iterable[PageItem], reach: str) -> dict[str, Label]:
+def as_labels(items: Iterable[LabelItem], reach: str) -> dict[str, Label]:
     """Of two for one page the later counts."""
     return {item.url: Label(item.example, item.label, reach) for item in items if item.example}
 
@@ -189,7 +195,7 @@ def check_reach(reach: str) -> None:
         raise UsageError(f"no reach named {reach!r}; there are: {', '.join(REACHES)}")
 
 
-def review(model_store: ModelStore | None, items: Sequence[PageItem], reach: str) -> list[str]:
+def review(model_store: ModelStore | None, items: Sequence[LabelItem], reach: str) -> list[str]:
     """Warnings about these labelled items. Without a model store, there is no database yet."""
     store = model_store.store if model_store else None
     for item in items if reach == "template" else ():
@@ -229,7 +235,7 @@ def is_near(name: str, other: str) -> bool:
     return OSA.distance(first, second) <= min(len(first), len(second)) // 5
 
 
-def _conflicts(store: Store | None, items: Sequence[PageItem]) -> Iterator[str]:
+def _conflicts(store: Store | None, items: Sequence[LabelItem]) -> Iterator[str]:
     saved = labels.index(store) if store else []
     by_url = {row.url: (row.category, row.digest) for row in saved}
     for item in items:

@@ -12,7 +12,7 @@ from pageshape.core.files import replacing
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.store import models, states
 from pageshape.store.connection import Store
-from pageshape.teaching import base_model, drafts, label_pages
+from pageshape.teaching import adaptation, base_model, drafts, label_pages
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.model_store import ModelStore
 
@@ -39,14 +39,14 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
         return drafts.build(store, labels, changes)
 
     def move_rows() -> None:
-        adapted.update(model_store.adapted())
+        adapted.update(adaptation.saved(store))
         changes.save(store)
         models.rename(store, old, new)
         states.rename_category(store, old, new)
 
     def move_profile() -> None:
         if new and old in adapted:
-            model_store.set_adapted({new: adapted.get(new, Moments()) + adapted[old]})
+            adaptation.set_adapted(store, model_store.model, new, adapted.get(new, Moments()) + adapted[old])
 
     model_store.sync()  # after an upgrade, the starter may have other categories
     model_store.publish(draft, move_rows, move_profile)

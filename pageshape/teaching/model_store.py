@@ -4,46 +4,36 @@ from __future__ import annotations
 
 import logging
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from pageshape.classifier import serialization
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.lessons import Lesson
-from pageshape.classifier.profiles import Moments
 from pageshape.classifier.state import Kind
 from pageshape.classifier.telling import telling_terms
-from pageshape.classifier.vectors import Example, to_example
-from pageshape.core.times import Clock, to_iso
+from pageshape.classifier.vectors import to_example
+from pageshape.core.times import Clock
 from pageshape.store import labels, models, opening, states
 from pageshape.store.connection import Store
-from pageshape.store.pages import StoredPage
-from pageshape.teaching import base_model, drafts, label_pages
+from pageshape.teaching import adaptation, base_model, drafts, label_pages
 from pageshape.teaching.assigning import Assigner
 from pageshape.teaching.drafts import Draft
 
 log = logging.getLogger("pageshape")
 _LABELS_FOR_TERMS = 12
-OnMove = Callable[[StoredPage, str | None], None]  # gets a page as it was, and its new category
 
 
 class ModelStore:
     """The model is the base model plus the user's labels. What is saved of it is only a cache."""
 
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self.clock = clock
         self.model = PageClassifier()
         self.draft = Draft(self.model)  # what `model` is made of
-        self.on_move: OnMove = lambda row, category: None
-        self.has_left_outdated = False  # a verdict changed for more pages than one transaction corrects
         self._build: int | None = None  # the version at which `draft.trained` was built
         self.version: int | None = None  # of `model`; None if it has to be loaded
-        self._moved: set[str] = set()  # categories whose profiles are to be saved
         self._ended: set[str] = set()
 
     def sync(self) -> PageClassifier:
@@ -55,15 +45,6 @@ class ModelStore:
             self._load()
         self._load_live_settings()
         return self.model
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """One in which `model` is the database's. Loading it is done before the lock is taken."""
-        if not self.store.in_transaction:
-            self.sync()
-        with self.store.transaction():
-            self.sync()
-            yield
 
     def publish(
         self,
@@ -108,41 +89,6 @@ class ModelStore:
 
     def assigner(self) -> Assigner:
         return Assigner(self.model, self.store, self.version)
-
-    @contextmanager
-    def reporting_moves(self, on_move: OnMove) -> Iterator[None]:
-        """Meanwhile, tell of each stored page that is reclassified to another category."""
-        before, self.on_move = self.on_move, on_move
-        try:
-            yield
-        finally:
-            self.on_move = before
-
-    def adapt_one(self, example: Example, category: str) -> None:
-        self.model.adapt_one(example, category)
-        self._moved.add(category)
-
-    def adapted(self) -> dict[str, Moments]:
-        """What self-assigned pages have added to each profile, as last saved."""
-        size = Moments().to_row().nbytes
-        rows = {name: row for name, row in models.adapted(self.store).items() if len(row) == size}
-        return {name: Moments.from_row(np.frombuffer(row, "<f8")) for name, row in rows.items()}
-
-    def set_adapted(self, changed: Mapping[str, Moments]) -> None:
-        self.model.set_adapted({**self.model.state.adapted, **changed})
-        self._moved.update(changed)
-        self.save_profiles(self.clock())
-
-    def save_profiles(self, at: float | None) -> None:
-        """They join the history as of `at`, if that is given."""
-        for name in self._moved:
-            profile, adapted = self.model.profile(name), self.model.state.adapted.get(name, Moments())
-            counts, tags = (profile.count - adapted.count, adapted.count), profile.by_tag()
-            row = adapted.to_row().astype("<f8").tobytes() if adapted.count else b""
-            models.save_category(self.store, name, counts, row, tags)
-            if at is not None:
-                models.save_snapshot(self.store, name, to_iso(at)[:10], profile.count, tags)
-        self._moved.clear()
 
     def _load(self) -> None:
         store, is_damaged = self.store, False
@@ -196,18 +142,18 @@ class ModelStore:
             store.set_setting("model_build", [self._build, draft.trained_labels])
             store.set_setting("model_built_from", base_model.ingredients(store))
             store.set_setting("base_categories", draft.base_categories)
-            self._moved = set(model.categories)
+            changed = set(model.categories)
         else:
             gone = (one for url, one in self.draft.lessons.items() if draft.lessons.get(url) is not one)
             touched = {*(name for name, _ in gone), *(label.category for label in draft.learned.values())}
-            self._moved = touched.intersection(model.categories)
+            changed = touched.intersection(model.categories)
         self.model, self.draft = model, replace(draft, learned={}, base_categories=None)
         self._ended = set(models.names(store)).difference(model.categories)
         for name in self._ended:
             models.drop_profile(store, name)
         self._load_live_settings()
-        changed = set(self._moved)
-        self.save_profiles(self.clock() if self.version > 1 else None)  # the starter has not moved yet
+        moment = store.clock() if self.version > 1 else None  # the starter has not moved yet
+        models.save_profiles(store, adaptation.profile_rows(model, changed, moment))
         for name in changed:
             self._save_telling_terms(name)
         if is_rebuilt:
@@ -228,13 +174,18 @@ class ModelStore:
     def _load_live_settings(self) -> None:
         """These change without a new version of the model."""
         self.model.alpha = self.store.setting("alpha")
-        self.model.set_adapted(self.adapted())
+        self.model.set_adapted(adaptation.saved(self.store))
 
 
 def open_or_create(path: Path, clock: Clock, empty: bool = False) -> Store:
+    """Open the database, or make it with the starter model or an `empty` one."""
+
     def install(store: Store) -> None:
+        store.clock = clock
         store.set_setting("base_model", base_model.EMPTY if empty else base_model.STARTER)
         store.set_setting("model_version", 0)
-        ModelStore(store, clock).publish(lambda: drafts.build(store, {}))
+        ModelStore(store).publish(lambda: drafts.build(store, {}))
 
-    return opening.open_store(path) if opening.exists(path) else opening.create_store(path, install)
+    store = opening.open_store(path) if opening.exists(path) else opening.create_store(path, install)
+    store.clock = clock
+    return store

@@ -1,12 +1,11 @@
-"""Which stored pages a change to the model moves: told ahead without writing, or tallied as it happens."""
+"""Telling ahead, without writing, which stored pages a change to the model would move."""
 
 from __future__ import annotations
 
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pageshape.classifier.pooling import Evidence, Taught, Verdict
@@ -14,36 +13,22 @@ from pageshape.records import Move
 from pageshape.store import labels, pages, templates, verdicts
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
+from pageshape.teaching import adaptation
 from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
 from pageshape.teaching.model_store import ModelStore
-from pageshape.teaching.reclassification import predict, taught_by
+from pageshape.teaching.reclassification import Moves, predict, taught_by
 
 log = logging.getLogger("pageshape")
 _SAMPLE = 400  # of a template's pages
-Step = tuple[str, str | None, str | None, str]  # a page's site, its category before and after, and its URL
-
-
-@contextmanager
-def tallying(model_store: ModelStore, moves: list[Move]) -> Iterator[None]:
-    """Adds to `moves`. A page that moves twice counts once."""
-    steps: dict[int, Step] = {}
-
-    def note(row: StoredPage, new: str | None) -> None:
-        old = steps[row.id][1] if row.id in steps else row.category
-        steps[row.id] = row.site, old, new, row.url
-
-    with model_store.reporting_moves(note):
-        yield
-    moves += _counted(steps.values())
 
 
 def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], limit: int) -> list[Move]:
     """No more than `limit` pages are tried, those that the new labels are aimed at first."""
-    store, model, steps = model_store.store, draft.model(), list[Step]()
+    store, model, moves = model_store.store, draft.model(), Moves()
     model.alpha = model_store.sync().alpha
-    model.set_adapted(model_store.adapted())
+    model.set_adapted(adaptation.saved(store))
     taught = {row.url: (row.category, row.reach) for row in labels.index(store) if row.url not in new}
     taught |= {url: (label.category, label.reach) for url, label in new.items()}
     assigner = Assigner(model, store)
@@ -58,8 +43,11 @@ def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], lim
         for page, row in pages.by_ids(store, ids[:limit]).items():
             groups.setdefault(row.template, {})[page] = row
         for template, rows in groups.items():
-            steps += _steps(assigner, draft, rows, by_page, is_template=template is not None)
-    return _counted(steps)
+            for row, category in _categories(
+                assigner, draft, rows, by_page, is_template=template is not None
+            ):
+                moves.note(row, category)
+    return moves.counted()
 
 
 def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | None, int]:
@@ -82,13 +70,13 @@ def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | N
     return {name: round(scale * (reached.total() - reached[name])) for name in names}
 
 
-def _steps(
+def _categories(
     assigner: Assigner,
     draft: Draft,
     rows: Mapping[int, StoredPage],
     taught: Mapping[int, tuple[str, str]],
     is_template: bool,
-) -> Iterator[Step]:
+) -> Iterator[tuple[StoredPage, str | None]]:
     store, verdict = assigner.store, Verdict()
     assert store is not None
     own: dict[int, Evidence] = {}
@@ -106,13 +94,4 @@ def _steps(
         new = taught[page][0] if page in taught else None
         if page in own:
             new, _ = assigner.decide(verdict, own[page], row)
-        yield row.site, row.category, new, row.url
-
-
-def _counted(steps: Iterable[Step]) -> list[Move]:
-    found: dict[tuple[str, str | None, str | None], list[str]] = {}
-    for site, old, new, url in steps:
-        if old != new:
-            found.setdefault((site, old, new), []).append(url)
-    moves = [Move(*step, len(urls), max(urls)) for step, urls in found.items()]
-    return sorted(moves, key=lambda move: (-move.pages, move.example))
+        yield row, new

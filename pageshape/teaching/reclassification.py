@@ -5,145 +5,189 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from operator import attrgetter
 
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.pooling import Taught, Verdict
 from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
 from pageshape.features.page import PageFeatures
+from pageshape.records import Move
 from pageshape.store import labels, models, observations, pages, verdicts
 from pageshape.store.connection import Store
 from pageshape.store.pages import Assignment, StoredPage
-from pageshape.store.verdicts import Voter
 from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.model_store import ModelStore
 
 log = logging.getLogger("pageshape")
-_BATCH = 100
+BATCH = 100  # pages in a transaction
+_VOTERS_AT_ONCE = 100
+_CLASSIFIED_FROM = attrgetter("url", "digest", "state", "model_version")
 _LABELS_WEIGHED = 5  # the latest of each category in a template
 _TEMPLATES_AT_ONCE = 25
-_RENEWED = 0.5  # the share of a template's pages; with less news it is left to the writer
-_CORRECTED_AT_ONCE = 2000  # of one template's pages; the rest are left as outdated
+_RENEWED = 0.5  # the share of a template's pages; with less news it is left to upkeep
 
 
-def reclassify(
-    model_store: ModelStore,
-    limit: int | None = None,
-    progress: Callable[[int], None] | None = None,
-    labelled: Iterable[str] = (),
-) -> int:
-    """Returns how many pages were done. It stops once that is `limit` or more, and starts around these URLs."""
-    store, done = model_store.store, 0
-    rows = [row for url in labelled if (row := labels.page_of(store, url))]
-    for count in steps(model_store, verdicts.aimed_at(store, rows, limit or 0)) if limit != 0 else ():
-        done += count
-        if progress:
-            progress(done)
-        if limit is not None and done >= limit and count and not observations.is_reclassified(store):
-            break
-    return done
+class Moves:
+    """A tally of the stored pages that change category. One that moves twice counts once."""
+
+    def __init__(self) -> None:
+        self.by_page: dict[int, Move] = {}
+
+    def note(self, page: StoredPage, category: str | None) -> None:
+        old = earlier.old if (earlier := self.by_page.get(page.id)) else page.category
+        self.by_page[int(page.id)] = Move(page.site, old, category, 1, page.url)
+
+    def counted(self) -> list[Move]:
+        """Return them by site and categories, the largest first."""
+        found: dict[tuple[str, str | None, str | None], list[str]] = {}
+        for move in self.by_page.values():
+            if move.old != move.new:
+                found.setdefault((move.site, move.old, move.new), []).append(move.example)
+        moves = [Move(*step, len(urls), max(urls)) for step, urls in found.items()]
+        return sorted(moves, key=lambda move: (-move.pages, move.example))
 
 
-def steps(model_store: ModelStore, first: Sequence[int] = (), batch: int = _BATCH) -> Iterator[int]:
-    """Yields after each transaction, with the pages that it did. Their templates' verdicts come last."""
-    store = model_store.store
-    yield from steps_over(model_store, first, batch)
-    while True:
-        model_store.sync()
-        if outdated := pages.outdated(store, models.version(store), batch):
-            yield _renew(model_store, outdated)
-        elif due := verdicts.due(store, _RENEWED):
-            for start in range(0, len(due), _TEMPLATES_AT_ONCE):
-                with model_store.transaction():
-                    if not observations.is_reclassified(store):
-                        break
-                    for template in due[start : start + _TEMPLATES_AT_ONCE]:
-                        _pool(model_store, template)
+class Reclassifier:
+    """Classifies outside the write lock, and saves in short transactions. `moves` tallies what it has moved."""
+
+    def __init__(self, model_store: ModelStore, moves: Moves | None = None, batch: int | None = None) -> None:
+        self._model_store, self._store, self._batch = model_store, model_store.store, batch or BATCH
+        self.moves = Moves() if moves is None else moves
+
+    def run(
+        self,
+        limit: int | None = None,
+        progress: Callable[[int], None] | None = None,
+        labelled: Iterable[str] = (),
+    ) -> int:
+        """Return how many pages were done. It stops once that is `limit` or more, and starts around these URLs."""
+        store, done = self._store, 0
+        rows = [row for url in labelled if (row := labels.page_of(store, url))]
+        for count in self.steps(verdicts.aimed_at(store, rows, limit or 0)) if limit != 0 else ():
+            done += count
+            if progress:
+                progress(done)
+            if limit is not None and done >= limit and count and not observations.is_reclassified(store):
+                break
+        return done
+
+    def steps(self, first: Sequence[int] = ()) -> Iterator[int]:
+        """Do all outdated pages, and then their templates' verdicts. Yields the pages of each transaction."""
+        yield from self.steps_over(first)
+        while True:
+            self._model_store.sync()
+            if outdated := pages.outdated(self._store, models.version(self._store), self._batch):
+                yield self._renew(outdated)
+            elif due := verdicts.due(self._store, _RENEWED):
+                self._pool(due[:_TEMPLATES_AT_ONCE])
                 yield 0
-        else:
-            return
+            else:
+                return
 
+    def steps_over(self, ids: Iterable[int]) -> Iterator[int]:
+        """As `steps`, for these pages alone."""
+        rest = iter(ids)
+        while part := list(islice(rest, self._batch)):
+            self._model_store.sync()
+            rows = pages.by_ids(self._store, part).values()
+            yield self._renew([row for row in rows if row.model_version != self._model_store.version])
 
-def steps_over(model_store: ModelStore, ids: Iterable[int], batch: int) -> Iterator[int]:
-    """As `steps`, for these pages alone."""
-    rest = iter(ids)
-    while part := list(islice(rest, batch)):
-        model_store.sync()
-        rows = pages.by_ids(model_store.store, part).values()
-        yield _renew(model_store, [row for row in rows if row.model_version != model_store.version])
+    def steps_by_verdict(self, template: int) -> Iterator[int]:
+        """As `steps`, for those of a template's pages that its verdict moves, going by their stored evidence."""
+        self._model_store.sync()
+        after = 0
+        while rows := verdicts.some_voters(self._store, template, after, _VOTERS_AT_ONCE):
+            assigner, after = self._model_store.assigner(), rows[-1].id
+            verdict = assigner.verdict(template)
+            decided = ((row, assigner.decide(verdict, json.loads(row.evidence), row)[0]) for row in rows)
+            yield from self.steps_over([row.id for row, new in decided if new != row.category])
+            yield 0
 
+    def reassign(self, rows: Sequence[StoredPage]) -> None:
+        """Bring these few pages and their templates' verdicts up to their new labels. Needs a transaction."""
+        store, assigner = self._store, self._model_store.assigner()
+        real = list({row.id: row for row in rows if row.state == PageState.OK}.values())
+        self._save(self._assignments(assigner, real))
+        for template in {row.template for row in real if row.template}:
+            verdict = _with_labels(self._model_store, assigner, template, assigner.verdict(template))
+            verdicts.save(store, template, vars(verdict))
+            verdicts.touch(store, [(template, True)])
 
-def steps_by_verdict(model_store: ModelStore, template: int, batch: int) -> Iterator[int]:
-    """As `steps`, for those of a template's pages that its verdict moves, going by their stored evidence."""
-    model_store.sync()
-    after = 0
-    while rows := verdicts.some_voters(model_store.store, template, after, _BATCH):
-        assigner, after = model_store.assigner(), rows[-1].id
-        verdict = assigner.verdict(template)
-        decided = ((row, assigner.decide(verdict, json.loads(row.evidence), row)[0]) for row in rows)
-        yield from steps_over(model_store, [row.id for row, new in decided if new != row.category], batch)
-        yield 0
+    def pool(self, share: float = 0.0) -> None:
+        """Renew the verdicts of the templates where at least `share` of the pages are news, and correct those."""
+        due = verdicts.due(self._store, share)
+        if due:
+            self._model_store.sync()
+        for start in range(0, len(due), _TEMPLATES_AT_ONCE):
+            self._pool(due[start : start + _TEMPLATES_AT_ONCE])
 
+    def _pool(self, templates: Sequence[int]) -> None:
+        """The verdicts are saved last, so if this is cut short the templates are still due."""
+        store, version, assigner = self._store, self._model_store.version, self._model_store.assigner()
+        wrong = []
+        with store.snapshot():
+            news = verdicts.news(store, templates)
+            for template in news:
+                current = (row for row in verdicts.voters(store, template) if row.model_version == version)
+                voters = [(row, json.loads(row.evidence)) for row in current]
+                pooled = Verdict.of(own for row, own in voters if row.pools)
+                verdict = assigner.adopt(
+                    template, _with_labels(self._model_store, assigner, template, pooled)
+                )
+                wrong += [
+                    row.id
+                    for row, own in voters
+                    if assigner.decide(verdict, own, row) != (row.category, row.confidence)
+                ]
+        for start in range(0, len(wrong), self._batch):
+            rows = list(pages.by_ids(store, wrong[start : start + self._batch]).values())
+            self._save_if_current(self._assignments(assigner, rows))
+        with store.transaction():
+            for template, covered in news.items() if models.version(store) == version else ():
+                verdicts.save(store, template, vars(assigner.verdict(template)), covered)
 
-def _renew(model_store: ModelStore, rows: Sequence[StoredPage]) -> int:
-    """The pages are classified outside the write lock."""
-    store = model_store.store
-    predictions = [predict(model_store.model, store, row) for row in rows]
-    with store.transaction():
-        if models.version(store) != model_store.version:
-            return 0
-        now, assigner = pages.by_ids(store, [row.id for row in rows]), model_store.assigner()
-        for row, prediction in zip(rows, predictions, strict=True):
-            if (current := now.get(row.id)) and current.model_version == row.model_version:
-                _save(model_store, assigner, current, prediction)
-                verdicts.touch(store, current.template)
-    return len(rows)
+    def _renew(self, rows: Sequence[StoredPage]) -> int:
+        assignments = self._assignments(self._model_store.assigner(), rows)
+        with self._store.transaction():
+            saved = self._save_if_current(assignments)
+            verdicts.touch(self._store, [(row.template, False) for row in saved])
+        return len(saved)
 
+    def _assignments(self, assigner: Assigner, rows: Sequence[StoredPage]) -> dict[StoredPage, Assignment]:
+        found, given = {}, labels.among(self._store, [row.url for row in rows])
+        for row in rows:
+            found[row] = Assignment(model_version=assigner.version, pools=row.pools)
+            if prediction := predict(assigner.model, self._store, row):
+                label = given[row.url].category if row.url in given else None
+                found[row] = assigner.assign(
+                    row.url, prediction, label, assigner.verdict(row.template), row.pools
+                )
+        return found
 
-def reassign(model_store: ModelStore, rows: Sequence[StoredPage]) -> None:
-    """These few pages have other labels, and so their templates have. Inside the caller's transaction."""
-    store, assigner = model_store.store, model_store.assigner()
-    real = {row.id: row for row in rows if row.state == PageState.OK}.values()
-    for row in real:
-        _save(model_store, assigner, row, predict(model_store.model, store, row))
-    for template in {row.template for row in real if row.template}:
-        verdict = _with_labels(model_store, assigner, template, assigner.verdict(template))
-        verdicts.save(store, template, asdict(verdict))
-        verdicts.touch(store, template, is_urgent=True)
+    def _save_if_current(self, assignments: Mapping[StoredPage, Assignment]) -> Collection[StoredPage]:
+        """Save those whose page nobody has fetched, reclassified or deleted meanwhile, and return these pages."""
+        with self._store.transaction():
+            if models.version(self._store) != self._model_store.version:
+                return ()
+            now = pages.by_ids(self._store, [row.id for row in assignments])
+            current = {
+                now[row.id]: assignment
+                for row, assignment in assignments.items()
+                if row.id in now and _CLASSIFIED_FROM(now[row.id]) == _CLASSIFIED_FROM(row)
+            }
+            self._save(current)
+        return current.keys()
 
-
-def pool(model_store: ModelStore, share: float = 0.0) -> None:
-    """Work out the verdicts of the templates of which this share is news, and correct their pages."""
-    if verdicts.due(model_store.store, share):
-        with model_store.transaction():
-            for template in verdicts.due(model_store.store, share):
-                _pool(model_store, template)
-
-
-def _pool(model_store: ModelStore, template: int) -> None:
-    store, assigner = model_store.store, model_store.assigner()
-
-    def voters() -> Iterator[tuple[Voter, dict[str, float]]]:
-        current = (
-            row for row in verdicts.voters(store, template) if row.model_version == model_store.version
-        )
-        return ((row, json.loads(row.evidence)) for row in current)
-
-    pooled = Verdict.of(own for row, own in voters() if row.pools)
-    verdicts.save(store, template, asdict(_with_labels(model_store, assigner, template, pooled)))
-    verdict = assigner.verdict(template)
-    wrong = [
-        row.id
-        for row, own in voters()
-        if assigner.decide(verdict, own, row) != (row.category, row.confidence)
-    ]
-    model_store.has_left_outdated |= len(wrong) > _CORRECTED_AT_ONCE
-    pages.outdate(store, wrong[_CORRECTED_AT_ONCE:])
-    for row in pages.by_ids(store, wrong[:_CORRECTED_AT_ONCE]).values():
-        _save(model_store, assigner, row, predict(model_store.model, store, row))
+    def _save(self, assignments: Mapping[StoredPage, Assignment]) -> None:
+        pages.assign(self._store, {row.id: assignment for row, assignment in assignments.items()})
+        for row, assignment in assignments.items():
+            observations.relabel(self._store, row, assignment)
+            if row.category != assignment.category:
+                labels.note_move(self._store, row, assignment.category, self._model_store.version)
+                self.moves.note(row, assignment.category)
 
 
 def _with_labels(model_store: ModelStore, assigner: Assigner, template: int, verdict: Verdict) -> Verdict:
@@ -180,18 +224,3 @@ def predict(model: PageClassifier, store: Store, row: StoredPage) -> Prediction 
             )
         return None
     return model.assess_one(features) if model.categories else None
-
-
-def _save(
-    model_store: ModelStore, assigner: Assigner, row: StoredPage, prediction: Prediction | None
-) -> None:
-    store, pools = model_store.store, bool(row.pools)
-    assignment = Assignment(model_version=model_store.version, pools=pools)
-    if prediction:
-        label = labels.category_of(store, row.url)
-        assignment = assigner.assign(row.url, prediction, label, assigner.verdict(row.template), pools)
-    pages.assign(store, row.id, assignment)
-    observations.relabel(store, row, assignment)
-    if row.category != assignment.category:
-        labels.note_move(store, row, assignment.category, model_store.version)
-        model_store.on_move(row, assignment.category)

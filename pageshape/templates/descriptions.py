@@ -33,6 +33,7 @@ _COMMON = 0.8
 _NAME_LENGTH = 40
 MEASURED_PAGES = 500  # of a template, for its parts' coverage
 _SITE_URLS = 5000
+_SAVED_AT_ONCE = 200
 _TOGETHER = templates.LARGEST + templates.NEWEST  # whose URLs are told from one another
 
 
@@ -204,6 +205,20 @@ def named(store: Store, given: int | str, sites: Collection[str]) -> Template:
         if one.template == row.id:
             return one
     raise NotFoundError(f"no page of template {row.id} works at present; `pageshape status` shows why")
+
+
+def renew(store: Store, site: str) -> None:
+    """Describe the site's templates that may have changed, and save that. Call this `optimistically`."""
+    found = list(describe(store, site).items())
+    # One that only has pages in the backlog has not been grouped, and a name would say that it has.
+    waiting = {
+        row.id for row in templates.living(store, site) if not (row.members or row.pending or row.name)
+    }
+    found = [(template, values) for template, values in found if template not in waiting]
+    for start in range(0, len(found), _SAVED_AT_ONCE):
+        with store.transaction():
+            for template, values in found[start : start + _SAVED_AT_ONCE]:
+                templates.save_description(store, template, values)
 
 
 def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:

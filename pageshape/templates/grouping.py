@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from itertools import compress
-from operator import add
-from typing import TYPE_CHECKING
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -40,15 +40,42 @@ _KIND_WEIGHTS = {
 }
 # The surest joins are made first, so that doubtful ones are judged on profiles of several pages.
 _THRESHOLDS = (4, 3, 2, 1, 0.5, *[0] * 12)
-_KNOWN_PAGES = 7.4  # a profile of more pages is hardly surer
+KNOWN_PAGES = 7.4  # a profile of more pages is hardly surer
 _SAME_HABITS = 0.88  # a cosine, above what one other habit in three leaves
 _NOVEL_MARKS = 3
-_TRIED_FIRST = 12  # of the largest templates
+_FRAME_ONLY = 0.5  # added to a cosine's products, so that two pages with nothing but the frame are alike
 _IS_STRUCTURE = ~np.isin(
     list(MarkSource),
     (MarkSource.PROSE, MarkSource.LABEL, MarkSource.URL_FOLDER, MarkSource.URL_END, MarkSource.SELECTOR),
 )
 _TAG_EPSILON, _TAG_FLOOR = 0.05, 0.02  # the floor lets a tag that a template never has count too
+
+
+class _Vector:
+    """Ascending marks with their weights."""
+
+    def __init__(self, marks: Array, values: Array) -> None:
+        self.marks, self.values, self.size = marks, values, len(marks)
+        self.norm = math.sqrt(float(values @ values) + _FRAME_ONLY)
+
+    def cosines(self, others: Sequence[_Vector]) -> Floats:
+        products: Array = np.zeros(len(others))
+        if others and self.size:
+            marks, values = (
+                np.concatenate(list(map(attrgetter(name), others))) for name in ("marks", "values")
+            )
+            places = self.marks.searchsorted(marks).clip(max=self.size - 1)
+            owners = np.arange(len(others)).repeat([one.size for one in others])
+            products = np.bincount(
+                owners, (self.marks[places] == marks) * self.values[places] * values, len(others)
+            )
+        result: Floats = (products + _FRAME_ONLY) / self.norm / np.array([one.norm for one in others])
+        return result
+
+
+class Outline(NamedTuple):
+    habits: _Vector
+    markup: _Vector
 
 
 @dataclass(frozen=True)
@@ -115,19 +142,18 @@ class Grouper:
     url: float = 1.45
     evidence: float = 1.65
 
-    def nearest(self, page: Profile, templates: Sequence[Profile]) -> int | None:
-        """The position of the template that a page belongs to, if any."""
-        for index in sorted(range(len(templates)), key=lambda index: -templates[index].pages)[:_TRIED_FIRST]:
-            if is_typical(page, templates[index]):
-                return index
-        if not (kin := list(range(len(templates)))):
-            return None
-        for test in (self._have_same_habits, self._share_markup):  # the cheap one first
-            passed = test([page, *(templates[index] for index in kin)], 1)[0, 1:]
-            if not (kin := list(compress(kin, passed))):
-                return None
-        affinities = self.affinities([page, *(templates[index] for index in kin)], 1)[0, 1:]
-        return int(kin[affinities.argmax()]) if affinities.max() > 0 else None
+    def outline(self, profile: Profile) -> Outline:
+        """Return the weighted marks by which `kin` tells whether a page may be of this template."""
+        marks, shares = profile.usual(range(MarkSource.HABIT + 1))
+        values = (shares * np.sqrt(self.kind_weights)[marks >> SOURCE_SHIFT]).astype(np.float32)
+        marks, split = marks.astype(np.int32), marks.searchsorted(MarkSource.HABIT << SOURCE_SHIFT)
+        return Outline(_Vector(marks[split:], values[split:]), _Vector(marks[:split], values[:split]))
+
+    def kin(self, page: Outline, templates: Sequence[Outline]) -> list[int]:
+        """Return the places of the templates that may be of the page's application. It is `group`'s first test."""
+        alike = np.flatnonzero(page.habits.cosines([one.habits for one in templates]) > _SAME_HABITS)
+        shared = page.markup.cosines([templates[index].markup for index in alike.tolist()])
+        return list(alike[shared >= self.kinship].tolist())
 
     def group(self, pages: Sequence[Profile]) -> Ints:
         """A group's number for each page, whatever order they are in.
@@ -163,7 +189,7 @@ class Grouper:
             joined = _components((affinities > threshold) & (affinities >= best - 1e-3))
             if joined.max() + 1 < len(groups):
                 members = (np.flatnonzero(joined == number) for number in range(joined.max() + 1))
-                groups = [reduce(add, (groups[index] for index in indices)) for indices in members]
+                groups = [Profile.total([groups[index] for index in indices]) for indices in members]
                 labels, affinities = joined[labels], None
             elif threshold == 0:
                 break
@@ -187,7 +213,7 @@ class Grouper:
         # Texts fall into sorts by what their authors used, so among them more pages prove little.
         like_texts = self._like_texts(table.prose_shares(), our_url + their_url)
         joining += self.texts * like_texts
-        parting += self.evidence * (1 - like_texts) * np.log(np.minimum(fewer_pages, _KNOWN_PAGES))
+        parting += self.evidence * (1 - like_texts) * np.log(np.minimum(fewer_pages, KNOWN_PAGES))
         result: Floats = self.bias + joining - parting
         return result
 
@@ -219,9 +245,12 @@ class Grouper:
         return distances
 
 
+GROUPER = Grouper()
+
+
 def is_typical(page: Profile, template: Profile) -> bool:
     """A shortcut for most pages: it has all that the template nearly always has, and little structure that it lacks."""
-    if template.pages < _KNOWN_PAGES:
+    if template.pages < KNOWN_PAGES:
         return False
     places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
     shares = template.shares[places] * (template.marks[places] == page.marks)  # of the page's own marks
@@ -311,10 +340,9 @@ class MarkTable:
         return self._cosines(self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen)
 
     def _cosines(self, values: Floats) -> Floats:
-        # The half makes two pages alike that have nothing but the frame.
-        norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + 0.5)
+        norms = np.sqrt(np.bincount(self._owners, values**2, len(self.pages)) + _FRAME_ONLY)
         (matrix,) = self._matrices(values > 0, values)
-        result: Floats = (matrix[: self._rows] @ matrix.T + 0.5) / norms[: self._rows, None] / norms
+        result: Floats = (matrix[: self._rows] @ matrix.T + _FRAME_ONLY) / norms[: self._rows, None] / norms
         return result
 
     def _by_mark(self, values: Array | None) -> Array:

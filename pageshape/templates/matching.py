@@ -6,10 +6,9 @@ from cssselect import SelectorError
 from lxml import etree
 from parsel import Selector
 
-from pageshape.core.items import PageItem
 from pageshape.errors import UsageError
 from pageshape.features.decoding import to_text
-from pageshape.store import compression, kept_html, pages
+from pageshape.store import kept_html
 from pageshape.store.connection import Store
 
 
@@ -24,13 +23,6 @@ def kept(store: Store, version: int | None) -> Selector | None:
     except ValueError:
         return None
     return None if found is None else parse(found.body, found.content_type)
-
-
-def latest(store: Store, page: int, item: PageItem) -> Selector | None:
-    """The page that has just been stored, whether or not its HTML is being kept."""
-    if item.html:
-        return parse(compression.decompress(item.html), item.content_type)
-    return kept(store, pages.html_id(store, page))
 
 
 def check(selector: str) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -37,18 +39,37 @@ class Profile:
         tags = page.tags
         return cls(1, page.marks, np.ones(len(page.marks), np.int64), np.array([tags, tags**2]))
 
-    def __add__(self, other: Profile) -> Profile:
-        marks, counts = np.concatenate((self.marks, other.marks)), np.concatenate((self.counts, other.counts))
+    def compact(self) -> Profile:
+        """Return the same profile in half the memory."""
+        marks, counts = (cast(Ints, values.astype(np.int32)) for values in (self.marks, self.counts))
+        return Profile(self.pages, marks, counts, self.tag_sums.astype(np.float32))
+
+    @classmethod
+    def total(cls, parts: Sequence[Profile]) -> Profile:
+        """Return the sum of these profiles."""
+        if len(parts) == 1:
+            return parts[0]
+        marks, counts = (
+            np.concatenate([one.marks for one in parts]),
+            np.concatenate([one.counts for one in parts]),
+        )
         order = marks.argsort(kind="stable")
         starts = runs(marks[order])
         marks, counts = marks[order[starts]], np.add.reduceat(counts[order], starts)
         kept = np.flatnonzero(counts > 0)
         if len(kept) > _MAX_MARKS:
             kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_MARKS])
-        return Profile(self.pages + other.pages, marks[kept], counts[kept], self.tag_sums + other.tag_sums)
+        tag_sums = np.add.reduce([one.tag_sums for one in parts])
+        return cls(sum(one.pages for one in parts), marks[kept], counts[kept], tag_sums)
+
+    def __add__(self, other: Profile) -> Profile:
+        return Profile.total((self, other))
+
+    def __neg__(self) -> Profile:
+        return Profile(-self.pages, self.marks, -self.counts, -self.tag_sums)
 
     def __sub__(self, other: Profile) -> Profile:
-        return self + Profile(-other.pages, other.marks, -other.counts, -other.tag_sums)
+        return self + -other
 
     @cached_property
     def shares(self) -> Floats:

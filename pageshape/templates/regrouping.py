@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import reduce
-from operator import add
 
-from pageshape.store import looks, members, templates
+from pageshape.store import looks, members, shifts, templates
 from pageshape.store.connection import Store
-from pageshape.store.members import Member
+from pageshape.store.rows import TemplateId
 from pageshape.templates import descriptions
-from pageshape.templates.grouping import is_typical
+from pageshape.templates.grouping import GROUPER, is_typical
+from pageshape.templates.membership import Membership
 from pageshape.templates.profile import Profile
 from pageshape.templates.signatures import Signature
-from pageshape.templates.site_templates import SiteTemplates
 
 SAMPLE = 400  # pages of a site, shared evenly between its templates
 _MAX_PENDING = 50_000
+_MOVED_AT_ONCE = 200  # pages
 _UNDER_WAY = 0.25  # of a template's pages in a new design
 _FAIR_SHARE = 0.5  # of what the largest group has
 
@@ -32,98 +30,137 @@ class Occasion(Enum):
     PAUSE = (1, 0.05)
     END = (1, 0.0)
 
+    def __init__(self, least: int, share: float) -> None:
+        self.least, self.share = least, share
 
-def settle(store: Store, sites: Iterable[str], occasion: Occasion, budget: float = math.inf) -> None:
-    """Regroup and describe those of these sites that are due, until they have come to `budget` pages."""
-    least, share = occasion.value
-    for site in sites:
-        if budget <= 0:
-            return
+
+def due(store: Store, sites: Iterable[str], occasion: Occasion) -> list[str]:
+    """Return those of these sites of which enough pages have come or changed."""
+    least, share = occasion.least, occasion.share
+    pending = {site: count for site in sites if (count := templates.count_pending(store, site)) >= least}
+    return [
+        site
+        for site, count in pending.items()
+        if count >= min(share * templates.count_members(store, site), _MAX_PENDING)
+    ]
+
+
+def settle(store: Store, site: str) -> None:
+    """Regroup a site's pages, and describe its templates. Both are worked out before the lock is taken."""
+    store.optimistically(lambda: _regroup(store, site))
+    store.optimistically(lambda: descriptions.renew(store, site))
+
+
+@dataclass(frozen=True)
+class _Regrouping:
+    """What is to be done. An id below 0 stands for a template that is yet to be made."""
+
+    revived: dict[int, int | None]  # for each of those, any retired template whose id comes back
+    leaving: dict[int, list[int]]  # pages, by their new template
+    merged: dict[int, tuple[int, int]]  # templates that no page belongs to, each with its heir and an anchor
+    settled: list[int]  # in which no change is under way
+
+
+def _regroup(store: Store, site: str) -> None:
+    """However many pages move, each transaction moves only a few. If it is cut short, the site is still due."""
+    if templates.count_members(store, site) < 2:
+        return
+    plan, ids = _plan(store, site), dict[int, int]()
+    if plan.revived:
         with store.transaction():
-            pending, size = templates.count_pending(store, site)
-            if pending >= min(max(least, share * size), _MAX_PENDING):
-                budget -= size
-                if size > 1:
-                    _regroup(SiteTemplates(store), site)
-                    looks.share(store, site)
-                for template, values in descriptions.describe(store, site).items():
-                    templates.save_description(store, template, values)
+            for new, retired in plan.revived.items():
+                ids[new] = retired or templates.add(store, site)
+                templates.revive(store, ids[new])
+    moves = [(page, ids.get(new, new)) for new, pages in plan.leaving.items() for page in pages]
+    for start in range(0, len(moves), _MOVED_AT_ONCE):
+        _move(store, dict(moves[start : start + _MOVED_AT_ONCE]))
+    for old, (new, anchor) in plan.merged.items():
+        _merge(store, old, ids.get(new, new), anchor)
+    with store.transaction():
+        for template in plan.settled:
+            members.settle(store, ids.get(template, template))
+        looks.share(store, site)
 
 
-def _regroup(held: SiteTemplates, site: str) -> None:
-    store = held.store
+def _move(store: Store, destinations: dict[int, int]) -> None:
+    membership = Membership(store)
+    for member in members.among(store, destinations):
+        membership.move([member], destinations[member.page])
+    membership.pack()
+    with store.transaction():
+        membership.save()
+
+
+def _merge(store: Store, old: int, new: int, anchor: int) -> None:
+    while len(rows := members.some(store, old, _MOVED_AT_ONCE + 1)) > _MOVED_AT_ONCE:
+        _move(store, {member.page: new for member in rows})
+    membership = Membership(store)
+    membership.move(rows, new)
+    membership.pack()
+    with store.transaction():
+        shifts.merge(store, old, new)
+        membership.save()
+        members.move_all(store, old, new)  # those that have no signature, or are still in the backlog
+        templates.retire(store, old, new, anchor)
+
+
+def _plan(store: Store, site: str) -> _Regrouping:
+    """Cluster an even sample of the site's pages, and work out what follows for the others."""
+    living = {row.id: row for row in templates.living(store, site) if row.members}
     # One that has not been grouped yet gets its turn, even if it is no longer among the newest.
-    fresh = [row.id for row in templates.living(store, site) if row.members and not row.name]
-    active = sorted({*held.active(site), *fresh[-SAMPLE // 2 :]})
-    quota = _quota([held.profile(template).pages for template in active])
+    fresh = [row.id for row in living.values() if not row.name]
+    active = sorted(living.keys() & {*templates.active(store, site), *fresh[-SAMPLE // 2 :]})
+    quota = _quota([living[template].members for template in active])
     rows = [row for template in active for row in members.sample(store, template, quota)]
     pages = [Profile.of(Signature.from_bytes(row.signature)) for row in rows]
-    groups = held.grouper.group(pages).tolist()
+    groups, revived = GROUPER.group(pages).tolist(), dict[int, int | None]()
 
     def new_id(inside: list[Placing]) -> int:
-        return templates.revive(store, site, [one.page for one in inside]) or templates.add(store, site)
+        revived[new := -1 - len(revived)] = templates.anchored_at(store, site, [one.page for one in inside])
+        return new
 
-    sample = [Placing(row.page, row.template, row.first_seen_at, row.moved_at) for row in rows]
-    assigned = assign(sample, groups, new_id)
-    found, spread = defaultdict(list), defaultdict(set)
-    for page, group, template in zip(pages, groups, assigned, strict=True):
+    assigned = assign(
+        [Placing(row.page, row.template, row.first_seen_at, row.moved_at) for row in rows], groups, new_id
+    )
+    found, spread, heirs = defaultdict(list), defaultdict(set), defaultdict[int, dict[int, int]](dict)
+    for row, page, group, template in zip(rows, pages, groups, assigned, strict=True):
         found[template].append(page)
         spread[template].add(group)
-    profiles = {template: reduce(add, own) for template, own in found.items()}
-    moves = {
-        template: [(row, new) for row, new in zip(rows, assigned, strict=True) if row.template == template]
-        for template in active
-    }
-    _apply(held, site, moves, profiles, {one for one in active if held.profile(one).pages > quota})
-    for template, own in spread.items():
-        if len(own) == 1 and sum(own == theirs for theirs in spread.values()) == 1:  # no change is under way
-            members.settle(store, template)
-    held.flush()
+        heirs[row.template][row.page] = template
+    profiles = {template: Profile.total(own) for template, own in found.items()}
 
-
-def _apply(
-    held: SiteTemplates,
-    site: str,
-    moves: dict[int, list[tuple[Member, int]]],
-    profiles: dict[int, Profile],
-    sampled: set[int],
-) -> None:
-    """`moves` has each template's sample, and where each page of it belongs."""
-    heirs = {old: Counter(new for _, new in own) for old, own in moves.items()}
-    # Where the pages go that are not moved one by one. A template that no page belongs to is merged away.
-    rest = {old: old if old in profiles else heirs[old].most_common(1)[0][0] for old in moves}
-    leaving: dict[int, list[Member]] = defaultdict(list)  # all are read before any is moved
-    for old, own in moves.items():
-        parts = [new for new, count in heirs[old].most_common() if count > 1]
-        has_split = old in sampled and len(parts) > 1
-        others = _follow(held, old, {row.page for row, _ in own}, parts, profiles) if has_split else []
-        for row, new in own + others:
-            if new != rest[old]:
-                leaving[new].append(row)
-    for new, rows in leaving.items():
-        held.move(site, rows, new)
-    for old, new in rest.items():
-        if new != old:
-            held.merge(site, old, new)
-            templates.retire(held.store, old, new, next(row.page for row, heir in moves[old] if heir == new))
+    leaving, merged = defaultdict[int, list[int]](list), {}
+    for old, sampled in heirs.items():
+        counts = Counter(sampled.values()).most_common()
+        rest = old if old in profiles else counts[0][0]  # where the pages go that are not moved one by one
+        parts = [new for new, count in counts if count > 1]
+        has_split = living[TemplateId(old)].members > quota and len(parts) > 1
+        others = _follow(store, old, sampled.keys(), parts, profiles) if has_split else {}
+        for number, new in (sampled | others).items():
+            if new != rest:
+                leaving[new].append(number)
+        if rest != old:
+            merged[old] = rest, next(page for page, heir in sampled.items() if heir == rest)
+    shared = Counter(map(frozenset, spread.values()))
+    settled = [template for template, own in spread.items() if len(own) == 1 and shared[frozenset(own)] == 1]
+    return _Regrouping(revived, leaving, merged, settled)
 
 
 def _follow(
-    held: SiteTemplates, template: int, done: set[int], heirs: list[int], profiles: dict[int, Profile]
-) -> list[tuple[Member, int]]:
-    """The sample has split, so each of the template's other pages goes to the nearest of the parts."""
-    found = []
+    store: Store, template: int, done: Container[int], heirs: list[int], profiles: dict[int, Profile]
+) -> dict[int, int]:
+    """The sample has split, so find the nearest of the parts for each of the template's other pages."""
+    found: dict[int, int] = {}
     known = [*(profiles[heir] for heir in heirs), *(one for key, one in profiles.items() if key not in heirs)]
-    for row in members.unchanged(held.store, template):
+    for row in members.unchanged(store, template):
         if row.page not in done:
             page = Profile.of(Signature.from_bytes(row.signature))
             nearest = next((heir for heir in heirs if is_typical(page, profiles[heir])), None)
             nearest = (
-                nearest
-                or heirs[int(held.grouper.affinities([page, *known], 1)[0, 1 : 1 + len(heirs)].argmax())]
+                nearest or heirs[int(GROUPER.affinities([page, *known], 1)[0, 1 : 1 + len(heirs)].argmax())]
             )
             if nearest != template:
-                found.append((row, nearest))
+                found[row.page] = nearest
     return found
 
 

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from pageshape.store import locking, observations
 from pageshape.store.connection import LockedError
-from pageshape.teaching import reclassification
-from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.reclassification import Reclassifier
 from pageshape.web.connections import WebDatabase
 
 log = logging.getLogger("pageshape")
@@ -32,10 +31,10 @@ class Aim:
     template: int | None
     moved_before: Sequence[int] = ()  # by the label that the page had
 
-    def steps(self, model_store: ModelStore, batch: int = BATCH) -> Iterator[int]:
-        yield from reclassification.steps_over(model_store, self.moved_before, batch)
+    def steps(self, reclassifier: Reclassifier) -> Iterator[int]:
+        yield from reclassifier.steps_over(self.moved_before)
         if self.template:
-            yield from reclassification.steps_by_verdict(model_store, self.template, batch)
+            yield from reclassifier.steps_by_verdict(self.template)
 
 
 class CatchingUp:
@@ -98,10 +97,11 @@ class CatchingUp:
 
     def _steps(self) -> Iterator[int]:
         store, rest = self._db.store, None
+        reclassifier = Reclassifier(self._db.model_store, batch=BATCH)
         begun: list[tuple[Iterator[int], int]] = []  # aims, each with the pages done; the newest goes first
         while self._aims or begun or rest or not observations.is_reclassified(store):
             while self._aims:
-                begun.append((self._aims.popleft().steps(self._db.model_store), 0))
+                begun.append((self._aims.popleft().steps(reclassifier), 0))
             started, is_crawling = time.monotonic(), locking.is_crawling(store)
             if begun:
                 steps, done = begun.pop()
@@ -113,7 +113,7 @@ class CatchingUp:
                 rest = None
                 self._rest(_CRAWL_POLL_SECONDS)
             else:
-                rest = rest or reclassification.steps(self._db.model_store, batch=BATCH)
+                rest = rest or reclassifier.steps()
                 if next(rest, None) is None:
                     return
             yield 0

@@ -11,8 +11,9 @@ from pathlib import Path
 from pageshape.errors import NotFoundError
 from pageshape.records import Summary
 from pageshape.store import labels, locking, pages
-from pageshape.teaching import labelling, preview, reclassification
+from pageshape.teaching import labelling
 from pageshape.teaching.labelling import Saved
+from pageshape.teaching.reclassification import Reclassifier
 from pageshape.web import views
 from pageshape.web.catching_up import Aim, CatchingUp
 from pageshape.web.connections import WebDatabase
@@ -122,16 +123,18 @@ class Teacher:
 
     def _follow(self, aim: Aim, summary: Summary) -> None:
         model_store = self._db.model_store
-        with preview.tallying(model_store, summary.moves):
-            if pages.last_id(model_store.store) <= _SMALL:
-                reclassification.reclassify(model_store)
-                return
+        is_small = pages.last_id(model_store.store) <= _SMALL
+        reclassifier = Reclassifier(model_store, batch=_SMALL if is_small else _MOVED_AT_ONCE)
+        if is_small:
+            reclassifier.run()
+        else:
             deadline = time.monotonic() + _MOVING_SECONDS
             # Beside a crawl, each further transaction would wait for another of its batches.
-            for _ in () if locking.is_crawling(model_store.store) else aim.steps(model_store, _MOVED_AT_ONCE):
+            for _ in () if locking.is_crawling(model_store.store) else aim.steps(reclassifier):
                 if time.monotonic() > deadline:
                     break
-        self._catching_up.start(aim)
+            self._catching_up.start(aim)
+        summary.moves += reclassifier.moves.counted()
 
     def _add(self, url: str, before: Saved | None, summary: Summary) -> Step:
         page = labels.page_of(self._db.store, url)

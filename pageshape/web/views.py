@@ -13,12 +13,12 @@ from pageshape.errors import NotFoundError
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.visual.traits import LOOK_TRAITS
-from pageshape.operations import classify
 from pageshape.operations.stored_items import stored_item
-from pageshape.pipeline.prepare import Purpose
+from pageshape.readers.reading import Purpose
 from pageshape.similarity import by_look, nearest
 from pageshape.store import captures, looks, models, pages, sites
 from pageshape.store.pages import StoredPage
+from pageshape.teaching import classifying
 from pageshape.web.connections import WebDatabase
 
 _TAGS_SHOWN = 12
@@ -82,8 +82,8 @@ def page_view(db: WebDatabase, url: str) -> PageView:
     tags.sort(key=lambda one: -max(one["page"], one["mean"]))
     item, model = stored_item(db.store, stored_url(db, row.url), Purpose.COMPARE), db.model_store.sync()
     assert item
-    explanation = next(classify.classify(model, db.store, [item], "default", True)).explanation.split("\n")
-    reason = classify.reason(db.model_store.assigner(), row, item)
+    explanation = next(classifying.classify(model, db.store, [item], "default", True)).explanation.split("\n")
+    reason = classifying.reason(db.model_store.assigner(), row, item)
     return PageView(
         pages.to_record(row), explanation, traits, tags[:_TAGS_SHOWN], history[::-1], _look(db, row), reason
     )

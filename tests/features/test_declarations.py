@@ -39,7 +39,12 @@ def test_what_is_extracted_does_not_change_without_a_new_version():
         ]
         digest.update(
             repr(
-                ([array.round(4).tolist() for array in arrays], item.digest, item.template, item.text)
+                (
+                    [array.round(4).tolist() for array in arrays],
+                    item.digest,
+                    item.signature.to_bytes(),
+                    item.text,
+                )
             ).encode()
         )
     assert digest.hexdigest() == DIGESTS[version.VERSION]

@@ -201,10 +201,10 @@ def test_any_bytes_give_a_state_or_sound_features(body):
 
     item = prepare(PageItem(URL, body=body))
     assert "could not be read" not in item.detail
-    if item.example:
+    if item.content:
         page = PageFeatures.from_bytes(URL, item.packed_features)
         assert page.skeleton.frequencies.sum() == pytest.approx(100)
-        assert np.isfinite(item.example.values).all()
+        assert np.isfinite(item.content.evidence.values).all()
         assert wireframe(page.skeleton).endswith("</svg>")
 
 

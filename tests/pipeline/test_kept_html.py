@@ -23,7 +23,7 @@ def test_every_page_reads_back_as_it_came_and_a_sites_pages_share_a_dictionary(f
 
 
 def test_dictionaries_are_replaced_as_a_site_grows_and_go_with_their_last_page(db, ingest, monkeypatch):
-    monkeypatch.setattr(dictionaries, "_MAX_USES", 12)
+    monkeypatch.setattr(dictionaries, "MAX_USES", 12)
     for day in range(1, 5):
         pages = {f"https://a.example/{n}": page(spelled(100 * day + n)) for n in range(30)}
         ingest([row for url, html in pages.items() for row in captures(url, html, start=day)])

@@ -185,7 +185,7 @@ def test_from_an_empty_model_the_largest_template_is_suggested_first(db, ingest)
 
 
 def test_past_the_limit_the_labelled_template_is_done_first_and_a_rename_keeps_its_label(clubs, monkeypatch):
-    monkeypatch.setattr("pageshape.teaching.reclassification._BATCH", 3)
+    monkeypatch.setattr("pageshape.teaching.reclassification.BATCH", 3)
     with Database(clubs.path, reclassify_limit=6) as limited:
         for dry_run in (True, False):
             moves = limited.learn("boat", f"{TYNE}/fleet/3", dry_run=dry_run).moves

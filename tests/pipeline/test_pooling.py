@@ -82,7 +82,7 @@ def test_a_label_takes_the_pages_that_seemed_the_same_or_are_doubtful_and_leaves
 
 
 def test_an_ingest_ends_with_every_page_corrected(db, ingest, first_seems, monkeypatch):
-    monkeypatch.setattr("pageshape.teaching.reclassification._CORRECTED_AT_ONCE", 2)
+    monkeypatch.setattr("pageshape.teaching.reclassification.BATCH", 2)
     first_seems("wiki")
     db.learn("log", write_manifest(db.path.parent, POSTS[-1:], "taught.csv"))
     ingest(POSTS)

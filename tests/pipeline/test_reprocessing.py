@@ -1,8 +1,11 @@
 import pytest
 
+from pageshape.core.items import PageState
 from pageshape.features import version
 from pageshape.operations.reprocess import Reprocessor
 from pageshape.pipeline import prepare
+from pageshape.pipeline.writer import PageWriter
+from pageshape.readers import reading
 from tests.samples import captures, page, spelled, sql, tree, watching
 from tests.servers import wait_until
 
@@ -53,8 +56,8 @@ def test_an_unchanged_page_is_upgraded_when_it_is_ingested_again(db, ingest, nex
 
 def test_new_junk_rules_reach_stored_pages_in_both_directions(db, ingest, monkeypatch):
     ingest(captures(URL, "<h1>This domain is for sale</h1>") + captures(f"{URL}b", page("Quince")))
-    verdicts = iter([None, (prepare.PageState.SOFT_404, "a new rule")])
-    monkeypatch.setattr(prepare, "diagnose", lambda *page: next(verdicts))
+    verdicts = iter([None, (PageState.SOFT_404, "a new rule")])
+    monkeypatch.setattr(reading, "diagnose", lambda *page: next(verdicts))
     assert db.reprocess(all=True).changed == 2
     assert [(one.state, bool(one.category)) for one in db.export()] == [("ok", True), ("soft-404", False)]
     assert [len(db.search(f"about {word}").pages) for word in ("domain", "quince")] == [1, 0]
@@ -62,7 +65,7 @@ def test_new_junk_rules_reach_stored_pages_in_both_directions(db, ingest, monkey
 
 def test_a_page_that_is_fetched_or_deleted_meanwhile_is_not_overwritten(db, ingest):
     ingest(captures(URL, page("Old")) + captures(f"{URL}b", page()))
-    reprocessor = Reprocessor(db._model_store(), everything=True)
+    reprocessor = Reprocessor(PageWriter(db._model_store()), everything=True)
 
     def read(items):
         done = list(map(prepare.prepare, items))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pageshape import Database, PageClassifier
+from pageshape.classifier.vectors import Example
 from pageshape.core.items import PageItem
 from pageshape.core.workers.processes import ProcessPool
-from pageshape.pipeline import worker_model
 from pageshape.pipeline.prepare import prepare
 from pageshape.pipeline.worker_model import Scorer, WorkerModel
 from pageshape.pipeline.writer import PageWriter
@@ -17,8 +17,7 @@ ASSIGNED = "url, category, confidence, unsure, distance, structure, content, evi
 
 @pytest.fixture
 def scored_here(monkeypatch):
-    """The pages that this process has classified. Workers get the model after five."""
-    monkeypatch.setattr(worker_model, "WORTH_SENDING", 5)
+    """The pages that this process has classified."""
     seen, score_one = [], PageClassifier.score_one
     monkeypatch.setattr(PageClassifier, "score_one", lambda model, x: seen.append(x) or score_one(model, x))
     return seen
@@ -46,14 +45,14 @@ def test_workers_classify_an_ingest_exactly_as_the_writer_would(db, tmp_path, sc
         alone.ingest(manifest, workers=1)
         scored_here.clear()
         db.ingest(manifest, workers=2, cluster=cluster)
-        assert 0 < len(scored_here) < 400
+        assert scored_here == []
         assert sql(db, f"SELECT {ASSIGNED} FROM page") == sql(alone, f"SELECT {ASSIGNED} FROM page")
 
 
 def test_a_crawls_workers_classify(db, serve, scored_here):
     db.crawl(serve(tree(80)).url, delay=0)
     assert sql(db, "SELECT count(*) FROM page WHERE category NOT NULL") == [(80,)]
-    assert len(scored_here) < 60
+    assert [page for page in scored_here if isinstance(page, Example)] == []  # pooling reads stored features
 
 
 def test_scores_from_before_a_label_are_not_used(db, tmp_path):
@@ -67,33 +66,31 @@ def test_scores_from_before_a_label_are_not_used(db, tmp_path):
 
 def test_a_copy_of_the_model_stays_right_while_the_original_adapts(db, tmp_path):
     teach(db, tmp_path)
-    model, example = db._model_store().sync(), item_of(recipe(2)).example
+    model, example = db._model_store().sync(), item_of(recipe(2)).content.evidence
     copy, before = pickle.loads(pickle.dumps(model)), model.assess_one(example)
     for _ in range(50):
-        model.adapt_one(item_of(article("tea")).example, "article")
+        model.adapt_one(item_of(article("tea")).content.evidence, "article")
     model.alpha = 0.9
     own, shared = model.assess_one(example), model.assess_one(copy.score_one(example))
     assert np.array_equal(own.distances, shared.distances)
     assert not np.array_equal(own.distances, before.distances)
 
 
-def test_a_model_is_sent_only_once_it_has_lasted_and_is_withdrawn_when_it_changes(db, tmp_path, scored_here):
+def test_the_model_is_sent_at_once_and_again_some_pages_after_a_label(db, tmp_path):
     class Pool:
-        step = None
-
         def set_step(self, step):
             self.step = step
 
     db.init()
-    pool, item = Pool(), item_of(recipe(2))
-    db._model_store().sync()
-    watcher, has_model = WorkerModel(db._model_store, pool), []
-    for number in range(12):
-        if number == 6:
+    pool, item, models = Pool(), item_of(recipe(2)), db._model_store()
+    sender, is_current = WorkerModel(models, pool, resend_after=3), []
+    for number in range(7):
+        if number == 2:
             teach(db, tmp_path)
-        watcher.note(pool.step(item) if pool.step else item)
-        has_model.append(pool.step is not None)
-    assert has_model == [False] * 4 + [True] * 2 + [False] * 4 + [True] * 2
+            models.sync()
+        sender.note(record := pool.step(item))
+        is_current.append(record.content.scored_by == models.version)
+    assert is_current == [True] * 2 + [False] * 3 + [True] * 2
 
 
 def test_a_worker_that_starts_later_gets_the_step_too():

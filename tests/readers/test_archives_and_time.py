@@ -322,5 +322,6 @@ def test_a_clock_that_has_fallen_behind_rewrites_no_history(db, serve):
     db.crawl(site.url, delay=0)
     (first,) = sql(db, "SELECT fetched_at FROM fetches")
     item = prepare(PageItem(site.url, fetched_at=1e9, status=200, body=page("After").encode()))
-    PageWriter(ModelStore(db._store, lambda: 1e9)).write([item])
+    db._store.clock = lambda: 1e9
+    PageWriter(ModelStore(db._store)).write([item])
     assert titles(db) == ["After"] and sql(db, "SELECT min(fetched_at) FROM fetches") == [first]

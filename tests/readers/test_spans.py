@@ -126,6 +126,7 @@ def test_an_unfinished_run_does_not_hide_a_replaced_archive_or_deleted_pages(db,
 
 def test_workers_that_do_not_see_a_file_are_sent_its_bytes(tmp_path):
     (path := tmp_path / "a.warc.gz").write_bytes(warc("a", 30))
+    job = loading.Job(loading.Purpose.CLASSIFY, lambda page: page)
 
     class Elsewhere:
         size, tasks, finished = 1, [], []
@@ -133,18 +134,14 @@ def test_workers_that_do_not_see_a_file_are_sent_its_bytes(tmp_path):
         def submit(self, task):
             hidden = path.rename(tmp_path / "hidden")
             self.tasks.append(task)
-            self.finished.append(
-                Finished(len(self.tasks), task, loading.read_task(loading.Purpose.CLASSIFY, task))
-            )
+            self.finished.append(Finished(len(self.tasks), task, loading.read_task(job, task)))
             hidden.rename(path)
             return len(self.tasks)
 
         def collect(self, timeout):
             return [self.finished.pop(0)]
 
-    read = loading._by_workers(
-        Elsewhere(), spans.Planner({}, True).spans(str(path)), loading.Purpose.CLASSIFY
-    )
+    read = loading._by_workers(Elsewhere(), spans.Planner({}, True).spans(str(path)), job)
     assert [item.title for item in read if not item.span] == list(map(spelled, range(30)))
     assert Elsewhere.tasks[-1][0].body and not Elsewhere.tasks[0][0].body
 

@@ -9,7 +9,6 @@ from benchmarks.templates import coverages, regex_scores
 from pageshape import UsageError, extract
 from pageshape.templates import url_patterns
 from pageshape.templates.class_names import NAMINGS
-from pageshape.templates.signatures import Signature
 from tests.samples import spelled, sql
 from tests.templates import shop
 
@@ -95,7 +94,7 @@ _TREES = st.recursive(
 def test_every_selector_that_a_page_offers_matches_it_in_parsel(body):
     html = f"<title>A page</title><body><p>Some plain words.</p>{body}"
     item = extract(html.encode(), "https://a.example/")
-    offered = Signature.from_bytes(item.template).matching if item.template else ()
+    offered = item.signature.matching if item.signature else ()
     assert [selector for selector in offered if not Selector(html, type="html").css(selector)] == []
 
 

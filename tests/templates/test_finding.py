@@ -3,16 +3,12 @@ import random
 import pytest
 
 from pageshape import Database, PageshapeError
-from pageshape.core.items import PageItem
-from pageshape.pipeline.prepare import prepare
-from pageshape.pipeline.writer import PageWriter
 from pageshape.store import templates
 from pageshape.templates import regrouping
-from pageshape.templates.grouping import Grouper
+from pageshape.templates.grouping import GROUPER
 from pageshape.templates.profile import Profile
 from pageshape.templates.regrouping import Placing
-from pageshape.templates.site_templates import SiteTemplates
-from tests.samples import recipe, spelled, sql, write_manifest
+from tests.samples import spelled, sql, write_manifest
 from tests.templates import shop
 
 
@@ -52,7 +48,7 @@ def test_an_old_id_resolves_after_a_merge_and_comes_back_with_a_split(db, ingest
     before = shop.groups(db)
     product, blog = (db.template(name).template for name in ("product", "blog"))
     with monkeypatch.context() as patch:
-        patch.setattr(SiteTemplates, "grouper", Grouper(bias=99))
+        patch.setitem(vars(GROUPER), "bias", 99)
         ingest(shop.rows(shop.products(1, start=8)))
     (merged,) = db.templates()
     assert (merged.template, merged.former_ids, merged.pages) == (product, [blog], 17)
@@ -114,7 +110,7 @@ def test_in_a_split_the_id_stays_with_the_oldest_page_unless_that_is_a_stray():
 def test_a_site_of_unrelated_pages_has_more_templates_than_are_compared(db, ingest, monkeypatch):
     monkeypatch.setattr(templates, "LARGEST", 2)
     monkeypatch.setattr(templates, "NEWEST", 2)
-    monkeypatch.setattr(SiteTemplates, "grouper", Grouper(bias=-99))
+    monkeypatch.setitem(vars(GROUPER), "bias", -99)
     ingest(shop.rows(shop.products(9)))
     found = db.templates()
     assert len({one.name for one in found}) == 9 and all(one.regex and one.parts for one in found)
@@ -145,14 +141,3 @@ def test_a_merge_leaves_nothing_pending_and_adds_up_the_revisits(db, ingest):
     assert templates.pending_sites(db._store) == [] and db.template(1).pages == 12
     db.delete(*(f"https://shop.example{path}" for path in shop.products(5)))
     assert sql(db, "SELECT pages FROM template_shift ORDER BY template") == [(7,), (3,)]
-
-
-def test_sites_that_fall_due_together_are_regrouped_over_several_batches(db):
-    writer = PageWriter(db._model_store(create=True))
-
-    def write(number):
-        html = recipe(number).encode()
-        writer.write([prepare(PageItem(f"https://s{n}.example/{number}", body=html)) for n in range(8)])
-        return sql(db, "SELECT count(DISTINCT site) FROM template WHERE name NOT NULL")[0][0]
-
-    assert [write(number) for number in range(19)][14:] == [0, 2, 4, 6, 8]

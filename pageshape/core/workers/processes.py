@@ -164,7 +164,7 @@ class ProcessPool:
             return process.wait()
 
 
-def _read_ahead(tasks: Tasks) -> Tasks:
+def read_ahead(tasks: Tasks) -> Tasks:
     """Tasks are taken off the pipe at once, or the parent would block in writing the next one."""
     inbox: queue.SimpleQueue[tuple[int, Sequence[Any]] | None] = queue.SimpleQueue()
 
@@ -213,7 +213,7 @@ def _work() -> None:
         if streaming:
             function(setup, tasks(), send)
         else:
-            for number, task in _read_ahead(tasks()):
+            for number, task in read_ahead(tasks()):
                 send(number, function(setup, task))
     except StopIteration:
         pass

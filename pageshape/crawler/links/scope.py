@@ -64,6 +64,9 @@ class Scope:
             taken = [replace(seed, depth=settings.depth) for seed in taken]
         self._reach = _Reach(taken, moves, settings.shard, closed=lacking.keys())
         self.seeds, self.roots = {seed.url: seed for seed in taken}, self._reach.roots
+        self.seeds_at: dict[str, list[str]] = {}  # by origin
+        for url in self.seeds:
+            self.seeds_at.setdefault(urls.origin(url), []).append(url)
         self._trusted = set(map(urls.hostname, seeds.trusted(self._store).intersection(self.seeds)))
         self._plain_sites = {seed.site for seed in taken if not seed.url.startswith("https:")}
 

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem
 from pageshape.crawler.links.scope import Scope
 from pageshape.features.arrays import hash_text
 from pageshape.features.page import PageFeatures
+from pageshape.pipeline.prepare import Record
 from pageshape.store import compression, frontier
 from pageshape.store.connection import Store
 
@@ -33,7 +33,7 @@ class SessionIds:
         votes = frontier.pattern_count(self._store, urls.origin(url), _key(url))
         return None if abs(votes) < _VOTES else votes > 0
 
-    def compare(self, host: int, given: PageItem, without: Sequence[PageItem]) -> bool:
+    def compare(self, host: int, given: Record, without: Sequence[Record]) -> bool:
         """Whether the page is the same without the parameter. That counts towards the verdict.
 
         A page may show the time or a random tip, so two fetches `without` show how much it varies anyway.
@@ -59,15 +59,15 @@ class SessionIds:
             )
 
 
-def needs_second_look(given: PageItem, without: PageItem) -> bool:
+def needs_second_look(given: Record, without: Record) -> bool:
     return given.title == without.title and _difference(given, without) > 0
 
 
-def _difference(one: PageItem, other: PageItem) -> int:
+def _difference(one: Record, other: Record) -> int:
     return len(_contents(one) ^ _contents(other))
 
 
-def _contents(page: PageItem) -> set[int | bytes]:
+def _contents(page: Record) -> set[int | bytes]:
     """Its words, and the pictures and frames that it shows."""
     terms = PageFeatures.from_bytes(page.url, page.packed_features).terms.terms.tolist()
     return {*terms, *_SOURCE.findall(compression.decompress(page.html))}

@@ -12,11 +12,12 @@ from collections.abc import Collection
 from urllib.parse import unquote
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.crawler.links.scope import Scope
 from pageshape.features.arrays import hash_text
 from pageshape.features.page import PageFeatures
 from pageshape.features.words import NUMBER, STOP
+from pageshape.pipeline.prepare import Record
 from pageshape.store import frontier
 from pageshape.store.connection import Store
 from pageshape.store.frontier import StoredEntry
@@ -157,7 +158,7 @@ class Trials:
         self._spend(host, trial, 1)
         return True
 
-    def judge(self, entry: StoredEntry, item: PageItem | None, new_links: int) -> bool:
+    def judge(self, entry: StoredEntry, item: Record | None, new_links: int) -> bool:
         """Take in the first fetch of an entry, which led to so many new URLs. Says whether any were released."""
         host, trial = entry.host, entry.trial
         if not trial or entry.interval is not None:
@@ -188,7 +189,7 @@ class Trials:
         """Returns what had been spent before."""
         return frontier.count_pattern(self._store, host, f"trial {trial}", amount)
 
-    def _has_new_words(self, host: int, trial: str, item: PageItem) -> bool:
+    def _has_new_words(self, host: int, trial: str, item: Record) -> bool:
         seen = self._words[host, trial] = self._words.pop((host, trial), set())
         if len(self._words) > _REMEMBERED:
             self._words.popitem(last=False)

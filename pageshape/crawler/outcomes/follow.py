@@ -6,12 +6,12 @@ import logging
 from collections.abc import Sequence
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
 from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.links.discovery import Discovery, LinkSource
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
 from pageshape.crawler.politeness import Host
+from pageshape.pipeline.prepare import Record
 from pageshape.store import frontier, pages
 from pageshape.store.connection import Store
 from pageshape.store.frontier import StoredEntry
@@ -51,7 +51,7 @@ class LinkFollower:
         for entry in frontier.due(self._store, host.id, None, 1):
             log.warning("skipped the sitemap %s: %s", entry.url, host.problem)
 
-    def from_page(self, host: Host, entry: StoredEntry, item: PageItem, now: float, has_changed: bool) -> int:
+    def from_page(self, host: Host, entry: StoredEntry, item: Record, now: float, has_changed: bool) -> int:
         """Returns how many of its links lead to new pages."""
         links = self._followable(host, item)
         links = self._focus.learn(entry, links) if self._focus else links
@@ -61,10 +61,10 @@ class LinkFollower:
         if not links:
             return 0
         same_words, identical = True, 0  # what is no real page has nothing new
-        if item.state is PageState.OK:
+        if item.content:
             most = host.settings.max_identical
             same_words, identical = pages.count_duplicates(
-                self._store, item.site, item.url, item.wording, item.digest, most
+                self._store, item.site, item.url, item.content.data.wording, item.digest, most
             )
         if identical >= host.settings.max_identical:
             self._left_out.add(Reason.IDENTICAL, self._in_scope(host, links))
@@ -74,11 +74,11 @@ class LinkFollower:
         )
         return self._discovery.add(source, links, now)
 
-    def _is_nofollow(self, host: Host, item: PageItem) -> bool:
+    def _is_nofollow(self, host: Host, item: Record) -> bool:
         names = ("robots", "pageshape", host.rules.token)
         return host.settings.obey_nofollow and not item.navigation.nofollow_for.isdisjoint(names)
 
-    def _followable(self, host: Host, item: PageItem) -> tuple[tuple[str, str], ...]:
+    def _followable(self, host: Host, item: Record) -> tuple[tuple[str, str], ...]:
         links, marked = item.navigation.links, item.navigation.nofollow
         if self._is_nofollow(host, item):
             marked = frozenset(url for url, _ in links)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.links import traps, trials
 from pageshape.crawler.links.discovery import Discovery
@@ -19,37 +19,54 @@ from pageshape.crawler.outcomes.soft_404s import Soft404Policy
 from pageshape.crawler.politeness import Host, Lease
 from pageshape.crawler.scheduler import Scheduler
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.pipeline.writer import PageWriter
+from pageshape.pipeline.prepare import Record
 from pageshape.store import deleted, frontier, pages
+from pageshape.store.connection import Store
 from pageshape.store.frontier import StoredEntry
 
 _OF_FILES = (PageState.NOT_HTML, PageState.TOO_LARGE, PageState.DISALLOWED, PageState.EMPTY)
 
 
+@dataclass
+class Sorted:
+    """A batch of responses, once it is known which are stored."""
+
+    stored: dict[str, FetchResult] = field(default_factory=dict)  # as their pages' latest, by URL
+    others: list[FetchResult] = field(default_factory=list)  # that are done with
+    finished: list[tuple[Lease, list[FetchResult]]] = field(default_factory=list)  # each with its chain
+
+    def records(self) -> list[Record]:
+        """Return the records to store, without those whose URL has been deleted since they were sorted."""
+        for lease, steps in self.finished:
+            for step in steps if lease.is_cancelled else ():
+                self.stored.pop(step.request.url, None)
+        return [step.item for step in self.stored.values() if step.item]
+
+
 class OutcomeHandler:
-    """The caller's transaction makes a page, its links and its place in the frontier commit together."""
+    """`sort` comes before a batch is planned. `settle` joins the transaction that stores its pages, so that
+    a page, its links and its place in the frontier commit together.
+    """
 
     def __init__(
         self,
-        writer: PageWriter,
+        store: Store,
         scheduler: Scheduler,
         discovery: Discovery,
         settings: CrawlSettings,
         focus: Focus | None,
     ) -> None:
-        self._store, self._writer = writer.store, writer
+        self._store = store
         self._scheduler, self._discovery, self._settings = scheduler, discovery, settings
         self._scope = discovery.scope
         self._redirects = RedirectPolicy(self._store, scheduler, discovery)
         self._soft_404s = Soft404Policy(self._store, scheduler.prober)
         self._links = LinkFollower(self._store, discovery, focus)
 
-    def handle(self, results: Sequence[FetchResult]) -> tuple[list[FetchResult], list[FetchResult]]:
-        """Returns the results that were stored as their pages' latest, and the others that are done with."""
-        hosts = self._scheduler.hosts
-        stored: dict[str, FetchResult] = {}
-        others: list[FetchResult] = []
-        finished: list[tuple[Lease, list[FetchResult]]] = []
+    def sort(self, results: Sequence[FetchResult]) -> Sorted:
+        """Retry or redirect those that need it, and return the rest. Needs a transaction."""
+        hosts, found = self._scheduler.hosts, Sorted()
+        stored, others, finished = found.stored, found.others, found.finished
         for result in results:
             if result.request.kind is RequestType.ROBOTS:
                 stored |= self._after_robots(hosts[result.request.host], result)
@@ -69,16 +86,20 @@ class OutcomeHandler:
                 finished.append((lease, steps))
                 stored |= {step.request.url: step for step in steps if self._is_page(lease, step)}
                 others += [*lease.steps, *(lease.probe or ())]
-        items = [step.item for step in stored.values() if step.item]
-        changed = dict(zip(stored, self._writer.write(items), strict=True))
-        for lease, steps in finished:
-            self._settle(lease, steps, changed)
-            last = steps[-1]
-            self._scheduler.end(lease, is_page=last.request.url in stored and not last.location)
         for number in {result.request.host for result in results}:
             frontier.update_host(self._store, number, hosts[number].health())
         written = {id(step.raw) for step in stored.values()}
-        return list(stored.values()), [result for result in others if id(result.raw) not in written]
+        found.others = [result for result in others if id(result.raw) not in written]
+        return found
+
+    def settle(self, batch: Sorted, changed: dict[str, bool]) -> None:
+        """Give the URLs their next visits, and follow their links. `changed` says of each page whether it has."""
+        for lease, steps in batch.finished:
+            if not lease.is_cancelled:
+                self._settle(lease, steps, changed)
+            last = steps[-1]
+            self._scheduler.end(lease, is_page=last.request.url in batch.stored and not last.location)
+            self._store.meanwhile()
 
     def _requeue(self, lease: Lease, result: FetchResult) -> None:
         """The chain starts again from its first URL."""
@@ -93,7 +114,7 @@ class OutcomeHandler:
     def _after_robots(self, host: Host, result: FetchResult) -> dict[str, FetchResult]:
         """If the host is down no page may be asked for, so its seeds, or its first URL, record the failure."""
         if host.down:
-            seeds = [url for url in self._scope.seeds if urls.origin(url) == host.origin]
+            seeds = self._scope.seeds_at.get(host.origin, [])
             due = [
                 entry.url
                 for entry in frontier.due(self._store, host.id, None, 1)
@@ -106,7 +127,7 @@ class OutcomeHandler:
                 url: FetchResult(
                     replace(result.request, url=url),
                     result.at,
-                    item=PageItem(url, fetched_at=result.at).failed(host.failure_state, host.problem),
+                    item=Record(url, fetched_at=result.at).failed(host.failure_state, host.problem),
                 )
                 for url in failing
             }

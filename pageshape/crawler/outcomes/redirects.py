@@ -7,13 +7,14 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.crawler.fetches import FetchResult, Hop, RequestType
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.sessions import needs_second_look
 from pageshape.crawler.outcomes.retry import MAX_HOST_WAIT
 from pageshape.crawler.politeness import Lease
 from pageshape.crawler.scheduler import Scheduler
+from pageshape.pipeline.prepare import Record
 from pageshape.store import deleted, frontier, pages
 from pageshape.store.connection import Store
 
@@ -179,7 +180,7 @@ class RedirectPolicy:
         return _LOOP if location == url else ""
 
 
-def _pages(steps: Sequence[FetchResult]) -> list[PageItem]:
+def _pages(steps: Sequence[FetchResult]) -> list[Record]:
     return [step.item for step in steps if step.item and step.item.state is PageState.OK]
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from pageshape.core import urls
-from pageshape.core.items import Navigation, PageItem, PageState
+from pageshape.core.items import Navigation, PageState
 from pageshape.crawler.fetches import FetchResult, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.outcomes import retry
@@ -18,6 +18,7 @@ from pageshape.crawler.politeness import Host
 from pageshape.features import fingerprints, junk_signs
 from pageshape.features.fingerprints import Fingerprint
 from pageshape.features.page import PageFeatures
+from pageshape.pipeline.prepare import Record
 from pageshape.store import compression, frontier, kept_html, labels, pages, probes, seeds
 from pageshape.store.connection import Store
 from pageshape.store.frontier import StoredEntry
@@ -126,7 +127,7 @@ class Soft404Policy:
         body = compression.decompress(item.html)
         if not answer.matches(fingerprints.of_page(body, item.url, item.content_type)):
             return result
-        found = PageItem(item.url, fetched_at=item.fetched_at, status=item.status, title=item.title)
+        found = Record(item.url, fetched_at=item.fetched_at, status=item.status, title=item.title)
         found = replace(found, navigation=Navigation() if entry.depth else item.navigation)
         return replace(result, item=found.failed(PageState.SOFT_404, _REASON), problem=_REASON)
 

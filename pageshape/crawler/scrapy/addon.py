@@ -25,11 +25,12 @@ from pageshape.core.times import to_iso
 from pageshape.crawler.scrapy.responses import dated_item, to_message
 from pageshape.drift.alerts import AlertSender
 from pageshape.features.decoding import is_html_type
-from pageshape.operations.classify import classify
-from pageshape.pipeline.prepare import prepare
+from pageshape.pipeline.prepare import to_record
 from pageshape.pipeline.writer import PageWriter
+from pageshape.readers.reading import Purpose, ReadPage, read
 from pageshape.store import pages
 from pageshape.store.opening import default_path
+from pageshape.teaching.classifying import classify
 from pageshape.teaching.model_store import ModelStore, open_or_create
 
 T = TypeVar("T")
@@ -110,10 +111,11 @@ class _WritingThread:
                 stack.enter_context(store.waiting_for_locks(threading.Event()))
                 stack.enter_context(closing(AlertSender(store.path, time.time)))
                 writer = PageWriter(
-                    model_store := ModelStore(store, time.time),
+                    model_store := ModelStore(store),
                     adapt=settings.getbool("PAGESHAPE_ADAPT", True),
                     keep_html=settings.getbool("PAGESHAPE_KEEP_HTML", True),
                 )
+                stack.callback(writer.close)
                 opened.set_result(None)
                 while self._write_next(writer, model_store):
                     pass
@@ -131,12 +133,17 @@ class _WritingThread:
                 taken.append(self._tasks.get_nowait())
         batch = [task for task in taken if task and task.answer.set_running_or_notify_cancel()]
         try:
-            batch = [task._replace(item=prepare(task.item)) for task in batch]
-            writer.write([task.item for task in batch if task.is_capture])
+            read_pages = {task.answer: read(task.item, Purpose.STORE) for task in batch}
+            writer.write([to_record(read_pages[task.answer]) for task in batch if task.is_capture])
             rows = {
                 row["url"]: row for row in pages.view_rows(writer.store, [task.item.url for task in batch])
             }
-            answers = [_meta(model_store, task, rows.get(task.item.url)) for task in batch]
+            answers = [
+                _meta(
+                    model_store, read_pages[task.answer], rows.get(task.item.url) if task.is_capture else None
+                )
+                for task in batch
+            ]
         except Exception as error:  # Scrapy logs it, and calls the errbacks
             for task in batch:
                 task.answer.set_exception(error)
@@ -146,10 +153,9 @@ class _WritingThread:
         return None not in taken
 
 
-def _meta(model_store: ModelStore, task: _Task, row: Mapping[str, Any] | None) -> dict[str, Any]:
+def _meta(model_store: ModelStore, item: ReadPage, row: Mapping[str, Any] | None) -> dict[str, Any]:
     """Say what this response is. The stored `row` tells that, unless it is of another or a newer response."""
-    item = task.item
-    if row and task.is_capture and not (item.copy_id and row["changed_at"] > to_iso(item.fetched_at or 0)):
+    if row and not (item.copy_id and row["changed_at"] > to_iso(item.fetched_at or 0)):
         return {name: row[name] for name in _IN_META}
     model = model_store.sync()
     if item.example is None or not model.categories:

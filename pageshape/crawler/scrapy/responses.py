@@ -15,9 +15,10 @@ from service_identity import CertificateError, VerificationError
 from twisted.internet import error as network
 
 from pageshape.core import urls
-from pageshape.core.items import PageItem, PageState
+from pageshape.core.items import PageState
 from pageshape.core.limits import MAX_RESOURCE_BYTES
 from pageshape.core.messages import Message, parse_date, parse_retry_after, to_item
+from pageshape.core.times import is_future
 from pageshape.crawler import robots
 from pageshape.crawler.fetches import Failure, FetchRequest, FetchResult, RequestType, failed
 from pageshape.crawler.scrapy.middlewares import (
@@ -29,9 +30,9 @@ from pageshape.crawler.scrapy.middlewares import (
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.errors import causes
 from pageshape.features import fingerprints
-from pageshape.pipeline.dating import is_future
-from pageshape.pipeline.prepare import Purpose, checksum_of, prepare
-from pageshape.readers import sitemaps
+from pageshape.pipeline.prepare import Record, checksum_of, prepare, to_record
+from pageshape.readers import reading, sitemaps
+from pageshape.readers.reading import Purpose
 
 # The first that matches an exception, or any that led to it, names the failure.
 _FAILURES: dict[Failure, tuple[type[BaseException], ...]] = {
@@ -58,14 +59,14 @@ def cookies_of(response: Response) -> tuple[str, ...]:
     return tuple(value.decode("utf-8", "replace") for value in response.headers.getlist("Set-Cookie"))
 
 
-def dated_item(url: str, request: Request | None, response: Response, now: float) -> PageItem:
+def dated_item(url: str, request: Request | None, response: Response, now: float) -> Record:
     """Start the item for a response. One from Scrapy's cache is a saved copy of the time when it was fetched."""
     if "cached" not in response.flags:
-        return PageItem(url, fetched_at=now)
+        return Record(url, fetched_at=now)
     cached_at = request.meta.get("cache_timestamp") if request else None
     # The cache adds a Date to a response that has none, and renews it when the server confirms the copy.
     at = cached_at or parse_date(to_message(response).header("Date")) or 0.0
-    return PageItem(url, fetched_at=min(float(at), now), copy_id="HTTPCACHE")
+    return Record(url, fetched_at=min(float(at), now), copy_id="HTTPCACHE")
 
 
 def read_response(request: FetchRequest, response: Response, settings: CrawlSettings) -> FetchResult:
@@ -113,9 +114,9 @@ def read_response(request: FetchRequest, response: Response, settings: CrawlSett
     return replace(_with_redirect(result, item, message), item=item)
 
 
-def _read_probe(result: FetchResult, item: PageItem, message: Message, is_rendered: bool) -> FetchResult:
+def _read_probe(result: FetchResult, item: Record, message: Message, is_rendered: bool) -> FetchResult:
     """It yields no item. An answer that is no page by itself needs no fingerprint."""
-    read = prepare(item, Purpose.CLASSIFY)
+    read = to_record(reading.read(item, Purpose.CLASSIFY))
     if read.state is not PageState.OK or read.truncated:
         return _with_redirect(result, read, message)
     found = fingerprints.of_answer(message.body, item.url, item.content_type, is_rendered)
@@ -124,12 +125,12 @@ def _read_probe(result: FetchResult, item: PageItem, message: Message, is_render
 
 def moved_by_script(result: FetchResult, target: str) -> FetchResult:
     """A rendered page whose script took the browser elsewhere."""
-    item = PageItem(result.request.url, fetched_at=result.at, status=result.status, redirect=target)
+    item = Record(result.request.url, fetched_at=result.at, status=result.status, redirect=target)
     item = item.failed(PageState.REDIRECT, f"a script moves it to {target}")
     return replace(result, item=item, location=target, spelling="", is_temporary=True, raw=None)
 
 
-def _with_redirect(result: FetchResult, item: PageItem, message: Message) -> FetchResult:
+def _with_redirect(result: FetchResult, item: Record, message: Message) -> FetchResult:
     spelling = ""
     if item.redirect and message.location:
         with suppress(ValueError):

@@ -14,7 +14,6 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.settings import default_settings
 
-from pageshape.core.items import PageItem
 from pageshape.core.limits import MAX_BODY_BYTES, MAX_RESOURCE_BYTES, MAX_SITEMAP_BYTES
 from pageshape.core.workers.processes import Send, Tasks
 from pageshape.crawler.fetches import FetchRequest, FetchResult, RequestType
@@ -30,6 +29,7 @@ from pageshape.crawler.scrapy.rendering import Renderer, browser_settings
 from pageshape.crawler.scrapy.responses import read_failure, read_response
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.features.decoding import is_html_type
+from pageshape.pipeline.prepare import Record
 
 # The engine does robots.txt, pacing, retries, redirects, cookies, depth and scope, because Scrapy's
 # own versions keep their state in one process's memory, and its robots middleware lets requests through.
@@ -75,7 +75,7 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
 
 
 class ShapeSpider(Spider):
-    """Yields a `PageItem` for each page, which `Reply` takes back to the engine."""
+    """Yields a `Record` for each page, which `Reply` takes back to the engine."""
 
     name = "pageshape"
 
@@ -117,7 +117,7 @@ class ShapeSpider(Spider):
             url, self.parse, headers=wanted.headers, meta=meta, errback=self._failed, dont_filter=True
         )
 
-    async def parse(self, response: Response) -> AsyncIterator[PageItem]:
+    async def parse(self, response: Response) -> AsyncIterator[Record]:
         wanted = response.meta["fetch"]
         if self._renderer and wanted.render and wanted.kind in _OF_HTML:
             result = await self._renderer.read(wanted, response)
@@ -164,7 +164,7 @@ class Reply:
             return
         meta, items = response.meta, []
         try:
-            items = [item async for item in result if isinstance(item, PageItem)]
+            items = [item async for item in result if isinstance(item, Record)]
             answer = replace(meta.pop("result"), item=items[-1] if items else None)
         except Exception as error:
             answer = read_failure(meta["fetch"], error)

@@ -33,10 +33,10 @@ class AvailabilityDetector(Detector):
 
     def update(self, fetch: Fetch) -> None:
         """A site may come back with other URLs."""
-        if not fetch.is_revisit and fetch.item.state is PageState.OK:
+        if not fetch.is_revisit and fetch.state is PageState.OK:
             outage = _OUTAGES.get(self.store, fetch.site)
             if outage and to_iso(fetch.moment) > outage["at"]:
-                self._recover(fetch.site, fetch.item.url, to_iso(fetch.moment))
+                self._recover(fetch.site, fetch.url, to_iso(fetch.moment))
 
     def forget(self, deleted: Selection) -> None:
         for site in deleted.sites:

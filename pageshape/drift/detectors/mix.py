@@ -20,7 +20,7 @@ class MixDetector(PopulationDetector):
 
     def update(self, fetch: Fetch) -> None:
         if fetch.sample:
-            self.count_site(None, fetch.sample.is_new_site)
+            self.count_site(None, fetch.sample.is_new_site, fetch.sample.id)
 
     def compare(
         self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,26 +34,36 @@ class NewLayoutDetector(Detector):
         super().__init__(store)
         self._unchecked = 0
         self._now = 0.0
+        self._due: list[
+            tuple[float, int]
+        ] = []  # checks, each with its time and the last observation that it takes
 
     def update(self, fetch: Fetch) -> None:
         self._now = max(self._now, fetch.moment)
         if fetch.sample:
             self._unchecked += fetch.sample.unsure
             if self._unchecked >= _CHECK_EVERY:
-                self.flush()
+                self._unchecked = 0
+                self._due.append((self._now, fetch.sample.id))
+
+    def check(self) -> None:
+        if self._due and not observations.is_reclassified(self.store):
+            del self._due[:-1]
+            return
+        while self._due:
+            moment, up_to = self._due.pop(0)
+            self.store.optimistically(partial(self._check, to_iso(moment), up_to))
 
     def flush(self) -> None:
-        if self._unchecked and observations.is_reclassified(self.store):
+        if self._unchecked:
             self._unchecked = 0
-            self._check(to_iso(self._now))
+            self._due.append((self._now, observations.END))
+        self.check()
 
     def catch_up(self, sites: Collection[str]) -> None:
         """Every recent page is tried again, now that it has more sites to be like."""
         if (now := status.newest_fetch(self.store)) and observations.is_reclassified(self.store):
-            _STATES.save(
-                self.store, ALL_CATEGORIES, _STATES.get(self.store, ALL_CATEGORIES) | {"checked_at": ""}
-            )
-            self._check(now)
+            self.store.optimistically(partial(self._check, now, observations.END, tries_all=True))
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples, and the pages' own layouts are forgotten."""
@@ -66,9 +77,9 @@ class NewLayoutDetector(Detector):
             state["reported"] = [one for one in reported if np.array(one, "<u2").tobytes() not in gone]
             _STATES.save(self.store, ALL_CATEGORIES, state)
 
-    def _check(self, now: str) -> None:
+    def _check(self, now: str, up_to: int, tries_all: bool = False) -> None:
         """Each page that is new since the last check is tried as the centre of a cluster."""
-        unsure = observations.recent_unsure(self.store, _RECENT)
+        unsure = observations.recent_unsure(self.store, _RECENT, up_to)
         rows = [row for row in unsure if len(layout.from_bytes(row.layout)) >= _MIN_SHINGLES]
         if len(rows) < _MIN_SITES:
             return
@@ -77,7 +88,10 @@ class NewLayoutDetector(Detector):
         free = np.ones(len(rows), dtype=bool)
         for reported in state.get("reported", []):
             free &= layout.similarities(np.array(reported), shingles) < _ALREADY_REPORTED
-        fresh = [index for index, row in enumerate(rows) if row.at >= state.get("checked_at", "")]
+        fresh = [
+            index for index, row in enumerate(rows) if tries_all or row.at >= state.get("checked_at", "")
+        ]
+        found = []
         for centre in fresh[:_MAX_CENTRES]:
             if not free[centre]:
                 continue
@@ -88,8 +102,11 @@ class NewLayoutDetector(Detector):
                 state.setdefault("reported", []).append(shingles[centre].tolist())
                 examples = [row.url for row in reversed(by_site.values())][:_EXAMPLES]
                 began = min(row.at for row in by_site.values())
-                events.add(self.store, KIND, *_describe(len(by_site), examples), began, now)
-        _STATES.save(self.store, ALL_CATEGORIES, state | {"checked_at": now})
+                found.append((*_describe(len(by_site), examples), began))
+        with self.store.transaction():
+            for summary, details, began in found:
+                events.add(self.store, KIND, summary, details, began, now)
+            _STATES.save(self.store, ALL_CATEGORIES, state | {"checked_at": now})
 
 
 def _describe(sites: int, examples: Sequence[str]) -> tuple[str, dict[str, Any]]:

@@ -23,7 +23,7 @@ class ProfileDetector(PopulationDetector):
 
     def update(self, fetch: Fetch) -> None:
         if fetch.sample:
-            self.count_site(fetch.sample.category, fetch.sample.is_new_category)
+            self.count_site(fetch.sample.category, fetch.sample.is_new_category, fetch.sample.id)
 
     def compare(
         self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import Comparison
 from pageshape.records import Event
 from pageshape.store import events, members, selectors, templates
+from pageshape.store.connection import Store
 from pageshape.store.selectors import PageResult, StoredSelector
 from pageshape.store.states import States
-from pageshape.templates import matching
 
 _LATEST = 20  # of the pages where it should match
 _FALL = 0.2  # of those
@@ -24,16 +24,31 @@ _UNREPORTED = States("selector", "selector")  # the HTML that an event may yet s
 
 
 class SelectorDetector(Detector):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._found: dict[int, dict[int, bool]] = {}  # by page and selector
+
+    def read(self, fetches: Sequence[Fetch]) -> None:
+        self._found, watched = (
+            {},
+            {site: selectors.of_site(self.store, site) for site in {one.site for one in fetches}},
+        )
+        for fetch in fetches:
+            if fetch.is_real and watched[fetch.site] and (document := fetch.document(self.store)) is not None:
+                self._found[fetch.page] = {one.id: bool(document.css(one.css)) for one in watched[fetch.site]}
+
     def update(self, fetch: Fetch) -> None:
-        is_real = fetch.is_latest and fetch.item.state in (PageState.OK, PageState.NOT_MODIFIED)
-        watched = selectors.of_site(self.store, fetch.site) if is_real else []
-        if not watched or not (member := members.get(self.store, fetch.page)):
+        if not (results := self._found.get(fetch.page)) or not (
+            member := members.get(self.store, fetch.page)
+        ):
             return
-        watched = [one for one in watched if one.template in (None, member.template)]
-        if watched and (document := matching.latest(self.store, fetch.page, fetch.item)) is not None:
-            for selector in watched:
-                found = bool(document.css(selector.css))
-                if self._record(selector, fetch, member.template, found) and (selector.event or not found):
+        for selector in selectors.of_site(self.store, fetch.site):
+            if (
+                selector.template in (None, member.template)
+                and (found := results.get(selector.id)) is not None
+            ):
+                was_expected = self._record(selector, fetch, member.template, found)
+                if was_expected and (selector.event or not found):
                     self._check(selector, to_iso(fetch.moment))
 
     def accept(self, event: Event) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,9 +90,11 @@ class SiteMixDetector(Detector):
 
     def _check(self, site: str, now: str) -> None:
         """Count the site's categories as of capture time `now`."""
+        if sites.count_pages(self.store, site, _MIN_PAGES) >= _MIN_PAGES:
+            self.store.optimistically(partial(self._count, site, now))
+
+    def _count(self, site: str, now: str) -> None:
         store = self.store
-        if sites.count_pages(store, site, _MIN_PAGES) < _MIN_PAGES:
-            return
         state, counts = SITE_MIX.get(store, site), sites.category_counts(store, site)
         age = from_iso(now) - from_iso(state.setdefault("first_at", now))
         revisited = state.pop("revisited", False)
@@ -99,12 +102,13 @@ class SiteMixDetector(Detector):
         is_first_day = age < DAY and not revisited
         unfinished = frontier.has_unvisited(store, site) and age < _FIRST_CRAWL
         is_collecting = is_first_day or unfinished or state.get("unfinished") or "counts" not in state
-        if is_collecting and not state.get("settled"):
+        if is_reference := is_collecting and not state.get("settled"):
             state |= {"counts": counts, "last_page": sites.last_page(store, site), "unfinished": unfinished}
-        elif counts and any(state["counts"].values()):
-            state["settled"] = True
-            self._compare(site, state, counts, now)
-        SITE_MIX.save(store, site, state)
+        with store.transaction():
+            if not is_reference and counts and any(state["counts"].values()):
+                state["settled"] = True
+                self._compare(site, state, counts, now)
+            SITE_MIX.save(store, site, state)
 
     def _compare(self, site: str, state: dict[str, Any], counts: dict[str, int], now: str) -> None:
         names = sorted({*counts, *state["counts"]})

@@ -14,7 +14,7 @@ from parsel import Selector
 
 from pageshape.core.times import DAY, from_iso, to_iso
 from pageshape.drift import part_changes
-from pageshape.drift.detector import Detector, Fetch, MarkupChange
+from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
 from pageshape.records import Event
 from pageshape.store import events, kept_html, members, pages, templates
@@ -22,8 +22,8 @@ from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
 from pageshape.store.states import States
 from pageshape.store.templates import StoredTemplate
-from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
+from pageshape.templates.membership import MarkupChange
 from pageshape.templates.signatures import LANDMARKS, MarkSource, Signature, mark
 
 KIND = "template"
@@ -47,18 +47,18 @@ class TemplateDetector(Detector):
         page = _Page(self.store, fetch)
         moved = _follow(page, template, evidence, fetch.markup) if fetch.markup else []
         if evidence.counting:
-            self._count(page, number, evidence)
+            self._count(page, template.id, evidence)
         if evidence.moves:
-            visit = evidence.visit(page.id, fetch.item.url, moved, page.has)
+            visit = evidence.visit(page.id, fetch.url, moved, page.has)
             if moved and fetch.previous:
                 visit.at, visit.last_old_at = to_iso(fetch.moment), fetch.previous.fetched_at
                 real = [one.id for one in kept_html.versions(self.store, page.id) if one.is_real]
                 visit.html_before, visit.html_after = [None, None, *real][-2:]
-            if ready := evidence.ready(templates.count_pages(self.store, number, 2 * ENOUGH_PAGES)):
+            if ready := evidence.ready(templates.count_pages(self.store, template.id, 2 * ENOUGH_PAGES)):
                 self._report(template, evidence, ready, to_iso(fetch.moment))
                 evidence.mark_reported(ready)
             evidence.drop_stale()
-        self._save(number, evidence)
+        self._save(template.id, evidence)
 
     def forget(self, deleted: Selection) -> None:
         """An event lives on in its other examples."""
@@ -168,7 +168,7 @@ class _Page:
 
     @cached_property
     def _document(self) -> Selector | None:
-        return matching.latest(self.store, self.id, self.fetch.item)
+        return self.fetch.document(self.store)
 
 
 def _follow(page: _Page, template: StoredTemplate, evidence: Evidence, change: MarkupChange) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -61,9 +62,10 @@ class TemplateProfilesDetector(Detector):
 
     def flush(self) -> None:
         if self._due and observations.is_reclassified(self.store):
+            shifts.fill_categories(self.store)
             for category in sorted(self._due):
                 if not populations.STATES.get(self.store, category).get("levels"):
-                    self._check(category, to_iso(self._last))
+                    self.store.optimistically(partial(self._check, category, to_iso(self._last)))
             self._due.clear()
 
     def catch_up(self, sites: Collection[str]) -> None:
@@ -75,6 +77,7 @@ class TemplateProfilesDetector(Detector):
         """The templates as they stand become the reference."""
         state = STATES.get(self.store, key := str(event.category))
         if state.get("event") == event.id and event.category:
+            shifts.fill_categories(self.store)
             taken = {
                 row.template: shifts.tags_of(row) for row in shifts.of_category(self.store, event.category)
             }
@@ -109,16 +112,17 @@ class TemplateProfilesDetector(Detector):
         earlier = state.get("levels", [])
         populations.add_level(state, now, level)
         state["sites"] = len(sites)
-        if level >= 1 and len(sites) >= MIN_SITES and not state.get("event"):
-            calm = [index for index, (_, one) in enumerate(earlier) if one < populations.REARM_BELOW]
-            began = [*earlier[calm[-1] + 1 if calm else 0 :], [now]][0][0]
-            summary, details = _describe(category, sites)
-            state["event"] = events.add(
-                self.store, "profile", summary, details, began, now, category=category
-            )
-        elif level < populations.REARM_BELOW:
-            events.end(self.store, state.pop("event", None), now)
-        STATES.save(self.store, key, state)
+        with self.store.transaction():
+            if level >= 1 and len(sites) >= MIN_SITES and not state.get("event"):
+                calm = [index for index, (_, one) in enumerate(earlier) if one < populations.REARM_BELOW]
+                began = [*earlier[calm[-1] + 1 if calm else 0 :], [now]][0][0]
+                summary, details = _describe(category, sites)
+                state["event"] = events.add(
+                    self.store, "profile", summary, details, began, now, category=category
+                )
+            elif level < populations.REARM_BELOW:
+                events.end(self.store, state.pop("event", None), now)
+            STATES.save(self.store, key, state)
 
 
 def _site(name: str, rows: list[SiteShift]) -> _Site:

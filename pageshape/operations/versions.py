@@ -1,4 +1,4 @@
-"""Which versions of a page's HTML are kept, and which one a user means."""
+"""Which version of a page's kept HTML a user means."""
 
 from __future__ import annotations
 
@@ -16,24 +16,6 @@ from pageshape.store.pages import StoredPage
 from pageshape.teaching import label_pages
 
 log = logging.getLogger("pageshape")
-
-
-def prune(store: Store, page: int, keep_previous: bool) -> None:
-    """Keep the page's own version, its last that is no junk, and those that events refer to.
-
-    `keep_previous` also keeps the real one before that, for a redesign that is yet to be confirmed.
-    """
-    own = pages.html_id(store, page)  # an older capture may have been first seen later than it was
-    versions = sorted(kept_html.versions(store, page), key=lambda version: version.id == own)
-    real = [version.id for version in versions if version.is_real]
-    wanted = real[-2:] if keep_previous else real[-1:]
-    kept_html.remove_unmentioned(store, [one.id for one in versions[:-1] if one.id not in wanted])
-
-
-def discard(store: Store, page: int) -> None:
-    """The page has changed and its HTML is not being kept, so what there is would mislead."""
-    pages.set_html(store, page, None)
-    kept_html.remove_unmentioned(store, [version.id for version in kept_html.versions(store, page)])
 
 
 def latest(store: Store, url: str) -> Version:

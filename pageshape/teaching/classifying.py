@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from pageshape.classifier import explanation
 from pageshape.classifier.learner import PageClassifier
-from pageshape.core.items import PageItem
+from pageshape.readers.reading import ReadPage
 from pageshape.records import Classification
 from pageshape.store import labels, pages
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.teaching.assigning import Assigner
-from pageshape.templates.site_templates import SiteTemplates
+from pageshape.templates.placing import Placer
+from pageshape.templates.profile import Profile
 
 
 def classify(
-    model: PageClassifier, store: Store | None, items: Iterable[PageItem], method: str, explain: bool
+    model: PageClassifier, store: Store | None, items: Iterable[ReadPage], method: str, explain: bool
 ) -> Iterator[Classification]:
     """With the default method, the labels of a page and its template count, and a stored page's pooling."""
     for item in items:
@@ -27,7 +28,7 @@ def classify(
             yield _classified(Assigner(model, store if method == "default" else None), item, method, explain)
 
 
-def reason(assigner: Assigner, page: StoredPage, item: PageItem) -> str:
+def reason(assigner: Assigner, page: StoredPage, item: ReadPage) -> str:
     """Why a stored page has its category, in a sentence or two. `item` is that page, read for comparing."""
     assert item.features and item.text
     if page.labelled:
@@ -42,15 +43,16 @@ def reason(assigner: Assigner, page: StoredPage, item: PageItem) -> str:
     return explanation.in_brief(model, item.features, prediction, item.text.words)
 
 
-def _classified(assigner: Assigner, item: PageItem, method: str, explain: bool) -> Classification:
+def _classified(assigner: Assigner, item: ReadPage, method: str, explain: bool) -> Classification:
     assert item.example is not None
     model, store = assigner.model, assigner.store
     prediction = model.assess_one(item.example, method)
     label = labels.category_of(store, item.url) if store else None
     row = pages.find(store, item.url) if store else None
     template: int | None = row.template if row else None
-    if store and not row and item.template:
-        template = SiteTemplates(store).nearest(item.site, item)
+    if store and not row and item.signature:
+        nearest = Placer(store).nearest(item.site, Profile.of(item.signature))
+        template = nearest.id if nearest else None
     verdict = assigner.verdict(template)
     found = assigner.assign(item.url, prediction, label, verdict, pools=bool(row and row.pools))
     lines = []
