@@ -69,13 +69,13 @@ class ReadyMade:
         pass
 
 
-def run(collection: str, pages: int, path: Path) -> list[tuple[int, float]]:
-    """Crawl 100 sites. Returns, for many moments, how many pages had been stored and taken up by upkeep."""
+def run(collection: str, pages: int, path: Path) -> list[tuple[int, float, int]]:
+    """Crawl 100 sites. Returns marks: the pages stored, the time, and the pages that wait for upkeep."""
     applications = sorted(CORPUS.glob("apps/*.warc.gz"))
     groups = [records([one]) for one in applications] if collection == "apps" else [items(collection)]
     seeds = [f"http://site{n}.example/" for n in range(100)]
     settings = CrawlSettings(seeds=seeds, delay=0, max_pages=pages, concurrency=8, cluster="ready-made")
-    marks = [(0, time.monotonic())]
+    marks = [(0, time.monotonic(), 0)]
     with Database(path) as db:
         models = db._model_store(create=True)
 
@@ -83,7 +83,7 @@ def run(collection: str, pages: int, path: Path) -> list[tuple[int, float]]:
             waiting = models.store.value(
                 "SELECT (SELECT max(id) FROM backlog) - (SELECT min(id) FROM backlog) + 1"
             )
-            marks.append((stored - (waiting or 0), time.monotonic()))
+            marks.append((stored, time.monotonic(), waiting or 0))
 
         crawl(models, settings, lambda summary: mark(summary.pages), pool=ReadyMade(groups))
-    return [*marks, (marks[-1][0], time.monotonic())]
+    return [*marks, (marks[-1][0], time.monotonic(), 0)]

@@ -31,24 +31,26 @@ _RESULTS = {
     "events": "SELECT kind, site, began_at, summary FROM events",
 }
 
-# Each prints its marks: pairs of a number of pages and a time. The release does its upkeep as it stores.
+# Each prints its marks, and collects garbage as the command does. The release does its upkeep as it stores.
 _OUR_ENGINE = """
-import json, pathlib, sys
+import gc, json, pathlib, sys
 from benchmarks.ready_made import run
+gc.set_threshold(50_000)
 print(json.dumps(run(sys.argv[1], int(sys.argv[2]), pathlib.Path(sys.argv[3]))))
 """
 _RELEASED_ENGINE = """
-import json, sys, time
+import gc, json, sys, time
 from benchmarks.scale import *
 from benchmarks.scale import _ReadyMade
+gc.set_threshold(50_000)
 sets = [[one] for one in sorted(CORPUS.glob("apps/*.warc.gz"))] if sys.argv[1] == "apps" else [[CORPUS / "types.csv"]]
 pool = _ReadyMade([[item for item in read_all(expand(one)) if item.example] for one in sets])
 seeds = [f"http://site{n}.example/" for n in range(100)]
 settings = CrawlSettings(seeds=seeds, delay=0, max_pages=int(sys.argv[2]), concurrency=8, cluster="ready-made")
-marks = [(0, time.monotonic())]
+marks = [(0, time.monotonic(), 0)]
 with Database(sys.argv[3]) as db:
-    crawl(db._model_store(create=True), settings, lambda s: marks.append((s.pages, time.monotonic())), pool=pool)
-print(json.dumps([*marks, (marks[-1][0], time.monotonic())]))
+    crawl(db._model_store(create=True), settings, lambda s: marks.append((s.pages, time.monotonic(), 0)), pool=pool)
+print(json.dumps([*marks, (marks[-1][0], time.monotonic(), 0)]))
 """
 
 
@@ -126,11 +128,12 @@ def engine(code: Path, collection: str, large: int = _LARGE) -> dict[str, float]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "engine.db")
         run = watched(code, ["-c", script, collection, large + _WINDOW + 1000, path], path)
-    pages, times = np.array(json.loads(run.output)).T
+    pages, times, waiting = np.array(json.loads(run.output)).T
     found = {
         "pages a second in all": pages[-1] / (times[-1] - times[0]),
         "ms of CPU a page": 1e3 * run.cpu / pages[-1],
     }
+    found["most pages waiting for upkeep"] = waiting.max()
     for size in (_SMALL, large):
         before, start, end = np.interp([size - _WINDOW, size, size + _WINDOW], pages, times)
         found[f"pages a second at {size:,}"] = _WINDOW / (end - start)
@@ -146,9 +149,8 @@ def ceiling() -> None:
         for collection in ("apps", "types"):
             old, new = (engine(code, collection) for code in versions.values())
             for name in old:
-                print(
-                    f"{collection}, {name}: {old[name]:.1f} to {new[name]:.1f}; ratio {new[name] / old[name]:.2f}"
-                )
+                ratio = f"; ratio {new[name] / old[name]:.2f}" if old[name] else ""
+                print(f"{collection}, {name}: {old[name]:.1f} to {new[name]:.1f}{ratio}")
             sys.stdout.flush()
 
 

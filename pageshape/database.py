@@ -26,6 +26,7 @@ from pageshape.store import seeds as stored_seeds
 from pageshape.store.connection import Store
 
 if TYPE_CHECKING:
+    from pageshape.browsing import Browsing
     from pageshape.core.items import PageItem
     from pageshape.readers.reading import ReadPage
     from pageshape.teaching.model_store import ModelStore
@@ -965,6 +966,13 @@ class Database:
         from pageshape.drift import alerts
 
         return alerts.deliver(self._store, self._clock(), everything=True)
+
+    @property
+    def browse(self) -> Browsing:
+        """What the web interface needs beyond the methods above. Unlike those, it may change in any release."""
+        from pageshape.browsing import Browsing
+
+        return Browsing(self._store, self._model_store)
 
     @property
     def _store(self) -> Store:

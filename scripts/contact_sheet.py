@@ -6,8 +6,8 @@ import random
 import sys
 from pathlib import Path
 
+from pageshape.browsing.wireframe import wireframe
 from pageshape.readers.reading import extract
-from pageshape.web.wireframe import wireframe
 from scripts.starter import CORPUS, corpus_sources
 
 ROWS = {"newspaper": "fronts", "article": "types", "collection": "types", "forum": "types", "links": "genres"}

@@ -11,12 +11,12 @@ import pytest
 from benchmarks import data, drift, starter_model, teaching, templates
 from benchmarks.accuracy import accuracy
 from benchmarks.similarity import same_site_share
+from pageshape.browsing import outline
 from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import score, split_by_site, train
 from pageshape.features.arrays import hash_text
 from pageshape.features.boxes import GuessedBox, page_box
 from pageshape.similarity import layout
-from pageshape.web import outline
 from scripts import starter
 from tests.samples import CORPUS, MANUALS, needs_manuals, needs_shared, sql
 

@@ -34,14 +34,12 @@ _LOOK_QUERIES = ("dark with a sidebar on the left", "a big picture at the top")
 @with_database
 def demo(db: Database) -> None:
     """Crawl sample sites served on this machine, search them, and catch a redesign."""
+    from pageshape.browsing.crawl import why_not_looking
     from pageshape.demo import SampleWeb, demo_database
-    from pageshape.screenshots.chromium import find_browser
 
-    try:
-        look = bool(find_browser("Looking"))
-    except PageshapeError as error:
-        look = False
-        print(f"No page will be drawn. {error}\n")
+    look = not why_not_looking()
+    if not look:
+        print(f"No page will be drawn. {why_not_looking()}\n")
     with demo_database(db) as own, SampleWeb() as web:
 
         def crawl(*seeds: str) -> Summary:

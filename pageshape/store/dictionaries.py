@@ -20,6 +20,8 @@ _SAMPLES = 8
 _MAX_BYTES = 512 * 1024
 MAX_USES = 1000
 _PACKED_AT_ONCE = 64
+_TRIED_FIRST = 4  # of those
+_WORTH_IT = 0.9  # of its size without a dictionary
 _CACHED = 16
 
 # An id is a hash of the content, so this is right for any database and after any rollback.
@@ -29,33 +31,39 @@ _cache: dict[int, Dictionary] = {}
 def sites_to_pack(store: Store, among: Collection[str] | None = None) -> list[str]:
     """Return the sites that have HTML which a dictionary can be used or made for; with None, of all."""
     chosen = "" if among is None else f"AND site {IN_LIST}"
-    sql = f"""SELECT site FROM html WHERE dictionary IS NULL {chosen} GROUP BY site
-        HAVING count(*) >= {_SAMPLES} OR site IN (SELECT site FROM site_dictionary WHERE uses < {MAX_USES})"""
+    sql = f"""SELECT site FROM html LEFT JOIN site_dictionary USING (site)
+        WHERE html.dictionary IS NULL AND id > coalesce(last_html, 0) {chosen}
+        GROUP BY site HAVING count(*) >= {_SAMPLES} OR uses < {MAX_USES}"""
     return store.column(sql, [] if among is None else [as_list(among)])
 
 
 def pack(store: Store, site: str) -> None:
     """Compress with a dictionary the site's HTML that is still compressed alone. Call this `optimistically`."""
-    sql = "SELECT id, page, site, dictionary, data FROM html WHERE site = ? AND dictionary IS NULL ORDER BY id LIMIT ?"
+    state = "SELECT dictionary, uses, last_html FROM site_dictionary WHERE site = ?"
+    waiting = "SELECT id FROM html WHERE site = ? AND dictionary IS NULL AND id > ? ORDER BY id LIMIT ?"
     while True:
-        number, uses = store.row("SELECT dictionary, uses FROM site_dictionary WHERE site = ?", [site]) or (
-            0,
-            MAX_USES,
-        )
+        number, uses, last = store.row(state, [site]) or (0, MAX_USES, 0)
         is_new = uses >= MAX_USES or not _is_whole(store, number)
-        rows = store.rows(sql, [site, _SAMPLES if is_new else min(_PACKED_AT_ONCE, MAX_USES - uses)])
-        if len(rows) < (_SAMPLES if is_new else 1):
+        ids = store.column(
+            waiting, [site, last, _SAMPLES if is_new else min(_PACKED_AT_ONCE, MAX_USES - uses)]
+        )
+        if len(ids) < (_SAMPLES if is_new else 1):
             return
-        made = _make(store, rows) if is_new else None
+        made = _make(store, _rows(store, ids)) if is_new else None
         number, uses = (made.id, 0) if made else (number, uses)
-        packed = _packed(store, rows, made.dictionary if made else _load(store, number))
+        dictionary = made.dictionary if made else _load(store, number)
+        packed = _packed(store, _rows(store, ids[:_TRIED_FIRST]), dictionary)
+        if packed or made:  # else its pages have little in common
+            packed |= _packed(store, _rows(store, ids[_TRIED_FIRST:]), dictionary)
         with store.transaction():
             if made:
                 _save(store, made)
             elif not store.value("SELECT 1 FROM dictionary WHERE id = ?", [number]):  # its last user has gone
                 continue
             _replace(store, number, packed)
-            store.run("REPLACE INTO site_dictionary VALUES (?, ?, ?)", [site, number, uses + len(rows)])
+            store.run(
+                "REPLACE INTO site_dictionary VALUES (?, ?, ?, ?)", [site, number, uses + len(ids), ids[-1]]
+            )
 
 
 def unpack(store: Store, row: Row) -> bytes:
@@ -115,18 +123,21 @@ def _save(store: Store, made: _Made) -> None:
     )
 
 
-def _packed(store: Store, rows: Sequence[Row], dictionary: Dictionary) -> dict[int, bytes | None]:
-    """Return each version's new data; None where it gains nothing, or is damaged and stays so."""
-    found: dict[int, bytes | None] = dict.fromkeys(row["id"] for row in rows)
+def _packed(store: Store, rows: Sequence[Row], dictionary: Dictionary) -> dict[int, bytes]:
+    """Return the new data of the versions that gain by this dictionary, or have to leave another."""
+    found = {}
     for row in rows:
-        with suppress(ValueError):
+        try:
             data = compression.compress(unpack(store, row), dictionary)
-            found[row["id"]] = data if row["dictionary"] or len(data) < len(row["data"]) else None
+        except ValueError:  # it is damaged, and stays so
+            data = row["data"]
+        if row["dictionary"] or len(data) < _WORTH_IT * len(row["data"]):
+            found[row["id"]] = data
     return found
 
 
-def _replace(store: Store, number: int, packed: Mapping[int, bytes | None]) -> None:
-    sql = "UPDATE html SET dictionary = ?, data = coalesce(?, data) WHERE id = ?"
+def _replace(store: Store, number: int, packed: Mapping[int, bytes]) -> None:
+    sql = "UPDATE html SET dictionary = ?, data = ? WHERE id = ?"
     store.run_many(sql, [(number, data, version) for version, data in packed.items()])
 
 

@@ -68,6 +68,7 @@ _VALUES = {
             (SELECT layout FROM other.page_shape WHERE id = capture.page), layout)""",
     },
     "dictionary": {"id": "id"},
+    "site_dictionary": {"last_html": "last_html + :html"},
     "seed": {"version": ":seeds_version"},
     "label": {"model_version": "NULL"},
 }

@@ -185,7 +185,10 @@ CREATE TABLE dictionary_source (
 ) WITHOUT ROWID;
 CREATE INDEX dictionary_source_by_page ON dictionary_source (page);
 CREATE TABLE site_dictionary (
-    site TEXT PRIMARY KEY, dictionary INTEGER NOT NULL REFERENCES dictionary ON DELETE CASCADE, uses INTEGER NOT NULL
+    site TEXT PRIMARY KEY,
+    dictionary INTEGER NOT NULL REFERENCES dictionary ON DELETE CASCADE,
+    uses INTEGER NOT NULL,
+    last_html INTEGER NOT NULL DEFAULT 0 -- a place among the ids of `html`: what is before it has had its turn
 ) WITHOUT ROWID;
 
 -- What has been committed, and still has to be followed up

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from pageshape.records import Part, Template
@@ -206,7 +206,7 @@ def save_description(store: Store, template: int, values: Mapping[str, Any]) -> 
     """`values` has those fields of a `Template` that were worked out."""
     stored: dict[str, Any] = {**values, "pending": 0}
     if "parts" in values:
-        stored["parts"] = json.dumps({role: asdict(part) for role, part in values["parts"].items()})
+        stored["parts"] = json.dumps({role: vars(part) for role, part in values["parts"].items()})
     if "overlaps" in values:
         store.run("DELETE FROM template_overlap WHERE template = ?", [template])
         rows = [(template, place, other) for place, other in enumerate(stored.pop("overlaps"))]

@@ -154,13 +154,13 @@ class Membership:
             self._has_new_selectors.add(template)
 
     def _commonest_selectors(self, template: int) -> bytes:
-        profile, texts = (
-            self.profile(template),
-            {_MARKS[text]: text for text in sorted(self._selectors[template])},
-        )
-        start = profile.marks.searchsorted(MarkSource.SELECTOR << SOURCE_SHIFT)
-        commonest = profile.marks[start:][np.argsort(-profile.counts[start:], kind="stable")].tolist()
-        return pack({"": sorted([texts[one] for one in commonest if one in texts][:_MAX_SELECTORS])}, {})
+        kept = sorted(self._selectors[template])
+        if len(kept) > _MAX_SELECTORS:
+            profile, texts = self.profile(template), {_MARKS[text]: text for text in kept}
+            start = profile.marks.searchsorted(MarkSource.SELECTOR << SOURCE_SHIFT)
+            commonest = profile.marks[start:][np.argsort(-profile.counts[start:], kind="stable")].tolist()
+            kept = sorted([texts[one] for one in commonest if one in texts][:_MAX_SELECTORS])
+        return pack({"": kept}, {}, level=1)
 
 
 def unpack_selectors(data: bytes | None) -> list[str]:

@@ -93,7 +93,7 @@ class Profile:
     def to_bytes(self) -> bytes:
         used = np.flatnonzero(self.tag_sums[0] > 1e-6)
         arrays = {"m": steps(self.marks), "c": self.counts, "t": used}
-        return pack({"pages": self.pages}, arrays | {"s": self.tag_sums[:, used].astype(np.float32)})
+        return pack({"pages": self.pages}, arrays | {"s": self.tag_sums[:, used].astype(np.float32)}, level=1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Profile:

@@ -26,7 +26,7 @@ _FAIR_SHARE = 0.5  # of what the largest group has
 class Occasion(Enum):
     """How many of a site's pages must have come or changed: a number, and a share. So the work stays linear."""
 
-    STREAM = (16, 0.5)
+    STREAM = (16, 0.75)
     PAUSE = (1, 0.05)
     END = (1, 0.0)
 

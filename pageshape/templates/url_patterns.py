@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, compress
+from itertools import chain, compress, islice
+from typing import NamedTuple
 
 from pageshape.templates import url_rules
 from pageshape.templates.url_rules import ANY_PATH, Rule, Step, Url, choice, common_start, stem_of, variable
@@ -28,6 +29,16 @@ _OVERLAP = 0.1  # of a template's pages, confused with another's
 _NEGLIGIBLE = 0.02  # as many wrong matches for each right one are not worth a longer rule
 
 Fitted = tuple[Rule, list[Url]]  # a rule, and the URLs that it was made for
+Rival = tuple[
+    int, Rule, int
+]  # a template, a rule of its, and how many of that rule's URLs another rule matches
+
+
+class Others(NamedTuple):
+    """The URLs that a rule ought to leave out."""
+
+    matching: Callable[[Rule], list[Url]]
+    exist: bool = True
 
 
 @dataclass(frozen=True)
@@ -46,12 +57,35 @@ def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
         template: sorted(map(Url.parse, found[: max(_MAX_CHOICES, int(len(found) * share))]))
         for template, found in texts.items()
     }
-    others = {one: [url for other in parsed if other != one for url in parsed[other]] for one in parsed}
-    fitted = {template: _fit(own, others[template], False) for template, own in parsed.items()}
+    everyone = [url for own in parsed.values() for url in own]
+    matches = cache(lambda rule: rule.among(everyone))  # many templates may start from one rule
 
-    def rules_of(template: int) -> list[Rule]:
-        rivals = [one for other, found in fitted.items() if other != template for one in found]
-        return _worth_keeping([_excluding(one, rivals) for one in fitted[template]], others[template])
+    def others(template: int) -> Others:
+        own = {url.text for url in parsed[template]}
+        return Others(
+            lambda rule: [url for url in matches(rule) if url.text not in own], len(own) < len(everyone)
+        )
+
+    fitted = {template: _fit(own, others(template), False) for template, own in parsed.items()}
+
+    def rules_of_all(chosen: Iterable[int]) -> dict[int, list[Rule]]:
+        rivals = [(template, *one) for template, found in fitted.items() for one in found]
+        places = {url.text: place for place, (*_, own) in enumerate(rivals) for url in own}
+
+        @cache
+        def within(rule: Rule) -> list[Rival]:
+            counts = Counter(places[url.text] for url in matches(rule))
+            return [
+                (*rivals[place][:2], counts[place])
+                for place in sorted(counts, key=lambda one: (-counts[one], one))
+            ]
+
+        return {
+            template: _worth_keeping(
+                [_excluding(one, template, within(one[0])) for one in fitted[template]], others(template)
+            )
+            for template in chosen
+        }
 
     owners = [template for template, found in texts.items() for _ in found]
 
@@ -62,14 +96,14 @@ def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
     def hits_of(rules: list[Rule]) -> Counter[int]:
         return hits_of_regex(url_rules.regex_of(rules))
 
-    rules = {template: rules_of(template) for template in parsed}
+    rules = rules_of_all(parsed)
     hits = by_shape = {template: hits_of(own) for template, own in rules.items()}
     # Where shapes cannot tell two templates apart, the smaller may be a few fixed pages that can be listed.
     if confused := [one for one in parsed if _overlaps(one, hits, len(texts[one]))]:
         for template in confused:
             if all(len(texts[template]) <= len(texts[other]) for other in _overlaps(template, hits, 0)[:1]):
-                fitted[template] = _fit(parsed[template], others[template], True)
-        rules |= {template: rules_of(template) for template in confused}
+                fitted[template] = _fit(parsed[template], others(template), True)
+        rules |= rules_of_all(confused)
         hits = hits | {template: hits_of(rules[template]) for template in confused}
     has_hosts = len({url.steps[0] for own in parsed.values() for url in own}) > 1
     return {
@@ -77,19 +111,19 @@ def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
             _pattern(own, has_hosts),
             url_rules.regex_of(own),
             round(2 * hits[template][template] / (hits[template].total() + len(texts[template])), 3),
-            _overlaps(template, by_shape, len(texts[template])),
+            _overlaps(template, by_shape, len(texts[template]))[:_MAX_RULES],
             _words(own[0]),
         )
         for template, own in rules.items()
     }
 
 
-def _fit(own: list[Url], others: list[Url], may_list: bool) -> list[Fitted]:
+def _fit(own: list[Url], others: Others, may_list: bool) -> list[Fitted]:
     """`may_list` allows a list of names that have only one page each."""
     by_depth = _grouped(own, lambda url: (len(url.steps), url.steps[-1] == "")).values()
     fitted = [one for group in by_depth for one in _narrowed(group, others, may_list)]
     if len({len(url.steps) for url in own}) > 1 and (folder := _whole_folder(own, others)):
-        rule, wrong = _with_query(folder, own, folder.among(others))
+        rule, wrong = _with_query(folder, own, others.matching(folder))
         if _count_matches(fitted, wrong) == len(wrong):
             return [(rule, own)]
     return fitted
@@ -99,10 +133,10 @@ def _count_matches(fitted: list[Fitted], found: list[Url]) -> int:
     return len({url.text for rule, _ in fitted for url in rule.among(found)})
 
 
-def _whole_folder(own: list[Url], others: list[Url]) -> Rule | None:
+def _whole_folder(own: list[Url], others: Others) -> Rule | None:
     """One rule for a tree of any depth."""
     start = list(common_start([url.steps for url in own]))
-    if len(start) < 2 and (others or len({len(url.steps) for url in own}) < 3):
+    if len(start) < 2 and (others.exist or len({len(url.steps) for url in own}) < 3):
         return None
     steps = [_host(own), *(choice([value]) for value in start[1:])]
     if len(start) == min(len(url.steps) for url in own):  # the folder itself, without its slash
@@ -111,10 +145,10 @@ def _whole_folder(own: list[Url], others: list[Url]) -> Rule | None:
     return Rule((*steps, ANY_PATH))
 
 
-def _narrowed(own: list[Url], others: list[Url], may_list: bool) -> list[Fitted]:
+def _narrowed(own: list[Url], others: Others, may_list: bool) -> list[Fitted]:
     """Rules for URLs of one depth."""
     rule = _widest(own)
-    rule, wrong = _with_query(rule, own, rule.among(others))
+    rule, wrong = _with_query(rule, own, others.matching(rule))
     for place, step in _narrower_steps(own, rule, len(wrong) if may_list else 0):
         if len(wrong) <= _NEGLIGIBLE * len(own):
             break
@@ -122,7 +156,11 @@ def _narrowed(own: list[Url], others: list[Url], may_list: bool) -> list[Fitted]
         if len(still := narrower.among(wrong)) < len(wrong):
             rule, wrong = narrower, still
     if len(wrong) > _NEGLIGIBLE * len(own) and (groups := _split(own)):
-        fitted = [one for group in groups for one in _narrowed(group, wrong, may_list)]
+        fitted = [
+            one
+            for group in groups
+            for one in _narrowed(group, Others(lambda rule: rule.among(wrong)), may_list)
+        ]
         if _count_matches(fitted, wrong) < len(wrong):
             return fitted
     return [(rule, own)]
@@ -242,22 +280,24 @@ def _grouped(own: list[Url], key: Callable[[Url], object]) -> dict[object, list[
     return groups
 
 
-def _excluding(fitted: Fitted, rivals: list[Fitted]) -> Fitted:
-    """As a router does: a narrower rule of another template takes its URLs first."""
+def _excluding(fitted: Fitted, template: int, rivals: list[Rival]) -> Fitted:
+    """Let a narrower rule of another template take its URLs first, as a router does."""
     rule, own = fitted
-    inside = [(rival, len(rule.among(theirs))) for rival, theirs in rivals]
-    excluded = [
+    excluded = (
         rival
-        for rival, wrong in sorted(inside, key=lambda pair: -pair[1])
-        if wrong > _NEGLIGIBLE * len(own) and len(rival.among(own)) < min(wrong, len(own)) / 2
-    ]
-    return replace(rule, excluded=tuple(excluded[:_MAX_CHOICES])), own
+        for other, rival, wrong in rivals
+        if other != template
+        and wrong > _NEGLIGIBLE * len(own)
+        and rival != rule
+        and len(rival.among(own)) < min(wrong, len(own)) / 2
+    )
+    return replace(rule, excluded=tuple(islice(excluded, _MAX_CHOICES))), own
 
 
-def _worth_keeping(fitted: list[Fitted], others: list[Url]) -> list[Rule]:
+def _worth_keeping(fitted: list[Fitted], others: Others) -> list[Rule]:
     """The commonest first. A rule for a few strays that brings in many others' URLs does more harm than good."""
     first, *rest = sorted(fitted, key=lambda one: -len(one[1]))
-    kept = [rule for rule, own in rest if len(rule.among(others)) <= 2 * len(own)]
+    kept = [rule for rule, own in rest if len(others.matching(rule)) <= 2 * len(own)]
     return [first[0], *kept][: 2 * _MAX_RULES]
 
 
@@ -268,7 +308,12 @@ def _pattern(rules: list[Rule], with_host: bool) -> str:
 
 
 def _overlaps(template: int, hits: Mapping[int, Counter[int]], size: int) -> list[int]:
-    confused = {other: hits[template][other] + hits[other][template] for other in hits if other != template}
+    own = hits[template]
+    confused = {
+        other: own.get(other, 0) + found.get(template, 0)
+        for other, found in hits.items()
+        if other != template
+    }
     return sorted(
         (other for other in confused if confused[other] >= max(1, _OVERLAP * size)),
         key=lambda one: -confused[one],

@@ -6,15 +6,13 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from pageshape.store import locking, observations
-from pageshape.store.connection import LockedError
-from pageshape.teaching.reclassification import Reclassifier
-from pageshape.web.connections import WebDatabase
+from pageshape.browsing import LockedError
+from pageshape.browsing.labels import Aim
+from pageshape.database import Database
 
 log = logging.getLogger("pageshape")
 BATCH = 20  # pages, some 40 ms: the longest that a request shares the interpreter with this
@@ -24,24 +22,11 @@ _PROMPTLY_MOVED = 40  # pages of one label, beside a crawl
 _SHARE_BESIDE_CRAWL = 0.03  # of the time, for the rest of them
 
 
-@dataclass(frozen=True)
-class Aim:
-    """Where a change to a label shows first."""
-
-    template: int | None
-    moved_before: Sequence[int] = ()  # by the label that the page had
-
-    def steps(self, reclassifier: Reclassifier) -> Iterator[int]:
-        yield from reclassifier.steps_over(self.moved_before)
-        if self.template:
-            yield from reclassifier.steps_by_verdict(self.template)
-
-
 class CatchingUp:
     """What labels are aimed at comes first. The other pages are left to a crawl, while one is running."""
 
     def __init__(self, path: Path) -> None:
-        self._db = WebDatabase(path)
+        self._db = Database(path)
         self._aims: deque[Aim] = deque()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -96,13 +81,13 @@ class CatchingUp:
                 log.warning("stored pages could not be brought up to date: %s", error)
 
     def _steps(self) -> Iterator[int]:
-        store, rest = self._db.store, None
-        reclassifier = Reclassifier(self._db.model_store, batch=BATCH)
+        browse, rest = self._db.browse, None
+        reclassifier = browse.labels.reclassifier(BATCH)
         begun: list[tuple[Iterator[int], int]] = []  # aims, each with the pages done; the newest goes first
-        while self._aims or begun or rest or not observations.is_reclassified(store):
+        while self._aims or begun or rest or not browse.labels.is_caught_up():
             while self._aims:
                 begun.append((self._aims.popleft().steps(reclassifier), 0))
-            started, is_crawling = time.monotonic(), locking.is_crawling(store)
+            started, is_crawling = time.monotonic(), browse.crawl.is_running()
             if begun:
                 steps, done = begun.pop()
                 if (count := next(steps, None)) is not None:

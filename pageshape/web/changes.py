@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pageshape.drift import reports
+from pageshape.browsing import EventLine
+from pageshape.browsing.events import OVERALL
+from pageshape.database import Database
 from pageshape.records import Event, Trend
-from pageshape.store import events, pages
-from pageshape.store.browsing import EventLine
 from pageshape.web import charts, pictures
-from pageshape.web.connections import WebDatabase
 
 _LEAST_SHARE_MOVE = 0.02
 
@@ -25,13 +24,12 @@ class EventView:
 
 
 def event_views(
-    db: WebDatabase, numbers: Iterable[int], embedded: bool = False, pictured: int = 100
+    db: Database, numbers: Iterable[int], embedded: bool = False, pictured: int = 100
 ) -> list[EventView]:
     """The first `pictured` that can have pictures get them."""
     views = []
-    for event in filter(None, (events.get(db.store, number) for number in numbers)):
-        named = [*(one["url"] for one in events.examples(event.details)), *event.details.get("urls", ())]
-        stored = [url for url in dict.fromkeys(named) if pages.find(db.store, url)]
+    for event in filter(None, (db.browse.events.get(number) for number in numbers)):
+        stored = db.browse.events.stored_pages(event)
         pair = pictures.before_and_after(db, event, embedded) if pictured else None
         pictured -= bool(pair)
         views.append(EventView(event, pair, stored, _shares(event.details) if event.kind == "mix" else []))
@@ -77,13 +75,13 @@ class TrendView:
 
     @property
     def is_overall(self) -> bool:
-        return self.trend.category == reports.OVERALL
+        return self.trend.category == OVERALL
 
 
-def trend_views(db: WebDatabase) -> list[TrendView]:
+def trend_views(db: Database) -> list[TrendView]:
     """The highest level first."""
     views = []
     for trend in sorted(db.trends(), key=lambda one: -(one.level or 0)):
-        levels = reports.levels(db.store, trend.category)
+        levels = db.browse.events.levels(trend.category)
         views.append(TrendView(trend, charts.line_chart({"level": levels}, threshold=1) if levels else None))
     return views

@@ -8,20 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pageshape.database import Database
-from pageshape.store.connection import Store
-from pageshape.teaching.model_store import ModelStore
-
-
-class WebDatabase(Database):
-    """The public API, and what is behind it for what only the screens show."""
-
-    @property
-    def store(self) -> Store:
-        return self._store
-
-    @property
-    def model_store(self) -> ModelStore:
-        return self._model_store()
 
 
 class Pool:
@@ -29,16 +15,16 @@ class Pool:
 
     def __init__(self, path: Path, idle: int, reclassify_limit: int = 0) -> None:
         self._path, self._idle, self._reclassify_limit = path, idle, reclassify_limit
-        self._free: list[WebDatabase] = []
+        self._free: list[Database] = []
         self._lock = threading.Lock()
 
     @contextmanager
-    def __call__(self) -> Iterator[WebDatabase]:
+    def __call__(self) -> Iterator[Database]:
         with self._lock:
             db = (
                 self._free.pop()
                 if self._free
-                else WebDatabase(self._path, reclassify_limit=self._reclassify_limit)
+                else Database(self._path, reclassify_limit=self._reclassify_limit)
             )
         try:
             yield db

@@ -13,12 +13,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pageshape.browsing.crawl import make_settings
 from pageshape.core import urls
-from pageshape.crawler.seeding import add_seeds
-from pageshape.crawler.settings import make_settings
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.store import locking
-from pageshape.store import seeds as stored_seeds
 from pageshape.web.connections import Pool
 from pageshape.web.jobs import Job
 
@@ -71,8 +68,8 @@ class Crawls:
         seeds, options = self._checked(order.seeds), order.model_dump(exclude_none=True, exclude={"seeds"})
         make_settings(options)
         with self._lock, self._connection() as db:
-            if locking.is_crawling(db.store):
-                if not locking.is_asked_to_stop(db.store):
+            if db.browse.crawl.is_running():
+                if not db.browse.crawl.is_stopping():
                     return self._join(seeds, order)
                 raise PageshapeError("the crawl is still stopping; try again in a moment")
             if not seeds and not db.seeds():
@@ -82,7 +79,7 @@ class Crawls:
             fixed = {"config": self._config and str(self._config), "trust_seeds": self._trusts_seeds}
             self.crawl = job = Job(self._path, "crawl", [], options | fixed | {"guest_seeds": seeds})
             job.has_reported.wait(_START_SECONDS)
-            if job.error and locking.is_crawling(db.store):  # another was quicker
+            if job.error and db.browse.crawl.is_running():  # another was quicker
                 self.crawl = None
                 return self._join(seeds, order)
             if job.error:
@@ -92,8 +89,8 @@ class Crawls:
     def stop(self) -> bool:
         """Whichever process runs the crawl. False if none does."""
         with self._lock, self._connection() as db:
-            if is_running := locking.is_crawling(db.store):
-                locking.ask_to_stop(db.store)
+            if is_running := db.browse.crawl.is_running():
+                db.browse.crawl.ask_to_stop()
             return is_running
 
     def forget_ended(self) -> None:
@@ -130,7 +127,7 @@ class Crawls:
 
     def _join(self, seeds: list[str], order: CrawlOrder) -> CrawlStart:
         with self._connection() as db:
-            add_seeds(db.store, seeds, order.scope or "site", order.depth, self._trusts_seeds, is_guest=True)
+            db.browse.crawl.add_guest_seeds(seeds, order.scope or "site", order.depth, self._trusts_seeds)
         if seeds:
             threading.Thread(target=self._see_through, args=[seeds, order], daemon=True).start()
         has_others = bool(order.model_dump(exclude_none=True, exclude=_OF_SEEDS))
@@ -141,10 +138,10 @@ class Crawls:
         """The crawl that was joined may be about to end. Then another is started for the seeds that it missed."""
         while not self._closing.wait(_POLL_SECONDS):
             with suppress(PageshapeError), self._lock, self._connection() as db:
-                missed = stored_seeds.unvisited(db.store, seeds)
-                if missed and locking.is_crawling(db.store):
+                missed = db.browse.crawl.unvisited(seeds)
+                if missed and db.browse.crawl.is_running():
                     continue
-                was_stopped = db.store.setting("crawler", {}).get("stopped")
+                was_stopped = db.browse.crawl.was_stopped()
                 if missed and not was_stopped and not self._closing.is_set():
                     self.start(order.model_copy(update={"seeds": missed}))
             return

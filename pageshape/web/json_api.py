@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Request
 
 from pageshape import records
+from pageshape.browsing.pages import PageView
 from pageshape.errors import NotFoundError
-from pageshape.store import models, pages
-from pageshape.web import openapi, views
+from pageshape.web import openapi
 from pageshape.web.crawling import CrawlOrder, CrawlStart
 from pageshape.web.shared import shared
 from pageshape.web.uploads import Picture, ingest_archive
@@ -42,7 +42,7 @@ def similar(
     """The stored pages nearest to a stored page."""
     with shared(request).reading() as db:
         return db.similar(
-            views.stored_url(db, url),
+            db.browse.pages.stored_url(url),
             by=by,
             query=query,
             one_per_site=one_per_site,
@@ -56,14 +56,14 @@ def similar(
 def similar_to_picture(request: Request, picture: Picture, limit: Limit = 10) -> list[records.Hit]:
     """The drawn pages that look most like a screenshot. The body is the PNG, JPEG or WebP itself."""
     with shared(request).reading() as db:
-        return views.like_picture(db, picture, limit)
+        return db.browse.pictures.pages_like(picture, limit)
 
 
 @router.get("/page")
-def page(request: Request, url: str) -> views.PageView:
+def page(request: Request, url: str) -> PageView:
     """A stored page, why it got its category, and its history."""
     with shared(request).with_model() as db:
-        return views.page_view(db, url)
+        return db.browse.pages.view(url)
 
 
 @router.get("/site")
@@ -164,10 +164,10 @@ def learn(
     state = shared(request)
     if dry_run:
         with state.with_model() as db:
-            return db.learn(category, views.stored_url(db, url), reach=reach, dry_run=True)
+            return db.learn(category, db.browse.pages.stored_url(url), reach=reach, dry_run=True)
     summary = state.teacher.label(url, category, reach).summary
     with state.reading() as db:
-        behind = pages.count_outdated(db.store, models.version(db.store))
+        behind = db.browse.labels.count_unchecked()
     note = f"{count(behind, 'stored page')} will be checked in the background, and more may move."
     return replace(summary, notes=[*summary.notes, note]) if behind else summary
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from pageshape.store import browsing, sites
-from pageshape.store.browsing import EventFilter
-from pageshape.web import changes, pictures, views, wireframe
-from pageshape.web.connections import WebDatabase
+from pageshape.browsing.wireframe import KEY
+from pageshape.database import Database
+from pageshape.web import changes, pictures
 from pageshape.web.rendering import environment
 from pageshape.web.wording import findings
 
@@ -19,19 +18,19 @@ _PICTURED = 50  # events, for the size of the file
 
 
 def render_report(path: Path) -> str:
-    with WebDatabase(path) as db, db.store.snapshot():
+    with Database(path) as db, db.browse.snapshot():
         return _render(db)
 
 
-def _render(db: WebDatabase) -> str:
-    now, outlines = db.status(), browsing.event_outlines(db.store, EventFilter())
-    first, last = browsing.capture_range(db.store)
-    examples = {hit.category: hit for hit in views.one_of_each(db, 1)}
-    largest = browsing.sites(db.store, "", "", "pages", _SITES)
-    fronts = views.site_fronts(db, (row.site for row in largest))
+def _render(db: Database) -> str:
+    now, outlines = db.status(), db.browse.events.outlines()
+    first, last = db.browse.events.period()
+    examples = {hit.category: hit for hit in db.browse.categories.one_of_each()}
+    largest = db.browse.sites.listed("", "", "pages", _SITES)
+    fronts = db.browse.sites.fronts(row.site for row in largest)
     events = changes.event_views(db, (row.id for row in outlines), True, _PICTURED)
-    has_revisits = browsing.has_revisits(db.store)
-    real_sites = sites.count_real(db.store)
+    has_revisits = db.browse.events.has_revisits()
+    real_sites = db.browse.sites.count_real()
     return environment.get_template("report.html").render(
         style=Markup(resources.files(__package__).joinpath("static/style.css").read_text("utf-8")),
         now=now,
@@ -40,11 +39,11 @@ def _render(db: WebDatabase) -> str:
         if first and last
         else [],
         events=events,
-        wireframe_key=wireframe.KEY,
+        wireframe_key=KEY,
         pictured=_PICTURED,
         lines=changes.time_lines(outlines),
         trends=changes.trend_views(db),
-        names=views.category_names(db),
+        names=db.browse.categories.names(),
         examples=examples,
         largest=largest,
         fronts=fronts,

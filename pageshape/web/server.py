@@ -25,10 +25,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pageshape import __version__
+from pageshape.browsing.crawl import read_settings
 from pageshape.core import urls
-from pageshape.crawler.settings import read_settings
 from pageshape.database import Database
-from pageshape.drift import alerts
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.web import json_api, monitoring, openapi, screens
 from pageshape.web.guard import LOOPBACK, Guard
@@ -182,7 +181,7 @@ def _prepare(state: Shared, home: str, is_given: bool) -> None:
     """None of this needs to be done before the first request."""
     try:
         with state.reading() as db:
-            alerts.note_address(db.store, home, is_given)
+            db.browse.events.link_alerts_to(home, is_given)
         state.teacher.warm_up()
     except PageshapeError as error:
         log.warning("%s", error)

@@ -8,15 +8,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pageshape.browsing.labels import Aim, Saved, label_name
+from pageshape.database import Database
 from pageshape.errors import NotFoundError
 from pageshape.records import Summary
-from pageshape.store import labels, locking, pages
-from pageshape.teaching import labelling
-from pageshape.teaching.labelling import Saved
-from pageshape.teaching.reclassification import Reclassifier
-from pageshape.web import views
-from pageshape.web.catching_up import Aim, CatchingUp
-from pageshape.web.connections import WebDatabase
+from pageshape.web.catching_up import CatchingUp
 
 _STEPS_KEPT = 500
 _SMALL = 200  # pages; up to here a label is answered only once all are up to date
@@ -35,7 +31,7 @@ class Step:
 
 class Teacher:
     def __init__(self, path: Path, catching_up: CatchingUp) -> None:
-        self._db = WebDatabase(path, reclassify_limit=0)
+        self._db = Database(path, reclassify_limit=0)
         self._catching_up = catching_up
         self._lock = threading.Lock()
         self._steps: dict[str, Step] = {}  # the oldest first
@@ -46,16 +42,16 @@ class Teacher:
 
     def warm_up(self) -> None:
         with self._lock:
-            self._db.model_store.sync()
+            self._db.browse.labels.load_model()
 
     def step(self, key: str) -> Step | None:
         return self._steps.get(key)
 
     def label(self, url: str, category: str, reach: str = "similar") -> Step:
         with self._lock:
-            url = views.stored_url(self._db, url)
-            before, aim = self._label_of(url), self._aim(url)
-            name, page = labelling.label_name(category), labels.page_of(self._db.store, url)
+            url = self._db.browse.pages.stored_url(url)
+            before, aim = self._label_of(url), self._db.browse.labels.aim(url)
+            name, page = label_name(category), self._db.browse.labels.page_of(url)
             if before and page and (_choice(before), before.label.digest) == ((name, reach), page.digest):
                 return self._add(url, before, Summary(pages=1, categories={name: 1}))
             summary = self._db.learn(category, url, reach=reach)
@@ -66,7 +62,7 @@ class Teacher:
         """The page need not be stored. Without a label, the step has no `before`."""
         with self._lock:
             if (before := self._label_of(url)) is None:
-                url = views.stored_url(self._db, url)
+                url = self._db.browse.pages.stored_url(url)
                 before = self._label_of(url)
             if before is None:
                 return Step(url, None, None, None)
@@ -102,42 +98,34 @@ class Teacher:
             self._steps.clear()
 
     def _label_of(self, url: str) -> Saved | None:
-        return labelling.saved(self._db.store, url)
-
-    def _aim(self, url: str) -> Aim:
-        store = self._db.store
-        page, label = labels.page_of(store, url), labels.of(store, url)
-        return Aim(page.template if page else None, labels.moved_by(store, label) if label else ())
+        return self._db.browse.labels.saved(url)
 
     def _replace(self, url: str, earlier: Saved | None) -> None:
-        aim = self._aim(url)
+        aim = self._db.browse.labels.aim(url)
         try:
-            if earlier:
-                labelling.restore(self._db.model_store, earlier)
-            else:
-                labelling.teach(self._db.model_store, [], [url])
+            self._db.browse.labels.put_back(url, earlier)
         except BaseException:
             self._db.close()  # the model in memory may be ahead of the database
             raise
         self._follow(aim, Summary())
 
     def _follow(self, aim: Aim, summary: Summary) -> None:
-        model_store = self._db.model_store
-        is_small = pages.last_id(model_store.store) <= _SMALL
-        reclassifier = Reclassifier(model_store, batch=_SMALL if is_small else _MOVED_AT_ONCE)
+        browse = self._db.browse
+        is_small = browse.pages.last_id() <= _SMALL
+        reclassifier = browse.labels.reclassifier(_SMALL if is_small else _MOVED_AT_ONCE)
         if is_small:
             reclassifier.run()
         else:
             deadline = time.monotonic() + _MOVING_SECONDS
             # Beside a crawl, each further transaction would wait for another of its batches.
-            for _ in () if locking.is_crawling(model_store.store) else aim.steps(reclassifier):
+            for _ in () if browse.crawl.is_running() else aim.steps(reclassifier):
                 if time.monotonic() > deadline:
                     break
             self._catching_up.start(aim)
         summary.moves += reclassifier.moves.counted()
 
     def _add(self, url: str, before: Saved | None, summary: Summary) -> Step:
-        page = labels.page_of(self._db.store, url)
+        page = self._db.browse.labels.page_of(url)
         step = Step(url, page.id if page else None, before, _choice(self._label_of(url)), summary)
         self._steps[step.id] = step
         if len(self._steps) > _STEPS_KEPT:

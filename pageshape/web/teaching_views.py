@@ -5,11 +5,8 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from pageshape.store import labels, models, pages
-from pageshape.store.pages import StoredPage
-from pageshape.teaching import preview
-from pageshape.web import views
-from pageshape.web.connections import WebDatabase
+from pageshape.browsing import StoredPage
+from pageshape.database import Database
 from pageshape.web.teacher import Step
 
 
@@ -21,11 +18,10 @@ class Choice:
     moves: int | None  # about how many pages of the template it would move; None if it goes page by page
 
 
-def choices(db: WebDatabase, page: StoredPage) -> list[Choice]:
+def choices(db: Database, page: StoredPage) -> list[Choice]:
     """The page's own category and its likeliest others, the rest by name, and last a new one."""
-    descriptions = views.category_names(db)
-    db.model_store.sync()
-    estimates = preview.estimate(db.store, db.model_store.assigner(), page)
+    descriptions = db.browse.categories.names()
+    estimates = db.browse.labels.estimates(page)
     likely = [name for name in (page.category, *json.loads(page.evidence or "{}")) if name in descriptions]
     return [
         Choice(name, descriptions.get(name, ""), name in likely, estimates.get(name or None))
@@ -42,12 +38,11 @@ class Outcome:
     unchecked: int  # stored pages that have not met the label yet
 
 
-def outcome(db: WebDatabase, step: Step | None) -> Outcome | None:
+def outcome(db: Database, step: Step | None) -> Outcome | None:
     if step is None:
         return None
-    label, page = labels.of(db.store, step.url), labels.page_of(db.store, step.url)
+    label, page = db.browse.labels.of(step.url), db.browse.labels.page_of(step.url)
     is_current = step.after == (label and (label.category, label.reach))
-    version = label.model_version if label and label.model_version else models.version(db.store)
-    moved = labels.count_moved(db.store, label) if label and is_current else {}
+    moved = db.browse.labels.count_moved(label) if label and is_current else {}
     title = page.title if page and page.title else step.url
-    return Outcome(step, title, is_current, moved, pages.count_outdated(db.store, version))
+    return Outcome(step, title, is_current, moved, db.browse.labels.count_unchecked(label))

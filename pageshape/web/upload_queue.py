@@ -7,7 +7,7 @@ import shutil
 import threading
 from pathlib import Path
 
-from pageshape.store.opening import uploads_of
+from pageshape.browsing.crawl import uploads_of
 from pageshape.web.jobs import Job
 
 log = logging.getLogger("pageshape")

@@ -5,13 +5,12 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from pageshape.browsing.uploads import check_upload
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.readers.reader import CollectionReader, collection_readers, page_readers, reader_for
 from pageshape.web.shared import shared
 
 _MAX_PICTURE, _MAX_ARCHIVE = 20 << 20, 4096 << 20
@@ -48,7 +47,7 @@ async def ingest_archive(request: Request, name: str, look: bool) -> None:
             async for part in limited(request, _MAX_ARCHIVE, "an upload"):
                 saved.write(part)
                 digest.update(part)
-        _check(file, name)
+        check_upload(file, name)
         queue.add(file, digest.hexdigest(), look)
     except BaseException as error:
         queue.discard_partial()
@@ -57,15 +56,3 @@ async def ingest_archive(request: Request, name: str, look: bool) -> None:
         raise
     finally:
         queue.is_receiving = False
-
-
-def _check(file: Path, name: str) -> None:
-    if not file.stat().st_size:
-        raise UsageError(f"{name} is empty")
-    reader = reader_for(file, collection_readers()) or reader_for(file, page_readers())
-    if isinstance(reader, CollectionReader) and reader.is_listing:  # it could name any file of this machine
-        raise UsageError(
-            f"{name} is a list, and holds no pages itself. Paste its addresses into the box to crawl them"
-        )
-    if reader is None:
-        raise UsageError(f"{name} is not a WARC, ARC, WACZ, HAR, MHTML, Safari archive or HTML file")

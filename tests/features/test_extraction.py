@@ -195,9 +195,9 @@ PIECES = (
     | st.binary()
 )
 def test_any_bytes_give_a_state_or_sound_features(body):
+    from pageshape.browsing.wireframe import wireframe
     from pageshape.core.items import PageItem
     from pageshape.pipeline.prepare import prepare
-    from pageshape.web.wireframe import wireframe
 
     item = prepare(PageItem(URL, body=body))
     assert "could not be read" not in item.detail

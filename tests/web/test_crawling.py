@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pageshape.store import seeds
+from pageshape.store import locking, seeds
 from pageshape.web import crawling
 from tests.samples import article, page, record, spelled, states, titles, tree, watching
 from tests.servers import wait_until
@@ -51,9 +51,9 @@ def test_a_crawl_from_elsewhere_is_shown_joined_and_stopped(db, web, serve):
 
 def test_a_seed_that_the_joined_crawl_ends_without_gets_a_crawl_of_its_own(db, web, serve, monkeypatch):
     site, answers = serve({"/": page("Late")}), [True]
-    is_crawling = crawling.locking.is_crawling
+    is_crawling = locking.is_crawling
     monkeypatch.setattr(
-        crawling.locking, "is_crawling", lambda store: answers.pop() if answers else is_crawling(store)
+        locking, "is_crawling", lambda store: answers.pop() if answers else is_crawling(store)
     )
     assert web.post("/api/crawl", json={"seeds": [site.url], "delay": 0}).json()["joined"]
     wait_until(lambda: titles(db) == ["Late"])

@@ -2,7 +2,7 @@ import re
 import xml.etree.ElementTree as ET
 from collections import Counter
 
-from pageshape.web.wireframe import _FILLS, wireframe
+from pageshape.browsing.wireframe import _FILLS, wireframe
 from tests.samples import SITES, features
 
 

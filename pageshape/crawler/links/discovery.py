@@ -18,7 +18,7 @@ from pageshape.store import deleted, frontier
 from pageshape.store.connection import Store
 from pageshape.store.frontier import Entry, StoredEntry
 
-_REMEMBERED = 20_000  # URLs; most links are menus seen a moment ago
+_REMEMBERED = 20_000  # URLs that have been met twice; most links are those of menus
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,6 @@ class Discovery:
             new = {url: root for url, root in new.items() if url not in unwanted}
         families: dict[tuple[int, str], list[Entry]] = {}
         for entry in self._past_traps(source, new, now):
-            depths[entry.url] = depth
             families.setdefault((entry.host, traps.family(entry.url)), []).append(entry)
         entries = []
         for (host, family), members in families.items():

@@ -2,11 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from pageshape.features.traits import TRAITS
-from pageshape.similarity.comparison import between
-from pageshape.store import browsing, models, status
-from pageshape.web import changes, charts, pictures, views
-from pageshape.web.connections import WebDatabase
+from pageshape.web import changes, charts, pictures
 from pageshape.web.rendering import respond
 from pageshape.web.shared import shared
 
@@ -26,22 +22,15 @@ def category(request: Request, name: str) -> Response:
         one = db.categories(name)[0]
         commonest = sorted(one.tags, key=lambda tag: -one.tags[tag]["mean"])[:_TAGS_SHOWN]
         heaviest = sorted(one.tags, key=lambda tag: -one.tags[tag]["weight"])[:_WEIGHTS_SHOWN]
-        hits = views.typical(db, one.category, 10)
+        weights = db.browse.categories.weights_by_day(one.category, heaviest)
+        hits = db.browse.categories.typical(one.category, 10)
         return respond(
-            request, "category", category=one, hits=hits, names=sorted(views.category_names(db)),
+            request, "category", category=one, hits=hits, names=sorted(db.browse.categories.names()),
             tags=[{"tag": tag, **one.tags[tag]} for tag in commonest],
-            weights=_weights_chart(db, one.category, heaviest),
+            weights=charts.line_chart(weights) if weights else None,
             trend=next(view for view in changes.trend_views(db) if view.trend.category == one.category),
             pictures=pictures.of_pages(db, (hit.url for hit in hits)),
         )  # fmt: skip
-
-
-def _weights_chart(db: WebDatabase, name: str, tags: list[str]) -> charts.LineChart | None:
-    """Teaching and upgrades are dated by the clock. What came after the last capture says nothing of the pages."""
-    last = (status.newest_fetch(db.store) or "")[:10]
-    days = {day: values for day, values in models.history(db.store, name).items() if day <= last}
-    series = {tag: [(day, values.get(tag, [0, 0, 0])[2]) for day, values in days.items()] for tag in tags}
-    return charts.line_chart(series) if days and tags else None
 
 
 @router.get("/compare")
@@ -49,20 +38,17 @@ def compare(request: Request, first: str, second: str) -> Response:
     with shared(request).reading() as db:
         sides = [db.categories(name)[0] for name in (first, second)]
         means = [{tag: values["mean"] for tag, values in side.tags.items()} for side in sides]
-        traits = [browsing.mean_traits(db.store, side.category) for side in sides]
-        counts = [
-            {name: one[name] for name in TRAITS if name in one and name != "link_density"} for one in traits
-        ]
-        hits = [views.typical(db, side.category, 3) for side in sides]
+        counts = [db.browse.categories.mean_counts(side.category) for side in sides]
+        hits = [db.browse.categories.typical(side.category, 3) for side in sides]
         others = [
             value
             for name, row in db.category_distances().items()
             for other, value in row.items()
             if other > name
         ]
-        distance = between(*sides)
+        distance = db.browse.categories.distance(*sides)
         return respond(
-            request, "compare", sides=sides, hits=hits, names=sorted(views.category_names(db)),
+            request, "compare", sides=sides, hits=hits, names=sorted(db.browse.categories.names()),
             distance=distance, nearer=sum(other < distance - 1e-3 for other in others), pairs=len(others),
             tags=_farthest_apart(means[0], means[1], _TAGS_SHOWN, 3.0),
             traits=_farthest_apart(counts[0], counts[1], _TRAITS_SHOWN, 1.0) if all(counts) else [],

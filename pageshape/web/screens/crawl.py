@@ -1,16 +1,14 @@
 """Starting, watching and stopping a crawl, and its seeds."""
 
 import re
-from functools import cache
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from pageshape.crawler.settings import make_settings
-from pageshape.errors import PageshapeError, UsageError
-from pageshape.store import browsing, locking
+from pageshape.browsing.crawl import make_settings, why_not_looking
+from pageshape.database import Database
+from pageshape.errors import UsageError
 from pageshape.web import pictures
-from pageshape.web.connections import WebDatabase
 from pageshape.web.crawling import MAX_SEEDS, CrawlOrder
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
 from pageshape.web.rendering import respond
@@ -23,32 +21,21 @@ _OF_THE_RUN = ("max_pages", "delay", "watch", "look")
 _FIRST_FORM = {"max_pages": "200", "scope": "site", "depth": "", "delay": "", "watch": "", "look": "on"}
 
 
-@cache
-def _why_not_looking() -> str:
-    from pageshape.screenshots.chromium import find_browser
-
-    try:
-        find_browser("Looking")
-    except PageshapeError as error:
-        return str(error)
-    return ""
-
-
-def form_values(db: WebDatabase) -> dict[str, Any]:
+def form_values(db: Database) -> dict[str, Any]:
     """The settings as they were last sent."""
-    return _FIRST_FORM | dict(db.store.setting("crawl_form", {})) | {"why_not_looking": _why_not_looking()}
+    return _FIRST_FORM | db.browse.crawl.last_form() | {"why_not_looking": why_not_looking()}
 
 
 @router.get("/crawl")
 def crawl(request: Request, page: PageNumber = 1) -> Response:
     state = shared(request)
     with state.reading() as db:
-        now, newest, job = db.status(), browsing.newest_pages(db.store, _NEWEST), state.crawls.crawl
+        now, newest, job = db.status(), db.browse.pages.newest(_NEWEST), state.crawls.crawl
         is_ours = job is not None and job.pid == now.crawler.get("pid")
         return respond(
             request, "crawl", now=now, seeds=db.seeds(), paging=Paging(page, _SEEDS), form=form_values(db),
             job=job if is_ours else None, ingest=state.uploads.job,
-            is_stopping=now.crawler["running"] and locking.is_asked_to_stop(db.store),
+            is_stopping=now.crawler["running"] and db.browse.crawl.is_stopping(),
             newest=newest, pictures=pictures.of_pages(db, (row.url for row in newest)),
         )  # fmt: skip
 
@@ -85,7 +72,7 @@ def start(request: Request, form: Form) -> Response:
         )
         return go_back(request, "/crawl", " ".join([message, *([] if "joining" in form else started.notes)]))
     with state.reading() as db:
-        db.store.set_setting("crawl_form", {name: form.get(name, "") for name in _FIRST_FORM})
+        db.browse.crawl.remember_form({name: form.get(name, "") for name in _FIRST_FORM})
     return go_back(request, "/crawl", "The crawl has started.")
 
 

@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from pageshape.browsing import EventFilter
 from pageshape.errors import NotFoundError, UsageError
-from pageshape.store import browsing, status
-from pageshape.store.browsing import EventFilter
 from pageshape.web import changes
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
 from pageshape.web.rendering import respond
@@ -28,13 +27,13 @@ def drift(
 ) -> Response:
     paging, wanted = Paging(page, _EVENTS), EventFilter(kind, site.strip().lower(), category, state)
     with shared(request).reading() as db:
-        every, found = (browsing.event_outlines(db.store, one) for one in (EventFilter(), wanted))
+        every, found = (db.browse.events.outlines(one) for one in (EventFilter(), wanted))
         return respond(
             request, "drift", wanted=wanted, every=every, total=len(found), paging=paging,
             events=changes.event_views(db, (row.id for row in found[paging.slice])),
             lines=changes.time_lines(found),
             trends=[view for view in changes.trend_views(db) if category in ("", view.trend.category)],
-            newest=status.newest_fetch(db.store),
+            newest=db.browse.events.newest_fetch(),
         )  # fmt: skip
 
 

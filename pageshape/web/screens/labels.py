@@ -4,13 +4,12 @@ from collections import Counter
 
 from fastapi import APIRouter, Request, Response
 
+from pageshape.browsing import LabelLine
+from pageshape.browsing.labels import is_near, label_name, one_line
+from pageshape.database import Database
 from pageshape.errors import PageshapeError
 from pageshape.records import Hit
-from pageshape.store import browsing, labels, pages
-from pageshape.store.browsing import LabelLine
-from pageshape.teaching import labelling, model_changes
-from pageshape.web import pictures, views
-from pageshape.web.connections import WebDatabase
+from pageshape.web import pictures
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
 from pageshape.web.rendering import respond
 from pageshape.web.shared import shared
@@ -24,11 +23,11 @@ _SITES_WANTED = 5  # with examples; the model's figures for a new category are f
 
 @router.post("/learn")
 def learn(request: Request, form: Form) -> Response:
-    state, description = shared(request), model_changes.one_line(form.get("description", ""))
+    state, description = shared(request), one_line(form.get("description", ""))
     step = state.teacher.label(form.get("url", ""), form.get("category", ""), form.get("reach", "similar"))
     assert step.after
     with state.reading() as db:
-        if description and not views.category_names(db).get(step.after[0]):
+        if description and not db.browse.categories.names().get(step.after[0]):
             db.describe_category(step.after[0], description)
     return go_back(request, form.get("back", ""), step=step.id)
 
@@ -59,7 +58,7 @@ def moved(request: Request, step: str) -> Response:
 @router.get("/preview")
 def preview(request: Request, url: str, category: str, reach: str = "similar") -> Response:
     with shared(request).with_model() as db:
-        url = views.stored_url(db, url)
+        url = db.browse.pages.stored_url(url)
         summary, stored = db.learn(category, url, reach=reach, dry_run=True), db.status().pages
     (name,) = summary.categories
     return respond(
@@ -79,11 +78,11 @@ def review(
 ) -> Response:
     state, paging = shared(request), Paging(page, _LABELS)
     with state.reading() as db:
-        rows = browsing.labels(db.store, category, words.strip(), paging.size, paging.offset)
+        rows = db.browse.labels.listed(category, words.strip(), paging.size, paging.offset)
         return respond(
             request, "labels", rows=rows, paging=paging, category=category, words=words,
-            counts=browsing.label_counts(db.store), names=views.category_names(db),
-            moved={row.url: sum(labels.count_moved(db.store, row).values()) for row in rows},
+            counts=db.browse.labels.counts(), names=db.browse.categories.names(),
+            moved={row.url: sum(db.browse.labels.count_moved(row).values()) for row in rows},
             outcome=outcome(db, state.teacher.step(step)),
             pictures=pictures.of_pages(db, (row.url for row in rows)),
         )  # fmt: skip
@@ -97,36 +96,36 @@ def examples(
     state, values = shared(request), {"description": description, "q": q, "wanted": _SITES_WANTED}
     if not category.strip():
         return respond(request, "examples", category="", **values)
-    name = labelling.label_name(category)
+    name = label_name(category)
     with state.reading() as db:
-        known, given = views.category_names(db), browsing.labels(db.store, name, "", -1, 0)
+        known, given = db.browse.categories.names(), db.browse.labels.listed(name)
         try:
             candidates, problem = _candidates(db, name, q, given), ""
         except PageshapeError as error:
             candidates, problem = [], str(error)
-        doubtful = browsing.least_sure(db.store, name, _CANDIDATES // 2) if given else []
+        doubtful = db.browse.categories.least_sure(name, _CANDIDATES // 2) if given else []
         shown = [*(hit.url for hit in candidates), *(label.url for label in given[:_CANDIDATES])]
         shown += [page.url for page in doubtful]
         return respond(
             request, "examples", category=name, known=known, given=given, shown=_CANDIDATES,
-            near=[other for other in known if name not in known and labelling.is_near(name, other)],
+            near=[other for other in known if name not in known and is_near(name, other)],
             candidates=candidates, problem=problem, doubtful=doubtful,
             outcome=outcome(db, state.teacher.step(step)), pictures=pictures.of_pages(db, shown), **values,
         )  # fmt: skip
 
 
-def _candidates(db: WebDatabase, name: str, words: str, given: list[LabelLine]) -> list[Hit]:
+def _candidates(db: Database, name: str, words: str, given: list[LabelLine]) -> list[Hit]:
     """One page of each template that has no such label yet. Sites that have no example come first."""
     stored = [row for row in given if row.state == "ok"]
     hits = db.search(words.strip() or f"about {name}", limit=10 * _CANDIDATES).pages
     if stored and not words.strip():
         alike = db.similar(stored[0].url, other_sites=True, one_per_site=True, limit=_CANDIDATES // 2)
         hits = [*hits[: _CANDIDATES // 2], *(hit for hit in alike if not hit.near), *hits[_CANDIDATES // 2 :]]
-    templates = {page.template for row in stored if (page := labels.page_of(db.store, row.url))}
+    templates = {page.template for row in stored if (page := db.browse.labels.page_of(row.url))}
     taught, offered = {row.site for row in stored}, Counter[str]()
     firsts, others = list[Hit](), list[Hit]()
     for hit in hits:
-        page = pages.find(db.store, hit.url)
+        page = db.browse.pages.find(hit.url)
         if page and not page.labelled and page.template not in templates:
             templates.add(page.template)
             offered[hit.site] += 1

@@ -8,10 +8,9 @@ from weakref import WeakValueDictionary
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
+from pageshape.browsing import TAG_CLASSES
 from pageshape.errors import PageshapeError
-from pageshape.features.tags import TAG_CLASSES
-from pageshape.store import locking, looks, pages
-from pageshape.web import pictures, views
+from pageshape.web import pictures
 from pageshape.web.forms import Paging
 from pageshape.web.rendering import respond, status_of
 from pageshape.web.screens.crawl import form_values
@@ -62,11 +61,11 @@ def search(
     paging, box = Paging(page, PAGE_SIZE), {"q": q, "sites": sites}
     with shared(request).reading() as db:
         if not q.strip():
-            hits = views.one_of_each(db, 1)
-            if not pages.last_id(db.store):
-                return respond(request, "start", running=locking.is_crawling(db.store), form=form_values(db))
+            hits = db.browse.categories.one_of_each()
+            if not db.browse.pages.last_id():
+                return respond(request, "start", running=db.browse.crawl.is_running(), form=form_values(db))
             drawn = pictures.of_pages(db, (hit.url for hit in hits))
-            running = locking.is_crawling(db.store)
+            running = db.browse.crawl.is_running()
             return respond(
                 request, "home", hits=hits, pictures=drawn, examples=EXAMPLES, running=running, **box
             )
@@ -75,9 +74,9 @@ def search(
         except PageshapeError as error:
             return respond(request, "search", status_of(error), results=None, problem=str(error), **box)
         hits, site_hits = results.pages[paging.slice], results.sites[paging.slice]
-        fronts = views.site_fronts(db, [hit.site for hit in site_hits])
+        fronts = db.browse.sites.fronts([hit.site for hit in site_hits])
         drawn = pictures.of_pages(db, [*(hit.url for hit in hits), *fronts.values()])
-        refinements = (*(LOOK_REFINEMENTS if looks.any_drawn(db.store) else ()), *REFINEMENTS)
+        refinements = (*(LOOK_REFINEMENTS if db.browse.pictures.any_drawn() else ()), *REFINEMENTS)
     return respond(
         request, "search", page=page, last_page=LAST_PAGE, near=near, results=results,
         hits=hits, site_hits=site_hits, fronts=fronts, pictures=drawn,
@@ -115,7 +114,7 @@ def similar(
     weights["layout"] = weights["layout"] if any(weights.values()) else 10
     mix = {**weights, "query": sum(weights.values()) / 4 * bool(query.strip())}
     with shared(request).reading() as db:
-        url = views.stored_url(db, url)
+        url = db.browse.pages.stored_url(url)
         hits = db.similar(
             url,
             weights=mix if sum(mix.values()) > weights["layout"] else None,
@@ -145,7 +144,7 @@ def similar(
 def alike(request: Request, url: str = "") -> Response:
     """By look. With no `url` it only offers to take a screenshot."""
     with shared(request).reading() as db:
-        url = url and views.stored_url(db, url)
+        url = url and db.browse.pages.stored_url(url)
         hits = db.similar(url, by="look", limit=PAGE_SIZE) if url else []
         drawn = pictures.of_pages(db, [url, *(hit.url for hit in hits)])
     return respond(request, "alike", url=url, hits=hits, pictures=drawn)
@@ -154,6 +153,6 @@ def alike(request: Request, url: str = "") -> Response:
 @router.post("/alike")
 def alike_to_upload(request: Request, picture: Picture) -> Response:
     with shared(request).reading() as db:
-        hits = views.like_picture(db, picture, PAGE_SIZE)
+        hits = db.browse.pictures.pages_like(picture, PAGE_SIZE)
         drawn = pictures.of_pages(db, [hit.url for hit in hits])
     return respond(request, "alike", url="", hits=hits, pictures=drawn)

@@ -6,9 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from pageshape.core import urls
 from pageshape.records import Deletion
-from pageshape.store import browsing
-from pageshape.store import sites as stored_sites
-from pageshape.web import changes, pictures, views
+from pageshape.web import changes, pictures
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
 from pageshape.web.rendering import respond
 from pageshape.web.shared import shared
@@ -29,13 +27,13 @@ def sites(
     paging, typed = Paging(page, _SITES), name.strip().lower()
     url = urls.from_user(typed) if "://" in typed or typed.startswith("www.") else None
     with shared(request).reading() as db:
-        rows = browsing.sites(
-            db.store, urls.site_of(url) if url else typed, category, sort, paging.size, paging.offset
+        rows = db.browse.sites.listed(
+            urls.site_of(url) if url else typed, category, sort, paging.size, paging.offset
         )
-        fronts = views.site_fronts(db, (row.site for row in rows), category)
+        fronts = db.browse.sites.fronts((row.site for row in rows), category)
         return respond(
             request, "sites", rows=rows, paging=paging, name=name, category=category, sort=sort,
-            names=sorted(views.category_names(db)), fronts=fronts, pictures=pictures.of_pages(db, fronts.values()),
+            names=sorted(db.browse.categories.names()), fronts=fronts, pictures=pictures.of_pages(db, fronts.values()),
         )  # fmt: skip
 
 
@@ -52,7 +50,7 @@ def site(request: Request, name: str, page: PageNumber = 1, template: int = 0) -
             one.template: [event for event in events if ids[one.template] & changes.templates_of(event)]
             for one in shown
         }
-        fronts = views.site_fronts(db, [hit.site for hit in profile.similar])
+        fronts = db.browse.sites.fronts([hit.site for hit in profile.similar])
         drawn = pictures.of_pages(db, [*(one.example for one in shown), *fronts.values()])
     return respond(
         request, "site", profile=profile, shown=shown, paging=paging, history=history, events=events,
@@ -69,7 +67,7 @@ def confirm_deletion(request: Request, name: str) -> Response:
         return False
 
     with shared(request).reading() as db:
-        site = stored_sites.named(db.store, name)
+        site = db.browse.sites.named(name)
         db.delete(site=site, confirm=decline)
     return respond(request, "delete", site=site, plan=planned[0])
 
@@ -78,7 +76,7 @@ def confirm_deletion(request: Request, name: str) -> Response:
 def delete(request: Request, form: Form) -> Response:
     state = shared(request)
     with state.with_model() as db:
-        site = stored_sites.named(db.store, form.get("name", ""))
+        site = db.browse.sites.named(form.get("name", ""))
         gone = db.delete(site=site, keep_labels="keep_labels" in form)
     assert gone
     state.teacher.forget_steps()

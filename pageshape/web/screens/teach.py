@@ -8,8 +8,7 @@ import re
 from fastapi import APIRouter, Request, Response
 
 from pageshape.errors import NotFoundError, UsageError
-from pageshape.store import pages, templates
-from pageshape.web import pictures, reading, views
+from pageshape.web import pictures
 from pageshape.web.forms import Form, go_back
 from pageshape.web.rendering import respond
 from pageshape.web.shared import shared
@@ -34,7 +33,7 @@ def teach(request: Request, steps: str = "", first: str = "") -> Response:
     state, done = shared(request), _steps(steps)
     skipped = _skipped(done)
     with state.with_model() as db:
-        asked = pages.by_ids(db.store, map(int, re.findall(r"[0-9]{1,12}", first)[:1]))
+        asked = db.browse.pages.by_ids(map(int, re.findall(r"[0-9]{1,12}", first)[:1]))
         suggested = state.suggestions.next_pages(db, [*skipped, *asked], _AHEAD + 1)
         shown = [*(row for row in asked.values() if row.state == "ok"), *suggested][: _AHEAD + 1]
         page, queue = next(iter(shown), None), shown[1:]
@@ -42,12 +41,12 @@ def teach(request: Request, steps: str = "", first: str = "") -> Response:
         return respond(
             request, "teach", page=page, queue=queue, steps=".".join(done), skipped=skipped,
             outcome=outcome(db, state.teacher.step(last[1:])) if last.startswith("l") else None,
-            passed=pages.by_ids(db.store, skipped[-1:]).get(skipped[-1]) if last.startswith("s") else None,
-            text=page and reading.read(db.store, page),
+            passed=db.browse.pages.by_ids(skipped[-1:]).get(skipped[-1]) if last.startswith("s") else None,
+            text=page and db.browse.pages.text(page),
             choices=page and choices(db, page),
-            template=page and templates.get(db.store, page.template or 0),
+            template=page and db.browse.pages.template(page.template),
             pictures=pictures.of_pages(db, (row.url for row in shown)),
-            has_pages=bool(pages.first(db.store, 1)),
+            has_pages=db.browse.pages.has_real(),
         )  # fmt: skip
 
 
@@ -68,7 +67,7 @@ def take_step(request: Request, form: Form) -> Response:
             done.append(f"l{step.id}")
         case "skip":
             with state.reading() as db:
-                page = pages.find(db.store, views.stored_url(db, form.get("url", "")))
+                page = db.browse.pages.find(db.browse.pages.stored_url(form.get("url", "")))
                 last = state.teacher.step(done[-1][1:]) if done else None
                 # The screen may not have moved on yet. Each key is still one step, and no skip does harm.
                 if page and (page.id in _skipped(done) or (last and last.page == page.id)):

@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from pageshape.browsing.outline import is_thread, pruned, walk, weight
 from pageshape.features.boxes import GuessedBox, page_box
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.web.outline import is_thread, pruned, walk, weight
 
 WIDTH, HEIGHT = 240, 300
 _MARGIN, _GAP, _LINE = 10.0, 4.0, 5.0
