@@ -24,7 +24,7 @@ from pageshape.features.arrays import Array
 from pageshape.features.traits import TRAITS
 from pageshape.pipeline.writer import PageWriter
 from pageshape.similarity import layout, nearest
-from pageshape.store import pages
+from pageshape.store import pages, peaks
 from pageshape.web.server import make_app
 from scripts import debian_docs
 
@@ -147,6 +147,7 @@ def _grow(db: Database, real: int, size: int) -> None:
                 " FROM page_score WHERE page <= ?2",
                 [offset, real],
             )
+            peaks.note(store, range(offset + 1, offset + real + 1))
             noisy = {offset + page: _perturbed(shingles, rng) for page, shingles in originals.items()}
             store.run_many(
                 "INSERT INTO page_shape VALUES (?, '{}', ?)", ((n, one.tobytes()) for n, one in noisy.items())

@@ -11,8 +11,8 @@ import numpy as np
 
 from pageshape.core import urls
 from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
-from pageshape.features.blocks import BLOCKS
-from pageshape.features.declarations import Block, Half, Transform
+from pageshape.features.blocks import BLOCKS, Block, Half
+from pageshape.features.declarations import Transform
 from pageshape.features.measures import MEASURES
 from pageshape.features.page import PageFeatures
 from pageshape.features.signals import Bag

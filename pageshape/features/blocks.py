@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from pageshape.core.urls import is_web
 from pageshape.features import cues, signals
-from pageshape.features.declarations import Block, Half
 from pageshape.features.names import name_words
 from pageshape.features.page import PageFeatures
 from pageshape.features.parsed import ParsedPage
@@ -18,6 +19,52 @@ from pageshape.features.text import phrases
 
 _URL_CHARACTERS = 100
 _MAX_FIELDS = 40
+
+
+class Half(Enum):
+    """The side of the distance that a block counts towards."""
+
+    STRUCTURE = auto()
+    CONTENT = auto()
+
+
+@dataclass(frozen=True)
+class Block:
+    """A bag of hashed terms for each page, which the learner reads as one unit-length vector.
+
+    Parameters
+    ----------
+    salt
+        Hashed into each term, to keep blocks apart. Take the next free one, and never change or reuse it.
+    name
+        Its key in stored features and in model files, so it is fixed too.
+    meaning
+        What an explanation calls it.
+    weight
+        The squared length that its vector is scaled to.
+    extract
+        Reads the terms from the parsed page. They are stored with its features.
+    derive
+        In place of `extract`: works the terms out from features that are stored anyway.
+    is_text
+        Its terms are the page's words, so it takes part in the tf-idf cosine.
+    is_url
+        Its terms come from the URL, so it is left out when the URL is hidden.
+    version
+        As for `Measure`.
+    """
+
+    salt: int
+    name: str
+    meaning: str
+    half: Half
+    weight: float
+    _: KW_ONLY
+    extract: Callable[[ParsedPage], Bag] | None = None
+    derive: Callable[[PageFeatures], Bag] | None = None
+    is_text: bool = False
+    is_url: bool = False
+    version: int = 1
 
 
 def _nesting(page: PageFeatures) -> Bag:

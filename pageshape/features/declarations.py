@@ -1,4 +1,4 @@
-"""The types that features are declared with. The declarations are in `traits`, `measures` and `blocks`."""
+"""The types that numeric features are declared with. The declarations are in `traits` and `measures`."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # a search reads the declarations, and should not wait for numpy
-    from pageshape.features.page import PageFeatures
     from pageshape.features.parsed import ParsedPage
-    from pageshape.features.signals import Bag
 
 
 class Transform(Enum):
@@ -77,49 +75,3 @@ class Trait(Measure):
     length: str = ""
     mostly: str = ""
     is_flag: bool = False
-
-
-class Half(Enum):
-    """The side of the distance that a block counts towards."""
-
-    STRUCTURE = auto()
-    CONTENT = auto()
-
-
-@dataclass(frozen=True)
-class Block:
-    """A bag of hashed terms for each page, which the learner reads as one unit-length vector.
-
-    Parameters
-    ----------
-    salt
-        Hashed into each term, to keep blocks apart. Take the next free one, and never change or reuse it.
-    name
-        Its key in stored features and in model files, so it is fixed too.
-    meaning
-        What an explanation calls it.
-    weight
-        The squared length that its vector is scaled to.
-    extract
-        Reads the terms from the parsed page. They are stored with its features.
-    derive
-        In place of `extract`: works the terms out from features that are stored anyway.
-    is_text
-        Its terms are the page's words, so it takes part in the tf-idf cosine.
-    is_url
-        Its terms come from the URL, so it is left out when the URL is hidden.
-    version
-        As for `Measure`.
-    """
-
-    salt: int
-    name: str
-    meaning: str
-    half: Half
-    weight: float
-    _: KW_ONLY
-    extract: Callable[[ParsedPage], Bag] | None = None
-    derive: Callable[[PageFeatures], Bag] | None = None
-    is_text: bool = False
-    is_url: bool = False
-    version: int = 1

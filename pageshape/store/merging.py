@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store import events, members, mentions, pages, schema, seeds, templates
+from pageshape.store import events, members, mentions, pages, peaks, schema, seeds, templates
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
 from pageshape.store.states import SITE_MIX, States
@@ -38,7 +38,14 @@ _SAME = {
 _LEFT_OUT = {
     *("setting", "model", "category", "category_change", "lesson"),  # the model is this database's own
     *("archive_progress", "feed_queue"),  # of the runs on the other file
-    *("site_tally", "mention", "detector_state", "simhash_block", "site_rule"),  # worked out, or joined
+    *(
+        "site_tally",
+        "mention",
+        "detector_state",
+        "simhash_block",
+        "trait_peak",
+        "site_rule",
+    ),  # worked out, or joined
 }
 _MODEL_SETTINGS = ("base_model", "base_categories", "merged_categories", "alpha")
 _OF_NEW_SITES = "site NOT IN temp.shared_site"
@@ -160,6 +167,7 @@ def copy_rows(
     for table in copied:
         _copy_table(store, table, ids, values)
     _copy_simhashes(store, ids)
+    peaks.note(store)
     _join_events(store, ids)
     _copy_states(store, ids)
     _ask_for_checks(store, ids)

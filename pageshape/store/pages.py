@@ -15,6 +15,7 @@ from pageshape.features import version as features_version
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
+from pageshape.store import peaks
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import (
     HtmlId,
@@ -275,6 +276,7 @@ def _save_data(store: Store, readings: Iterable[Reading]) -> None:
     store.run_many(
         "REPLACE INTO page_shape VALUES (?, ?, ?)", [(page, one.tag_counts, one.layout) for page, one in real]
     )
+    peaks.note(store, [page for page, _ in real])
     save_simhashes(store, {page: data.simhash for page, data in real})
     if real:
         store.run(f"DELETE FROM page_text WHERE id {IN_LIST}", [as_list(page for page, _ in real)])

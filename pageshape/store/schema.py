@@ -11,6 +11,7 @@ from sqlite_utils.db import quote_identifier
 
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
+from pageshape.store import peaks
 from pageshape.store.connection import IN_LIST, Store, as_list
 
 APPLICATION_ID = 0x70677368  # "pgsh"
@@ -130,6 +131,7 @@ def _rebuild(store: Store) -> None:
     store.run("DELETE FROM sqlite_sequence")
     store.run_many("INSERT INTO sqlite_sequence VALUES (?, ?)", given_ids.items())
     _add_traits(store)
+    peaks.note(store)
     drop_dangling(store)
 
 

@@ -82,6 +82,11 @@ CREATE TABLE page_score (
     PRIMARY KEY (page, category)
 ) WITHOUT ROWID;
 CREATE INDEX page_score_by_category ON page_score (category, score);
+-- See `peaks.py`.
+CREATE TABLE trait_peak (
+    trait TEXT NOT NULL, run INTEGER NOT NULL, peak NUMERIC NOT NULL, PRIMARY KEY (run, trait)
+) WITHOUT ROWID;
+CREATE INDEX trait_peak_by_height ON trait_peak (trait, peak);
 -- The layouts' simhashes, in order of page id, so that a scan reads few rows.
 CREATE TABLE simhash_block (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
 

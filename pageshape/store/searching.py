@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pageshape.features.traits import TRAITS
-from pageshape.store import fulltext, pages
+from pageshape.store import fulltext, pages, peaks
 from pageshape.store.conditions import (
     Among,
     AnyOf,
@@ -30,6 +30,7 @@ from pageshape.store.scoring import Compiler, Statement
 
 _SAMPLE = 1000
 CANDIDATES = 600  # beyond the limit, for ranking by every clause and for spreading over sites
+_TOP_RUNS = 200  # of `peaks`: at least as many of the pages with the most of a trait are among the candidates
 _ROUNDS = 3  # of candidates, each without the sites that crowd those before
 _CROWDING = 20  # a site crowds a round if it has one in this many of its pages
 _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result keeps of its score
@@ -191,9 +192,13 @@ class _Search:
                     (scored, f"s.category = {self.statement.bind(name)}", "s.score DESC") for name in names
                 ]
             case HasTraits((first, *_)) if ">" in first.operator and float(first.value) > 0:
-                column, least = f"f.{first.column}", self.statement.bind(first.value)
-                # "> 0" admits the partial index, and the bound ends the scan of it.
-                return [("fits f", f"{column} >= {least} AND {column} > 0", f"{column} DESC")]
+                column, least = first.column, self.statement.bind(first.value)
+                # The first has the highest of all. The second goes on if the other conditions rule those out.
+                top, every = (peaks.runs_reaching(column, least, runs, "fits") for runs in (_TOP_RUNS, -1))
+                return [
+                    (top, f"f.{column} >= {least}", f"f.{column} DESC"),
+                    (every, f"f.{column} >= {least}", ""),
+                ]
             case Worth(inner):
                 return self._led_by(inner)
             case AnyOf(options):

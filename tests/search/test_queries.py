@@ -95,7 +95,7 @@ def test_one_site_does_not_flood_the_top(db, tmp_path):
     }
 
 
-def test_a_search_by_amount_reads_no_page_below_that_amount(counted, ingest):
+def test_a_search_by_amount_takes_no_longer_for_more_pages_below_that_amount(counted, ingest):
     def instructions():
         steps = []
         with closing(sqlite3.connect(counted.path)) as connection:
@@ -105,8 +105,10 @@ def test_a_search_by_amount_reads_no_page_below_that_amount(counted, ingest):
             assert len(connection.execute(statement).fetchall()) == 6
         return len(steps)
 
+    rows = [{"html": f"<table><tr><td>{spelled(n)}</table>", "url": f"t{n}.example"} for n in range(140)]
+    ingest(rows[:40])
     before = instructions()
-    ingest([{"html": f"<table><tr><td>{spelled(n)}</table>", "url": f"t{n}.example"} for n in range(50)])
+    ingest(rows[40:])
     assert instructions() < before + 50
 
 
