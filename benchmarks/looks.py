@@ -192,10 +192,8 @@ def _with_each_block(db: Database, kinds: Mapping[str, str]) -> dict[str, float]
         traits = {name: math.log1p(row[name]) for name, trait in LOOK_TRAITS.items() if trait.type is not str}
         traits |= {side: float(row["sidebar"] in (side, "both")) for side in ("left", "right")}
         for name, more in {"none": {}, "traits": traits, "grid": grid, "both": traits | grid}.items():
-            names, values = (
-                (*example.measures, *(f"look {key}" for key in more)),
-                [*example.values, *more.values()],
-            )
+            names = (*example.measures, *(f"look {key}" for key in more))
+            values = [*example.values, *more.values()]
             wider = replace(example, measures=names, values=np.array(values))
             pages[name].append(LabelledPage(wider, kinds[row["url"]], row["site"]))
     found = {name: round(cross_validate(own, ["default"])[0].accuracy, 3) for name, own in pages.items()}

@@ -808,10 +808,8 @@ class Database:
                 wanted = by_look.of_page(self._store, url_of(target))
             return by_look.similar(self._store, wanted, narrowing(wanted.url), limit)
         is_plain = by == "layout" and not (measure or weights or query.strip())
-        like, item = (
-            None if is_plain else nearest.criteria(by, measure, weights, query),
-            self._one_page(target),
-        )
+        like = None if is_plain else nearest.criteria(by, measure, weights, query)
+        item = self._one_page(target)
         return similar.similar(
             self._store, item, like, narrowing(item.url), limit, lambda: self._model_store().sync()
         )

@@ -104,9 +104,8 @@ class Summary:
     events: int = 0
     interrupted: bool = False
     looked: dict[str, int] = field(default_factory=dict)  # pages: drawn, unchanged, unstyled or failed
-    moves: list[Move] = field(
-        default_factory=list
-    )  # what teaching did to the stored pages, the largest first
+    # What teaching did to the stored pages, the largest first.
+    moves: list[Move] = field(default_factory=list)
     # Mostly a crawl's.
     left_out: dict[str, int] = field(default_factory=dict)  # links that were not followed, by reason
     notes: list[str] = field(default_factory=list)  # why it found fewer pages than it might, in sentences

@@ -11,7 +11,7 @@ import pytest
 from benchmarks import data, drift, starter_model, teaching, templates
 from benchmarks.accuracy import accuracy
 from benchmarks.similarity import same_site_share
-from pageshape.browsing import outline
+from pageshape.browsing import wireframe
 from pageshape.classifier import serialization
 from pageshape.classifier.evaluation import score, split_by_site, train
 from pageshape.features.arrays import hash_text
@@ -160,7 +160,7 @@ def test_most_pages_of_a_kind_are_drawn_in_its_own_style(collection, label, styl
         return box.words if box.kind == kind else sum(words_in(child, kind) for child in box.children)
 
     def style_of(item):
-        box = outline.pruned(page_box(data.features_of(item).skeleton)) or GuessedBox("text")
+        box = wireframe.pruned(page_box(data.features_of(item).skeleton)) or GuessedBox("text")
         shares = {k: words_in(box, k) / max(box.words, 1) for k in ("posts", "cards")}
         return "posts" if shares["posts"] > 0.4 else "cards" if shares["cards"] > 0.25 else "text"
 

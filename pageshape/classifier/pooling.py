@@ -40,9 +40,8 @@ class Taught:
 class Verdict:
     pages: int = 0  # that pool their evidence
     mix: dict[str, float] = field(default_factory=dict)  # the mean of that
-    taught: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # labels, and the kinds that their pages seemed
+    # Labels, and the kinds that their pages seemed.
+    taught: dict[str, list[str]] = field(default_factory=dict)
     broad: list[str] = field(default_factory=list)  # those labels that also take the pages that are in doubt
     ordered: str | None = None  # the user's label for the whole template
 

@@ -98,14 +98,12 @@ class Memory:
             spreads, mixes = np.linalg.eigh(residuals @ residuals.T)
             chosen = np.flatnonzero(spreads > 1e-3)[-_DIRECTIONS:]
             spreads = spreads[chosen]
-            self._background, self._added = (
-                Background(
-                    np.concatenate(groups).mean(axis=0),
-                    mixes[:, chosen].T @ residuals / np.sqrt(spreads)[:, None],
-                    spreads / (spreads + _RIDGE * len(residuals)),
-                ),
-                0,
+            self._background = Background(
+                np.concatenate(groups).mean(axis=0),
+                mixes[:, chosen].T @ residuals / np.sqrt(spreads)[:, None],
+                spreads / (spreads + _RIDGE * len(residuals)),
             )
+            self._added = 0
         return self._background
 
     def _groups(self) -> Iterable[list[Array]]:

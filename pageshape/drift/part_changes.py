@@ -22,9 +22,8 @@ _NAMED = 3  # selectors of each sort, in a summary
 _SNIPPET = 500  # characters
 _LEAD = 80  # of them, before the place of the change
 
-Example = dict[
-    str, Any
-]  # a page's `url`, `html_before` and `html_after`; `before` and `after` are added here
+# a page's `url`, `html_before` and `html_after`; `before` and `after` are added here
+Example = dict[str, Any]
 
 
 @dataclass
@@ -52,9 +51,8 @@ class Evidence:
     fetches: int = 0  # since the first of them
     visits: list[Visit] = field(default_factory=list)  # oldest first
     reported: dict[str, bool] = field(default_factory=dict)
-    counting: dict[str, Any] = field(
-        default_factory=dict
-    )  # the last event, its first selector, and its pages
+    # The last event, its first selector, and its pages.
+    counting: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Evidence:

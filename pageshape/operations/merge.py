@@ -157,11 +157,9 @@ def _copy(
     last = influence.last_id(store)
 
     def copy_rows() -> None:
-        membership, placer, own_seeds = (
-            Membership(store),
-            Placer(store),
-            [seed.url for seed in seeds.listed(store)],
-        )
+        membership = Membership(store)
+        placer = Placer(store)
+        own_seeds = [seed.url for seed in seeds.listed(store)]
         merging.copy_rows(store, shared, taken, is_alike, partial(_adopt, store, membership, placer))
         seeds.join_rules(store, other)
         membership.save()

@@ -247,11 +247,9 @@ class _Classifier:
     """Gives the pages of one batch their categories, and lets the confident ones move the profiles."""
 
     def __init__(self, model_store: ModelStore, given: Mapping[str, StoredLabel], adapt: bool) -> None:
-        self._assigner, self._model, self._version = (
-            model_store.assigner(),
-            model_store.model,
-            model_store.version,
-        )
+        self._assigner = model_store.assigner()
+        self._model = model_store.model
+        self._version = model_store.version
         self._labels, self._adapt, self._allowance = given, adapt, Allowance(model_store.store)
         self._rows: list[ProfileRow] = []
         self._moved: set[str] = set()  # categories, since their rows were last made

@@ -36,6 +36,7 @@ from pageshape.templates.regrouping import Occasion
 log = logging.getLogger("pageshape")
 _ENTRIES_AT_ONCE = 250
 _LATE_PAGES_AT_ONCE = 25
+_REGROUPED_AT_ONCE = 2000  # pages, in whole sites
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Upkeep:
         self._model_store, self._store, self._options = model_store, model_store.store, options
         self._monitor = Monitor(self._store)
         self._sites: set[str] = set()  # that have had news since they were last looked at
+        self._waiting: dict[str, None] = {}  # sites that are due to be regrouped, the earliest first
 
     def run(self, task: Task) -> Report:
         store, events, reclassifier = self._store, self._monitor.events, Reclassifier(self._model_store)
@@ -74,12 +76,7 @@ class Upkeep:
             self._monitor.check()
         for site, moment in task.coming:
             self._monitor.before_update(site, moment)
-        due = regrouping.due(store, task.sites, Occasion.END)
-        if task.occasion:
-            sites = (
-                sorted(self._sites) if task.occasion is Occasion.STREAM else templates.pending_sites(store)
-            )
-            due = list(dict.fromkeys([*due, *regrouping.due(store, sites, task.occasion)]))
+        due = self._due(task)
         for site in due:
             regrouping.settle(store, site)
         if task.occasion:
@@ -93,6 +90,23 @@ class Upkeep:
             self._review_late_pages()
             self._monitor.flush()
         return Report(self._monitor.events - events, reclassifier.moves.by_page, due)
+
+    def _due(self, task: Task) -> list[str]:
+        """Return the sites to regroup now. In a stream they take turns with the backlog, which alerts wait for."""
+        store, due = self._store, regrouping.due(self._store, task.sites, Occasion.END)
+        if task.occasion is Occasion.STREAM:
+            self._waiting |= dict.fromkeys(
+                regrouping.due(store, sorted(self._sites - self._waiting.keys()), task.occasion)
+            )
+            pages = 0
+            while self._waiting and pages < _REGROUPED_AT_ONCE:
+                del self._waiting[site := next(iter(self._waiting))]
+                due.append(site)
+                pages += templates.count_members(store, site)
+        elif task.occasion:
+            due += regrouping.due(store, templates.pending_sites(store), task.occasion)
+            self._waiting.clear()
+        return list(dict.fromkeys(due))
 
     def _take_entries(self, task: Task) -> bool:
         """Follow up the oldest few entries of the backlog. False if there are none."""
@@ -128,10 +142,8 @@ class Upkeep:
         for entry in entries:
             member = known.get(entry.page)
             if entry.signature and entry.template:
-                last_seen, selectors = (
-                    entry.previous_at if entry.is_comparable else None,
-                    entry.selectors.splitlines(),
-                )
+                last_seen = entry.previous_at if entry.is_comparable else None
+                selectors = entry.selectors.splitlines()
                 changes[entry.page] = membership.join(
                     entry.page, entry.template, entry.signature, selectors, member, last_seen
                 )
@@ -205,10 +217,8 @@ class UpkeepRunner:
         self.wait()
         if self._seconds_left is not None and self._seconds_left <= 0 and task.occasion is Occasion.STREAM:
             path = self._model_store.store.path.resolve()
-            self._pool, self._seconds_left = (
-                ProcessPool(f"{__name__}:serve", (path, self._options), 1, streaming=True),
-                None,
-            )
+            self._pool = ProcessPool(f"{__name__}:serve", (path, self._options), 1, streaming=True)
+            self._seconds_left = None
             self._here = None  # the checks that it has put off are noted in the database
         if self._pool:
             self._task = task

@@ -123,10 +123,8 @@ class Interpreter:
             )
         instead = f"guessed from the HTML, as [{guess.text}]" if guess else "left out"
         if guess is None and asked.is_everyday:
-            guess, instead = (
-                self._signed(Atom("text", tuple(asked.words.split()), negated=negated)),
-                "searched as text",
-            )
+            guess = self._signed(Atom("text", tuple(asked.words.split()), negated=negated))
+            instead = "searched as text"
         self.notes.append(f"[{text}] was {instead}: no page has been drawn. `pageshape look` does that.")
         return guess
 

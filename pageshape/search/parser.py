@@ -167,11 +167,9 @@ class _Reader:
         if (is_contained or self.amount in ("many", "several")) and names[0] != "links":
             names = tuple(dict.fromkeys(known.MANY_OF.get(name, name) for name in names))
         if is_contained:
-            self.has_with, self.start, self.adjacent = (
-                bool(last and last.is_part),
-                clauses.pop().span[0],
-                False,
-            )
+            self.has_with = bool(last and last.is_part)
+            self.start = clauses.pop().span[0]
+            self.adjacent = False
         atom = Atom("category", names, is_part=self.has_with, words=token.words)
         is_negated = self.negated
         self._add(atom, token)

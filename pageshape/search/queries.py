@@ -72,9 +72,8 @@ def prepare(store: Store, words: str, now: float) -> Query:
         wanted.append(HasWords(tuple(hints)))
         meanings.append(Meaning(wanted[0], f'text "{" ".join(hints)}"'))
         reading = [replace(one, text=one.text.replace('prefers "', 'text "', 1)) for one in reading]
-    runs = [
-        " ".join(one.atoms[0].value) for one in parsed.clauses if one.is_hint
-    ]  # a title may have them in order
+    # A title may have them in order.
+    runs = [" ".join(one.atoms[0].value) for one in parsed.clauses if one.is_hint]
     request = Request(tuple(required), tuple(wanted), tuple(dict.fromkeys([*hints, *runs])))
     notes = [*parsed.notes, *interpreter.notes]
     link_words = [*hints, *_link_words(parsed)]

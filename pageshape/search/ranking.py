@@ -101,10 +101,8 @@ def _undrawn(store: Store) -> list[str]:
 
 
 def _hits(store: Store, query: Query, rows: Sequence[FoundPage]) -> list[Hit]:
-    stored, near = (
-        pages.by_ids(store, [row.id for row in rows]),
-        [row.id for row in rows if row.near],
-    )
+    stored = pages.by_ids(store, [row.id for row in rows])
+    near = [row.id for row in rows if row.near]
     met = {one: searching.scores(store, [one.condition], near) for one in query.meanings} if near else {}
     hits, traits = [], pages.traits(store, stored)
     for row in rows:

@@ -6,10 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    CaptureId,
-    PageId,
-)
+from pageshape.store.rows import CaptureId, PageId
 
 _HAD_CONTENT = "(checksum NOT NULL OR state = 'ok')"  # a capture may have no checksum
 

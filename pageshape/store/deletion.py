@@ -20,9 +20,7 @@ from pageshape.store import (
     templates,
 )
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    PageId,
-)
+from pageshape.store.rows import PageId
 from pageshape.store.selection import Selection
 
 MOVED = "moved to a deleted page"

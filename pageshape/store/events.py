@@ -11,9 +11,7 @@ from pageshape.core.times import DAY
 from pageshape.records import Event
 from pageshape.store import mentions
 from pageshape.store.connection import IN_LIST, Store, Values, as_list
-from pageshape.store.rows import (
-    EventId,
-)
+from pageshape.store.rows import EventId
 
 
 @dataclass(frozen=True)

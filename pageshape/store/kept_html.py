@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from pageshape.store import dictionaries, mentions
 from pageshape.store.captures import Capture
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    CaptureId,
-    HtmlId,
-)
+from pageshape.store.rows import CaptureId, HtmlId
 
 
 @dataclass(frozen=True)
@@ -58,9 +55,8 @@ def prune(store: Store, page: int, keep_previous: bool) -> None:
     if len(kept := versions(store, page)) < 2:
         return
     own = store.value("SELECT html FROM page WHERE id = ?", [page])
-    kept.sort(
-        key=lambda version: version.id == own
-    )  # an older capture may have been first seen later than it
+    # An older capture may have been first seen later than it.
+    kept.sort(key=lambda version: version.id == own)
     real = [version.id for version in kept if version.is_real]
     wanted = real[-2:] if keep_previous else real[-1:]
     remove_unmentioned(store, [one.id for one in kept[:-1] if one.id not in wanted])

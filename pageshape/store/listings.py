@@ -8,9 +8,7 @@ from pageshape.features.traits import TRAITS
 from pageshape.store.connection import Store
 from pageshape.store.labels import StoredLabel
 from pageshape.store.pages import StoredPage
-from pageshape.store.rows import (
-    EventId,
-)
+from pageshape.store.rows import EventId
 from pageshape.store.sites import is_stored
 
 SITE_ORDERS = {

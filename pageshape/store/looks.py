@@ -13,12 +13,7 @@ from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
 from pageshape.store import mentions
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
-from pageshape.store.rows import (
-    CaptureId,
-    LookId,
-    PageId,
-    TemplateId,
-)
+from pageshape.store.rows import CaptureId, LookId, PageId, TemplateId
 
 _PACKED_TRAITS = "json_object({})".format(
     ", ".join(f"'{name}', look.{name}" for name in (*LOOK_TRAITS, *UNLISTED))

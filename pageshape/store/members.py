@@ -9,11 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    HtmlId,
-    PageId,
-    TemplateId,
-)
+from pageshape.store.rows import HtmlId, PageId, TemplateId
 
 _MEMBERS = "SELECT member.*, site, first_seen_at FROM member CROSS JOIN page ON page.id = member.page"
 # An order that looks random, and in which a sample keeps most of its pages as more arrive.

@@ -17,13 +17,7 @@ from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
 from pageshape.store import peaks
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    HtmlId,
-    LookId,
-    PageId,
-    TemplateId,
-    plain,
-)
+from pageshape.store.rows import HtmlId, LookId, PageId, TemplateId, plain
 
 BLOCK_PAGES = 2048  # in one row of `simhash_block`
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pageshape.store.connection import Store
-from pageshape.store.rows import (
-    HtmlId,
-    PageId,
-)
+from pageshape.store.rows import HtmlId, PageId
 
 
 @dataclass(frozen=True)

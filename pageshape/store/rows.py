@@ -54,11 +54,6 @@ def plain(number: RowId | None) -> int | None:
     return None if number is None else int(number)
 
 
-def columns_of(record: Any, table: str) -> str:
-    """Return the list of columns to select for this type of record."""
-    return ", ".join(f"{table}.{field.name}" for field in fields(record))
-
-
 def as_records(record: type[T], cursor: sqlite3.Cursor) -> Iterator[T]:
     """Yield a record for each row. Other columns are passed over, and of two with one name the first counts."""
     places, conversions = _reading(record, tuple(column[0] for column in cursor.description))  # type: ignore[arg-type]

@@ -23,9 +23,7 @@ from pageshape.store.conditions import (
     Worth,
 )
 from pageshape.store.connection import Store
-from pageshape.store.rows import (
-    PageId,
-)
+from pageshape.store.rows import PageId
 from pageshape.store.scoring import Compiler, Statement
 
 _SAMPLE = 1000

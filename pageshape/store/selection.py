@@ -27,9 +27,8 @@ class Selection:
     pages: dict[int, StoredPage] = field(default_factory=dict)
     urls: set[str] = field(default_factory=set)  # in every spelling, and also those that have no page
     emptied_sites: set[str] = field(default_factory=set)  # of which no page will be left
-    leading_there: list[StoredPage] = field(
-        default_factory=list
-    )  # pages that stay, though they now redirect to one
+    # Pages that stay, though they now redirect to one.
+    leading_there: list[StoredPage] = field(default_factory=list)
     labels: list[ChosenLabel] = field(default_factory=list)
     seeds: list[str] = field(default_factory=list)
     queued: int = 0  # URLs that have no page yet

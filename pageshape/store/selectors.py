@@ -8,14 +8,7 @@ from dataclasses import dataclass
 from pageshape.records import WatchedSelector
 from pageshape.store import events
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    EventId,
-    HtmlId,
-    PageId,
-    SelectorId,
-    TemplateId,
-    plain,
-)
+from pageshape.store.rows import EventId, HtmlId, PageId, SelectorId, TemplateId, plain
 
 _SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""

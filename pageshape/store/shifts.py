@@ -10,9 +10,7 @@ import numpy as np
 from pageshape.features.arrays import Floats
 from pageshape.features.tags import TAGS
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    TemplateId,
-)
+from pageshape.store.rows import TemplateId
 
 _COMMONEST = """(SELECT category FROM (SELECT category FROM page WHERE page.template = {} LIMIT 200)
     GROUP BY category ORDER BY count(*) DESC, category LIMIT 1)"""

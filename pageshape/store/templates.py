@@ -10,9 +10,7 @@ from typing import Any
 
 from pageshape.records import Part, Template
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.rows import (
-    TemplateId,
-)
+from pageshape.store.rows import TemplateId
 
 LARGEST, NEWEST = 100, 50  # the templates of a site that pages are compared with
 _EXAMPLES = 3
@@ -239,10 +237,8 @@ def of_site(store: Store, site: str | None) -> list[Template]:
     for old, new in store.each(sql, [site] if site else []):
         former[new].append(old)
     for template, counts in categories(store, site).items():
-        row, category = (
-            store.rows("SELECT * FROM template WHERE id = ?", [template])[0],
-            counts[0].category,
-        )
+        row = store.rows("SELECT * FROM template WHERE id = ?", [template])[0]
+        category = counts[0].category
         sql = "SELECT url FROM page INDEXED BY page_by_template WHERE template = ? AND category IS ? LIMIT ?"
         examples = store.column(sql, [template, category, _EXAMPLES])
         found.append(

@@ -9,10 +9,7 @@ from typing import Any
 
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
-from pageshape.store.rows import (
-    PageId,
-    TemplateId,
-)
+from pageshape.store.rows import PageId, TemplateId
 
 _SMALL = 400  # pages; a larger template waits until a share of it is news
 _LARGE_SHARE = 0.05

@@ -183,10 +183,8 @@ def find(store: Store, given: int | str, sites: Collection[str]) -> StoredTempla
     if text.isdecimal():
         ids, where = [int(text[:30])], ""
     else:
-        ids, where = (
-            templates.with_name(store, text, sites),
-            f" on {', '.join(sorted(sites))}" if sites else "",
-        )
+        ids = templates.with_name(store, text, sites)
+        where = f" on {', '.join(sorted(sites))}" if sites else ""
         if not ids:  # it may not have been saved yet
             shown = [one for site in sites for one in listed(store, site)] if sites else listed(store, None)
             ids = [one.template for one in shown if one.name == text]

@@ -49,10 +49,8 @@ class Profile:
         """Return the sum of these profiles."""
         if len(parts) == 1:
             return parts[0]
-        marks, counts = (
-            np.concatenate([one.marks for one in parts]),
-            np.concatenate([one.counts for one in parts]),
-        )
+        marks = np.concatenate([one.marks for one in parts])
+        counts = np.concatenate([one.counts for one in parts])
         order = marks.argsort(kind="stable")
         starts = runs(marks[order])
         marks, counts = marks[order[starts]], np.add.reduceat(counts[order], starts)

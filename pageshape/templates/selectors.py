@@ -107,9 +107,8 @@ def find_records(markup: Markup) -> Ints:
     allowed |= markup.page.links.mask & tree.where("pre")[tree.parents]  # a directory listing
     after_heading = np.zeros(len(tree) + 1, dtype=bool)
     after_heading[tree.ends[HEADINGS[tree.tags]]] = True
-    allowed &= ~(
-        after_heading[:-1] & tree.where("div") & (tree.totals(markup.prose) * 2 > sizes)
-    )  # a text's sections
+    # A text's sections.
+    allowed &= ~(after_heading[:-1] & tree.where("div") & (tree.totals(markup.prose) * 2 > sizes))
     members = np.flatnonzero(allowed & ((tree.text > 0) | (tree.totals(tree.where("img")) > 0)))
     if len(members) < 2:
         return members[:0]

@@ -29,9 +29,8 @@ _OVERLAP = 0.1  # of a template's pages, confused with another's
 _NEGLIGIBLE = 0.02  # as many wrong matches for each right one are not worth a longer rule
 
 Fitted = tuple[Rule, list[Url]]  # a rule, and the URLs that it was made for
-Rival = tuple[
-    int, Rule, int
-]  # a template, a rule of its, and how many of that rule's URLs another rule matches
+# a template, a rule of its, and how many of that rule's URLs another rule matches
+Rival = tuple[int, Rule, int]
 
 
 class Others(NamedTuple):

@@ -20,9 +20,8 @@ PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 async def _fields(request: Request) -> dict[str, str]:
     body = b"".join([part async for part in limited(request, _MAX_FORM, "a form")])
-    request.state.form = fields = dict(
-        parse_qsl(body.decode("utf-8", "replace"))
-    )  # an error shows them again
+    # An error shows them again.
+    request.state.form = fields = dict(parse_qsl(body.decode("utf-8", "replace")))
     return fields
 
 

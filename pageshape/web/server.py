@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -27,17 +27,41 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pageshape import __version__
 from pageshape.browsing.crawl import read_settings
 from pageshape.core import urls
+from pageshape.core.metrics import health_answer, metric, of_status
 from pageshape.database import Database
 from pageshape.errors import PageshapeError, UsageError
-from pageshape.web import json_api, monitoring, openapi, screens
+from pageshape.web import json_api, openapi, screens
 from pageshape.web.guard import LOOPBACK, Guard
 from pageshape.web.rendering import respond, status_of, with_database
-from pageshape.web.shared import Options, Shared
+from pageshape.web.shared import Options, Shared, shared
 
+router = APIRouter()
 log = logging.getLogger("pageshape")
 # A thread gives up the interpreter at every SQL statement. Beside a busy one, it gets it back after this long.
 _SWITCH_SECONDS = 0.0003
 _SHUTDOWN_SECONDS = 5  # for requests that are still open
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> str:
+    """Gauges in the Prometheus text format."""
+    with shared(request).reading() as db:
+        now, trends = db.status(), db.trends()
+    levels = {trend.category: trend.level for trend in trends if trend.level is not None}
+    about = "Distance from the reference; 1 raises an event."
+    return of_status(now) + metric("drift_level", about, levels, "category")
+
+
+@router.get(
+    "/healthz",
+    response_class=PlainTextResponse,
+    responses={503: openapi.text_answer("What is wrong, a line each.")},
+)
+def healthz(request: Request, max_age: str | None = None) -> PlainTextResponse:
+    """Status 503, with the reasons, if the crawler is dead or the data is stale."""
+    with shared(request).reading() as db:
+        status, text = health_answer(db.check(max_age=max_age))
+    return PlainTextResponse(text, status)
 
 
 def make_app(
@@ -83,10 +107,10 @@ def make_app(
     app.add_middleware(Guard, token=token, read_only=read_only, any_host=is_exposed)
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for router in (json_api.router, monitoring.router):
-        app.include_router(router, dependencies=[openapi.TOKEN], responses=openapi.REFUSALS)
-    for router in screens.ROUTERS:
-        app.include_router(router)
+    for part in (json_api.router, router):
+        app.include_router(part, dependencies=[openapi.TOKEN], responses=openapi.REFUSALS)
+    for part in screens.ROUTERS:
+        app.include_router(part)
     for kind in (PageshapeError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
     return app
@@ -122,10 +146,8 @@ def _input(error: dict[str, Any]) -> dict[str, Any]:
 def _explain(request: Request, error: Exception) -> Response:
     detail: Any
     if isinstance(error, RequestValidationError):
-        status, detail = (
-            422,
-            [{key: one[key] for key in ("type", "loc", "msg")} | _input(one) for one in error.errors()],
-        )
+        status = 422
+        detail = [{key: one[key] for key in ("type", "loc", "msg")} | _input(one) for one in error.errors()]
         message = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in detail)
     elif isinstance(error, HTTPException):
         status, detail, message = error.status_code, error.detail, error.detail

@@ -12,8 +12,8 @@ from fastapi import Request
 from pageshape.web.catching_up import CatchingUp
 from pageshape.web.connections import Pool
 from pageshape.web.crawling import Crawls
-from pageshape.web.suggestions import Suggestions
 from pageshape.web.teacher import Teacher
+from pageshape.web.teaching_views import Suggestions
 from pageshape.web.upload_queue import UploadQueue
 
 _KEPT = 200

@@ -9,7 +9,7 @@ import pytest
 
 from pageshape import Database, PageshapeError
 from pageshape.core import limits
-from pageshape.crawler.outcomes.revisits import next_interval
+from pageshape.crawler.outcomes.retry import next_interval
 from pageshape.crawler.settings import CrawlSettings
 from tests.samples import SITES, page, sql, start, states, tree
 from tests.servers import wait_until

@@ -12,7 +12,7 @@ from pageshape.crawler.links import traps, trials
 from pageshape.crawler.links.discovery import Discovery
 from pageshape.crawler.links.focus import Focus
 from pageshape.crawler.links.left_out import Reason
-from pageshape.crawler.outcomes import retry, revisits
+from pageshape.crawler.outcomes import retry
 from pageshape.crawler.outcomes.follow import LinkFollower
 from pageshape.crawler.outcomes.redirects import RedirectPolicy
 from pageshape.crawler.outcomes.soft_404s import Soft404Policy
@@ -174,7 +174,7 @@ class OutcomeHandler:
                     step.request.url, bool(step.listed) and step.checksum != entry.checksum
                 )
                 frontier.update_entry(
-                    self._store, entry.id, revisits.next_visit(entry, step, has_changed, self._settings)
+                    self._store, entry.id, retry.next_visit(entry, step, has_changed, self._settings)
                 )
             if root not in self._scope.roots:
                 return

@@ -1,12 +1,15 @@
-"""Decides which failures are tried again, and how long a page and its host wait."""
+"""When a URL is asked for again: after a failure, and at its next visit."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pageshape.core.items import PageState
 from pageshape.core.messages import RETRY_STATUSES
 from pageshape.core.times import HOUR
 from pageshape.crawler.fetches import Failure, FetchResult, RequestType
+from pageshape.crawler.settings import CrawlSettings
+from pageshape.store.frontier import StoredEntry
 
 MAX_HOST_WAIT = 120.0  # seconds that a run without --watch waits for a host
 _MAX_ATTEMPTS = 3
@@ -17,6 +20,7 @@ _MAX_ROBOTS_FAILURES = 3
 _MAX_PAGE_FAILURES = 12
 _LONGEST_PAUSE = 4.0  # seconds, while a host still counts as up
 _FIRST_PAUSE_WHEN_DOWN = 30.0
+_WHOLE = (PageState.OK, PageState.NOT_MODIFIED)
 
 
 def is_transient(result: FetchResult) -> bool:
@@ -79,3 +83,36 @@ def back_off(result: FetchResult, failures: int, delay: float, min_interval: flo
         pause = _FIRST_PAUSE_WHEN_DOWN * 2.0 ** min(max(excess, 0), 8)
         return BackOff(failures, max(delay, min(HOUR, min_interval, pause)), True)
     return BackOff(failures, delay + min(_LONGEST_PAUSE, 0.25 * 2.0**failures), False)
+
+
+def next_interval(before: float | None, changed: bool, front: bool, settings: CrawlSettings) -> float:
+    """Halve the wait after a change and lengthen it by half after none, within the user's bounds.
+
+    A new page starts midway between the bounds, and a seed or sitemap at the lower one.
+    """
+    low, high = settings.min_interval, settings.max_interval
+    if before is None:
+        return low if front else float((low * high) ** 0.5)
+    return min(max(before * (0.5 if changed else 1.5), low), high)
+
+
+def next_visit(
+    entry: StoredEntry, result: FetchResult, changed: bool, settings: CrawlSettings
+) -> dict[str, object]:
+    """The new values of a frontier entry whose fetch is over."""
+    front = entry.depth == 0 or (entry.kind == RequestType.SITEMAP and bool(result.listed))
+    interval = next_interval(entry.interval, changed, front, settings)
+    wait = wait_after_giving_up(result, changed or entry.interval is None, settings.min_interval)
+    if not (result.item or result.status):  # not asked for under this run's rules, which may change
+        wait = settings.min_interval
+    values: dict[str, object] = {
+        "interval": interval,
+        "attempts": 0,
+        "due_at": result.at + (wait or interval),
+    }
+    if result.status != 304:
+        item = result.item
+        is_content = item is None or (item.state in _WHOLE and not item.truncated)
+        given = {"etag": result.etag, "modified": result.modified, "checksum": result.checksum}
+        values |= given if is_content else dict.fromkeys(given)
+    return values

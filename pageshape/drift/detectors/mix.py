@@ -39,15 +39,11 @@ class MixDetector(PopulationDetector):
         if own_change / (new[most_moved] - old[most_moved]) >= 0.5:
             cause, why = "changed-sites", f"The sites themselves have changed: {in_both} of them were in both"
         elif 2 * in_both < sites:
-            cause, why = (
-                "other-sites",
-                f"The list of sites has changed, not the sites: {sites - in_both} of {sites} are new",
-            )
+            cause = "other-sites"
+            why = f"The list of sites has changed, not the sites: {sites - in_both} of {sites} are new"
         else:
-            cause, why = (
-                "other-sites",
-                f"The list of sites has changed: the {in_both} that were in both are much as they were",
-            )
+            cause = "other-sites"
+            why = f"The list of sites has changed: the {in_both} that were in both are much as they were"
         summary = (
             f"The mix of categories has changed: {statistics.moved_shares(names, old, new, finding.scores)}."
             f" This compares {populations.describe_extent(test.after)} with {populations.describe_extent(test.before)}."

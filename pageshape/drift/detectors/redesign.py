@@ -74,11 +74,9 @@ class RedesignDetector(Detector):
             layouts[start:], 1 if history.is_whole else len(layouts) - start - _CONFIRMING
         ):
             start += jump.index
-            last_old, first_new, confirming = (
-                fetches[start - 1],
-                fetches[start],
-                fetches[start + _CONFIRMING - 1],
-            )
+            last_old = fetches[start - 1]
+            first_new = fetches[start]
+            confirming = fetches[start + _CONFIRMING - 1]
             _LAST_JUMPS.save(self.store, page.id, {"since": [first_new.fetched_at, first_new.id]})
             change = {
                 "url": page.url,

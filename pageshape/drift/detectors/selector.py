@@ -29,10 +29,8 @@ class SelectorDetector(Detector):
         self._found: dict[int, dict[int, bool]] = {}  # by page and selector
 
     def read(self, fetches: Sequence[Fetch]) -> None:
-        self._found, watched = (
-            {},
-            {site: selectors.of_site(self.store, site) for site in {one.site for one in fetches}},
-        )
+        self._found = {}
+        watched = {site: selectors.of_site(self.store, site) for site in {one.site for one in fetches}}
         for fetch in fetches:
             if fetch.is_real and watched[fetch.site] and (document := fetch.document(self.store)) is not None:
                 self._found[fetch.page] = {one.id: bool(document.css(one.css)) for one in watched[fetch.site]}

@@ -127,10 +127,8 @@ class TemplateProfilesDetector(Detector):
 
 def _site(name: str, rows: list[SiteShift]) -> _Site:
     """A site's templates count by their pages that have been seen again."""
-    profiles, pages = (
-        [Profile.from_bytes(row.profile) for row in rows],
-        np.array([row.pages for row in rows]),
-    )
+    profiles = [Profile.from_bytes(row.profile) for row in rows]
+    pages = np.array([row.pages for row in rows])
     sizes = np.array([one.pages for one in profiles], float)
     mean, deviation = tag_moments(np.array([one.tag_sums for one in profiles]), sizes)
     total = np.array([shifts.tags_of(row) for row in rows])

@@ -215,9 +215,8 @@ def _row_of(tall: _Part, beside: Sequence[_Part]) -> list[_Column]:
 
 def _is_column(column: _Column) -> bool:
     rect = column.rect
-    room = max(
-        rect.width, *(part.box.width - _PADDING for part in column.parts)
-    )  # short words do not fill it
+    # Short words do not fill it.
+    room = max(rect.width, *(part.box.width - _PADDING for part in column.parts))
     has_content = column.texts >= _LEAST_TEXTS or (rect.height > 0.5 * SCREEN and column.texts > 0)
     return room >= _LEAST_WIDTH and rect.height >= _LEAST_HEIGHT and rect.top < SHOT_HEIGHT and has_content
 

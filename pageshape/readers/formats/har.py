@@ -54,11 +54,9 @@ def _read(path: Path) -> Iterator[PageItem]:
 
 def _item(entry: Any, name: str) -> PageItem | None:
     request, response = entry["request"], entry["response"]
-    url, status, content = (
-        urls.normalize(request["url"]),
-        int(response["status"]),
-        response.get("content", {}),
-    )
+    url = urls.normalize(request["url"])
+    status = int(response["status"])
+    content = response.get("content", {})
     is_document = entry.get("_resourceType", "document") == "document"  # HTML for a script is a fragment
     if url and status <= 0 and "_resourceType" in entry and is_document:
         return missing(f"{name} ({url})", "the browser got no response")
