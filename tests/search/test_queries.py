@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pageshape import PageshapeError
 from pageshape.store import searching
-from tests.pipeline.club import club
 from tests.samples import SITES, page, spelled, write_manifest
+from tests.teaching.club import club
 
 
 @pytest.fixture

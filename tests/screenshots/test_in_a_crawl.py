@@ -10,9 +10,9 @@ from pageshape import Database
 from pageshape.core.workers.processes import ProcessPool
 from pageshape.features.visual.drawings import Limits
 from pageshape.screenshots import chromium, looker
-from tests.look.designs import DARK, LIGHT, archive, css, frames, png, site, story
-from tests.look.limited import LIMITED, draw_within_limits
 from tests.samples import needs_browser, sql, start, watching
+from tests.screenshots.designs import DARK, LIGHT, archive, css, frames, png, site, story
+from tests.screenshots.limited import LIMITED, draw_within_limits
 from tests.servers import wait_until
 
 pytestmark = [pytest.mark.slow, needs_browser]

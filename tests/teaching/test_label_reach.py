@@ -7,8 +7,8 @@ import pytest
 from pageshape import Database, PageshapeError, UsageError
 from pageshape.classifier import serialization
 from pageshape.records import Move
-from tests.pipeline.club import club, info
 from tests.samples import page, sql, write_manifest
+from tests.teaching.club import club, info
 
 AVON, TYNE = "https://avon.example", "https://tyne.example"
 

@@ -10,8 +10,8 @@ from fastapi.testclient import TestClient
 from benchmarks import looks as measured
 from pageshape import Database, PageshapeError
 from pageshape.web.server import make_app
-from tests.look.designs import DARK, LIGHT, archive, css, png, site, story
 from tests.samples import CORPUS, needs_browser, needs_shared, spelled, sql
+from tests.screenshots.designs import DARK, LIGHT, archive, css, png, site, story
 
 pytestmark = [pytest.mark.slow, needs_browser]
 together = pytest.mark.xdist_group("traits")

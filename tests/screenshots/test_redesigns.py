@@ -5,8 +5,8 @@ from fastapi.testclient import TestClient
 
 from pageshape.demo import sites
 from pageshape.web.server import make_app
-from tests.look.designs import DARK, LIGHT, archive, css, frames, site, story
 from tests.samples import CORPUS, needs_browser, needs_shared, sql
+from tests.screenshots.designs import DARK, LIGHT, archive, css, frames, site, story
 
 pytestmark = [pytest.mark.slow, needs_browser]
 

@@ -7,8 +7,8 @@ from pageshape import PageClassifier
 from pageshape.classifier.pooling import Kinds, Taught, Verdict
 from pageshape.classifier.prediction import Prediction
 from pageshape.classifier.vectors import to_example
-from tests.pipeline.club import club
 from tests.samples import features, write_manifest
+from tests.teaching.club import club
 
 POSTS = [row for row in club("avon", 9) if "/posts/" in row["url"]]
 

@@ -13,8 +13,8 @@ from pageshape.screenshots import planning
 from pageshape.screenshots.gathering import gather
 from pageshape.screenshots.saved import SavedResources
 from pageshape.store import pages
-from tests.look.designs import LIGHT, archive, css, site, story
 from tests.samples import record, sql
+from tests.screenshots.designs import LIGHT, archive, css, site, story
 
 URL = "https://news.example/story/1"
 
