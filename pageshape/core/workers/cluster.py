@@ -73,7 +73,11 @@ class ClusterPool:
         return found
 
     def set_step(self, step: Step | None) -> None:
-        """In the background, because a worker that hangs holds up a broadcast until the scheduler drops it."""
+        """In the background, because a worker that hangs holds up a broadcast until the scheduler drops it.
+
+        The first is waited for a little, so that the first tasks have it.
+        """
+        is_first = self._sender is None
         if step is not self._step:
             self._step, self._step_name = step, uuid.uuid4().hex if step else ""
             self._step_data = pickle.dumps(step, pickle.HIGHEST_PROTOCOL)
@@ -82,6 +86,8 @@ class ClusterPool:
         arguments = self._client, self._name, self._step_name, self._step_data
         self._sender = threading.Thread(target=_send_step, args=arguments, daemon=True)
         self._sender.start()
+        if is_first and step:
+            self._sender.join(_FIRST_STEP_SECONDS)
 
     def close(self) -> None:
         self.set_step(None)
