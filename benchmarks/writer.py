@@ -27,7 +27,8 @@ _WRITE_LOCK = struct.pack("hhqqi", fcntl.F_WRLCK, os.SEEK_SET, 120, 1, 0)  # its
 _SMALL, _LARGE, _WINDOW = 10_000, 100_000, 5000  # pages
 _RESULTS = {
     "pages and categories": "SELECT url, state, category FROM pages",
-    "templates": "SELECT site, example, pages, name, pattern FROM templates",
+    "templates": "SELECT site, example, pages, pattern FROM templates",
+    "their names, ids aside": "SELECT example, rtrim(name, ' 0123456789') FROM templates",
     "events": "SELECT kind, site, began_at, summary FROM events",
 }
 

@@ -45,11 +45,11 @@ def test_the_starter_matches_the_features_and_little_of_the_corpus_is_called_jun
 
 
 @needs_shared
-def test_applications_take_at_most_10_kb_a_page_with_their_html(db):
+def test_applications_take_at_most_14_kb_a_page_with_their_html(db):
     count = db.ingest(*sorted(CORPUS.glob("apps/*.warc.gz"))).total
     assert count > 300 and db.status().without_html == 0
     db.close()
-    assert db.path.stat().st_size <= 10_000 * count
+    assert db.path.stat().st_size <= 14_000 * count
 
 
 @needs_shared

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from lxml import etree
@@ -59,7 +59,8 @@ class Evidence:
         return cls(**{**state, "visits": [Visit(**one) for one in state.get("visits", [])]})
 
     def to_state(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value}
+        state = vars(self) | {"visits": list(map(vars, self.visits))}
+        return {name: value for name, value in state.items() if value}
 
     def follow(self, selector: str, is_gone: bool, usual: float) -> bool:
         """A page has lost or gained it, against the `usual` share of its template's. Says whether that counts."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pageshape.core import credentials
 from pageshape.core.times import Clock
+from pageshape.core.workers.pool import cores
 from pageshape.errors import UsageError
 from pageshape.operations import ingestion
 from pageshape.operations.loading import prepare_all
@@ -19,6 +20,8 @@ from pageshape.records import Summary
 from pageshape.store import archive_progress, deleted
 from pageshape.store.connection import Store
 from pageshape.teaching.model_store import ModelStore
+
+_LONG_UPKEEP_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,11 @@ def ingest(
     progress: Progress | None,
 ) -> Summary:
     """`store` is the database if there is one yet. `open_models` makes it if not."""
-    upkeep_options = upkeep.Options(worker_after=None) if options.workers == 1 else upkeep.Options()
+    upkeep_options = upkeep.Options()
+    if options.workers == 1:
+        upkeep_options = upkeep.Options(worker_after=None)
+    elif cores() <= 2 and not options.cluster:  # reading keeps both busy, so another process gains little
+        upkeep_options = upkeep.Options(worker_after=_LONG_UPKEEP_SECONDS)
 
     def open_writer(summary: Summary) -> PageWriter:
         return PageWriter(

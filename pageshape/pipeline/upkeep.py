@@ -78,7 +78,7 @@ class Upkeep:
             self._monitor.before_update(site, moment)
         due = self._due(task)
         for site in due:
-            regrouping.settle(store, site)
+            regrouping.regroup(store, site)
         if task.occasion:
             for site in dictionaries.sites_to_pack(
                 store, None if task.occasion is Occasion.END else self._sites
@@ -86,6 +86,8 @@ class Upkeep:
                 store.optimistically(partial(dictionaries.pack, store, site))
             self._sites = set()
             reclassifier.pool(task.occasion.share)
+        for site in due:  # after pooling, because a template may be named after its category
+            regrouping.describe(store, site)
         if task.occasion in (Occasion.PAUSE, Occasion.END):
             self._review_late_pages()
             self._monitor.flush()

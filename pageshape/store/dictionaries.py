@@ -67,7 +67,7 @@ def pack(store: Store, site: str) -> None:
 
 
 def unpack(store: Store, row: Row) -> bytes:
-    """The body in an `html` row. Raises ValueError if it is damaged."""
+    """Return the body in a row of `html` and `html_data`. Raises ValueError if it is damaged."""
     number = row["dictionary"]
     return compression.decompress(row["data"], None if number is None else _load(store, number))
 
@@ -137,12 +137,16 @@ def _packed(store: Store, rows: Sequence[Row], dictionary: Dictionary) -> dict[i
 
 
 def _replace(store: Store, number: int, packed: Mapping[int, bytes]) -> None:
-    sql = "UPDATE html SET dictionary = ?, data = ? WHERE id = ?"
-    store.run_many(sql, [(number, data, version) for version, data in packed.items()])
+    store.run(f"UPDATE html SET dictionary = ? WHERE id {IN_LIST}", [number, as_list(packed)])
+    store.run_many(
+        "REPLACE INTO html_data (html, data) SELECT id, ?2 FROM html WHERE id = ?1", packed.items()
+    )
 
 
 def _rows(store: Store, versions: Collection[int]) -> list[Row]:
-    return store.rows(f"SELECT * FROM html WHERE id {IN_LIST} ORDER BY id", [as_list(versions)])
+    return store.rows(
+        f"SELECT * FROM html JOIN html_data ON html = id WHERE id {IN_LIST} ORDER BY id", [as_list(versions)]
+    )
 
 
 def _is_whole(store: Store, number: int) -> bool:

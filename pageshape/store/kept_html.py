@@ -44,7 +44,12 @@ class NewHtml:
 
 
 def add_all(store: Store, rows: Sequence[NewHtml]) -> None:
-    store.insert_all("html", rows)
+    store.run_many(
+        """INSERT INTO html (id, page, site, capture, fetched_at, is_real, checksum, content_type)
+        VALUES (:id, :page, :site, :capture, :fetched_at, :is_real, :checksum, :content_type)""",
+        map(vars, rows),
+    )
+    store.run_many("INSERT INTO html_data (html, data) VALUES (:id, :data)", map(vars, rows))
 
 
 def prune(store: Store, page: int, keep_previous: bool) -> None:
@@ -71,7 +76,7 @@ def discard(store: Store, page: int) -> None:
 def read(store: Store, version: int | None) -> Version | None:
     """None if it is not kept. Raises ValueError if it is damaged."""
     with store.snapshot():  # its dictionary may be being replaced
-        row = store.row("SELECT * FROM html WHERE id = ?", [version])
+        row = store.row("SELECT * FROM html JOIN html_data ON html = id WHERE id = ?", [version])
         return (
             None
             if row is None

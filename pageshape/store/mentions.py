@@ -47,7 +47,7 @@ def named_in(value: Mapping[str, Any]) -> set[tuple[str, str | int]]:
     for _, leaf in _leaves(value):
         if isinstance(leaf, HtmlId | LookId):
             found.add((leaf.table, int(leaf)))
-        elif isinstance(leaf, str) and ":/" in leaf:
+        elif isinstance(leaf, str):
             found.update(
                 ("url", text)
                 for text in (leaf, *leaf.split())
@@ -76,9 +76,13 @@ def among(store: Store, table: Literal["html", "look"], ids: Collection[int]) ->
     return store.column(f"SELECT {table} FROM mention WHERE {table} {IN_LIST}", [as_list(ids)])
 
 
-def _leaves(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, Any]]:
-    if isinstance(value, dict | list | tuple):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+def _leaves(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, RowId | str]]:
+    """Yield the ids and the texts that may hold a URL, each with its place."""
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(inner, str):
+            if ":/" in inner:
+                yield (*path, key), inner
+        elif isinstance(inner, RowId):
+            yield (*path, key), inner
+        elif isinstance(inner, dict | list | tuple):
             yield from _leaves(inner, (*path, key))
-    else:
-        yield path, value

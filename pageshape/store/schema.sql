@@ -176,8 +176,11 @@ CREATE TABLE html (
     is_real INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     content_type TEXT NOT NULL,
-    dictionary INTEGER REFERENCES dictionary,
-    data BLOB NOT NULL
+    dictionary INTEGER REFERENCES dictionary
+);
+-- Packing replaces a row, which then moves to the end. One that shrank in place would leave its page half empty.
+CREATE TABLE html_data (
+    place INTEGER PRIMARY KEY, html INTEGER NOT NULL UNIQUE REFERENCES html ON DELETE CASCADE, data BLOB NOT NULL
 );
 CREATE INDEX html_by_page ON html (page);
 CREATE INDEX html_by_dictionary ON html (dictionary) WHERE dictionary NOT NULL;

@@ -149,11 +149,12 @@ class Grouper:
         marks, split = marks.astype(np.int32), marks.searchsorted(MarkSource.HABIT << SOURCE_SHIFT)
         return Outline(_Vector(marks[split:], values[split:]), _Vector(marks[:split], values[:split]))
 
-    def kin(self, page: Outline, templates: Sequence[Outline]) -> list[int]:
-        """Return the places of the templates that may be of the page's application. It is `group`'s first test."""
+    def kin(self, page: Outline, templates: Sequence[Outline]) -> dict[int, float]:
+        """Return the places of the templates that may be of the page's application, with their markup's cosine."""
         alike = np.flatnonzero(page.habits.cosines([one.habits for one in templates]) > _SAME_HABITS)
         shared = page.markup.cosines([templates[index].markup for index in alike.tolist()])
-        return list(alike[shared >= self.kinship].tolist())
+        is_kin = shared >= self.kinship
+        return dict(zip(alike[is_kin].tolist(), shared[is_kin].tolist(), strict=True))
 
     def group(self, pages: Sequence[Profile]) -> Ints:
         """A group's number for each page, whatever order they are in.

@@ -14,6 +14,7 @@ from pageshape.templates.grouping import GROUPER, KNOWN_PAGES, Outline, is_typic
 from pageshape.templates.profile import Profile
 
 _TRIED_FIRST = 12  # of the largest templates
+_PLAINLY_ALIKE = 0.9  # a cosine of markup, above which the full affinity agrees for 99 pages in 100
 _SETTLED = 100  # pages; one more hardly changes such a profile, so it waits until it is read again
 _REMEMBERED = 16_000  # templates
 
@@ -49,9 +50,11 @@ class Placer:
         large = sorted((one for one in known if one.pages >= KNOWN_PAGES), key=lambda one: -one.pages)
         if typical := next((one for one in large[:_TRIED_FIRST] if is_typical(page, one.profile)), None):
             return typical
-        kin = [known[index] for index in GROUPER.kin(GROUPER.outline(page), [one.outline for one in known])]
-        if not kin:
+        if not (cosines := GROUPER.kin(GROUPER.outline(page), [one.outline for one in known])):
             return None
+        if cosines[likeliest := max(cosines, key=cosines.__getitem__)] > _PLAINLY_ALIKE:
+            return known[likeliest]
+        kin = [known[index] for index in cosines]
         affinities = GROUPER.affinities([page, *(one.profile for one in kin)], 1)[0, 1:]
         return kin[affinities.argmax()] if affinities.max() > 0 else None
 

@@ -47,7 +47,16 @@ def due(store: Store, sites: Iterable[str], occasion: Occasion) -> list[str]:
 
 def settle(store: Store, site: str) -> None:
     """Regroup a site's pages, and describe its templates. Both are worked out before the lock is taken."""
+    regroup(store, site)
+    describe(store, site)
+
+
+def regroup(store: Store, site: str) -> None:
+    """Do the first half of `settle`. The site stays due until it is described."""
     store.optimistically(lambda: _regroup(store, site))
+
+
+def describe(store: Store, site: str) -> None:
     store.optimistically(lambda: descriptions.renew(store, site))
 
 

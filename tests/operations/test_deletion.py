@@ -37,7 +37,10 @@ def traces(db, *words):
             for decompress in (zlib.decompressobj(zdict=USUAL_INDEX).decompress, zstandard.decompress):
                 with suppress(zlib.error, zstandard.ZstdError):
                     texts.append(decompress(blob))
-    texts += [dictionaries.unpack(db._store, row) for row in db._store.rows("SELECT * FROM html")]
+    texts += [
+        dictionaries.unpack(db._store, row)
+        for row in db._store.rows("SELECT * FROM html JOIN html_data ON html = id")
+    ]
     db.close()  # reading the file has dropped the connection's locks
     return {word for word in words if any(word.encode() in text.lower() for text in texts)}
 

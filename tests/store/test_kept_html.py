@@ -18,7 +18,9 @@ def kept(db):
 def test_every_page_reads_back_as_it_came_and_a_sites_pages_share_a_dictionary(filled):
     for site, pages in SITES.items():
         assert {path: filled.html(f"https://{site}{path}") for path in pages} == pages
-    ((stored,),) = sql(filled, "SELECT sum(length(data)) FROM html WHERE site = 'shop.example'")
+    ((stored,),) = sql(
+        filled, "SELECT sum(length(data)) FROM html JOIN html_data ON html = id WHERE site = 'shop.example'"
+    )
     assert 2 * stored < sum(len(gzip.compress(html.encode())) for html in SITES["shop.example"].values())
 
 
@@ -132,7 +134,9 @@ def test_a_label_takes_its_html_from_the_database_and_a_page_that_is_only_labell
 
 def test_damaged_html_is_named_and_stops_nothing(filled, caplog):
     url = "https://shop.example/products/slate-mug"
-    filled._store.run("UPDATE html SET data = x'00' WHERE id = (SELECT html FROM page WHERE url = ?)", [url])
+    filled._store.run(
+        "UPDATE html_data SET data = x'00' WHERE html = (SELECT html FROM page WHERE url = ?)", [url]
+    )
     with pytest.raises(PageshapeError, match="is damaged"):
         filled.html(url)
     done = filled.reprocess(all=True, workers=1)

@@ -22,6 +22,7 @@ from pageshape.core.workers.pool import Finished, Step, apply_step, cores
 from pageshape.errors import PageshapeError, causes
 
 log = logging.getLogger("pageshape")
+_FIRST_STEP_SECONDS = 5.0
 _CONNECT_SECONDS, _CLOSING_SECONDS = 10, 2
 _NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "asyncio")  # print tracebacks
 _WHICH_PORT = "A scheduler's port is usually 8786, and 8787 is its dashboard's"

@@ -34,6 +34,7 @@ UPDATE frontier SET due_at = due_or_held WHERE due_or_held >= 0;
 ALTER TABLE capture RENAME COLUMN sketch TO skeleton;
 ALTER TABLE capture ADD COLUMN has_current_layout INTEGER NOT NULL DEFAULT 0;
 UPDATE capture SET has_current_layout = 1, layout = NULL WHERE layout = x'';
+CREATE TABLE html_data AS SELECT id AS html, data FROM html;
 ALTER TABLE signature_block RENAME TO simhash_block;
 ALTER TABLE selector_page ADD COLUMN is_gain INTEGER NOT NULL DEFAULT 0;
 UPDATE selector_page SET is_gain = 1, expected = 1 WHERE expected = 2;
