@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import pickle
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pageshape.classifier.prediction import Scores
@@ -93,16 +95,23 @@ def _content(page: ReadPage) -> Content | None:
     return Content(data, signature.to_bytes(), "\n".join(page.selectors), Profile.of(signature), page.example)
 
 
-@dataclass(frozen=True, eq=False)
 class Scorer:
-    """Does the costly half of classifying a record, with a copy of the writer's model."""
+    """Does the costly half of classifying a record, with a copy of the writer's model.
 
-    model: PageClassifier
-    version: int | None
+    The copy is unpickled for the first page that needs it, so a worker that meets only 304s never loads it.
+    """
+
+    def __init__(self, model: PageClassifier, version: int | None) -> None:
+        self.version, self._pickled = version, pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
+
+    @cached_property
+    def _model(self) -> PageClassifier:
+        model: PageClassifier = pickle.loads(self._pickled)
+        return model
 
     def __call__(self, record: Record) -> Record:
         content = record.content
-        if content is None or isinstance(content.evidence, Scores) or not self.model.categories:
+        if content is None or isinstance(content.evidence, Scores) or not self._model.categories:
             return record
-        scores = self.model.score_one(content.evidence)
+        scores = self._model.score_one(content.evidence)
         return replace(record, content=replace(content, evidence=scores, scored_by=self.version))
