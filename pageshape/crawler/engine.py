@@ -176,7 +176,7 @@ class Engine:
             self._refill_at = time.monotonic() + _REFILL_SECONDS
 
     def _template(self) -> Template:
-        """It has to be of a site that this run can reach."""
+        """Return the template to focus on, which has to be of a site that this run can reach."""
         named = {urls.site_of(url) for seed in self._settings.seeds if (url := urls.from_user(seed))}
         template = descriptions.named(self._store, str(self._settings.template), named)
         if template.site not in (named or {seed.site for seed in seeds.listed(self._store)}):
@@ -207,7 +207,7 @@ class Engine:
             frontier.reopen(self._store, scope.roots)
 
     def _cannot_wait(self, batcher: Batcher[FetchResult]) -> bool:
-        """The links in a batch cannot be followed until it is committed."""
+        """Return True if the batch should be committed early, because the workers need its links."""
         if not batcher.pending:
             return batcher.waited > _IDLE_SECONDS
         still_open = self._scheduler.open
@@ -264,7 +264,7 @@ class Engine:
         return batch
 
     def _after_storing(self, stored: list[FetchResult]) -> None:
-        """The rest of the transaction that stores a batch."""
+        """Do the rest of the transaction that stores a batch."""
         now = self._clock()
         if self._looking:
             self._looking.on_stored(stored)
@@ -316,7 +316,7 @@ class Engine:
             seeding.note_waiting(self.scope.waiting, self._summary, "add --forget-settings to go without")
 
     def _notice_deletions(self) -> None:
-        """What is in memory, or on its way back, must not bring a deleted page into the file again."""
+        """After a deletion, drop what is in memory or on its way back, so that the page stays out."""
         if (count := deletion.count(self._store)) != self._deletions:
             self._deletions = count
             self._scheduler.cancel_deleted()

@@ -71,7 +71,7 @@ class Scheduler:
         return not self.leases and (self.out_of_budget or not any(waiting))
 
     def lease(self, now: float, task_size: int, max_open: int) -> Iterator[list[FetchRequest]]:
-        """Lists of requests, each for one host, until `max_open` are open."""
+        """Yield lists of requests, each for one host, until `max_open` are open."""
         batched = task_size > 1
         self._end_stranded_hops(now)
         while self.open < max_open and len(self._refused) < _MAX_REFUSED:
@@ -88,7 +88,7 @@ class Scheduler:
                     yield requests
 
     def take_refused(self) -> list[FetchResult]:
-        """The results of URLs that were ruled out without a request."""
+        """Return the results of URLs that were ruled out without a request."""
         refused, self._refused = self._refused, []
         return refused
 
@@ -101,7 +101,7 @@ class Scheduler:
             self._maker.cookies.keep(result.request.url, result.cookies)
 
     def turn_back(self, seconds: float) -> None:
-        """The clock has been set back by this much."""
+        """Shift all waits, because the clock has been set back by this much."""
         for pace in {id(host.pace): host.pace for host in self.hosts.values()}.values():
             pace.ready_at -= seconds
         for host in self.hosts.values():
@@ -121,7 +121,7 @@ class Scheduler:
         return True
 
     def add_resource(self, number: int, wanted: Wanted) -> None:
-        """It takes its turn at its host like a page, and is no page of any budget. Needs a transaction."""
+        """Queue a resource. It waits its turn at its host, and counts towards no budget. Needs a transaction."""
         origin, root = urls.origin(wanted.url), self.scope.stored_root_for(wanted.url)
         row = frontier.host_row(self._store, origin) or frontier.save_host(
             self._store, origin, root or wanted.site, bool(root)
@@ -129,7 +129,7 @@ class Scheduler:
         (self.hosts.get(row.id) or self._load(row)).resources.append((number, wanted))
 
     def drop_idle_hosts(self, now: float) -> None:
-        """In place of `rotate`, for a run that fetches only resources."""
+        """Do what `rotate` does, for a run that fetches only resources."""
         if len(self.hosts) > _WINDOW:
             self.hosts = {
                 key: host for key, host in self.hosts.items() if host.is_busy or host.pace.ready_at > now
@@ -139,7 +139,7 @@ class Scheduler:
         return any(url in host.leased for host in self.hosts.values())
 
     def end(self, lease: Lease, is_page: bool) -> None:
-        """Redirects, retries, sitemaps and files are no pages of the budget."""
+        """Close a lease. Redirects, retries, sitemaps and files do not count towards the budget."""
         del self.leases[lease.number]
         lease.give_back()
         if lease.is_charged and not is_page:
@@ -170,14 +170,14 @@ class Scheduler:
         return wanted
 
     def may_lead_ahead(self, result: FetchResult) -> bool:
-        """Whether it redirects, or its links would go to the front of the queue, and so should not wait."""
+        """Return True if a result redirects, or its links would go to the front of the queue."""
         host, lease = self.hosts[result.request.host], self.leases.get(result.request.lease)
         if not (lease and result.item and result.item.navigation.links and host.queue):
             return bool(result.location)
         return bool(lease.entry.priority + _WELL_AHEAD < host.queue[0].priority)
 
     def next_moment(self, now: float) -> float:
-        """When the next host that is waiting becomes ready."""
+        """Return when the next host that is waiting becomes ready."""
         return min((h.pace.ready_at for h in self.hosts.values() if h.pace.ready_at > now), default=math.inf)
 
     def rotate(self, now: float, touched: set[int], in_hand: set[int]) -> None:
@@ -216,7 +216,7 @@ class Scheduler:
         return host
 
     def _end_stranded_hops(self, now: float) -> None:
-        """A chain does not wait for a host that is down, or that has asked for a long pause."""
+        """End the redirect chains that wait for a host which is down, or has asked for a long pause."""
         for host in self.hosts.values():
             if host.pace.ready_at - now > MAX_HOST_WAIT and not self._settings.watch:
                 host.abandon_robots()
@@ -231,7 +231,7 @@ class Scheduler:
                 self._refused.append(FetchResult(request, now, item=item if host.down else None))
 
     def _release(self, host: Host, now: float, crowded: bool) -> bool:
-        """Whether an idle host leaves the window: for good, for this run, or until its turn."""
+        """Return True if an idle host leaves the window: for good, for this run, or until its turn."""
         if host.is_deleted:
             return True
         if host.root not in self.scope.roots:  # a redirect only passed through it
@@ -258,7 +258,7 @@ class Scheduler:
         return host.has_room(now, batched) and self._may_begin(host, now) and self._has_request(host)
 
     def _may_begin(self, host: Host, now: float) -> bool:
-        """Under a budget, robots.txt is asked of only as many hosts as may be needed to fill it."""
+        """Return True if a new host may be asked. Under a budget, only as many are as may be needed to fill it."""
         if self._settings.max_pages is None or host.id in self._promising or host.hops or host.resources:
             return True
         needed = max(self._settings.max_pages - self._spent, self._settings.concurrency)
@@ -271,7 +271,7 @@ class Scheduler:
         return bool(host.hops) or (self._can_spend(host) and self._fill(host))
 
     def _fill(self, host: Host) -> bool:
-        """Whether the host has a URL to fetch, reading more from the frontier if need be."""
+        """Return True if the host has a URL to fetch, reading more from the frontier if need be."""
         if not host.queue and not host.exhausted and host.root in self.scope.roots:
             depth = self.scope.roots[host.root].depth
             if self._rank:

@@ -44,7 +44,7 @@ class Monitor:
                 detector.read(fetches)
 
     def update(self, fetches: Sequence[Fetch]) -> None:
-        """Needs a transaction."""
+        """Give these fetches to the detectors. Needs a transaction."""
         backlog.add_unchecked_sites(self._store, {fetch.site for fetch in fetches} - self._sites)
         self._sites.update(fetch.site for fetch in fetches)
         with self._counting():

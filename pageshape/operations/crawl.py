@@ -108,14 +108,14 @@ class _Chores:
         return not is_finished
 
     def finish(self, stop: threading.Event) -> None:
-        """A run that ends by itself applies the retention whole. The rest can wait for the next."""
+        """Apply the whole retention, as a run ends by itself. The other chores can wait for the next."""
         if self._retention is not None:
             for _ in delete.expire(self._model_store, self._retention, self._scope.will_visit):
                 if stop.is_set():
                     return
 
     def _run_until(self, deadline: float) -> bool:
-        """False if the tasks came to an end first."""
+        """Work until the deadline. Returns False if the tasks came to an end first."""
         for _ in self._turn:
             if time.monotonic() > deadline:
                 break
@@ -124,7 +124,7 @@ class _Chores:
         return True
 
     def _tasks(self) -> Iterator[object]:
-        """Reprocessing may take days, so the others are looked at between its pages."""
+        """Yield after each step. Reprocessing may take days, so the other chores are done between its pages."""
         yield from self._urgent_tasks()
         checked = time.monotonic()
         for step in self._reprocessing:

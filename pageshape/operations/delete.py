@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
 
 def select(store: Store, request: Request) -> Selection:
-    """Also takes the labels of files that are copies of the pages: those have no URL to match."""
+    """Select what a request means, with the labels of files that are copies of its pages."""
     with store.snapshot():
         chosen = selection.select(store, request.named, request.site, request.before)
         if wordings := {page.wording for page in chosen.pages.values() if page.wording}:
@@ -70,7 +70,7 @@ def select(store: Store, request: Request) -> Selection:
 
 
 def plan(store: Store, chosen: Selection) -> Deletion:
-    """What `delete` would remove. Names what was asked for and is not there."""
+    """Count what `delete` would remove, and name what was asked for and is not there."""
     for url in chosen.other_spellings:
         log.warning("%s is stored too, and stays unless you name it", url)
     if chosen.unknown and not chosen and not maintenance.needs_compacting(store):
@@ -95,7 +95,7 @@ def plan(store: Store, chosen: Selection) -> Deletion:
 
 
 def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_labels: bool) -> Deletion:
-    """One transaction, and then a rewrite of the file. `chosen` is what `select` has just given."""
+    """Delete what `select` has just given in one transaction, and then rewrite the file."""
     store = model_store.store
     size = maintenance.size(store)
     forgotten = [] if keep_labels else chosen.labels
@@ -209,7 +209,7 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
 
 
 def _describe_again(store: Store, sites: Iterable[str]) -> None:
-    """A deletion has cleared the names, samples and patterns that may quote its pages."""
+    """Describe the sites' templates again, after a deletion has cleared what may quote its pages."""
     for site in regrouping.due(store, sites, regrouping.Occasion.END):
         regrouping.settle(store, site)
 

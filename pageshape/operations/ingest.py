@@ -41,7 +41,10 @@ def ingest(
     clock: Clock,
     progress: Progress | None,
 ) -> Summary:
-    """`store` is the database if there is one yet. `open_models` makes it if not."""
+    """Read the targets and store their pages.
+
+    `store` is the database if there is one yet. `open_models` makes it if not.
+    """
     upkeep_options = upkeep.Options()
     if options.workers == 1:
         upkeep_options = upkeep.Options(worker_after=None)

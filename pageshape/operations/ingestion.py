@@ -76,7 +76,10 @@ def ingest(
     summary: Summary,
     waves: Waves | None = None,
 ) -> Summary:
-    """The database is opened, and if need be created, only once there is something to store."""
+    """Store the records in batches.
+
+    The database is opened, and if need be created, only once there is something to store.
+    """
     writer: PageWriter | None = None
     with ExitStack() as stack:
 

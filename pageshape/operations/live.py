@@ -49,7 +49,7 @@ def _fetched(store: Store, url: str, purpose: Purpose) -> ReadPage:
 
 @contextmanager
 def _skips_unreported() -> Iterator[None]:
-    """The caller names what failed, by the name that the user gave."""
+    """Silence the warnings of skipped pages. The caller reports them, by the names that the user gave."""
 
     def is_other(record: logging.LogRecord) -> bool:
         return not hasattr(record, "state")

@@ -105,7 +105,7 @@ def run_job(
 
 
 def _by_workers(pool: WorkerPool, items: Iterator[PageItem], job: Job[Page]) -> Iterator[Page]:
-    """Once a worker has not seen an archive of this machine, the spans of those are sent with their bytes."""
+    """Yield the pool's results in order. If a worker cannot see an archive, later spans carry their bytes."""
     sends_bytes = False
 
     def tasks() -> Iterator[list[PageItem]]:
@@ -125,7 +125,7 @@ def _by_workers(pool: WorkerPool, items: Iterator[PageItem], job: Job[Page]) -> 
 
 
 def read_task(job: Job[Page], items: Sequence[PageItem], is_engine: bool = False) -> list[Page]:
-    """What a worker does."""
+    """Load, read and finish some items. This is what a worker runs."""
     if (span := items[0].span) and (is_engine or items[0].body is not None or spans.is_within_reach(span)):
         items = spans.read(items[0])
     return [job.finish(read(load(item), job.purpose)) for item in items]

@@ -61,7 +61,10 @@ def ingest_and_look(
     options: Mapping[str, Any],
     progress: Progress | None,
 ) -> Summary:
-    """`options` are settings of a crawl, for the pages that were named by their URLs."""
+    """Store saved pages and draw them.
+
+    `options` are settings of a crawl, for the pages that were named by their URLs.
+    """
     settings, summary = make_settings({**options, "look": True}), Summary()
     if not can_look(settings.cluster, summary):
         return ingest(items, open_writer, progress, summary)
@@ -99,7 +102,7 @@ def _queue(
 
 
 def _named(store: Store, target: str) -> StoredPage | str:
-    """A page, or a site. A bare domain is a site, and a URL is a page if it is stored."""
+    """Return the stored page that a URL names, or the site that a bare domain names."""
     is_bare = "/" not in target and not os.path.isfile(target)
     url = "" if is_bare else url_of(target)
     if is_bare or (page := pages.final(store, url)) is None:
@@ -124,7 +127,7 @@ def _draw_queued(
     stop: threading.Event,
     named: Iterable[str],
 ) -> str:
-    """Those of the `wanted` sites. Returns why it had to stop, if it did.
+    """Draw the queued pages of the `wanted` sites. Returns why it had to stop, if it did.
 
     `named` are URLs that the user gave, which may be at private addresses.
     """
@@ -163,7 +166,7 @@ def _draw_queued(
 
 
 def _trusted(stored: Iterable[str], named: Iterable[str]) -> set[str]:
-    """A crawled site that is a bare address was trusted when it was crawled, and cannot have moved since."""
+    """Return the sites that may be private. A bare address was trusted when crawled, and cannot have moved."""
     hosts = (urls.hostname(url) for site in stored if (url := urls.from_user(site)))
     return {host for host in hosts if urls.is_address(host) or host == "localhost"} | set(
         map(urls.hostname, named)

@@ -49,7 +49,7 @@ _URLS_AT_ONCE = 5000
 
 
 def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> list[Merge]:
-    """Each of the others is copied in one transaction. Templates and drift then catch up."""
+    """Copy each of the other databases in one transaction, and then bring templates and drift up to date."""
     with locking.sole_crawler(model_store.store):
         _finish_upkeep(model_store)
         merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
@@ -64,7 +64,7 @@ def _finish_upkeep(model_store: ModelStore) -> None:
 
 
 def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Merge:
-    """With `takes_model`, this database is new, and gets the base model and the categories of the source."""
+    """Merge one source. With `takes_model`, this database is new and gets its base model and categories."""
     store = model_store.store
     with _without_deleted(model_store, source) as (other, left_out), merging.attached(store, other):
         if takes_model and merging.model_choices(store) != merging.model_choices(other):
@@ -127,7 +127,7 @@ def _warn_of_kept(store: Store, other: Store) -> None:
 
 
 def _labels_to_take(store: Store, other: Store) -> list[str]:
-    """Of two for one page, the later counts."""
+    """Return the URLs whose label there is the only one, or later than ours."""
     ours, taken = {label.url: label for label in labels.listed(store, None)}, []
     for theirs in labels.listed(other, None):
         own = ours.get(theirs.url)

@@ -23,7 +23,7 @@ def of_page(store: Store, url: str) -> Screenshot:
 
 
 def around_event(store: Store, url: str, number: int, side: str) -> Screenshot:
-    """`side` is "before" or "after"."""
+    """Return a page's screenshot from "before" or "after" an event."""
     if (look := looks.get(store, example_of(store, url, number).get(f"look_{side}"))) is None:
         raise NotFoundError(f"no drawing of {url} from {side} event {number} is kept")
     return _record(store, look, inherited=False)

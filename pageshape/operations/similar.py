@@ -25,11 +25,11 @@ def similar(
     limit: int,
     load_model: Callable[[], PageClassifier],
 ) -> list[Hit]:
-    """The best first. With no criteria, they are those that a person would call alike."""
+    """Return the nearest pages, best first. With no criteria, they are those that a person would call alike."""
     assert item.features and item.text
 
     def is_target(row: StoredPage) -> bool:
-        """Or the stored copy of a file."""
+        """Return True if this is the page that was asked about, or the stored copy of that file."""
         return bool(row.url == item.url or (row.digest == item.digest and not item.is_stored))
 
     if like:

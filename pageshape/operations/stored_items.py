@@ -17,7 +17,7 @@ from pageshape.store.pages import StoredPage
 
 
 def stored_item(store: Store, url: str, purpose: Purpose) -> ReadPage | None:
-    """The database's record of a URL, after any redirects; None if it must be fetched."""
+    """Return the database's record of a URL, after any redirects; None if it must be fetched."""
     row = pages.final(store, url)
     if row is None:
         return None
@@ -53,7 +53,7 @@ def stored_item(store: Store, url: str, purpose: Purpose) -> ReadPage | None:
 
 
 def with_kept_html(store: Store, row: StoredPage) -> PageItem:
-    """An item that is ready to be read. Raises ValueError if the page's HTML is damaged or gone."""
+    """Return a stored page as an item to read. Raises ValueError if its HTML is damaged or gone."""
     if (kept := kept_html.read(store, row.html)) is None:
         raise ValueError("no HTML is kept")
     return PageItem(

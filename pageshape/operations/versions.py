@@ -19,7 +19,7 @@ log = logging.getLogger("pageshape")
 
 
 def latest(store: Store, url: str) -> Version:
-    """A stored page's, after any redirects; else that of its label."""
+    """Return the newest HTML of the page that a URL leads to, or else that of its label."""
     row = pages.final(store, url) or pages.find(store, url)
     if row and row.html:
         return _read(store, url, row.html)
@@ -37,14 +37,14 @@ def latest(store: Store, url: str) -> Version:
 
 
 def around_event(store: Store, url: str, number: int, side: str) -> Version:
-    """`side` is "before" or "after"."""
+    """Return a page's HTML from "before" or "after" an event."""
     if kept_html.checksum(store, version := example_of(store, url, number).get(f"html_{side}")) is None:
         raise NotFoundError(f"no HTML of {url} from {side} event {number} is kept")
     return _read(store, url, version)
 
 
 def example_of(store: Store, url: str, number: int) -> Mapping[str, Any]:
-    """What the event with this id says of the page."""
+    """Return what the event with this id says of the page."""
     if (event := events.get(store, number)) is None:
         raise NotFoundError(f"no event {number}; `pageshape drift` lists them")
     examples = {one["url"]: one for one in events.examples(event.details)}

@@ -215,7 +215,7 @@ def _follow_up_revisits(store: Store, revisits: Plans) -> None:
 
 
 def _check_look(store: Store, plan: PagePlan) -> None:
-    """A drawn page may look different with the same HTML, so its stylesheets are looked at again."""
+    """Queue a drawn page's stylesheets for a check, since it may look different with the same HTML."""
     assert plan.old
     if plan.record.state in (PageState.OK, PageState.NOT_MODIFIED):
         look_queue.renew(store, plan.old.id)

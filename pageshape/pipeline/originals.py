@@ -24,7 +24,7 @@ def payload_key(item: Record) -> int | None:
 
 
 def etag_key(item: Record) -> int | None:
-    """Weak and strong tags match, as do those to which a server has added the name of a compression."""
+    """Hash an ETag so that weak and strong forms match, as do those with the name of a compression added."""
     return _key(re.sub(r'^W/|"|-(?:gzip|br|zstd)(?="?$)', "", item.etag))
 
 
@@ -51,7 +51,7 @@ class Originals:
                 self._size -= len(self._recent.popitem(last=False)[1][0])
 
     def resolve(self, item: Record, old: StoredPage | None, moment: float) -> Record | None:
-        """The item itself if it repeats the stored page, or the whole page again. None if no original is known."""
+        """Return the item if it repeats the stored page, or else the whole original again. None if none is known."""
         at, repeats = to_iso(moment), item.repeats or Original()
         if item.status is None and (failure := self._named_failure(item, repeats)):
             return replace(item, status=failure.status).failed(PageState(failure.state), failure.detail)
@@ -74,7 +74,7 @@ class Originals:
         return replace(item, checksum=original.checksum or 0, etag=item.etag if original.etag else "")
 
     def _named_failure(self, item: Record, repeats: Original) -> Capture | None:
-        """A record without HTTP headers may repeat an error page."""
+        """Return the stored error page that a revisit record without HTTP headers repeats, if any."""
         page = pages.find(self._store, repeats.url or item.url)
         if page is None or repeats.fetched_at is None:
             return None

@@ -41,7 +41,7 @@ class Outcome(Enum):
 
     @property
     def is_news(self) -> bool:
-        """Whether it differs from what was stored."""
+        """True if the record differs from what was stored."""
         return self.replaces_page or self is Outcome.LATE
 
     @property
@@ -129,7 +129,7 @@ def moment_of(item: PageItem, page: ComparedPage | None, now: float) -> float:
 
 
 def _has_other_names(record: Record, page: ComparedPage) -> bool:
-    """Whether a stable class or id has come or gone. That changes a page for a scraper, if not for a reader."""
+    """Return True if a stable class or id has come or gone. That changes a page for a scraper."""
     content = record.content
     if not (content and page.signature and page.features_version == version.VERSION):
         return False

@@ -99,7 +99,7 @@ def read_batch(store: Store, records: Sequence[Record]) -> Batch:
 
 
 def _under_stored_url(record: Record, found: Mapping[str, ComparedPage], plain: Mapping[str, str]) -> Record:
-    """A saved copy with a session id in its URL is the stored page without it, if that has the same content."""
+    """Drop the session id from a saved copy's URL, if the page is stored without it and has the same content."""
     twin = None if record.url in found else found.get(plain.get(record.url, ""))
     return (
         replace(record, url=twin.url) if twin and record.content and twin.digest == record.digest else record
@@ -130,7 +130,7 @@ class Planner:
         return plan
 
     def decide_to_reread(self, batch: Batch) -> BatchPlan:
-        """Each record's `copy_id` names kept HTML. It is skipped if its page has other HTML by now."""
+        """Plan new readings of kept HTML. One is skipped if its page has other HTML than its `copy_id` by now."""
         plan = BatchPlan()
         for record in batch.records:
             old = stored.page if (stored := batch.stored.get(record.url)) else None
@@ -211,7 +211,7 @@ class Planner:
         page.html = Html.JOINS if page.record.html and self._keep_html else Html.STAYS
 
     def _plan_same_version(self, page: PagePlan, classifier: _Classifier) -> None:
-        """The page has not changed, but its HTML may be missing or differ in markup, or its features be outdated."""
+        """Plan for an unchanged page, whose HTML may be missing or differ in markup, or features be outdated."""
         record, old = page.record, page.old
         assert old
         is_other_html = bool(record.html) and old.html_checksum != record.checksum
@@ -233,7 +233,7 @@ class Planner:
             page.html = Html.GOES
 
     def _template_of(self, page: PagePlan) -> Candidate | int | None:
-        """A page that is seen again stays where it is, however it has changed, until its site is regrouped."""
+        """Choose a provisional template. A known page keeps its own until its site is regrouped."""
         if (content := page.record.content) is None:
             return None
         if page.old and page.old.member_of:

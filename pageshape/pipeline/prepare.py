@@ -6,7 +6,6 @@ import hashlib
 import json
 import pickle
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pageshape.classifier.prediction import Scores
@@ -102,16 +101,20 @@ class Scorer:
     """
 
     def __init__(self, model: PageClassifier, version: int | None) -> None:
-        self.version, self._pickled = version, pickle.dumps(model, pickle.HIGHEST_PROTOCOL)
+        self.version = version
+        self._model: PageClassifier | bytes = model
 
-    @cached_property
-    def _model(self) -> PageClassifier:
-        model: PageClassifier = pickle.loads(self._pickled)
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_model": pickle.dumps(self._loaded(), pickle.HIGHEST_PROTOCOL)}
+
+    def _loaded(self) -> PageClassifier:
+        model: PageClassifier = pickle.loads(held) if isinstance(held := self._model, bytes) else held
+        self._model = model
         return model
 
     def __call__(self, record: Record) -> Record:
         content = record.content
-        if content is None or isinstance(content.evidence, Scores) or not self._model.categories:
+        if content is None or isinstance(content.evidence, Scores) or not self._loaded().categories:
             return record
-        scores = self._model.score_one(content.evidence)
+        scores = self._loaded().score_one(content.evidence)
         return replace(record, content=replace(content, evidence=scores, scored_by=self.version))

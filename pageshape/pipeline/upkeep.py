@@ -259,7 +259,7 @@ class UpkeepRunner:
 
 
 def serve(setup: tuple[Path, Options], tasks: Tasks, send: Send) -> None:
-    """What upkeep's own process does."""
+    """Run upkeep's tasks, as the main loop of its own process."""
     path, options = setup
     with ExitStack() as stack:
         store = stack.enter_context(closing(opening.open_store(path)))

@@ -59,7 +59,7 @@ class PageWriter:
 
     @property
     def is_holding_records(self) -> bool:
-        """Whether a kill now would lose some that it has been given."""
+        """True if a kill now would lose records that the writer has been given."""
         return bool(self._unresolved)
 
     def write(self, records: Sequence[Record]) -> None:
@@ -211,7 +211,7 @@ class PageWriter:
         return bool(is_in_backlog or _unsettled_sites(plan) or self._ahead_of_time(batch))
 
     def _clear_the_way(self, batch: Batch, plan: BatchPlan) -> None:
-        """The detectors see one fetch of a page at a time, and judge a change against a template that is settled."""
+        """Let upkeep catch up, since detectors take one fetch of a page at a time, against a settled template."""
         if ahead := self._ahead_of_time(batch):
             with self.store.transaction():
                 for page, at in ahead.items():

@@ -69,7 +69,7 @@ def near_copies(store: Store, pages: Collection[int], since: str, origins: Colle
 
 
 def mark_repeats(store: Store, page: int) -> None:
-    """After earlier captures have joined: one that is the same as the one before it is no change."""
+    """Mark as unchanged each capture that equals the one before it, once earlier captures have joined."""
     store.run(
         """UPDATE capture SET changed = 0 WHERE changed AND id IN (
             SELECT id FROM (
@@ -96,7 +96,7 @@ def prune(store: Store, page: int, keep: int) -> None:
 
 
 def of_page(store: Store, page: int, limit: int | None = None) -> list[Capture]:
-    """The newest `limit`, oldest first."""
+    """Return a page's newest `limit` captures, oldest first."""
     sql = """SELECT iif(has_current_layout, (SELECT layout FROM page_shape WHERE id = ?1), layout) AS layout, *
         FROM capture WHERE page = ?1 ORDER BY fetched_at DESC, id DESC LIMIT ?2"""
     return store.records(Capture, sql, [page, limit or -1])[::-1]
@@ -131,7 +131,7 @@ def repeat_latest(store: Store, page: int, at: str) -> None:
 
 
 def last_content(store: Store, page: int, until: str) -> Capture | None:
-    """The newest capture up to this time that brought any HTML."""
+    """Return the newest capture up to this time that brought any HTML."""
     sql = f"""SELECT * FROM capture WHERE page = ? AND fetched_at <= ? AND {_HAD_CONTENT}
         ORDER BY fetched_at DESC, id DESC LIMIT 1"""
     return store.record(Capture, sql, [page, until])
@@ -154,7 +154,7 @@ def has_changed_since(store: Store, capture: Capture) -> bool:
 
 
 def bring_back(store: Store, page: int, now: str) -> None:
-    """Nothing can have been seen later than `now`, whatever date it was stored with."""
+    """Move a page's dates that lie in the future back to `now`."""
     times = ("fetched_at", "changed_at", "first_seen_at")
     store.run(f"UPDATE page SET {', '.join(f'{t} = min({t}, ?2)' for t in times)} WHERE id = ?1", [page, now])
     for table, column in (("capture", "fetched_at"), ("html", "fetched_at"), ("observation", "at")):

@@ -96,7 +96,7 @@ class Store:
         return PageshapeError(f"{self.path} {_ADVICE['SQLITE_READONLY']}")
 
     def read_only_uri(self) -> str:
-        """Of what this connection has open, for another to attach."""
+        """Return a URI by which another connection can attach this database."""
         return self._uri if self.is_read_only else uri_of(self.path, "mode=ro")
 
     def as_sqlite_utils(self) -> sqlite_utils.Database:
@@ -108,7 +108,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. The write lock is taken at once: a deferred one can fail without waiting."""
+        """Write all or nothing. The lock is taken at once, because a deferred one can fail without waiting."""
         expected = self._computed_from
         if self._connection.in_transaction and expected is None:
             yield
@@ -164,7 +164,7 @@ class Store:
 
     @contextmanager
     def erasing(self) -> Iterator[None]:
-        """Meanwhile, what is deleted or moved is overwritten in the file."""
+        """Overwrite in the file whatever is deleted or moved within this block."""
         before = self.value("PRAGMA secure_delete")
         self.run("PRAGMA secure_delete = ON")
         try:
@@ -183,7 +183,7 @@ class Store:
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """Several reads that see one state of the database, and hold nobody up."""
+        """Make the reads in this block see one state of the database. It holds nobody up."""
         if self._connection.in_transaction:
             yield
             return
@@ -195,7 +195,7 @@ class Store:
 
     @contextmanager
     def waiting_for_locks(self, stop: threading.Event) -> Iterator[None]:
-        """Meanwhile a transaction waits for the write lock until `stop` is set, however long that is."""
+        """Make the transactions in this block wait for the write lock until `stop` is set."""
         self._stop_waiting = stop
         try:
             yield
@@ -215,7 +215,10 @@ class Store:
             self.meanwhile = before
 
     def _begin_when_free(self, stop: threading.Event | None) -> None:
-        """In short turns: SQLite's own long ones miss the gaps between a crawl's batches, and hold up signals."""
+        """Take the write lock in short tries.
+
+        SQLite's long waits miss the gaps between batches, and hold up signals.
+        """
         started, warned = time.monotonic(), False
         self.run(f"PRAGMA busy_timeout = {_TURN_MILLISECONDS}")
         try:
@@ -323,7 +326,7 @@ def uri_of(path: Path, options: str = "") -> str:
 
 
 def as_list(values: Iterable[Any]) -> str:
-    """Any number of values as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    """Pack any number of values into one parameter, for `IN_LIST`."""
     return json.dumps(list(values))
 
 

@@ -38,12 +38,12 @@ class OldPage:
 
 
 def count(store: Store) -> int:
-    """Goes up with each deletion, which tells a running crawl to check what it holds in memory."""
+    """Return a number that rises with each deletion, so that a running crawl knows to check its memory."""
     return int(store.setting("deletions", 0))
 
 
 def remove_pages(store: Store, selection: Selection) -> None:
-    """The pages, their history, HTML and drawings, and the templates, events and state that depend on them."""
+    """Delete the pages with their history, HTML and drawings, and the templates and events that need them."""
     store.set_setting("last_event", events.last_id(store))
     kept_html.remove_pages(store, selection.pages)
     looks.remove_pages(store, selection.pages)
@@ -62,7 +62,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
 
 
 def remove_from_crawl(store: Store, selection: Selection) -> None:
-    """The URLs' seeds and frontier entries, and what the crawler noted of them elsewhere."""
+    """Delete the URLs' seeds and frontier entries, and what else the crawler noted of them."""
     listed = [as_list(selection.urls)]
     roots = set(store.column(f"SELECT root FROM seed WHERE url {IN_LIST}", listed))
     for seed in selection.seeds:
@@ -94,7 +94,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
 
 
 def requeue(store: Store, expired: Collection[str]) -> None:
-    """An expired page is fetched afresh if a seed still leads to it, and else leaves the frontier."""
+    """Queue each expired page afresh if a seed still leads to it, and else take it out of the frontier."""
     seeded = "host IN (SELECT id FROM host WHERE root IN (SELECT root FROM seed))"
     hosts = store.column(
         f"DELETE FROM frontier WHERE url {IN_LIST} AND NOT {seeded} RETURNING host", [as_list(expired)]
@@ -106,7 +106,7 @@ def requeue(store: Store, expired: Collection[str]) -> None:
 
 
 def _forget_link_texts(store: Store, hosts: Collection[int]) -> None:
-    """Nothing records which page a link's text came from, so it goes for all that the same seeds led to."""
+    """Erase the link texts under these hosts' seeds, because nothing records which page each came from."""
     same_seeds = f"SELECT id, origin FROM host WHERE root IN (SELECT root FROM host WHERE id {IN_LIST})"
     origins = store.pairs(same_seeds, [as_list(hosts)])
     store.run(f"UPDATE frontier SET anchor = '' WHERE host {IN_LIST} AND anchor != ''", [as_list(origins)])
@@ -114,7 +114,7 @@ def _forget_link_texts(store: Store, hosts: Collection[int]) -> None:
 
 
 def _reset_hosts(store: Store, hosts: Collection[int]) -> None:
-    """Their URL patterns, robots.txt and error page may tell of a deleted one. One with no URL left goes."""
+    """Erase the hosts' URL patterns, robots.txt and error page, which may name a deleted URL."""
     listed = [as_list(hosts)]
     in_use = store.column(f"SELECT DISTINCT host FROM frontier WHERE host {IN_LIST}", listed) if hosts else []
     store.run(f"DELETE FROM url_pattern WHERE host {IN_LIST}", listed)
@@ -168,7 +168,7 @@ def prune_history(store: Store, ids: range, cutoff: str) -> None:
 
 
 def make_due_in_time(store: Store, roots: Collection[str], fetched_before: str, latest: float) -> None:
-    """An earlier run may have scheduled visits for after their pages would expire."""
+    """Bring forward the visits that are scheduled for after their pages would expire."""
     store.run(
         f"""UPDATE frontier SET due_at = iif(url IN (SELECT url FROM page WHERE fetched_at < ?), 0, min(due_at, ?))
         WHERE due_at > 0 AND host IN (SELECT id FROM host WHERE root {IN_LIST})""",

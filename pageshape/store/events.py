@@ -58,12 +58,12 @@ def add(
 
 
 def last_id(store: Store) -> int:
-    """Deleted events count, because receivers tell alerts apart by their ids."""
+    """Return the highest id ever given. Deleted events count, because receivers tell alerts apart by their ids."""
     return int(max(store.value("SELECT max(id) FROM event") or 0, store.setting("last_event", 0)))
 
 
 def examples(details: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """The pages that an event names. Each has a `url`, and may have `html_before` and `html_after`."""
+    """Return the pages that an event names. Each has a `url`, and may have `html_before` and `html_after`."""
     return [one for one in details.get("examples", [details]) if "url" in one]
 
 
@@ -147,7 +147,7 @@ def receivers(store: Store) -> list[StoredReceiver]:
 
 
 def due_alerts(store: Store, now: float) -> list[Alert]:
-    """No retry is put off for a day, so a time that far ahead was set while the clock was wrong."""
+    """Return the alerts to send now. One that is put off for over a day was dated by a wrong clock, and is due."""
     sql = """SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ?1 OR due_at > ?1 + ?2
         ORDER BY event LIMIT 500"""
     return store.records(Alert, sql, [now, DAY])

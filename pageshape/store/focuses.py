@@ -12,7 +12,7 @@ _MAX_WORDS = 20_000
 
 
 def host_word(origin: str) -> str:
-    """The word that all links to this origin have."""
+    """Return the word that all links to this origin have."""
     return _HOST + origin
 
 
@@ -32,7 +32,7 @@ def save(store: Store, name: str, words: Words) -> Words:
 
 
 def forget(store: Store, origins: Collection[str]) -> None:
-    """Each focus that has learned from a link to one of these starts again."""
+    """Reset each focus that has learned from a link to one of these origins."""
     for key in store.column("SELECT key FROM setting WHERE key LIKE ? || '%'", [_KEY]):
         if not store.setting(key).keys().isdisjoint(map(host_word, origins)):
             store.run("DELETE FROM setting WHERE key = ?", [key])

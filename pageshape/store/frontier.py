@@ -124,7 +124,7 @@ def remove_entry(store: Store, entry: int) -> None:
 
 
 def moves(store: Store) -> dict[str, str]:
-    """Where seeds, and the URLs that they lead to, redirect for good."""
+    """Return the permanent redirects of seeds, and of the URLs that those lead to."""
     return store.pairs("SELECT url, moved_to FROM frontier WHERE moved_to NOT NULL")
 
 
@@ -133,14 +133,17 @@ def hosts_of(store: Store, roots: Collection[str]) -> list[StoredHost]:
 
 
 def set_in_scope(store: Store, host: int, in_scope: bool) -> None:
-    """Out of scope, a host keeps its queue, and is asked only for sitemaps that others name anew."""
+    """Take a host into the scope or out of it.
+
+    Out of scope, a host keeps its queue, and is asked only for sitemaps that others name anew.
+    """
     store.update("host", host, {"in_scope": in_scope, "pending": in_scope})
     if not in_scope:
         store.run("DELETE FROM frontier WHERE kind = 'sitemap' AND host = ?", [host])
 
 
 def known_orders(store: Store, queries: Iterable[str]) -> dict[str, str]:
-    """For each of these `sorted_query` forms, the URL that was queued first."""
+    """Return, for each of these `sorted_query` forms, the URL that was queued first."""
     sql = f"SELECT sorted_query, url FROM frontier WHERE sorted_query {IN_LIST} ORDER BY id DESC"
     return store.pairs(sql, [as_list(queries)])
 
@@ -169,7 +172,7 @@ def add(store: Store, entries: Sequence[Entry]) -> None:
 
 
 def move_up(store: Store, url: str, depth: int, refetch: bool) -> None:
-    """A shorter way to a URL was found. With `refetch`, its links get their new depths too."""
+    """Lower a URL's depth, because a shorter way to it was found. With `refetch`, its links follow."""
     again = f", due_at = min(due_at, 0), {_NO_VALIDATORS}" if refetch else ""
     changed = store.column(
         f"""UPDATE frontier SET priority = priority - depth + ?1, depth = ?1 {again}
@@ -209,7 +212,7 @@ def release_held(store: Store, host: int, trial: str, limit: int) -> int:
 
 
 def held(store: Store, roots: Collection[str]) -> list[HeldTrial]:
-    """Each trial that holds URLs back, with their number and one of them."""
+    """Return each trial that holds URLs back, with their number and one of them."""
     sql = f"""SELECT host, trial, count(*) AS urls, min(url) AS example FROM frontier INDEXED BY frontier_held
         WHERE due_at IS NULL AND host IN (SELECT id FROM host WHERE in_scope AND root {IN_LIST}) GROUP BY host, trial"""
     return store.records(HeldTrial, sql, [as_list(roots)])
@@ -248,7 +251,7 @@ def reread_links(store: Store, roots: Collection[str]) -> None:
 
 
 def reopen(store: Store, roots: Collection[str]) -> None:
-    """At the start of a run: look at every host again, and forget our own back-off."""
+    """Make a starting run look at every host again, and forget our own back-off."""
     store.run(
         f"""UPDATE host SET pending = 1, failures = iif(asked_to_wait, 1, 0),
         ready_at = iif(failures AND NOT asked_to_wait, 0, ready_at)
@@ -272,7 +275,7 @@ def correct_clock(store: Store, now: float) -> None:
 
 
 def retry_failed(store: Store, url: str) -> None:
-    """A seed that gave no page is tried again whenever it is named, and is on no trial."""
+    """Make a seed that gave no page due again, and take it off any trial."""
     store.run("UPDATE frontier SET trial = NULL, due_at = coalesce(due_at, 0) WHERE url = ?", [url])
     store.run(
         """UPDATE frontier SET due_at = 0 WHERE url = ?1
@@ -314,7 +317,7 @@ def due(
 def due_matching(
     store: Store, host: int, max_depth: int | None, limit: int, regex: str, since: int
 ) -> list[StoredEntry]:
-    """Of the entries from the id `since` on."""
+    """Return a host's due entries that match the regex, from the id `since` on."""
     sql = f"{_DUE_ON_HOST} AND id >= ?5 AND url REGEXP ?4 ORDER BY priority, id LIMIT ?3"
     return store.records(StoredEntry, sql, [host, max_depth, limit, regex, since])
 
@@ -332,7 +335,7 @@ def update_host(store: Store, host: int, values: Mapping[str, object]) -> None:
 
 
 def count_due(store: Store, depths: Mapping[str, int | None], until: float = 0.0) -> int:
-    """The pages that a crawl of these roots will fetch, each to its depth, of those due by then."""
+    """Count the pages due by `until` that a crawl of these roots will fetch, each root to its depth."""
     return _count(store, depths, "due_at = 0") + (
         _count(store, depths, "due_at > 0 AND due_at <= ?2", until) if until else 0
     )
@@ -356,7 +359,7 @@ def _count(store: Store, depths: Mapping[str, int | None], when: str, *values: f
 
 
 def has_unvisited(store: Store, site: str) -> bool:
-    """Whether a first crawl of this site is still under way."""
+    """Return True if a first crawl of this site is still under way."""
     return bool(
         store.value(
             """SELECT 1 FROM frontier WHERE due_at = 0 AND interval IS NULL AND kind = 'page'
@@ -371,7 +374,7 @@ def _mark_pending(store: Store, hosts: Iterable[int]) -> None:
 
 
 def ready_at(store: Store, netloc: str) -> float:
-    """When a host may next be asked, over http or https."""
+    """Return when a host may next be asked, over http or https."""
     sql = "SELECT max(ready_at) FROM host WHERE origin IN ('http://' || ?1, 'https://' || ?1)"
     return float(store.value(sql, [netloc]) or 0)
 

@@ -13,7 +13,7 @@ _LEAST_STEM = 4
 
 
 def _term(word: str) -> str:
-    """The index stems only English, and holds unspaced scripts in pairs. Other words match by their beginning."""
+    """Return a word as a query term. The index stems only English, so other words match by their beginning."""
     is_prefix = bool(_HANGUL.fullmatch(word) or (len(word) == 1 and UNSPACED.match(word)))
     if _CYRILLIC.fullmatch(word):
         import Stemmer
@@ -37,7 +37,7 @@ def best(store: Store, match: str, limit: int) -> list[int]:
 
 
 def sharing_words(store: Store, words: Sequence[str], limit: int) -> list[int]:
-    """Pages that have any of these words, the best matches first."""
+    """Return pages that have any of these words, the best matches first."""
     return best(store, any_of(words), limit)
 
 

@@ -76,12 +76,12 @@ def withdraw(store: Store, pages: Collection[int], sites: Collection[str]) -> li
 
 
 def latest(store: Store, category: str, limit: int) -> list[dict[str, int]]:
-    """The tag counts of the last pages behind a profile, in the order that they were stored."""
+    """Return the tag counts of the last pages behind a profile, in the order that they were stored."""
     sql = "SELECT tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY id DESC LIMIT ?"
     return [json.loads(tags) for tags in reversed(store.column(sql, [category, limit]))]
 
 
 def by_day(store: Store, category: str) -> Iterator[tuple[str, dict[str, int]]]:
-    """The day and the tag counts of each page behind a profile."""
+    """Yield the day and the tag counts of each page behind a profile."""
     sql = "SELECT day, tags FROM influence WHERE category = ? AND tags NOT NULL ORDER BY day, id"
     return ((day, json.loads(tags)) for day, tags in store.each(sql, [category]))

@@ -74,7 +74,7 @@ def discard(store: Store, page: int) -> None:
 
 
 def read(store: Store, version: int | None) -> Version | None:
-    """None if it is not kept. Raises ValueError if it is damaged."""
+    """Return a version, or None if it is not kept. Raises ValueError if it is damaged."""
     with store.snapshot():  # its dictionary may be being replaced
         row = store.row("SELECT * FROM html JOIN html_data ON html = id WHERE id = ?", [version])
         return (
@@ -90,13 +90,13 @@ def checksum(store: Store, version: int | None) -> int | None:
 
 
 def versions(store: Store, page: int) -> list[VersionOutline]:
-    """Oldest first, without their data."""
+    """Return a page's versions without their data, oldest first."""
     sql = "SELECT id, capture, fetched_at, is_real FROM html WHERE page = ? ORDER BY fetched_at, capture, id"
     return store.records(VersionOutline, sql, [page])
 
 
 def real_version_between(store: Store, page: int, first: Capture, last: Capture) -> HtmlId | None:
-    """The newest version that is no junk, among those seen from one fetch to another."""
+    """Return the newest version that is no junk, among those seen from one fetch to another."""
     start, end = ((fetch.fetched_at, fetch.id) for fetch in (first, last))
     seen = [one for one in versions(store, page) if start <= (one.fetched_at, one.capture) <= end]
     return next((one.id for one in reversed(seen) if one.is_real), None)

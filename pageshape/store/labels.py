@@ -69,7 +69,7 @@ def category_of(store: Store, url: str) -> str | None:
 
 
 def page_of(store: Store, url: str) -> StoredPage | None:
-    """The real page that a label for this URL is on."""
+    """Return the real page that a label for this URL is on."""
     sql = "SELECT * FROM page WHERE url IN (?, ?) AND state = 'ok' ORDER BY url = ?1 DESC LIMIT 1"
     return store.record(StoredPage, sql, [url, urls.other_spelling(url)])
 
@@ -79,12 +79,12 @@ def with_copies(store: Store) -> Iterator[LabelCopy]:
 
 
 def index(store: Store) -> list[StoredLabel]:
-    """The oldest first."""
+    """Return all labels without their contents, oldest first."""
     return store.records(StoredLabel, f"{_LABELS} ORDER BY id")
 
 
 def listed(store: Store, category: str | None) -> list[Label]:
-    """The newest first."""
+    """Return the labels of a category, or of all, newest first."""
     sql = """SELECT label.url, label.category, reach, taught_at, title, template FROM label
         LEFT JOIN page ON page.url = label.url WHERE ?1 IS NULL OR label.category = ?1 ORDER BY label.id DESC"""
     return store.records(Label, sql, [category])
@@ -125,7 +125,7 @@ def save(
 
 
 def restore(store: Store, earlier: LabelCopy) -> None:
-    """From its `contents`. It gets its id back if that is free, as the later of two labels may count for more."""
+    """Store a label again from its `contents`. It gets its id back if that is free, since order can matter."""
     kept = ("url", "category", "reach", "taught_at", "digest", "features", "html")
     save(store, *(getattr(earlier, name) for name in kept))
     store.run("UPDATE OR IGNORE label SET id = ? WHERE url = ?", [earlier.id, earlier.url])
@@ -134,7 +134,7 @@ def restore(store: Store, earlier: LabelCopy) -> None:
 def update(
     store: Store, url: str, features: bytes, digest: int | None = None, html: bytes | None = None
 ) -> None:
-    """What is None stays as it is."""
+    """Replace a label's features, digest or HTML. What is None stays as it is."""
     sql = (
         "UPDATE label SET features = ?, digest = coalesce(?, digest), html = coalesce(?, html) WHERE url = ?"
     )
@@ -150,7 +150,7 @@ def delete(store: Store, url: str) -> None:
 
 
 def lessons(store: Store) -> list[StoredLesson]:
-    """A label that has none is in the margins."""
+    """Return the stored lessons. A label without one has been trained into the margins."""
     sql = "SELECT url, category, CAST(data AS BLOB) AS data FROM label JOIN lesson USING (url) ORDER BY label.id"
     return store.records(StoredLesson, sql)
 
@@ -166,7 +166,7 @@ def stamp(store: Store, urls: Collection[str], version: int | None) -> None:
 
 
 def note_move(store: Store, page: StoredPage, category: str | None, version: int | None) -> None:
-    """The page, given as it was, has moved: by the category's latest label that is news to it, if any is."""
+    """Record that a page has moved to a category, crediting that category's latest label if the page predates it."""
     store.run(
         """UPDATE page SET moved_by = (SELECT max(model_version) FROM label
         WHERE category = ?1 AND (model_version > ?2 OR model_version = ?3)) WHERE id = ?4""",
@@ -180,6 +180,6 @@ def moved_by(store: Store, label: StoredLabel, limit: int = -1, offset: int = 0)
 
 
 def count_moved(store: Store, label: StoredLabel) -> dict[str, int]:
-    """The largest first."""
+    """Count the pages that a label has moved on each site, the largest count first."""
     sql = f"SELECT site, count(*) {_MOVED} GROUP BY site ORDER BY 2 DESC, 1"
     return store.pairs(sql, [label.model_version, label.category])

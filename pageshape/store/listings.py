@@ -54,7 +54,7 @@ class EventLine:
 
 
 def sites(store: Store, name: str, category: str, order: str, limit: int, offset: int = 0) -> list[SiteLine]:
-    """Those with `name` in theirs, and with pages of `category` if one is given. Each row has their `total`."""
+    """List the sites whose name holds `name`, and that have pages of `category` if one is given."""
     newest = (
         "(SELECT max(fetched_at) FROM page WHERE page.site = found.site)" if order == "fetched" else "NULL"
     )
@@ -82,7 +82,7 @@ def pages_of_template(store: Store, template: int, limit: int, offset: int) -> l
 
 
 def least_sure(store: Store, category: str, limit: int) -> list[StoredPage]:
-    """Pages that have the category without a label: one a template."""
+    """Return the category's least sure unlabelled pages, one for each template."""
     sql = """SELECT *, min(confidence) FROM page WHERE id IN
         (SELECT page FROM page_score WHERE category = ?1 LIMIT ?3) AND category = ?1 AND NOT labelled
         GROUP BY template ORDER BY confidence LIMIT ?2"""
@@ -90,7 +90,7 @@ def least_sure(store: Store, category: str, limit: int) -> list[StoredPage]:
 
 
 def mean_traits(store: Store, category: str) -> dict[str, float]:
-    """Of up to 2,000 of its stored pages, the most typical."""
+    """Return each trait's mean over the category's 2,000 most typical pages."""
     means = ", ".join(f"avg({name}) AS {name}" for name in TRAITS)
     sql = f"""SELECT {means} FROM page WHERE category = ?1 AND id IN
         (SELECT page FROM page_score WHERE category = ?1 ORDER BY score DESC LIMIT ?2)"""
@@ -99,7 +99,7 @@ def mean_traits(store: Store, category: str) -> dict[str, float]:
 
 
 def capture_range(store: Store) -> tuple[str | None, str | None]:
-    """Of all the fetches in the history."""
+    """Return the times of the first and the last capture."""
     first, last = store.rows("SELECT min(fetched_at), max(fetched_at) FROM capture")[0]
     return first, last
 
@@ -109,7 +109,7 @@ def has_revisits(store: Store) -> bool:
 
 
 def labels(store: Store, category: str, words: str, limit: int, offset: int) -> list[LabelLine]:
-    """The newest first. Each row has their `total`."""
+    """List the labels that match, newest first."""
     return store.records(
         LabelLine,
         """SELECT label.id, label.url, label.category, reach, label.digest, label.model_version, taught_at,
@@ -136,7 +136,7 @@ class EventFilter:
 
 
 def event_outlines(store: Store, wanted: EventFilter) -> list[EventLine]:
-    """The newest first, without their details."""
+    """List the events that pass the filter, newest first and without their details."""
     return store.records(
         EventLine,
         f"""SELECT id, kind, site, category, began_at, detected_at, {_IS_OPEN} AS is_open FROM event

@@ -48,12 +48,12 @@ def sole_crawler(store: Store) -> Iterator[None]:
 
 
 def ask_to_stop(store: Store) -> None:
-    """The crawler sees it at its next commit, even from another container or as another user."""
+    """Ask the crawler to stop. It sees that at its next commit, even in another container or as another user."""
     store.set_setting("stop_crawl", True)
 
 
 def is_asked_to_stop(store: Store) -> bool:
-    """It stays so until the next crawler starts."""
+    """Return True if a stop has been asked for since the latest crawler started."""
     return bool(store.setting("stop_crawl"))
 
 

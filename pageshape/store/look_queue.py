@@ -16,7 +16,7 @@ class QueuedPage(StoredPage):
 
 
 def add(store: Store, pages: Iterable[int], is_asked: bool = False) -> None:
-    """`is_asked`: the user named them, so they are drawn even if nothing seems to have changed."""
+    """Queue pages to be drawn. Those that the user `is_asked` for are drawn even if they seem unchanged."""
     store.run_many(
         """INSERT INTO look_queue SELECT NULL, id, site, ?2 FROM page WHERE id = ?1
         ON CONFLICT DO UPDATE SET is_asked = is_asked OR ?2""",
@@ -25,7 +25,7 @@ def add(store: Store, pages: Iterable[int], is_asked: bool = False) -> None:
 
 
 def renew(store: Store, page: int) -> None:
-    """With a new ticket, so that a drawing which is under way does not count for it."""
+    """Queue a page under a new ticket, so that a drawing which is under way does not count for it."""
     store.run(
         """REPLACE INTO look_queue SELECT NULL, id, site, EXISTS (SELECT 1 FROM look_queue WHERE page = ?1 AND is_asked)
         FROM page WHERE id = ?1""",
@@ -34,7 +34,7 @@ def renew(store: Store, page: int) -> None:
 
 
 def after(store: Store, ticket: int, limit: int) -> list[QueuedPage]:
-    """Each with its page's row."""
+    """Return the queued pages that follow this ticket."""
     return store.records(
         QueuedPage,
         """SELECT ticket, is_asked, page.* FROM look_queue CROSS JOIN page ON page.id = look_queue.page
@@ -49,7 +49,7 @@ def of_site(store: Store, site: str) -> list[StoredPage]:
 
 
 def holds(store: Store, page: int, url: str) -> bool:
-    """False once the page is done with, has failed, or is deleted. Its id may then be another's."""
+    """Return True if this page still waits to be drawn. The URL is checked, since a deleted page's id may be reused."""
     sql = "SELECT 1 FROM look_queue JOIN page ON id = page WHERE id = ? AND url = ? AND state = 'ok'"
     return bool(store.value(sql, [page, url]))
 
@@ -63,7 +63,7 @@ def remove(store: Store, ticket: int) -> None:
 
 
 def crawled_sites(store: Store) -> set[str]:
-    """Those that have waiting pages which were not saved ones."""
+    """Return the sites that have crawled pages waiting to be drawn."""
     return set(
         store.column(
             "SELECT DISTINCT page.site FROM look_queue CROSS JOIN page ON id = page WHERE source IS NULL"
@@ -72,7 +72,7 @@ def crawled_sites(store: Store) -> set[str]:
 
 
 def entry_page(store: Store, site: str) -> StoredPage | None:
-    """Or else the site's first page, if it can be drawn."""
+    """Return a site's entry page, or else its first page, if it can be drawn."""
     return store.record(
         StoredPage,
         """SELECT * FROM page WHERE html NOT NULL AND id = (
@@ -82,7 +82,7 @@ def entry_page(store: Store, site: str) -> StoredPage | None:
 
 
 def add_undrawn(store: Store, site: str) -> None:
-    """All the site's pages that can be drawn, and have not been."""
+    """Queue all the site's pages that can be drawn, and have not been."""
     sql = "SELECT id FROM page WHERE site = ? AND state = 'ok' AND html NOT NULL AND look IS NULL ORDER BY id"
     add(store, store.column(sql, [site]))
 
@@ -97,13 +97,13 @@ def count(store: Store) -> int:
 
 
 def drawn_before(store: Store, site: str, time: str) -> list[str]:
-    """The site's drawn pages that were last fetched before then."""
+    """Return the site's drawn pages that were last fetched before then."""
     return store.column(
         "SELECT url FROM page WHERE site = ? AND look NOT NULL AND fetched_at < ?", [site, time]
     )
 
 
 def visit_drawn_by(store: Store, site: str, latest: float) -> None:
-    """Stylesheets are checked when a drawn page is fetched, so it must not wait as long as its HTML could."""
+    """Bring the next visits to drawn pages forward to `latest`, because that is when stylesheets are checked."""
     drawn = "SELECT url FROM page WHERE site = ?1 AND look NOT NULL"
     store.run(f"UPDATE frontier SET due_at = ?2 WHERE url IN ({drawn}) AND due_at > ?2", [site, latest])

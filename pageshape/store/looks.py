@@ -40,7 +40,7 @@ class Look:
 
     @cached_property
     def traits(self) -> dict[str, Any]:
-        """The look traits by name. All are None unless it was drawn with its styles."""
+        """Return the look traits by name. All are None unless it was drawn with its styles."""
         return dict(json.loads(self.packed_traits))
 
 
@@ -67,7 +67,7 @@ class Outcome(StrEnum):
 
 
 def joined(page: str) -> str:
-    """SQL that joins each real page to its own or inherited drawing, as `look`."""
+    """Return SQL that joins each real page to its own or inherited drawing, as `look`."""
     inherited = f"(SELECT look FROM template WHERE id = {page}.template)"
     return f"LEFT JOIN look ON look.id = iif({page}.state = 'ok', coalesce({page}.look, {inherited}), NULL)"
 
@@ -77,31 +77,31 @@ def any_drawn(store: Store) -> bool:
 
 
 def get(store: Store, look: int | None) -> Look | None:
-    """With the URL of the page that it is of."""
+    """Return a drawing, with the URL of its page."""
     sql = f"""SELECT look.*, url, {_PACKED_TRAITS} AS packed_traits FROM look JOIN page
         ON page.id = look.page WHERE look.id = ?"""
     return store.record(Look, sql, [look if isinstance(look, int) and abs(look) < 2**62 else None])
 
 
 def shown_for(store: Store, page: StoredPage) -> Look | None:
-    """The page's own, or else its template's."""
+    """Return the page's own drawing, or else its template's."""
     return get(store, store.value(f"SELECT look.id FROM page {joined('page')} WHERE page.id = ?", [page.id]))
 
 
 def latest(store: Store, page: int) -> Look | None:
-    """Also if the page has since changed too much for it."""
+    """Return the page's newest drawing, even if the page has since changed too much for it."""
     return get(store, store.value("SELECT max(id) FROM look WHERE page = ?", [page]))
 
 
 def around(store: Store, page: int, capture: int) -> tuple[Look | None, Look | None]:
-    """The page's last drawing before this fetch, and its first from then on."""
+    """Return the page's last drawing before this fetch, and its first from then on."""
     sql = "SELECT {}(id) FROM look WHERE page = ? AND capture {} ? AND outcome = 'drawn'"
     before, after = (store.value(sql.format(*how), [page, capture]) for how in (("max", "<"), ("min", ">=")))
     return get(store, before), get(store, after)
 
 
 def around_time(store: Store, page: int, at: str) -> tuple[Look | None, Look | None]:
-    """The same for a moment."""
+    """Return the page's last drawing before a moment, and its first from then on."""
     capture = store.value(
         "SELECT id FROM capture WHERE page = ? AND fetched_at >= ? ORDER BY fetched_at LIMIT 1", [page, at]
     )
@@ -121,7 +121,7 @@ def vector(store: Store, look: int) -> bytes:
 
 
 def vectors(store: Store) -> Iterator[LookVector]:
-    """Those of all the pages that are drawn, with their traits."""
+    """Yield the vector and the traits of every drawn page."""
     return store.each_record(
         LookVector,
         f"""SELECT {_WITH_VECTOR} FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
@@ -130,14 +130,14 @@ def vectors(store: Store) -> Iterator[LookVector]:
 
 
 def vectors_for(store: Store, pages: Collection[int]) -> list[LookVector]:
-    """The same for these pages, as `shown_for`: each one's own drawing, or its template's."""
+    """Return the vector and the traits of each page's own drawing, or else of its template's."""
     sql = f"""SELECT {_WITH_VECTOR} FROM page {joined("page")}
         CROSS JOIN look_data ON look_data.id = look.id WHERE page.id {IN_LIST} AND outcome = 'drawn'"""
     return store.records(LookVector, sql, [as_list(pages)])
 
 
 def of_site(store: Store, site: str) -> list[SiteLook]:
-    """The drawings that its real pages have of their own."""
+    """Return the drawings that a site's real pages have of their own."""
     return store.records(
         SiteLook,
         """SELECT look.*, template, is_entry FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
@@ -147,7 +147,7 @@ def of_site(store: Store, site: str) -> list[SiteLook]:
 
 
 def add(store: Store, values: Mapping[str, Any], vector: bytes, boxes: bytes, screenshot: bytes) -> int:
-    """It becomes its page's own."""
+    """Store a drawing as its page's own, and return its id."""
     sql = f"INSERT INTO look ({', '.join(values)}) VALUES ({', '.join('?' * len(values))}) RETURNING id"
     look: int = store.value(sql, list(values.values()))
     store.run("INSERT INTO look_data VALUES (?, ?, ?, ?)", [look, vector, boxes, screenshot])
@@ -156,12 +156,12 @@ def add(store: Store, values: Mapping[str, Any], vector: bytes, boxes: bytes, sc
 
 
 def confirm(store: Store, look: int, at: str) -> None:
-    """The page was found to look the same then."""
+    """Record that the page still looked like this drawing at that time."""
     store.run("UPDATE look SET checked_at = max(checked_at, ?) WHERE id = ?", [at, look])
 
 
 def outdate(store: Store, page: StoredPage) -> None:
-    """The page is now built quite otherwise. Its drawing stays, to show what it was."""
+    """Unlink a rebuilt page from its drawing, which is kept to show what it was."""
     store.update("page", page.id, {"look": None})
     share(store, page.site)
 
@@ -183,7 +183,7 @@ def share(store: Store, site: str) -> None:
 
 
 def offer(store: Store, page: StoredPage, look: int) -> None:
-    """A quick stand-in for `share`: the page's template takes it if it has none, or one of the same page."""
+    """Give a drawing to the page's template, if that has none or one of the same page. `share` decides later."""
     store.run(
         """UPDATE template SET look = ?1 WHERE id = (SELECT template FROM page WHERE id = ?2)
         AND (look IS NULL OR look IN (SELECT id FROM look WHERE page = ?2))""",
@@ -215,7 +215,7 @@ def remove_pages(store: Store, pages: Collection[int]) -> None:
 
 
 def counts(store: Store) -> dict[str, int]:
-    """Pages by the outcome of their own drawing."""
+    """Count pages by the outcome of their own drawing."""
     return store.pairs(
         """SELECT outcome, count(*) FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
         WHERE page.look NOT NULL AND state = 'ok' GROUP BY outcome"""

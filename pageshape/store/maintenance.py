@@ -13,7 +13,7 @@ from pageshape.store.connection import Store
 
 
 def backup(source: Path, target: Path) -> None:
-    """One consistent file, in the source's own format. A crawl may go on meanwhile."""
+    """Copy a database into one consistent file, in its own format. A crawl may go on meanwhile."""
     with closing(opening.open_as_it_is(source)) as store:
         if opening.wal_of(target).exists() and not (target.exists() and target.samefile(source)):
             raise PageshapeError(
@@ -36,7 +36,7 @@ def backup(source: Path, target: Path) -> None:
 
 
 def _check_is_backup(target: Path, source: Path) -> None:
-    """Two names that were mixed up must not cost a database."""
+    """Refuse to overwrite a file that is no backup, as when the two names were mixed up."""
     if target.samefile(source):
         raise PageshapeError(f"{target} is the database itself; name another file")
     if not target.is_file() or not opening.is_ours(target):
@@ -49,12 +49,12 @@ def _check_is_backup(target: Path, source: Path) -> None:
 
 
 def needs_compacting(store: Store) -> bool:
-    """Whether anything was deleted since the last `compact` that finished."""
+    """Return True if anything was deleted since the last `compact` that finished."""
     return bool(deletion.count(store) > store.setting("compacted_at_deletions", 0))
 
 
 def compact(store: Store) -> None:
-    """Deleted text lingers in the index's old segments, in free pages and in the log. This drops all three."""
+    """Drop the traces of deleted text from the index's old segments, from free pages and from the log."""
     deletions = deletion.count(store)
     try:
         with store.transaction():
@@ -75,5 +75,5 @@ def compact(store: Store) -> None:
 
 
 def size(store: Store) -> int:
-    """In bytes, with all that is committed counted as part of the file."""
+    """Return the file's size in bytes, counting what is committed and still in the log."""
     return int(store.value("PRAGMA page_count") * store.value("PRAGMA page_size"))

@@ -42,7 +42,7 @@ def get(store: Store, page: int) -> Member | None:
 
 
 def save_all(store: Store, rows: Iterable[tuple[int, int, str | None, bytes]]) -> None:
-    """Each is a page with its template, `moved_at` and signature. An earlier `moved_at` stays."""
+    """Store rows of a page, its template, `moved_at` and signature. An earlier `moved_at` stays."""
     store.run_many(
         """INSERT INTO member (page, template, moved_at, signature) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
         SET signature = excluded.signature, moved_at = coalesce(moved_at, excluded.moved_at)""",
@@ -59,7 +59,7 @@ def some(store: Store, template: int, limit: int) -> list[Member]:
 
 
 def mark_revisited(store: Store, page: int) -> bool:
-    """Whether this is the first time."""
+    """Note that a page has been seen again. Returns True the first time."""
     return store.run("UPDATE member SET revisited = 1 WHERE page = ? AND NOT revisited", [page]).rowcount > 0
 
 
@@ -116,7 +116,7 @@ def real_pages(store: Store, template: int, limit: int) -> list[SampledPage]:
 
 
 def site_pages(store: Store, site: str, limit: int) -> list[SampledPage]:
-    """An even sample of the site's real pages."""
+    """Return an even sample of the site's real pages."""
     return store.records(
         SampledPage,
         f"""SELECT id, url, is_entry, template, html, fetched_at, NULL AS signature FROM page WHERE id IN

@@ -100,7 +100,7 @@ class Influence:
 
 @contextmanager
 def attached(store: Store, other: Store) -> Iterator[None]:
-    """As `other`, for reading only."""
+    """Attach another database as `other`, for reading only."""
     store.run("ATTACH ? AS other", [other.read_only_uri()])
     try:
         yield
@@ -109,7 +109,7 @@ def attached(store: Store, other: Store) -> Iterator[None]:
 
 
 def shared_sites(store: Store) -> list[str]:
-    """Those of the attached database that have pages here too, under any site's name."""
+    """Return the attached database's sites that have pages here too, under any site's name."""
     return store.column(
         """SELECT DISTINCT site FROM other.page WHERE site IN (SELECT site FROM main.page)
         OR url IN (SELECT url FROM main.page) ORDER BY 1"""
@@ -117,7 +117,7 @@ def shared_sites(store: Store) -> list[str]:
 
 
 def model_choices(store: Store) -> tuple[object, ...]:
-    """What the model is made of, labels aside."""
+    """Return what the model is made of, labels aside."""
     changes = store.pairs("SELECT original, name FROM category_change")
     base = store.value("SELECT data FROM model WHERE name = 'base'")
     return *(store.setting(key) or None for key in _MODEL_SETTINGS), changes, base
@@ -376,6 +376,6 @@ def _ask_for_checks(store: Store, ids: _Renumbering) -> None:
 
 
 def influence_since(store: Store, last: int) -> list[Influence]:
-    """For each category, how many pages after this row have moved its profile, and the first day of those."""
+    """Return, for each category, how many pages after this row have moved its profile, and their first day."""
     sql = "SELECT category, count(*) AS pages, min(day) AS day FROM main.influence WHERE id > ? GROUP BY category"
     return store.records(Influence, sql, [last])

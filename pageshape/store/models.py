@@ -13,12 +13,12 @@ from pageshape.store.connection import Store
 
 
 def plain_name(text: str) -> str:
-    """The form in which a category's name is stored and looked up."""
+    """Return the form in which a category's name is stored and looked up."""
     return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(". ")
 
 
 def version(store: Store) -> int:
-    """Goes up whenever teaching changes the model."""
+    """Return a number that rises whenever teaching changes the model."""
     return int(store.setting("model_version", 1))
 
 
@@ -28,7 +28,10 @@ def next_version(store: Store) -> int:
 
 
 def load(store: Store, name: str) -> bytes | None:
-    """`base` is an imported model. `current` is the base with labels trained into it, if any are."""
+    """Return a stored model.
+
+    `base` is an imported model. `current` is the base with labels trained into it, if any are.
+    """
     data = store.value("SELECT CAST(data AS BLOB) FROM model WHERE name = ?", [name])
     return None if data is None else bytes(data)
 
@@ -40,7 +43,7 @@ def save(store: Store, name: str, data: bytes | None) -> None:
 
 
 def category_changes(store: Store) -> dict[str, str | None]:
-    """What the user calls each category of the base model that they have changed; None if it is removed."""
+    """Return the user's name for each base category that they have changed; None if it is removed."""
     return store.pairs("SELECT original, name FROM category_change ORDER BY original")
 
 
@@ -91,7 +94,7 @@ def save_profiles(store: Store, rows: Sequence[ProfileRow]) -> None:
 
 
 def save_descriptions(store: Store, descriptions: Mapping[str, str]) -> None:
-    """Those that the model came with."""
+    """Store the descriptions that the model came with."""
     store.run_many("UPDATE category SET description = ?2 WHERE name = ?1", descriptions.items())
 
 
@@ -103,7 +106,7 @@ def save_telling_terms(
 
 
 def telling_terms(store: Store) -> tuple[dict[str, dict[int, float]], set[str]]:
-    """By category, and the languages that they were stemmed in."""
+    """Return each category's telling terms, and the languages that they were stemmed in."""
     found = store.pairs("SELECT name, telling FROM category WHERE telling NOT NULL")
     saved = {name: json.loads(text) for name, text in found.items()}
     languages = {"en", *(language for _, own in saved.values() for language in own)}
@@ -111,7 +114,7 @@ def telling_terms(store: Store) -> tuple[dict[str, dict[int, float]], set[str]]:
 
 
 def notes(store: Store) -> dict[str, str]:
-    """The user's own descriptions."""
+    """Return the user's own descriptions of categories."""
     return store.pairs("SELECT category, description FROM category_note")
 
 

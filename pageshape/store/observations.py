@@ -37,7 +37,7 @@ class UnsurePage:
 
 
 def in_period(store: Store, site: str, period: int) -> dict[int, str]:
-    """The pages of a site that are already in this period's sample, with their categories."""
+    """Return the pages of a site that are already in this period's sample, with their categories."""
     return store.pairs("SELECT page, category FROM observation WHERE site = ? AND period = ?", [site, period])
 
 
@@ -63,7 +63,10 @@ def add(store: Store, page: StoredPage, at: str, period: int, tags: bytes) -> in
 def stream(
     store: Store, category: str | None, after: Mark, up_to: int, limit: int, newest: bool
 ) -> list[Observation]:
-    """The oldest or newest observations after a mark and `up_to` an id, in order. Tags come only with a category."""
+    """Return the oldest or newest observations after a mark and `up_to` an id, in order.
+
+    Tags come only with a category.
+    """
     way, tags = ("DESC" if newest else "ASC"), ("tags" if category else "x'' AS tags")
     sql = f"""SELECT id, at, period, site, category, {tags} FROM observation
         WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id) AND +id <= :up_to
@@ -83,7 +86,7 @@ def between(store: Store, start: str, end: str) -> list[Observation]:
 
 
 def recent_unsure(store: Store, among: int, up_to: int) -> list[UnsurePage]:
-    """Of the newest observations, the pages that are still unsure, one a site."""
+    """Return the pages among the newest observations that are still unsure, one for each site."""
     return store.records(
         UnsurePage,
         """SELECT page.site, url, layout, min(seen.at) AS at
@@ -95,13 +98,13 @@ def recent_unsure(store: Store, among: int, up_to: int) -> list[UnsurePage]:
 
 
 def is_reclassified(store: Store) -> bool:
-    """False while pages still await a model that the user has changed."""
+    """Return True if no page awaits a model that the user has changed."""
     current = store.setting("model_version")
     return not store.value("SELECT 1 FROM page WHERE model_version < ? LIMIT 1", [current])
 
 
 def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:
-    """Teaching is not drift: what is known of a page's past follows its new category."""
+    """Give a page's past observations its new category, so that teaching is not taken for drift."""
     old, new = page.category, assignment.category
     if old == new and page.unsure == assignment.unsure:
         return
@@ -126,7 +129,7 @@ def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:
 
 
 def uncount(counts: dict[str, int], category: str) -> None:
-    """One page fewer. A category with none is not named, as it may have been deleted."""
+    """Take one page off a category's count. At zero the name goes, as the category may have been deleted."""
     if left := counts.pop(category) - 1:
         counts[category] = left
 

@@ -26,7 +26,7 @@ def default_path(path: str | os.PathLike[str] | None = None) -> Path:
 
 
 def exists(path: Path) -> bool:
-    """An empty file, as `touch` or `mktemp` leaves, counts as no database."""
+    """Return True if there is a database at this path. An empty file, as `touch` leaves, is none."""
     try:
         return path.stat().st_size > 0 or not path.is_file()
     except OSError:
@@ -65,7 +65,7 @@ def open_store(path: Path) -> Store:
 
 @contextmanager
 def open_to_merge(path: Path, target: Path) -> Iterator[Store]:
-    """One of an earlier format stays so, because a shard may still be in use: a copy of it is upgraded."""
+    """Open a source of a merge. If its format is old a copy is upgraded, because a shard may still be in use."""
     if not exists(path):
         raise PageshapeError(
             f"cannot merge {path}: no such file. The database to merge into is named by --db"
@@ -156,7 +156,7 @@ def is_ours(path: Path) -> bool:
 
 
 def _is_unused_backup(path: Path) -> bool:
-    """By the file alone. SQLite would apply any log that it finds beside it, and so corrupt it."""
+    """Tell from its bytes whether a file is an untouched backup. Opening it would apply any log beside it."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(uri_of(path, "immutable=1"), uri=True)) as probe:
         sql = "SELECT 1 FROM setting WHERE key = ? AND value = 'true'"
         return probe.execute(sql, [UNUSED_BACKUP]).fetchone() is not None
@@ -194,7 +194,7 @@ def _repack(store: Store) -> None:
 
 
 def _open_read_only(path: Path) -> Store:
-    """A reader in WAL mode shares an index file with the writers, and here cannot create it."""
+    """Open a file in a folder that cannot be written, where SQLite cannot create the log's index."""
     if wal_of(path).exists() and Path(f"{path.resolve()}-shm").exists():
         store = Store(path, uri_of(path, "mode=ro"))
     else:
@@ -209,7 +209,7 @@ def _open_read_only(path: Path) -> Store:
 
 
 def _upgraded_copy(original: Store, uri: str = "") -> Store:
-    """With no `uri`, SQLite picks a file and deletes it on closing."""
+    """Return an upgraded copy. With no `uri`, SQLite picks a file and deletes it on closing."""
     log.warning("%s is of an earlier format and stays so; an upgraded copy of it is read", original.path)
     copy = Store(original.path, uri)
     copy.is_read_only, copy.is_stale = True, _notices_changes(original.path)
@@ -220,7 +220,7 @@ def _upgraded_copy(original: Store, uri: str = "") -> Store:
 
 
 def _notices_changes(path: Path) -> Callable[[], bool]:
-    """For a connection that takes no locks, while someone with write access may start writing."""
+    """Return a test of whether the file has changed, for a connection that takes no locks."""
 
     def modified() -> list[int]:
         try:

@@ -177,7 +177,7 @@ def find(store: Store, url: str) -> StoredPage | None:
 
 
 def final(store: Store, url: str) -> StoredPage | None:
-    """The page that a URL ends at, in any spelling and after stored redirects."""
+    """Return the page that a URL ends at, in any spelling and after stored redirects."""
     canonical = urls.normalize(url) or url
     row = find(store, url) or find(store, canonical)
     row = row or store.record(StoredPage, "SELECT * FROM page WHERE canonical = ?", [canonical])
@@ -190,7 +190,7 @@ def final(store: Store, url: str) -> StoredPage | None:
 
 
 def without_session(store: Store, url: str) -> str:
-    """The URL without what looks like a session id, unless that tells stored pages apart on its path."""
+    """Return the URL without what looks like a session id, unless that tells stored pages apart on its path."""
     if not urls.session_parameter(url):
         return url
     path = url.partition("?")[0]
@@ -264,7 +264,7 @@ def _read_values(reading: Reading) -> tuple[Any, ...]:
 
 
 def _save_data(store: Store, readings: Iterable[Reading]) -> None:
-    """A page that is no longer real keeps the data of its last real version."""
+    """Store the features, shape and text of real pages. One that is no longer real keeps its last."""
     real = sorted((one.page, one.data) for one in readings if one.data)
     store.run_many("REPLACE INTO page_features VALUES (?, ?)", [(page, data.features) for page, data in real])
     store.run_many(
@@ -284,7 +284,7 @@ def _save_data(store: Store, readings: Iterable[Reading]) -> None:
 
 
 def spelled_like(store: Store, url: str) -> list[str]:
-    """The stored URLs that differ from this one only in their scheme, a "www." or a last slash."""
+    """Return the stored URLs that differ from this one only in their scheme, a "www." or a last slash."""
     rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
     parts = product(("http://", "https://"), ("", "www."), [rest], ("", "/"))
     others = {"".join(spelling) for spelling in parts} - {url}
@@ -292,14 +292,14 @@ def spelled_like(store: Store, url: str) -> list[str]:
 
 
 def with_namesakes(store: Store, ids: Iterable[int]) -> list[Namesake]:
-    """Those of these pages that name another URL as their original, are so named, or were."""
+    """Return those of these pages that name another URL as their original, are so named, or were."""
     sql = f"""SELECT id, title, copy_group, coalesce(canonical_url, url) AS original FROM page AS own WHERE id {IN_LIST}
         AND (canonical_url NOT NULL OR copy_group OR EXISTS (SELECT 1 FROM page WHERE canonical_url = own.url))"""
     return store.records(Namesake, sql, [as_list(ids)])
 
 
 def namesakes(store: Store, row: Namesake, limit: int) -> list[Namesake]:
-    """The original, and other pages that name it; those with the same title first."""
+    """Return a page's original and the other pages that name it, those with the same title first."""
     sql = """SELECT *, ?1 AS original FROM (SELECT id, title, copy_group FROM page WHERE url = ?1
         AND canonical_url IS NULL
         UNION ALL SELECT * FROM (SELECT id, title, copy_group FROM page WHERE canonical_url = ?1 LIMIT 200))
@@ -308,7 +308,7 @@ def namesakes(store: Store, row: Namesake, limit: int) -> list[Namesake]:
 
 
 def new_copy_group(store: Store, page: int) -> int:
-    """Below 0, so that it is no page's id."""
+    """Put a page in a new group of copies. The number is below 0, so that it is no page's id."""
     number = int(store.value("SELECT min(copy_group) FROM page WHERE copy_group NOT NULL") or 0) - 1
     store.update("page", page, {"copy_group": number})
     return number
@@ -319,7 +319,7 @@ def first(store: Store, limit: int) -> list[int]:
 
 
 def sent_to_sign_in(store: Store, since: str) -> list[str]:
-    """The URLs fetched since then that redirect temporarily to a page with a password field."""
+    """Return the URLs fetched since then that redirect temporarily to a page with a password field."""
     sql = """SELECT asked.url FROM page AS asked CROSS JOIN page AS target ON target.url = asked.redirect
         WHERE asked.fetched_at >= ? AND asked.status IN (302, 303, 307) AND target.login_forms > 0"""
     return store.column(sql, [since])
@@ -356,7 +356,7 @@ def _save_scores(store: Store, by_page: Mapping[int, Assignment]) -> None:
 
 
 def save_simhashes(store: Store, by_page: Mapping[int, bytes]) -> None:
-    """Each run of consecutive pages in a block is one write."""
+    """Store the pages' simhashes, with one write for each run of consecutive ids."""
     ordered = enumerate(sorted(by_page))
     for (block, _), run in groupby(ordered, lambda pair: (pair[1] // BLOCK_PAGES, pair[1] - pair[0])):
         ids = [page for _, page in run]
@@ -382,7 +382,7 @@ def seen_earlier(store: Store, by_page: Mapping[int, str]) -> None:
 def count_duplicates(
     store: Store, site: str, url: str, wording: int, digest: int, most: int
 ) -> tuple[bool, int]:
-    """Whether an older page of the site has the same words, and how many, up to `most`, are the same throughout."""
+    """Return whether an older page of the site has the same words, and how many, up to `most`, are identical."""
     alike = """SELECT 1 FROM page INDEXED BY page_by_wording
         WHERE site = ?1 AND wording = ?3 AND id < (SELECT id FROM page WHERE url = ?2)"""
     row = store.run(
@@ -406,7 +406,7 @@ def tag_counts(store: Store, page: int) -> dict[str, int]:
 
 
 def words(store: Store, page: int) -> list[str]:
-    """The page's distinct words, those of its headings first."""
+    """Return the page's distinct words, those of its headings first."""
     sql = "SELECT headings || ' ' || emphasis || ' ' || body FROM page_text WHERE id = ?"
     return str(store.value(sql, [page]) or "").split()
 
@@ -420,7 +420,7 @@ def shapes(store: Store, ids: Iterable[int]) -> dict[int, bytes]:
 
 
 def near_in_shape(store: Store, key: int, count: int, but_site: str) -> list[int]:
-    """This many on each side of the key."""
+    """Return the `count` pages of other sites on each side of this shape key."""
     sides = (("shape_key >= ?1", "shape_key"), ("shape_key < ?1", "shape_key DESC"))
     sql = "SELECT id FROM page INDEXED BY page_by_shape WHERE {} AND site != ?2 ORDER BY {} LIMIT ?3"
     return [page for side in sides for page in store.column(sql.format(*side), [key, but_site, count])]
@@ -439,13 +439,13 @@ def count_outdated(store: Store, version: int) -> int:
 
 
 def with_html(store: Store, version: int, after: int, limit: int) -> list[StoredPage]:
-    """Pages with kept HTML whose features have this version, in order from the id `after`."""
+    """Return pages with kept HTML whose features have this version, in order from the id `after`."""
     sql = "SELECT * FROM page WHERE html NOT NULL AND features_version = ? AND id > ? ORDER BY id LIMIT ?"
     return store.records(StoredPage, sql, [version, after, limit])
 
 
 def count_with_html(store: Store, below: int) -> int:
-    """Those whose features have a lower version than this."""
+    """Count the pages with kept HTML whose features have a lower version than this."""
     return int(store.value("SELECT count(*) FROM page WHERE html NOT NULL AND features_version < ?", [below]))
 
 
@@ -475,7 +475,7 @@ def _with_flags(values: dict[str, Any]) -> dict[str, Any]:
 def export(
     store: Store, site: str | None = None, category: str | None = None, template: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The `pages` view, with the fields of a `Page` first.
+    """Yield the rows of the `pages` view, with the fields of a `Page` first.
 
     It is read in parts, so that a slow consumer holds no read lock, and may change the database.
     """
@@ -489,7 +489,7 @@ def export(
 
 
 def view_rows(store: Store, wanted: Sequence[str]) -> list[dict[str, Any]]:
-    """The rows of the `pages` view for those of these URLs that are stored, in the same order."""
+    """Return the rows of the `pages` view for those of these URLs that are stored, in the same order."""
     names, found = list(view_columns(store)), {}
     for row in store.each(f"SELECT {', '.join(names)} FROM pages WHERE url {IN_LIST}", [as_list(wanted)]):
         found[row["url"]] = _with_flags(dict(zip(names, row, strict=True)))
@@ -497,7 +497,7 @@ def view_rows(store: Store, wanted: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def view_columns(store: Store) -> dict[str, type]:
-    """The names and types of the `pages` view's columns, in the order of an export."""
+    """Return the names and types of the `pages` view's columns, in the order of an export."""
     declared = store.pairs("SELECT name, type FROM pragma_table_info('pages')")
     types = {"TEXT": str, "REAL": float, "NUMERIC": float}
     names = [*(field.name for field in fields(Page)), *declared]
@@ -510,7 +510,7 @@ def last_id(store: Store) -> int:
 
 
 def most_typical(store: Store, category: str, limit: int) -> list[StoredPage]:
-    """Those that have been drawn come first."""
+    """Return a category's surest pages, those that have been drawn first."""
     drawn = """SELECT * FROM page INDEXED BY page_by_look WHERE look NOT NULL AND category = ?
         ORDER BY confidence DESC LIMIT ?"""
     others = """SELECT page.* FROM page_score CROSS JOIN page ON page.id = page_score.page

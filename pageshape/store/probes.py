@@ -21,7 +21,7 @@ def was_answered(store: Store, host: int) -> bool:
 
 
 def save(store: Store, host: int, fingerprint: bytes | None) -> None:
-    """Without a `fingerprint`, the answer was none that pages can be compared with."""
+    """Store a host's answer to a URL that cannot exist. Without a `fingerprint`, pages cannot be compared with it."""
     store.run("REPLACE INTO probe VALUES (?, ?)", [host, fingerprint])
 
 
@@ -31,7 +31,7 @@ def fingerprint(store: Store, host: int) -> bytes | None:
 
 
 def crawled_pages(store: Store, origin: str, least_words: int, most_words: int) -> list[CrawledPage]:
-    """The origin's real pages of about this size, each with its `depth` in the frontier."""
+    """Return the origin's real pages of about this size, each with its `depth` in the frontier."""
     sql = """SELECT page.id, page.url, html, frontier.depth FROM page CROSS JOIN frontier ON frontier.url = page.url
         WHERE page.url >= ?1 || '/' AND page.url < ?1 || '0' AND state = 'ok' AND words BETWEEN ?2 AND ?3"""
     return store.records(CrawledPage, sql, [origin, least_words, most_words])

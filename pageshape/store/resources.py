@@ -87,7 +87,7 @@ class Scratch:
         self._held[archive] = number, size
 
     def find(self, archive: Path, url: str, at: float) -> Resource | None:
-        """The copy that is nearest to this time."""
+        """Return the archive's copy of a URL that is nearest to this time."""
         self._held[archive] = self._held.pop(archive)  # it is the last to be dropped now
         sql = "SELECT * FROM copy WHERE archive = ? AND url = ? ORDER BY status >= 400, abs(at - ?), rowid DESC LIMIT 1"
         row = self._store.row(sql, [self._held[archive][0], url, at])

@@ -44,7 +44,7 @@ class Statement:
         return f":{name}"
 
     def readable(self) -> str:
-        """With the values written in, to paste into sqlite3."""
+        """Return the statement with its values written in, to paste into sqlite3."""
 
         def literal(match: re.Match[str]) -> str:
             value = self.values[match[1]]
@@ -64,7 +64,7 @@ class Compiler:
 
     @property
     def source(self) -> str:
-        """`p`, and what the expressions so far need beside it."""
+        """Return the FROM clause: the pages as `p`, and the tables that the expressions so far need."""
         joins = "".join(f" LEFT JOIN {table} ON {table}.id = p.id" for table in self.tables.values())
         return f"page p{joins} {looks.joined('p')}" if self._reads_looks else f"page p{joins}"
 
@@ -77,7 +77,7 @@ class Compiler:
         return name
 
     def text_table(self, match: str) -> str:
-        """The pages that fit this full-text query, with scores up to 1."""
+        """Define a table of the pages that fit this full-text query, with scores up to 1. Returns its name."""
         if match in self.tables:
             return self.tables[match]
         found = f"FROM page_text_fts WHERE page_text_fts MATCH {self.statement.bind(match)}"
@@ -133,7 +133,7 @@ class Compiler:
         return f"instr(' ' || {whole} || ' ', ' ' || {word} || ' ') {'= 1' if bound.operator == 'starts' else '> 0'}"
 
     def compile(self, condition: Condition) -> tuple[str, str]:
-        """What a page must satisfy, and then its score from 0 to 1."""
+        """Return SQL for what a page must satisfy, and for its score from 0 to 1."""
         bind = self.statement.bind
         match condition:
             case InCategory(names):

@@ -156,7 +156,7 @@ class _Search:
         return "found"
 
     def _sources(self, conditions: Sequence[Condition]) -> list[Source]:
-        """Between them they hold every page that meets the conditions, each with the best first."""
+        """Return sources that between them hold every page that meets the conditions, each with the best first."""
         led = [(_priority(one), sources) for one in conditions if (sources := self._led_by(one))]
         ranks = any(isinstance(one, AnyOf) or _prefers_less(one) for one in conditions)
         found = (
@@ -172,7 +172,7 @@ class _Search:
         return found
 
     def _led_by(self, condition: Condition) -> list[Source]:
-        """Empty if no index serves it."""
+        """Return the sources that an index gives for this condition, if any."""
         match condition:
             case HasWords() | Among():
                 return [
@@ -215,7 +215,10 @@ class _Search:
 
 
 def _after(rounds: Sequence[str], count: int | None) -> tuple[str, str]:
-    """The next round's condition and limit: it skips crowding sites, and is empty unless the last was crowded."""
+    """Return the next round's condition and limit.
+
+    It skips crowding sites, and is empty unless the last was crowded.
+    """
     crowding = " UNION ".join(
         f"SELECT site FROM {table} GROUP BY site HAVING count(*) * {_CROWDING} > {count}" for table in rounds
     )
@@ -235,7 +238,7 @@ def _options(condition: Condition) -> Iterator[Condition]:
 
 
 def _priority(condition: Condition) -> int:
-    """Among the conditions that an index serves, the lowest leads."""
+    """Rank a condition that an index serves. The lowest leads the search."""
     orders = (HasWords | Among, OnSite, InCategory | Assigned, object)
     return max(
         next(n for n, kinds in enumerate(orders) if isinstance(one, kinds)) for one in _options(condition)
@@ -251,7 +254,7 @@ def _prefers_less(condition: Condition) -> bool:
 
 
 def page_statement(request: Request, limit: int, near: bool = False) -> Statement:
-    """Matches, then with `near` the near misses. `seen` counts the matches among the candidates."""
+    """Build the search for pages: matches, and then with `near` the near misses."""
     search = _Search(request, near)
     found = search.candidates(limit + CANDIDATES)
     repeat = " ".join(f"WHEN {place} THEN {share}" for place, share in enumerate(_REPEAT[:-1], 1))
@@ -264,7 +267,7 @@ FROM {found} ORDER BY near, 6 DESC, id LIMIT {int(limit)}"""
 
 
 def site_statement(request: Request, limit: int, near: bool = False) -> Statement:
-    """Any of three things makes a site rank: its entry page, most of its pages, its best page."""
+    """Build the search for sites. A site ranks by its entry page, most of its pages, or its best page."""
     search = _Search(request, near)
     found = search.candidates(None)
     return search.finish(
@@ -288,7 +291,7 @@ def find_sites(store: Store, statement: Statement) -> list[FoundSite]:
 
 
 def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[MatchCount], float]:
-    """The matches by category and site, and the pages that each stands for: 1 unless a sample was counted."""
+    """Return the matches by category and site, and the pages that each stands for: 1 unless a sample was counted."""
     search, last = _Search(request, near=False, ranks=False), pages.last_id(store)
     if is_few or last <= _COUNTED_WHOLE:
         source, scale = search.candidates(None), 1.0
@@ -300,7 +303,7 @@ def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[M
 
 
 def matching(store: Store, conditions: Sequence[Condition], limit: int) -> list[int]:
-    """Any pages that meet all of these, copies included."""
+    """Return any pages that meet all of these, copies included."""
     search = _Search(Request(tuple(conditions)), near=False, ranks=False)
     search.candidates(limit)
     statement = search.finish(f"SELECT id FROM round0 LIMIT {int(limit)}")
@@ -308,7 +311,7 @@ def matching(store: Store, conditions: Sequence[Condition], limit: int) -> list[
 
 
 def scores(store: Store, conditions: Sequence[Condition], ids: Sequence[int]) -> dict[int, float]:
-    """The scores of those of these pages that meet all the conditions."""
+    """Return the scores of those of these pages that meet all the conditions."""
     search = _Search(Request(tuple(conditions)), near=False)
     listed = search.statement.bind(json.dumps(list(ids)))
     statement = search.finish(
@@ -318,12 +321,12 @@ def scores(store: Store, conditions: Sequence[Condition], ids: Sequence[int]) ->
 
 
 def _spread_ids(last: int, count: int) -> list[int]:
-    """By the golden ratio, since even steps may beat against the order of a crawl."""
+    """Pick ids by the golden ratio, since even steps may beat against the order of a crawl."""
     return sorted({1 + int(last * (n * 0.6180339887498949 % 1)) for n in range(count)})
 
 
 def sample(store: Store, column: str) -> list[float]:
-    """A trait's values over an even sample of the pages, ascending."""
+    """Return a trait's values over an even sample of the pages, ascending."""
     assert column in TRAITS
     last = store.value("SELECT max(id) FROM page") or 0
     ids = sorted({1 + i * last // _SAMPLE for i in range(_SAMPLE)})

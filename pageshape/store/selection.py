@@ -51,7 +51,7 @@ class Selection:
 
 
 def select(store: Store, named: Sequence[str], site: str | None, before: str | None) -> Selection:
-    """The `named` URLs and the pages of `site`, or with neither all pages; if fetched `before` a time."""
+    """Select the `named` URLs and the pages of `site`, or with neither all pages, if fetched `before` a time."""
     found = Selection(before=before)
     rows: list[StoredPage] = []
     for url in named:
@@ -145,7 +145,7 @@ def _site_or_host(store: Store, text: str) -> tuple[str, str, Callable[[str, str
 
 
 def _other_urls(store: Store, is_meant: Callable[[str, str], bool]) -> Iterable[str]:
-    """The site's URLs among the labels and in the frontier."""
+    """Return the site's URLs among the labels and in the frontier."""
     for url in store.column("SELECT url FROM label WHERE url LIKE 'http%'"):
         if is_meant(url, urls.site_of(url)):
             yield url

@@ -50,7 +50,7 @@ def add(store: Store, css: str, site: str, template: int | None) -> int:
 
 
 def remove(store: Store, number: int, now: str) -> bool:
-    """Its event ends with it."""
+    """Stop watching a selector, and end its event. Returns False if there is none."""
     removed = store.column("DELETE FROM selector WHERE id = ? RETURNING event", [max(0, min(number, 2**62))])
     for event in removed:
         events.end(store, event, now)
@@ -79,7 +79,7 @@ def listed(store: Store) -> list[WatchedSelector]:
 
 
 def coverage(store: Store, selector: StoredSelector) -> tuple[int, int]:
-    """The pages that it has been run on, and how many of them it matches."""
+    """Return how many pages a selector has been run on, and how many of them it matches."""
     pages, matching = store.rows(f"SELECT count(*), total(found) FROM {_COUNTED}", vars(selector))[0]
     return pages, int(matching)
 
@@ -91,7 +91,7 @@ def result(store: Store, selector: int, page: int) -> Result | None:
 
 
 def save_result(store: Store, selector: int, page: int, result: Result) -> None:
-    """An `html_before` that is no longer kept is left out."""
+    """Store what a selector found on a page. An `html_before` that is no longer kept is left out."""
     store.run(
         """REPLACE INTO selector_page VALUES (:selector, :page, :expected, :is_gain, :found, :checked_at,
         (SELECT id FROM html WHERE id = :html_before))""",
@@ -100,7 +100,7 @@ def save_result(store: Store, selector: int, page: int, result: Result) -> None:
 
 
 def results_in(store: Store, selector: int, template: int, limit: int) -> list[int]:
-    """Whether it was expected on each of some pages of a template."""
+    """Return, for some pages of a template, whether the selector is expected there."""
     sql = """SELECT expected AND NOT is_gain FROM page CROSS JOIN selector_page ON selector = ?
         AND selector_page.page = page.id
         WHERE template = ? LIMIT ?"""
@@ -108,14 +108,14 @@ def results_in(store: Store, selector: int, template: int, limit: int) -> list[i
 
 
 def latest_expected(store: Store, selector: StoredSelector, limit: int) -> list[PageResult]:
-    """The newest results on the pages where it should match."""
+    """Return the newest results on the pages where the selector should match."""
     sql = f"""SELECT url, found, expected, is_gain, checked_at, html_before, html AS html_after FROM {_COUNTED}
         AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
     return store.records(PageResult, sql, {**vars(selector), "limit": limit})
 
 
 def count_expected(store: Store, selector: int, up_to: int) -> int:
-    """Pages that are failing count too."""
+    """Count the pages where the selector should match, including those that are failing."""
     sql = "SELECT count(*) FROM (SELECT 1 FROM selector_page WHERE selector = ? AND expected LIMIT ?)"
     return int(store.value(sql, [selector, up_to]))
 

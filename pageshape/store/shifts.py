@@ -31,7 +31,10 @@ class SiteShift(Shift):
 
 
 def add(store: Store, template: int, pages: int, tags: Floats) -> str | None:
-    """`pages` were seen again for the first time. Returns the category that the template had when its first was."""
+    """Add to how far a template's tags have moved.
+
+    `pages` were seen again for the first time. Returns the category that the template had when its first was.
+    """
     row = store.record(Shift, "SELECT * FROM template_shift WHERE template = ?", [template])
     category: str | None = row.category if row else None
     category = category or store.value(f"SELECT {_COMMONEST.format('?')}", [template])
@@ -43,7 +46,7 @@ def add(store: Store, template: int, pages: int, tags: Floats) -> str | None:
 
 
 def tags_of(row: Shift) -> Floats:
-    """The sum over its pages."""
+    """Return how far the template's tags have moved, summed over its pages."""
     values = np.frombuffer(row.tags, "<f4")
     return np.pad(values.astype(float), (0, len(TAGS) - len(values)))
 
@@ -73,7 +76,7 @@ def categories(store: Store, sites: Collection[str]) -> list[str]:
 
 
 def relabel(store: Store, template: int | None) -> None:
-    """Teaching has moved one of its pages, so its category is worked out again."""
+    """Work out a shift's category again, after teaching has moved one of its template's pages."""
     store.run("UPDATE template_shift SET category = NULL WHERE template = ?", [template])
 
 
@@ -83,7 +86,7 @@ def merge(store: Store, old: int, new: int) -> None:
 
 
 def recount(store: Store, template: int) -> None:
-    """Pages have left it or joined it. Those that left take an equal share of the shift with them."""
+    """Update a shift after pages have left or joined its template. Those that left take an equal share of it."""
     pages = store.value("SELECT count(*) FROM member WHERE template = ? AND revisited", [template])
     row = store.record(Shift, "SELECT * FROM template_shift WHERE template = ?", [template])
     if row and row.pages > pages:

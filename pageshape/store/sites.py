@@ -22,7 +22,7 @@ class Front:
 
 
 def named(store: Store, text: str) -> str:
-    """A stored site, from its name or from any URL on it."""
+    """Return the stored site that a name, or any URL on it, means."""
     sql = "SELECT site FROM page WHERE site IN (?, ?) LIMIT 1"
     site = store.value(sql, [text, text.lower()])
     if site is None and (url := urls.from_user(text)):
@@ -44,12 +44,12 @@ def mean_traits(store: Store, site: str) -> dict[str, float]:
 
 
 def count_real(store: Store) -> int:
-    """Sites that have a real page."""
+    """Count the sites that have a real page."""
     return int(store.value("SELECT count(*) FROM site_tally WHERE category = '' AND pages > 0"))
 
 
 def largest(store: Store, category: str, limit: int) -> list[str]:
-    """Those with the most real pages of a category, or for "" of any."""
+    """Return the sites with the most real pages of a category, or for "" of any."""
     sql = "SELECT site FROM site_tally WHERE category = ? AND pages > 0 ORDER BY pages DESC, site LIMIT ?"
     return store.column(sql, [category, limit])
 
@@ -59,7 +59,7 @@ def of_pages(store: Store, ids: Collection[int]) -> list[str]:
 
 
 def mixes(store: Store, sites: Collection[str]) -> dict[str, dict[str, int]]:
-    """Each one's real pages by category. Those with none are under ""."""
+    """Count each site's real pages by category. Those with none are under ""."""
     found: dict[str, dict[str, int]] = {}
     sql = f"SELECT site, category, pages FROM site_tally WHERE site {IN_LIST} ORDER BY site, category"
     for site, category, count in store.each(sql, [as_list(sites)]):
@@ -70,7 +70,7 @@ def mixes(store: Store, sites: Collection[str]) -> dict[str, dict[str, int]]:
 
 
 def fronts(store: Store, sites: Collection[str]) -> dict[str, Front]:
-    """Each one's entry page, or else its first page, with its layout."""
+    """Return each site's entry page, or else its first page, with its layout."""
     sql = f"""SELECT site, url, category, layout FROM page JOIN page_shape USING (id) WHERE id IN
         (SELECT coalesce(min(id) FILTER (WHERE is_entry), min(id)) FROM page
          WHERE state = 'ok' AND site {IN_LIST} GROUP BY site)"""
@@ -100,7 +100,7 @@ def last_page(store: Store, site: str) -> PageId:
 
 
 def count_since(store: Store, site: str, last_page: int) -> int:
-    """Its real pages that were first stored after that one."""
+    """Count a site's real pages that were first stored after `last_page`."""
     return int(
         store.value("SELECT count(*) FROM page WHERE site = ? AND state = 'ok' AND id > ?", [site, last_page])
     )
@@ -121,7 +121,7 @@ def is_stored(store: Store, site: str) -> bool:
 
 
 def called(store: Store, name: str) -> str | None:
-    """The stored site whose domain begins with this name, as "wikipedia" for wikipedia.org; the main one of several."""
+    """Return the main stored site whose domain begins with this name, as "wikipedia" for wikipedia.org."""
     sql = """SELECT site FROM page WHERE site > ?1 || '.' AND site < ?1 || '/' AND state = 'ok' GROUP BY site
         ORDER BY site NOT IN (?1 || '.com', ?1 || '.org'), max(is_entry) DESC, count(*) DESC LIMIT 1"""
     found: str | None = store.value(sql, [name])
@@ -135,7 +135,7 @@ def surest_of(store: Store, site: str, categories: Sequence[str]) -> StoredPage 
 
 
 def front(store: Store, site: str, host: str) -> StoredPage | None:
-    """Its entry page, on this host if there is one; or else a page of its largest template."""
+    """Return a site's entry page, on this host if there is one; or else a page of its largest template."""
     entries = store.records(
         StoredPage, "SELECT * FROM page WHERE site = ? AND state = 'ok' AND is_entry LIMIT 200", [site]
     )

@@ -25,7 +25,7 @@ def get(store: Store, source: int) -> SavedIn:
 
 
 def beside(store: Store, source: int, limit: int) -> list[Path]:
-    """The others from the same folder, those that were ingested nearest to it first."""
+    """Return the other files from this source's folder, those that were ingested nearest to it first."""
     sql = """SELECT path FROM source WHERE id != ?1 AND id BETWEEN ?1 - ?2 AND ?1 + ?2
         AND folder = (SELECT folder FROM source WHERE id = ?1) ORDER BY abs(id - ?1) LIMIT ?2"""
     return [Path(os.fsdecode(path)) for path in store.column(sql, [source, limit])]

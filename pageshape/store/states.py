@@ -29,7 +29,7 @@ class States:
         return mentions.unpack(*row) if row else {}
 
     def save(self, store: Store, key: str | int, state: Mapping[str, Any]) -> None:
-        """An empty state is deleted."""
+        """Store the state of one subject, or delete it if it is empty."""
         store.run(f"DELETE FROM detector_state WHERE {self._is_of}", [self.detector, key])
         if state:
             sql = (

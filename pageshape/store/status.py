@@ -63,7 +63,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
 
 
 def _errors(store: Store, now: float) -> list[dict[str, Any]]:
-    """Why pages failed, by host; and hosts that are being left alone."""
+    """List why pages failed, by host, and the hosts that are being left alone."""
     groups: dict[tuple[str, str, str], dict[str, Any]] = {}
     for url, state, detail in store.each(
         "SELECT url, state, detail FROM page WHERE state NOT IN ('ok', 'redirect')"
@@ -116,7 +116,7 @@ def problems(store: Store, now: float, max_age: float | None = None) -> list[str
 
 
 def _is_resting(store: Store, newest: str, now: float) -> bool:
-    """On a site that seldom changes, days can pass with nothing due and nothing failing."""
+    """Return True if nothing is due and nothing fails, which on a quiet site can last for days."""
     has_failed = store.value(
         "SELECT 1 FROM page WHERE fetched_at > ? AND state IN ('error', 'blocked')", [newest]
     )

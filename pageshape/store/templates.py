@@ -57,24 +57,24 @@ def successors(store: Store, ids: Collection[int]) -> dict[int, int]:
 
 
 def last_id(store: Store) -> int:
-    """Deleted templates count, so that an id never names another."""
+    """Return the highest id ever given. Deleted templates count, so that an id never names another."""
     return int(max(store.value("SELECT max(id) FROM template") or 0, store.setting("last_template", 0)))
 
 
 def get(store: Store, template: int) -> StoredTemplate | None:
-    """The template that an id stands for now."""
+    """Return the template that an id stands for now."""
     sql = "SELECT * FROM template WHERE id = (SELECT coalesce(merged_into, id) FROM template WHERE id = ?)"
     return store.record(StoredTemplate, sql, [max(0, min(template, _MAX_ID))])
 
 
 def with_name(store: Store, name: str, sites: Collection[str]) -> list[int]:
-    """On those sites, or with none on any."""
+    """Return the templates that have this name on these sites, or with none on any."""
     sql = f"SELECT id FROM template WHERE name = ? AND (? OR site {IN_LIST}) ORDER BY id"
     return store.column(sql, [name, not sites, as_list(sites)])
 
 
 def active(store: Store, site: str) -> list[int]:
-    """The largest and the newest. A site of unrelated pages, as `files` may be, can have thousands more."""
+    """Return a site's largest and newest templates. A site of unrelated pages can have thousands more."""
     living = "SELECT id FROM template WHERE site = ?1 AND merged_into IS NULL"
     return store.column(
         f"""SELECT * FROM ({living} ORDER BY members DESC, id DESC LIMIT ?2)
@@ -88,7 +88,7 @@ def profiles(store: Store, ids: Collection[int]) -> dict[int, bytes]:
 
 
 def selectors(store: Store, template: int) -> bytes | None:
-    """The text of the stable names on its pages, of which a profile has only the hashes."""
+    """Return the text of a template's stable names, of which its profile has only the hashes."""
     found: bytes | None = store.value("SELECT selectors FROM template_profile WHERE id = ?", [template])
     return found
 
@@ -141,7 +141,7 @@ def living(store: Store, site: str) -> list[StoredTemplate]:
 
 
 def retire(store: Store, template: int, successor: int, anchor: int) -> None:
-    """`anchor` is one of its pages: if that one splits off again, the id comes back."""
+    """Merge a template's id into its successor. If the page `anchor` splits off again, the id comes back."""
     store.run("UPDATE template SET merged_into = ? WHERE merged_into = ?", [successor, template])
     # A change that is under way goes with it.
     store.run("UPDATE OR IGNORE detector_state SET template = ? WHERE template = ?", [successor, template])
@@ -172,14 +172,14 @@ def is_empty(store: Store, template: int) -> bool:
 
 
 def drop_unused(store: Store, sites: Collection[str]) -> None:
-    """With their former ids, and all that is kept about them."""
+    """Delete these sites' templates that have no pages, with their former ids."""
     store.set_setting("last_template", last_id(store))
     gone = [row.id for site in sites for row in living(store, site) if is_empty(store, row.id)]
     store.run(f"DELETE FROM template WHERE id {IN_LIST}", [as_list(gone)])
 
 
 def clear_descriptions(store: Store, pages: Collection[int], sites: Collection[str]) -> None:
-    """These pages are being deleted. Their templates may quote them, and any regex of their sites may name them."""
+    """Erase the descriptions that may quote or name these pages, which are being deleted."""
     own = (
         f"SELECT template FROM page WHERE id {IN_LIST} UNION SELECT template FROM member WHERE page {IN_LIST}"
     )
@@ -201,7 +201,7 @@ def next_version(store: Store, template: int, last_old_at: str, began_at: str) -
 
 
 def save_description(store: Store, template: int, values: Mapping[str, Any]) -> None:
-    """`values` has those fields of a `Template` that were worked out."""
+    """Store those fields of a `Template` that were worked out, and mark it as up to date."""
     stored: dict[str, Any] = {**values, "pending": 0}
     if "parts" in values:
         stored["parts"] = json.dumps({role: vars(part) for role, part in values["parts"].items()})
@@ -219,7 +219,7 @@ def count_pages(store: Store, template: int, up_to: int) -> int:
 
 
 def categories(store: Store, site: str | None) -> dict[int, list[CategoryCount]]:
-    """For each template that has pages, their number and mean confidence by category, the commonest first."""
+    """Return each template's page count and mean confidence by category, the commonest first."""
     sql = f"""SELECT template, category, count(*) AS pages, avg(confidence) AS confidence FROM page
         WHERE template NOT NULL {"AND site = ?" if site else ""} GROUP BY 1, 2 ORDER BY pages DESC, category"""
     found: dict[int, list[CategoryCount]] = defaultdict(list)
@@ -229,7 +229,7 @@ def categories(store: Store, site: str | None) -> dict[int, list[CategoryCount]]
 
 
 def of_site(store: Store, site: str | None) -> list[Template]:
-    """By site, the largest first. One that has not been described yet has no name."""
+    """Return templates by site, the largest first. One that has not been described yet has no name."""
     found = []
     former = defaultdict(list)
     sql = f"""SELECT id, merged_into FROM template

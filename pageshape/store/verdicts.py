@@ -43,7 +43,7 @@ def get(store: Store, template: int) -> dict[str, Any]:
 
 
 def save(store: Store, template: int, verdict: Mapping[str, Any], covered: int | None = None) -> None:
-    """`covered` is how much of the template's news it takes in, if not all."""
+    """Store a template's verdict. `covered` is how many of its changed pages that takes in, if not all."""
     sql = "UPDATE template SET verdict = ?, unpooled = max(0, unpooled - coalesce(?, unpooled)) WHERE id = ?"
     store.run(sql, [json.dumps(verdict, separators=(",", ":")), covered, template])
 
@@ -58,7 +58,7 @@ def news(store: Store, ids: Iterable[int]) -> dict[int, int]:
 
 
 def due(store: Store, share: float) -> list[int]:
-    """The templates of which at least this share is news."""
+    """Return the templates where at least `share` of the pages changed since the last verdict."""
     sql = (
         "SELECT id FROM template WHERE unpooled > 0 AND unpooled >= members * max(?, iif(members > ?, ?, 0))"
     )
@@ -80,7 +80,7 @@ def labelled(store: Store, template: int) -> list[StoredPage]:
 
 
 def rename(store: Store, old: str, new: str | None) -> None:
-    """Labels hold meanwhile. The mix is worked out again once the pages have been reclassified."""
+    """Rename a category in the verdicts' labels. Their mix is worked out again after reclassifying."""
 
     def renamed(names: Iterable[str | None]) -> list[str]:
         return list(filter(None, (new if name == old else name for name in names)))
@@ -94,7 +94,7 @@ def rename(store: Store, old: str, new: str | None) -> None:
 
 
 def aimed_at(store: Store, rows: Sequence[StoredPage], limit: int) -> list[int]:
-    """Up to `limit` real pages that labels for these are likeliest to move: their templates', then their sites'."""
+    """Return the real pages that labels for these are likeliest to move: their templates', then their sites'."""
     found: dict[int, None] = dict.fromkeys(row.id for row in rows)
     for column in ("template", "site"):
         sql = f"SELECT id FROM page WHERE {column} {IN_LIST} AND state = 'ok' LIMIT ?"
@@ -103,12 +103,12 @@ def aimed_at(store: Store, rows: Sequence[StoredPage], limit: int) -> list[int]:
 
 
 def by_template(store: Store, limit: int) -> list[int]:
-    """Real pages, each template's together."""
+    """Return real pages, with those of each template together."""
     return store.column("SELECT id FROM page WHERE state = 'ok' ORDER BY template LIMIT ?", [limit])
 
 
 def most_doubtful(store: Store, limit: int) -> list[Doubtful]:
-    """Templates, by how many of their pages may be wrong. Those that have a label come last."""
+    """Rank templates by how many of their pages may be wrong. Those that have a label come last."""
     return store.records(
         Doubtful,
         """SELECT id, coalesce(json_array_length(verdict, '$.broad'), 0) > 0
@@ -121,7 +121,7 @@ def most_doubtful(store: Store, limit: int) -> list[Doubtful]:
 
 
 def unlabelled(store: Store, template: int, limit: int) -> list[StoredPage]:
-    """Some of its pages that show enough for a person to tell what they are."""
+    """Return some of a template's unlabelled pages that show enough for a person to judge."""
     return store.records(
         StoredPage,
         """SELECT * FROM page WHERE template = ? AND state = 'ok' AND NOT labelled

@@ -41,7 +41,7 @@ class Assigner:
         return verdict.overrule(own, self.kinds, pools, is_inner=urls.is_web(url) and not urls.is_entry(url))
 
     def decide(self, verdict: Verdict, own: Evidence, row: Voter | StoredPage) -> tuple[str, float]:
-        """The category and confidence of a stored page that has no label."""
+        """Return the category and confidence of a stored page that has no label."""
         return self.overrule(verdict, own, row.url, row.pools) or next(iter(own.items()))
 
     def verdict(self, template: int | None) -> Verdict:

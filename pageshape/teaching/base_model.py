@@ -33,7 +33,7 @@ class Changes:
         store.set_setting("merged_categories", self.merged)
 
     def after_renaming(self, categories: list[str], old: str, new: str | None, merge: bool) -> Changes:
-        """`categories` are the original ones. A change to one that this starter lacks is kept for another."""
+        """Return the changes to the original `categories` with one more rename. Those to unknown ones are kept."""
         names = {**{name: name for name in categories}, **self.names}
         renamed = {name: new if now == old else now for name, now in names.items()}
         merged = {*self.merged, *(name for name, now in names.items() if merge and now == old)}
@@ -43,7 +43,7 @@ class Changes:
 
 
 def original(store: Store) -> PageClassifier:
-    """The starter is not copied into the database, so it is whichever this release ships."""
+    """Return the imported model, or else this release's starter, which is not copied into the database."""
     kind = store.setting("base_model")
     if kind == EMPTY:
         model = PageClassifier()
@@ -62,7 +62,7 @@ def original(store: Store) -> PageClassifier:
 
 
 def with_changes(model: PageClassifier, changes: Changes, adopted: Mapping[str, bool]) -> PageClassifier:
-    """All at once, since one category may have been given another's old name."""
+    """Apply all renames and removals at once, since one category may have been given another's old name."""
     displaced = [name for name, is_used in adopted.items() if not is_used]
     manners = {
         name: replace(kind, description="", terms=())
@@ -83,7 +83,7 @@ def with_changes(model: PageClassifier, changes: Changes, adopted: Mapping[str, 
 
 
 def adopted(store: Store, base: PageClassifier, taken: Collection[str | None]) -> dict[str, bool]:
-    """Whether each base category is used. One that is new in the starter gives way if its name is `taken`."""
+    """Say of each base category whether it is used. A new one gives way if its name is `taken`."""
     if store.setting("base_model") != STARTER:
         return dict.fromkeys(base.categories, True)
     before = last_adopted(store)
@@ -95,11 +95,11 @@ def last_adopted(store: Store) -> dict[str, bool]:
 
 
 def current(store: Store) -> PageClassifier:
-    """As the last rebuild had it."""
+    """Return the base model with the user's changes, as the last rebuild had it."""
     return with_changes(original(store), Changes.read(store), last_adopted(store))
 
 
 def ingredients(store: Store) -> dict[str, int | None]:
-    """What this release would build the model from. A model that was built from others is outdated."""
+    """Return what this release would build the model from. A model that was built from others is outdated."""
     starter = zlib.crc32(serialization.starter_bytes()) if store.setting("base_model") != IMPORTED else None
     return {"starter": starter, "format": serialization.FORMAT, "features": version.VERSION}

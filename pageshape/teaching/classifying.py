@@ -19,7 +19,7 @@ from pageshape.templates.profile import Profile
 def classify(
     model: PageClassifier, store: Store | None, items: Iterable[ReadPage], method: str, explain: bool
 ) -> Iterator[Classification]:
-    """With the default method, the labels of a page and its template count, and a stored page's pooling."""
+    """Classify each item. With the default method, labels and a stored page's pooling count too."""
     for item in items:
         if item.example is None:
             item.report_skipped()
@@ -29,7 +29,7 @@ def classify(
 
 
 def reason(assigner: Assigner, page: StoredPage, item: ReadPage) -> str:
-    """Why a stored page has its category, in a sentence or two. `item` is that page, read for comparing."""
+    """Say in a sentence or two why a stored page has its category. `item` is that page, read for comparing."""
     assert item.features and item.text
     if page.labelled:
         return f"You labelled this page {page.category}."

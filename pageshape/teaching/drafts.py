@@ -48,7 +48,7 @@ class Draft:
         return replace(self, lessons=kept, learned=new, base_categories=None)
 
     def is_outgrown(self, labels: Mapping[str, tuple[str, str]]) -> bool:
-        """Whether a rebuild with these labels (category and reach, by URL) would train many more."""
+        """Return True if a rebuild with these labels (category and reach, by URL) would train many more."""
         return len(_trainable(labels)) > _GROWTH * self.trained_labels
 
 
@@ -58,7 +58,7 @@ def build(
     changes: base_model.Changes | None = None,
     imported: PageClassifier | None = None,
 ) -> Draft:
-    """From the database's base model and its changes to the categories, unless others are given."""
+    """Train labels into the database's base model and its changed categories, unless others are given."""
     changes = changes or base_model.Changes.read(store)
     base = imported or base_model.original(store)
     taken = {*(label.category for label in labels.values()), *changes.names.values()}

@@ -60,7 +60,10 @@ def save(store: Store, item: LabelItem, reach: str, at: str) -> None:
 
 
 def read_all(store: Store, from_html: bool = False) -> dict[str, Label]:
-    """By URL. Outdated features, or with `from_html` all, are extracted again where the HTML is there."""
+    """Return the labels by URL.
+
+    By URL. Outdated features, or with `from_html` all, are extracted again where the HTML is there.
+    """
     found = {}
     for row in labels.with_copies(store):
         stored = _stored(row.url, row.features)
@@ -75,7 +78,7 @@ def read_all(store: Store, from_html: bool = False) -> dict[str, Label]:
 
 
 def without(store: Store, left_out: Collection[str]) -> dict[str, Label]:
-    """The stored labels, but for those of these URLs."""
+    """Return the stored labels, but for those of these URLs."""
     return {url: label for url, label in read_all(store).items() if url not in left_out}
 
 
@@ -97,20 +100,20 @@ def upgrade(store: Store, label: StoredLabel, data: PageData, html: bytes, conte
 
 
 def html_of(store: Store, url: str) -> bytes | None:
-    """As UTF-8."""
+    """Return a label's HTML as UTF-8."""
     label = labels.of(store, url)
     return _unpacked(labels.contents(store, label.url).html) if label else None
 
 
 def of_files_worded(store: Store, wordings: Collection[int]) -> Iterator[LabelCopy]:
-    """The labels of files whose words have one of these digests."""
+    """Yield the labels of files whose words have one of these digests."""
     for row in labels.of_files(store):
         if (features := _stored(row.url, row.features)) and wording_digest(features) in wordings:
             yield row
 
 
 def _label_html(body: bytes, content_type: str) -> bytes:
-    """Compressed on its own, so that it outlives its page."""
+    """Compress a label's HTML without a dictionary, so that it outlives its page."""
     return zlib.compress(decode(body, content_type).utf8)
 
 

@@ -46,7 +46,7 @@ def category_name(text: str) -> str:
 
 
 def label_name(text: str) -> str:
-    """Of a category that may be new."""
+    """Return the stored form of a category's name, which may be new."""
     if re.search(r"://|\.html?$", text, re.IGNORECASE):
         raise UsageError(f"{text} is a page, and not the name of a category. The name comes first")
     if not any(unicodedata.category(char)[0] in "LNS" for char in text):
@@ -57,7 +57,7 @@ def label_name(text: str) -> str:
 def labelled_items(
     items: Iterable[Page], category: str | None = None, progress: Callable[[Summary], None] | None = None
 ) -> tuple[list[Page], Summary]:
-    """The real pages among these, each labelled `category` or else with its own label."""
+    """Return the real pages among these, each labelled `category` or else with its own label."""
     found, summary = [], Summary()
     for item in items:
         if item.example is None:
@@ -80,7 +80,7 @@ def labelled_items(
 
 
 def labelled_urls(store: Store, items: Iterable[PageItem]) -> list[str]:
-    """The labels that these unread items name. Nothing is fetched, and a file may be gone."""
+    """Return the URLs of the labels that these unread items name. Nothing is fetched, and a file may be gone."""
     found = []
     for item in items:
         if not labels.of(store, item.url):
@@ -171,12 +171,12 @@ def _publish(
 
 
 def as_labels(items: Iterable[LabelItem], reach: str) -> dict[str, Label]:
-    """Of two for one page the later counts."""
+    """Return the items as labels, by URL. Of two for one page, the later counts."""
     return {item.url: Label(item.example, item.label, reach) for item in items if item.example}
 
 
 def draft(model_store: ModelStore, new: Mapping[str, Label], forgotten: Collection[str] = ()) -> Draft:
-    """The model with these labels and without those."""
+    """Return the model with these labels and without those."""
     model_store.sync()
     store, now, gone = model_store.store, model_store.draft, {*new, *forgotten}
     before = {row.url: (row.category, row.reach) for row in labels.index(store)}
@@ -196,7 +196,7 @@ def check_reach(reach: str) -> None:
 
 
 def review(model_store: ModelStore | None, items: Sequence[LabelItem], reach: str) -> list[str]:
-    """Warnings about these labelled items. Without a model store, there is no database yet."""
+    """Return warnings about these labelled items. Without a model store, there is no database yet."""
     store = model_store.store if model_store else None
     for item in items if reach == "template" else ():
         if not (store and (row := pages.final(store, item.url)) and row.template):
@@ -221,7 +221,7 @@ def _near_names(known: Collection[str], names: Iterable[str]) -> Iterator[str]:
 
 
 def is_near(name: str, other: str) -> bool:
-    """Whether one may be a plural or a slip of the other. Numbers tell names apart on purpose.
+    """Return True if one name may be a plural or a slip of the other. Numbers tell names apart on purpose.
 
     >>> [is_near(*pair) for pair in [("forums", "forum"), ("galleries", "gallery"), ("log-in", "login")]]
     [True, True, True]

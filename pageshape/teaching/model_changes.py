@@ -67,7 +67,7 @@ def rebuild(model_store: ModelStore) -> None:
 
 
 def import_base(model_store: ModelStore, data: bytes) -> None:
-    """The file's categories are taken as they are, so earlier renames and removals end."""
+    """Make a model file the base. Its categories are taken as they are, so earlier renames and removals end."""
     store = model_store.store
 
     def replace_base() -> None:

@@ -37,7 +37,7 @@ class ModelStore:
         self._ended: set[str] = set()
 
     def sync(self) -> PageClassifier:
-        """Catch up with other processes.
+        """Return the model, after reading what other processes have changed in it.
 
         Call it before a transaction, where it may take long, and again inside, where it then will not.
         """
@@ -115,7 +115,7 @@ class ModelStore:
             self.publish(draft)
 
     def _saved(self) -> Draft:
-        """Only the lessons are read again, unless the model has been rebuilt."""
+        """Load the saved model. Only the lessons are read again, unless the model has been rebuilt."""
         build, trained_labels = self.store.setting("model_build")
         trained = self.draft.trained
         if build != self._build and trained_labels:
@@ -163,7 +163,7 @@ class ModelStore:
             )
 
     def _save_telling_terms(self, name: str) -> None:
-        """Those that the category came with, or else those of its latest labels."""
+        """Store the terms that a category came with, or else those of its latest labels."""
         kind = self.model.state.kinds.get(name, Kind())
         taught = [] if kind.terms else label_pages.latest(self.store, name, _LABELS_FOR_TERMS)
         terms = (
@@ -172,7 +172,7 @@ class ModelStore:
         models.save_telling_terms(self.store, name, terms, {page.language for page in taught} - {""})
 
     def _load_live_settings(self) -> None:
-        """These change without a new version of the model."""
+        """Read the settings that change without a new version of the model."""
         self.model.alpha = self.store.setting("alpha")
         self.model.set_adapted(adaptation.saved(self.store))
 

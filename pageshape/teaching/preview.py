@@ -25,7 +25,7 @@ _SAMPLE = 400  # of a template's pages
 
 
 def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], limit: int) -> list[Move]:
-    """No more than `limit` pages are tried, those that the new labels are aimed at first."""
+    """Return the moves that a draft would cause among `limit` pages, trying first those its labels aim at."""
     store, model, moves = model_store.store, draft.model(), Moves()
     model.alpha = model_store.sync().alpha
     model.set_adapted(adaptation.saved(store))
@@ -51,7 +51,7 @@ def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], lim
 
 
 def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | None, int]:
-    """For each category, about how many other pages of its template that label for this page would move.
+    """Estimate, for each category, how many other pages of its template that label for this page would move.
 
     It goes by stored evidence, so it is quick, and leaves out the model's own change. None is a new category.
     """

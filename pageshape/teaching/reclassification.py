@@ -88,7 +88,7 @@ class Reclassifier:
                 return
 
     def steps_over(self, ids: Iterable[int]) -> Iterator[int]:
-        """As `steps`, for these pages alone."""
+        """Reclassify these pages, yielding the count of each transaction."""
         rest = iter(ids)
         while part := list(islice(rest, self._batch)):
             self._model_store.sync()
@@ -96,7 +96,7 @@ class Reclassifier:
             yield self._renew([row for row in rows if row.model_version != self._model_store.version])
 
     def steps_by_verdict(self, template: int) -> Iterator[int]:
-        """As `steps`, for those of a template's pages that its verdict moves, going by their stored evidence."""
+        """Reclassify those of a template's pages that its verdict moves, going by their stored evidence."""
         self._model_store.sync()
         after = 0
         while rows := verdicts.some_voters(self._store, template, after, _VOTERS_AT_ONCE):
@@ -125,7 +125,7 @@ class Reclassifier:
             self._pool(due[start : start + _TEMPLATES_AT_ONCE])
 
     def _pool(self, templates: Sequence[int]) -> None:
-        """The verdicts are saved last, so if this is cut short the templates are still due."""
+        """Renew verdicts and correct pages. The verdicts are saved last, so a kill leaves the templates due."""
         store, version, assigner = self._store, self._model_store.version, self._model_store.assigner()
         wrong = []
         with store.snapshot():
@@ -203,7 +203,7 @@ def _with_labels(model_store: ModelStore, assigner: Assigner, template: int, ver
 def taught_by(
     untaught: PageClassifier, store: Store, found: Sequence[tuple[str, str, StoredPage]]
 ) -> list[Taught]:
-    """From the category, reach and page of a template's labels, the oldest first."""
+    """Return what a template's labels teach. `found` has each one's category, reach and page, oldest first."""
     taught, counts = [], Counter[str]()
     for category, reach, row in reversed(found):
         counts[category] += reach == "similar"
@@ -214,7 +214,7 @@ def taught_by(
 
 
 def predict(model: PageClassifier, store: Store, row: StoredPage) -> Prediction | None:
-    """None if the model is empty, or the page's features are lost."""
+    """Classify a page from its stored features. None if the model is empty, or those are lost."""
     try:
         features = PageFeatures.from_bytes(row.url, pages.packed_features(store, row.id))
     except ValueError:

@@ -23,7 +23,7 @@ _OVERLAP = 0.5  # how much of a page's worth goes when one with the same layout 
 
 
 def worth_labelling(store: Store, count: int) -> list[Page]:
-    """A typical page of each doubtful template, the large ones first; then other doubtful pages."""
+    """Return a typical page of each doubtful template, the large ones first; then other doubtful pages."""
     templates = verdicts.most_doubtful(store, max(_TEMPLATES, count))
     size = max(_SAMPLE, 2 * count // max(1, len(templates)))
     samples = [verdicts.unlabelled(store, template.id, size) for template in templates]
@@ -39,7 +39,7 @@ def worth_labelling(store: Store, count: int) -> list[Page]:
 def _worth(
     template: Doubtful, rows: Sequence[StoredPage], layouts: Mapping[int, Array]
 ) -> Iterator[tuple[int, float]]:
-    """How many wrong pages a label for each can be expected to put right."""
+    """Yield each page with how many wrong pages a label for it can be expected to put right."""
     doubts = {row.id: _doubt(row) for row in rows if row.id in layouts}
     yield from ((page, _SECOND_LABEL * doubt) for page, doubt in doubts.items())
     if doubts and not template.is_taught:

@@ -38,7 +38,7 @@ _TOGETHER = templates.LARGEST + templates.NEWEST  # whose URLs are told from one
 
 
 def choose_parts(pages: Sequence[Proposals], elsewhere: Collection[Proposals]) -> dict[str, tuple[str, str]]:
-    """The selector that most pages offer for each part, and a sample of what it finds.
+    """Return the selector that most pages offer for each part, and a sample of what it finds.
 
     `elsewhere` has a page of each of the site's other templates.
     """
@@ -64,7 +64,7 @@ def choose_parts(pages: Sequence[Proposals], elsewhere: Collection[Proposals]) -
 
 
 def _most_offered(offers: Sequence[Proposal], record: str | None) -> str | None:
-    """Of the selectors that nearly as many pages offer as any, the one that they rank highest.
+    """Return the highest ranked of the selectors that nearly as many pages offer as any.
 
     With a `record`, only those that begin with it.
     """
@@ -81,7 +81,7 @@ def _most_offered(offers: Sequence[Proposal], record: str | None) -> str | None:
 
 
 def _is_frame(offers: Sequence[Proposal], elsewhere: Sequence[Proposal]) -> bool:
-    """As a basket's total is: the same on all of these pages, and on other kinds of page too."""
+    """Return True if a part is the same on all these pages and on other templates, as a basket's total is."""
     samples = {offer.sample for offer in offers}
     return len(offers) > 2 and len(samples) == 1 and sum(one.sample in samples for one in elsewhere) >= 2
 
@@ -99,7 +99,7 @@ class Clues:
 
 
 def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int, str]:
-    """Distinct names. The templates that come first get first choice.
+    """Give the templates distinct names. Those that come first get first choice.
 
     >>> shop = {1: Clues(["shop"], "product", 0.9, "/shop/…"), 2: Clues(["shop"], "collection", 0.9, "/shop/…")}
     >>> choose_names(shop | {3: Clues(["add", "reviews", "shop"], "service", 0.4, "/shop/…")}, [])
@@ -126,7 +126,7 @@ def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int
 
 
 def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Iterator[str]:
-    """A word of the URLs is never wrong, and a category may be."""
+    """Yield names, the best first. A word of the URLs is never wrong, and a category may be."""
     pair = " ".join(reversed(words[:2]))
     if clues.pattern == "/":
         yield "home"
@@ -146,7 +146,7 @@ def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Itera
 
 
 def _plain(word: str) -> str:
-    """Empty for a script's name, a language, or a mere letter or two."""
+    """Return a URL's word as plain text, or nothing for a script's name, a language, or a letter or two."""
     if re.fullmatch(r"(?:index|default)\.\w+|[a-z]{2}-[a-zA-Z]{2}", word):
         return ""
     stem = re.sub(r"\.[A-Za-z]{2,5}$", "", unquote(word))
@@ -178,7 +178,7 @@ def _note(template: Template, names: Mapping[int, str]) -> str:
 
 
 def find(store: Store, given: int | str, sites: Collection[str]) -> StoredTemplate:
-    """The row for an id, a former id, or a name that `listed` shows on `sites`, or with none on any."""
+    """Return the row for an id, a former id, or a name that `listed` shows on `sites`, or with none on any."""
     text = " ".join(str(given).lower().split()).removeprefix("#")
     if text.isdecimal():
         ids, where = [int(text[:30])], ""
@@ -220,7 +220,7 @@ def renew(store: Store, site: str) -> None:
 
 
 def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
-    """For each template that may have changed, new values for fields of its `Template`. Nothing is saved."""
+    """Return new values for the fields of each `Template` that may have changed. Nothing is saved."""
     categories = templates.categories(store, site)
     rows: dict[int, StoredTemplate] = {row.id: row for row in templates.living(store, site)}
     sizes = {template: sum(one.pages for one in counts) for template, counts in categories.items()}
@@ -275,7 +275,7 @@ def _proposals(page: SampledPage) -> Proposals:
 
 
 def _parts(store: Store, pages: Sequence[SampledPage], elsewhere: Collection[Proposals]) -> dict[str, Part]:
-    """A page that offered a selector is known to match it. On the others it is run, if their HTML is kept."""
+    """Choose a template's parts and measure their coverage. A selector is run only on pages that did not offer it."""
     signatures = {page.id: Signature.from_bytes(page.signature) for page in pages if page.signature}
     chosen = choose_parts([signature.parts for signature in signatures.values()], elsewhere)
     measured = [page for page in pages if page.html] or [page for page in pages if page.signature]

@@ -157,7 +157,7 @@ class Grouper:
         return dict(zip(alike[is_kin].tolist(), shared[is_kin].tolist(), strict=True))
 
     def group(self, pages: Sequence[Profile]) -> Ints:
-        """A group's number for each page, whatever order they are in.
+        """Return a group's number for each page, whatever order they are in.
 
         A site may run several applications, each with a frame of its own, so each is grouped apart.
         """
@@ -197,7 +197,7 @@ class Grouper:
         return labels
 
     def affinities(self, profiles: Sequence[Profile], rows: int) -> Floats:
-        """Between each of the first `rows` profiles and all of them."""
+        """Return the affinity of each of the first `rows` profiles with all of them."""
         table = MarkTable(self, profiles, rows)
         ours, theirs, shared = table.compare(table.kinds < MarkSource.URL_SHAPE)
         our_url, their_url, shared_url = table.compare(table.kinds >= MarkSource.URL_SHAPE)
@@ -228,7 +228,7 @@ class Grouper:
         return np.array([self.kinds.get(kind, 0.0) for kind in MarkSource])
 
     def _like_texts(self, prose_shares: Floats, url_differences: Floats) -> Floats:
-        """From 0 to 1: either is a text and their URLs have one shape, or both are texts."""
+        """Score each pair from 0 to 1: one is a text and their URLs have one shape, or both are texts."""
         prose = np.minimum(prose_shares / self.text, 1)
         first = prose[: len(url_differences), None]
         at_like_urls = np.maximum(first, prose) / (1 + url_differences / self.same_url)
@@ -236,7 +236,7 @@ class Grouper:
         return result
 
     def _tag_distances(self, profiles: Sequence[Profile], pages: Floats, rows: int) -> Floats:
-        """The root of the TFDA distance, taken with each side's weights in turn."""
+        """Return the root of the TFDA distance, taken with each side's weights in turn."""
         mean, deviation = tag_moments(np.array([profile.tag_sums for profile in profiles]), pages)
         weights = self.tag_weights(mean, deviation)
         # Σ w · (a - b)² for every pair, with the first one's weights, written out as products of matrices.
@@ -250,7 +250,7 @@ GROUPER = Grouper()
 
 
 def is_typical(page: Profile, template: Profile) -> bool:
-    """A shortcut for most pages: it has all that the template nearly always has, and little structure that it lacks."""
+    """Return True if a page has all that the template nearly always has, and little structure that it lacks."""
     if template.pages < KNOWN_PAGES:
         return False
     places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
@@ -303,7 +303,7 @@ class MarkTable:
         return np.bincount(self._owners, self._shares * self._weights, len(self.pages))
 
     def compare(self, chosen: Mask) -> tuple[Floats, Floats, Floats]:
-        """For each pair: what the first has and the second lacks, the reverse, and what they share."""
+        """Return, for each pair, what the first has and the second lacks, the reverse, and what they share."""
         grouper, shares, rows = self._grouper, self._shares, self._rows
         steadiness: Floats = np.ones(len(shares))
         if grouper.epsilon is not None:
@@ -324,7 +324,7 @@ class MarkTable:
         )
 
     def prose_shares(self) -> Floats:
-        """For each profile, how much of the markup outside its frame is in an author's text."""
+        """Return how much of each profile's markup outside its frame is in an author's text."""
         prose, all_of_it = (
             np.bincount(self._owners, self._shares * chosen, len(self.pages))
             for chosen in (self.kinds == MarkSource.PROSE, self.kinds <= MarkSource.PROSE)
@@ -335,7 +335,7 @@ class MarkTable:
         return self._cosines(self._shares * np.sqrt(self._grouper.kind_weights)[self.kinds])
 
     def cosines(self) -> Floats:
-        """Of the markup, with each mark weighted by its rarity in the site."""
+        """Return the cosines of the markup, with each mark weighted by its rarity in the site."""
         chosen, votes = self.kinds < MarkSource.URL_SHAPE, np.sqrt(self.pages)
         frequency = self._by_mark(self._shares * votes[self._owners]) / (votes.sum() + 0.5)
         return self._cosines(self._shares * np.sqrt(self._weights * -np.log(frequency)) * chosen)

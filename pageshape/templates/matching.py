@@ -17,7 +17,7 @@ def parse(body: bytes, content_type: str) -> Selector:
 
 
 def kept(store: Store, version: int | None) -> Selector | None:
-    """None if that version is not kept, or is damaged."""
+    """Parse a kept version. None if it is not kept, or is damaged."""
     try:
         found = kept_html.read(store, version)
     except ValueError:

@@ -109,7 +109,7 @@ class Membership:
         self._changes.clear()
 
     def save(self) -> None:
-        """Needs a transaction. Call it once."""
+        """Write all the changes. Call it once, in a transaction."""
         self.pack()
         members.save_all(self._store, self._joined)
         for template, pages in self._moved.items():

@@ -74,7 +74,7 @@ class Profile:
         return self.counts / max(self.pages, 1)
 
     def usual(self, kinds: range) -> tuple[Ints, Floats]:
-        """Its marks of these kinds that are not `RARE`, and their shares."""
+        """Return the marks of these kinds that are not `RARE`, and their shares."""
         marks, shares, starts = self._usual
         part = slice(starts[kinds.start], starts[kinds.stop])
         return marks[part], shares[part]
@@ -102,6 +102,6 @@ class Profile:
 
 
 def tag_moments(sums: Floats, pages: Floats) -> tuple[Floats, Floats]:
-    """The means and deviations of the tags, for stacked `tag_sums`."""
+    """Return the means and deviations of the tags, for stacked `tag_sums`."""
     mean = sums[:, 0] / pages[:, None]
     return mean, np.sqrt(np.maximum(sums[:, 1] / pages[:, None] - mean**2, 0))

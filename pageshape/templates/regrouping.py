@@ -71,7 +71,7 @@ class _Regrouping:
 
 
 def _regroup(store: Store, site: str) -> None:
-    """However many pages move, each transaction moves only a few. If it is cut short, the site is still due."""
+    """Apply a new grouping, a few pages in each transaction. If that is cut short, the site is still due."""
     if templates.count_members(store, site) < 2:
         return
     plan, ids = _plan(store, site), dict[int, int]()
@@ -174,7 +174,7 @@ def _follow(
 
 
 def _quota(sizes: Sequence[int]) -> int:
-    """The most pages that each template may give, for `SAMPLE` in all."""
+    """Return the most pages that each template may give, for `SAMPLE` in all."""
     left = SAMPLE
     for place, size in enumerate(sorted(sizes)):
         if size > (share := left // (len(sizes) - place)):
@@ -196,7 +196,7 @@ class Placing:
 def assign(
     members: Sequence[Placing], groups: Sequence[int], new_id: Callable[[list[Placing]], int]
 ) -> list[int]:
-    """A template for each member.
+    """Return a template for each member.
 
     A template's id stays with the bulk of its pages, and where several meet, the oldest wins.
     Pages whose markup has changed are still their template's, in a new version: they draw new pages to it,
@@ -238,7 +238,7 @@ def assign(
 
 
 def _homes(members: Sequence[Placing], groups: Sequence[int]) -> dict[int, int]:
-    """For each template, the group with its oldest unchanged page, among those that have a fair share of them."""
+    """Return each template's group: the one with its oldest unchanged page, among those with a fair share."""
     counts: dict[int, Counter[int]] = defaultdict(Counter)
     for member, group in sorted(zip(members, groups, strict=True), key=lambda pair: pair[0].page):
         if not member.moved_at:

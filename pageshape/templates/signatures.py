@@ -99,11 +99,11 @@ class Signature:
 
     @property
     def matching(self) -> set[str]:
-        """Those that are known to match it in parsel too."""
+        """The offered selectors that are known to match the page in parsel too."""
         return set() if self.is_mended else self.offered
 
     def to_bytes(self) -> bytes:
-        """One is stored for every page, so it is kept small: marks as differences, a byte plane at a time."""
+        """Pack it small, since every page stores one: marks as differences, a byte plane at a time."""
         numbers = np.concatenate((self.tag_counts, steps(self.marks))).astype("<u4")
         start = [len(self.tag_counts), self.is_mended, *(self.parts.get(role, 0) for role in ROLES)]
         text = json.dumps(start, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")
@@ -130,7 +130,7 @@ def mark(kind: int, text: str) -> int:
 
 
 def signature_of(page: ParsedPage) -> tuple[Signature, tuple[str, ...]]:
-    """Also gives the text of its `SELECTOR` marks."""
+    """Return a page's signature, and the text of its `SELECTOR` marks."""
     markup = Markup(page)
     marks, selectors = _element_marks(markup)
     marks.update(mark(*one) for one in (*_field_marks(markup), *_head_marks(page), *_url_marks(page.url)))

@@ -50,7 +50,7 @@ class UrlPattern:
 
 
 def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
-    """From each template's URLs. Rules are fitted to the first of them, and measured on all."""
+    """Learn a pattern from each template's URLs. Rules are fitted to the first of them, and measured on all."""
     share = _FITTED_URLS / max(sum(map(len, texts.values())), 1)
     parsed = {
         template: sorted(map(Url.parse, found[: max(_MAX_CHOICES, int(len(found) * share))]))
@@ -118,7 +118,7 @@ def learn(texts: Mapping[int, Sequence[str]]) -> dict[int, UrlPattern]:
 
 
 def _fit(own: list[Url], others: Others, may_list: bool) -> list[Fitted]:
-    """`may_list` allows a list of names that have only one page each."""
+    """Fit rules to a template's URLs. `may_list` allows a list of names that have only one page each."""
     by_depth = _grouped(own, lambda url: (len(url.steps), url.steps[-1] == "")).values()
     fitted = [one for group in by_depth for one in _narrowed(group, others, may_list)]
     if len({len(url.steps) for url in own}) > 1 and (folder := _whole_folder(own, others)):
@@ -133,7 +133,7 @@ def _count_matches(fitted: list[Fitted], found: list[Url]) -> int:
 
 
 def _whole_folder(own: list[Url], others: Others) -> Rule | None:
-    """One rule for a tree of any depth."""
+    """Return one rule for a tree of any depth."""
     start = list(common_start([url.steps for url in own]))
     if len(start) < 2 and (others.exist or len({len(url.steps) for url in own}) < 3):
         return None
@@ -145,7 +145,7 @@ def _whole_folder(own: list[Url], others: Others) -> Rule | None:
 
 
 def _narrowed(own: list[Url], others: Others, may_list: bool) -> list[Fitted]:
-    """Rules for URLs of one depth."""
+    """Fit rules to URLs of one depth, narrowing them while they match others."""
     rule = _widest(own)
     rule, wrong = _with_query(rule, own, others.matching(rule))
     for place, step in _narrower_steps(own, rule, len(wrong) if may_list else 0):
@@ -187,7 +187,7 @@ def _is_identifier(value: str) -> bool:
 
 
 def _narrower_steps(own: list[Url], rule: Rule, wrong: int) -> Iterator[tuple[int, Step]]:
-    """Lists of sections, the form of each variable step, and last, against `wrong` matches, lists of pages."""
+    """Yield steps to try: lists of sections, the form of each variable step, and last lists of pages."""
     places = [place for place, step in enumerate(rule.steps) if place and not step.words]
     columns = {place: [url.steps[place] for url in own] for place in places}
     for place, values in columns.items():
@@ -201,7 +201,7 @@ def _narrower_steps(own: list[Url], rule: Rule, wrong: int) -> Iterator[tuple[in
 
 
 def _is_listable(values: Sequence[str], wrong: int) -> bool:
-    """Sections that each have several pages are; so are a few fixed pages among many others."""
+    """Return True for sections that each have several pages, or a few fixed pages among many others."""
     distinct = set(values)
     if len(distinct) > _MAX_CHOICES or any(map(_is_identifier, distinct)):
         return False
@@ -294,7 +294,7 @@ def _excluding(fitted: Fitted, template: int, rivals: list[Rival]) -> Fitted:
 
 
 def _worth_keeping(fitted: list[Fitted], others: Others) -> list[Rule]:
-    """The commonest first. A rule for a few strays that brings in many others' URLs does more harm than good."""
+    """Return the rules, commonest first, without any that brings in many others' URLs for a few strays."""
     first, *rest = sorted(fitted, key=lambda one: -len(one[1]))
     kept = [rule for rule, own in rest if len(others.matching(rule)) <= 2 * len(own)]
     return [first[0], *kept][: 2 * _MAX_RULES]

@@ -99,7 +99,7 @@ def stem_of(value: str) -> str:
 
 
 def escape(text: str) -> str:
-    """As `re.escape`, but without the backslashes that no engine needs."""
+    """Escape text for a regex, without the backslashes that no engine needs."""
     return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)
 
 
@@ -115,7 +115,7 @@ class Rule:
 
     @cached_property
     def path_regex(self) -> str:
-        """From the first slash on."""
+        """The regex for a URL from its path's first slash on."""
         text = "".join(f"(?!{rule.path_regex})" for rule in self.excluded)
         for key, value in self.required:
             ending = f"={value.regex}(?:[&;#]|$)" if value else "(?:[=&;#]|$)"
@@ -129,7 +129,7 @@ class Rule:
         return re.compile(regex_of([self]))
 
     def among(self, found: Sequence[Url]) -> list[Url]:
-        """Those that it matches."""
+        """Return those of these URLs that the rule matches."""
         return list(compress(found, map(self._compiled.match, map(attrgetter("text"), found))))
 
     def with_step(self, place: int, step: Step) -> Rule:
@@ -146,7 +146,7 @@ class Rule:
 
 
 def regex_of(rules: Sequence[Rule]) -> str:
-    """For `re.search` on a whole URL."""
+    """Join rules into one regex, for `re.search` on a whole URL."""
     by_host: dict[str, list[str]] = {}
     for rule in rules:
         by_host.setdefault(rule.steps[0].regex, []).append(rule.path_regex)

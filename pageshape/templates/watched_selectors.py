@@ -11,7 +11,7 @@ from pageshape.templates.descriptions import MEASURED_PAGES, find
 
 
 def add(store: Store, css: str, site: str | None, template: int | str | None) -> WatchedSelector:
-    """Adding one that is already watched there changes nothing."""
+    """Watch a selector on a site or a template. Adding it twice changes nothing."""
     if site is None and template is None:
         raise UsageError("say where to watch it: a template, or a site")
     matching.check(css := css.strip())

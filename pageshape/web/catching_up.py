@@ -34,7 +34,7 @@ class CatchingUp:
 
     @contextmanager
     def giving_way(self) -> Iterator[None]:
-        """To one request."""
+        """Pause the catching up while one request is answered."""
         with self._changed:
             self._requests += 1
         try:

@@ -26,7 +26,7 @@ class EventView:
 def event_views(
     db: Database, numbers: Iterable[int], embedded: bool = False, pictured: int = 100
 ) -> list[EventView]:
-    """The first `pictured` that can have pictures get them."""
+    """Return these events as they are shown. The first `pictured` that can have pictures get them."""
     views = []
     for event in filter(None, (db.browse.events.get(number) for number in numbers)):
         stored = db.browse.events.stored_pages(event)
@@ -79,7 +79,7 @@ class TrendView:
 
 
 def trend_views(db: Database) -> list[TrendView]:
-    """The highest level first."""
+    """Return each category's drift with its chart, the highest level first."""
     views = []
     for trend in sorted(db.trends(), key=lambda one: -(one.level or 0)):
         levels = db.browse.events.levels(trend.category)

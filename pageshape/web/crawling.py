@@ -48,7 +48,7 @@ class CrawlStart:
 
 
 def addresses_of(host: str) -> list[str]:
-    """None if it has none now. The crawler checks again with each request."""
+    """Resolve a host, to nothing if that fails now. The crawler checks again with each request."""
     with suppress(OSError, UnicodeError):
         return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     return []
@@ -87,14 +87,14 @@ class Crawls:
             return CrawlStart(False, seeds)
 
     def stop(self) -> bool:
-        """Whichever process runs the crawl. False if none does."""
+        """Ask the crawl to stop, whichever process runs it. Returns False if none does."""
         with self._lock, self._connection() as db:
             if is_running := db.browse.crawl.is_running():
                 db.browse.crawl.ask_to_stop()
             return is_running
 
     def forget_ended(self) -> None:
-        """What it reported may name pages that have been deleted."""
+        """Forget a crawl that has ended, because its report may name deleted pages."""
         self.crawl = self.crawl if self.crawl and self.crawl.is_running else None
 
     def close(self) -> None:
@@ -135,7 +135,7 @@ class Crawls:
         return CrawlStart(True, seeds, [note] if has_others else [])
 
     def _see_through(self, seeds: list[str], order: CrawlOrder) -> None:
-        """The crawl that was joined may be about to end. Then another is started for the seeds that it missed."""
+        """Start another crawl for the seeds, if the one that they joined ends without them."""
         while not self._closing.wait(_POLL_SECONDS):
             with suppress(PageshapeError), self._lock, self._connection() as db:
                 missed = db.browse.crawl.unvisited(seeds)

@@ -59,7 +59,7 @@ class Teacher:
             return self._add(url, before, summary)
 
     def forget(self, url: str) -> Step:
-        """The page need not be stored. Without a label, the step has no `before`."""
+        """Take a label back. The page need not be stored. Without a label, the step has no `before`."""
         with self._lock:
             if (before := self._label_of(url)) is None:
                 url = self._db.browse.pages.stored_url(url)
@@ -93,7 +93,7 @@ class Teacher:
             )
 
     def forget_steps(self) -> None:
-        """They hold copies of pages, which must not outlive a deletion."""
+        """Forget what can be undone. Steps hold copies of pages, which must not outlive a deletion."""
         with self._lock:
             self._steps.clear()
 

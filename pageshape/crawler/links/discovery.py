@@ -86,7 +86,7 @@ class Discovery:
         return sum(entry.trial is None for entry in entries)
 
     def add_target(self, root: str, before: StoredEntry, url: str, due_at: float = 0.0) -> StoredEntry | None:
-        """The entry of a URL that the entry `before` redirects to; None if it is out of scope."""
+        """Queue the URL that the entry `before` redirects to, and return its entry; None if it is out of scope."""
         if (owner := self.scope.root_for(root, url)) is None and before.kind == RequestType.PAGE:
             return None
         host = self.scope.host_of(url, root).id
@@ -104,13 +104,13 @@ class Discovery:
         frontier.move_up(self._store, url, depth, refetch=seed is not None and seed.depth is not None)
 
     def _plain(self, root: str, url: str) -> str:
-        """Without its session id, if that is what it has, or if the user excludes it with one."""
+        """Drop a URL's session id, if that is what it has, or if the user excludes it with one."""
         verdict = self.sessions.verdict(url)
         is_excluded = verdict is None and not self.scope.wants(root, url, is_link=False)
         return urls.without_session(url) if verdict or is_excluded else url
 
     def _roots(self, source: LinkSource, links: Iterable[str]) -> dict[str, str]:
-        """The root of each link that may be followed. A site's sitemaps may be anywhere."""
+        """Return the root of each link that may be followed. A site's sitemaps may be anywhere."""
         roots = {url: self.scope.root_for(source.root, url) for url in links}
         if source.kind is RequestType.SITEMAP:
             return {url: root or source.root for url, root in roots.items()}
@@ -122,7 +122,7 @@ class Discovery:
         return wanted
 
     def _in_known_order(self, links: dict[str, str]) -> dict[str, str]:
-        """Parameters in another order name the same page, so the first order seen stands for all."""
+        """Put each link's parameters in the order first seen, since any order names the same page."""
         queries = {url: query for url in links if "&" in url and (query := urls.sorted_query(url))}
         if not queries:
             return links
@@ -133,7 +133,7 @@ class Discovery:
         }
 
     def _past_traps(self, source: LinkSource, new: dict[str, str], now: float) -> Iterator[Entry]:
-        """An entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
+        """Yield an entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
         page, year = source.page, time.gmtime(now).tm_year
         hosts: dict[str, int] = {}
         own = {url for url in new if page and urls.origin(url) == urls.origin(page.url)}

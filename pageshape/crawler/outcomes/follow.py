@@ -47,7 +47,7 @@ class LinkFollower:
             log.warning("skipped the sitemap %s: %s", entry.url, result.problem)
 
     def report_host(self, host: Host) -> None:
-        """For a host that is down, and has no page to record that."""
+        """Warn of a host that is down, and has no page to record that."""
         for entry in frontier.due(self._store, host.id, None, 1):
             log.warning("skipped the sitemap %s: %s", entry.url, host.problem)
 
@@ -93,7 +93,7 @@ class LinkFollower:
         return [url for url, _ in links if self._scope.root_for(host.root, url)]
 
     def _add_sitemaps(self, host: Host, found: Sequence[str], now: float) -> None:
-        """Only for the seeds' own sites, and not when a depth is set: sitemaps list pages of any depth."""
+        """Queue a seed site's sitemaps, unless a depth is set: they list pages of any depth."""
         seed = self._scope.roots.get(host.root)
         if not found or not host.settings.sitemaps or seed is None or seed.depth is not None:
             return

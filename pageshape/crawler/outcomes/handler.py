@@ -102,7 +102,7 @@ class OutcomeHandler:
             self._store.meanwhile()
 
     def _requeue(self, lease: Lease, result: FetchResult) -> None:
-        """The chain starts again from its first URL."""
+        """Put a lease back, so that its chain starts again from the first URL."""
         entry = lease.entry
         values = {
             "attempts": entry.attempts if result.untried else entry.attempts + 1,
@@ -112,7 +112,7 @@ class OutcomeHandler:
         self._scheduler.end(lease, is_page=False)
 
     def _after_robots(self, host: Host, result: FetchResult) -> dict[str, FetchResult]:
-        """If the host is down no page may be asked for, so its seeds, or its first URL, record the failure."""
+        """Store a host's robots.txt. If the host is down, return failures for its seeds or its first URL."""
         if host.down:
             seeds = self._scope.seeds_at.get(host.origin, [])
             due = [
@@ -144,7 +144,7 @@ class OutcomeHandler:
             self._discovery.touched.add(host.id)
 
     def _is_page(self, lease: Lease, step: FetchResult) -> bool:
-        """Files that were only tried are not stored, nor what a link's detour out of scope met."""
+        """Return False for a file that was only tried, and for what a link's detour out of scope met."""
         url, item = step.request.url, step.item
         if item is None or step.request.kind is not RequestType.PAGE:
             return False

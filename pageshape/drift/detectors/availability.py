@@ -32,7 +32,7 @@ class AvailabilityDetector(Detector):
             )
 
     def update(self, fetch: Fetch) -> None:
-        """A site may come back with other URLs."""
+        """Count any real page towards the end of an outage, since a site may come back with other URLs."""
         if not fetch.is_revisit and fetch.state is PageState.OK:
             outage = _OUTAGES.get(self.store, fetch.site)
             if outage and to_iso(fetch.moment) > outage["at"]:

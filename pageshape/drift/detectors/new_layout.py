@@ -61,12 +61,12 @@ class NewLayoutDetector(Detector):
         self.check()
 
     def catch_up(self, sites: Collection[str]) -> None:
-        """Every recent page is tried again, now that it has more sites to be like."""
+        """Try every recent page again, now that it has more sites to be like."""
         if (now := status.newest_fetch(self.store)) and observations.is_reclassified(self.store):
             self.store.optimistically(partial(self._check, now, observations.END, tries_all=True))
 
     def forget(self, deleted: Selection) -> None:
-        """An event lives on in its other examples, and the pages' own layouts are forgotten."""
+        """Take deleted pages out of the events' examples, and forget their layouts."""
         for event in events.of_kind(self.store, KIND, None):
             left = [url for url in event.details["urls"] if url not in deleted.urls]
             if 1 < len(left) < len(event.details["urls"]):
@@ -78,7 +78,7 @@ class NewLayoutDetector(Detector):
             _STATES.save(self.store, ALL_CATEGORIES, state)
 
     def _check(self, now: str, up_to: int, tries_all: bool = False) -> None:
-        """Each page that is new since the last check is tried as the centre of a cluster."""
+        """Try each page that is new since the last check as the centre of a cluster."""
         unsure = observations.recent_unsure(self.store, _RECENT, up_to)
         rows = [row for row in unsure if len(layout.from_bytes(row.layout)) >= _MIN_SHINGLES]
         if len(rows) < _MIN_SITES:

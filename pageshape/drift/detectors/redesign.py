@@ -42,7 +42,7 @@ class Jump:
 
 
 def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
-    """The earliest lasting change in a page's captures, from index `first` on."""
+    """Return the earliest lasting change in a page's captures, from index `first` on."""
     steps = [layout.distance(a, b) for a, b in pairwise(layouts)]
     for index in range(max(first, 1), len(layouts) - _CONFIRMING + 1):
         if steps[index - 1] < JUMP:
@@ -97,7 +97,7 @@ class RedesignDetector(Detector):
             self._report(page, change, confirming.fetched_at)
 
     def forget(self, deleted: Selection) -> None:
-        """An event lives on in its other examples."""
+        """Take deleted pages out of the waiting changes and the events' examples."""
         for site in deleted.sites:
             self._set_waiting(site, [one for one in self._waiting(site) if one["url"] not in deleted.urls])
             for event in events.of_kind(self.store, KIND, site):
@@ -143,12 +143,12 @@ class RedesignDetector(Detector):
 
 
 def _pages_needed(store: Store, site: str) -> int:
-    """Only a page that has been seen again can show a change."""
+    """Return how many pages must agree. Only one that has been seen again can show a change."""
     return min(_MIN_PAGES, (sites.count_revisited(store, site, 2 * _MIN_PAGES) + 1) // 2)
 
 
 def _compare(store: Store, page: StoredPage, change: Change) -> dict[str, Any]:
-    """The tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
+    """Return the tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
     before, after = (captures.skeleton(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
         return {"tags": []}

@@ -61,7 +61,7 @@ class TemplateDetector(Detector):
         self._save(template.id, evidence)
 
     def forget(self, deleted: Selection) -> None:
-        """An event lives on in its other examples."""
+        """Take deleted pages out of the evidence and the events' examples."""
         for site in deleted.sites:
             for template in templates.living(self.store, site):
                 if (evidence := self._load(template.id)).visits:
@@ -122,7 +122,7 @@ class TemplateDetector(Detector):
         )
 
     def _count(self, page: _Page, template: int, evidence: Evidence) -> None:
-        """Each further page adds to the event's count, until one comes round again."""
+        """Add a further page to the event's count, until one comes round again."""
         counting, event = evidence.counting, events.get(self.store, evidence.counting["event"])
         if not event or page.id in counting["pages"] or len(counting["pages"]) >= _COUNTED:
             evidence.counting = {}
@@ -172,7 +172,7 @@ class _Page:
 
 
 def _follow(page: _Page, template: StoredTemplate, evidence: Evidence, change: MarkupChange) -> list[str]:
-    """The selectors that this page has lost or gained against its template's habit."""
+    """Return the selectors that this page has lost or gained against its template's habit."""
     described = json.loads(template.parts).items()
     parts = {
         role: part["selector"]
@@ -197,7 +197,7 @@ def _follow(page: _Page, template: StoredTemplate, evidence: Evidence, change: M
 
 
 def _describe(template: StoredTemplate, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
-    """The selectors of the parts that a scraper reads come first."""
+    """Describe a template's change, with the selectors of the parts that a scraper reads first."""
     # A part's whole selector adds nothing when one of its steps has gone.
     plain = [one for one in ready if " " not in one or set(one.replace(",", "").split()).isdisjoint(ready)]
     gone, came = (
@@ -216,7 +216,7 @@ def _describe(template: StoredTemplate, evidence: Evidence, ready: list[str], pa
 
 
 def _is_new_build(change: Change) -> bool:
-    """Generated names that do not look it: several, and nearly all, give way to quite other ones of the same length."""
+    """Return True if several names, and nearly all, gave way to unlike ones of the same length."""
     rotated = sum(
         len(old) == len(new) and sum(map(str.__ne__, old, new)) >= 4
         for old, new in change["replaced"].items()
@@ -236,7 +236,7 @@ def _summary(details: dict[str, Any]) -> str:
 
 
 def _entry_of_same_change(event: Event, change: Change) -> Change | None:
-    """Rarer names follow the common ones of one redesign. A further part that is lost is news all the same."""
+    """Return the event's entry that this change only adds rarer names to. A further lost part is news."""
     entries: list[Change] = event.details["templates"]
     for told in entries:
         is_same = (told["template"], told["version"]) == (change["template"], change["version"])
@@ -246,7 +246,7 @@ def _entry_of_same_change(event: Event, change: Change) -> Change | None:
 
 
 def _is_same_rollout(event: Event, change: Change, began: str) -> bool:
-    """It has told of this change on another template, so a second alert would add nothing."""
+    """Return True if the event has told of this change on another template."""
     told, side = event.details["templates"], "gone" if change["gone"] else "came"
     is_recent = not event.ended_at and abs(from_iso(began) - from_iso(event.began_at)) < _ROLLOUT
     return (
