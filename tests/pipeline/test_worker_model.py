@@ -1,4 +1,5 @@
 import pickle
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -105,3 +106,10 @@ def test_a_worker_that_starts_later_gets_the_step_too():
     finally:
         pool.close()
     assert sorted(one.results for one in finished) == [[number] for number in range(1, 9)]
+
+
+def test_a_result_that_a_step_fails_on_comes_back_as_it_is():
+    with closing(ProcessPool("operator:concat", [], 1)) as pool:
+        pool.set_step(abs)
+        pool.submit(["no number"])
+        assert pool.collect(30)[0].results == ["no number"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -45,7 +46,10 @@ class WorkerPool(Protocol):
 
 
 def apply_step(step: Step | None, results: Sequence[Any]) -> Sequence[Any]:
-    return list(map(step, results)) if step else results
+    """Put results through a step. That is only a shortcut, so if it fails they go back as they are."""
+    with suppress(Exception):
+        return list(map(step, results)) if step else results
+    return results
 
 
 def cores() -> int:
