@@ -48,13 +48,16 @@ class RisingLatency(Throttle):
         self._recent = 0.0
 
     def update(self, latency: float, status: int) -> None:
-        if status != 200:  # redirects, errors and "not modified" are quick on any server
+        if status == 200:
+            usual = latency if self._usual is None else self._usual
+            self._recent = latency if self._usual is None else self._recent + 0.3 * (latency - self._recent)
+            # The usual follows a fall soon and a rise slowly, so a lasting change stops counting as one.
+            self._usual = usual + (0.2 if latency < usual else 0.01) * (latency - usual)
+        elif status == 304 and self._usual is not None:
+            # It is quick on any server, so it sets no standard. But a watch may get nothing else to end a pause.
+            self._recent += 0.1 * (max(latency, self._usual) - self._recent)
+        else:
             return
-        if self._usual is None:
-            self._usual = self._recent = latency
-        self._recent += 0.3 * (latency - self._recent)
-        # The usual follows a fall soon and a rise slowly, so a lasting change stops counting as one.
-        self._usual += (0.2 if latency < self._usual else 0.01) * (latency - self._usual)
         rise = self._recent - self._usual
         has_risen = rise > self._margin and self._recent > self._factor * self._usual
         self.delay = min(rise, self._max_delay) if has_risen else 0.0

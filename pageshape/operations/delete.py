@@ -106,14 +106,16 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
 
     def remove_pages() -> None:
         nonlocal chosen
-        # A crawl may have stored more meanwhile.
+        asked = chosen  # a crawl may have stored more meanwhile
         chosen = replace(
             selection.select(store, request.named, request.site, request.before), labels=chosen.labels
         )
         withdrawn = _remove(store, chosen)
         deletion.remove_from_crawl(store, chosen)
         if request.holds and request.before is None:
-            deleted.record(store, chosen.named, filter(None, [chosen.place]))
+            is_site_skipped = request.site in asked.unknown and request.site in chosen.unknown
+            sites = [chosen.place] if chosen.place and not is_site_skipped else []
+            deleted.record(store, asked.named | chosen.named, sites)
         archive_progress.clear_all(store)  # it stood for pages that may be gone
         if forgotten:
             model_store.drop_ended_categories()

@@ -119,7 +119,7 @@ def _save(store: Store, made: _Made) -> None:
         "INSERT INTO dictionary VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2", [made.id, made.data]
     )
     store.run_many(
-        "INSERT OR IGNORE INTO dictionary_source VALUES (?, ?)", [(page, made.id) for page in made.pages]
+        "INSERT OR IGNORE INTO dictionary_source VALUES (?, ?)", [(made.id, page) for page in made.pages]
     )
 
 

@@ -19,7 +19,7 @@ def note(store: Store, pages: Collection[int] | None = None) -> None:
     highest = ", ".join(f"max({name})" for name in TRAITS)
     runs = store.each(f"SELECT id / {_RUN}, {highest} FROM main.page WHERE {chosen} GROUP BY 1", values)
     rows = [
-        (name, run, peak) for run, *peaks in runs for name, peak in zip(TRAITS, peaks, strict=True) if peak
+        (run, name, peak) for run, *peaks in runs for name, peak in zip(TRAITS, peaks, strict=True) if peak
     ]
     store.run_many(
         "INSERT INTO main.trait_peak VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET peak = ?3 WHERE peak < ?3",

@@ -84,7 +84,7 @@ CREATE TABLE page_score (
 CREATE INDEX page_score_by_category ON page_score (category, score);
 -- See `peaks.py`.
 CREATE TABLE trait_peak (
-    trait TEXT NOT NULL, run INTEGER NOT NULL, peak NUMERIC NOT NULL, PRIMARY KEY (run, trait)
+    run INTEGER NOT NULL, trait TEXT NOT NULL, peak NUMERIC NOT NULL, PRIMARY KEY (run, trait)
 ) WITHOUT ROWID;
 CREATE INDEX trait_peak_by_height ON trait_peak (trait, peak);
 -- The layouts' simhashes, in order of page id, so that a scan reads few rows.
@@ -187,8 +187,8 @@ CREATE INDEX html_by_dictionary ON html (dictionary) WHERE dictionary NOT NULL;
 CREATE INDEX html_without_dictionary ON html (site) WHERE dictionary IS NULL;
 CREATE TABLE dictionary (id INTEGER PRIMARY KEY, data BLOB NOT NULL); -- the id is a hash of the data
 CREATE TABLE dictionary_source (
-    page INTEGER NOT NULL REFERENCES page ON DELETE CASCADE,
     dictionary INTEGER NOT NULL REFERENCES dictionary ON DELETE CASCADE,
+    page INTEGER NOT NULL REFERENCES page ON DELETE CASCADE,
     PRIMARY KEY (dictionary, page)
 ) WITHOUT ROWID;
 CREATE INDEX dictionary_source_by_page ON dictionary_source (page);

@@ -36,7 +36,7 @@ class Selection:
     other_spellings: list[str] = field(default_factory=list)  # stored URLs that are much like a named one
     before: str | None = None
     place: str | None = None  # the site or host that was named
-    named: set[str] = field(default_factory=set)  # the URLs that were named, and mere redirects to them
+    named: set[str] = field(default_factory=set)  # the known URLs that were named, and mere redirects to them
 
     @property
     def sites(self) -> set[str]:
@@ -62,9 +62,10 @@ def select(store: Store, named: Sequence[str], site: str | None, before: str | N
             StoredPage, f"{_PAGE} WHERE url {IN_LIST} OR canonical {IN_LIST}", [as_list(spellings)] * 2
         )
         found.urls |= spellings
-        if not _is_known(store, spellings):
+        if _is_known(store, spellings):
+            found.named |= spellings
+        else:
             found.unknown.append(url)
-    found.named = set(found.urls)
     if site is not None:
         name, found.place, is_on_it = _site_or_host(store, site)
         rows += [

@@ -11,6 +11,7 @@ from pageshape import Database
 from pageshape.core import urls
 from pageshape.core.times import DAY
 from pageshape.crawler import robots
+from pageshape.crawler.politeness import RisingLatency
 from pageshape.crawler.scrapy.middlewares import AddressGuard, PrivateAddressError
 from tests.samples import FORMATS, needs_shared, page, tree
 
@@ -210,3 +211,13 @@ def test_verdicts_are_those_of_the_robots_specification_suite():
                         wrong.append((path.stem, url, agent))
     # Google's parser compares URLs as given; RFC 9309 has both sides percent-encoded first.
     assert cases > 100 and [name for name, _, _ in wrong] == ["non-ascii-paths"] * 3
+
+
+def test_a_pause_after_one_slow_page_ends_though_only_304s_follow():
+    throttle = RisingLatency()
+    for latency in (0.01, 0.01, 2.0):
+        throttle.update(latency, 200)
+    assert throttle.delay > 0.5
+    for _ in range(15):
+        throttle.update(0.005, 304)
+    assert throttle.delay == 0

@@ -255,3 +255,10 @@ def test_pages_that_gain_a_watched_selector_offset_those_that_lose_it(db, visit)
     visit(shop.products(12) | shop.products(4, price=""))
     db.add_selector("p.price", template=1)
     assert visit(shop.products(12) | shop.products(4, start=8, price="")) == []
+
+
+def test_an_event_goes_on_counting_after_a_run_that_starts_over(db, ingest):
+    ingest(shop.rows(shop.products(14)))
+    for count, at in ((10, "2025-01-02T10:00"), (14, "2025-01-02T10:05")):
+        ingest([row | {"date": at} for row in shop.rows(shop.products(count, price=RENAMED))])
+    assert ["14 of 14" in event.summary for event in db.drift()] == [True]

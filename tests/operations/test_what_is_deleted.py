@@ -134,3 +134,10 @@ def test_retention_drops_the_pages_of_a_host_only_once_it_has_failed_for_all_tha
     with Database(db.path, clock=lambda: time.time() + 100 * DAY) as later:
         later.crawl(delay=0, retention="90d")
     assert db.status().pages == 0
+
+
+def test_a_url_that_a_deletion_skipped_is_not_kept_out(db, ingest):
+    ingest(captures(URL, article("tea")))
+    db.delete(URL, f"{URL}later")
+    ingest(captures(URL, article("tea")) + captures(f"{URL}later", article("coffee")))
+    assert titles(db) == ["coffee"]

@@ -59,3 +59,9 @@ def test_the_api_gives_ids_as_plain_numbers(filled, ingest):
     ]
     answers += [filled.suggest(), filled.search("shop").pages, [filled.site("shop.example")]]
     assert all(answers) and {kind for kind in types(answers) if issubclass(kind, int)} == {int, bool}
+
+
+def test_sqlites_own_checks_find_nothing(filled):
+    assert sql(filled, "SELECT count(*) > 0 FROM dictionary_source") == [(1,)]
+    checks = [sql(filled, f"PRAGMA {name}_check") for name in ("quick", "integrity", "foreign_key")]
+    assert checks == [[("ok",)], [("ok",)], []]

@@ -12,7 +12,7 @@ from typing import Any
 
 from parsel import Selector
 
-from pageshape.core.times import DAY, from_iso, to_iso
+from pageshape.core.times import DAY, HOUR, from_iso, to_iso
 from pageshape.drift import part_changes
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
@@ -28,6 +28,7 @@ from pageshape.templates.signatures import LANDMARKS, MarkSource, Signature, mar
 
 KIND = "template"
 _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing
+_RESTART = HOUR  # a page that comes round again sooner than this is of a run that has started over
 _EXAMPLES = 3
 _ROLLOUT = 7 * DAY
 _TELLING_ROLES = ("price", "title", "record", "link", "date", "author", "main", "next")
@@ -124,7 +125,10 @@ class TemplateDetector(Detector):
     def _count(self, page: _Page, template: int, evidence: Evidence) -> None:
         """Add a further page to the event's count, until one comes round again."""
         counting, event = evidence.counting, events.get(self.store, evidence.counting["event"])
-        if not event or page.id in counting["pages"] or len(counting["pages"]) >= _COUNTED:
+        is_repeat = page.id in counting["pages"]
+        if event and is_repeat and page.fetch.moment - from_iso(event.detected_at) < _RESTART:
+            return
+        if not event or is_repeat or len(counting["pages"]) >= _COUNTED:
             evidence.counting = {}
             return
         counting["pages"].append(page.id)
