@@ -81,7 +81,7 @@ def test_labels_for_a_new_kind_move_its_routes_and_little_else():
 @needs_shared
 def test_the_nearest_layout_is_the_same_sites_other_capture():
     found = data.items("pairs")
-    shingles = [layout.from_bytes(item.layout) for item in found]
+    shingles = [layout.from_bytes(item.content.data.layout) for item in found]
     matrix = np.array([layout.similarities(one, shingles) for one in shingles])
     assert same_site_share(matrix, [item.site for item in found]) >= 0.98
 

@@ -14,6 +14,7 @@ Ends = dict[str, list[int]]  # the inode and the size of each file that is appen
 
 _BY_LINES = ("jsonlines", "jsonl", "jl", "csv")
 _WITH_CLOSING = ("json", "xml")  # these end in a bracket or a tag, so they cannot be appended to
+_EMPTY_BYTES = 64  # the most that such a file has when it is closed before its first item
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ def cut_back(scrapy: Mapping[str, Any], saved: Ends, items: int) -> None:
     """
     for feed in listed(scrapy):
         inode, size = saved.get(str(feed.path), (None, 0))
-        if not (items and feed.path and feed.size > size and inode in (0, feed.path.stat().st_ino)):
+        is_ours = items or (feed.is_one_run and feed.size <= _EMPTY_BYTES)
+        if not (is_ours and feed.path and feed.size > size and inode in (0, feed.path.stat().st_ino)):
             continue
         with feed.path.open("rb+") as file:
             file.seek(size)

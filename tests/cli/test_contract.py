@@ -85,7 +85,7 @@ def test_an_unreachable_seed_gets_one_line_and_the_rest_goes_on(run, serve):
     with socket.create_server(("127.0.0.1", 0)) as closed:
         dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"
     ran = run("crawl", dead, "not a url", serve({"/": page()}).url, "--delay", 0, "--log-format", "plain")
-    assert ran.status == 0 and "Stored 1 " in ran.err and "skipped not a url" in ran.err
+    assert ran.status == 1 and "Stored 1 " in ran.err and "skipped not a url" in ran.err
     assert [line for line in ran.err.splitlines() if dead in line] == [f"skipped {dead}: connection refused"]
     assert run("crawl", dead).status == 1
 
