@@ -24,6 +24,7 @@ from scripts.starter import CORPUS
 RELEASE = "586424c15a060e2992f9bbe4002f613eeba1a496"
 ROOT = Path(__file__).resolve().parents[1]
 _WRITE_LOCK = struct.pack("hhqqi", fcntl.F_WRLCK, os.SEEK_SET, 120, 1, 0)  # its byte in SQLite's -shm file
+_POLL_SECONDS = 0.003
 _SMALL, _LARGE, _WINDOW = 10_000, 100_000, 5000  # pages
 _RESULTS = {
     "pages and categories": "SELECT url, state, category FROM pages",
@@ -75,7 +76,7 @@ def _versions() -> Iterator[dict[str, Path]]:
 
 
 def watched(code: Path, arguments: Sequence[object], database: Path) -> Run:
-    """Run Python in a version's folder, and ask the kernel every millisecond which process has the write lock."""
+    """Run Python in a version's folder, and ask the kernel again and again which process has the write lock."""
     command, holds = [sys.executable, *map(str, arguments)], list[tuple[float, float]]()
     before, holder, since = _children_cpu(), 0, 0.0
     with tempfile.TemporaryFile("w+") as output:
@@ -83,7 +84,7 @@ def watched(code: Path, arguments: Sequence[object], database: Path) -> Run:
             command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)}, stdout=output
         ) as run:
             while run.poll() is None:
-                time.sleep(0.001)
+                time.sleep(_POLL_SECONDS)
                 if (now_held_by := _holder(database)) != holder:
                     holds += [(since, time.monotonic() - since)] if holder else []
                     holder, since = now_held_by, time.monotonic()

@@ -22,6 +22,7 @@ from pageshape.templates.regrouping import Occasion
 
 _TRIES = 3  # at planning without the lock
 _MAX_AHEAD = 20_000  # pages that may be committed while upkeep is at one task
+_LOGGED_PAGES = 2000  # between checkpoints of the write-ahead log
 _MAX_UNKEPT_BYTES = 64 << 20
 _MAX_UNRESOLVED = 10_000  # revisit records that wait for their originals
 _REMEMBERED = 10_000  # sites
@@ -52,6 +53,7 @@ class PageWriter:
         self._last_before = pages.last_id(self.store)
         self._planned_from: list[int] | None = None  # what the model and templates in memory reflect
         self._ahead = 0  # pages since upkeep's last task began
+        self._logged = 0  # pages since the last checkpoint
         self._unkept: dict[int, Unkept] = {}
         self._unresolved: list[Record] = []
         self._day_began: dict[str, float] = {}  # by site
@@ -91,6 +93,10 @@ class PageWriter:
             or sum(len(one.html) for one in self._unkept.values()) > _MAX_UNKEPT_BYTES
         )
         if is_far_ahead or not self._upkeep.is_busy:
+            if self._logged > _LOGGED_PAGES:  # only now has neither process a snapshot that pins the log
+                self._upkeep.wait()
+                self.store.checkpoint()
+                self._logged = 0
             self._start_upkeep(occasion)
 
     def catch_up(self, sites: Collection[str] = (), coming: Sequence[tuple[str, float]] = ()) -> None:
@@ -236,6 +242,7 @@ class PageWriter:
     def _count(self, plan: BatchPlan) -> None:
         summary = self.summary
         self._ahead += len(plan.pages)
+        self._logged += len(plan.pages)
         self._unresolved += plan.unresolved
         if plan.deleted:
             summary.skipped[DELETED] = summary.skipped.get(DELETED, 0) + plan.deleted

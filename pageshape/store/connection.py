@@ -172,6 +172,10 @@ class Store:
         finally:
             self.run(f"PRAGMA secure_delete = {before}")
 
+    def checkpoint(self) -> None:
+        """Copy the write-ahead log into the file. If nobody is reading, the next write starts the log afresh."""
+        self.value("PRAGMA wal_checkpoint(PASSIVE)")
+
     def empty_log(self) -> bool:
         """Move the write-ahead log into the file, and with it drop old copies of pages. False if a reader needs it."""
         return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")

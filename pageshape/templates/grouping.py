@@ -255,9 +255,9 @@ def is_typical(page: Profile, template: Profile) -> bool:
         return False
     places = np.minimum(template.marks.searchsorted(page.marks), len(template.marks) - 1)
     shares = template.shares[places] * (template.marks[places] == page.marks)  # of the page's own marks
-    if (_IS_STRUCTURE[page.marks >> SOURCE_SHIFT] & (shares < RARE)).sum() > _NOVEL_MARKS:
+    if np.count_nonzero(shares >= 1 - RARE) != template.constant_marks:
         return False
-    return bool((shares >= 1 - RARE).sum() == (template.shares >= 1 - RARE).sum())
+    return bool(np.count_nonzero(_IS_STRUCTURE[page.marks[shares < RARE] >> SOURCE_SHIFT]) <= _NOVEL_MARKS)
 
 
 def _components(links: Mask) -> Ints:

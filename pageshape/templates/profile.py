@@ -73,6 +73,11 @@ class Profile:
     def shares(self) -> Floats:
         return self.counts / max(self.pages, 1)
 
+    @cached_property
+    def constant_marks(self) -> int:
+        """How many marks nearly all of its pages have."""
+        return int(np.count_nonzero(self.shares >= 1 - RARE))
+
     def usual(self, kinds: range) -> tuple[Ints, Floats]:
         """Return the marks of these kinds that are not `RARE`, and their shares."""
         marks, shares, starts = self._usual

@@ -135,8 +135,8 @@ class Discovery:
     def _past_traps(self, source: LinkSource, new: dict[str, str], now: float) -> Iterator[Entry]:
         """Yield an entry for each URL that is not at the end of a trail. `new` gives each URL's root."""
         page, year = source.page, time.gmtime(now).tm_year
-        hosts: dict[str, int] = {}
-        own = {url for url in new if page and urls.origin(url) == urls.origin(page.url)}
+        hosts = {urls.origin(page.url): page.host} if page else {}
+        own = {url for url in new if urls.origin(url) in hosts}
         suspects = Suspects(self._store, page, own, source.has_new_text) if page and own else None
         # A month of an archive has no new words, yet is worth following if it leads to a new post.
         is_month = page is not None and traps.is_dated(page.url)

@@ -10,7 +10,8 @@ expect = pytest.importorskip("playwright.sync_api").expect
 def test_a_stranger_crawls_a_site_stops_resumes_and_deletes_it_on_a_phone(visit, db, serve):
     site, tab = serve(tree(30)), visit(db, "--token", "a+b", width=375)
     tab.locator("input[type=password]").fill("a+b")
-    tab.keyboard.press("Enter")
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
     box = tab.get_by_label("The address of a site")
     box.fill("not a site")
     box.press("Enter")
