@@ -28,7 +28,7 @@ from pageshape.store.scoring import Compiler, Statement
 
 _SAMPLE = 1000
 CANDIDATES = 600  # beyond the limit, for ranking by every clause and for spreading over sites
-_TOP_RUNS = 200  # of `peaks`: at least as many of the pages with the most of a trait are among the candidates
+_TOP_RUNS = 100  # of `peaks`: at least as many of the pages with the most of a trait are among the candidates
 _ROUNDS = 3  # of candidates, each without the sites that crowd those before
 _CROWDING = 20  # a site crowds a round if it has one in this many of its pages
 _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result keeps of its score

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pageshape import PageshapeError
 from pageshape.store import searching
-from tests.samples import SITES, page, spelled, write_manifest
+from tests.samples import SITES, article, page, spelled, write_manifest
 from tests.teaching.club import club
 
 
@@ -374,3 +374,11 @@ def test_no_search_reads_all_its_text_matches_for_each_page(filled, words):
     plan = [row["detail"] for row in filled._store.rows(f"EXPLAIN QUERY PLAN {filled.search(words).sql}")]
     joins = [step for step in plan if re.match(r"\w+ found\d.*LEFT-JOIN", step)]
     assert joins and not any(step.startswith("SCAN") for step in joins)
+
+
+@pytest.mark.parametrize("batches", [["a", "bk"], ["ab", "k"], ["k", "ab"], ["akb"]])
+def test_copies_are_one_result_in_whatever_batches_they_come(db, ingest, batches):
+    html = article("kettle", head='<link rel="canonical" href="/k">')
+    for batch in batches:
+        ingest([{"html": html, "url": f"https://a.example/{name}"} for name in batch])
+    assert [hit.url for hit in db.search("about kettle").pages] == ["https://a.example/k"]
