@@ -549,6 +549,8 @@ class Database:
         progress: Progress | None = None,
         reach: str = "similar",
         dry_run: bool = False,
+        pattern: str | None = None,
+        group: int | None = None,
     ) -> records.Summary:
         """Label the pages of `targets` as `category`. A new name makes a new category.
 
@@ -561,11 +563,31 @@ class Database:
             every page of its template, whatever that holds. "page": no other page.
         dry_run
             Only tell what would happen.
+        pattern
+            Also label the stored pages whose URLs match this, such as "example.com/help/*".
+        group
+            Also label the examples of this one of the `groups`.
         """
         from pageshape.readers.targets import expand
+        from pageshape.teaching import choosing
         from pageshape.teaching.labelling import label_name
 
-        return self._learn(expand(targets), label_name(category), progress, reach, dry_run)
+        name = label_name(category)
+        matched = [] if pattern is None else choosing.by_pattern(self._store, pattern)
+        grouped = [] if group is None else choosing.of_group(self._store, group)
+        return self._learn(expand([*targets, *matched, *grouped]), name, progress, reach, dry_run)
+
+    def categories_meant(self, name: str) -> list[str]:
+        """The categories that `search` already reads a new `name` as, such as `article` for "blog"."""
+        from pageshape.teaching import labelling
+
+        return labelling.categories_meant(self._store_if_any, labelling.label_name(name))
+
+    def groups(self) -> list[records.Group]:
+        """The groups of like pages that fit no category, those of most sites first. `learn` names one."""
+        from pageshape.drift import groups
+
+        return [one.record() for one in groups.find(self._store)]
 
     def learn_from(
         self,
@@ -584,12 +606,13 @@ class Database:
         """Your labels, or those of one `category`; the newest first."""
         return labels.listed(self._store, None if category is None else self.categories(category)[0].category)
 
-    def forget(self, *targets: Target) -> int:
-        """Take back the labels of `targets`, and return how many."""
+    def forget(self, *targets: Target, pattern: str | None = None) -> int:
+        """Take back the labels of `targets`, and those whose URLs match `pattern`. Returns how many."""
         from pageshape.readers.targets import expand
-        from pageshape.teaching import labelling
+        from pageshape.teaching import choosing, labelling
 
-        if labelled := labelling.labelled_urls(self._store, expand(targets)):
+        matched = [] if pattern is None else choosing.labels_by_pattern(self._store, pattern)
+        if labelled := labelling.labelled_urls(self._store, expand([*targets, *matched])):
             with self._changing_model(labelled=labelled) as model_store:
                 labelling.teach(model_store, [], labelled)
         elif pages.count_outdated(self._store, models.version(self._store)):
@@ -859,6 +882,14 @@ class Database:
 
         name = self._site_named(site)
         return descriptions.named(self._store, template, [name] if name else [])
+
+    def rename_template(self, template: int | str, name: str, *, site: str | None = None) -> records.Template:
+        """Give a `template`, which is found as above with `site`, a `name` of your own. An empty one takes it back."""
+        from pageshape.templates import descriptions
+
+        row = descriptions.find(self._store, self.template(template, site=site).template, [])
+        descriptions.rename(self._store, row, name)
+        return self.template(row.id)
 
     def site(self, name: str) -> records.SiteProfile:
         """The categories, templates, traits and similar sites of a site. `name` may be any URL on it."""

@@ -79,6 +79,17 @@ class Move:
 
 
 @dataclass(frozen=True)
+class Group:
+    """Stored pages that fit no category, and resemble one another."""
+
+    group: int  # names it to `learn`
+    pages: int
+    sites: list[str]
+    words: list[str]  # that tell of it
+    examples: list[str]  # URLs, of as many sites and templates as it has
+
+
+@dataclass(frozen=True)
 class Evaluation:
     method: str
     accuracy: float
@@ -104,6 +115,7 @@ class Summary:
     events: int = 0
     interrupted: bool = False
     looked: dict[str, int] = field(default_factory=dict)  # pages: drawn, unchanged, unstyled or failed
+    unsure: int = 0  # of the pages that were new
     # What teaching did to the stored pages, the largest first.
     moves: list[Move] = field(default_factory=list)
     # Mostly a crawl's.
@@ -138,6 +150,7 @@ class Status:
     to_reprocess: int = 0  # pages with kept HTML and outdated features
     without_html: int = 0
     looks: dict[str, int] = field(default_factory=dict)  # pages: drawn, unstyled, failed or waiting
+    unsure: dict[str, int] = field(default_factory=dict)  # those of `categories` that are only guesses
 
 
 @dataclass
@@ -213,6 +226,7 @@ class Hit:
     score: float
     why: str = ""
     near: bool = False  # it is no match, or not really alike, and only comes close
+    unsure: bool = False  # of its category
 
 
 @dataclass(frozen=True)
@@ -241,7 +255,8 @@ class Results:
     sql: str
     total: int = 0  # of the pages or sites that match, whatever the limit
     is_estimate: bool = False  # the total and the facets are from a sample
-    facets: dict[str, dict[str, int]] = field(default_factory=dict)  # the matches by `category` and `site`
+    # The matches by `category` and `site`; and under `unsure`, those of `category` that are only guesses.
+    facets: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -279,6 +294,7 @@ class Template:
     changed_at: str | None = None  # when that version began
     former_ids: list[int] = field(default_factory=list)
     note: str = ""  # if URLs cannot tell it from others
+    unsure: bool = False  # fewer than half of its pages are surely of its `category`
 
 
 @dataclass(frozen=True)
@@ -301,6 +317,7 @@ class SiteProfile:
     traits: dict[str, float]
     templates: list[Template]
     similar: list[SiteHit]
+    unsure: dict[str, int] = field(default_factory=dict)  # those of `categories` that are only guesses
 
 
 @dataclass(frozen=True)
@@ -342,6 +359,8 @@ class Change:
     share_after: float
     tfda: float | None
     tags: str
+    unsure_before: float = 0.0  # the part of `share_before` that is only guesses
+    unsure_after: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from pageshape.records import Category, Hit
+from pageshape.search import queries
 from pageshape.similarity.comparison import between
 from pageshape.store import listings, models, pages, status
 from pageshape.store.connection import Store
@@ -20,6 +21,10 @@ class Categories:
         descriptions = models.descriptions(self._store)
         return {name: descriptions.get(name, "") for name in models.names(self._store)}
 
+    def search_words(self) -> dict[str, list[str]]:
+        """Return the phrases that a search reads as each category."""
+        return queries.words_by_category(self._store)
+
     def typical(self, category: str, limit: int) -> list[Hit]:
         """Return its most typical pages. Each template's first comes before any template's second."""
         rows = pages.most_typical(self._store, category, 1 if limit == 1 else 20 * limit)
@@ -27,7 +32,10 @@ class Categories:
         for row in rows:
             turns[row.id] = seen[row.template] = seen[row.template] + 1
         rows = sorted(rows, key=lambda row: turns[row.id])[:limit]
-        return [Hit(row.url, row.site, row.title, row.category, row.confidence or 0) for row in rows]
+        return [
+            Hit(row.url, row.site, row.title, row.category, row.confidence or 0, unsure=bool(row.unsure))
+            for row in rows
+        ]
 
     def one_of_each(self) -> list[Hit]:
         return [hit for name in models.names(self._store) for hit in self.typical(name, 1)]

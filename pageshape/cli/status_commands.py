@@ -94,7 +94,7 @@ def _show_status(db: Database, form: str) -> None:
     upgrades = {"outdated, for `reprocess`": now.to_reprocess, "without kept HTML": now.without_html}
     lines = {
         "Pages": f"{now.pages:,} on {count(now.sites, 'site')}",
-        "Categories": tally(now.categories),
+        "Categories": terminal.categories(now.categories, now.unsure),
         "Not pages": tally({state: n for state, n in now.states.items() if state != "ok"}),
         "Features": ", ".join(f"{count(pages, 'page')} {what}" for what, pages in upgrades.items() if pages),
         "Looks": tally(now.looks),

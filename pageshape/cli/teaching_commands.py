@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from functools import partial
 
 import click
 
 from pageshape.cli import terminal
-from pageshape.cli.logs import log
+from pageshape.cli.logs import is_interactive, log, safe
 from pageshape.cli.options import dry_run_option, with_database, with_formats
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
+from pageshape.records import Group, Summary
+
+_EXAMPLES_SHOWN = 4
 
 
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[CATEGORY TARGET...]")
 @click.option("--from", "manifest", metavar="MANIFEST", help="Take pages and labels from a CSV file.")
+@click.option(
+    "--pattern", metavar="PATTERN", help="Label the stored pages whose URLs match, as 'example.com/help/*'."
+)
+@click.option(
+    "--group", type=int, metavar="ID", help="Label one of the groups that `pageshape groups` lists."
+)
 @click.option("--template", is_flag=True, help="Label each page's whole template, whatever its pages hold.")
 @click.option("--only-page", is_flag=True, help="Let the labels reach no other page.")
 @dry_run_option
@@ -26,17 +36,26 @@ def learn(
     db: Database,
     arguments: tuple[str, ...],
     manifest: str | None,
+    pattern: str | None,
+    group: int | None,
     template: bool,
     only_page: bool,
     dry_run: bool,
 ) -> None:
     """Teach or correct the model. A new name makes a new category."""
-    if len(arguments) == 1 or bool(arguments) == bool(manifest):
-        raise click.UsageError("give a CATEGORY and at least one TARGET, or --from MANIFEST")
+    has_pages = len(arguments) > 1 or pattern is not None or group is not None
+    if not (manifest and not (arguments or has_pages)) and not (arguments and has_pages and not manifest):
+        raise click.UsageError(
+            "give a CATEGORY and at least one TARGET, --pattern or --group; or --from MANIFEST"
+        )
     if template and only_page:
         raise click.UsageError("choose one of --template and --only-page")
     reach = "template" if template else "page" if only_page else "similar"
-    teach = partial(db.learn_from, manifest) if manifest else partial(db.learn, *arguments)
+    teach: Callable[..., Summary]
+    if manifest:
+        teach = partial(db.learn_from, manifest)
+    else:
+        teach = partial(db.learn, _category(db, arguments[0]), *arguments[1:], pattern=pattern, group=group)
     with terminal.progress("Learning") as progress:
         summary = teach(progress=progress, reach=reach, dry_run=dry_run)
     for note in summary.notes:
@@ -48,6 +67,32 @@ def learn(
         say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
     terminal.show_moves(db, summary.moves, dry_run)
     terminal.fail_if_unread(summary)
+
+
+def _category(db: Database, name: str) -> str:
+    """On a terminal, offer the categories that a search already reads a new name as."""
+    meant = db.categories_meant(name) if sys.stdin.isatty() and is_interactive() else []
+    if not meant:
+        return name
+    question = f"Search reads {name!r} as {' or '.join(meant)}. Use that, or make the new category?"
+    return str(click.prompt(safe(question), meant[0], type=click.Choice([*meant, name]), err=True))
+
+
+@click.command()
+@with_formats
+@with_database
+def groups(db: Database, form: str) -> None:
+    """List the groups of like pages that fit no category."""
+    found = db.groups()
+    if form != "table":
+        emit(found, form, Group)
+        return
+    for one in found:
+        where = one.sites[0] if len(one.sites) == 1 else count(len(one.sites), "site")
+        print(safe(f"Group {one.group}: {count(one.pages, 'page')} on {where}. {', '.join(one.words)}"))
+        print("".join(f"  {safe(url)}\n" for url in one.examples[:_EXAMPLES_SHOWN]), end="")
+    hint = f" To name one: `pageshape learn NAME --group {found[0].group}`." if found else ""
+    say(f"{count(len(found), 'group')} of like pages that fit no category.{hint}")
 
 
 @click.command()
@@ -63,11 +108,14 @@ def labels(db: Database, form: str, category: str | None) -> None:
 
 
 @click.command()
-@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@click.argument("targets", nargs=-1, metavar="TARGET...")
+@click.option("--pattern", metavar="PATTERN", help="Take back the labels whose URLs match, as for `learn`.")
 @with_database
-def forget(db: Database, targets: tuple[str, ...]) -> None:
+def forget(db: Database, targets: tuple[str, ...], pattern: str | None) -> None:
     """Take labels back, leaving no trace of them in the model."""
-    forgotten = db.forget(*targets)
+    if not targets and pattern is None:
+        raise click.UsageError("give at least one TARGET, or --pattern")
+    forgotten = db.forget(*targets, pattern=pattern)
     say(f"Forgot {count(forgotten, 'label')}.")
     terminal.note_outdated(db)
     sys.exit(int(not forgotten))
@@ -84,4 +132,4 @@ def suggest(db: Database, form: str, limit: int) -> None:
     emit(db.suggest(limit=limit), form, ["url", "category", "confidence", "unsure", "template", "title"])
 
 
-COMMANDS = [learn, labels, forget, suggest]
+COMMANDS = [learn, labels, forget, suggest, groups]

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 import click
 
+from pageshape.cli import terminal
 from pageshape.cli.logs import safe
 from pageshape.cli.options import with_database, with_formats
 from pageshape.cli.output import as_dict, emit, table
-from pageshape.cli.terminal import count, say, tally
+from pageshape.cli.terminal import count, say
+from pageshape.core import doubt
 from pageshape.database import Database
 from pageshape.records import SiteProfile, Template, WatchedSelector
 
@@ -20,10 +22,21 @@ _TRAITS_SHOWN = "words links images headings tables lists forms code_blocks card
 @click.argument("site", required=False)
 @click.option("--parts", is_flag=True, help="Show each one in full: its regex, examples and selectors.")
 @click.option("--template", metavar="ID|NAME", help="Only this one, in full. A former id will do.")
+@click.option(
+    "--rename", metavar="NAME", help="Give that one a name of your own. An empty one takes it back."
+)
 @with_formats
 @with_database
-def templates(db: Database, form: str, site: str | None, parts: bool, template: str | None) -> None:
+def templates(
+    db: Database, form: str, site: str | None, parts: bool, template: str | None, rename: str | None
+) -> None:
     """Show each site's designs, with their URL patterns and the CSS selectors of their parts."""
+    if rename is not None:
+        if template is None:
+            raise click.UsageError("say which to rename, as in --template 3 --rename news")
+        renamed = db.rename_template(template, rename, site=site)
+        say(f"Template {renamed.template} of {renamed.site} is now called {renamed.name}.")
+        return
     found = db.templates(site) if template is None else [db.template(template, site=site)]
     if form != "table":
         emit(found, form, Template)
@@ -53,14 +66,15 @@ def _print_table(found: Sequence[Template], with_site: bool) -> None:
         "regex_f1",
         "example",
     ]
-    table(list(map(as_dict, found)), columns)
+    table([as_dict(one) | {"category": doubt.worded(one.category, one.unsure)} for one in found], columns)
 
 
 def _print_in_full(one: Template) -> None:
     version = f", version {one.version} since {one.changed_at}" if one.changed_at else ""
     former = f" (formerly {', '.join(f'#{old}' for old in one.former_ids)})" if one.former_ids else ""
+    kind = f"{'probably' if one.unsure else 'mostly'} {one.category}"
     lines = [
-        f"#{one.template} {one.name}{former}: {count(one.pages, 'page')} of {one.site}, mostly {one.category}{version}",
+        f"#{one.template} {one.name}{former}: {count(one.pages, 'page')} of {one.site}, {kind}{version}",
         f"Pattern   {one.pattern}",
         f"Regex     {one.regex}   (F1 {one.regex_f1:.2f})",
         *(f"{'' if place else 'Examples':10}{url}" for place, url in enumerate(one.examples)),
@@ -93,7 +107,7 @@ def site(db: Database, form: str, name: str) -> None:
         if profile.traits.get(k, 0) > 0.5
     )
     print(safe(f"{profile.site}: {count(profile.pages, 'page')}, entered at {profile.entry}"))
-    print(safe(f"Categories: {tally(profile.categories)}"))
+    print(safe(f"Categories: {terminal.categories(profile.categories, profile.unsure)}"))
     print(f"An average page: {traits}\n\nTemplates:")
     _print_table(profile.templates, with_site=False)
     print(safe(f"`pageshape templates {profile.site} --parts` shows their regexes and selectors."))

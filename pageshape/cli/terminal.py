@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from pageshape.cli.logs import is_interactive, log, safe
+from pageshape.core import doubt
 from pageshape.core.times import describe
 from pageshape.database import Database
 from pageshape.records import Move, Status, Summary
@@ -37,6 +38,16 @@ def age(status: Status) -> str:
 
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{n:,} {name}" for name, n in sorted(counts.items(), key=lambda item: -item[1]))
+
+
+def categories(counts: Mapping[str, int], unsure: Mapping[str, int]) -> str:
+    """Word the pages of each category, with the guesses apart.
+
+    >>> categories({"gallery": 17, "forum": 5}, {"gallery": 15})
+    '5 forum, 2 gallery; probably 15 gallery'
+    """
+    sure = tally({name: pages for name, pages, _ in doubt.apart(counts, unsure) if pages})
+    return "; ".join(filter(None, (sure, f"probably {tally(unsure)}" if unsure else "")))
 
 
 @contextmanager
@@ -79,6 +90,8 @@ def summarise(summary: Summary, started: float) -> None:
     kinds = f": {tally(summary.categories)}" if summary.categories else ""
     stored = count(summary.pages, "new or changed page")
     log.info("Stored %s in %.1f s%s.", stored, seconds, kinds, extra={"summary": vars(summary)})
+    if summary.unsure:
+        say(f"For {summary.unsure:,} of them the category is a guess: see `pageshape search unsure`.")
     if summary.resumed:
         say(f"Passed over {count(summary.resumed, 'archive')}, as far as an unfinished run had read.")
     if summary.unchanged:

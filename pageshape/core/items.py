@@ -52,6 +52,17 @@ class Navigation:
     reloads: bool = False  # it is a mere notice that promptly refreshes to itself
 
 
+Link = tuple[str, str]  # target and text
+
+
+@dataclass(frozen=True)
+class SiteLinks:
+    """A page's distinct links within its site: those of its header, menus, sidebars and footer, and its own."""
+
+    frame: tuple[Link, ...] = ()
+    own: tuple[Link, ...] = ()
+
+
 @dataclass(frozen=True)
 class Original:
     """The capture that an archive's revisit record repeats, as far as the record says."""

@@ -29,7 +29,7 @@ class Sample:
 
     id: int  # of its observation
     category: str
-    unsure: bool
+    fits_no_kind: bool
     is_new_site: bool  # in this period
     is_new_category: bool  # for its site in this period
 

@@ -114,5 +114,5 @@ class Monitor:
         if not sampled:
             observations.prune(store, site, period, _PERIODS_KEPT)
         return Sample(
-            number, row.category, bool(row.unsure), not sampled, row.category not in sampled.values()
+            number, row.category, row.fits_no_kind, not sampled, row.category not in sampled.values()
         )

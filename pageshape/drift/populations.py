@@ -193,6 +193,9 @@ class PopulationDetector(Detector):
         if finding.level >= 1 and not state.get("event"):
             began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)].at
             summary, details, about = self.describe(test, category)
+            unsure = Counter(row.category for row in test.after if row.unsure)
+            summary += statistics.guesses(unsure, Counter(row.category for row in test.after), [about])
+            details["unsure"] = dict(unsure)
             details["compared"] = {"before": _extent(test.before), "after": _extent(test.after)}
             state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
             state["mark"] = [now, newest.id]

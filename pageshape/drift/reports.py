@@ -107,4 +107,9 @@ def _change(name: str, sides: list[list[Observation]], old: float, new: float) -
         )
     if min(len(before), len(after)) >= _LEAST_SITES:
         tags = populations.describe_tags(statistics.tag_shift(before, after))[0] or "no tag moved clearly"
-    return Change(name, len(before), len(after), round(float(old), 3), round(float(new), 3), distance, tags)
+    shares = [round(float(share), 3) for share in (old, new)]
+    unsure = [
+        round(share * sum(row.unsure for row in rows) / max(1, len(rows)), 3)
+        for share, rows in zip(shares, sides, strict=True)
+    ]
+    return Change(name, len(before), len(after), shares[0], shares[1], distance, tags, *unsure)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,9 +96,8 @@ def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats)
     >>> moved_shares(["forum", "links"], np.array([0.1, 0.0]), np.array([0.0, 0.3]), np.array([-3, 5]))
     'links 0% → 30% (new), forum 10% → 0% (vanished)'
     """
-    order = [k for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]
     parts = []
-    for k in order:
+    for k in map(names.index, most_moved(names, old, new, scores)):
         note = ""
         if not old[k]:
             note = " (new)"
@@ -106,3 +105,22 @@ def moved_shares(names: Sequence[str], old: Floats, new: Floats, scores: Floats)
             note = " (vanished)"
         parts.append(f"{names[k]} {old[k]:.0%} → {new[k]:.0%}{note}")
     return ", ".join(parts)
+
+
+def guesses(unsure: Mapping[str, int], pages: Mapping[str, int], names: Iterable[str]) -> str:
+    """Say how many pages of these categories are unsure, as a further sentence of an event; or nothing if none is.
+
+    >>> guesses({"forum": 3}, {"forum": 40, "links": 9}, ["forum", "links"])
+    '. Of the later pages, 37 are surely forum and 3 only probably'
+    """
+    parts = [
+        f"{pages[name] - unsure[name]:,} are surely {name} and {unsure[name]:,} only probably"
+        for name in names
+        if unsure.get(name)
+    ]
+    return f". Of the later pages, {'; '.join(parts)}" if parts else ""
+
+
+def most_moved(names: Sequence[str], old: Floats, new: Floats, scores: Floats) -> list[str]:
+    """Return the few categories whose shares have moved most surely."""
+    return [names[k] for k in np.argsort(-np.abs(scores))[:4] if abs(new[k] - old[k]) >= 0.02]

@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from pageshape.core.items import Navigation
+from pageshape.core import urls
+from pageshape.core.items import Link, Navigation, SiteLinks
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.parsed import ParsedPage
@@ -80,6 +81,25 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
     )
 
 
+def site_links(page: ParsedPage) -> SiteLinks:
+    """Return the links that stay on the page's site. A menu's link to the page itself is kept, so menus are alike."""
+    if not urls.is_web(page.url):
+        return SiteLinks()
+    home, site, in_frame = f"{urls.origin(page.url)}/", urls.site_of(page.url), page.tree.frame.tolist()
+    frame, own = dict[Link, None](), dict[Link, None]()
+    for index, href in page.links.hrefs.items():
+        target = None if href.startswith("#") else page.links.resolved.get(href)
+        if target and (target.startswith(home) or urls.site_of(target) == site):
+            link = urls.without_session(target), _text_of(page.document.elements[index])
+            (frame if in_frame[index] else own)[link] = None
+    return SiteLinks(tuple(islice(frame, MAX_LINKS)), tuple(islice(own, MAX_LINKS)))
+
+
+def _text_of(anchor: Any) -> str:
+    text = anchor.text if len(anchor) == 0 else " ".join(islice(anchor.itertext(), 20))
+    return " ".join((text or "").split())[:_ANCHOR_CHARACTERS]
+
+
 def _reloads(page: ParsedPage, refresh: str) -> bool:
     seconds, href = parse_refresh(refresh)
     if not (_REFRESH.match(refresh) and _is_mere_notice(page, seconds)):
@@ -96,8 +116,7 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
     document, resolve = page.document, page.links.resolve
     for index, target in page.links.leaving.items():
         element = document.elements[index]
-        text = element.text if len(element) == 0 else " ".join(islice(element.itertext(), 20))
-        yield target, (text or "").strip()[:_ANCHOR_CHARACTERS], "nofollow" in element.get("rel", "").lower()
+        yield target, _text_of(element), "nofollow" in element.get("rel", "").lower()
     for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)

@@ -16,6 +16,7 @@ from pageshape.features.traits import TRAITS
 from pageshape.readers.reading import Purpose, ReadPage, read
 from pageshape.similarity import layout
 from pageshape.store import compression
+from pageshape.store.links import PackedLinks
 from pageshape.store.pages import PageData
 from pageshape.templates.profile import Profile
 
@@ -89,6 +90,7 @@ def _content(page: ReadPage) -> Content | None:
         tag_counts=json.dumps(tag_counts, separators=(",", ":")),
         layout=shingles.tobytes(),
         simhash=layout.simhash(shingles),
+        links=PackedLinks.of(page.url, page.site_links),
         text=(page.title, text.headings, text.emphasis, text.body),
     )
     return Content(data, signature.to_bytes(), "\n".join(page.selectors), Profile.of(signature), page.example)

@@ -109,6 +109,7 @@ class PageWriter:
         self._resolve()
         self._start_upkeep(Occasion.END)
         self._upkeep.wait()
+        self.summary.unsure = pages.count_unsure(self.store, self._last_before)
         if DELETED in self.summary.skipped and _STAYS_DELETED not in self.summary.notes:
             self.summary.notes.append(_STAYS_DELETED)
         if self._late:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.core import urls
-from pageshape.core.items import Navigation, PageItem, PageState, Stage
+from pageshape.core.items import Navigation, PageItem, PageState, SiteLinks, Stage
 from pageshape.features import extraction, navigation
 from pageshape.features.decoding import NotAPageError, decode, gunzip
 from pageshape.features.junk import diagnose
@@ -39,6 +39,7 @@ class ReadPage(PageItem):
     """A page that has been read. Only one whose state is OK has more than `navigation`."""
 
     navigation: Navigation = field(default_factory=Navigation)
+    site_links: SiteLinks = field(default_factory=SiteLinks)
     canonical_url: str = ""  # the original that it names
     features: PageFeatures | None = None
     example: Example | None = None  # the features as the learner reads them
@@ -143,6 +144,7 @@ def _read(item: ReadPage, body: bytes, purpose: Purpose) -> ReadPage:
         text=text,
         signature=signature,
         selectors=selectors,
+        site_links=navigation.site_links(page),
         canonical_url=navigation.canonical_url(page),
         digest=extraction.content_digest(page),
         steady_digest=extraction.steady_digest(page),

@@ -9,14 +9,14 @@ from typing import Any
 from pageshape.search.vocabulary import BEFORE_NUMBER
 
 _JOINED = re.compile(r"\W*(?:and|with|without|but|or|that|about)\b|\s*;", re.IGNORECASE)
-_STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state")
+_STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state", "unsure")
 
 
 @dataclass(frozen=True)
 class Atom:
     """One thing asked for.
 
-    `kind` is category, assigned, trait, quality, look, text, phrase, language, site, since, state or like;
+    `kind` is category, assigned, trait, quality, look, text, phrase, language, site, since, state, unsure or like;
     or hint, for words that are not understood.
     """
 

@@ -33,6 +33,7 @@ from pageshape.store.conditions import (
     InCategory,
     InLanguage,
     InState,
+    IsUnsure,
     Not,
     OnSite,
     Shows,
@@ -148,6 +149,8 @@ class Interpreter:
                 return Meaning(HasWords(value), f'text "{" ".join(value)}"')
             case "state":
                 return Meaning(InState(value), f"is {' or '.join(value)}")
+            case "unsure":
+                return Meaning(IsUnsure(), "unsure of its category")
             case "phrase":
                 return self._phrase(value)
             case "language":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -92,10 +93,30 @@ def filters(store: Store, words: str, now: float) -> list[Condition]:
     return prepare_aloud(store, words, now).conditions if words.strip() else []
 
 
+def words_by_category(store: Store | None) -> dict[str, list[str]]:
+    """Return the phrases that a search reads as each category, such as "blog" for `article`."""
+    renamed, found = models.category_changes(store) if store else {}, defaultdict[str, list[str]](list)
+    for names, phrases in (*vocabulary.CATEGORIES.items(), *vocabulary.NARROWER.items()):
+        for name in filter(None, (renamed.get(one, one) for one in names)):
+            found[name] += map(str.strip, phrases.split(","))
+    for phrase, name in models.synonyms(store).items() if store else ():
+        found[name].append(phrase)
+    return found
+
+
+def categories_meant(store: Store | None, words: str) -> list[str]:
+    """Return the categories that a search reads these words as."""
+    key = phrase_key(words)
+    return [name for name, phrases in words_by_category(store).items() if key in map(phrase_key, phrases)]
+
+
 def _understood(store: Store, words: str) -> Parsed:
     names = models.names(store)
     meant = set(names) - (vocabulary.NOT_CATEGORIES - labels.taught_names(store))
-    meant |= {words.strip().lower()} & set(vocabulary.FILLER)  # "search"
+    meant |= {words.strip().lower()} & {
+        *vocabulary.FILLER,
+        "information",
+    }  # as the whole query, "search" is a kind
     own = {name: (name,) for name in names if name in meant}
     own |= {phrase: (name,) for phrase, name in models.synonyms(store).items()}
     parsed = parse(_with_sites(store, tidied(words), own), own)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from pageshape.core import doubt
 from pageshape.features.traits import TRAITS
 from pageshape.records import Hit, Results, SiteHit
 from pageshape.search.interpreter import Meaning, noun
@@ -16,6 +17,7 @@ from pageshape.store.conditions import (
     HasLook,
     HasTraits,
     InCategory,
+    IsUnsure,
     Not,
     Request,
     Shows,
@@ -85,6 +87,11 @@ def _count(
         for row in rows:
             counts[getattr(row, name)] += round(row.pages * scale)
     top = {name: {key: n for key, n in counts.most_common(_FACETS) if key} for name, counts in facets.items()}
+    unsure = Counter[str]()
+    for row in rows:
+        unsure[row.category or ""] += round(row.unsure * scale)
+    if guessed := {name: unsure[name] for name in top["category"] if unsure[name]}:
+        top["unsure"] = guessed
     total = facets["site"].total()
     return (total, False, top) if scale == 1 else (max(seen, int(float(f"{total:.2g}"))), True, top)
 
@@ -110,7 +117,9 @@ def _hits(store: Store, query: Query, rows: Sequence[FoundPage]) -> list[Hit]:
             missed = [one for one, ids in met.items() if row.near and row.id not in ids]
             why = of_page(query.meanings, missed, page, traits.get(page.id, {}), looks.shown_for(store, page))
             score = round(row.rank, 4)
-            hits.append(Hit(row.url, row.site, row.title, row.category, score, why, bool(row.near)))
+            hits.append(
+                Hit(row.url, row.site, row.title, row.category, score, why, bool(row.near), bool(page.unsure))
+            )
     return hits
 
 
@@ -143,9 +152,9 @@ def of_page(
     def reasons(condition: Condition, text: str) -> list[str]:
         match condition:
             case InCategory(names) if page.category in names:
-                doubt = ", unsure" if page.unsure else ""
-                how = "your label" if page.labelled else f"{page.confidence:.0%}{doubt}"
-                return [f"{page.category} ({how})"]
+                return [_category_of(page)]
+            case IsUnsure():
+                return [_category_of(page)]
             case Shows():
                 return [_shown(condition, text, page, look)]
             case HasTraits(bounds) if not all(
@@ -166,7 +175,12 @@ def of_page(
         return [text]
 
     met = [reason for one in meanings if one not in missed for reason in reasons(one.condition, one.text)]
-    return "; ".join([*met, *(f"misses [{one.text}]" for one in missed)])
+    return "; ".join([*dict.fromkeys(met), *(f"misses [{one.text}]" for one in missed)])
+
+
+def _category_of(page: StoredPage) -> str:
+    how = "your label" if page.labelled else f"{page.confidence:.0%}"
+    return f"{doubt.worded(page.category, page.unsure)} ({how})"
 
 
 def _holds(value: float | None, operator: str, bound: float | str) -> bool:

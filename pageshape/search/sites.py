@@ -35,6 +35,7 @@ def profile(store: Store, site: str, templates: list[Template], similar: int = 5
         sites.mean_traits(store, site),
         templates,
         sorted(hits, key=lambda hit: -hit.score)[:similar],
+        sites.unsure_counts(store, site),
     )
 
 

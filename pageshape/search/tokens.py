@@ -67,6 +67,7 @@ def _built_in() -> Phrases:
         "quality": known.QUALITIES,
         "language": known.LANGUAGES,
         "unseen": {"": known.UNSEEN},
+        "unsure": {"": known.UNSURE},
         "category": known.CATEGORIES,
         "narrower": known.NARROWER,
         "state": known.STATES,

@@ -35,6 +35,7 @@ JOINERS: dict[str, str] = _FILE["joiners"]
 NUMBERS: dict[str, int] = _FILE["numbers"]
 LANGUAGES: dict[str, str] = _FILE["languages"]
 UNSEEN: str = _FILE["unseen"]
+UNSURE: str = _FILE["unsure"]
 FILLER: list[str] = _FILE["filler"].split()
 
 

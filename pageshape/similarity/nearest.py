@@ -140,7 +140,15 @@ def hits_of(
             if not is_target(row) and row.site != narrowing.but_site and not (group and group in seen):
                 seen.add(group)
                 score = round(scored[row.id], 4)
-                yield Hit(row.url, row.site, row.title, row.category, score, near=score < alike)
+                yield Hit(
+                    row.url,
+                    row.site,
+                    row.title,
+                    row.category,
+                    score,
+                    near=score < alike,
+                    unsure=bool(row.unsure),
+                )
 
 
 def best(scores: Mapping[int, float], count: int) -> list[int]:

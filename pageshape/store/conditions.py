@@ -52,6 +52,11 @@ class HasLook:
 
 
 @dataclass(frozen=True)
+class IsUnsure:
+    """Its category is only a guess."""
+
+
+@dataclass(frozen=True)
 class HasWords:
     words: tuple[str, ...]
 
@@ -100,7 +105,7 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Filter = Assigned | InLanguage | InState | OnSite | Since | HasLook  # these rank nothing
+Filter = Assigned | InLanguage | InState | OnSite | Since | HasLook | IsUnsure  # these rank nothing
 Condition = Filter | InCategory | HasTraits | Shows | HasWords | Among | Worth | Not | AnyOf
 
 

@@ -11,6 +11,7 @@ from pageshape.store import (
     focuses,
     frontier,
     kept_html,
+    links,
     looks,
     mentions,
     pages,
@@ -85,6 +86,7 @@ def remove_from_crawl(store: Store, selection: Selection) -> None:
     patterns = store.setting("patterns", {})
     store.set_setting("patterns", {root: value for root, value in patterns.items() if root not in ended})
     store.run(f"UPDATE frontier SET moved_to = NULL WHERE moved_to NOT NULL AND moved_to {IN_LIST}", listed)
+    links.remove_targets(store, selection.sites, selection.urls)
     store.run(f"UPDATE page SET canonical_url = NULL WHERE canonical_url {IN_LIST}", listed)
     for page in selection.leading_there:
         store.update("page", page.id, {"redirect": None, "detail": MOVED})

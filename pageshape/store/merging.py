@@ -56,6 +56,7 @@ _ROWS = {
     "template": _OF_NEW_SITES,
     "member": f"page IN (SELECT id FROM other.page WHERE {_OF_NEW_SITES})",
     "dictionary": "id IN (SELECT dictionary FROM other.html WHERE id NOT IN (SELECT theirs FROM temp.same_html))",
+    "menu": f"digest IN (SELECT menu FROM other.page_link WHERE id {_TAKEN})",
     "site_dictionary": _OF_NEW_SITES,
     "observation": """NOT EXISTS (SELECT 1 FROM temp.same_page JOIN main.observation AS own ON own.page = ours
         WHERE theirs = observation.page AND own.period = observation.period)""",
@@ -197,7 +198,7 @@ class _Renumbering:
         given |= {"template": templates.last_id(store), "event": events.last_id(store)}
         self.shifts: dict[str, int] = {
             table: max(given.get(table, 0), store.value(f"SELECT max(id) FROM main.{table}") or 0)
-            for table in {*_SAME, *parents} - {"dictionary"}
+            for table in {*_SAME, *parents} - {"dictionary", "menu"}
         }
         for table in self.shifts:
             store.run(f"CREATE TEMP TABLE same_{table} (theirs INTEGER PRIMARY KEY, ours INTEGER NOT NULL)")
@@ -270,7 +271,7 @@ def _make_room_for_later_fetches(store: Store) -> None:
         layout = (SELECT layout FROM main.page_shape WHERE id = capture.page)
         WHERE page IN ({reshaped}) AND has_current_layout"""
     )
-    for table in ("page_shape", "page_features", "page_text"):
+    for table in ("page_shape", "page_features", "page_text", "page_link"):
         store.run(f"DELETE FROM main.{table} WHERE id IN ({reshaped})")
     store.run(f"DELETE FROM main.page_score WHERE page IN ({replaced})")
     store.run(

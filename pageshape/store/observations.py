@@ -25,15 +25,8 @@ class Observation:
     period: int
     site: str
     category: str
+    unsure: bool
     tags: bytes
-
-
-@dataclass(frozen=True)
-class UnsurePage:
-    site: str
-    url: str
-    layout: bytes
-    at: str
 
 
 def in_period(store: Store, site: str, period: int) -> dict[int, str]:
@@ -68,7 +61,7 @@ def stream(
     Tags come only with a category.
     """
     way, tags = ("DESC" if newest else "ASC"), ("tags" if category else "x'' AS tags")
-    sql = f"""SELECT id, at, period, site, category, {tags} FROM observation
+    sql = f"""SELECT id, at, period, site, category, unsure, {tags} FROM observation
         WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id) AND +id <= :up_to
         ORDER BY at {way}, id {way} LIMIT :limit"""
     rows = store.records(
@@ -82,18 +75,6 @@ def stream(
 def between(store: Store, start: str, end: str) -> list[Observation]:
     return store.records(
         Observation, "SELECT * FROM observation WHERE at >= ? AND at < ? ORDER BY at, id", [start, end]
-    )
-
-
-def recent_unsure(store: Store, among: int, up_to: int) -> list[UnsurePage]:
-    """Return the pages among the newest observations that are still unsure, one for each site."""
-    return store.records(
-        UnsurePage,
-        """SELECT page.site, url, layout, min(seen.at) AS at
-        FROM (SELECT page, at, unsure FROM observation WHERE +id <= ? ORDER BY at DESC LIMIT ?) AS seen
-        JOIN page ON page.id = seen.page JOIN page_shape ON page_shape.id = seen.page
-        WHERE seen.unsure AND page.unsure GROUP BY page.site, page.template ORDER BY at DESC LIMIT 400""",
-        [up_to, among],
     )
 
 

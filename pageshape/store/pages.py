@@ -15,8 +15,9 @@ from pageshape.features import version as features_version
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
-from pageshape.store import peaks
+from pageshape.store import links, peaks
 from pageshape.store.connection import IN_LIST, Store, as_list
+from pageshape.store.links import PackedLinks
 from pageshape.store.rows import HtmlId, LookId, PageId, TemplateId, plain
 
 BLOCK_PAGES = 2048  # in one row of `simhash_block`
@@ -41,6 +42,7 @@ class StoredPage:
     category: str | None
     confidence: float | None
     unsure: bool | None
+    fits_no_kind: bool
     labelled: bool
     model_version: int | None
     evidence: str | None
@@ -86,6 +88,7 @@ class Assignment:
     category: str | None = None
     confidence: float | None = None
     unsure: bool | None = None
+    fits_no_kind: bool = False  # it is `other`, or far from every category
     labelled: bool = False
     distance: float | None = None
     structure: float | None = None
@@ -112,6 +115,7 @@ class PageData:
     tag_counts: str  # JSON
     layout: bytes  # shingles
     simhash: bytes
+    links: PackedLinks
     text: tuple[str, str, str, str]  # for the index: title, headings, emphasis and body
 
 
@@ -264,12 +268,13 @@ def _read_values(reading: Reading) -> tuple[Any, ...]:
 
 
 def _save_data(store: Store, readings: Iterable[Reading]) -> None:
-    """Store the features, shape and text of real pages. One that is no longer real keeps its last."""
+    """Store the features, shape, links and text of real pages. One that is no longer real keeps its last."""
     real = sorted((one.page, one.data) for one in readings if one.data)
     store.run_many("REPLACE INTO page_features VALUES (?, ?)", [(page, data.features) for page, data in real])
     store.run_many(
         "REPLACE INTO page_shape VALUES (?, ?, ?)", [(page, one.tag_counts, one.layout) for page, one in real]
     )
+    links.save(store, {page: data.links for page, data in real})
     peaks.note(store, [page for page, _ in real])
     save_simhashes(store, {page: data.simhash for page, data in real})
     if real:
@@ -451,6 +456,15 @@ def count_with_html(store: Store, below: int) -> int:
 
 def count_real(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM page WHERE state = 'ok'"))
+
+
+def count_unsure(store: Store, after: int) -> int:
+    """Count the unsure pages that were first stored after the page with this id."""
+    return int(store.value("SELECT count(*) FROM page WHERE id > ? AND unsure", [after]))
+
+
+def real_urls(store: Store) -> Iterator[str]:
+    return (row["url"] for row in store.each("SELECT url FROM page WHERE state = 'ok'"))
 
 
 def count_without_html(store: Store) -> int:

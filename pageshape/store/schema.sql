@@ -36,6 +36,7 @@ CREATE TABLE page (
     category TEXT,
     confidence REAL,
     unsure INTEGER,
+    fits_no_kind INTEGER NOT NULL DEFAULT 0,
     labelled INTEGER NOT NULL DEFAULT 0,
     distance REAL,
     structure REAL,
@@ -55,7 +56,7 @@ CREATE TABLE page (
     depth INTEGER, prices NUMERIC, comments NUMERIC, thread_posts NUMERIC, largest_table NUMERIC, declares_dark NUMERIC
 );
 -- Each of these is paid for at every commit, so each names what reads it.
-CREATE INDEX page_by_site ON page (site, state, category, is_entry); -- a site's pages and counts
+CREATE INDEX page_by_site ON page (site, state, category, is_entry, unsure); -- a site's pages and counts
 CREATE INDEX page_by_template ON page (template); -- a template's pages
 CREATE INDEX page_by_wording ON page (site, wording, digest); -- the crawler's test for traps, at every page
 CREATE INDEX page_by_model ON page (model_version); -- the pages that a label has outdated
@@ -71,6 +72,7 @@ CREATE INDEX page_by_copy_group ON page (copy_group) WHERE copy_group NOT NULL;
 CREATE INDEX page_by_look ON page (site, look) WHERE look NOT NULL;
 CREATE INDEX page_by_own_look ON page (look) WHERE look NOT NULL;
 CREATE INDEX page_by_label ON page (template) WHERE labelled;
+CREATE INDEX page_without_kind ON page (id) WHERE fits_no_kind;
 CREATE INDEX page_by_mover ON page (moved_by, category) WHERE moved_by NOT NULL;
 
 CREATE TABLE page_features (id INTEGER PRIMARY KEY REFERENCES page ON DELETE CASCADE, data BLOB NOT NULL);
@@ -82,6 +84,18 @@ CREATE TABLE page_score (
     PRIMARY KEY (page, category)
 ) WITHOUT ROWID;
 CREATE INDEX page_score_by_category ON page_score (category, score);
+-- See `links.py`.
+CREATE TABLE menu (digest BLOB PRIMARY KEY, links TEXT NOT NULL);
+CREATE TABLE page_link (
+    id INTEGER PRIMARY KEY REFERENCES page ON DELETE CASCADE,
+    origin TEXT NOT NULL,
+    menu BLOB REFERENCES menu (digest) ON DELETE SET NULL,
+    links TEXT NOT NULL
+);
+CREATE INDEX page_link_by_menu ON page_link (menu) WHERE menu NOT NULL;
+CREATE TRIGGER menu_left AFTER DELETE ON page_link WHEN NOT EXISTS (SELECT 1 FROM page_link WHERE menu = old.menu) BEGIN
+    DELETE FROM menu WHERE digest = old.menu;
+END;
 -- See `peaks.py`.
 CREATE TABLE trait_peak (
     run INTEGER NOT NULL, trait TEXT NOT NULL, peak NUMERIC NOT NULL, PRIMARY KEY (run, trait)
@@ -239,6 +253,7 @@ CREATE TABLE template (
     version INTEGER NOT NULL DEFAULT 1,
     changed_at TEXT,
     name TEXT,
+    given_name TEXT, -- the user's
     pattern TEXT,
     regex TEXT,
     regex_f1 REAL,
@@ -557,6 +572,13 @@ CREATE VIEW sites AS SELECT site, sum(state = 'ok') AS pages, sum(state NOT IN (
     max(CASE WHEN is_entry THEN category END) AS entry_category,
     count(DISTINCT template) AS templates, max(fetched_at) AS fetched_at
     FROM page GROUP BY site;
+
+CREATE VIEW links AS SELECT url AS source,
+    iif(link.value LIKE '["/%', origin, '') || json_extract(link.value, '$[0]') AS target,
+    json_extract(link.value, '$[1]') AS text, site, list.key AS in_frame
+    FROM page JOIN page_link ON page_link.id = page.id LEFT JOIN menu ON menu.digest = page_link.menu,
+    json_each('[' || page_link.links || ',' || coalesce(menu.links, '[]') || ']') AS list, json_each(list.value) AS link
+    WHERE state = 'ok' AND target != url;
 
 CREATE VIEW tag_frequencies AS SELECT url, site, category, tag.key AS tag, tag.value AS count,
     100.0 * tag.value / elements AS percent

@@ -22,6 +22,7 @@ from pageshape.store.conditions import (
     InCategory,
     InLanguage,
     InState,
+    IsUnsure,
     Not,
     OnSite,
     Shows,
@@ -30,6 +31,7 @@ from pageshape.store.conditions import (
 )
 
 _TEXT_WEIGHTS = "1.0, 6.0, 3.0, 2.0"  # body, title, headings, emphasis
+_UNSURE = 0.3  # of its score, so that a page whose category is a guess comes after the sure ones
 _GUESSED = 0.6  # the most that a look scores where only the HTML tells
 _OPERATORS = (">=", "<=", ">", "<", "=")
 
@@ -137,7 +139,10 @@ class Compiler:
         bind = self.statement.bind
         match condition:
             case InCategory(names):
-                return self.compile(Assigned(names))[0], f"(0.3 + 0.7 * {self.closeness(names)})"
+                score = f"iif(p.unsure, {_UNSURE}, 1) * (0.3 + 0.7 * {self.closeness(names)})"
+                return self.compile(Assigned(names))[0], score
+            case IsUnsure():
+                return "p.unsure IS 1", "1"
             case Assigned(names):
                 return f"coalesce(p.category, '') IN ({', '.join(map(bind, names))})", "1"
             case Not(inner):

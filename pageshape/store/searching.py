@@ -68,6 +68,7 @@ class MatchCount:
     category: str | None
     site: str
     pages: int
+    unsure: int
 
 
 class _Search:
@@ -148,7 +149,7 @@ class _Search:
             self.definitions.append(f"{earlier[-1]} AS MATERIALIZED (" + "\n    UNION ".join(parts) + ")")
         every = " UNION ".join(f"SELECT id FROM {table}" for table in earlier)
         self.definitions.append(
-            "found AS MATERIALIZED (SELECT * FROM (SELECT id, url, site, title, category, is_entry, near, rank,"
+            "found AS MATERIALIZED (SELECT * FROM (SELECT id, url, site, title, category, unsure, is_entry, near, rank,"
             "\n    row_number() OVER (PARTITION BY coalesce(copy_group, id)"
             " ORDER BY near, canonical_url NOT NULL, rank DESC, id) AS copy"
             f"\n    FROM ({every}) CROSS JOIN fits USING (id)) WHERE copy = 1)"
@@ -298,7 +299,8 @@ def counts(store: Store, request: Request, is_few: bool = False) -> tuple[list[M
     else:
         ids = search.statement.bind(json.dumps(_spread_ids(last, _COUNTED_SAMPLE)))
         source, scale = f"json_each({ids}) CROSS JOIN fits ON fits.id = value", last / _COUNTED_SAMPLE
-    statement = search.finish(f"SELECT category, site, count(*) AS pages FROM {source} GROUP BY 1, 2")
+    counted = "count(*) AS pages, count(*) FILTER (WHERE unsure) AS unsure"
+    statement = search.finish(f"SELECT category, site, {counted} FROM {source} GROUP BY 1, 2")
     return store.records(MatchCount, statement.sql, statement.values), scale
 
 

@@ -37,6 +37,11 @@ def category_counts(store: Store, site: str) -> dict[str, int]:
     return store.pairs(sql, [site])
 
 
+def unsure_counts(store: Store, site: str) -> dict[str, int]:
+    sql = "SELECT category, count(*) FROM page WHERE site = ? AND state = 'ok' AND unsure GROUP BY 1"
+    return store.pairs(sql, [site])
+
+
 def mean_traits(store: Store, site: str) -> dict[str, float]:
     means = ", ".join(f"round(avg({name}), 2) AS {name}" for name in TRAITS)
     row = store.rows(f"SELECT {means} FROM page WHERE site = ? AND state = 'ok'", [site])[0]

@@ -56,6 +56,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
             "SELECT count(*) FROM event WHERE NOT (accepted OR seen) AND ended_at IS NULL"
         ),
         unsent_alerts=store.value("SELECT count(*) FROM alert"),
+        unsure=store.pairs("SELECT category, count(*) FROM page WHERE unsure GROUP BY 1 ORDER BY 2 DESC"),
         to_reprocess=pages.count_with_html(store, below=features_version),
         without_html=pages.count_without_html(store),
         looks=looks.counts(store) | ({"waiting": waiting} if (waiting := look_queue.count(store)) else {}),

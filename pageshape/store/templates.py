@@ -24,6 +24,7 @@ class StoredTemplate:
     members: int
     pending: int  # pages that have come, gone or changed since it was grouped and described
     name: str | None  # None until it has been described
+    given_name: str | None  # by the user
     pattern: str | None
     parts: str  # JSON
     version: int
@@ -35,7 +36,7 @@ class CategoryCount:
     template: TemplateId
     category: str | None
     pages: int
-    confidence: float | None  # the mean
+    sure: int  # of those
 
 
 def add(store: Store, site: str) -> TemplateId:
@@ -143,13 +144,18 @@ def living(store: Store, site: str) -> list[StoredTemplate]:
 def retire(store: Store, template: int, successor: int, anchor: int) -> None:
     """Merge a template's id into its successor. If the page `anchor` splits off again, the id comes back."""
     store.run("UPDATE template SET merged_into = ? WHERE merged_into = ?", [successor, template])
-    # A change that is under way goes with it.
+    # The user's name for it goes with it, as does a change that is under way.
+    store.run(
+        """UPDATE template SET given_name = (SELECT given_name FROM template WHERE id = ?2)
+        WHERE id = ?1 AND given_name IS NULL""",
+        [successor, template],
+    )
     store.run("UPDATE OR IGNORE detector_state SET template = ? WHERE template = ?", [successor, template])
     for table in ("detector_state", "template_overlap"):
         store.run(f"DELETE FROM {table} WHERE template = ?", [template])
     store.run(
-        """UPDATE template SET merged_into = ?, anchor = ?, pending = 0, name = NULL, pattern = NULL, regex = NULL,
-        parts = '{}', verdict = NULL, unpooled = 0 WHERE id = ?""",
+        """UPDATE template SET merged_into = ?, anchor = ?, pending = 0, name = NULL, given_name = NULL, pattern = NULL,
+        regex = NULL, parts = '{}', verdict = NULL, unpooled = 0 WHERE id = ?""",
         [successor, anchor, template],
     )
 
@@ -219,13 +225,24 @@ def count_pages(store: Store, template: int, up_to: int) -> int:
 
 
 def categories(store: Store, site: str | None) -> dict[int, list[CategoryCount]]:
-    """Return each template's page count and mean confidence by category, the commonest first."""
-    sql = f"""SELECT template, category, count(*) AS pages, avg(confidence) AS confidence FROM page
+    """Return each template's pages by category, the commonest first."""
+    sql = f"""SELECT template, category, count(*) AS pages, count(*) FILTER (WHERE NOT unsure) AS sure FROM page
         WHERE template NOT NULL {"AND site = ?" if site else ""} GROUP BY 1, 2 ORDER BY pages DESC, category"""
     found: dict[int, list[CategoryCount]] = defaultdict(list)
     for row in store.each_record(CategoryCount, sql, [site] if site else []):
         found[row.template].append(row)
     return found
+
+
+def is_sure(counts: Sequence[CategoryCount]) -> bool:
+    """Return True if at least half of a template's pages are surely of its commonest category."""
+    return 2 * counts[0].sure >= sum(one.pages for one in counts)
+
+
+def give_name(store: Store, template: int, name: str | None) -> None:
+    """Store the user's name for a template, or with None drop it, and have the template described again."""
+    sql = "UPDATE template SET given_name = ?1, name = coalesce(?1, ''), pending = pending + 1 WHERE id = ?2"
+    store.run(sql, [name, template])
 
 
 def of_site(store: Store, site: str | None) -> list[Template]:
@@ -260,6 +277,7 @@ def of_site(store: Store, site: str | None) -> list[Template]:
                 version=row["version"],
                 changed_at=row["changed_at"],
                 former_ids=former[template],
+                unsure=category is not None and not is_sure(counts),
             )
         )
     return sorted(found, key=lambda one: (one.site, -one.pages, one.template))

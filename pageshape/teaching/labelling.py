@@ -24,6 +24,7 @@ from pageshape.features.page import PageFeatures
 from pageshape.readers.files import load
 from pageshape.readers.reading import ReadPage
 from pageshape.records import Summary
+from pageshape.search import queries
 from pageshape.store import labels, models, pages
 from pageshape.store.connection import Store
 from pageshape.store.labels import LabelCopy
@@ -204,15 +205,27 @@ def review(model_store: ModelStore | None, items: Sequence[LabelItem], reach: st
                 f"{item.name} is not stored, so it has no template; crawl or ingest it first"
             )
     model = model_store.sync() if model_store else serialization.load(serialization.starter_bytes())
-    found = [*_near_names(model.categories, (item.label for item in items)), *_conflicts(store, items)]
+    found = [*_near_names(store, model.categories, (item.label for item in items)), *_conflicts(store, items)]
     return list(dict.fromkeys(found))
 
 
-def _near_names(known: Collection[str], names: Iterable[str]) -> Iterator[str]:
+def categories_meant(store: Store | None, name: str) -> list[str]:
+    """Return the categories that a search reads this name as. Empty if it is a category's own name."""
+    known = models.names(store) if store else serialization.load(serialization.starter_bytes()).categories
+    return [] if name in known else [one for one in queries.categories_meant(store, name) if one in known]
+
+
+def _near_names(store: Store | None, known: Collection[str], names: Iterable[str]) -> Iterator[str]:
     earlier = list(known)
     for name in dict.fromkeys(names):
         if name not in known:
-            if near := next((other for other in earlier if is_near(name, other)), None):
+            near = next((other for other in earlier if is_near(name, other)), None)
+            if not near and (meant := categories_meant(store, name)):
+                yield (
+                    f"{name!r} is a new category, and search has read that word as {' or '.join(meant)} until now."
+                    f" If you meant that, merge it: pageshape category merge {shlex.join([name, meant[0]])}"
+                )
+            elif near:
                 yield (
                     f"{name!r} is a new category, and its name is much like {near!r}. If they are one,"
                     f" merge it: pageshape category merge {shlex.join([name, near])}"

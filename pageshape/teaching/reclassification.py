@@ -13,6 +13,8 @@ from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.pooling import Taught, Verdict
 from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
+from pageshape.core.times import to_iso
+from pageshape.drift.detectors import new_layout
 from pageshape.features.page import PageFeatures
 from pageshape.records import Move
 from pageshape.store import labels, models, observations, pages, verdicts
@@ -85,6 +87,7 @@ class Reclassifier:
                 self._pool(due[:_TEMPLATES_AT_ONCE])
                 yield 0
             else:
+                new_layout.end_taught(self._store, to_iso(self._store.clock()))
                 return
 
     def steps_over(self, ids: Iterable[int]) -> Iterator[int]:

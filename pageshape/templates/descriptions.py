@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -28,7 +29,6 @@ _AS_GOOD = 0.9  # of the most votes
 _VALUES, _OTHER_FORM = ("price", "date", "author"), 0.1  # the share of pages that earns a second selector
 _MAY_BE_FRAME = ("record", "link", "price", "author")
 _ACTIONS = frozenset("add create new edit delete view show list index all".split())
-_SURE = 0.6  # mean confidence, for a category to serve as a name
 _COMMON = 0.8
 _NAME_LENGTH = 40
 MEASURED_PAGES = 500  # of a template, for its parts' coverage
@@ -91,8 +91,7 @@ class Clues:
     """What a name can be made from."""
 
     words: Sequence[str]  # of the URLs, the most particular first
-    category: str | None
-    confidence: float
+    category: str | None  # if its pages are surely of one
     pattern: str
     is_list: bool = False  # its pages have records with links
     name: str | None = None  # that it has had so far
@@ -101,8 +100,8 @@ class Clues:
 def choose_names(clues: Mapping[int, Clues], taken: Collection[str]) -> dict[int, str]:
     """Give the templates distinct names. Those that come first get first choice.
 
-    >>> shop = {1: Clues(["shop"], "product", 0.9, "/shop/…"), 2: Clues(["shop"], "collection", 0.9, "/shop/…")}
-    >>> choose_names(shop | {3: Clues(["add", "reviews", "shop"], "service", 0.4, "/shop/…")}, [])
+    >>> shop = {1: Clues(["shop"], "product", "/shop/…"), 2: Clues(["shop"], "collection", "/shop/…")}
+    >>> choose_names(shop | {3: Clues(["add", "reviews", "shop"], None, "/shop/…")}, [])
     {1: 'product', 2: 'collection', 3: 'reviews add'}
     """
     words = {template: list(filter(None, map(_plain, one.words))) for template, one in clues.items()}
@@ -136,13 +135,13 @@ def _options(clues: Clues, words: Sequence[str], leading: Counter[str]) -> Itera
         yield pair
     elif words and leading[words[0]] == 1:
         yield words[0]
-    if clues.category and clues.confidence >= _SURE and clues.category != "homepage":
+    if clues.category and clues.category != "homepage":
         yield clues.category
     yield from filter(None, (*words[:1], pair))
     if words and "{" not in clues.pattern:
         yield f"{words[0]} index"
     if not words:
-        yield clues.category if clues.category and clues.category != "homepage" else "other"
+        yield clues.category if clues.category and clues.category != "homepage" else "pages"
 
 
 def _plain(word: str) -> str:
@@ -205,6 +204,23 @@ def named(store: Store, given: int | str, sites: Collection[str]) -> Template:
     raise NotFoundError(f"no page of template {row.id} works at present; `pageshape status` shows why")
 
 
+def rename(store: Store, template: StoredTemplate, name: str) -> None:
+    """Give a template the user's name for good. An empty one lets it be named from its pages again."""
+    name = " ".join(name.lower().split())
+    if len(name) > _NAME_LENGTH or not name.isprintable() or name.removeprefix("#").isdecimal():
+        raise UsageError(
+            f"a template needs a printable name of up to {_NAME_LENGTH} characters that is no number"
+        )
+    with store.transaction():
+        for other in templates.living(store, template.site):
+            if name and other.id != template.id and name in (other.name, other.given_name):
+                raise UsageError(
+                    f"template {other.id} of {other.site} is called {name}; rename that one first"
+                )
+        templates.give_name(store, template.id, name or None)
+    store.optimistically(partial(renew, store, template.site))
+
+
 def renew(store: Store, site: str) -> None:
     """Describe the site's templates that may have changed, and save that. Call this `optimistically`."""
     found = list(describe(store, site).items())
@@ -234,15 +250,16 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
     clues = {
         template: Clues(
             patterns[template].words,
-            categories[template][0].category,
-            (categories[template][0].confidence or 0) * categories[template][0].pages / sizes[template],
+            categories[template][0].category if templates.is_sure(categories[template]) else None,
             "/" if all(page.is_entry for page in pages[template]) else patterns[template].pattern,
             is_list="link" in typical.get(template, {}),
             name=rows[template].name,
         )
         for template in chosen
+        if not rows[template].given_name
     }
-    names = choose_names(clues, {rows[template].name or "" for template in rows if template not in clues})
+    kept = {one: row.given_name or row.name or "" for one, row in rows.items() if one not in clues}
+    names = kept | choose_names(clues, set(kept.values()))
     # One whose pages all fail keeps what it has, for when they are back.
     found: dict[int, dict[str, Any]] = {template: {} for template in rows if template not in sizes}
     for template, urls in patterns.items():

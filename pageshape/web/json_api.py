@@ -87,6 +87,13 @@ def template(request: Request, template: int) -> records.Template:
         return db.template(template)
 
 
+@router.post("/templates/{template}/name")
+def rename_template(request: Request, template: int, name: Text) -> records.Template:
+    """Give a template a name of your own. An empty one takes it back."""
+    with shared(request).reading() as db:
+        return db.rename_template(template, name)
+
+
 @router.get("/selectors")
 def selectors(request: Request) -> list[records.WatchedSelector]:
     """The selectors that are watched, with their coverage now."""
@@ -132,6 +139,19 @@ def suggestions(request: Request, limit: Limit = 10) -> list[records.Page]:
     """The pages most worth labelling."""
     with shared(request).reading() as db:
         return db.suggest(limit=limit)
+
+
+@router.get("/groups")
+def groups(request: Request) -> list[records.Group]:
+    """The groups of like pages that fit no category."""
+    with shared(request).reading() as db:
+        return db.groups()
+
+
+@router.post("/groups/{group}")
+def name_group(request: Request, group: int, category: Text) -> records.Summary:
+    """Label a group's pages. Other stored pages follow in the background."""
+    return shared(request).teacher.name_group(group, category)
 
 
 @router.get("/events")

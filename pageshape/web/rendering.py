@@ -15,7 +15,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from pageshape.browsing.events import MIN_SITES
-from pageshape.core import times, urls
+from pageshape.core import doubt, times, urls
 from pageshape.errors import NotFoundError
 from pageshape.web import charts, wording
 from pageshape.web.shared import shared
@@ -60,7 +60,7 @@ environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-environment.globals |= {"link": link, "charts": charts, "least_sites": MIN_SITES}
+environment.globals |= {"link": link, "charts": charts, "least_sites": MIN_SITES, "doubt": doubt}
 environment.tests["web"] = urls.is_web
 environment.filters |= {
     "message": _message,

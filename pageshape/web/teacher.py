@@ -58,6 +58,13 @@ class Teacher:
             self._follow(aim, summary)
             return self._add(url, before, summary)
 
+    def name_group(self, group: int, category: str) -> Summary:
+        """Label a group's pages. This is no step: its labels are taken back one by one."""
+        with self._lock:
+            summary = self._db.learn(category, group=group)
+            self._follow(Aim(None), summary)
+            return summary
+
     def forget(self, url: str) -> Step:
         """Take a label back. The page need not be stored. Without a label, the step has no `before`."""
         with self._lock:

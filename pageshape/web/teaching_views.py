@@ -19,17 +19,20 @@ _REUSE = 200  # times as long as that took, so that a large database spends litt
 class Choice:
     name: str  # empty for a new category
     description: str
+    words: list[str]  # that a search reads as this category
     is_likely: bool
     moves: int | None  # about how many pages of the template it would move; None if it goes page by page
 
 
 def choices(db: Database, page: StoredPage) -> list[Choice]:
     """The page's own category and its likeliest others, the rest by name, and last a new one."""
-    descriptions = db.browse.categories.names()
+    descriptions, words = db.browse.categories.names(), db.browse.categories.search_words()
     estimates = db.browse.labels.estimates(page)
     likely = [name for name in (page.category, *json.loads(page.evidence or "{}")) if name in descriptions]
     return [
-        Choice(name, descriptions.get(name, ""), name in likely, estimates.get(name or None))
+        Choice(
+            name, descriptions.get(name, ""), words.get(name, []), name in likely, estimates.get(name or None)
+        )
         for name in dict.fromkeys([*likely, *sorted(descriptions), ""])
     ]
 

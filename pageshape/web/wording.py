@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+from pageshape.core import doubt
 from pageshape.records import Event, Status
 
 _KINDS_NAMED = 3
@@ -41,9 +42,7 @@ EVENT_KINDS = {
         "Category changed", "Pages of one kind are built otherwise than before, on many sites."
     ),
     "mix": EventKind("Mix changed", "Some kinds of page have become more common, and others less."),
-    "new-layout": EventKind(
-        "Unknown layout", "Several sites have pages of a kind that pageshape has no name for."
-    ),
+    "new-layout": EventKind("Unknown kind", "There are like pages of a kind that pageshape has no name for."),
 }
 
 
@@ -96,11 +95,7 @@ def findings(
     when = f"on {first}" if first == last else f"between {first} and {last}"
     found = [f"This report covers {count(now.pages, 'web page')} on {count(sites, 'site')}, saved {when}."]
     if now.categories:
-        kinds = [f"{name} ({_share(number / now.pages)})" for name, number in now.categories.items()]
-        start = "The commonest kinds are" if len(kinds) > 1 else "They are all of one kind:"
-        found.append(
-            f"Each page was sorted into a kind by its layout and words. {start} {listed(kinds[:_KINDS_NAMED])}."
-        )
+        found.append(f"Each page was sorted into a kind by its layout and words. {_kinds(now)}")
     if events:
         unread = sum(not (one.accepted or one.seen or one.ended_at) for one in events)
         rest = (
@@ -119,6 +114,18 @@ def findings(
             f"{count(failed, 'other address', 'other addresses')} gave no usable page. The last section says why."
         )
     return found
+
+
+def _kinds(now: Status) -> str:
+    """Name the commonest kinds by their sure pages, and count the guesses apart."""
+    rows = doubt.apart(now.categories, now.unsure)
+    kinds = [f"{name} ({_share(sure / now.pages)})" for name, sure, _ in rows if sure][:_KINDS_NAMED]
+    start = "The commonest kinds are" if len(rows) > 1 else "They are all of one kind:"
+    sentences = [f"{start} {listed(kinds)}."] if kinds else []
+    if guessed := sum(now.unsure.values()):
+        pages = f"{count(guessed, 'page')} ({_share(guessed / now.pages)})"
+        sentences.append(f"For {pages} the kind is only a guess: those are counted apart, as “probably”.")
+    return " ".join(sentences)
 
 
 def _share(share: float) -> str:

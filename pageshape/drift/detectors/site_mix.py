@@ -132,6 +132,8 @@ class SiteMixDetector(Detector):
             f"The mix of categories on {site} has changed: {statistics.moved_shares(names, old, new, scores)}."
             f" This compares its {after.sum():,.0f} pages now with the {before.sum():,.0f} of its reference. {why}"
         )
+        unsure = sites.unsure_counts(self.store, site)
+        summary += statistics.guesses(unsure, counts, statistics.most_moved(names, old, new, scores))
         moves = np.abs(new - old) + 1e-6 * (new > old)  # of two that moved as far, the one that grew wins
         most_moved = names[int(np.argmax(moves))]
         details = share_details(names, old, new) | {
@@ -139,6 +141,7 @@ class SiteMixDetector(Detector):
                 "before": {"pages": int(before.sum())},
                 "after": {"pages": int(after.sum()), "new": added},
             },
+            "unsure": unsure,
             "cause": "changed-pages" if is_changed else "other-pages",
         }
         state["event"] = events.add(

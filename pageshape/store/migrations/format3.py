@@ -73,7 +73,6 @@ _STATES = {
     "profile": ("population", "category"),
     "mix": ("population", "category"),
     "templates": ("template_profiles", "category"),
-    "new-layout": ("new_layout", "category"),
 }
 # The kind of id that a JSON key held, alone or in a list.
 _ID_BY_KEY: dict[str, type[RowId]] = {
@@ -105,7 +104,7 @@ def _declare_ids(db: Database) -> None:
         details = with_ids(json.loads(text))
         db.execute("UPDATE event SET id_places = ? WHERE id = ?", [mentions.pack(details)[1], number])
         _add_mentions(db, "event", number, details)
-    sql = """SELECT key, state FROM detector UNION ALL
+    sql = """SELECT key, state FROM detector WHERE key != 'new-layout' UNION ALL
         SELECT owner, json_object('html_before', json_group_array(html)) FROM html_pin
         WHERE owner LIKE 'selector %' GROUP BY owner"""
     for key, text in db.execute(sql).fetchall():

@@ -109,6 +109,7 @@ def examples(
         return respond(
             request, "examples", category=name, known=known, given=given, shown=_CANDIDATES,
             near=[other for other in known if name not in known and is_near(name, other)],
+            meant=db.categories_meant(name),
             candidates=candidates, problem=problem, doubtful=doubtful,
             outcome=outcome(db, state.teacher.step(step)), pictures=pictures.of_pages(db, shown), **values,
         )  # fmt: skip

@@ -58,6 +58,15 @@ def site(request: Request, name: str, page: PageNumber = 1, template: int = 0) -
     )  # fmt: skip
 
 
+@router.post("/site/rename")
+def rename_template(request: Request, form: Form) -> Response:
+    with shared(request).reading() as db:
+        renamed = db.rename_template(form.get("template", ""), form.get("name", ""))
+    return go_back(
+        request, form.get("back", ""), f"Template {renamed.template} is now called {renamed.name}."
+    )
+
+
 @router.get("/site/delete")
 def confirm_deletion(request: Request, name: str) -> Response:
     planned: list[Deletion] = []

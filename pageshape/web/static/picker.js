@@ -17,14 +17,15 @@ function isSlip(typed, name) {
   return [ours.slice(1), swapped].includes(theirs) || [ours, ours.slice(1)].includes(theirs.slice(1));
 }
 
-/** The lower the better. A new category comes after the names that fit, and before the descriptions that do. */
+/** The lower the better. A new category comes after the names and search words that fit, and before the descriptions that do. */
 function fit(row, typed) {
   const name = row.dataset.id;
   const hasWord = (text) => ` ${plain(text)}`.includes(` ${typed}`);
   if (!name) return typed && !rows().some((one) => one.dataset.id === typed) ? 3 : null;
   if (!typed || name === typed) return 0;
   if (name.startsWith(typed)) return 1;
-  if (hasWord(name) || isSlip(typed, name)) return 2;
+  const isSynonym = row.dataset.words.split(",").some((words) => [words, `${words}s`].includes(typed));
+  if (hasWord(name) || isSlip(typed, name) || isSynonym) return 2;
   return hasWord(row.querySelector(".description").textContent) ? 4 : null;
 }
 

@@ -45,4 +45,6 @@ def _site(home: Path, skin: str, filler: Filler) -> Iterator[Page]:
         visitor = serving.Visitor(f"fossil-{skin}", port)
         yield from visitor.pages("wiki", "wiki", [f"/wiki?name={title}" for title in titles[:3]])
         yield from visitor.pages("listing", "list", ["/timeline", "/wcontent"])
+        views = ("stat", "reports?view=byuser", f"whistory?name={titles[0]}", f"wdiff?name={titles[0]}")
+        yield from visitor.pages("other", "tool", [f"/{view}" for view in views])
         yield from visitor.pages("login", "login", ["/login"])

@@ -67,6 +67,9 @@ def _site(visitor: serving.Visitor, filler: Filler, users: list[str]) -> Iterato
     for title in titles:
         text = base64.b64encode(bodies.wiki_page(filler, MARKUP, titles).encode()).decode()
         call(users[0], f"repos/{repository}/wiki/new", title=title, content_base64=text)
+    for module in ("bodies.py", "serving.py", "filler.toml"):
+        code = base64.b64encode(Path(bodies.__file__).with_name(module).read_bytes()).decode()
+        call(users[0], f"repos/{repository}/contents/{module}", content=code, message=filler.title())
     for _ in range(9):
         call(
             filler.rng.choice(users),
@@ -86,6 +89,10 @@ def _site(visitor: serving.Visitor, filler: Filler, users: list[str]) -> Iterato
     yield from visitor.pages("wiki", "wiki", [f"/{repository}/wiki/{title}" for title in titles])
     yield from visitor.pages("forum", "issue", [f"/{repository}/issues/{number}" for number in (1, 2, 3)])
     yield from visitor.pages("listing", "list", [f"/{repository}/issues", "/explore/repos", "/explore/users"])
+    log = f"/{repository}/commits/branch/main"
+    views = ("src/branch/main/serving.py", "blame/branch/main/bodies.py", "activity", "graph")
+    commits = visitor.links(log, r"/commit/\w+$")[:2]
+    yield from visitor.pages("other", "code", [log, *commits, *(f"/{repository}/{view}" for view in views)])
     yield from visitor.pages("login", "sign in", ["/user/login"])
     yield from visitor.pages("registration", "sign up", ["/user/sign_up"])
     yield from visitor.pages("homepage", "home", ["/"])

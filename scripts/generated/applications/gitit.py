@@ -39,6 +39,7 @@ def _site(home: Path, filler: Filler) -> Iterator[Page]:
         for page in fixed:
             yield from visitor.pages(page.label, "showPage", [f"/{page.title}"])
         yield from visitor.pages("listing", "list", ["/_index", "/_activity"])
+        yield from visitor.pages("other", "showPageHistory", [f"/_history/{titles[0]}"])
         yield from visitor.pages("search", "searchResults", [f"/_search?patterns={titles[0]}"])
         yield from visitor.pages("login", "loginUserForm", ["/_login"])
         yield from visitor.pages("registration", "registerUserForm", ["/_register"])

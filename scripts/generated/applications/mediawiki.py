@@ -75,9 +75,10 @@ def _site(home: Path, skin: str, filler: Filler) -> Iterator[Page]:
     texts |= {f"Category:{name}": filler.sentence() for name in categories}
     fixed = bodies.fixed_pages(filler, MARKUP)[:3]
     texts |= {f"Project:{page.title}": page.body for page in fixed}
+    edits = [(titles[0], _text(filler, titles, categories)) for _ in range(filler.rng.randint(2, 9))]
     revisions = [
         REVISION.format(escape(title), filler.date(), filler.username(), filler.title(), escape(text))
-        for title, text in texts.items()
+        for title, text in (*texts.items(), *edits)
     ]
     maintain("importDump.php", stdin=f'<mediawiki version="0.11">{"".join(revisions)}</mediawiki>')
     maintain("runJobs.php")
@@ -86,6 +87,7 @@ def _site(home: Path, skin: str, filler: Filler) -> Iterator[Page]:
         ("wiki", "view", titles[:7]),
         ("listing", "category", [f"Category:{categories[0]}"]),
         ("listing", "special list", ["Special:AllPages", "Special:LongPages"]),
+        ("other", "special tool", ["Special:Statistics", "Special:Version"]),
         ("login", "Special:UserLogin", ["Special:UserLogin"]),
         ("registration", "Special:CreateAccount", ["Special:CreateAccount"]),
         *((page.label, "project page", [f"Project:{page.title}"]) for page in fixed),
@@ -96,3 +98,7 @@ def _site(home: Path, skin: str, filler: Filler) -> Iterator[Page]:
         for label, route, names in routes:
             yield from visitor.pages(label, route, [prefix + name.replace(" ", "_") for name in names])
         yield from visitor.pages("search", "Special:Search", [f"/index.php?search={titles[1]}&fulltext=1"])
+        views = ("diff=cur&oldid=prev", "action=history", "action=info")
+        yield from visitor.pages(
+            "other", "action", [f"/index.php?title={titles[0]}&{view}" for view in views]
+        )

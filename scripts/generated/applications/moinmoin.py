@@ -66,6 +66,7 @@ def _site(python: Path, home: Path, theme: str, filler: Filler) -> Iterator[Page
         for page in fixed:
             yield from visitor.pages(page.label, "show", [f"/{page.title}"])
         action = f"/{titles[0]}?action="
+        yield from visitor.pages("other", "tool", [f"{action}info", f"{action}info&general=1"])
         yield from visitor.pages("login", "login", [f"{action}login"])
         yield from visitor.pages(
             "search", "fullsearch", [f"{action}fullsearch&context=180&value={titles[1]}&fullsearch=Text"]

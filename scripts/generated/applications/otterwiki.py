@@ -50,6 +50,9 @@ def _site(programs: Path, home: Path, filler: Filler) -> Iterator[Page]:
         for page in fixed:
             yield from visitor.pages(page.label, "view", [f"/{page.slug}"])
         yield from visitor.pages("listing", "list", ["/-/index", "/-/changelog"])
+        views = [f"/{titles[0].capitalize()}/{view}" for view in ("history", "blame", "source")]
+        commits = visitor.links("/-/changelog", "/-/commit/")[:2]
+        yield from visitor.pages("other", "tool", views + commits)
         yield from visitor.pages("search", "search", [f"/-/search/{titles[0]}"])
         yield from visitor.pages("login", "login", ["/-/login"])
         yield from visitor.pages("registration", "register", ["/-/register"])

@@ -68,6 +68,8 @@ def pages(folder: Path) -> Iterator[Page]:
                 "listing", "index", [f"{project}/{name}" for name in ("issues", "news", "activity")]
             )
             yield from visitor.pages("search", "search#index", [f"{project}/search?q=de"])
+            views = ("issues/gantt", "issues/calendar", "issues/report", "time_entries/report")
+            yield from visitor.pages("other", "report", [f"{project}/{view}" for view in views])
             yield from visitor.pages("login", "account#login", ["/login"])
             yield from visitor.pages("registration", "account#register", ["/account/register"])
 

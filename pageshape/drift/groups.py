@@ -1,0 +1,101 @@
+"""Groups of stored pages that fit no category and resemble one another: kinds that have no name yet."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import numpy as np
+
+from pageshape.core import urls
+from pageshape.errors import NotFoundError
+from pageshape.features.arrays import Mask
+from pageshape.features.words import STOP_WORDS, split
+from pageshape.records import Group
+from pageshape.similarity import layout
+from pageshape.store import misfits
+from pageshape.store.connection import Store
+from pageshape.store.misfits import Misfit
+
+_OF_A_TEMPLATE, _COMPARED = 30, 800  # pages
+# The mean of two pages' likeness in layout and in words. On one site the frame alone gives about 0.35.
+_ALIKE_ON_A_SITE, _ALIKE = 0.5, 0.33
+_LEAST_PAGES = 3
+_LEAST_SHINGLES = 12  # near-empty pages resemble one another for no reason
+_WORDS, _EXAMPLES = 5, 10
+_SITE_NAME = re.compile(r"\s[|–—·•»-]\s.*")  # and whatever else follows a title's first part
+_SAY_NOTHING = frozenset(("html", "htm", "php", "aspx", "index", "page")).union(*STOP_WORDS.values())
+
+
+@dataclass(frozen=True)
+class LikePages:
+    members: Sequence[Misfit]  # the first of each site come first, and then the first of each template
+
+    def record(self) -> Group:
+        sites = list(dict.fromkeys(one.site for one in self.members))
+        return Group(
+            group=int(min(one.id for one in self.members)),
+            pages=round(sum(one.weight for one in self.members)),
+            sites=sites,
+            words=self._telling_words(),
+            examples=[one.url for one in self.members[:_EXAMPLES]],
+        )
+
+    def _telling_words(self) -> list[str]:
+        """Return the words that a third of the pages have in their titles or URLs, with each site counting once."""
+        sizes, shares = Counter(one.site for one in self.members), Counter[str]()
+        for one in self.members:
+            shares.update(dict.fromkeys(sorted(_words(one)), 1 / sizes[one.site] / len(sizes)))
+        least = max(1 / 3, 1.5 / len(self.members))
+        return [word for word, share in shares.most_common(_WORDS) if share >= least]
+
+
+def find(store: Store) -> list[LikePages]:
+    """Return the groups, those of most sites first. Each is a page with all that are like it and not yet taken."""
+    rows = misfits.sample(store, _OF_A_TEMPLATE, _COMPARED)
+    rows = [row for row in rows if len(layout.from_bytes(row.layout)) >= _LEAST_SHINGLES]
+    if len(rows) < _LEAST_PAGES:
+        return []
+    alike, found = _alike(rows), []
+    while (sizes := alike.sum(axis=1)).max() >= _LEAST_PAGES:
+        members = np.flatnonzero(alike[sizes.argmax()])
+        found.append(LikePages(_varied_first([rows[index] for index in members])))
+        alike[members] = alike[:, members] = False
+    return sorted(found, key=lambda one: (-len({row.site for row in one.members}), -len(one.members)))
+
+
+def with_page(store: Store, page: int) -> LikePages:
+    """Return the group that holds the page with this id. A group is known by the id of its first page."""
+    for group in find(store):
+        if any(one.id == page for one in group.members):
+            return group
+    raise NotFoundError(f"no group {page}; `pageshape groups` lists them")
+
+
+def _words(page: Misfit) -> set[str]:
+    path = page.url[len(urls.origin(page.url)) :] if urls.is_web(page.url) else ""
+    words = split(f"{_SITE_NAME.sub('', page.title)} {unquote(path)}")
+    return {word for word in words if word.isalpha() and (len(word) > 2 or not word.isascii())} - _SAY_NOTHING
+
+
+def _alike(rows: Sequence[Misfit]) -> Mask:
+    """Return for every two pages whether they are alike."""
+    shingles, words = [layout.from_bytes(row.layout) for row in rows], list(map(_words, rows))
+    in_layout = np.array([layout.similarities(one, shingles) for one in shingles])
+    shared = [word for word, pages in Counter(word for own in words for word in own).items() if pages > 1]
+    has_word = np.array([[word in own for word in shared] for own in words], np.float32)
+    has_word /= np.sqrt([[len(own) or 1] for own in words])
+    sites = np.unique([row.site for row in rows], return_inverse=True)[1]
+    least = np.where(sites[:, None] == sites, _ALIKE_ON_A_SITE, _ALIKE)
+    return np.asarray((in_layout + has_word @ has_word.T) / 2 >= least)
+
+
+def _varied_first(rows: Sequence[Misfit]) -> list[Misfit]:
+    seen, turns = Counter[object](), {}
+    for row in rows:
+        turns[row.id] = min(seen[row.site], 1), seen[row.template]
+        seen.update((row.site, row.template))
+    return sorted(rows, key=lambda row: turns[row.id])
