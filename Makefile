@@ -45,7 +45,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
 starter: .venv/installed-dev
-	$(BIN)/python -m scripts.starter
+	$(BIN)/python -m scripts.starter $(if $(CLONES),--clones $(CLONES))
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pageshape needs Python 3.11 or later: try make PYTHON=python3.11")'

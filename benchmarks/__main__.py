@@ -12,6 +12,7 @@ import pageshape
 
 MODULES = (
     "accuracy",
+    "whole_sites",
     "starter_model",
     "teaching",
     "searching",

@@ -42,7 +42,7 @@ def play(stream: Sequence[Record]) -> tuple[list[Event], Signals]:
     ):
         model_store = ModelStore(store)
         writer = PageWriter(model_store, keep_html=False)
-        fixed = dict(model_store.sync().state.labelled)
+        fixed = {name: one.frequencies for name, one in model_store.sync().state.labelled.items()}
         timed = [replace(c, fetched_at=START + STEP * n) for n, c in enumerate(stream)]
         for start in range(0, len(timed), 64):
             writer.write(timed[start : start + 64])

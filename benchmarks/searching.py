@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import looks, teaching
-from benchmarks.starter_model import TESTED, database, held_out
+from benchmarks.held_out import SINGLE_PAGES, database, held_out
 from pageshape import Database
 from pageshape.core import urls
 from scripts.starter import CORPUS
@@ -38,8 +38,8 @@ def right_at_the_top(db: Database, answers: Answers, search: Mapping[str, str]) 
 @contextmanager
 def of_all_kinds() -> Iterator[tuple[Database, Answers]]:
     """Two fifths of the corpus's sites, and the applications."""
-    model, unseen = held_out(0, 1, 2, 3)
-    sources = [source for source, _ in unseen if source.collection in TESTED or source.label == "links"]
+    model, unseen = held_out(0, 1)
+    sources = [source for source, _ in unseen if source.collection in SINGLE_PAGES or source.label == "links"]
     with database(model, sources) as db:
         db.ingest(*sorted(CORPUS.glob("apps/*.warc.gz")))
         yield (

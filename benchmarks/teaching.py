@@ -17,7 +17,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from benchmarks.starter_model import write_manifest
+from benchmarks.held_out import write_manifest
 from benchmarks.templates import applications, stored
 from pageshape import Database
 from pageshape.pipeline.prepare import Record

@@ -272,7 +272,7 @@ class Database:
         retention
             Delete the pages, history and earlier HTML that are older than this, such as "90d". Labels stay.
         adapt
-            Let confident pages move the categories' profiles. On by default.
+            Let a page's site and template correct it, and confident pages move the profiles. On by default.
         render
             Run pages' scripts in Chromium.
         look
@@ -676,7 +676,7 @@ class Database:
         Parameters
         ----------
         method
-            "default", "structure", "content", "tfda" or "papers".
+            "default", "structure", "content", "tags", "tfda" or "papers".
         explain
             Fill in `explanation`, in plain words.
         """

@@ -23,6 +23,7 @@ class LabelledPage:
     example: Example
     label: str
     site: str
+    also: str | None = None  # another label that is right too
 
 
 def split_by_site(
@@ -54,7 +55,7 @@ def train(pages: Sequence[LabelledPage], passes: int = 3) -> PageClassifier:
     """With one pass, each page is seen once, in shuffled order, and nothing is known ahead."""
     model = PageClassifier()
     if passes > 1:
-        model.learn_all([(page.example, page.label) for page in pages], passes)
+        model.learn_all([(page.example, page.label, page.also) for page in pages], passes)
     else:
         for page in _shuffled(pages):
             model.learn_one(page.example, page.label)

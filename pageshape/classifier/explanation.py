@@ -35,7 +35,7 @@ def explain(
     best, second = (prediction.categories[k] for k in order[:2])
     example = to_example(page)
     tags = _deciding_tags(model, example.frequencies, best, second)
-    if method in ("tfda", "papers"):  # the learned terms had no say
+    if method in ("tags", "tfda", "papers"):  # the learned terms had no say
         return [*lines, f"Deciding tags: {', '.join(tags)}."] if tags else lines
     if not {best, second} <= model.state.labelled.keys():
         taught = (

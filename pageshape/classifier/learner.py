@@ -5,17 +5,19 @@ from __future__ import annotations
 import random
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from river import base
 
 from pageshape.classifier import sketches
 from pageshape.classifier.lessons import Lessons, Prototypes
+from pageshape.classifier.margins import joined
 from pageshape.classifier.prediction import Prediction, Scores
-from pageshape.classifier.profiles import Moments
-from pageshape.classifier.stacking import softmax
-from pageshape.classifier.state import LearnedState
+from pageshape.classifier.profiles import Moments, Profile, TagCounts
+from pageshape.classifier.stacking import Terms, softmax
+from pageshape.classifier.state import Kind, LearnedState
+from pageshape.classifier.tag_distance import TagDistance
 from pageshape.classifier.vectors import Example, Vector, Vocabulary, to_example
 from pageshape.errors import UsageError
 from pageshape.features.arrays import Floats
@@ -23,18 +25,22 @@ from pageshape.features.page import PageFeatures
 from pageshape.similarity import shapes, tfda
 
 Input = PageFeatures | Example | Mapping[Any, float]
-METHODS = ("default", "tfda", "papers", "structure", "content")
-_SIZE_PENALTY = 0.08  # on a score, for each factor of e by which its category is larger than the mean
-_LEARNED, _FROM_PAPERS, _TFDA = slice(0, 4, 2), slice(1, 4, 2), 1  # of `stacking.TERMS`
+Labelled = tuple[Input, Hashable] | tuple[Input, Hashable, Hashable]
+Score = TypeVar("Score", float, Floats)
+METHODS = ("default", "tfda", "papers", "structure", "content", "tags")
+# On the margins' scale, 0 is the boundary of a category, and 1 is well inside.
 _MAX_MARGIN = 1.6  # so that a lesson on the same route is always nearer
-_MAX_IMPORTANCE = 16.0  # of a rare category's page, against a common one's
+_UNSURE_BELOW_MARGIN, _FITS_NONE_BELOW_MARGIN = -0.33, -0.7
+_CLEAR_LEAD = 0.55  # over the next category; the rest of a site hardly ever overturns more
+_SIZE_PENALTY = 0.06  # for each factor of e by which a category is larger than the mean
+_MAX_IMPORTANCE, _IMPORTANCE_POWER = 16.0, 0.75  # of a rare category's page, against a common one's
 _MAX_REPEATS = 20  # of one correction
-_URL_DROPOUT = 0.3  # of replayed pages, because saved files have no URL
-_UNSURE_BEYOND = 0.565  # distance; 0.5 is the learned boundary of a category
+_URL_DROPOUT = 0.2  # of replayed pages, because saved files have no URL
 _UNSURE_UNTIL = 4  # labels
 _PAPERS_ALPHA = 0.2  # Tombros and Ali found content best at four times the weight of TFDA
 _PAPERS_SHARPNESS = 40.0
-_LEAST_COUNTEREXAMPLES = 10  # sketches, for a prototype
+_TAGS_SHARPNESS = 10.0
+_LEAST_COUNTEREXAMPLES = 10  # sketches, for a category to be scored by its examples
 
 
 def check_method(method: str) -> None:
@@ -60,7 +66,7 @@ class PageClassifier(base.Classifier):
     n_components
         The number of random Fourier features made from a page's layout measures.
     min_labels
-        A category with fewer labels is scored by the mean of its pages, and not by its margin.
+        A category with fewer labels is scored by regression on its pages, and not by its margin.
     fading_factor
         How much of the self-assigned pages' weight in a profile fades at each new one.
     unsure_below
@@ -106,7 +112,7 @@ class PageClassifier(base.Classifier):
         self.fading_factor = fading_factor
         self.unsure_below = unsure_below
         self.state = LearnedState(Vocabulary(n_components))
-        self._profile_table: tuple[Floats, Floats] | None = None
+        self._tag_distance: TagDistance | None = None
         self._prototypes: Prototypes | None = None
         self._is_replaced: list[bool] = []  # for each margin, whether a prototype scores in its place
 
@@ -129,29 +135,33 @@ class PageClassifier(base.Classifier):
         self._count(example, y)
         self._fit(example, y)
 
-    def learn_all(self, pages: Iterable[tuple[Input, Hashable]], passes: int = 3) -> None:
+    def learn_all(self, pages: Iterable[Labelled], passes: int = 3) -> None:
         """Learn pages that are all at hand, which is more accurate than one at a time.
 
         Parameters
         ----------
         pages
-            Pairs of `x` and `y`.
+            Pairs of `x` and `y`. A third item is another category that would also be right.
         passes
             How often the margin learner sees each, in an order that is the same on every run.
         """
-        order = [(to_example(x), y) for x, y in pages]
-        for example, label in order:
+        order = [
+            (number, to_example(x), y, next(iter(also), None)) for number, (x, y, *also) in enumerate(pages)
+        ]
+        for _, example, label, _ in order:
             self._count(example, label)
         rng = random.Random(0)
-        rng.shuffle(order)
-        for example, label in order:
-            self._fit(example, label)
-        self.state.stacker.refit()
-        for _ in range(passes - 1):
+        for turn in range(passes):
             rng.shuffle(order)
-            for example, label in order:
-                shown = example.without_url() if rng.random() < _URL_DROPOUT else example
-                self._update_margins(self.state.vocabulary.vectors(shown), label)
+            for number, example, label, also in order:
+                # A page that comes with its site is shown alone in one pass of four, so that both ways work.
+                shown = example.alone if example.alone and (number + turn) % 4 == 0 else example
+                if turn == 0:
+                    self._fit(shown, label, also)
+                else:
+                    shown = shown.without_url() if rng.random() < _URL_DROPOUT else shown
+                    self._update_margins(self.state.vocabulary.vectors(shown), label, also)
+            self.state.stacker.refit()
 
     def fit_until_correct(self, x: Input, y: Hashable) -> None:
         """Repeat a label that has been learned until it holds: a trained model yields little to one."""
@@ -166,31 +176,26 @@ class PageClassifier(base.Classifier):
     def adapt_one(self, x: Input | Scores, y: Hashable) -> None:
         """Let page `x`, which has no label, move the tag profile of category `y` and nothing else."""
         self._check_known(y)
-        before = self.state.adapted.get(y, Moments())
-        self.state.adapted[y] = before.updated(
-            (x if isinstance(x, Scores) else to_example(x)).frequencies, 1 - self.fading_factor
-        )
-        if self._profile_table is not None:
-            profile, row = self.profile(y), self.categories.index(y)
-            means, weights = self._profile_table
-            means[row], weights[row] = profile.mean, profile.tfda_weights
+        state, tags = self.state, (x if isinstance(x, Scores) else to_example(x)).tags
+        state.adapted[y] = state.adapted.get(y, Profile()).updated(tags, 1 - self.fading_factor)
+        self._follow_profile(y)
 
-    def set_adapted(self, adapted: Mapping[Any, Moments]) -> None:
+    def set_adapted(self, adapted: Mapping[Any, Profile]) -> None:
         """Replace what self-assigned pages have added to each profile with `adapted`, by category."""
         known = set(self.categories)
         self.state.adapted = {name: one for name, one in adapted.items() if name in known}
-        self._profile_table = None
+        self._tag_distance = None
 
     def rename_category(self, old: Hashable, new: Hashable | None) -> None:
         """Call category `old` by the name `new`, merge it into `new` if that exists, or with None remove it."""
         self._check_known(old)
         self.state.rename_category(old, new)
-        self._profile_table = self._prototypes = None
+        self._tag_distance = self._prototypes = None
 
     def profile(self, category: Hashable) -> Moments:
         """A category's `mean`, `deviation` and `tfda_weights` for each tag."""
         self._check_known(category)
-        return self.state.from_labels(category) + self.state.adapted.get(category, Moments())
+        return self.state.from_labels(category) + self.state.adapted.get(category, Profile()).frequencies
 
     def predict_proba_one(self, x: Input, **kwargs: Any) -> dict[Any, float]:
         """The calibrated probability of each category; empty before anything is learned."""
@@ -211,7 +216,8 @@ class PageClassifier(base.Classifier):
         x
             The page; or, for a method with learned terms, what `score_one` made of it.
         method
-            `default`; `structure` or `content` for one half; `tfda` or `papers` for no learned terms.
+            `default`; `structure` or `content` for one half; `tags` for its TFDA term alone; `tfda` or `papers`
+            for the papers' rules.
         """
         check_method(method)
         if not self.categories:
@@ -222,28 +228,49 @@ class PageClassifier(base.Classifier):
             raise UsageError(f"the method {method} needs the page itself, and not its scores")
         return self._by_the_papers(to_example(x), method)
 
-    def score_one(self, x: Input) -> Scores:
-        """The costly half of `assess_one` for page `x`. Adapting does not change it, so a copy may work it out."""
+    def score_one(self, x: Input, in_site: Floats | None = None) -> Scores:
+        """The costly half of `assess_one` for page `x`. Adapting does not change it, so a copy may work it out.
+
+        `in_site` takes the place of the page's own margin scores: see `sites.SiteReader`.
+        """
         example, state, trained = to_example(x), self.state, list(self.state.labelled)
         halves = state.vocabulary.vectors(example)
-        margin_scores, terms = np.zeros((2, 0)), np.zeros((4, 0))
-        if trained:
-            margin_scores = self._margin_scores(halves)
-            terms = self._terms(example, halves, margin_scores)
-            # Margins lean towards large categories.
-            sizes = np.log([profile.count + self.min_labels for profile in state.labelled.values()])
-            terms[_LEARNED] += _SIZE_PENALTY / 4 * (sizes - sizes.mean()).clip(-1.3, 1.3)
-        by_prototypes = None
+        alone = self.margin_scores(halves)
+        if example.is_entry:
+            alone += [state.kinds.get(name, Kind()).lean for name in trained]
+        margins, ranked = alone if in_site is None else in_site, np.sort(joined(alone))
+        by_lessons = None
         if (prototypes := self._fitted_prototypes()) is not None:
-            terms[_LEARNED] = np.where(self._is_replaced, 1, terms[_LEARNED])
-            best = int(np.argmin(state.stacker.weights @ terms)) if trained else None  # but for TFDA
-            kind = None if best is None else state.kinds.get(trained[best])
-            stands_alone = bool(kind and kind.stands_alone and terms[_LEARNED, best].mean() < 0.5)
-            by_prototypes = (2 - prototypes.scores(example, halves, state.vocabulary, stands_alone)) / 4
+            margins = np.where(self._is_replaced, -2.0, margins)
+            fitting = [name for name, score in zip(trained, joined(margins), strict=True) if score > 0]
+            stands_alone = any(state.kinds.get(name, Kind()).stands_alone for name in fitting)
+            by_lessons = prototypes.scores(example, halves, state.vocabulary, stands_alone)
         measures = sketches.of_measures(example, state.vocabulary, shapes.MEASURES)
         return Scores(
-            example.frequencies, terms, by_prototypes, shapes.pack(trained, margin_scores[0], measures)
+            example.tags,
+            margins,
+            state.centroids.distances(halves[1].text_part(example)),
+            by_lessons,
+            shapes.pack(trained, alone[0], measures),
+            is_close=len(ranked) > 1 and bool(ranked[-1] - ranked[-2] < _CLEAR_LEAD),
         )
+
+    def margin_scores(self, halves: tuple[Vector, Vector]) -> Floats:
+        """The scores of the two vectors in `halves`, evened out between large and small categories."""
+        state = self.state
+        if not state.labelled:
+            return np.zeros((2, 0))
+        sizes = np.log([profile.count + self.min_labels for profile in state.labelled.values()])
+        penalties = _SIZE_PENALTY * (sizes - sizes.mean()).clip(-1.3, 1.3)
+        return np.asarray(state.margins.by_category(halves, list(state.labelled)) - penalties)
+
+    @property
+    def tag_distance(self) -> TagDistance:
+        """The TFDA term, for the categories that have a margin."""
+        if self._tag_distance is None:
+            state = self.state
+            self._tag_distance = TagDistance(list(map(state.log_shares, state.labelled)), state.correlations)
+        return self._tag_distance
 
     @property
     def structure_weight(self) -> float:
@@ -259,102 +286,115 @@ class PageClassifier(base.Classifier):
         state = self.state
         if label not in state.labelled:
             state.add_category(label)
-            self._profile_table = self._prototypes = None
+            self._tag_distance = self._prototypes = None
         state.vocabulary.observe(example)
         state.margins.reserve(state.vocabulary.size)
         state.centroids.reserve(state.vocabulary.size, len(state.labelled))
 
-    def _fit(self, example: Example, label: Hashable) -> None:
+    def _fit(self, example: Example, label: Hashable, also: Hashable = None) -> None:
         """Test, for the stacker; then train every term."""
-        state = self.state
-        halves = state.vocabulary.vectors(example)
-        column = list(state.labelled).index(label)
-        is_few_shot = self._is_few_shot(label)
-        if not is_few_shot and len(state.labelled) > 1:
-            terms = self._terms(example, halves, self._margin_scores(halves))
-            terms[_TFDA] = _log_scale(self._tfda(example.frequencies))[: len(state.labelled)]
+        state, alone = self.state, example.alone or example
+        halves, column = state.vocabulary.vectors(example), list(state.labelled).index(label)
+        words, is_few_shot = halves[1].text_part(example), self._is_few_shot(label)
+        if not is_few_shot and len(state.labelled) > 1 and also is None:
+            terms = self._terms(example.tags, self.margin_scores(halves), state.centroids.distances(words))
             state.stacker.record(terms, column)
-        state.labelled[label] = state.labelled[label].updated(example.frequencies)
-        self._profile_table = None
-        state.centroids.add(halves[1].text_part(example), column)
+        if (before := state.labelled[label].log_shares).count:
+            state.correlations.update(example.tags.log_shares - before.mean)
+        state.labelled[label] = state.labelled[label].updated(example.tags)
+        self._follow_profile(label)
+        state.centroids.add(words, column)
         room = sketches.KEPT_WHILE_FEW_SHOT if is_few_shot else sketches.KEPT
-        state.memory.remember(label, sketches.sketch(example, halves), state.labelled[label].count, room)
-        self._prototypes = None
-        self._update_margins(halves, label)
 
-    def _update_margins(self, halves: tuple[Vector, Vector], label: Hashable) -> None:
+        def sketch() -> Floats:
+            vectors = halves if alone is example else state.vocabulary.vectors(alone)
+            return sketches.sketch(alone, vectors, state.vocabulary)
+
+        state.memory.remember(label, sketch, state.labelled[label].count, room)
+        self._prototypes = None
+        self._update_margins(halves, label, also)
+
+    def _follow_profile(self, category: Hashable) -> None:
+        if self._tag_distance and category in self.state.labelled:
+            self._tag_distance.replace(
+                list(self.state.labelled).index(category), self.state.log_shares(category)
+            )
+
+    def _update_margins(self, halves: tuple[Vector, Vector], label: Hashable, also: Hashable = None) -> None:
         counts = [profile.count for profile in self.state.labelled.values()]
-        importance = min(_MAX_IMPORTANCE, sum(counts) / len(counts) / self.state.labelled[label].count)
-        self.state.margins.update(halves, label, self.C, importance)
+        rarity = min(_MAX_IMPORTANCE, sum(counts) / len(counts) / self.state.labelled[label].count)
+        self.state.margins.update(halves, label, also, self.C, rarity**_IMPORTANCE_POWER)
 
     def _is_few_shot(self, category: Hashable) -> bool:
         """Whether it has too few labels for a margin, or came too late to meet enough counter-examples."""
         late = 2 * self.state.pages_before[category] > self.state.trained_pages
         return late or self.state.labelled[category].count < self.min_labels
 
-    def _tfda(self, frequencies: Floats) -> Floats:
-        if self._profile_table is None:
-            profiles = [self.profile(category) for category in self.categories]
-            means = np.array([profile.mean for profile in profiles])
-            deviations = np.array([profile.deviation for profile in profiles])
-            self._profile_table = means, tfda.category_weights(means, deviations)
-        return tfda.distance(frequencies, *self._profile_table)
+    def _terms(self, tags: TagCounts, margins: Floats, cosines: Floats) -> Terms:
+        """Return the four terms for the categories that have a margin."""
+        layout, wording = _as_distance(margins.clip(-2, _MAX_MARGIN))
+        return Terms(layout, self.tag_distance.distances(tags.log_shares), wording, cosines)
 
-    def _margin_scores(self, halves: tuple[Vector, Vector]) -> Floats:
-        trained, margins = list(self.state.labelled), self.state.margins
-        return np.array([margins.by_category(margins.scores(half), trained) for half in halves])
-
-    def _terms(self, example: Example, halves: tuple[Vector, Vector], margin_scores: Floats) -> Floats:
-        """`stacking.TERMS`, each between 0 and 1, for the categories that have a margin. TFDA's is left at 0."""
-        layout, wording = (2 - margin_scores.clip(-2, _MAX_MARGIN)) / 4
-        cosines = self.state.centroids.cosines(halves[1].text_part(example))
-        return np.array([layout, np.zeros(len(layout)), wording, 1 - cosines])
+    def _with_lessons(self, terms: Terms, by_lessons: Floats, shares: Floats) -> Terms:
+        """Extend the terms to all categories, and let a category's lessons score it where they are nearer."""
+        table, taught = np.ones((len(terms), len(by_lessons))), _as_distance(by_lessons)
+        table[:, : len(terms.layout)] = terms
+        own = Terms(*table)
+        # A few pages make a poor profile and centroid, so those of the nearest margin stand in.
+        best = int(np.argmin(shares @ self.state.stacker.halves(own)))
+        tfda, cosine = (one[best] if len(terms.layout) else taught for one in (own.tfda, own.cosine))
+        is_nearer = taught < shares @ (own.layout, own.wording)
+        return Terms(*np.where(is_nearer, np.broadcast_arrays(taught, tfda, taught, cosine), table))
 
     def _combined(self, scores: Scores, method: str) -> Prediction:
         """The other half, which brings in the profiles and α as they are now."""
-        stacker, trained = self.state.stacker, scores.terms.shape[1]
-        terms = np.ones((4, len(self.categories)))
-        terms[:, :trained] = scores.terms
-        terms[_TFDA, :trained] = _log_scale(self._tfda(scores.frequencies))[:trained]
-        alpha = self.structure_weight
-        shares = np.array([alpha, 1 - alpha])
-        if (theirs := scores.by_prototypes) is not None:
-            best = int(np.argmin(stacker.weights @ terms[:, :trained])) if trained else None
-            nearer = shares @ theirs < shares @ terms[_LEARNED]
-            terms[_LEARNED, nearer] = theirs[:, nearer]
-            # A few pages make a poor profile and centroid, so those of the nearest margin stand in.
-            terms[_FROM_PAPERS, nearer] = (
-                theirs[:, nearer] if best is None else terms[_FROM_PAPERS, best, None]
+        stacker, alpha = self.state.stacker, self.structure_weight
+        shares, terms = np.array([alpha, 1 - alpha]), self._terms(scores.tags, scores.margins, scores.cosines)
+        if method == "tags":
+            distances = np.pad(terms.tfda, (0, len(self.categories) - len(terms.tfda)), constant_values=1)
+            return self._prediction(np.array([1.0, 0.0]), np.array([distances, distances]), _TAGS_SHARPNESS)
+        if len(terms.layout) < len(self.categories) or scores.by_lessons is not None:
+            by_lessons = (
+                np.full(len(self.categories), -2.0) if scores.by_lessons is None else scores.by_lessons
             )
+            terms = self._with_lessons(terms, by_lessons, shares)
         if method != "default":
             shares = np.array([method == "structure", method == "content"], float)
-        distances = np.array(stacker.halves(terms))
-        is_far = (shares @ terms[_LEARNED])[np.argmin(shares @ distances)] > _UNSURE_BEYOND
-        return self._prediction(shares, distances, stacker.sharpness, bool(is_far), scores.shape)
+        found = self._prediction(shares, stacker.halves(terms), stacker.sharpness)
+        learned = float(shares @ (terms.layout[found.nearest], terms.wording[found.nearest]))
+        return replace(
+            found,
+            unsure=found.unsure or learned > _as_distance(_UNSURE_BELOW_MARGIN),
+            fits_none=learned > _as_distance(_FITS_NONE_BELOW_MARGIN),
+            is_close=scores.is_close,
+            shape=scores.shape,
+        )
 
     def _by_the_papers(self, example: Example, method: str) -> Prediction:
-        halves = self.state.vocabulary.vectors(example)
-        tags, cosines = self._tfda(example.frequencies), np.zeros(len(self.categories))
+        halves, profiles = self.state.vocabulary.vectors(example), list(map(self.profile, self.categories))
+        means, deviations = np.array([(one.mean, one.deviation) for one in profiles]).transpose(1, 0, 2)
+        tags = tfda.distance(example.frequencies, means, tfda.category_weights(means, deviations))
+        words = np.ones(len(profiles))
         if (prototypes := self._fitted_prototypes()) is not None:
-            cosines = prototypes.cosines(example, halves)
-        if trained := len(self.state.labelled):
-            cosines[:trained] = self.state.centroids.cosines(halves[1].text_part(example))
+            words -= prototypes.cosines(example, halves)
+        words[: len(self.state.labelled)] = self.state.centroids.distances(halves[1].text_part(example))
         if method == "tfda":
             alpha, sharpness = 1.0, 2 / (float(tags.min()) + 1e-6)
         else:
-            alpha, sharpness, tags = _PAPERS_ALPHA, _PAPERS_SHARPNESS, _log_scale(tags)
-        shares, distances = np.array([alpha, 1 - alpha]), np.array([tags, 1 - cosines])
-        return self._prediction(shares, distances, sharpness, is_far=False)
+            alpha, sharpness, tags = (
+                _PAPERS_ALPHA,
+                _PAPERS_SHARPNESS,
+                np.log1p(tags) / np.log1p(tfda.MAX_DISTANCE),
+            )
+        return self._prediction(np.array([alpha, 1 - alpha]), np.array([tags, words]), sharpness)
 
-    def _prediction(
-        self, shares: Floats, halves: Floats, sharpness: float, is_far: bool, shape: bytes | None = None
-    ) -> Prediction:
+    def _prediction(self, shares: Floats, halves: Floats, sharpness: float) -> Prediction:
         categories, distances = self.categories, shares @ halves
         probabilities = softmax(-sharpness * distances)
         labels = self.state.trained_pages + len(self.state.lessons.lessons)
         is_untaught = len(categories) < 2 or labels < _UNSURE_UNTIL
-        unsure = bool(is_far or is_untaught or probabilities.max() < self.unsure_below)
-        return Prediction(categories, distances, halves[0], halves[1], probabilities, unsure, shape)
+        unsure = bool(is_untaught or probabilities.max() < self.unsure_below)
+        return Prediction(categories, distances, halves[0], halves[1], probabilities, unsure)
 
     def _fitted_prototypes(self) -> Prototypes | None:
         """None if the margins score every category alone."""
@@ -378,6 +418,6 @@ def with_lessons(model: PageClassifier, lessons: Lessons) -> PageClassifier:
     return taught
 
 
-def _log_scale(tfda_distances: Floats) -> Floats:
-    scaled: Floats = np.log1p(tfda_distances) / np.log1p(tfda.MAX_DISTANCE)
-    return scaled
+def _as_distance(margin: Score) -> Score:
+    """Map a margin's score from 2 down to -2 onto a distance from 0 to 1."""
+    return (2 - margin) / 4

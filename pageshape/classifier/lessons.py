@@ -2,7 +2,8 @@
 
 A lesson reaches a page in one of two ways. A page in the same frame as the labelled one (the same site, or
 the same software) resembles it whatever its kind, so it is reached only if it looks like the same route.
-Any other page is compared with the mean of the category's lessons: its prototype.
+Any other page is scored by ridge regression, with the category's lessons as its examples, and the other lessons and
+the sketches in the model's memory as counter-examples.
 """
 
 from __future__ import annotations
@@ -46,9 +47,13 @@ _SAME_ROUTE, _ROUTE_GAIN = (
     24.0,
 )  # a likeness that 1% of pairs from two routes reach; the score's slope from there
 _SAME_PAGE = 0.84  # likeness
-_OFFSET = -1.7  # the score of the usual page
-_BESIDE_KIN = 0.4  # of a prototype's gain, where a lesson shows what the category is like in this frame
-_BESIDE_MARGIN = 0.4  # of a prototype's gain, where a margin already knows the category
+_MAX_BY_REGRESSION = 1.8  # so that a lesson on the same route is always nearer
+_OFFSET, _GAIN = (
+    -1.85,
+    12.0,
+)  # from the regression, where a lesson is 1 and the usual page 0, to a margin's score
+_SAME_FRAME_DISCOUNT = 0.4  # multiplies the gain if one of the category's lessons shares the page's frame
+_KNOWN_KIND_DISCOUNT = 0.4  # multiplies the gain if a margin already knows the category
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Lesson:
         halves = vocabulary.vectors(example)
         markup, url, measures = _route(example, vocabulary)
         parts = (
-            sketches.sketch(example, halves),
+            sketches.sketch(example, halves, vocabulary),
             _text(example, halves),
             _frame(example, vocabulary),
             markup,
@@ -144,32 +149,26 @@ class Prototypes:
         is_broad = np.array([sites[owner] >= _MANY_SITES for owner in self._owners], bool)
         self._same_frame = np.where(is_broad, _SAME_FRAME_AMONG_MANY, _SAME_FRAME)
         self._has_margin = np.array([name in with_margin for name in categories])
-        groups = {column[name]: list(kept) for name, kept in remembered.items()}
-        for owner, portrait in zip(self._owners.tolist(), self._portraits, strict=True):
-            groups.setdefault(owner, []).append(portrait[_SKETCH])
-        self._columns = np.array(list(groups), np.intp)
-        if not groups:
-            return
-        self._background = background = memory.background
-        self._counts = counts = np.array([len(group) for group in groups.values()], float)
-        means = [np.add.reduce(group, dtype=np.float32) / len(group) for group in groups.values()]
-        centres = unpacked(np.array(means).reshape(-1, _SKETCH.stop))
-        self._weights = _halved(background.telling(centres))
-        own = (self._weights * _halved(centres - background.centre)).sum(axis=2)
-        alone = np.array([self._own_product(group) for group in groups.values()]).T
-        shared = np.maximum(counts * own - alone, 0) / np.maximum(counts - 1, 1)  # between two of its pages
-        # A mean of few pages is mostly their own noise, so other pages of the kind reach little of its length.
-        # Yet one or two say little of other sites, and are held back.
-        gains = np.minimum(5 * counts, 7 + 25 / counts) * np.where(
-            self._has_margin[self._columns], _BESIDE_MARGIN, 1
-        )
-        self._gains = gains / np.maximum(own + 2 * shared, 1e-3)
+        rows = [(column[name], one, -1) for name, kept in remembered.items() for one in kept]
+        for owner in dict.fromkeys(self._owners.tolist()):
+            own = np.flatnonzero(self._owners == owner)
+            chosen = own[:: 1 + len(own) // sketches.KEPT_WHILE_FEW_SHOT].tolist()
+            rows += [(owner, self._portraits[lesson, _SKETCH], lesson) for lesson in chosen]
+        # For each example of the regression: its category's column, and its lesson or -1.
+        self._columns, self._lessons = (np.array([row[part] for row in rows], np.intp) for part in (0, 2))
+        if rows:
+            self._fit(unpacked(np.array([row[1] for row in rows])), memory.background(without=remembered))
 
-    def _own_product(self, group: Sequence[Array]) -> Array:
-        """In each half, the mean product of one of these sketches with itself."""
-        sample = unpacked(np.array(group[: sketches.KEPT]))
-        products = _halved(self._background.telling(sample) * (sample - self._background.centre))
-        return np.asarray(products.sum(axis=2).mean(axis=1))
+    def _fit(self, examples: Array, background: sketches.Background) -> None:
+        """Work out the weights whose product with a page is the part that each example has in predicting it."""
+        self._centre, residuals = background.centre, background.residuals(examples)
+        kernel = residuals @ (examples - self._centre).T + sketches.RIDGE * np.eye(
+            len(examples), dtype=np.float32
+        )
+        self._weights = np.linalg.solve(kernel, residuals)
+        self._by_category = (self._columns == np.arange(self._width)[:, None]).astype(
+            np.float32
+        ) @ self._weights
 
     def __len__(self) -> int:
         return len(self._columns)
@@ -177,27 +176,27 @@ class Prototypes:
     def scores(
         self, example: Example, halves: tuple[Vector, Vector], vocabulary: Vocabulary, stands_alone: bool
     ) -> Floats:
-        """A row for each half and a column for each category, from -2 (far, or no prototype) to 2.
+        """Return a score for each category, from -2 (far, or it has no examples) to 2.
 
         A page of a kind that `stands_alone` shares its route with other kinds, so that says less of it.
         """
-        page = _halved(sketches.sketch(example, halves).astype(np.float32)[None] - self._background.centre)
-        products = (self._weights @ page.transpose(0, 2, 1))[:, :, 0]
+        page = sketches.sketch(example, halves, vocabulary).astype(np.float32) - self._centre
+        fitted = self._by_category @ page * np.where(self._has_margin, _KNOWN_KIND_DISCOUNT, 1)
         kin, likeness = self._compare(example, vocabulary)
         if kin.any():
-            for row, parts in zip(
-                products, (self._telling @ page.transpose(0, 2, 1))[:, kin, 0], strict=True
-            ):
-                row -= np.bincount(self._owners[kin], parts, self._width)[self._columns] / self._counts
-            products[:, np.isin(self._columns, self._owners[kin])] *= _BESIDE_KIN
-        scores = np.full((2, self._width), -2.0)
-        scores[:, self._columns] = 1.8 * np.tanh((_OFFSET + self._gains * products) / 1.8)
+            others = np.flatnonzero(
+                np.isin(self._columns, self._owners[kin]) & ~np.append(kin, False)[self._lessons]
+            )
+            without_kin = np.bincount(self._columns[others], self._weights[others] @ page, self._width)
+            discount = _SAME_FRAME_DISCOUNT * np.where(self._has_margin, _KNOWN_KIND_DISCOUNT, 1)
+            fitted[self._owners[kin]] = (discount * without_kin)[self._owners[kin]]
+        scores = np.full(self._width, -2.0)
+        scores[self._columns] = (_OFFSET + _GAIN * fitted).clip(-2, _MAX_BY_REGRESSION)[self._columns]
         near = likeness >= (_SAME_PAGE if stands_alone else _SAME_ROUTE)
         by_route = np.minimum(_ROUTE_GAIN * (likeness - _SAME_ROUTE), 1.9 + 0.1 * likeness).clip(max=2)
         # Where a margin knows the category, a page that it surely puts elsewhere is of a neighbouring route.
-        by_route[self._has_margin[self._owners[kin]] & (likeness < _SAME_PAGE)] *= _BESIDE_MARGIN
-        for row in scores:
-            np.maximum.at(row, self._owners[kin][near], by_route[near])
+        by_route[self._has_margin[self._owners[kin]] & (likeness < _SAME_PAGE)] *= _KNOWN_KIND_DISCOUNT
+        np.maximum.at(scores, self._owners[kin][near], by_route[near])
         return scores
 
     def cosines(self, example: Example, halves: tuple[Vector, Vector]) -> Floats:
@@ -210,11 +209,6 @@ class Prototypes:
         sums = np.zeros((self._width, _TEXT.stop - _TEXT.start))
         np.add.at(sums, self._owners, self._portraits[:, _TEXT])
         return np.asarray(sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9))
-
-    @cached_property
-    def _telling(self) -> Array:
-        """Each lesson's part in its category's prototype."""
-        return _halved(self._background.telling(unpacked(self._portraits[:, _SKETCH])))
 
     @cached_property
     def _routes(self) -> list[Array]:
@@ -242,11 +236,6 @@ class Prototypes:
         if not has_frame:  # then only a copy is known to belong with it
             kin[kin], likeness = likeness >= _SAME_PAGE, likeness[likeness >= _SAME_PAGE]
         return kin, likeness
-
-
-def _halved(rows: Array) -> Array:
-    """From a row for each sketch to a table for each half."""
-    return rows.reshape(len(rows), 2, sketches.WIDTH).transpose(1, 0, 2)
 
 
 def _unit(ids: Array, values: Array, part: slice) -> Floats:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from pageshape.classifier.vectors import Vector
 from pageshape.features.arrays import Array, Floats
 
-_STRUCTURE_SHARE = 0.35
-_JOINT = 0.5
+_STRUCTURE_SHARE = 0.42  # of the joint score of both halves
+_JOINT = 0.3  # of the score that each half answers for
+
+
+def joined(halves: Sequence[Array] | Array) -> Array:
+    """Return one score for each category, from those of structure and of content."""
+    return np.asarray(_STRUCTURE_SHARE * halves[0] + (1 - _STRUCTURE_SHARE) * halves[1])
 
 
 class Centroids:
@@ -33,11 +38,12 @@ class Centroids:
         self.sums[rows, column] = after = before + words.values[first]
         self._squares[column] += float(after @ after - before @ before)
 
-    def cosines(self, words: Vector) -> Floats:
+    def distances(self, words: Vector) -> Floats:
+        """Return one minus the cosine between the page's words and each centroid."""
         products = words.values @ self.sums.take(words.rows, 0)
         lengths = np.sqrt(self._squares * float(words.values @ words.values))
         cosines: Floats = products / np.maximum(lengths, 1e-12)
-        return cosines
+        return 1 - cosines
 
 
 class Margins:
@@ -70,23 +76,27 @@ class Margins:
         scores: Array = vector.values @ self.weights.take(vector.rows, 0)
         return scores
 
-    def by_category(self, scores: Array, categories: list[Hashable]) -> Floats:
+    def by_category(self, halves: tuple[Vector, Vector], categories: list[Hashable]) -> Floats:
+        """Return a row of scores for each half. A merged category has the best of its prototypes'."""
+        scores = np.array([self.scores(half) for half in halves], float)
         if self.owners == categories:
-            return scores.astype(float)
-        best = np.full(len(categories), -np.inf)
-        np.maximum.at(best, [categories.index(owner) for owner in self.owners], scores)
-        return best
+            return scores
+        best = np.full((len(categories), 2), -np.inf)
+        np.maximum.at(best, [categories.index(owner) for owner in self.owners], scores.T)
+        return best.T
 
-    def update(self, halves: tuple[Vector, Vector], label: Hashable, C: float, importance: float) -> None:
-        """One AROW step. `importance` multiplies `C` for the label's own prototype.
+    def update(
+        self, halves: tuple[Vector, Vector], label: Hashable, also: Hashable, C: float, importance: float
+    ) -> None:
+        """Take one AROW step. `importance` multiplies `C` for the label, and the category `also` is left as it is.
 
         Each half answers partly for its own score, so that it can also stand alone.
         """
         weights = [self.weights.take(half.rows, 0) for half in halves]
         alone = [half.values @ taken for half, taken in zip(halves, weights, strict=True)]
-        joint = _STRUCTURE_SHARE * alone[0] + (1 - _STRUCTURE_SHARE) * alone[1]
+        joint = joined(alone)
         own = np.array([owner == label for owner in self.owners])
-        signs = np.where(own, 0.0, -1.0)
+        signs = np.array([0.0 if owner in (label, also) else -1.0 for owner in self.owners])
         signs[np.argmax(np.where(own, joint, -np.inf))] = 1.0
         regulariser = 1 / (C * np.where(own, importance, 1.0))
         gain = (np.abs(signs) / regulariser).astype(np.float32)

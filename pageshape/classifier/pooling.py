@@ -11,6 +11,7 @@ Evidence = Mapping[str, float]  # a page's own probabilities, the likeliest firs
 _CONFIDENCE_OF_TAUGHT = 0.9
 _OWN_DOUBT = 0.03  # the chance of any category, however sure a page is of another
 _STRAY = 0.02  # a template's chance to hold a page of any kind
+_AGREED = 0.7  # the share of a template that must be of one kind: many sites put every kind into one template
 _MANY = 4  # pages of a template, of which few can be the site's front page
 _TAKEN_FOR = 0.1  # the probability from which a labelled page had been taken for a kind
 # The confidence from which a page resists its template.
@@ -110,7 +111,9 @@ class Verdict:
 
         others = [name for name in self.mix if name not in kinds.alone]
         chosen = max(others if is_misplaced and others else [best, *others], key=weight)
-        return None if chosen == best else (chosen, max(0.1, round(self.mix[chosen], 1)))
+        if chosen == best or not (is_misplaced or self.mix[chosen] >= _AGREED):
+            return None
+        return chosen, max(0.1, round(self.mix[chosen], 1))
 
     def reason(self, category: str) -> str:
         """Why it overruled a page with this category."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.classifier.profiles import TagCounts
 from pageshape.features.arrays import Floats
 
 # Nearness is a logistic function of distance: a half at this distance, and this steep.
@@ -17,10 +18,12 @@ _HALF_NEAR, _NEARNESS_SLOPE = 0.55, 22.0
 class Scores:
     """The costly part of a prediction. It leaves out the profiles and α, which change from page to page."""
 
-    frequencies: Floats  # of the page's tags
-    terms: Floats  # a row for each of `stacking.TERMS`, and a column for each category that has a margin
-    by_prototypes: Floats | None  # the two learned terms, for every category
+    tags: TagCounts
+    margins: Floats  # a row for each half, and a column for each category that has a margin
+    cosines: Floats  # distances, for the same categories
+    by_lessons: Floats | None  # on the margins' scale, for every category
     shape: bytes
+    is_close: bool  # the margins leave so much doubt that the page's site may decide
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Prediction:
     content: Floats
     probabilities: Floats
     unsure: bool
+    fits_none: bool = False  # it is far from every category
+    is_close: bool = False  # as for `Scores`
     shape: bytes | None = None  # see `similarity.shapes`
 
     @property

@@ -14,19 +14,27 @@ import numpy as np
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.lessons import Lesson, Lessons
 from pageshape.classifier.margins import Centroids
-from pageshape.classifier.profiles import Moments
+from pageshape.classifier.profiles import Profile
 from pageshape.classifier.state import Kind
+from pageshape.classifier.tag_distance import Correlations
 from pageshape.classifier.vectors import Vocabulary
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.features.arrays import Array, pack, unpack
 
 # Raise this when the file's layout changes, and have `load` go on reading the earlier ones. New
 # blocks, measures and parameters need no new format: a file records those that it was trained with.
-FORMAT = 2
+FORMAT = 3
 _MAGIC = b"pageshape model\n"
 # What a file was trained with if its header does not say.
 _FORMAT_1: dict[str, Any] = {
     "unnamed": [],
+    "emphasis": {
+        **dict.fromkeys(("main_names", "phrases", "url_grams"), 1.2),
+        "nesting": 0.75,
+        "cues": 1.5,
+        "measures": 0.72,
+        "derived": 0.72,
+    },
     "lessons": [],
     "kinds": [("homepage", {"stands_alone": True, "is_front": True}), ("links", {"stands_alone": True})],
     "parameters": {
@@ -85,6 +93,8 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
         "format": FORMAT,
         "parameters": {name: getattr(model, name) for name in _FORMAT_1["parameters"]},
         "blocks": vocabulary.block_weights,
+        "emphasis": vocabulary.emphasis,
+        "correlated": model.state.correlations.pages,
         "categories": names,
         "born": [model.state.pages_before[name] for name in names],
         "owners": margins.owners,
@@ -103,6 +113,7 @@ def dump(model: PageClassifier, compact: bool = False) -> bytes:
         "precision": table(margins.precision.mean(axis=1, keepdims=True) if compact else margins.precision),
         "centroids": table(model.state.centroids.sums),
         "profiles": np.array([model.state.labelled[name].to_row() for name in names]),
+        "products": model.state.correlations.products,
         "mix": model.state.stacker.weights,
         "memory": np.array([one for kept in sketches + unnamed for one in kept], np.int8),
         "lessons": np.frombuffer(b"".join(taught), np.int8),
@@ -122,8 +133,8 @@ def load(data: bytes) -> PageClassifier:
             )
         header = _FORMAT_1 | header
         model, names = PageClassifier(**header["parameters"]), header["categories"]
-        model.state.vocabulary = Vocabulary(model.n_components, header["blocks"])
-        model.state.labelled = dict(zip(names, map(Moments.from_row, arrays["profiles"]), strict=True))
+        model.state.vocabulary = Vocabulary(model.n_components, header["blocks"], header["emphasis"])
+        model.state.labelled = dict(zip(names, map(Profile.from_row, arrays["profiles"]), strict=True))
         model.state.pages_before = dict(zip(names, header["born"], strict=True))
         vocabulary, margins = model.state.vocabulary, model.state.margins
         vocabulary.pages, vocabulary.scales = header["pages"], header["scales"]
@@ -135,6 +146,7 @@ def load(data: bytes) -> PageClassifier:
             np.array(arrays[name].T, np.float32, order="C") for name in ("weights", "precision", "centroids")
         )
         model.state.centroids = Centroids(sums)
+        model.state.correlations = Correlations(arrays.get("products"), header.get("correlated", 0))
         model.state.stacker.resume(arrays["mix"], model.state.trained_pages)
         sketches = (one.ravel() for one in arrays["memory"].astype(np.int8))
         for name, count in zip(names, header["sketches"], strict=True):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable
 
 import numpy as np
 
@@ -15,11 +14,7 @@ WIDTH = 2048  # of each half
 KEPT = 24  # sketches for each category
 KEPT_WHILE_FEW_SHOT = 150
 _SCALE = 250.0  # they are stored as int8
-_DIRECTIONS = 64
-_RIDGE = 0.008  # for each sketch
-# A few pages tell more of their kind by what they call themselves, and less by their measures, than many do.
-_EMPHASIS = {"nesting": 0.75, "main_names": 1.2, "phrases": 1.2, "cues": 1.5, "url_grams": 1.2}
-_BLOCK_EMPHASIS, _DENSE_EMPHASIS = np.array([_EMPHASIS.get(block.name, 1.0) for block in BLOCKS]), 0.72
+RIDGE = 4.0  # about a fifth of a sketch's squared length
 
 
 def project(ids: Array, values: Array, width: int) -> Floats:
@@ -28,11 +23,14 @@ def project(ids: Array, values: Array, width: int) -> Floats:
     return np.bincount(hashed % width, values * (hashed >> 20 & 2) - values, width).astype(float)
 
 
-def sketch(example: Example, halves: tuple[Vector, Vector]) -> Floats:
-    parts = []
-    for half in halves:
-        emphasis = np.full(len(half.ids), _DENSE_EMPHASIS)
-        emphasis[: len(half.kept)] = _BLOCK_EMPHASIS[example.blocks[half.kept]]
+def sketch(example: Example, halves: tuple[Vector, Vector], vocabulary: Vocabulary) -> Floats:
+    """Return the page's two vectors as one projection, with the blocks weighed for learning from few pages."""
+    parts, given = [], vocabulary.emphasis
+    by_block = np.array([given.get(block.name, 1.0) for block in BLOCKS])
+    for half, measures in zip(halves, (len(example.measures), 0), strict=True):
+        emphasis, terms = np.full(len(half.ids), given["derived"]), len(half.kept)
+        emphasis[:terms] = by_block[example.blocks[half.kept]]
+        emphasis[terms : terms + measures] = given["measures"]
         parts.append(project(half.ids, half.values * emphasis, WIDTH))
     return np.concatenate(parts)
 
@@ -52,18 +50,18 @@ def unpacked(values: Array) -> Array:
     return np.asarray(values / np.float32(_SCALE), np.float32)
 
 
-@dataclass(frozen=True, eq=False)
 class Background:
-    """The usual page, and the directions in which pages of one kind differ most: size, language, software."""
+    """Sketches of pages that a new category is not like. They show what is usual, and so what tells of nothing."""
 
-    centre: Array
-    directions: Array
-    damping: Array
+    def __init__(self, rows: Array) -> None:
+        self.centre = rows.mean(axis=0) if len(rows) else np.zeros(2 * WIDTH, np.float32)
+        self._rows = rows - self.centre
+        self._inverse = np.linalg.inv(self._rows @ self._rows.T + RIDGE * np.eye(len(rows), dtype=np.float32))
 
-    def telling(self, sketches: Array) -> Array:
-        """How these differ from the usual page, without what says little about their kind (as in Fisher's LDA)."""
+    def residuals(self, sketches: Array) -> Array:
+        """Return what is left of these sketches after ridge regression on the background's."""
         centred = sketches - self.centre
-        return np.asarray(centred - (centred @ self.directions.T * self.damping) @ self.directions)
+        return np.asarray(centred - (centred @ self._rows.T @ self._inverse) @ self._rows)
 
 
 class Memory:
@@ -72,16 +70,16 @@ class Memory:
     def __init__(self) -> None:
         self.sketches: dict[Hashable, list[Array]] = {}
         self.unnamed: list[list[Array]] = []  # of categories that are gone, kept for the background
-        self._background: Background | None = None
+        self._background: tuple[set[Hashable], Background] | None = None
         self._added = 0
 
-    def remember(self, label: Hashable, page: Floats, seen: int, room: int) -> None:
+    def remember(self, label: Hashable, page: Callable[[], Floats], seen: int, room: int) -> None:
         """Reservoir sampling, with a hash in place of a random draw so that a rebuild gives the same model."""
         kept = self.sketches.setdefault(label, [])
         del kept[room:]
         place = len(kept) if len(kept) < room else int(hash_ints(np.array([seen]))[0]) % seen
         if place < room:
-            kept[place : place + 1] = [packed(page)]
+            kept[place : place + 1] = [packed(page())]
             self._added += 1
             if self._added > len(self) // 20:
                 self._background = None
@@ -89,22 +87,14 @@ class Memory:
     def __len__(self) -> int:
         return sum(map(len, self._groups()))
 
-    @property
-    def background(self) -> Background:
-        if self._background is None:
-            groups = [unpacked(np.array(kept[:KEPT])) for kept in self._groups() if kept]
-            groups = groups or [np.zeros((1, 2 * WIDTH), np.float32)]
-            residuals = np.concatenate([group - group.mean(axis=0) for group in groups])
-            spreads, mixes = np.linalg.eigh(residuals @ residuals.T)
-            chosen = np.flatnonzero(spreads > 1e-3)[-_DIRECTIONS:]
-            spreads = spreads[chosen]
-            self._background = Background(
-                np.concatenate(groups).mean(axis=0),
-                mixes[:, chosen].T @ residuals / np.sqrt(spreads)[:, None],
-                spreads / (spreads + _RIDGE * len(residuals)),
-            )
-            self._added = 0
-        return self._background
+    def background(self, without: Collection[Hashable]) -> Background:
+        """Return the background of all categories but these. It is kept until a twentieth of the sketches are new."""
+        names = self.sketches.keys() - without
+        if self._background is None or self._background[0] != names:
+            groups = [*(kept for name, kept in self.sketches.items() if name in names), *self.unnamed]
+            rows = np.array([one for kept in groups for one in kept[:KEPT]]).reshape(-1, 2 * WIDTH)
+            self._background, self._added = (names, Background(unpacked(rows))), 0
+        return self._background[1]
 
     def _groups(self) -> Iterable[list[Array]]:
         return (*self.sketches.values(), *self.unnamed)

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from pageshape.features.arrays import Floats
 
-TERMS = ("layout", "tfda", "wording", "cosine")  # two of structure, then two of content
-_PRIOR = np.array([4.5, 0.3, 9.0, 2.0])
+
+class Terms(NamedTuple):
+    """A page's distances to every category, each from 0 to 1: two of structure, and then two of content."""
+
+    layout: Floats
+    tfda: Floats
+    wording: Floats
+    cosine: Floats
+
+
+TERMS = Terms._fields
+_PRIOR = np.array([5.5, 0.5, 8.0, 2.0])
 _FLOOR = 0.05  # no term ever drops out altogether
 _PULL = 0.15  # towards the prior, which matters only while there are few results
-_WINDOW = 800
+_WINDOW = 2000
 _EVERY = 50
 
 
@@ -43,16 +54,18 @@ class Stacker:
     def alpha(self) -> float:
         return float(self.weights[:2].sum() / self.weights.sum())
 
-    def halves(self, terms: Floats) -> tuple[Floats, Floats]:
-        """The structure distances and the content distances: each a weighted mean of its two terms."""
-        structure, content = self.weights[:2], self.weights[2:]
-        return structure / structure.sum() @ terms[:2], content / content.sum() @ terms[2:]
+    def halves(self, terms: Terms) -> Floats:
+        """Return a row of structure distances and one of content distances: each a weighted mean of its two terms."""
+        layout, tfda, wording, cosine = self.weights.tolist()
+        structure = (layout * terms.layout + tfda * terms.tfda) / (layout + tfda)
+        return np.array([structure, (wording * terms.wording + cosine * terms.cosine) / (wording + cosine)])
 
-    def record(self, terms: Floats, truth: int) -> None:
-        """`terms` holds a row for each term and a column for each category."""
+    def record(self, found: Terms, truth: int) -> None:
+        """Note a page's terms from before it was learned, with the index of its true category."""
+        terms = np.array(found)
         self._results.append((terms - terms[:, truth : truth + 1]).T)
         self._pending += 1
-        if self._pending >= _EVERY:
+        if self._pending >= max(_EVERY, len(self._results) // 4):
             self.refit()
 
     def refit(self) -> None:
@@ -78,4 +91,4 @@ class Stacker:
     def resume(self, weights: Floats, labels: int) -> None:
         """Go on from saved weights, trusting them as far as the labels behind them warrant."""
         self.weights, self.anchor = weights.copy(), weights.copy()
-        self.pull = _PULL + min(labels, _WINDOW) / 200
+        self.pull = _PULL + min(labels / 200, 4)

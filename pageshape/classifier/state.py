@@ -9,9 +9,10 @@ import numpy as np
 
 from pageshape.classifier.lessons import Lessons
 from pageshape.classifier.margins import Centroids, Margins
-from pageshape.classifier.profiles import Moments
+from pageshape.classifier.profiles import Moments, Profile
 from pageshape.classifier.sketches import Memory
 from pageshape.classifier.stacking import Stacker
+from pageshape.classifier.tag_distance import Correlations
 from pageshape.classifier.vectors import Vocabulary
 
 
@@ -22,6 +23,8 @@ class Kind:
     description: str = ""
     stands_alone: bool = False
     is_front: bool = False
+    is_rest: bool = False
+    lean: float = 0.0
     terms: Sequence[tuple[int, float]] = ()  # see `telling`
 
 
@@ -30,12 +33,13 @@ class LearnedState:
     """The order of `labelled` is the order of the centroids' columns."""
 
     vocabulary: Vocabulary
-    labelled: dict[Hashable, Moments] = field(default_factory=dict)  # tag profiles, from the margins' labels
-    adapted: dict[Hashable, Moments] = field(default_factory=dict)  # and from self-assigned pages
+    labelled: dict[Hashable, Profile] = field(default_factory=dict)  # tag profiles, from the margins' labels
+    adapted: dict[Hashable, Profile] = field(default_factory=dict)  # and from self-assigned pages
     pages_before: dict[Hashable, int] = field(default_factory=dict)  # learned before a category's first
     kinds: dict[Hashable, Kind] = field(default_factory=dict)
     margins: Margins = field(default_factory=Margins)
     centroids: Centroids = field(default_factory=Centroids)
+    correlations: Correlations = field(default_factory=Correlations)
     memory: Memory = field(default_factory=Memory)
     lessons: Lessons = field(default_factory=Lessons)
     stacker: Stacker = field(default_factory=Stacker)
@@ -50,11 +54,18 @@ class LearnedState:
         return sum(profile.count for profile in self.labelled.values())
 
     def from_labels(self, category: Hashable) -> Moments:
-        return self.labelled.get(category, _NOTHING) + self.lessons.profiles.get(category, _NOTHING)
+        """Return the moments of the tag frequencies of a category's labelled pages, lessons included."""
+        return self.labelled.get(category, _NOTHING).frequencies + self.lessons.profiles.get(
+            category, Moments()
+        )
+
+    def log_shares(self, category: Hashable) -> Moments:
+        """Return the moments that the TFDA term goes by: those of the margins' labels and of self-assigned pages."""
+        return self.labelled[category].log_shares + self.adapted.get(category, _NOTHING).log_shares
 
     def add_category(self, category: Hashable) -> None:
         self.pages_before[category] = self.trained_pages
-        self.labelled[category] = Moments()
+        self.labelled[category] = Profile()
         self.margins.add(category)
 
     def without_categories(self) -> LearnedState:
@@ -62,7 +73,7 @@ class LearnedState:
         memory = Memory()
         memory.unnamed = [*self.memory.sketches.values(), *self.memory.unnamed]
         kinds = {name: replace(kind, terms=()) for name, kind in self.kinds.items()}
-        return LearnedState(self.vocabulary, kinds=kinds, memory=memory)
+        return LearnedState(self.vocabulary, kinds=kinds, memory=memory, correlations=self.correlations)
 
     def rename_category(self, old: Hashable, new: Hashable | None) -> None:
         """Rename a category, merge it into `new` if that exists, or with None remove it."""
@@ -94,4 +105,4 @@ class LearnedState:
         self.centroids = Centroids(sums)
 
 
-_NOTHING = Moments()
+_NOTHING = Profile()

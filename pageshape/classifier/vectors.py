@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.classifier.profiles import TagCounts
 from pageshape.core import urls
 from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
 from pageshape.features.blocks import BLOCKS, Block, Half
@@ -16,7 +17,6 @@ from pageshape.features.declarations import Transform
 from pageshape.features.measures import MEASURES
 from pageshape.features.page import PageFeatures
 from pageshape.features.signals import Bag
-from pageshape.features.tags import TAGS
 
 # Squared lengths of the dense parts of the structure vector, beside the blocks' weights.
 _MEASURES_WEIGHT = 1.3
@@ -30,8 +30,18 @@ _ALL_TERMS_UNTIL = 50  # pages; after that a term must have been seen twice to b
 _SPACE = TERM_MASK + 1
 
 _WEIGHTS = {block.name: block.weight for block in BLOCKS} | {"bands": 1.5}
+# A few pages tell of their kind by their main text, their measures and what they call themselves, and hardly by
+# their frame or metadata. Any block that is not named here counts in full.
+_EMPHASIS = {
+    **dict.fromkeys(("nesting", "declared", "content", "control"), 0.38),
+    **dict.fromkeys(("lead", "phrases", "name", "url_end", "wrappers"), 0.8),
+    **dict.fromkeys(("main_names", "url_grams", "cues", "url_cues", "measures"), 1.3),
+    **dict.fromkeys(("main", "name_cues", "url_end_cues"), 1.8),
+    "derived": 0.45,  # from the measures
+}
 _SALTS = np.array([block.salt for block in BLOCKS])
-_IS_URL = np.array([block.is_url for block in BLOCKS])
+_POSITIONS = {block.name: place for place, block in enumerate(BLOCKS)}
+IS_URL = np.array([block.is_url for block in BLOCKS])
 _IS_TEXT = np.array([block.is_text for block in BLOCKS])
 _STRUCTURE_BLOCKS = sum(block.half is Half.STRUCTURE for block in BLOCKS)
 _NO_TERMS = np.zeros(0, np.int64)
@@ -47,8 +57,14 @@ class Example:
     blocks: Array  # for each term, its block's position in BLOCKS
     measures: tuple[str, ...]
     values: Floats  # of the measures, transformed
-    frequencies: Floats
+    tags: TagCounts
     origin: str = ""  # empty for a file
+    is_entry: bool = False  # of its site
+    alone: Example | None = None  # if this is a page as read within its site, the same page without that
+
+    @property
+    def frequencies(self) -> Floats:
+        return self.tags.frequencies
 
     @property
     def site(self) -> int:
@@ -56,11 +72,21 @@ class Example:
         return hash_text(urls.site_of(self.origin)) if self.origin else 0
 
     def without_url(self) -> Example:
-        return self.only(~_IS_URL[self.blocks])
+        return replace(self.only(~IS_URL[self.blocks]), is_entry=False)
 
     def only(self, kept: Array) -> Example:
         """With these of its terms."""
         return replace(self, ids=self.ids[kept], counts=self.counts[kept], blocks=self.blocks[kept])
+
+    def extended(self, bags: Mapping[str, Bag]) -> Example:
+        """Return it with the terms of further content blocks, given by name."""
+        ids, counts, blocks = _terms({_POSITIONS[name]: one for name, one in bags.items()})
+        return replace(
+            self,
+            ids=np.concatenate((self.ids, ids)),
+            counts=np.concatenate((self.counts, counts)),
+            blocks=np.concatenate((self.blocks, blocks)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +113,22 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
     if not isinstance(x, PageFeatures):
         named = dict(sorted((str(name), float(value)) for name, value in x.items()))
         values = np.array(list(named.values()))
-        return Example(_NO_TERMS, _NO_TERMS, _NO_TERMS, tuple(named), values, np.zeros(len(TAGS)))
-    terms, counts = zip(*(_bag(block, x) for block in BLOCKS), strict=True)
-    blocks = np.repeat(np.arange(len(BLOCKS), dtype=np.int8), list(map(len, terms)))
-    ids = (hash_ints(np.concatenate(terms), _SALTS[blocks]) & TERM_MASK).astype(np.int32)
+        return Example(_NO_TERMS, _NO_TERMS, _NO_TERMS, tuple(named), values, TagCounts())
+    ids, sublinear, blocks = _terms({place: _bag(block, x) for place, block in enumerate(BLOCKS)})
     names = tuple(x.measures)
     raw = np.fromiter(x.measures.values(), float)
     values = np.where(_takes_root(names), 4 * np.sqrt(raw), np.log1p(raw))
-    sublinear = 1 + np.log(np.concatenate(counts), dtype=np.float32)
     origin = urls.origin(x.url) if urls.is_web(x.url) else ""
-    return Example(ids, sublinear, blocks, names, values, x.skeleton.frequencies, origin)
+    is_entry = bool(origin) and urls.is_entry(x.url)
+    return Example(ids, sublinear, blocks, names, values, TagCounts.of(x.skeleton), origin, is_entry)
+
+
+def _terms(bags: Mapping[int, Bag]) -> tuple[Array, Array, Array]:
+    """Return the ids, sublinear counts and blocks of these bags' terms. A key is a position in `BLOCKS`."""
+    terms, counts = zip(*bags.values(), strict=True)
+    blocks = np.repeat(np.array(list(bags), np.int8), list(map(len, terms)))
+    ids = (hash_ints(np.concatenate(terms), _SALTS[blocks]) & TERM_MASK).astype(np.int32)
+    return ids, 1 + np.log(np.concatenate(counts), dtype=np.float32), blocks
 
 
 def _bag(block: Block, page: PageFeatures) -> Bag:
@@ -137,12 +169,19 @@ def _band_ids(names: tuple[str, ...]) -> Ints:
 class Vocabulary:
     """Document frequencies and measure scales, learned online, and a table row for each term.
 
-    `block_weights` names the blocks that the model was trained with. It ignores any declared since,
-    whose terms would only collide with those that it knows. The terms of a block of weight 0 are only counted.
+    `emphasis` multiplies each block in the model's sketches. `block_weights` names the blocks that the model was
+    trained with. It ignores any declared since, whose terms would only collide with those that it knows. The terms of
+    a block of weight 0 are only counted.
     """
 
-    def __init__(self, n_components: int, block_weights: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self,
+        n_components: int,
+        block_weights: Mapping[str, float] | None = None,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
         self.n_components = n_components
+        self.emphasis = dict(emphasis or _EMPHASIS)
         self.block_weights = dict(block_weights or _WEIGHTS)
         self._lengths = np.sqrt([self.block_weights.get(block.name, 0.0) for block in BLOCKS])
         self._is_counted = np.array([block.name in self.block_weights for block in BLOCKS])

@@ -15,12 +15,14 @@ from pageshape.cli.terminal import count, say
 from pageshape.database import Database
 from pageshape.records import Category, Classification, Evaluation
 
-_METHOD = click.Choice(["default", "tfda", "papers", "structure", "content"])
+_METHOD = click.Choice(["default", "tfda", "papers", "structure", "content", "tags"])
 
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
-@click.option("--method", type=_METHOD, default="default", help="`tfda` and `papers` use no learned terms.")
+@click.option(
+    "--method", type=_METHOD, default="default", help="`tags`, `tfda` and `papers` use no learned terms."
+)
 @click.option("--explain", is_flag=True, help="Say why, in plain words.")
 @with_formats
 @with_database

@@ -229,6 +229,16 @@ def is_entry(url: str) -> bool:
     return bool(re.fullmatch(r"/?(?:[a-z]{2}/)?(?:(?:index|default|home)\.\w{3,4})?", path))
 
 
+def place_key(url: str) -> str:
+    """Return a URL's host and path in the form in which links to one page are alike, however they are spelled.
+
+    >>> {place_key(url) for url in ("https://www.a.example/b/", "http://a.example/b/index.html", "http://a.example/b.htm")}
+    {'a.example/b'}
+    """
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix(".html").removesuffix(".htm")
+    return rest.removesuffix("/index").removesuffix("/")
+
+
 def site_of(url: str) -> str:
     """The registrable domain, or host and port for an address or `localhost`.
 

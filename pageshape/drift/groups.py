@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -13,7 +12,7 @@ import numpy as np
 from pageshape.core import urls
 from pageshape.errors import NotFoundError
 from pageshape.features.arrays import Mask
-from pageshape.features.words import STOP_WORDS, split
+from pageshape.features.words import STOP_WORDS, own_title, split
 from pageshape.records import Group
 from pageshape.similarity import layout
 from pageshape.store import misfits
@@ -21,18 +20,18 @@ from pageshape.store.connection import Store
 from pageshape.store.misfits import Misfit
 
 _OF_A_TEMPLATE, _COMPARED = 30, 800  # pages
-# The mean of two pages' likeness in layout and in words. On one site the frame alone gives about 0.35.
-_ALIKE_ON_A_SITE, _ALIKE = 0.5, 0.33
+_ALIKE_IN_LAYOUT, _ALIKE_IN_WORDS = 0.7, 0.5  # cosines, either of which is enough
+_TITLES = 12  # of a site, in which its name is looked for
 _LEAST_PAGES = 3
 _LEAST_SHINGLES = 12  # near-empty pages resemble one another for no reason
 _WORDS, _EXAMPLES = 5, 10
-_SITE_NAME = re.compile(r"\s[|–—·•»-]\s.*")  # and whatever else follows a title's first part
 _SAY_NOTHING = frozenset(("html", "htm", "php", "aspx", "index", "page")).union(*STOP_WORDS.values())
 
 
 @dataclass(frozen=True)
 class LikePages:
     members: Sequence[Misfit]  # the first of each site come first, and then the first of each template
+    words: Mapping[int, set[str]]  # by page
 
     def record(self) -> Group:
         sites = list(dict.fromkeys(one.site for one in self.members))
@@ -48,7 +47,7 @@ class LikePages:
         """Return the words that a third of the pages have in their titles or URLs, with each site counting once."""
         sizes, shares = Counter(one.site for one in self.members), Counter[str]()
         for one in self.members:
-            shares.update(dict.fromkeys(sorted(_words(one)), 1 / sizes[one.site] / len(sizes)))
+            shares.update(dict.fromkeys(sorted(self.words[one.id]), 1 / sizes[one.site] / len(sizes)))
         least = max(1 / 3, 1.5 / len(self.members))
         return [word for word, share in shares.most_common(_WORDS) if share >= least]
 
@@ -59,10 +58,12 @@ def find(store: Store) -> list[LikePages]:
     rows = [row for row in rows if len(layout.from_bytes(row.layout)) >= _LEAST_SHINGLES]
     if len(rows) < _LEAST_PAGES:
         return []
-    alike, found = _alike(rows), []
+    site_words = {site: _site_words(store, site) for site in {row.site for row in rows}}
+    words = {int(row.id): _words(row) - site_words[row.site] for row in rows}
+    alike, found = _alike(rows, list(words.values())), []
     while (sizes := alike.sum(axis=1)).max() >= _LEAST_PAGES:
         members = np.flatnonzero(alike[sizes.argmax()])
-        found.append(LikePages(_varied_first([rows[index] for index in members])))
+        found.append(LikePages(_varied_first([rows[index] for index in members]), words))
         alike[members] = alike[:, members] = False
     return sorted(found, key=lambda one: (-len({row.site for row in one.members}), -len(one.members)))
 
@@ -77,20 +78,30 @@ def with_page(store: Store, page: int) -> LikePages:
 
 def _words(page: Misfit) -> set[str]:
     path = page.url[len(urls.origin(page.url)) :] if urls.is_web(page.url) else ""
-    words = split(f"{_SITE_NAME.sub('', page.title)} {unquote(path)}")
+    words = split(f"{own_title(page.title)} {unquote(path)}")
     return {word for word in words if word.isalpha() and (len(word) > 2 or not word.isascii())} - _SAY_NOTHING
 
 
-def _alike(rows: Sequence[Misfit]) -> Mask:
-    """Return for every two pages whether they are alike."""
-    shingles, words = [layout.from_bytes(row.layout) for row in rows], list(map(_words, rows))
+def _site_words(store: Store, site: str) -> set[str]:
+    """Return the words that most titles have among the site's pages that do fit a category, such as its name."""
+    titles = misfits.other_titles(store, site, _TITLES)
+    counts = Counter(word for title in titles for word in set(split(title)))
+    return {word for word, count in counts.items() if count > max(1, len(titles) / 2)}
+
+
+def _alike(rows: Sequence[Misfit], words: Sequence[set[str]]) -> Mask:
+    """Return for every two pages whether they are alike. On one site a like layout must also be one template."""
+    shingles = [layout.from_bytes(row.layout) for row in rows]
     in_layout = np.array([layout.similarities(one, shingles) for one in shingles])
     shared = [word for word, pages in Counter(word for own in words for word in own).items() if pages > 1]
     has_word = np.array([[word in own for word in shared] for own in words], np.float32)
     has_word /= np.sqrt([[len(own) or 1] for own in words])
     sites = np.unique([row.site for row in rows], return_inverse=True)[1]
-    least = np.where(sites[:, None] == sites, _ALIKE_ON_A_SITE, _ALIKE)
-    return np.asarray((in_layout + has_word @ has_word.T) / 2 >= least)
+    templates = np.array([row.template or 0 for row in rows])
+    may_share_layout = (sites[:, None] != sites) | (templates[:, None] == templates)
+    return np.asarray(
+        (in_layout >= _ALIKE_IN_LAYOUT) & may_share_layout | (has_word @ has_word.T >= _ALIKE_IN_WORDS)
+    )
 
 
 def _varied_first(rows: Sequence[Misfit]) -> list[Misfit]:

@@ -10,7 +10,7 @@ from enum import Enum, auto
 import numpy as np
 
 from pageshape.core.urls import is_web
-from pageshape.features import cues, signals
+from pageshape.features import cues, identity, signals
 from pageshape.features.names import name_words
 from pageshape.features.page import PageFeatures
 from pageshape.features.parsed import ParsedPage
@@ -129,6 +129,35 @@ _DECLARED = (
     Block(13, "fields", "its form fields", Half.STRUCTURE, 0.6, extract=_fields, version=2),
     Block(14, "cues", "what it calls itself", Half.CONTENT, 0.4, derive=cues.in_markup),
     Block(15, "url_cues", "its URL", Half.CONTENT, 0.4, derive=cues.in_url, is_url=True),
+    Block(16, "wrappers", "its class names", Half.STRUCTURE, 0.5, extract=identity.wrappers, version=3),
+    Block(
+        17,
+        "holdings",
+        "what it declares and embeds",
+        Half.STRUCTURE,
+        0.5,
+        extract=identity.holdings,
+        version=3,
+    ),
+    Block(
+        18,
+        "relations",
+        "where its links lead",
+        Half.STRUCTURE,
+        0.5,
+        extract=identity.link_relations,
+        is_url=True,
+        version=3,
+    ),
+    Block(19, "name", "its title", Half.CONTENT, 0.8, extract=identity.name, version=3),
+    Block(20, "name_cues", "what it calls itself", Half.CONTENT, 0.4, extract=identity.name_cues, version=3),
+    Block(21, "opening", "its opening words", Half.CONTENT, 0.5, extract=identity.opening, version=3),
+    Block(22, "url_end", "its URL", Half.CONTENT, 0.6, derive=identity.url_end, is_url=True),
+    Block(23, "url_end_cues", "its URL", Half.CONTENT, 0.25, derive=identity.url_end_cues, is_url=True),
+    # Only a page that is read within its site has these: see `classifier.sites`.
+    Block(24, "place", "its place in the site", Half.CONTENT, 0.8),
+    Block(25, "anchors", "the links to it", Half.CONTENT, 0.6),
+    Block(26, "site_words", "its site's words", Half.CONTENT, 0.4),
 )
 # Structure comes first, so that each half of a page's terms is one slice.
 BLOCKS = tuple(sorted(_DECLARED, key=lambda block: block.half is Half.CONTENT))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import cache, lru_cache
 from importlib import resources
+from typing import Any
 from urllib.parse import unquote
 
 from pageshape.core import urls
@@ -16,6 +17,7 @@ from pageshape.features.signals import Bag, bag_of
 from pageshape.features.words import split, to_terms
 
 _SHORT_TITLE = 8  # distinct words, with those of the description
+_SHORT_NAME = 4  # words
 _URL_CHARACTERS = 300
 Index = dict[Hashable, list[tuple[frozenset[Hashable], str]]]  # phrases and their kinds, by one word of each
 
@@ -45,40 +47,50 @@ def in_url(page: PageFeatures) -> Bag:
     )
 
 
+def in_words(place: str, words: list[str]) -> list[str]:
+    """Return a token for each kind that these words name, in any language.
+
+    >>> in_words("title", ["häufige", "fragen"])
+    ['title short faq']
+    """
+    length = "short" if len(words) <= _SHORT_NAME else "long"
+    return [f"{place} {length} {kind}" for kind in _kinds(_by_any_word(), set(words))]
+
+
 def _kinds(index: Index, words: Collection[Hashable]) -> set[str]:
     return {kind for word in index.keys() & words for phrase, kind in index[word] if phrase.issubset(words)}
 
 
 @cache
-def _table() -> dict[str, dict[str, str]]:
-    return tomllib.loads(resources.files(__package__).joinpath("cues.toml").read_text(encoding="utf-8"))
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath(name).read_text(encoding="utf-8"))
 
 
-def _phrases(languages: Iterable[str]) -> Iterator[tuple[list[str], str]]:
-    for language in languages:
-        for kind, phrases in _table().get(language, {}).items():
-            yield from ((split(phrase), kind) for phrase in phrases.split(","))
-
-
-def _index(languages: Iterable[str], keys: Callable[[list[str]], list[Hashable]]) -> Index:
+def _index(tables: Iterable[Mapping[str, str]], keys: Callable[[list[str]], list[Hashable]]) -> Index:
     found = defaultdict(list)
-    for words, kind in _phrases(languages):
-        phrase = keys(words)
-        found[phrase[-1]].append((frozenset(phrase), kind))
+    for kind, phrases in (pair for table in tables for pair in table.items()):
+        for phrase in map(keys, map(split, phrases.split(","))):
+            found[phrase[-1]].append((frozenset(phrase), kind))
     return dict(found)
 
 
 @lru_cache(maxsize=32)
 def _by_term(language: str) -> Index:
     """Terms are short hashes, so the words of every language at once would match by chance."""
-    return _index({"en", language}, lambda words: to_terms(words, language).tolist())
+    tables = (_read("cues.toml").get(one, {}) for one in {"en", language})
+    return _index(tables, lambda words: to_terms(words, language).tolist())
 
 
 @cache
 def _by_word() -> Index:
-    return _index(_table(), list)
+    return _index(_read("cues.toml").values(), list)
+
+
+@cache
+def _by_any_word() -> Index:
+    return _index([*_read("cues.toml").values(), _read("naming.toml")], list)
 
 
 @cache
 def _by_name() -> Index:
-    return _index(["en"], lambda words: [hash_text(word) & TERM_MASK for word in words])
+    return _index([_read("cues.toml")["en"]], lambda words: [hash_text(word) & TERM_MASK for word in words])

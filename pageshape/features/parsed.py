@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +18,7 @@ from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
 from pageshape.features.text import Words, read_words
-from pageshape.features.words import NUMBER
-
-if TYPE_CHECKING:
-    pass
-
+from pageshape.features.words import NUMBER, own_title, split
 
 _POST = "post postbit message reply answer comment"
 _COMMENT = "comment kommentar commentaire comentario"
@@ -207,6 +202,17 @@ class ParsedPage:
         """Marks the outermost elements with a `Role`, given by its name."""
         marks: Mask = self.tree.roles == Role[role.upper()]
         return np.asarray(marks & (self.tree.levels(marks) == 1))
+
+    def headings(self, tags: str, limit: int) -> list[str]:
+        """Return the texts of the main region's first few headings that have these tags."""
+        chosen = np.flatnonzero(self.where(tags) & self.main.headings & (self.tree.text > 0))[:limit]
+        return [" ".join(islice(self.document.elements[index].itertext(), 8)) for index in chosen.tolist()]
+
+    @cached_property
+    def own_names(self) -> dict[str, list[str]]:
+        """The words of its `title` without the site's name, and of its first `heading`."""
+        heading = "".join(self.headings("h1", 1) or self.headings("h2 h3", 1))[:_TITLE_CHARACTERS]
+        return {"title": split(own_title(self.title)), "heading": split(heading)}
 
     @property
     def comments(self) -> int:

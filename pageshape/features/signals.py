@@ -34,6 +34,15 @@ def bag_of(tokens: Iterable[str]) -> Bag:
     return bag(np.fromiter(map(crc32, map(str.encode, tokens)), np.int64))
 
 
+def step(count: int) -> int:
+    """Return one of seven steps for a count, each about twice the one before.
+
+    >>> [step(count) for count in (0, 1, 2, 3, 4, 8, 1000)]
+    [0, 1, 2, 2, 3, 4, 6]
+    """
+    return min(count.bit_length(), 6)
+
+
 def declarations(document: Document, tags: Ints, declared: list[str]) -> list[str]:
     """What the page says about itself: schema.org types, meta names, roles and input types."""
     tokens = [f"schema:{name}" for name in document.schema_types] + declared

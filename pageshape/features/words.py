@@ -46,6 +46,7 @@ _KEYED_BYTES = 24  # longer words are not told apart by their keys, so they are 
 _FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1])
 _ODD = -0x61C8864680B583EB
 _ASCII = bytes(byte if byte > 127 or byte == 0 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
+_AFTER_FIRST_PART = re.compile(r"(?:\s[–—·•»:-]+\s|[|｜]).*")
 _NOT_ASCII = re.compile(r"([^\x00-\x7f][^\x00-\x7f]*)")
 
 
@@ -65,6 +66,15 @@ def split(text: str) -> list[str]:
     ['don', 't', 'panic', '東京', '京都']
     """
     return _cleaned(text).decode().split()
+
+
+def own_title(title: str) -> str:
+    """Return a title's first part, which leaves out the site's name.
+
+    >>> own_title("Opening hours - The Mill Museum"), own_title("Drop-in talks")
+    ('Opening hours', 'Drop-in talks')
+    """
+    return _AFTER_FIRST_PART.sub("", title.lstrip("|｜ "))
 
 
 def _refine(run: str) -> str:

@@ -280,7 +280,9 @@ class _Classifier:
         if not (self._adapt and evidence and content and assignment and adaptation.may_adapt(assignment)):
             return
         category = str(assignment.category)
-        page.claim = self._allowance.claim(page.record.site, content.data, category, page.moment)
+        page.claim = self._allowance.claim(
+            page.record.site, content.data.digest, category, page.moment, evidence.tags.by_name
+        )
         if page.claim:
             if page.moment // DAY != self._moment // DAY:  # a profile's history has a row for each day
                 self.profiles()

@@ -1,8 +1,9 @@
 """The fourth step: following up what has been committed.
 
 Upkeep adds pages to their templates' profiles, tells the drift detectors, regroups and describes templates,
-pools categories, and packs HTML. What is left to do is always in the database, so a kill loses nothing. Each job
-computes on a snapshot and writes in short transactions. In a long run it has a process of its own.
+reads pages within their sites, pools categories, and packs HTML. What is left to do is always in the database, so a
+kill loses nothing. Each job computes on a snapshot and writes in short transactions. In a long run it has a process of
+its own.
 """
 
 from __future__ import annotations
@@ -74,6 +75,7 @@ class Upkeep:
         store, events, reclassifier = self._store, self._monitor.events, Reclassifier(self._model_store)
         while store.optimistically(partial(self._take_entries, task)):
             self._monitor.check()
+        reclassifier.read_sites([site for site, _ in task.coming])
         for site, moment in task.coming:
             self._monitor.before_update(site, moment)
         due = self._due(task)
@@ -84,6 +86,8 @@ class Upkeep:
                 store, None if task.occasion is Occasion.END else self._sites
             ):
                 store.optimistically(partial(dictionaries.pack, store, site))
+            is_stream = task.occasion is Occasion.STREAM
+            reclassifier.read_sites(self._sites if is_stream else None, is_stream)
             self._sites = set()
             reclassifier.pool(task.occasion.share)
         for site in due:  # after pooling, because a template may be named after its category

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from pageshape.core.times import DAY, to_iso
 from pageshape.store.connection import IN_LIST, Store, as_list
-from pageshape.store.pages import PageData
 
 PAGES_PER_SITE = 15  # that may move one category's profile in a period
 _PERIOD = 30 * DAY
@@ -35,18 +34,22 @@ class Allowance:
         self._used: dict[tuple[str, str, int], int] = {}
         self._claimed: set[tuple[str, int]] = set()
 
-    def claim(self, site: str, data: PageData, category: str, moment: float) -> Claim | None:
+    def claim(
+        self, site: str, digest: int, category: str, moment: float, tags: Callable[[], Mapping[str, int]]
+    ) -> Claim | None:
         key = site, category, int(moment // _PERIOD)
         if key not in self._used:
             sql = "SELECT count(*) FROM influence WHERE site = ? AND +category = ? AND period = ?"
             self._used[key] = self._store.value(sql, key)
-        if self._used[key] >= PAGES_PER_SITE or (site, data.digest) in self._claimed:
+        if self._used[key] >= PAGES_PER_SITE or (site, digest) in self._claimed:
             return None
-        if self._store.value("SELECT 1 FROM influence WHERE site = ? AND digest = ?", [site, data.digest]):
+        if self._store.value("SELECT 1 FROM influence WHERE site = ? AND digest = ?", [site, digest]):
             return None
         self._used[key] += 1
-        self._claimed.add((site, data.digest))
-        return Claim(site, data.digest, category, key[2], to_iso(moment)[:10], data.tag_counts)
+        self._claimed.add((site, digest))
+        return Claim(
+            site, digest, category, key[2], to_iso(moment)[:10], json.dumps(tags(), separators=(",", ":"))
+        )
 
 
 def add_all(store: Store, by_page: Mapping[int, Claim]) -> None:

@@ -34,6 +34,12 @@ def sample(store: Store, of_a_template: int, limit: int) -> list[Misfit]:
     return store.records(Misfit, sql, [of_a_template, limit, _READ])[::-1]
 
 
+def other_titles(store: Store, site: str, limit: int) -> list[str]:
+    """Return the titles of a few of the site's pages that do fit a category."""
+    sql = "SELECT title FROM page WHERE site = ? AND state = 'ok' AND NOT fits_no_kind LIMIT ?"
+    return store.column(sql, [site, limit])
+
+
 def count_among(store: Store, urls: Iterable[str]) -> int:
     return int(
         store.value(f"SELECT count(*) FROM page WHERE url {IN_LIST} AND fits_no_kind", [as_list(urls)])

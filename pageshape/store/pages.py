@@ -47,6 +47,8 @@ class StoredPage:
     model_version: int | None
     evidence: str | None
     pools: bool
+    site_scores: bytes | None
+    site_size: int | None
     shape: bytes | None
     template: TemplateId | None
     first_seen_at: str
@@ -98,6 +100,8 @@ class Assignment:
     shape: bytes | None = None  # see `similarity.shapes`
     shape_key: int | None = None
     pools: bool = True  # whether it shares that with its template
+    site_scores: bytes | None = None  # see `classifier.sites`
+    site_size: int | None = None  # when it got those: 0 while it waits for them, and None if it needs none
     scores: tuple[tuple[str, float], ...] = ()
 
 

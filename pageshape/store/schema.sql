@@ -44,6 +44,8 @@ CREATE TABLE page (
     model_version INTEGER,
     evidence TEXT,
     pools INTEGER NOT NULL DEFAULT 1,
+    site_scores BLOB,
+    site_size INTEGER,
     shape BLOB,
     shape_key INTEGER,
     moved_by INTEGER, -- the model version that the label which moved it made
@@ -63,6 +65,7 @@ CREATE INDEX page_by_model ON page (model_version); -- the pages that a label ha
 CREATE INDEX page_by_time ON page (fetched_at); -- the health check, and the newest pages
 CREATE INDEX page_by_shape ON page (shape_key) WHERE shape_key NOT NULL; -- `similar`
 CREATE INDEX page_by_features ON page (features_version) WHERE html NOT NULL; -- reprocessing, at every crawl
+CREATE INDEX page_by_site_size ON page (site, site_size) WHERE site_size NOT NULL; -- the pages that their site may correct
 CREATE INDEX page_by_html ON page (html) WHERE html NOT NULL; -- the foreign key
 CREATE INDEX page_by_source ON page (source) WHERE source NOT NULL; -- the foreign key
 -- Few pages are in these.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pageshape.classifier import sites
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.pooling import Evidence, Kinds, Verdict
 from pageshape.classifier.prediction import Prediction
@@ -36,9 +37,10 @@ class Assigner:
             alone={name for name, kind in kinds.items() if kind.stands_alone},
             fronts={name for name, kind in kinds.items() if kind.is_front},
         )
+        self._rest = {name for name, kind in kinds.items() if kind.is_rest}
 
     def overrule(self, verdict: Verdict, own: Evidence, url: str, pools: bool) -> tuple[str, float] | None:
-        return verdict.overrule(own, self.kinds, pools, is_inner=urls.is_web(url) and not urls.is_entry(url))
+        return verdict.overrule(own, self.kinds, pools, _is_inner(url))
 
     def decide(self, verdict: Verdict, own: Evidence, row: Voter | StoredPage) -> tuple[str, float]:
         """Return the category and confidence of a stored page that has no label."""
@@ -71,20 +73,29 @@ class Assigner:
             unsure = confidence < self.model.unsure_below
             closeness = np.minimum(closeness, 1 - confidence)
             closeness[chosen] = max(confidence, closeness.max() + 0.01)
+        is_far = prediction.fits_none and (unsure or not overruled)
+        # A front page is one of a kind, so the rest of its site would only mislead.
+        waits = pools and prediction.is_close and _is_inner(url) and sites.can_read(self.model)
         ranked = {chosen, *np.flatnonzero(closeness > _RANKED_ABOVE).tolist()}
         return Assignment(
             category=names[chosen],
             confidence=confidence,
             unsure=unsure,
+            fits_no_kind=not is_labelled and (is_far or names[chosen] in self._rest),
             labelled=is_labelled,
             model_version=self.version,
             evidence=json.dumps(own, separators=(",", ":"), ensure_ascii=False),
             shape=prediction.shape,
             shape_key=shapes.key(prediction.shape) if prediction.shape else None,
             pools=pools,
+            site_size=0 if waits else None,
             scores=tuple((names[k], round(float(closeness[k]), 5)) for k in ranked),
             **prediction.parts(chosen),
         )
+
+
+def _is_inner(url: str) -> bool:
+    return urls.is_web(url) and not urls.is_entry(url)
 
 
 def evidence_of(prediction: Prediction) -> Evidence:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pageshape.classifier import serialization
-from pageshape.classifier.profiles import Moments
+from pageshape.classifier.profiles import Profile
 from pageshape.classifier.state import Kind
 from pageshape.core.files import replacing
 from pageshape.errors import PageshapeError, UsageError
@@ -23,7 +23,7 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
     """Rename a category, merge it into another, or with None remove it and its labels."""
     store = model_store.store
     changes = base_model.Changes()
-    adapted: dict[str, Moments] = {}
+    adapted: dict[str, Profile] = {}
 
     def draft() -> Draft:
         nonlocal changes
@@ -46,7 +46,7 @@ def rename(model_store: ModelStore, old: str, new: str | None, merge: bool = Fal
 
     def move_profile() -> None:
         if new and old in adapted:
-            adaptation.set_adapted(store, model_store.model, new, adapted.get(new, Moments()) + adapted[old])
+            adaptation.set_adapted(store, model_store.model, new, adapted.get(new, Profile()) + adapted[old])
 
     model_store.sync()  # after an upgrade, the starter may have other categories
     model_store.publish(draft, move_rows, move_profile)

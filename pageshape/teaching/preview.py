@@ -18,7 +18,8 @@ from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
 from pageshape.teaching.model_store import ModelStore
-from pageshape.teaching.reclassification import Moves, predict, taught_by
+from pageshape.teaching.reclassification import Moves, taught_by
+from pageshape.teaching.stored_pages import predict
 
 log = logging.getLogger("pageshape")
 _SAMPLE = 400  # of a template's pages

@@ -1,34 +1,38 @@
-"""Bringing stored pages up to date with the model and with their templates' verdicts, from stored features."""
+"""Bringing stored pages up to date with the model, their sites and their templates' verdicts, from stored features."""
 
 from __future__ import annotations
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 
+from pageshape.classifier import sites
 from pageshape.classifier.learner import PageClassifier
 from pageshape.classifier.pooling import Taught, Verdict
 from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
 from pageshape.drift.detectors import new_layout
-from pageshape.features.page import PageFeatures
 from pageshape.records import Move
-from pageshape.store import labels, models, observations, pages, verdicts
+from pageshape.store import labels, models, observations, pages, site_samples, verdicts
 from pageshape.store.connection import Store
+from pageshape.store.labels import StoredLabel
 from pageshape.store.pages import Assignment, StoredPage
 from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.stored_pages import StoredSite, predict
 
-log = logging.getLogger("pageshape")
 BATCH = 100  # pages in a transaction
 _VOTERS_AT_ONCE = 100
-_CLASSIFIED_FROM = attrgetter("url", "digest", "state", "model_version")
+_CLASSIFIED_FROM = attrgetter("url", "digest", "state", "model_version", "site_size")
 _LABELS_WEIGHED = 5  # the latest of each category in a template
 _TEMPLATES_AT_ONCE = 25
+# A site's pages are read again once its size has changed by this factor: at rest, and while pages stream in.
+_SITE_CHANGE, _SITE_CHANGE_IN_STREAM = 1.04, 2.0
+_LEAST_DUE_IN_STREAM = 30  # pages of a site, for which it is worth reading its sample
 _RENEWED = 0.5  # the share of a template's pages; with less news it is left to upkeep
 
 
@@ -77,12 +81,17 @@ class Reclassifier:
         return done
 
     def steps(self, first: Sequence[int] = ()) -> Iterator[int]:
-        """Do all outdated pages, and then their templates' verdicts. Yields the pages of each transaction."""
+        """Do all outdated pages, and then their sites and templates. Yields the pages of each transaction."""
         yield from self.steps_over(first)
+        has_read_sites = False
         while True:
             self._model_store.sync()
             if outdated := pages.outdated(self._store, models.version(self._store), self._batch):
+                has_read_sites = False
                 yield self._renew(outdated)
+            elif not has_read_sites:
+                has_read_sites = True
+                yield from self._read_sites(None, _SITE_CHANGE, 1)
             elif due := verdicts.due(self._store, _RENEWED):
                 self._pool(due[:_TEMPLATES_AT_ONCE])
                 yield 0
@@ -119,6 +128,42 @@ class Reclassifier:
             verdicts.save(store, template, vars(verdict))
             verdicts.touch(store, [(template, True)])
 
+    def read_sites(self, among: Collection[str] | None, in_stream: bool = False) -> None:
+        """Classify the close calls of these sites, or with None of all, within what is known of each site now."""
+        change, least = (_SITE_CHANGE_IN_STREAM, _LEAST_DUE_IN_STREAM) if in_stream else (_SITE_CHANGE, 1)
+        for _ in self._read_sites(among, change, least):
+            pass
+
+    def _read_sites(self, among: Collection[str] | None, change: float, least: int) -> Iterator[int]:
+        """Yields after each transaction, which may hold several small sites."""
+        store, assigner, found = self._store, None, dict[StoredPage, Assignment]()
+        for name, size in site_samples.due_sites(store, among, sites.LEAST_PAGES, change).items():
+            if len(due := site_samples.due_pages(store, name, size, change)) < least:
+                continue
+            if assigner is None:
+                self._model_store.sync()
+                assigner = self._model_store.assigner()
+            site = StoredSite(assigner.model, store, name)
+            for start in range(0, len(due), self._batch):
+                rows = [
+                    row
+                    for row in pages.by_ids(store, due[start : start + self._batch]).values()
+                    if row.category
+                ]
+                given = labels.among(store, [row.url for row in rows])
+                for row in rows:
+                    prediction, packed = site.read(row)
+                    assignment = _assignment(assigner, row, prediction, given.get(row.url))
+                    found[row] = replace(assignment, site_scores=packed, site_size=size)
+                if len(found) >= self._batch:
+                    self._save_with_news(found)
+                    found = {}
+                    yield 0
+                    if self._model_store.version != assigner.version:
+                        return
+        if found:
+            self._save_with_news(found)
+
     def pool(self, share: float = 0.0) -> None:
         """Renew the verdicts of the templates where at least `share` of the pages are news, and correct those."""
         due = verdicts.due(self._store, share)
@@ -153,7 +198,10 @@ class Reclassifier:
                 verdicts.save(store, template, vars(assigner.verdict(template)), covered)
 
     def _renew(self, rows: Sequence[StoredPage]) -> int:
-        assignments = self._assignments(self._model_store.assigner(), rows)
+        return self._save_with_news(self._assignments(self._model_store.assigner(), rows))
+
+    def _save_with_news(self, assignments: Mapping[StoredPage, Assignment]) -> int:
+        """Save these, and note that their templates have news. Returns how many were still current."""
         with self._store.transaction():
             saved = self._save_if_current(assignments)
             verdicts.touch(self._store, [(row.template, False) for row in saved])
@@ -162,12 +210,11 @@ class Reclassifier:
     def _assignments(self, assigner: Assigner, rows: Sequence[StoredPage]) -> dict[StoredPage, Assignment]:
         found, given = {}, labels.among(self._store, [row.url for row in rows])
         for row in rows:
-            found[row] = Assignment(model_version=assigner.version, pools=row.pools)
-            if prediction := predict(assigner.model, self._store, row):
-                label = given[row.url].category if row.url in given else None
-                found[row] = assigner.assign(
-                    row.url, prediction, label, assigner.verdict(row.template), row.pools
-                )
+            found[row] = _assignment(
+                assigner, row, predict(assigner.model, self._store, row), given.get(row.url)
+            )
+            if sites.unpack(assigner.model, row.site_scores) is not None:
+                found[row] = replace(found[row], site_scores=row.site_scores, site_size=row.site_size)
         return found
 
     def _save_if_current(self, assignments: Mapping[StoredPage, Assignment]) -> Collection[StoredPage]:
@@ -193,6 +240,16 @@ class Reclassifier:
                 self.moves.note(row, assignment.category)
 
 
+def _assignment(
+    assigner: Assigner, row: StoredPage, prediction: Prediction | None, label: StoredLabel | None
+) -> Assignment:
+    if prediction is None:
+        return Assignment(model_version=assigner.version, pools=row.pools)
+    return assigner.assign(
+        row.url, prediction, label.category if label else None, assigner.verdict(row.template), row.pools
+    )
+
+
 def _with_labels(model_store: ModelStore, assigner: Assigner, template: int, verdict: Verdict) -> Verdict:
     store = model_store.store
     found = [
@@ -214,16 +271,3 @@ def taught_by(
             before = predict(untaught, store, row)
             taught.append(Taught(category, evidence_of(before) if before else {}, reach == "template"))
     return taught
-
-
-def predict(model: PageClassifier, store: Store, row: StoredPage) -> Prediction | None:
-    """Classify a page from its stored features. None if the model is empty, or those are lost."""
-    try:
-        features = PageFeatures.from_bytes(row.url, pages.packed_features(store, row.id))
-    except ValueError:
-        if pages.find(store, row.url):  # or it has just been deleted
-            log.warning(
-                "%s: its stored features are damaged; run `reprocess --all`, or fetch it again", row.url
-            )
-        return None
-    return model.assess_one(features) if model.categories else None
