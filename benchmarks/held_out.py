@@ -31,10 +31,10 @@ def training_pages() -> Pages:
     return list(starter.training_pages(CORPUS, Path(clones) if clones else None))
 
 
-def without(sites: Collection[str], kind: str = "") -> bytes:
-    """Return a starter that has seen neither these sites nor this kind."""
+def without(sites: Collection[str], kinds: Collection[str] = ()) -> bytes:
+    """Return a starter that has seen neither these sites nor these kinds."""
     pages = (page for _, page in training_pages())
-    return starter.build(page for page in pages if page.site not in sites and page.label != kind)
+    return starter.build(page for page in pages if page.site not in sites and page.label not in kinds)
 
 
 def pages_of(*folds: int) -> Pages:

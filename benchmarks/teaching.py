@@ -26,6 +26,7 @@ from scripts.starter import CORPUS, corpus_sources
 Route = tuple[str, str]  # a site, and its name for the route
 LABELS = 20
 _DRAWS = 8
+_OF_NO_KIND = ("diff", "revisions", "source", "browser_file", "changeset", "wiki_history")
 # Kinds that the starter lacks, and that several of the applications have.
 NEW_KINDS: dict[str, list[Route]] = {
     "history": [("dokuwiki.example", "revisions"), ("trac.example", "wiki_history")],
@@ -81,7 +82,14 @@ def accuracies() -> tuple[float, float]:
         return accuracy(alone), accuracy(adapted)
 
 
+def share_called_other() -> float:
+    with stored(_items()) as db:
+        found = _categories(db)
+    return statistics.fmean(found[row["url"]] == "other" for row in _table() if row["route"] in _OF_NO_KIND)
+
+
 def adapting() -> None:
+    print(f"diffs, histories and source views that are called other: {share_called_other():.2f}")
     alone, adapted = accuracies()
     print(f"{len(kinds())} labelled pages: {alone:.3f} with --no-adapt, {adapted:.3f} adapting")
 

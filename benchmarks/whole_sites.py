@@ -19,8 +19,9 @@ from scripts.starter import Source
 
 Results = list[tuple[Source, Page]]
 WHOLE = ("sites", "gathered")
-# The kinds that are the same on any site, and that `sites` has nine or more pages of.
+# Narrow kinds, such as a user might add.
 TAUGHT = "faq pricing download video form job event profile recipe legal contact product login search".split()
+_STARTERS = 4  # each lacks a quarter of those, which is quicker than one for each and no easier
 
 
 @cache
@@ -99,8 +100,11 @@ def new_kinds() -> None:
     """A starter that has seen neither a kind nor `sites` is taught it from five gathered sites, five times over."""
     test = [pair for pair in held_out.training_pages() if pair[0].collection == "sites"]
     scores, right = {}, []
-    for kind in TAUGHT:
-        base = serialization.load(held_out.without({source.site for source, _ in test}, kind))
+    without = cache(
+        lambda turn: held_out.without({source.site for source, _ in test}, TAUGHT[turn::_STARTERS])
+    )
+    for place, kind in enumerate(TAUGHT):
+        base = serialization.load(without(place % _STARTERS))
         others = {
             s.site: p for s, p in held_out.training_pages() if (s.collection, s.label) == ("gathered", kind)
         }

@@ -53,6 +53,7 @@ class Category:
     stored: int
     tags: dict[str, dict[str, float]]
     description: str = ""
+    unsure: int = 0  # of the `stored`
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,6 @@ class Summary:
     events: int = 0
     interrupted: bool = False
     looked: dict[str, int] = field(default_factory=dict)  # pages: drawn, unchanged, unstyled or failed
-    unsure: int = 0  # of the pages that were new
     # What teaching did to the stored pages, the largest first.
     moves: list[Move] = field(default_factory=list)
     # Mostly a crawl's.
@@ -124,6 +124,7 @@ class Summary:
     stats: dict[str, Any] = field(default_factory=dict)  # Scrapy's, over all workers
     resumed: int = 0  # of an ingest: archives that were passed over, as far as an unfinished run had read
     unread: list[str] = field(default_factory=list)  # the files, archives and seeds that could not be taken
+    unsure: int = 0  # of the pages that were new
 
     @property
     def total(self) -> int:

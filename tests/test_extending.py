@@ -48,13 +48,13 @@ def test_a_trait_a_block_a_reader_and_a_detector_each_take_one_file(db, ingest, 
     assert len(examples) == 4 and [(one.url, one.category) for one in db.export()] == before
     assert sql(db, "SELECT quotes, features_version, count(*) FROM pages WHERE state = 'ok' GROUP BY 1") == [
         (None, 1, 19),
-        (2, 3, 1),
+        (2, 4, 1),
     ]
     assert [hit["why"] for hit in json.loads(run("search", "at least 2 quotes", "--json"))] == ["quotes: 2"]
 
     lines = [{"url": f"{url}b", "html": SITES[f"{site}.example"]["/"]} for site in ("shop", "forum")]
     (tmp_path / "pages.jsonl").write_text("\n".join(map(json.dumps, lines)))
     run("ingest", tmp_path / "pages.jsonl")
-    assert db.drift()[-1].summary == f"{url}b is now question"
+    assert db.drift()[-1].summary == f"{url}b is now forum"
     run("delete", f"{url}b", "--yes")
     assert [event.kind for event in db.drift()] == ["redesign"]

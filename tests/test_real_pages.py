@@ -8,7 +8,7 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from benchmarks import data, drift, starter_model, teaching, templates
+from benchmarks import data, drift, held_out, teaching, templates
 from benchmarks.accuracy import accuracy
 from benchmarks.similarity import same_site_share
 from pageshape.browsing import wireframe
@@ -59,7 +59,7 @@ def test_newspapers_of_unseen_sites_are_found():
     pages = [*data.labelled_pages("types"), *data.labelled_pages("fronts")]
     model = starter.build(page for page in pages if hash_text(page.site) % 4 != 3)
     labels = {source.url: source.label for source in unseen}
-    with starter_model.database(model, unseen) as db:
+    with held_out.database(model, unseen) as db:
         assert [labels[hit.url] for hit in db.search("looks like a newspaper", limit=10).pages].count(
             "newspaper"
         ) >= 8
@@ -69,6 +69,23 @@ def test_newspapers_of_unseen_sites_are_found():
 def test_unseen_applications_are_classified_and_adapting_helps():
     alone, adapted = teaching.accuracies()
     assert adapted > alone >= 0.8
+
+
+@needs_shared
+def test_the_diffs_and_histories_of_unseen_applications_are_of_no_kind():
+    assert teaching.share_called_other() >= 0.6
+
+
+@needs_shared
+def test_ordinary_sites_are_mostly_sure_and_raise_no_event(db):
+    """The starter has learned these, so this guards the way of a page and is no measure of accuracy."""
+    db.ingest(CORPUS / "sites.csv")
+    right = {one.url: (one.label, one.also) for one in starter.corpus_sources(CORPUS, "sites")}
+    sure = [page for page in db.export() if not page.unsure and page.url in right]
+    assert (
+        len(sure) >= 0.85 * len(right) and np.mean([one.category in right[one.url] for one in sure]) >= 0.97
+    )
+    assert [event for event in db.drift() if event.kind == "new-layout"] == []
 
 
 @needs_shared

@@ -191,7 +191,8 @@ class Prototypes:
             discount = _SAME_FRAME_DISCOUNT * np.where(self._has_margin, _KNOWN_KIND_DISCOUNT, 1)
             fitted[self._owners[kin]] = (discount * without_kin)[self._owners[kin]]
         scores = np.full(self._width, -2.0)
-        scores[self._columns] = (_OFFSET + _GAIN * fitted).clip(-2, _MAX_BY_REGRESSION)[self._columns]
+        bounded = _MAX_BY_REGRESSION * np.tanh((_OFFSET + _GAIN * fitted) / _MAX_BY_REGRESSION)
+        scores[self._columns] = bounded[self._columns]
         near = likeness >= (_SAME_PAGE if stands_alone else _SAME_ROUTE)
         by_route = np.minimum(_ROUTE_GAIN * (likeness - _SAME_ROUTE), 1.9 + 0.1 * likeness).clip(max=2)
         # Where a margin knows the category, a page that it surely puts elsewhere is of a neighbouring route.

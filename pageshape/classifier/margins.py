@@ -40,6 +40,8 @@ class Centroids:
 
     def distances(self, words: Vector) -> Floats:
         """Return one minus the cosine between the page's words and each centroid."""
+        if not self.sums.shape[1]:
+            return np.zeros(0)
         products = words.values @ self.sums.take(words.rows, 0)
         lengths = np.sqrt(self._squares * float(words.values @ words.values))
         cosines: Floats = products / np.maximum(lengths, 1e-12)

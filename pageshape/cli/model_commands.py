@@ -63,7 +63,10 @@ def categories(db: Database, form: str, name: str | None, matrix: bool) -> None:
     elif not found:
         say("No categories yet. Teach one with `pageshape learn CATEGORY PAGE`.")
     else:
-        table(list(map(as_dict, found)), ["category", "stored", "labelled", "self_assigned", "description"])
+        table(
+            list(map(as_dict, found)),
+            ["category", "stored", "unsure", "labelled", "self_assigned", "description"],
+        )
         if name:
             tags = sorted(found[0].tags.items(), key=lambda item: -item[1]["mean"])
             print()

@@ -108,14 +108,12 @@ def labels(db: Database, form: str, category: str | None) -> None:
 
 
 @click.command()
-@click.argument("targets", nargs=-1, metavar="TARGET...")
-@click.option("--pattern", metavar="PATTERN", help="Take back the labels whose URLs match, as for `learn`.")
+@click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
+@click.option("--pattern", is_flag=True, help="Each TARGET is a pattern of URLs, as for `learn`.")
 @with_database
-def forget(db: Database, targets: tuple[str, ...], pattern: str | None) -> None:
+def forget(db: Database, targets: tuple[str, ...], pattern: bool) -> None:
     """Take labels back, leaving no trace of them in the model."""
-    if not targets and pattern is None:
-        raise click.UsageError("give at least one TARGET, or --pattern")
-    forgotten = db.forget(*targets, pattern=pattern)
+    forgotten = sum(db.forget(pattern=one) for one in targets) if pattern else db.forget(*targets)
     say(f"Forgot {count(forgotten, 'label')}.")
     terminal.note_outdated(db)
     sys.exit(int(not forgotten))

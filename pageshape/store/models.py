@@ -149,7 +149,15 @@ def categories(store: Store) -> list[Category]:
         Category(
             **{
                 key: row[key]
-                for key in ("category", "pages", "labelled", "self_assigned", "stored", "description")
+                for key in (
+                    "category",
+                    "pages",
+                    "labelled",
+                    "self_assigned",
+                    "stored",
+                    "description",
+                    "unsure",
+                )
             },
             tags={tag: dict(zip(keys, v, strict=True)) for tag, v in json.loads(row["tags"]).items()},
         )

@@ -573,7 +573,7 @@ CREATE VIEW sites AS SELECT site, sum(state = 'ok') AS pages, sum(state NOT IN (
     (SELECT category FROM page p WHERE p.site = page.site AND p.state = 'ok'
         GROUP BY category ORDER BY count(*) DESC, category LIMIT 1) AS category,
     max(CASE WHEN is_entry THEN category END) AS entry_category,
-    count(DISTINCT template) AS templates, max(fetched_at) AS fetched_at
+    count(DISTINCT template) AS templates, max(fetched_at) AS fetched_at, count(*) FILTER (WHERE unsure) AS unsure
     FROM page GROUP BY site;
 
 CREATE VIEW links AS SELECT url AS source,
@@ -589,8 +589,10 @@ CREATE VIEW tag_frequencies AS SELECT url, site, category, tag.key AS tag, tag.v
 
 CREATE VIEW categories AS SELECT name AS category, labelled + self_assigned AS pages, labelled, self_assigned,
     coalesce(stored, 0) AS stored,
-    coalesce((SELECT description FROM category_note WHERE category = name), description) AS description
-    FROM category LEFT JOIN (SELECT category AS name, count(*) AS stored FROM page GROUP BY category) USING (name);
+    coalesce((SELECT description FROM category_note WHERE category = name), description) AS description,
+    coalesce(unsure, 0) AS unsure
+    FROM category LEFT JOIN (SELECT category AS name, count(*) AS stored, sum(unsure) AS unsure FROM page GROUP BY category)
+    USING (name);
 
 CREATE VIEW category_tags AS SELECT name AS category, tag.key AS tag, json_extract(tag.value, '$[0]') AS mean,
     json_extract(tag.value, '$[1]') AS deviation, json_extract(tag.value, '$[2]') AS weight
@@ -608,7 +610,7 @@ CREATE VIEW templates AS SELECT template, page.site, count(*) AS pages, min(url)
     pattern, regex, regex_f1,
     (SELECT replace(json_group_array(other), ',', ', ') FROM template_overlap AS overlap
         WHERE overlap.template = template.id) AS overlaps,
-    version, template.changed_at
+    version, template.changed_at, count(*) FILTER (WHERE unsure) AS unsure
     FROM page JOIN template ON template.id = page.template GROUP BY template;
 
 CREATE VIEW template_parts AS SELECT template.id AS template, site, name, part.key AS part,

@@ -14,7 +14,19 @@ from pageshape.web.shared import shared
 from pageshape.web.uploads import limited
 
 _MAX_FORM = 1 << 20
-_WITH_FORMS = ("/page", "/teach", "/labels", "/examples", "/drift", "/event", "/crawl", "/site", "/sites")
+_WITH_FORMS = (
+    "/site",
+    "/groups",
+    "/page",
+    "/teach",
+    "/labels",
+    "/examples",
+    "/drift",
+    "/event",
+    "/crawl",
+    "/site",
+    "/sites",
+)
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 

@@ -80,7 +80,8 @@ def test_the_starter_is_small_and_holds_numbers_only():
     assert len(data) <= 10_000_000
     assert sorted(header["categories"]) == sorted(
         """article newspaper forum product collection listing documentation service homepage links login
-            registration search contact legal recipe job event directory wiki gallery about profile cart""".split()
+            registration search contact legal recipe job event directory wiki gallery about profile cart
+            information faq pricing download video form other""".split()
     )
     assert all(array.dtype.kind in "if" for array in arrays.values())
     assert set(header["scales"]) == set(features(page()).measures)

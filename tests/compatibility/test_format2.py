@@ -3,6 +3,7 @@ import lzma
 import sqlite3
 from contextlib import closing
 from dataclasses import asdict
+from unittest.mock import ANY
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_a_format_2_database_opens_whole(old):
     assert_whole(old, answers)
     assert {url: fingerprint(old.html(url, raw=True)) for url in answers["html"]} == answers["html"]
     assert [asdict(one) for one in old.selectors()] == answers["selectors"]
-    assert [asdict(one) for one in old.templates()] == answers["templates"]
+    assert [asdict(one) for one in old.templates()] == [one | {"unsure": ANY} for one in answers["templates"]]
     assert {one.url: one.category for one in old.classify(*answers["classified"])} == answers["classified"]
     assert old.screenshot(old.seeds()[0].url).webp.startswith(b"RIFF")
     assert "<h1" in old.html(MUG, before=3) and "<h1" not in old.html(MUG, after=3)

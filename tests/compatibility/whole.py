@@ -22,8 +22,10 @@ def assert_whole(db, answers):
         rows = [list(map(fingerprint, row)) for row in rows]
         assert sorted(rows, key=str) == sorted(view["rows"], key=str), name
     for query, released in answers["searches"].items():  # those went on with near misses
-        found = [hit.url for hit in db.search(query).pages]
-        assert found == released[: max(1, len(found))], query
+        hits = db.search(query).pages
+        guesses = {hit.url for hit in hits if hit.unsure and "probably" in hit.why}  # these now come last
+        expected = sorted(released[: max(1, len(hits))], key=guesses.__contains__)
+        assert [hit.url for hit in hits] == expected, query
     assert [hit.url for hit in db.similar(MUG, by="both")] == [hit["url"] for hit in answers["similar"]]
     distances = {one.measure: one.distance for one in db.compare(MUG, THREAD)}
     assert distances == pytest.approx(

@@ -26,7 +26,7 @@ PAGES = [
     + "<div class=card><a href=/x><h3>東京都</h3></a></div>" * 5,
 ]
 # When this fails, raise a version as docs/contributing.md says, and add its digest here.
-DIGESTS = {1: "0d6ab01ac55edd05", 2: "f7115c5df4de8b8e"}
+DIGESTS = {1: "0d6ab01ac55edd05", 2: "f7115c5df4de8b8e", 3: "1cff14c130589d9f"}
 
 
 def test_what_is_extracted_does_not_change_without_a_new_version():
@@ -53,7 +53,9 @@ def test_what_is_extracted_does_not_change_without_a_new_version():
 def test_slots_salts_and_names_are_each_used_once():
     assert len({one.slot for one in MEASURES.values()}) == len(MEASURES) == len(TRAITS) + len(_DECLARED)
     assert len({block.salt for block in BLOCKS}) == len({block.name for block in BLOCKS}) == len(BLOCKS)
-    assert all(block.salt < 100 and (block.extract is None) != (block.derive is None) for block in BLOCKS)
+    assert all(block.salt < 100 and not (block.extract and block.derive) for block in BLOCKS)
+    of_the_site = [block.name for block in BLOCKS if not (block.extract or block.derive)]
+    assert of_the_site == ["place", "anchors", "site_words"]
 
 
 def test_features_that_lack_later_blocks_and_measures_are_still_stored_and_classified():

@@ -144,8 +144,8 @@ def test_drift_across_sites_is_judged_on_all_the_merged_ones(db, make):
         f"<{tag}><dl><dt><q>{tag}</q><dd><ruby>zq<rt>xv</rt></ruby></dl><hr></{tag}>"
         for tag in "fieldset center address details figure blockquote".split()
     )
-    rows = [{"html": odd, "url": f"https://odd{n}.example/a/b", "date": "2025-01-01"} for n in range(6)]
-    halves = rows[:3] + rows_of("shop.example"), rows[3:] + rows_of("forum.example")
+    rows = [{"html": odd, "url": f"https://odd{n}.example/a/b", "date": "2025-01-01"} for n in range(8)]
+    halves = rows[:4] + rows_of("shop.example"), rows[4:] + rows_of("forum.example")
     whole, parts = make("whole", halves[0] + halves[1]), [make(f"p{n}", one) for n, one in enumerate(halves)]
     db.merge(*(part.path for part in parts))
     assert {one.category: one.sites for one in db.trends()} == {
@@ -285,6 +285,7 @@ def test_a_redesign_and_a_recovery_between_two_databases_are_noticed(make):
 
 def test_a_database_of_format_2_is_merged_into_a_copy_of_itself_without_a_change(db, tmp_path):
     FORMAT2.copy_database(db.path)
+    db.reclassify()  # by this release's starter
     before = everything(db), sql(db, "SELECT id FROM screenshots")
     db.merge(FORMAT2.copy_database(tmp_path / "copy.db"))
     assert (everything(db), sql(db, "SELECT id FROM screenshots")) == before

@@ -20,7 +20,13 @@ ASSIGNED = "url, category, confidence, unsure, distance, structure, content, evi
 def scored_here(monkeypatch):
     """The pages that this process has classified."""
     seen, score_one = [], PageClassifier.score_one
-    monkeypatch.setattr(PageClassifier, "score_one", lambda model, x: seen.append(x) or score_one(model, x))
+
+    def noting(model, x, in_site=None):
+        if in_site is None:  # upkeep reads close calls again within their site
+            seen.append(x)
+        return score_one(model, x, in_site)
+
+    monkeypatch.setattr(PageClassifier, "score_one", noting)
     return seen
 
 

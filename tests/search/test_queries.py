@@ -192,10 +192,10 @@ def test_a_kind_is_known_by_a_description_and_a_topic_stays_one(filled):
     assert {words: filled.search(words).reading[0].text.split()[2].rstrip(",") for words in kinds} == kinds
     for topic in ("manual transmission", "password manager", "pages on data science", "site for a law firm"):
         assert [one.text[:5] for one in filled.search(topic).reading] == ["text "], topic
-    (pricing,), (note, *_) = (found := filled.search("pricing page")).reading, found.notes
+    (board,), (note, *_) = (found := filled.search("job board")).reading, found.notes
     assert (
-        pricing.text == 'looks like service, prefers "pricing"'
-        and 'No category is called "pricing page"' in note
+        board.text == 'looks like listing, prefers "job board"'
+        and 'No category is called "job board"' in note
     )
 
 

@@ -155,7 +155,7 @@ def test_a_reach_that_cannot_be_had_is_refused(clubs, tmp_path):
 
 
 def test_a_description_is_shown_and_follows_its_category(clubs, run, tmp_path):
-    assert all(one.description for one in clubs.categories()) and len(clubs.categories()) == 24
+    assert all(one.description for one in clubs.categories()) and len(clubs.categories()) == 31
     clubs.learn("race", f"{AVON}/results/0")
     run("category", "describe", "race", "Crews and their times")
     clubs.rename_category("race", "regatta")

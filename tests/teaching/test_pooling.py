@@ -20,11 +20,13 @@ def first_seems(monkeypatch):
 
     def lean(category):
         def assess_one(model, x, method="default"):
-            shares = {category: 0.6, "wiki": 0.3} if np.array_equal(to_example(x).ids, odd) else {"wiki": 0.9}
+            is_odd = np.array_equal(to_example(x).ids, odd)
+            shares = {category: 0.6, "wiki": 0.3} if is_odd else {"wiki": 0.9}
             chances = np.array([shares.get(name, 0.001) for name in model.categories])
             return Prediction(model.categories, 1 - chances, 1 - chances, 1 - chances, chances, False)
 
         monkeypatch.setattr(PageClassifier, "assess_one", assess_one)
+        monkeypatch.setattr(PageClassifier, "score_one", lambda model, x, in_site=None: x)
 
     return lean
 
