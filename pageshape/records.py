@@ -296,6 +296,7 @@ class Template:
     former_ids: list[int] = field(default_factory=list)
     note: str = ""  # if URLs cannot tell it from others
     unsure: bool = False  # fewer than half of its pages are surely of its `category`
+    mixed: bool = False  # no category has half of its pages, guesses included
 
 
 @dataclass(frozen=True)

@@ -78,3 +78,14 @@ def test_a_template_keeps_the_name_that_a_user_gives_it(filled, run, samples):
             "now called product"
             in web.post("/site/rename", data={"template": number, "name": "", "back": "/sites"}).text
         )
+
+
+def test_a_plain_word_that_is_a_kind_stays_one_beside_filters(filled):
+    for words in ("other site:shop.example", "information unsure", "not other"):
+        assert "looks like" in filled.search(words).reading[0].text, words
+    assert filled.search("information about tea").reading[0].text == 'prefers "information"'
+
+
+def test_asking_for_a_category_by_name_still_shows_its_guesses_last(doubtful):
+    hits = doubtful[0].search("category:product", limit=100).pages
+    assert [hit.why.startswith("probably") for hit in hits] == [False] * 2 + [True] * (len(hits) - 2)

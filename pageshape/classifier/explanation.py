@@ -29,7 +29,7 @@ def explain(
         for rank, k in enumerate(order)
     ]
     if prediction.unsure:
-        lines.append("Unsure: no category is both near and clearly ahead.")
+        lines.append("Unsure: it is not near enough to any category, or none is clearly ahead.")
     if len(order) < 2:
         return lines
     best, second = (prediction.categories[k] for k in order[:2])

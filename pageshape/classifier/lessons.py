@@ -42,16 +42,12 @@ _MARKUP_BLOCKS = {
 _URL_BLOCKS = {"url": 0.12, "url_grams": 0.1}
 _MEASURES_SHARE = 0.28
 _LEAST_URL = 0.35  # likeness: many sites give the pages of a route URLs that have nothing in common
-_SAME_ROUTE, _ROUTE_GAIN = (
-    0.78,
-    24.0,
-)  # a likeness that 1% of pairs from two routes reach; the score's slope from there
+_SAME_ROUTE = 0.78  # a likeness that 1% of pairs from two routes reach
+_ROUTE_GAIN = 24.0  # the score's slope from there
 _SAME_PAGE = 0.84  # likeness
 _MAX_BY_REGRESSION = 1.8  # so that a lesson on the same route is always nearer
-_OFFSET, _GAIN = (
-    -1.85,
-    12.0,
-)  # from the regression, where a lesson is 1 and the usual page 0, to a margin's score
+# From the regression, where a lesson is 1 and the usual page 0, to a margin's score.
+_OFFSET, _GAIN = -2.2, 12.0
 _SAME_FRAME_DISCOUNT = 0.4  # multiplies the gain if one of the category's lessons shares the page's frame
 _KNOWN_KIND_DISCOUNT = 0.4  # multiplies the gain if a margin already knows the category
 

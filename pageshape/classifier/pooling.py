@@ -98,8 +98,8 @@ class Verdict:
             name
             for name, seemed in self.taught.items()
             if name == best
-            or (best in seemed and not (is_alone and name in self.broad))
-            or (name in self.broad and not is_alone and own[best] < _SURE)
+            or (self._is_mostly(name) and best in seemed and not (is_alone and name in self.broad))
+            or (self._is_mostly(name) and name in self.broad and not is_alone and own[best] < _SURE)
         ]:
             chosen = max(reaching, key=lambda name: own.get(name, 0))
             return None if own.get(chosen, 0) >= _CONFIDENCE_OF_TAUGHT else (chosen, _CONFIDENCE_OF_TAUGHT)
@@ -114,6 +114,11 @@ class Verdict:
         if chosen == best or not (is_misplaced or self.mix[chosen] >= _AGREED):
             return None
         return chosen, max(0.1, round(self.mix[chosen], 1))
+
+    def _is_mostly(self, label: str) -> bool:
+        """Return False if the template holds many pages of other kinds than those that this label's pages seemed."""
+        seemed = self.taught[label]
+        return not (seemed and self.mix) or sum(self.mix.get(name, 0) for name in {label, *seemed}) >= _AGREED
 
     def reason(self, category: str) -> str:
         """Why it overruled a page with this category."""

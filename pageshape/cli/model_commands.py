@@ -12,6 +12,7 @@ from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, UNREAD, dry_run_option, with_database, with_formats
 from pageshape.cli.output import as_dict, emit, table
 from pageshape.cli.terminal import count, say
+from pageshape.core import doubt
 from pageshape.database import Database
 from pageshape.records import Category, Classification, Evaluation
 
@@ -37,7 +38,8 @@ def classify(db: Database, form: str, targets: tuple[str, ...], method: str, exp
 
     if explain and form == "table":
         for result in results():
-            verdict = f"{result.category} ({result.confidence:.0%})" if result.category else result.state
+            kind = doubt.worded(result.category, result.unsure)
+            verdict = f"{kind} ({result.confidence:.0%})" if result.category else result.state
             print(safe(f"{result.url}: {verdict}"))
             print("".join(f"  {safe(line)}\n" for line in (result.explanation or result.detail).split("\n")))
     else:

@@ -17,7 +17,7 @@ from pageshape.cli.terminal import count, say, tally
 from pageshape.database import Database
 from pageshape.records import Status
 
-_SHOWN = "url site state category confidence title template fetched_at".split()
+_SHOWN = "url site state category confidence unsure title template fetched_at".split()
 
 
 @click.command()

@@ -66,6 +66,8 @@ def learn(
     if summary.skipped:
         say(f"Skipped {sum(summary.skipped.values()):,}: {tally(summary.skipped)}.")
     terminal.show_moves(db, summary.moves, dry_run)
+    if reach == "similar" and sum(move.pages for move in summary.moves) > summary.pages:
+        say("If some of those are wrong, label one of them too, or give these labels again with --only-page.")
     terminal.fail_if_unread(summary)
 
 

@@ -66,13 +66,13 @@ def _print_table(found: Sequence[Template], with_site: bool) -> None:
         "regex_f1",
         "example",
     ]
-    table([as_dict(one) | {"category": doubt.worded(one.category, one.unsure)} for one in found], columns)
+    table([as_dict(one) | {"category": doubt.of_template(one)} for one in found], columns)
 
 
 def _print_in_full(one: Template) -> None:
     version = f", version {one.version} since {one.changed_at}" if one.changed_at else ""
     former = f" (formerly {', '.join(f'#{old}' for old in one.former_ids)})" if one.former_ids else ""
-    kind = f"{'probably' if one.unsure else 'mostly'} {one.category}"
+    kind = doubt.of_template(one) if one.unsure else f"mostly {one.category}"
     lines = [
         f"#{one.template} {one.name}{former}: {count(one.pages, 'page')} of {one.site}, {kind}{version}",
         f"Pattern   {one.pattern}",

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from pageshape.records import Template
+
 
 def worded(category: str | None, unsure: bool | None) -> str:
     """Return a category's name as people are shown it.
@@ -12,6 +14,11 @@ def worded(category: str | None, unsure: bool | None) -> str:
     ('forum', 'probably forum', '')
     """
     return f"probably {category}" if category and unsure else category or ""
+
+
+def of_template(template: Template) -> str:
+    """Return a template's category as people are shown it."""
+    return "mixed" if template.mixed else worded(template.category, template.unsure)
 
 
 def apart(counts: Mapping[str, int], unsure: Mapping[str, int]) -> list[tuple[str, int, int]]:

@@ -113,10 +113,7 @@ def categories_meant(store: Store | None, words: str) -> list[str]:
 def _understood(store: Store, words: str) -> Parsed:
     names = models.names(store)
     meant = set(names) - (vocabulary.NOT_CATEGORIES - labels.taught_names(store))
-    meant |= {words.strip().lower()} & {
-        *vocabulary.FILLER,
-        "information",
-    }  # as the whole query, "search" is a kind
+    meant |= _only_word(words) & {*vocabulary.FILLER, "information"}
     own = {name: (name,) for name in names if name in meant}
     own |= {phrase: (name,) for phrase, name in models.synonyms(store).items()}
     parsed = parse(_with_sites(store, tidied(words), own), own)
@@ -138,6 +135,13 @@ def _understood(store: Store, words: str) -> Parsed:
             for one in clause.atoms
         ]
     return parsed
+
+
+def _only_word(query: str) -> set[str]:
+    """Return the query's one word beside its filters, if it has just one. Alone, "other" or "search" names a kind."""
+    filters = ("site", "since", "language", "unsure", "joiner")
+    found = [token.words for token in tokenize(query, known_phrases({})) if token.kind not in filters]
+    return set(found) if len(found) == 1 else set()
 
 
 def _with_sites(store: Store, text: str, own: Mapping[str, tuple[str, ...]]) -> str:

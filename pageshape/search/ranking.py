@@ -13,6 +13,7 @@ from pageshape.search.queries import Query, prepare
 from pageshape.store import looks, pages, searching
 from pageshape.store.conditions import (
     AnyOf,
+    Assigned,
     Condition,
     HasLook,
     HasTraits,
@@ -151,7 +152,7 @@ def of_page(
 ) -> str:
     def reasons(condition: Condition, text: str) -> list[str]:
         match condition:
-            case InCategory(names) if page.category in names:
+            case InCategory(names) | Assigned(names) if page.category in names:
                 return [_category_of(page)]
             case IsUnsure():
                 return [_category_of(page)]

@@ -14,7 +14,7 @@ class InCategory:
 
 @dataclass(frozen=True)
 class Assigned:
-    """The same, without ranking."""
+    """The same, but all sure pages rank alike."""
 
     names: tuple[str, ...]
 
@@ -105,7 +105,7 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Filter = Assigned | InLanguage | InState | OnSite | Since | HasLook | IsUnsure  # these rank nothing
+Filter = Assigned | InLanguage | InState | OnSite | Since | HasLook | IsUnsure  # these hardly rank
 Condition = Filter | InCategory | HasTraits | Shows | HasWords | Among | Worth | Not | AnyOf
 
 

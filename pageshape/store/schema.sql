@@ -576,12 +576,14 @@ CREATE VIEW sites AS SELECT site, sum(state = 'ok') AS pages, sum(state NOT IN (
     count(DISTINCT template) AS templates, max(fetched_at) AS fetched_at, count(*) FILTER (WHERE unsure) AS unsure
     FROM page GROUP BY site;
 
-CREATE VIEW links AS SELECT url AS source,
+CREATE VIEW links AS SELECT *, coalesce((SELECT url FROM page WHERE url = target), (SELECT url FROM page
+        WHERE url IN (target || '/', target || 'index.html', replace(target, '/index.html', '/')))) AS page
+    FROM (SELECT url AS source,
     iif(link.value LIKE '["/%', origin, '') || json_extract(link.value, '$[0]') AS target,
     json_extract(link.value, '$[1]') AS text, site, list.key AS in_frame
     FROM page JOIN page_link ON page_link.id = page.id LEFT JOIN menu ON menu.digest = page_link.menu,
     json_each('[' || page_link.links || ',' || coalesce(menu.links, '[]') || ']') AS list, json_each(list.value) AS link
-    WHERE state = 'ok' AND target != url;
+    WHERE state = 'ok' AND target != url);
 
 CREATE VIEW tag_frequencies AS SELECT url, site, category, tag.key AS tag, tag.value AS count,
     100.0 * tag.value / elements AS percent

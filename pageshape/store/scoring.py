@@ -139,12 +139,15 @@ class Compiler:
         bind = self.statement.bind
         match condition:
             case InCategory(names):
-                score = f"iif(p.unsure, {_UNSURE}, 1) * (0.3 + 0.7 * {self.closeness(names)})"
-                return self.compile(Assigned(names))[0], score
+                where, by_doubt = self.compile(Assigned(names))
+                return where, f"{by_doubt} * (0.3 + 0.7 * {self.closeness(names)})"
             case IsUnsure():
                 return "p.unsure IS 1", "1"
             case Assigned(names):
-                return f"coalesce(p.category, '') IN ({', '.join(map(bind, names))})", "1"
+                return (
+                    f"coalesce(p.category, '') IN ({', '.join(map(bind, names))})",
+                    f"iif(p.unsure, {_UNSURE}, 1)",
+                )
             case Not(inner):
                 return f"NOT ({self.compile(inner)[0]})", "1"
             case Worth(inner, share):

@@ -278,6 +278,7 @@ def of_site(store: Store, site: str | None) -> list[Template]:
                 changed_at=row["changed_at"],
                 former_ids=former[template],
                 unsure=category is not None and not is_sure(counts),
+                mixed=2 * counts[0].pages < sum(one.pages for one in counts),
             )
         )
     return sorted(found, key=lambda one: (one.site, -one.pages, one.template))

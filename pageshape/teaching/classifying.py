@@ -76,6 +76,8 @@ def _classified(assigner: Assigner, item: ReadPage, method: str, explain: bool) 
         lines.append(f"You labelled this page {found.category}.")
     elif explain and found.category != alone.category:
         lines.append(f"{_overruled(verdict, prediction, str(found.category))} On its own:")
+    elif explain and prediction is not alone:
+        lines.append("It was judged again within its site, and kept its category. On its own:")
     if explain and item.features and item.text:
         lines += explanation.explain(model, item.features, alone, item.text.words, method)
     return Classification(

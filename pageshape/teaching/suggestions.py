@@ -50,7 +50,7 @@ def _worth(
 
 def _doubt(row: StoredPage) -> float:
     own = json.loads(row.evidence or "{}").get(row.category, 0)
-    return float(max(1 - own, _UNSURE_DOUBT if row.unsure else _LEAST_DOUBT))
+    return float(max(1 - own, _UNSURE_DOUBT if row.unsure or row.fits_no_kind else _LEAST_DOUBT))
 
 
 def _pick_varied(worths: Sequence[float], layouts: Sequence[Array], count: int) -> list[int]:

@@ -15,7 +15,6 @@ from pageshape.web.uploads import limited
 
 _MAX_FORM = 1 << 20
 _WITH_FORMS = (
-    "/site",
     "/groups",
     "/page",
     "/teach",

@@ -28,8 +28,12 @@ def test_a_format_2_database_opens_whole(old):
     assert_whole(old, answers)
     assert {url: fingerprint(old.html(url, raw=True)) for url in answers["html"]} == answers["html"]
     assert [asdict(one) for one in old.selectors()] == answers["selectors"]
-    assert [asdict(one) for one in old.templates()] == [one | {"unsure": ANY} for one in answers["templates"]]
-    assert {one.url: one.category for one in old.classify(*answers["classified"])} == answers["classified"]
+    assert [asdict(one) for one in old.templates()] == [
+        one | {"unsure": ANY, "mixed": ANY} for one in answers["templates"]
+    ]
+    guesses = {one.url: ANY for one in old.export() if one.unsure and one.url in answers["classified"]}
+    found = {one.url: one.category for one in old.classify(*answers["classified"])}
+    assert found == answers["classified"] | guesses and len(guesses) < len(found) / 4
     assert old.screenshot(old.seeds()[0].url).webp.startswith(b"RIFF")
     assert "<h1" in old.html(MUG, before=3) and "<h1" not in old.html(MUG, after=3)
 

@@ -63,3 +63,15 @@ def test_a_merge_brings_the_links_of_the_later_fetch(db, ingest, tmp_path):
         expected = links(other)
     db.merge(other.path)
     assert links(db) == expected
+
+
+def test_a_link_finds_its_page_however_an_index_is_spelled(db, ingest):
+    spellings = "".join(f"<a href=/{to}>{to}</a>" for to in ("a", "a/index.html", "b/", "c"))
+    pages = {"": spellings, "a/": "", "b/index.html": ""}
+    ingest([{"url": HOME + path, "html": article("tea") + more} for path, more in pages.items()])
+    assert dict(sql(db, "SELECT text, page FROM links")) == {
+        "a": f"{HOME}a/",
+        "a/index.html": f"{HOME}a/",
+        "b/": f"{HOME}b/index.html",
+        "c": None,
+    }

@@ -89,3 +89,13 @@ def test_an_ingest_ends_with_every_page_corrected(db, ingest, first_seems, monke
     db.learn("log", write_manifest(db.path.parent, POSTS[-1:], "taught.csv"))
     ingest(POSTS)
     assert given(db) == ["log"] * 9 and db.status().outdated == 0
+
+
+def test_a_template_of_many_kinds_neither_pools_nor_passes_a_label_on():
+    kinds, own = Kinds(), {"information": 0.6, "service": 0.3}
+    label = [Taught("partners", {"information": 1.0})]
+    mixed = Verdict.of([{"information": 1.0}] * 2 + [{"service": 1.0}] * 5 + [{"pricing": 1.0}] * 3)
+    assert mixed.overrule(own, kinds, True, True) is None
+    assert mixed.with_labels(label, kinds).overrule(own, kinds, True, True) is None
+    plain = Verdict.of([{"information": 1.0}] * 9).with_labels(label, kinds)
+    assert plain.overrule(own, kinds, True, True) == ("partners", 0.9)
