@@ -21,6 +21,7 @@ from pageshape.store.misfits import Misfit
 
 _OF_A_TEMPLATE, _COMPARED = 30, 800  # pages
 _ALIKE_IN_LAYOUT, _ALIKE_IN_WORDS = 0.7, 0.5  # cosines, either of which is enough
+_SAME_WORDS = 0.75  # what it takes between two templates of one site
 _TITLES = 12  # of a site, in which its name is looked for
 _LEAST_PAGES = 3
 _LEAST_SHINGLES = 12  # near-empty pages resemble one another for no reason
@@ -90,7 +91,7 @@ def _site_words(store: Store, site: str) -> set[str]:
 
 
 def _alike(rows: Sequence[Misfit], words: Sequence[set[str]]) -> Mask:
-    """Return for every two pages whether they are alike. On one site a like layout must also be one template."""
+    """Return for every two pages whether they are alike."""
     shingles = [layout.from_bytes(row.layout) for row in rows]
     in_layout = np.array([layout.similarities(one, shingles) for one in shingles])
     shared = [word for word, pages in Counter(word for own in words for word in own).items() if pages > 1]
@@ -98,10 +99,9 @@ def _alike(rows: Sequence[Misfit], words: Sequence[set[str]]) -> Mask:
     has_word /= np.sqrt([[len(own) or 1] for own in words])
     sites = np.unique([row.site for row in rows], return_inverse=True)[1]
     templates = np.array([row.template or 0 for row in rows])
-    may_share_layout = (sites[:, None] != sites) | (templates[:, None] == templates)
-    return np.asarray(
-        (in_layout >= _ALIKE_IN_LAYOUT) & may_share_layout | (has_word @ has_word.T >= _ALIKE_IN_WORDS)
-    )
+    in_words, may_join = has_word @ has_word.T, (sites[:, None] != sites) | (templates[:, None] == templates)
+    is_alike = (in_layout >= _ALIKE_IN_LAYOUT) | (in_words >= _ALIKE_IN_WORDS)
+    return np.asarray(is_alike & may_join | (in_words >= _SAME_WORDS))
 
 
 def _varied_first(rows: Sequence[Misfit]) -> list[Misfit]:

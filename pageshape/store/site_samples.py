@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.pages import StoredPage
 
+_GROWN = 200  # pages; a larger site tells no more of itself, so its pages are read only once
 # A page is due if its site has grown or shrunk by the factor :change since the page was read.
 _DUE = """SELECT id FROM page INDEXED BY page_by_site_size WHERE page.site = {site} AND site_size < {size} / :change
     UNION ALL SELECT id FROM page INDEXED BY page_by_site_size
@@ -14,10 +15,10 @@ _DUE = """SELECT id FROM page INDEXED BY page_by_site_size WHERE page.site = {si
 
 
 def due_sites(store: Store, among: Collection[str] | None, least_pages: int, change: float) -> dict[str, int]:
-    """Return the sizes of those sites, or with None of all, that have pages to read."""
-    sql = f"""SELECT site, pages FROM site_tally AS tally WHERE category = '' AND pages >= :least
+    """Return the sizes, up to `_GROWN`, of those sites that have pages to read. None means among all."""
+    sql = f"""SELECT site, min(pages, {_GROWN}) FROM site_tally AS tally WHERE category = '' AND pages >= :least
         {"" if among is None else "AND site " + IN_LIST.replace("?", ":among")}
-        AND EXISTS ({_DUE.format(site="tally.site", size="tally.pages")})"""
+        AND EXISTS ({_DUE.format(site="tally.site", size=f"min(tally.pages, {_GROWN})")})"""
     return store.pairs(sql, {"among": as_list(among or ()), "least": least_pages, "change": change})
 
 

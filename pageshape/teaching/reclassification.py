@@ -32,7 +32,7 @@ _LABELS_WEIGHED = 5  # the latest of each category in a template
 _TEMPLATES_AT_ONCE = 25
 # A site's pages are read again once its size has changed by this factor: at rest, and while pages stream in.
 _SITE_CHANGE, _SITE_CHANGE_IN_STREAM = 1.04, 2.0
-_LEAST_DUE_IN_STREAM = 30  # pages of a site, for which it is worth reading its sample
+_LEAST_DUE_IN_STREAM = 60  # pages of a site, for which it is worth reading its sample
 _RENEWED = 0.5  # the share of a template's pages; with less news it is left to upkeep
 
 
