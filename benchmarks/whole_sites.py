@@ -10,11 +10,9 @@ from statistics import fmean
 
 from benchmarks import held_out
 from benchmarks.held_out import FOLDS, SET_ASIDE
-from pageshape.classifier import serialization
+from pageshape import Database
 from pageshape.core import urls
 from pageshape.records import Page
-from pageshape.teaching.drafts import Draft
-from pageshape.teaching.label_pages import Label
 from scripts.starter import Source
 
 Results = list[tuple[Source, Page]]
@@ -96,32 +94,39 @@ def newspapers() -> None:
         print(f"{name}: {sum(hits)} of {len(hits)}")
 
 
-def new_kinds() -> None:
-    """A starter that has seen neither a kind nor `sites` is taught it from five gathered sites, five times over."""
-    test = [pair for pair in held_out.training_pages() if pair[0].collection == "sites"]
-    scores, right = {}, []
-    without = cache(
-        lambda turn: held_out.without({source.site for source, _ in test}, TAUGHT[turn::_STARTERS])
+def taught_in(db: Database, kind: str, seed: int) -> tuple[list[bool], float]:
+    """Teach a kind from five sites: of `sites` if two more have it, and else gathered ones.
+
+    Returns whether each other page that it takes is right, and the F1.
+    """
+    stored, others = ([s for s, _ in held_out.training_pages() if s.collection == name] for name in WHOLE)
+    own = {source.site: source for source in stored if source.label == kind}
+    offered = own if len(own) >= 7 else {source.site: source for source in others if source.label == kind}
+    taught = random.Random(seed).sample(list(offered.values()), 5)
+    db.learn_from(held_out.write_manifest(db.path.with_name("taught.csv"), taught))
+    moved, rest = (
+        {page.url for page in db.export(category=kind)},
+        [one for one in stored if one not in taught],
     )
-    for place, kind in enumerate(TAUGHT):
-        base = serialization.load(without(place % _STARTERS))
-        others = {
-            s.site: p for s, p in held_out.training_pages() if (s.collection, s.label) == ("gathered", kind)
-        }
-        draws = []
-        for seed in range(5):
-            taught = random.Random(seed).sample(list(others.values()), 5)
-            model = (
-                Draft(base)
-                .amended({p.site: Label(p.example.alone or p.example, kind) for p in taught})
-                .model()
-            )
-            taken = [s for s, p in test if model.predict_one(p.example.alone or p.example) == kind]
-            draws.append(f1(taken, kind, sum(source.label == kind for source, _ in test)))
-            right += [is_right(source, kind) for source in taken]
-        scores[kind] = round(fmean(draws), 2)
+    db.forget(*(label.url for label in db.labels()))
+    taken = [source for source in rest if source.url in moved]
+    return [is_right(source, kind) for source in taken], f1(
+        taken, kind, sum(one.label == kind for one in rest)
+    )
+
+
+def new_kinds(turns: Sequence[int] = range(_STARTERS)) -> None:
+    """A starter that has seen neither a kind nor `sites` ingests them, and is taught the kind, twice over."""
+    test = [source for source, _ in held_out.training_pages() if source.collection == "sites"]
+    scores, right = {}, []
+    for kinds in (TAUGHT[turn::_STARTERS] for turn in turns):
+        with held_out.database(held_out.without({source.site for source in test}, kinds), test) as db:
+            for kind in kinds:
+                draws = [taught_in(db, kind, seed) for seed in range(2)]
+                right += [hit for hits, _ in draws for hit in hits]
+                scores[kind] = round(fmean(score for _, score in draws), 2)
     print(
-        f"a new kind from five sites: {fmean(right):.2f} right, mean F1 {fmean(scores.values()):.3f} {scores}"
+        f"of {len(right)} pages taken, {fmean(right):.2f} right; mean F1 {fmean(scores.values()):.3f} {scores}"
     )
 
 

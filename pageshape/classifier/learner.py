@@ -242,9 +242,14 @@ class PageClassifier(base.Classifier):
         by_lessons = None
         if (prototypes := self._fitted_prototypes()) is not None:
             margins = np.where(self._is_replaced, -2.0, margins)
-            fitting = [name for name, score in zip(trained, joined(margins), strict=True) if score > 0]
-            stands_alone = any(state.kinds.get(name, Kind()).stands_alone for name in fitting)
-            by_lessons = prototypes.scores(example, halves, state.vocabulary, stands_alone)
+            best = state.kinds.get(trained[int(joined(margins).argmax())], Kind()) if trained else Kind()
+            by_lessons = prototypes.scores(
+                example,
+                halves,
+                state.vocabulary,
+                best.stands_alone and joined(margins).max() > 0,
+                best.is_catch_all,
+            )
         measures = sketches.of_measures(example, state.vocabulary, shapes.MEASURES)
         return Scores(
             example.tags,

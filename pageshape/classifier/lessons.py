@@ -47,7 +47,7 @@ _ROUTE_GAIN = 24.0  # the score's slope from there
 _SAME_PAGE = 0.84  # likeness
 _MAX_BY_REGRESSION = 1.8  # so that a lesson on the same route is always nearer
 # From the regression, where a lesson is 1 and the usual page 0, to a margin's score.
-_OFFSET, _GAIN = -2.2, 12.0
+_OFFSET, _GAIN = -2.3, 12.0
 _SAME_FRAME_DISCOUNT = 0.4  # multiplies the gain if one of the category's lessons shares the page's frame
 _KNOWN_KIND_DISCOUNT = 0.4  # multiplies the gain if a margin already knows the category
 
@@ -170,15 +170,23 @@ class Prototypes:
         return len(self._columns)
 
     def scores(
-        self, example: Example, halves: tuple[Vector, Vector], vocabulary: Vocabulary, stands_alone: bool
+        self,
+        example: Example,
+        halves: tuple[Vector, Vector],
+        vocabulary: Vocabulary,
+        stands_alone: bool,
+        is_catch_all: bool,
     ) -> Floats:
         """Return a score for each category, from -2 (far, or it has no examples) to 2.
 
         A page of a kind that `stands_alone` shares its route with other kinds, so that says less of it.
+        One of a kind that `is_catch_all` is of a lesson's route only if their URLs are alike too.
         """
         page = sketches.sketch(example, halves, vocabulary).astype(np.float32) - self._centre
         fitted = self._by_category @ page * np.where(self._has_margin, _KNOWN_KIND_DISCOUNT, 1)
-        kin, likeness = self._compare(example, vocabulary)
+        kin, likeness = self._compare(
+            example, vocabulary, 0 if is_catch_all and example.origin else _LEAST_URL
+        )
         if kin.any():
             others = np.flatnonzero(
                 np.isin(self._columns, self._owners[kin]) & ~np.append(kin, False)[self._lessons]
@@ -211,7 +219,7 @@ class Prototypes:
     def _routes(self) -> list[Array]:
         return [unpacked(self._portraits[:, part]) for part in (_MARKUP, _URL, _MEASURES)]
 
-    def _compare(self, example: Example, vocabulary: Vocabulary) -> tuple[Mask, Floats]:
+    def _compare(self, example: Example, vocabulary: Vocabulary, least_url: float) -> tuple[Mask, Floats]:
         """Which lessons share the page's frame, and its likeness to each of those."""
         if not len(self._owners):
             return np.zeros(0, bool), np.zeros(0)
@@ -227,7 +235,7 @@ class Prototypes:
         gaps = np.einsum("ij,ij->i", self._routes[2], self._routes[2])[kin] - 2 * measures + own[2] @ own[2]
         likeness = (
             sum(_MARKUP_BLOCKS.values()) * markup
-            + sum(_URL_BLOCKS.values()) * np.maximum(url, _LEAST_URL)
+            + sum(_URL_BLOCKS.values()) * np.maximum(url, least_url)
             + _MEASURES_SHARE * np.exp(-2 * gaps)
         )
         if not has_frame:  # then only a copy is known to belong with it

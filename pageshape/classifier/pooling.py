@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pageshape.core import urls
+
 Evidence = Mapping[str, float]  # a page's own probabilities, the likeliest first
 
 _CONFIDENCE_OF_TAUGHT = 0.9
@@ -17,7 +19,19 @@ _TAKEN_FOR = 0.1  # the probability from which a labelled page had been taken fo
 # The confidence from which a page resists its template.
 _SURE_ALONE = 0.5  # if its kind stands alone
 _SURE_FRONT = 0.9  # if it seems the front page, and is an inner page among many
+_CERTAIN = 0.97  # whatever its kind
 _SURE = 0.8  # and the label of a page that was taken for another kind
+
+
+def folder_of(url: str) -> str:
+    """Return what the URLs of one route share. It is empty for a page at the top of its site, which has no route.
+
+    >>> [folder_of(f"https://a.example/{path}") for path in ("2019/05/tea/", "author/ann", "faq/", "view.php?id=7")]
+    ['/N/N', '/author', '', '/view.php?id']
+    """
+    pattern = urls.pattern(url) if urls.is_web(url) else ""
+    path = pattern.partition("?")[0].removesuffix("/index.html").rstrip("/")
+    return path.rpartition("/")[0] or (pattern if "?" in pattern else "")
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,7 @@ class Kinds:
 
     alone: Collection[str] = ()
     fronts: Collection[str] = ()
+    catch_alls: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,7 @@ class Taught:
     category: str
     before: Evidence = field(default_factory=dict)  # of that page, from the model without the user's lessons
     is_for_template: bool = False
+    folder: str = ""  # of that page's URL: see `folder_of`
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,8 @@ class Verdict:
     taught: dict[str, list[str]] = field(default_factory=dict)
     broad: list[str] = field(default_factory=list)  # those labels that also take the pages that are in doubt
     ordered: str | None = None  # the user's label for the whole template
+    # The labels of pages that seemed of a catch-all kind, each with the URL folders in which alone it takes pages.
+    folders: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, evidence: Iterable[Evidence]) -> Verdict:
@@ -58,16 +76,18 @@ class Verdict:
     def with_labels(self, labels: Sequence[Taught], kinds: Kinds) -> Verdict:
         """In place of those that it had. The newest comes first."""
         taught: dict[str, list[str]] = {}
-        broad = set()
+        broad, folders = set(), dict[str, list[str]]()
         for label in (one for one in labels if one.category not in kinds.alone):
             seemed = {name for name, share in label.before.items() if share >= _TAKEN_FOR}
             taught[label.category] = sorted(seemed.union(taught.get(label.category, ())))
+            if not seemed.isdisjoint(kinds.catch_alls):
+                folders[label.category] = sorted({label.folder, *folders.get(label.category, ())} - {""})
             if not any(
                 label.before.get(one, 0) >= _SURE_ALONE for one in kinds.alone if one not in kinds.fronts
             ):
                 broad.add(label.category)
         ordered = next((label.category for label in labels if label.is_for_template), None)
-        return replace(self, taught=taught, broad=sorted(broad), ordered=ordered)
+        return replace(self, taught=taught, broad=sorted(broad), ordered=ordered, folders=folders)
 
     def within(self, categories: Collection[str]) -> Verdict:
         """Without the categories that the model has lost since."""
@@ -78,10 +98,13 @@ class Verdict:
             ordered=self.ordered if self.ordered in categories else None,
         )
 
-    def overrule(self, own: Evidence, kinds: Kinds, pools: bool, is_inner: bool) -> tuple[str, float] | None:
+    def overrule(
+        self, own: Evidence, kinds: Kinds, pools: bool, is_inner: bool, folder: str = ""
+    ) -> tuple[str, float] | None:
         """The page's category and confidence, or None if its own stand.
 
         `pools` is false for a page that was stored without adapting, and `is_inner` for a site's entry.
+        `folder` is that of its URL.
 
         >>> verdict, kinds = Verdict.of([{"wiki": 0.9}] * 8), Kinds(alone={"legal"})
         >>> verdict.overrule({"article": 0.6, "wiki": 0.3}, kinds, True, True)
@@ -98,11 +121,13 @@ class Verdict:
             name
             for name, seemed in self.taught.items()
             if name == best
-            or (self._is_mostly(name) and best in seemed and not (is_alone and name in self.broad))
-            or (self._is_mostly(name) and name in self.broad and not is_alone and own[best] < _SURE)
+            or (self._may_take(name, folder) and best in seemed and not (is_alone and name in self.broad))
+            or (self._may_take(name, folder) and name in self.broad and not is_alone and own[best] < _SURE)
         ]:
             chosen = max(reaching, key=lambda name: own.get(name, 0))
             return None if own.get(chosen, 0) >= _CONFIDENCE_OF_TAUGHT else (chosen, _CONFIDENCE_OF_TAUGHT)
+        if own[best] >= _CERTAIN and not is_misplaced:
+            return None
         if is_alone or self.broad or not pools or self.pages < 2:
             return None
 
@@ -115,8 +140,10 @@ class Verdict:
             return None
         return chosen, max(0.1, round(self.mix[chosen], 1))
 
-    def _is_mostly(self, label: str) -> bool:
-        """Return False if the template holds many pages of other kinds than those that this label's pages seemed."""
+    def _may_take(self, label: str, folder: str) -> bool:
+        """Return False for a page outside the label's folders, or if the template is much of other kinds."""
+        if folder not in self.folders.get(label, [folder]):
+            return False
         seemed = self.taught[label]
         return not (seemed and self.mix) or sum(self.mix.get(name, 0) for name in {label, *seemed}) >= _AGREED
 

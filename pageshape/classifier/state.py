@@ -24,6 +24,7 @@ class Kind:
     stands_alone: bool = False
     is_front: bool = False
     is_rest: bool = False
+    is_catch_all: bool = False
     lean: float = 0.0
     terms: Sequence[tuple[int, float]] = ()  # see `telling`
 

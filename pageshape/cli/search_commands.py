@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, Weights, with_database, with_formats
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say
+from pageshape.core import doubt
 from pageshape.database import Database
 from pageshape.records import Distance, Hit, NeighbourScore, SiteHit
 
@@ -49,9 +51,15 @@ def search(
         say(f"{total} {'matches' if results.total == 1 else 'match'}{more}")
 
 
+def _worded(hit: Hit | SiteHit) -> Hit | SiteHit:
+    return replace(hit, category=doubt.worded(hit.category, hit.unsure)) if isinstance(hit, Hit) else hit
+
+
 def _show(hits: Sequence[Hit | SiteHit], form: str, columns: list[str] | type, line: str) -> None:
     """In a table, a line parts the matches from those that only come close."""
     matches, rest = [hit for hit in hits if not hit.near], [hit for hit in hits if hit.near]
+    if form == "table":
+        matches, rest = (list(map(_worded, part)) for part in (matches, rest))
     emit(matches if form == "table" else hits, form, columns)
     if rest and form == "table":
         print(f"{'-' * 20} {line} {'-' * 20}")

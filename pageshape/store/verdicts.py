@@ -90,7 +90,12 @@ def rename(store: Store, old: str, new: str | None) -> None:
         was = json.loads(text)
         taught = {now: renamed(seemed) for name, seemed in was["taught"].items() for now in renamed([name])}
         ordered = next(iter(renamed([was["ordered"]])), None)
-        save(store, template, {"taught": taught, "broad": renamed(was["broad"]), "ordered": ordered})
+        folders = {now: own for name, own in was.get("folders", {}).items() for now in renamed([name])}
+        save(
+            store,
+            template,
+            {"taught": taught, "broad": renamed(was["broad"]), "ordered": ordered, "folders": folders},
+        )
 
 
 def aimed_at(store: Store, rows: Sequence[StoredPage], limit: int) -> list[int]:

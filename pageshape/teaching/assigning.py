@@ -9,7 +9,7 @@ import numpy as np
 
 from pageshape.classifier import sites
 from pageshape.classifier.learner import PageClassifier
-from pageshape.classifier.pooling import Evidence, Kinds, Verdict
+from pageshape.classifier.pooling import Evidence, Kinds, Verdict, folder_of
 from pageshape.classifier.prediction import Prediction
 from pageshape.core import urls
 from pageshape.similarity import shapes
@@ -36,11 +36,14 @@ class Assigner:
         self.kinds = Kinds(
             alone={name for name, kind in kinds.items() if kind.stands_alone},
             fronts={name for name, kind in kinds.items() if kind.is_front},
+            catch_alls={name for name, kind in kinds.items() if kind.is_catch_all},
         )
         self._rest = {name for name, kind in kinds.items() if kind.is_rest}
 
     def overrule(self, verdict: Verdict, own: Evidence, url: str, pools: bool) -> tuple[str, float] | None:
-        return verdict.overrule(own, self.kinds, pools, _is_inner(url))
+        return verdict.overrule(
+            own, self.kinds, pools, _is_inner(url), folder_of(url) if verdict.folders else ""
+        )
 
     def decide(self, verdict: Verdict, own: Evidence, row: Voter | StoredPage) -> tuple[str, float]:
         """Return the category and confidence of a stored page that has no label."""

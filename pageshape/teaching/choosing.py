@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from pageshape.drift import groups
@@ -15,7 +14,7 @@ from pageshape.store.connection import Store
 MAX_MATCHES = 1000  # every label keeps a copy of its page
 _OF_A_GROUP = 30
 _START = re.compile(r"^(?:https?://)?(?:www\.)?")
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|…")  # as in a template's pattern
+_PLACEHOLDER = re.compile(r"(?:\{[^{}]*\})+")  # as in a template's pattern; it stands for one step of a path
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
@@ -27,9 +26,13 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     >>> [[int(matcher(one)(url)) for url in urls] for one in ("a.example/help/*", "/help", "*/{slug}?y")]
     [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
     """
-    plain = _plain(_PLACEHOLDER.sub("*", pattern.strip()))
-    glob, is_path = re.sub(r"[?\[]", r"[\g<0>]", plain), pattern.lstrip().startswith("/")
-    return lambda url: fnmatchcase(re.sub(r"^[^/]*", "", _plain(url)) if is_path else _plain(url), glob)
+    pieces = _PLACEHOLDER.split(_plain(pattern.strip().replace("…", "*")))
+    steps = (re.escape(piece).replace(r"\*", "\0") for piece in pieces)
+    parts = ("[^/]*" * pattern.lstrip().startswith("/") + "[^/]+".join(steps)).split("\0")
+    # Each middle part is taken where it first fits, so that many stars cannot make the search slow.
+    middle = "".join(f"(?>.*?{part})" for part in parts[1:-1])
+    regex = re.compile(parts[0] + middle + (f".*{parts[-1]}" if parts[1:] else ""), re.DOTALL)
+    return lambda url: bool(regex.fullmatch(_plain(url)))
 
 
 def _plain(url: str) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pageshape.classifier.pooling import Evidence, Taught, Verdict
+from pageshape.classifier.pooling import Evidence, Taught, Verdict, folder_of
 from pageshape.records import Move
 from pageshape.store import labels, pages, templates, verdicts
 from pageshape.store.connection import Store
@@ -62,8 +62,15 @@ def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | N
     scale = templates.count_pages(store, page.template, -1) / _SAMPLE if len(others) >= _SAMPLE - 1 else 1
     before = assigner.verdict(page.template)
     # Only the kind of the label matters to whom it reaches, so one unused name stands for all that pool.
-    verdict = before.with_labels([Taught("", json.loads(page.evidence or "{}"))], assigner.kinds)
-    verdict = replace(verdict, taught=before.taught | verdict.taught, ordered=before.ordered)
+    verdict = before.with_labels(
+        [Taught("", json.loads(page.evidence or "{}"), folder=folder_of(page.url))], assigner.kinds
+    )
+    verdict = replace(
+        verdict,
+        taught=before.taught | verdict.taught,
+        ordered=before.ordered,
+        folders=before.folders | verdict.folders,
+    )
     reached = Counter(
         row.category for row in others if assigner.decide(verdict, json.loads(row.evidence), row)[0] == ""
     )

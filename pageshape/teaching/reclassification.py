@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from pageshape.classifier import sites
 from pageshape.classifier.learner import PageClassifier
-from pageshape.classifier.pooling import Taught, Verdict
+from pageshape.classifier.pooling import Taught, Verdict, folder_of
 from pageshape.classifier.prediction import Prediction
 from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
@@ -269,5 +269,9 @@ def taught_by(
         counts[category] += reach == "similar"
         if reach == "template" or (reach == "similar" and counts[category] <= _LABELS_WEIGHED):
             before = predict(untaught, store, row)
-            taught.append(Taught(category, evidence_of(before) if before else {}, reach == "template"))
+            taught.append(
+                Taught(
+                    category, evidence_of(before) if before else {}, reach == "template", folder_of(row.url)
+                )
+            )
     return taught

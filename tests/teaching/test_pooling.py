@@ -99,3 +99,19 @@ def test_a_template_of_many_kinds_neither_pools_nor_passes_a_label_on():
     assert mixed.with_labels(label, kinds).overrule(own, kinds, True, True) is None
     plain = Verdict.of([{"information": 1.0}] * 9).with_labels(label, kinds)
     assert plain.overrule(own, kinds, True, True) == ("partners", 0.9)
+
+
+def test_a_label_for_a_page_of_a_catch_all_kind_stays_in_its_folder():
+    kinds, own = Kinds(catch_alls={"listing"}), {"listing": 0.9}
+    template = Verdict.of([own] * 9)
+    taught = template.with_labels([Taught("author", own, folder="/author")], kinds)
+    assert [bool(taught.overrule(own, kinds, True, True, one)) for one in ("/author", "/tag", "")] == [
+        1,
+        0,
+        0,
+    ]
+    assert template.with_labels([Taught("faq", own)], kinds).overrule(own, kinds, True, True, "") is None
+
+
+def test_a_certain_page_keeps_its_kind_among_many_of_another():
+    assert Verdict.of([{"listing": 1.0}] * 30).overrule({"author": 0.99}, Kinds(), True, True) is None
