@@ -199,12 +199,13 @@ def test_a_crawl_for_a_template_spends_its_budget_on_matching_urls(db, serve):
     db.crawl(site.url, delay=0, max_pages=12)
     db.add_seeds(elsewhere.url)
     before = len(site.log)
-    db.crawl(delay=0, template="product", max_pages=20)
+    (product,) = (one for one in db.templates() if one.category == "product")
+    db.crawl(delay=0, template=product.name, max_pages=20)
     assert (
         sum(asked.path.startswith("/products/") for asked in site.log[before:]) >= 14 and elsewhere.log == []
     )
     with pytest.raises(UsageError, match="give a URL of that site"):
-        db.crawl(elsewhere.url, template=db.template("product").template)
+        db.crawl(elsewhere.url, template=product.template)
 
 
 def test_a_price_in_two_forms_is_found_on_every_page_and_card_and_never_a_related_products(db, ingest):
