@@ -14,6 +14,7 @@ _CONFIDENCE_OF_TAUGHT = 0.9
 _OWN_DOUBT = 0.03  # the chance of any category, however sure a page is of another
 _STRAY = 0.02  # a template's chance to hold a page of any kind
 _AGREED = 0.7  # the share of a template that must be of one kind: many sites put every kind into one template
+_SETTLED = 30  # pages
 _MANY = 4  # pages of a template, of which few can be the site's front page
 _TAKEN_FOR = 0.1  # the probability from which a labelled page had been taken for a kind
 # The confidence from which a page resists its template.
@@ -72,6 +73,11 @@ class Verdict:
             pages += 1
         mix = {name: round(total / pages, 3) for name, total in sorted(sums.items()) if total > 0.01 * pages}
         return cls(pages, mix)
+
+    @property
+    def is_settled(self) -> bool:
+        """True if so many pages agree that the rest of their site has nothing to add."""
+        return self.pages >= _SETTLED and max(self.mix.values(), default=0) >= _AGREED
 
     def with_labels(self, labels: Sequence[Taught], kinds: Kinds) -> Verdict:
         """In place of those that it had. The newest comes first."""

@@ -91,7 +91,7 @@ class Assigner:
             shape=prediction.shape,
             shape_key=shapes.key(prediction.shape) if prediction.shape else None,
             pools=pools,
-            site_size=0 if waits else None,
+            site_size=0 if waits and not verdict.is_settled else None,
             scores=tuple((names[k], round(float(closeness[k]), 5)) for k in ranked),
             **prediction.parts(chosen),
         )
