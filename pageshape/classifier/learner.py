@@ -386,11 +386,8 @@ class PageClassifier(base.Classifier):
         if method == "tfda":
             alpha, sharpness = 1.0, 2 / (float(tags.min()) + 1e-6)
         else:
-            alpha, sharpness, tags = (
-                _PAPERS_ALPHA,
-                _PAPERS_SHARPNESS,
-                np.log1p(tags) / np.log1p(tfda.MAX_DISTANCE),
-            )
+            alpha, sharpness = _PAPERS_ALPHA, _PAPERS_SHARPNESS
+            tags = np.log1p(tags) / np.log1p(tfda.MAX_DISTANCE)
         return self._prediction(np.array([alpha, 1 - alpha]), np.array([tags, words]), sharpness)
 
     def _prediction(self, shares: Floats, halves: Floats, sharpness: float) -> Prediction:

@@ -62,7 +62,10 @@ class LearnedState:
 
     def log_shares(self, category: Hashable) -> Moments:
         """Return the moments that the TFDA term goes by: those of the margins' labels and of self-assigned pages."""
-        return self.labelled[category].log_shares + self.adapted.get(category, _NOTHING).log_shares
+        labelled = self.labelled[
+            category
+        ].log_shares  # a model of format 1 or 2 has none, and does without the term
+        return labelled + self.adapted.get(category, _NOTHING).log_shares if labelled.count else labelled
 
     def add_category(self, category: Hashable) -> None:
         self.pages_before[category] = self.trained_pages

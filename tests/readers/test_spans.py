@@ -51,7 +51,7 @@ def downloaded(site):
 def contents(db):
     return sql(
         db,
-        "SELECT url, title, category, fetched_at FROM fetches JOIN pages USING (url, category, fetched_at)",
+        "SELECT url, title, pages.category, fetched_at FROM fetches JOIN pages USING (url, fetched_at)",
     )
 
 

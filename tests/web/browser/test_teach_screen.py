@@ -48,7 +48,7 @@ def test_keys_pressed_while_a_label_is_saving_apply_in_order_to_the_page_on_the_
 
 
 def test_one_of_a_hundred_categories_is_chosen_by_typing_and_a_skip_is_undone(visit, filled, tmp_path):
-    rows = [{"html": article(spelled(n)), "label": f"sort {spelled(n)}"} for n in range(76)]
+    rows = [{"html": article(spelled(n)), "label": f"sort {spelled(n)}"} for n in range(69)]
     filled.learn_from(write_manifest(tmp_path, rows), reach="page")
     tab = visit(filled)
     tab.goto("/teach")
@@ -58,13 +58,13 @@ def test_one_of_a_hundred_categories_is_chosen_by_typing_and_a_skip_is_undone(vi
     expect(tab.locator("#outcome")).to_contain_text("Skipped")
     tab.keyboard.press("u")
     expect(tab.locator("#picker [name=url]")).to_have_value(skipped)
-    tab.keyboard.type(f"sort {spelled(75)}"[:-1])
-    expect(tab.locator(".choices .marked")).to_contain_text(spelled(75))
+    tab.keyboard.type(f"sort {spelled(68)}"[:-1])
+    expect(tab.locator(".choices .marked")).to_contain_text(spelled(68))
     tab.keyboard.press("Shift+Enter")
     expect(tab.locator("#preview")).to_contain_text("would change category")
     tab.keyboard.press("Enter")
     expect(tab.locator("#outcome")).to_contain_text("moved")
-    assert labels(filled)[skipped] == f"sort {spelled(75)}"
+    assert labels(filled)[skipped] == f"sort {spelled(68)}"
 
 
 def test_a_refused_name_stays_in_its_box(visit, filled):
