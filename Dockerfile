@@ -9,7 +9,7 @@ RUN apt-get update \
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY pageshape /src/pageshape
 RUN python3 -m venv /opt/pageshape \
-    && /opt/pageshape/bin/pip install --no-cache-dir --constraint /src/constraints.txt "/src[render,notify,parquet]" \
+    && /opt/pageshape/bin/pip install --no-cache-dir --constraint /src/constraints.txt "/src[render,parquet]" \
     && rm -rf /src
 
 RUN useradd --uid 10001 --create-home pageshape && install --directory --owner pageshape /data

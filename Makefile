@@ -37,7 +37,7 @@ lowest: | $(BIN)/python
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(BIN)/python scripts/lowest_versions.py >$(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/constraints.txt \
-		--editable '.[render,notify,cluster,parquet]' pytest hypothesis
+		--editable '.[render,cluster,parquet]' pytest hypothesis
 	$(LOWEST)/bin/pytest -m 'not slow' -p no:cacheprovider pageshape tests/web/test_server.py tests/test_tutorial.py \
 		tests/compatibility/test_format2.py tests/readers/test_spans.py
 

@@ -21,7 +21,7 @@ from pageshape import records
 from pageshape.core import credentials, urls
 from pageshape.core.times import Clock, parse_duration, parse_since, to_iso
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import events, labels, models, opening, pages, selectors, sites, status
+from pageshape.store import events, labels, models, opening, pages, receivers, selectors, sites, status
 from pageshape.store import seeds as stored_seeds
 from pageshape.store.connection import Store
 
@@ -901,7 +901,13 @@ class Database:
     # Drift
 
     def drift(
-        self, *, since: str | None = None, site: str | None = None, new: bool = False
+        self,
+        *,
+        since: str | None = None,
+        site: str | None = None,
+        new: bool = False,
+        everything: bool = False,
+        show: Callable[[list[records.Event]], None] | None = None,
     ) -> list[records.Event]:
         """Events, oldest first.
 
@@ -910,11 +916,21 @@ class Database:
         since
             Only those detected from this time on.
         site
-            Only this site's.
+            Only this site's. A host that is not the site's own name gives only that host's.
         new
-            Only those that no earlier call with `new` returned.
+            Only those of high severity that no earlier call with `new` returned.
+        everything
+            With `new`, those of low severity too.
+        show
+            Is called with the events. If it raises, they stay new.
         """
-        found = events.listed(self._store, self._time(since) if since else "", self._site_named(site), new)
+        stored, start = self._site_named(site), self._time(since) if since else ""
+        found = events.listed(self._store, start, stored, new, only_high=new and not everything)
+        if site and stored and (url := urls.from_user(site)):
+            host = urls.host_of(url, stored)
+            found = [one for one in found if host.removeprefix("www.") == stored or one.host in (None, host)]
+        if show:
+            show(found)
         if new and found:
             events.mark(self._store, [event.id for event in found], "reported")
         return found
@@ -959,42 +975,60 @@ class Database:
         """Watch a CSS `selector` on a `template` or a whole `site`. An event tells when its coverage falls."""
         from pageshape.templates import watched_selectors
 
-        return watched_selectors.add(self._store, selector, self._site_named(site), template)
+        return watched_selectors.add(self._store, selector, self._site_named(site), template, muted=False)
+
+    def mute_selector(
+        self, selector: str, *, template: int | str | None = None, site: str | None = None
+    ) -> records.WatchedSelector:
+        """Raise no event for a CSS `selector` on a `template` or a whole `site`. `remove_selector` takes that back."""
+        from pageshape.templates import watched_selectors
+
+        return watched_selectors.add(self._store, selector, self._site_named(site), template, muted=True)
 
     def selectors(self) -> list[records.WatchedSelector]:
-        """The selectors that are watched, with their coverage now."""
+        """The selectors that are watched or muted, with their coverage now."""
         return selectors.listed(self._store)
 
     def remove_selector(self, selector: int) -> None:
-        """Stop watching the selector with the id `selector`."""
+        """Stop watching or muting the selector with the id `selector`."""
+        from pageshape.drift.detectors.selector import stop_watching
+
         with self._store.transaction():
-            if not selectors.remove(self._store, selector, to_iso(self._clock())):
+            if not stop_watching(self._store, selector, to_iso(self._clock())):
                 raise NotFoundError(f"no selector {selector}; `pageshape selectors list` shows their ids")
 
-    def add_receiver(self, url: str) -> None:
-        """Send future events to `url`: a JSON webhook, or any Apprise URL."""
-        from pageshape.drift import alerts
+    def add_receiver(self, url: str, *, everything: bool = False) -> None:
+        """Send future events of high severity to `url`, or with `everything` all.
 
-        kind = alerts.kind_of(url)
-        events.add_receiver(self._model_store(create=True).store, kind, url)
+        It is a JSON webhook, the URL that Slack, Discord, Teams or Google Chat hands out, or any Apprise URL.
+        """
+        from pageshape.drift import channels
+
+        kind = channels.kind_of(url := url.strip())
+        receivers.add(self._model_store(create=True).store, kind, url, everything)
 
     def receivers(self) -> list[records.Receiver]:
         """Where events are sent, and what is queued for each."""
-        from pageshape.drift.alerts import redacted
+        from pageshape.drift import alerts
 
-        rows = events.receivers(self._store)
-        return [records.Receiver(r.id, r.kind, redacted(r.url), r.unsent, r.problem) for r in rows]
+        return alerts.listed(self._store)
+
+    def test_receivers(self, receiver: int | None = None) -> list[records.Receiver]:
+        """Send a sample alert to the receiver with this id, or to all. Each comes back with any `problem`."""
+        from pageshape.drift import alerts
+
+        return alerts.send_sample(self._store, self._clock(), receiver)
 
     def remove_receiver(self, url_or_id: str) -> None:
         """Stop sending to the receiver `url_or_id`, and drop what is queued for it."""
-        if not events.remove_receiver(self._store, url_or_id):
+        if not receivers.remove(self._store, url_or_id):
             raise PageshapeError("no such receiver; `pageshape alerts list` shows their ids")
 
     def send_alerts(self) -> tuple[int, int]:
         """Try every queued alert now. Returns how many went, and how many are still queued."""
         from pageshape.drift import alerts
 
-        return alerts.deliver(self._store, self._clock(), everything=True)
+        return alerts.deliver(self._store, self._clock)
 
     @property
     def browse(self) -> Browsing:

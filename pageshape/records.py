@@ -308,6 +308,7 @@ class WatchedSelector:
     coverage: float | None
     pages: int  # that it has been run on
     event: int | None  # that says it has fallen, while it has
+    muted: bool = False  # then it is not watched, and no event is raised for it
 
 
 @dataclass(frozen=True)
@@ -335,6 +336,8 @@ class Event:
     details: dict[str, Any]
     seen: bool = False
     ended_at: str | None = None  # when the change went away again
+    host: str | None = None
+    severity: str = "high"  # a visitor or a scraper is affected; else it is "low"
 
 
 @dataclass(frozen=True)
@@ -346,7 +349,7 @@ class Trend:
     sites: int
     level: float | None
     levels: list[float]
-    basis: str = "sites"  # or "templates", for a category that has too few sites
+    basis: str = "sites"  # or "templates", if it rests on pages that have been seen again
     note: str = ""  # what it is waiting for, if anything
 
 
@@ -387,3 +390,4 @@ class Receiver:
     address: str  # without its secrets
     unsent: int
     problem: str
+    takes_all: bool = False  # and not only the events of high severity

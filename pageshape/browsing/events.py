@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pageshape.drift import alerts, reports
-from pageshape.drift.detectors.template_profiles import MIN_SITES
+from pageshape.drift.detectors.revisits import MIN_SITES
 from pageshape.drift.reports import OVERALL
 from pageshape.records import Event
 from pageshape.store import events, listings, pages, status
 from pageshape.store.connection import Store
-from pageshape.store.listings import EventFilter, EventLine
+from pageshape.store.listings import DayOfCategory, EventFilter, EventLine
 
 __all__ = ["MIN_SITES", "OVERALL", "Events"]
 
@@ -30,6 +30,12 @@ class Events:
 
     def levels(self, category: str) -> list[tuple[str, float]]:
         return reports.levels(self._store, category)
+
+    def marks(self, category: str) -> list[tuple[str, str, int]]:
+        return reports.marks(self._store, category)
+
+    def category_mix(self) -> list[DayOfCategory]:
+        return listings.category_mix(self._store)
 
     def newest_fetch(self) -> str | None:
         return status.newest_fetch(self._store)

@@ -11,7 +11,7 @@ from pageshape.browsing.wireframe import wireframe
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
 from pageshape.similarity import by_look, nearest
-from pageshape.store import captures, events, looks, pages
+from pageshape.store import captures, looks, pages
 from pageshape.store.connection import Store
 from pageshape.store.looks import Look, Outcome
 from pageshape.store.pages import StoredPage
@@ -61,28 +61,32 @@ class Pictures:
         return _wireframe_of(pages.packed_features(self._store, page))
 
     def of_event(self, event: records.Event) -> Change | None:
-        """Return the screenshots that show most of an event; or wireframes, for a redesign that was not drawn."""
-        store = self._store
-        examples = events.examples(event.details) if event.kind in ("redesign", "template") else []
+        """Return the screenshots that show most of an event; or wireframes, for a new layout that was not drawn."""
+        store, examples = self._store, event.details.get("examples", [])
+        if "typical" in event.details and not examples:
+            return self._of_typical_pages(event.details["typical"])
         for example in sorted(examples, key=lambda one: -len(one.get("seen", ()))):
             before, after = (looks.get(store, example.get(f"look_{side}")) for side in ("before", "after"))
-            if event.kind == "template" and (page := pages.find(store, example["url"])):
+            if event.kind in ("template", "profile", "mix") and (page := pages.find(store, example["url"])):
                 before, after = looks.around_time(store, page.id, event.began_at)
                 if after and after.shows_at > event.detected_at:  # it may show a later change
                     continue
             if before and after:
                 return Change(example["url"], Screenshot.of(before), Screenshot.of(after))
         # After new stylesheets, the HTML would give the same guess twice.
-        if event.kind != "redesign" or examples[0].get("cause") == "stylesheets":
-            return None
-        first = examples[0]
-        old, new = (captures.skeleton(store, first[f"capture_{side}"]) for side in ("before", "after"))
-        now = unpack_skeleton(new) if new else stored_skeleton(store, first["url"])
-        return (
-            Change(first["url"], wireframe(unpack_skeleton(old)), wireframe(now))
-            if old and now is not None
-            else None
-        )
+        for one in (
+            one for one in examples if one.get("capture_before") and one.get("cause") != "stylesheets"
+        ):
+            old, new = (captures.skeleton(store, one[f"capture_{side}"]) for side in ("before", "after"))
+            now = unpack_skeleton(new) if new else stored_skeleton(store, one["url"])
+            if old and now is not None:
+                return Change(one["url"], wireframe(unpack_skeleton(old)), wireframe(now))
+        return None
+
+    def _of_typical_pages(self, typical: dict[str, list[str]]) -> Change | None:
+        urls = [*typical["before"][:1], *typical["after"][:1]]
+        found = [tree for url in urls if (tree := stored_skeleton(self._store, url)) is not None]
+        return Change(urls[1], wireframe(found[0]), wireframe(found[1])) if len(found) == 2 else None
 
     def pages_like(self, picture: bytes, limit: int) -> list[records.Hit]:
         look = by_look.of_picture(io.BytesIO(picture), "the upload")

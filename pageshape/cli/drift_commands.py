@@ -38,20 +38,33 @@ def print_events(found: Sequence[Event]) -> None:
         if event.ended_at and event.kind != "recovered":
             notes.append(f"ended {event.ended_at}")
         notes += [name for name in ("seen", "accepted") if getattr(event, name)]
-        print(
-            safe(
-                f"#{event.id} {event.kind}: {event.site or event.category or 'several sites'} ({', '.join(notes)})"
-            )
-        )
-        for line in textwrap.wrap(
-            safe(event.summary), width - 3, break_long_words=False, break_on_hyphens=False
-        ):
-            print(f"   {line}")
-        example = event.details.get("examples", [{}])[0]
+        about = event.host or event.site or (event.kind == "profile" and event.category) or "several sites"
+        print(safe(f"#{event.id} {event.kind}, {event.severity}: {about} ({', '.join(notes)})"))
+        untold = [
+            one["summary"]
+            for one in event.details.get("changes", [])
+            if one["summary"][1:] not in event.summary
+        ]
+        for paragraph in (event.summary, *(f"Also: {one}" for one in untold), *_typical_pages(event)):
+            for line in textwrap.wrap(
+                safe(paragraph), width - 3, break_long_words=False, break_on_hyphens=False
+            ):
+                print(f"   {line}")
+        example = (event.details.get("examples") or [{}])[0]
+        if "moved_to" in example:
+            print(safe(f"   now at {example['moved_to']}"))
         for side in ("before", "after"):
             if side in example:
                 html = safe(example[side])
                 print(f"   {side:7}{html if len(html) <= 2 * width else html[: 2 * width] + '…'}")
+
+
+def _typical_pages(event: Event) -> list[str]:
+    before, after = (event.details.get("typical", {}).get(side, []) for side in ("before", "after"))
+    sides = (
+        {"Typical pages": after} if before == after else {"Typical before": before, "Typical after": after}
+    )
+    return [f"{name}: {' '.join(found)}" for name, found in sides.items() if found]
 
 
 def _mark(db: Database, accept: Sequence[int], seen: Sequence[int], undo: bool) -> None:
@@ -66,6 +79,8 @@ def _mark(db: Database, accept: Sequence[int], seen: Sequence[int], undo: bool) 
             if undo
             else f"Accepted event {number}. To take that back, add --undo."
         )
+        if not undo and any(one.id == number and one.ended_at for one in db.drift()):
+            say("It had already ended, so no reference has changed.")
         for trend in db.trends():
             if trend.state == "collecting" and trend not in before:
                 say(f"For {trend.category}, {trend.note}.")
@@ -75,12 +90,13 @@ def _mark(db: Database, accept: Sequence[int], seen: Sequence[int], undo: bool) 
 @click.option(
     "--since", metavar="TIME", help="Only events detected since a date, or within 7d, 12h and so on."
 )
-@click.option("--site", metavar="SITE", help="Only this site's events.")
+@click.option("--site", metavar="SITE", help="Only this site's events, or this host's.")
 @click.option(
     "--fail-on-new",
     is_flag=True,
-    help="For cron: show only events not yet shown this way, and exit 3 if there are any.",
+    help="For cron: show only events of high severity not yet shown this way, and exit 3 if there are any.",
 )
+@click.option("--all", "everything", is_flag=True, help="With --fail-on-new: those of low severity too.")
 @click.option("--trends", is_flag=True, help="List each category's state in place of the events.")
 @click.option(
     "--compare", nargs=2, metavar="FROM..TO FROM..TO", help="Compare two periods in place of listing events."
@@ -100,6 +116,7 @@ def drift(
     since: str | None,
     site: str | None,
     fail_on_new: bool,
+    everything: bool,
     trends: bool,
     compare: tuple[str, str] | None,
     accept: tuple[int, ...],
@@ -126,11 +143,15 @@ def drift(
         emit(db.trends(), form, Trend)
     if trends:
         return
-    found = db.drift(since=since, site=site, new=fail_on_new)
-    if form == "table":
-        print_events(found)
-    else:
-        emit(found, form, Event)
+
+    def show(found: list[Event]) -> None:
+        if form == "table":
+            print_events(found)
+        else:
+            emit(found, form, Event)
+        sys.stdout.flush()
+
+    found = db.drift(since=since, site=site, new=fail_on_new, everything=everything, show=show)
     if not fail_on_new:
         print(
             f"{'' if found else 'No drift events. '}{terminal.age(db.status())}",
@@ -146,10 +167,27 @@ def alerts() -> None:
 
 @alerts.command("add")
 @click.argument("url")
+@click.option("--all", "everything", is_flag=True, help="Send events of low severity too.")
 @with_database
-def add_receiver(db: Database, url: str) -> None:
-    """Send future events to a JSON webhook, or to an Apprise URL."""
-    db.add_receiver(url)
+def add_receiver(db: Database, url: str, everything: bool) -> None:
+    """Send future events to a JSON webhook, to the URL that a chat hands out, or to an Apprise URL."""
+    db.add_receiver(url, everything=everything)
+    say(
+        f"It will get {'all events' if everything else 'events of high severity'}. `pageshape alerts test` tries it."
+    )
+
+
+@alerts.command("test")
+@click.argument("receiver", type=int, required=False, metavar="[ID]")
+@with_database
+def test_receivers(db: Database, receiver: int | None) -> None:
+    """Send a sample alert to one receiver, or to all."""
+    tried = db.test_receivers(receiver)
+    for one in tried:
+        say(
+            f"Receiver {one.id}, {one.address}: {f'failed ({one.problem})' if one.problem else 'it took the sample'}."
+        )
+    sys.exit(int(any(one.problem for one in tried)))
 
 
 @alerts.command("remove")

@@ -135,11 +135,22 @@ def add_selector(db: Database, selector: str, template: str | None, site: str | 
         say(f"Watching selector {added.id}. It matches {added.coverage:.0%} of {count(added.pages, 'page')}.")
 
 
+@selectors.command("mute")
+@click.argument("selector")
+@click.option("--template", metavar="ID|NAME", help="Mute it on this template's pages.")
+@click.option("--site", metavar="SITE", help="Or on all of this site's. With --template, where that name is.")
+@with_database
+def mute_selector(db: Database, selector: str, template: str | None, site: str | None) -> None:
+    """Raise no more events for a selector, such as a banner that comes and goes."""
+    muted = db.mute_selector(selector, template=template, site=site)
+    say(f"Muted. To take that back, run `pageshape selectors remove {muted.id}`.")
+
+
 @selectors.command("list")
 @with_formats
 @with_database
 def list_selectors(db: Database, form: str) -> None:
-    """Show the watched selectors, and their coverage now."""
+    """Show the watched and muted selectors, and their coverage now."""
     emit(found := db.selectors(), form, WatchedSelector)
     if not found:
         say("No selector is watched. Add one with `pageshape selectors add`.")
@@ -149,7 +160,7 @@ def list_selectors(db: Database, form: str) -> None:
 @click.argument("number", type=int, metavar="ID")
 @with_database
 def remove_selector(db: Database, number: int) -> None:
-    """Stop watching a selector."""
+    """Stop watching or muting a selector."""
     db.remove_selector(number)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 Clock = Callable[[], float]
+MINUTE = 60.0
 HOUR, DAY = 3600.0, 86400.0
 _UNITS = {
     **dict.fromkeys(("ms", "msec", "millisecond"), 0.001),

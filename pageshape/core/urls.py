@@ -207,6 +207,15 @@ def origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 
 
+def host_of(url: str, site: str) -> str:
+    """Return the host, with any port. A file has none, and goes by its `site`.
+
+    >>> host_of("https://Docs.example.org/a", "example.org"), host_of("file:///notes/a.html", "notes")
+    ('docs.example.org', 'notes')
+    """
+    return origin(url).partition("://")[2].lower() if is_web(url) else site
+
+
 def hostname(url: str) -> str:
     return urlsplit(url).hostname or ""
 
@@ -227,6 +236,16 @@ def is_entry(url: str) -> bool:
     """Whether this is where a visitor enters a site."""
     path = url[len(origin(url)) :].lower()
     return bool(re.fullmatch(r"/?(?:[a-z]{2}/)?(?:(?:index|default|home)\.\w{3,4})?", path))
+
+
+def is_sign_in(url: str) -> bool:
+    """Whether its host or path has a word for signing in.
+
+    >>> is_sign_in("https://a.example/users/sign_in?to=/"), is_sign_in("https://a.example/lesson?login")
+    (True, False)
+    """
+    words = r"log-?[io]n|sign[-_]?in|sso|o?auth|anmeld(?:en|ung)|connexion"
+    return bool(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", url.partition("?")[0], re.IGNORECASE))
 
 
 def place_key(url: str) -> str:

@@ -1,71 +1,60 @@
-"""Sending queued alerts. One leaves the queue only when its receiver has taken it."""
+"""Each receiver's queue of alerts. They go in order, and one leaves the queue only when it has been taken."""
 
 from __future__ import annotations
 
-import importlib.util
-import json
 import logging
-import re
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
-from pageshape.core import VERSION, urls
-from pageshape.core.times import HOUR, Clock
-from pageshape.errors import PageshapeError, UsageError
-from pageshape.records import Event
-from pageshape.store import events
+from pageshape.core.times import DAY, HOUR, Clock, to_iso
+from pageshape.drift import channels
+from pageshape.errors import NotFoundError, PageshapeError
+from pageshape.records import Event, Receiver
+from pageshape.store import events, receivers
 from pageshape.store.connection import Store
+from pageshape.store.receivers import Alert, StoredReceiver
 
 log = logging.getLogger("pageshape")
-logging.getLogger("apprise").disabled = True  # its messages quote the URLs
 
-_TIMEOUT = 10.0
 _POLL_SECONDS = 2.0
+_CLAIM_SECONDS = 6 * channels.TIMEOUT
+_CLOSING_SECONDS = 3 * channels.TIMEOUT
 _USUAL_ADDRESS = "http://127.0.0.1:8377/"
+_SAMPLE = "This is a test from pageshape. A real alert says what has changed, and links to its event"
 
 
-def kind_of(url: str) -> str:
-    """An http(s) URL is a JSON webhook; any other scheme goes through Apprise."""
-    if urls.normalize(url):
-        return "webhook"
-    if importlib.util.find_spec("apprise") is None:
-        raise PageshapeError(
-            'receivers other than http(s) need the `notify` extra: in the checkout, pip install ".[notify]"'
-        )
-    import apprise
-
-    if not apprise.Apprise().add(url):
-        raise UsageError(f"{redacted(url)} is neither an http(s) URL nor one that Apprise knows")
-    return "apprise"
+def listed(store: Store) -> list[Receiver]:
+    return [
+        Receiver(one.id, one.kind, channels.redacted(one.url), one.unsent, one.problem, one.takes_all)
+        for one in receivers.listed(store)
+    ]
 
 
-def redacted(url: str) -> str:
-    """Receivers carry their secrets in the URL, so only scheme and host are ever shown."""
-    if canonical := urls.normalize(url):
-        return f"{urls.origin(canonical)}/…"
-    scheme = re.match(r"[A-Za-z0-9+]{1,20}://", url)
-    return f"{scheme[0]}/…" if scheme else "the address"
+def deliver(store: Store, clock: Clock) -> tuple[int, int]:
+    """Try every queue now. Returns how many alerts went, and how many are still queued."""
+    waiting = [one for one in receivers.listed(store) if one.unsent]
+    with ThreadPoolExecutor(max(1, len(waiting))) as threads:
+        sent = sum(threads.map(lambda one: _work_off(store.path, one, clock, is_urged=True), waiting))
+    return sent, sum(one.unsent for one in receivers.listed(store))
 
 
-def deliver(store: Store, now: float, everything: bool = False) -> tuple[int, int]:
-    """Send what is due, or all that is queued. Returns how many went and how many failed."""
-    sent, failed, dead = 0, 0, set()
-    for alert in events.due_alerts(store, float("inf") if everything else now):
-        if alert.receiver in dead:  # later events wait their turn
-            failed += 1
-        elif (event := events.get(store, alert.event)) and events.claim_alert(
-            store, alert, now + 6 * _TIMEOUT
-        ):
-            send = _post if alert.kind == "webhook" else _notify
-            problem = send(alert.url, event, link_to(store, event))
-            events.finish_alert(store, alert, problem, now + min(HOUR, 5 * 2 ** min(alert.attempts, 12)))
-            if problem:
-                log.warning("alert to %s failed (%s); it stays queued", redacted(alert.url), problem)
-                dead.add(alert.receiver)
-            sent, failed = sent + (not problem), failed + bool(problem)
-    return sent, failed
+def send_sample(store: Store, now: float, receiver: int | None) -> list[Receiver]:
+    """Send a made-up event past the queues. Returns those receivers, each with any problem that this met."""
+    chosen = [one for one in receivers.listed(store) if receiver in (None, one.id)]
+    if not chosen:
+        raise NotFoundError(f"no {'such ' * bool(receiver)}receiver; add one with `pageshape alerts add URL`")
+    event = Event(0, "test", None, None, to_iso(now), to_iso(now), _SAMPLE, False, {})
+    link, records = f"{_home(store)}/drift", {one.id: one for one in listed(store)}
+    with ThreadPoolExecutor(len(chosen)) as threads:
+        failures = threads.map(lambda one: channels.send(one.url, event, link), chosen)
+    return [
+        replace(records[one.id], problem=failure.problem if failure else "")
+        for one, failure in zip(chosen, failures, strict=True)
+    ]
 
 
 def note_address(store: Store, url: str, is_given: bool) -> None:
@@ -74,58 +63,87 @@ def note_address(store: Store, url: str, is_given: bool) -> None:
         store.set_setting("web_address", {"url": url, "is_given": is_given})
 
 
-def link_to(store: Store, event: Event) -> str:
-    home = store.setting("web_address", {}).get("url", _USUAL_ADDRESS)
-    return f"{home.rstrip('/')}/event?id={event.id}"
+def _home(store: Store) -> str:
+    return str(store.setting("web_address", {}).get("url", _USUAL_ADDRESS)).rstrip("/")
 
 
-def _post(url: str, event: Event, link: str) -> str | None:
-    import requests
+def _work_off(path: Path, receiver: StoredReceiver, clock: Clock, is_urged: bool) -> int:
+    """Send a receiver's alerts, the oldest first, until one fails. Returns how many went."""
+    sent = 0
+    with closing(Store(path)) as store:
+        while (alert := receivers.first_alert(store, receiver.id)) and _is_due(
+            alert, receiver, clock(), is_urged
+        ):
+            event = events.get(store, alert.event)
+            if event is None or not receivers.claim(store, alert, clock() + _CLAIM_SECONDS):
+                break
+            if failure := channels.send(receiver.url, event, f"{_home(store)}/event?id={event.id}"):
+                now, pause = clock(), failure.retry_after or min(HOUR, 5 * 2 ** min(alert.attempts, 12))
+                receivers.mark_failed(
+                    store, alert, failure.problem, now + pause, now + (failure.retry_after or 0)
+                )
+                log.warning(
+                    "alert to %s failed (%s); it stays queued",
+                    channels.redacted(receiver.url),
+                    failure.problem,
+                )
+                break
+            receivers.mark_sent(store, alert)
+            sent += 1
+    return sent
 
-    headers = {"Content-Type": "application/json", "User-Agent": f"pageshape/{VERSION}"}
-    body = json.dumps({**asdict(event), "text": event.summary, "link": link})
-    try:
-        with requests.post(
-            url, body, headers=headers, timeout=_TIMEOUT, allow_redirects=False, stream=True
-        ) as response:
-            return None if 200 <= response.status_code < 300 else f"HTTP {response.status_code}"
-    except requests.RequestException as error:
-        return type(error).__name__  # its text would repeat the URL
 
+def _is_due(alert: Alert, receiver: StoredReceiver, now: float, is_urged: bool) -> bool:
+    """Being urged cuts our own pause short, but not one that the receiver has asked for, or another process's try.
 
-def _notify(url: str, event: Event, link: str) -> str | None:
-    try:
-        import apprise
-    except ImportError:
-        return "Apprise is not installed"
-    channel = apprise.Apprise()
-    channel.add(url)
-    title = f"pageshape: {event.kind} {event.site or event.category or ''}".strip()
-    return (
-        None
-        if channel.notify(title=title, body=f"{event.summary}\n{link}", body_format=apprise.NotifyFormat.TEXT)
-        else "Apprise could not send it"
-    )
+    A time that is over a day ahead comes from a wrong clock.
+    """
+    due_at = receiver.asked_to_wait_until if is_urged and alert.problem else alert.due_at
+    return due_at <= now or due_at > now + DAY
 
 
 class AlertSender:
-    """Delivers in the background during a run, so a slow receiver never holds up the pages."""
+    """Delivers in the background during a run. Each receiver has a thread, so a slow one holds up nothing."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
+        self._path, self._clock = path, clock
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(path, clock), daemon=True)
-        self._thread.start()
-
-    def _run(self, path: Path, clock: Clock) -> None:
-        last = False
-        while not last:
-            last = self._closing.wait(_POLL_SECONDS)
-            try:
-                with closing(Store(path)) as store:
-                    deliver(store, clock(), everything=last)
-            except PageshapeError as error:
-                log.debug("alerts wait: %s", error)
+        self._senders: dict[int, threading.Thread] = {}  # by receiver
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
 
     def close(self) -> None:
+        """Give each queue one more try, and wait a while for those."""
         self._closing.set()
-        self._thread.join(3 * _TIMEOUT)
+        self._watcher.join()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for sender in self._senders.values():
+            sender.join(max(0, deadline - time.monotonic()))
+
+    def _watch(self) -> None:
+        is_last = False
+        while not is_last:
+            is_last = self._closing.wait(_POLL_SECONDS)
+            try:
+                with closing(Store(self._path)) as store:
+                    waiting = [one for one in receivers.listed(store) if one.unsent]
+            except PageshapeError as error:
+                log.debug("alerts wait: %s", error)
+                continue
+            for receiver in waiting:
+                before = self._senders.get(receiver.id)
+                if is_last or not (before and before.is_alive()):
+                    sender = threading.Thread(
+                        target=self._send, args=(receiver, before, is_last), daemon=True
+                    )
+                    self._senders[receiver.id] = sender
+                    sender.start()
+
+    def _send(self, receiver: StoredReceiver, before: threading.Thread | None, is_urged: bool) -> None:
+        if before and before.is_alive():
+            before.join()
+            is_urged = False  # it has only just been tried
+        try:
+            _work_off(self._path, receiver, self._clock, is_urged)
+        except PageshapeError as error:
+            log.debug("alerts wait: %s", error)

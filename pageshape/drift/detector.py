@@ -8,8 +8,10 @@ from functools import cache
 
 from parsel import Selector
 
+from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.core.registry import declared_in
+from pageshape.core.times import to_iso
 from pageshape.records import Event
 from pageshape.store import compression, pages
 from pageshape.store.backlog import Entry
@@ -79,6 +81,14 @@ class Fetch:
         )
 
     @property
+    def host(self) -> str:
+        return urls.host_of(self.url, self.site)
+
+    @property
+    def at(self) -> str:
+        return to_iso(self.moment)
+
+    @property
     def is_revisit(self) -> bool:
         return self.previous is not None
 
@@ -95,7 +105,7 @@ class Fetch:
         return self.previous.template if self.previous and self.is_real else None
 
     def document(self, store: Store) -> Selector | None:
-        """Parse the page as a scraper would. None if its HTML is not at hand."""
+        """Parse the page, with any streamed content in its place. None if its HTML is not at hand."""
         if self.unkept:
             return matching.parse(compression.decompress(self.unkept.html), self.unkept.content_type)
         return matching.kept(store, pages.html_id(store, self.page))
@@ -140,6 +150,11 @@ class Detector:
 
     def update(self, fetch: Fetch) -> None:
         """Called for every fetch."""
+
+    def update_all(self, fetches: Sequence[Fetch]) -> None:
+        """Called for each few fetches of different pages. Override it to read and save a state only once."""
+        for fetch in fetches:
+            self.update(fetch)
 
     def check(self) -> None:
         """Called after each transaction of updates, to run the checks that those have made due."""

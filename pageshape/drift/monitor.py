@@ -48,6 +48,7 @@ class Monitor:
         backlog.add_unchecked_sites(self._store, {fetch.site for fetch in fetches} - self._sites)
         self._sites.update(fetch.site for fetch in fetches)
         with self._counting():
+            sampled = []
             for fetch in fetches:
                 sample = None
                 if fetch.is_latest:
@@ -56,9 +57,9 @@ class Monitor:
                     sample = self._sample(fetch.page, fetch.site, fetch.moment)
                 else:  # an archive may yet bring the fetches in between
                     backlog.add_late_page(self._store, fetch.page)
-                sampled = replace(fetch, sample=sample) if sample else fetch
-                for detector in self._detectors:
-                    detector.update(sampled)
+                sampled.append(replace(fetch, sample=sample) if sample else fetch)
+            for detector in self._detectors:
+                detector.update_all(sampled)
 
     def check(self) -> None:
         with self._counting():

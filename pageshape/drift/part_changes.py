@@ -1,122 +1,29 @@
-"""A change of a template's parts: the evidence from its pages, and putting it into words."""
+"""Putting a change of a template's parts into words, with the HTML on both sides of it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
 from parsel import Selector, css2xpath
 
+from pageshape.drift.fields import WATCHED, State
 from pageshape.store.connection import Store
 from pageshape.templates import matching
 
-MIN_PAGES, ENOUGH_PAGES = 3, 8  # that must show a change
-NEARLY_ALL = 0.9  # of a template's pages, that had a part or lacked it
-_LASTING = 24  # fetches, after which the least number of pages will do
-_VISITS = 16  # remembered
-_MAX_MOVES = 80  # selectors that are followed at once, each way
-_MAX_REPORTED = 200
 _NAMED = 3  # selectors of each sort, in a summary
 _SNIPPET = 500  # characters
 _LEAD = 80  # of them, before the place of the change
-
-# a page's `url`, `html_before` and `html_after`; `before` and `after` are added here
-Example = dict[str, Any]
-
-
-@dataclass
-class Visit:
-    """The latest sight of one page. If it never had a part that is going, neither list names that."""
-
-    page: int
-    url: str
-    moved: list[str] = field(default_factory=list)  # the selectors for which it has gone over to the new side
-    kept: list[str] = field(default_factory=list)  # and those for which it is on the old
-    # Of the last fetch in which something moved:
-    together: list[str] = field(default_factory=list)
-    at: str = ""
-    last_old_at: str = ""
-    html_before: int | None = None
-    html_after: int | None = None
-
-
-@dataclass
-class Evidence:
-    """One template's. `moves` and `reported` say of each selector whether it has gone, or else come."""
-
-    moves: dict[str, bool] = field(default_factory=dict)  # on some pages, lately
-    roles: dict[str, str] = field(default_factory=dict)  # the parts that those were in
-    fetches: int = 0  # since the first of them
-    visits: list[Visit] = field(default_factory=list)  # oldest first
-    reported: dict[str, bool] = field(default_factory=dict)
-    # The last event, its first selector, and its pages.
-    counting: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Evidence:
-        return cls(**{**state, "visits": [Visit(**one) for one in state.get("visits", [])]})
-
-    def to_state(self) -> dict[str, Any]:
-        state = vars(self) | {"visits": list(map(vars, self.visits))}
-        return {name: value for name, value in state.items() if value}
-
-    def follow(self, selector: str, is_gone: bool, usual: float) -> bool:
-        """A page has lost or gained it, against the `usual` share of its template's. Says whether that counts."""
-        # After an event the profile lags behind, until all the pages have been seen again.
-        is_news = self.reported[selector] != is_gone if selector in self.reported else usual >= NEARLY_ALL
-        if is_news and list(self.moves.values()).count(is_gone) < _MAX_MOVES:
-            self.moves.setdefault(selector, is_gone)
-        return self.moves.get(selector) == is_gone
-
-    def visit(self, page: int, url: str, moved: list[str], has: Callable[[str], bool]) -> Visit:
-        """Record a sight of a page, in which these selectors have `moved`."""
-        visit = next((one for one in self.visits if one.page == page), Visit(page, url))
-        visit.kept = [one for one, is_gone in self.moves.items() if one not in moved and has(one) == is_gone]
-        visit.moved = [one for one in dict.fromkeys(visit.moved + moved) if one not in visit.kept]
-        visit.together = moved or [one for one in visit.together if one in visit.moved]
-        self.visits = [*(one for one in self.visits if one is not visit), visit][-_VISITS:]
-        self.fetches += 1
-        return visit
-
-    def ready(self, size: int) -> list[str]:
-        """The selectors that have moved on the latest pages of a template of this `size`."""
-        needed = min(max(size - size // 5, MIN_PAGES), ENOUGH_PAGES)
-        spare = int(needed >= ENOUGH_PAGES - 1)  # among enough pages, one may lag behind
-
-        def is_ready(selector: str) -> bool:
-            verdicts = self._verdicts(selector)
-            is_lasting = self.fetches >= _LASTING and all(verdicts) and len(verdicts) >= MIN_PAGES
-            is_half = sum(verdicts) >= ENOUGH_PAGES  # of those remembered, as in a rollout that has stalled
-            return is_lasting or is_half or sum(verdicts[-needed - spare :]) >= needed
-
-        if not (ready := set(filter(is_ready, self.moves))):
-            return []
-        # What moved in the same fetches, on all but one of the pages, belongs to this event and not to the next.
-        fetches = [visit.together for visit in self.visits if not ready.isdisjoint(visit.moved)]
-        least = max(len(fetches) - 1, MIN_PAGES)
-        return [one for one in self.moves if one in ready or sum(one in moved for moved in fetches) >= least]
-
-    def mark_reported(self, selectors: list[str]) -> None:
-        earlier = [pair for pair in self.reported.items() if pair[0] not in selectors]
-        self.reported = dict([*earlier, *((one, self.moves.pop(one)) for one in selectors)][-_MAX_REPORTED:])
-
-    def drop_stale(self) -> None:
-        """Stop following what no remembered page has shown."""
-        self.moves = {
-            selector: is_gone for selector, is_gone in self.moves.items() if any(self._verdicts(selector))
-        }
-        self.roles = {selector: role for selector, role in self.roles.items() if selector in self.moves}
-        for visit in self.visits:
-            for selectors in (visit.moved, visit.kept, visit.together):
-                selectors[:] = [one for one in selectors if one in self.moves]
-        if not self.moves:
-            self.visits, self.fetches = [], 0
-
-    def _verdicts(self, selector: str) -> list[bool]:
-        """Whether it has moved, for each page that could show it."""
-        return [selector in one.moved for one in self.visits if selector in one.moved or selector in one.kept]
+_QUOTED = 40  # characters of a value
+_CALLED = {
+    "main": "the main content",
+    "record": "the list's record",
+    "link": "the record's link",
+    "next": "the link to the next page",
+    WATCHED: "your selector",
+}
 
 
 @dataclass(frozen=True)
@@ -128,7 +35,7 @@ class Comparison:
 
     @classmethod
     def of(cls, store: Store, example: Mapping[str, Any]) -> Comparison:
-        return cls(matching.kept(store, example["html_before"]), matching.kept(store, example["html_after"]))
+        return cls(*(matching.kept(store, example.get(side)) for side in ("html_before", "html_after")))
 
     def replacements(self, gone: Sequence[str], came: Sequence[str]) -> dict[str, str]:
         """For each selector that has gone, the new one that finds the same text or stands in the same place."""
@@ -212,27 +119,57 @@ def describe(change: Mapping[str, Any]) -> str:
     """One template's entry in an event's details, as a sentence.
 
     >>> change = {"name": "product", "pages": 8, "checked": 8, "gone": ["p.price"], "came": ["b.amount", "nav.tabs"]}
-    >>> describe(change | {"replaced": {"p.price": "b.amount"}, "back": []})
-    'product pages: `p.price` is gone from 8 of 8; `b.amount` is in its place; `nav.tabs` has appeared'
+    >>> broken = [{"part": "price", "selector": "p.price", "state": "gone"}]
+    >>> describe(change | {"replaced": {"p.price": "b.amount"}, "back": [], "broken": broken})
+    'product pages: the price `p.price` is gone from 8 of 8; `b.amount` is in its place; `nav.tabs` has appeared'
     """
-    gone, came, count = change["gone"], list(change["came"]), f"{change['pages']} of {change['checked']}"
-    clauses = []
-    if gone:
-        clauses.append(f"`{gone[0]}` is gone from {count}")
-        if new := change["replaced"].get(gone[0]):
-            came.remove(new)
+    came, count, clauses = list(change["came"]), f"{change['pages']} of {change['checked']}", list[str]()
+    broken = change["broken"] or [{"selector": one, "state": State.GONE} for one in change["gone"][:1]]
+    for one in broken[:_NAMED]:
+        clauses.append(
+            f"{called(one.get('part', ''), one['selector'])} {_fault(one, '' if clauses else count)}"
+        )
+        if new := change["replaced"].get(one["selector"]):
+            came = [other for other in came if other != new]
             clauses.append(f"`{new}` is {'back ' if new in change['back'] else ''}in its place")
-        if gone[1:]:
-            clauses.append(f"{_listed(gone[1:], 'is', 'are')} gone too")
+    told = {form for one in broken[:_NAMED] for form in (one["selector"], one["selector"].split()[-1])}
+    if gone := [one for one in change["gone"] if one not in told]:
+        clauses.append(
+            f"{_listed(gone, 'is', 'are')} gone{' too' if broken[0]['state'] == State.GONE else ''}"
+        )
     back, new = (
         [one for one in came if one in change["back"]],
         [one for one in came if one not in change["back"]],
     )
     clauses += [f"{_listed(back, 'is', 'are')} back"] if back else []
     clauses += [f"{_listed(new, 'has', 'have')} appeared"] if new else []
-    if not gone:
+    if not broken:
         clauses[0] += f" on {count}"
-    return f"{change['name']} pages: {'; '.join(clauses)}"
+    return f"{pages_of(change['name'])}: {'; '.join(clauses)}"
+
+
+def pages_of(template: str, noun: str = "pages") -> str:
+    """
+    >>> pages_of("product"), pages_of("pages 7")
+    ('product pages', 'pages of the template “pages 7”')
+    """
+    return f"{noun} of the template “{template}”" if "pages" in template.split() else f"{template} {noun}"
+
+
+def called(role: str, selector: str) -> str:
+    return f"{_CALLED.get(role, f'the {role}')} `{selector}`" if role else f"`{selector}`"
+
+
+def _fault(broken: Mapping[str, Any], count: str) -> str:
+    if broken["state"] == State.GONE:
+        return f"is gone from {count}" if count else "is gone"
+    where = f" on {count}" if count else ""
+    if broken["state"] == State.FEW:
+        return f"has lost its rows{where} ({broken['rows'][1]} a page, was {broken['rows'][0]})"
+    if broken["state"] == State.ALIKE:
+        value = broken["value"] if len(broken["value"]) <= _QUOTED else f"{broken['value'][:_QUOTED]}…"
+        return f"is now always “{value}”{where}"
+    return f"is blank{where}"
 
 
 def _listed(selectors: Sequence[str], singular: str, plural: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pageshape.drift import statistics
+from pageshape.drift.category_events import ACROSS_SITES, Subject
 from pageshape.drift.detector import Detector
 from pageshape.drift.statistics import Finding
 from pageshape.features.arrays import Floats
@@ -20,12 +21,10 @@ from pageshape.records import Event
 from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Store
+from pageshape.store.events import HIGH, LOW
 from pageshape.store.observations import Observation
-from pageshape.store.states import ALL_CATEGORIES, States
 
-REARM_BELOW = 0.5
-_LEVELS_KEPT = 60
-STATES = States("population", "category")
+_SITES_NAMED = 200
 
 
 @dataclass(frozen=True)
@@ -142,20 +141,9 @@ class PopulationDetector(Detector):
         self._new_sites.update(models.names(self.store) if self.kind == "profile" else [None])
         self.flush()
 
-    def accept(self, event: Event) -> None:
-        """What comes after the event's detection becomes the reference. The levels so far stay."""
-        key = event.category if self.kind == "profile" and event.category else ALL_CATEGORIES
-        state = STATES.get(self.store, key)
-        if event.kind == self.kind and state.get("event") == event.id:
-            undo = {name: state.pop(name) for name in ("event", "mark", "since", "sites") if name in state}
-            fresh = {"since": undo["mark"], "sites": 0, "collecting": True, "undo": undo}
-            STATES.save(self.store, key, state | fresh)
-
     def undo(self, event: Event) -> None:
-        key = event.category if self.kind == "profile" and event.category else ALL_CATEGORIES
-        state = STATES.get(self.store, key)
-        if event.kind == self.kind and state.get("undo", {}).get("event") == event.id:
-            STATES.save(self.store, key, {"levels": state["levels"], **state["undo"]})
+        if (subject := Subject.of(self.store, event)) and event.kind == self.kind:
+            self._check(subject.category, observations.END, may_raise=False)
 
     def compare(
         self, before: Sequence[Observation], after: Sequence[Observation], names: list[str]
@@ -171,36 +159,56 @@ class PopulationDetector(Detector):
             yield Test(*self.compare(before, after, names), before, after, names)
 
     def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
-        """The event's summary, details and category."""
+        """The event's summary, details and category. The details have its `cause`."""
         raise NotImplementedError
 
-    def _check(self, category: str | None, up_to: int) -> None:
-        state = STATES.get(self.store, key := category or ALL_CATEGORIES)
-        windows, since = self.windows, state.get("since", observations.START)
+    def _check(self, category: str | None, up_to: int, may_raise: bool = True) -> None:
+        subject, windows = Subject(self.store, category, ACROSS_SITES), self.windows
+        reference = subject.reference()
+        since = (
+            (reference.detected_at, reference.details.get("observation", observations.END))
+            if reference
+            else observations.START
+        )
         latest = _read(self.store, category, since, up_to, windows.sizes[-1], newest=True)
-        state["sites"], tests = count_sites(latest), []
-        if len(latest) >= windows.least_reference + windows.sizes[0] and state["sites"] >= windows.sizes[0]:
+        sites, tests = count_sites(latest), []
+        if len(latest) >= windows.least_reference + windows.sizes[0] and sites >= windows.sizes[0]:
             earliest = _read(self.store, category, since, up_to, windows.reference, newest=False)
             tests = list(self.tests(earliest, latest, sorted({row.category for row in (*earliest, *latest)})))
+        test = max(tests, key=lambda one: one.finding.level, default=None)
+        may_be_news = may_raise and test and test.finding.level >= 1 and not subject.unsettled()
+        found = self.describe(test, category) if test and may_be_news else None
         with self.store.transaction():
-            if tests:
-                self._conclude(max(tests, key=lambda one: one.finding.level), category, latest[0], state)
-            STATES.save(self.store, key, state)
+            if test is None:
+                subject.record(sites)
+                return
+            subject.record(sites, test.finding.level, latest[0].at)
+            if found:
+                self._add_event(subject, test, latest[0], *found)
 
-    def _conclude(self, test: Test, category: str | None, newest: Observation, state: dict[str, Any]) -> None:
-        finding, now = test.finding, newest.at
-        add_level(state, now, finding.level)
-        if finding.level >= 1 and not state.get("event"):
+    def _add_event(
+        self,
+        subject: Subject,
+        test: Test,
+        newest: Observation,
+        summary: str,
+        details: dict[str, Any],
+        about: str,
+    ) -> None:
+        severity, finding = LOW if details["cause"] == "other-sites" else HIGH, test.finding
+        if subject.is_news(severity):
             began = test.firsts[statistics.onset(finding.before, finding.after, finding.scores)].at
-            summary, details, about = self.describe(test, category)
             unsure = Counter(row.category for row in test.after if row.unsure)
             summary += statistics.guesses(unsure, Counter(row.category for row in test.after), [about])
-            details["unsure"] = dict(unsure)
-            details["compared"] = {"before": _extent(test.before), "after": _extent(test.after)}
-            state["event"] = events.add(self.store, self.kind, summary, details, began, now, category=about)
-            state["mark"] = [now, newest.id]
-        elif finding.level < REARM_BELOW:
-            events.end(self.store, state.pop("event", None), now)
+            details |= {
+                "unsure": dict(unsure),
+                "compared": {"before": _extent(test.before), "after": _extent(test.after)},
+                "sites": list(dict.fromkeys(row.site for row in test.after))[-_SITES_NAMED:],
+                "observation": newest.id,
+            }
+            events.add(
+                self.store, self.kind, summary, details, began, newest.at, category=about, severity=severity
+            )
 
     def _splits(
         self, earliest: list[Observation], latest: list[Observation]
@@ -213,14 +221,6 @@ class PopulationDetector(Detector):
             if count_sites(before) < self.windows.least_reference:
                 return
             yield before, after
-
-
-def add_level(state: dict[str, Any], at: str, level: float) -> None:
-    """One that older captures brought about still rests on the newer ones, so it is not dated before those."""
-    at = max([at, *(one[0] for one in state.get("levels", []))])
-    earlier = [one for one in state.get("levels", []) if one[0] != at]
-    state["levels"] = [*earlier, [at, round(level, 3)]][-_LEVELS_KEPT:]
-    state.pop("collecting", None)
 
 
 def _extent(rows: Sequence[Observation]) -> dict[str, Any]:

@@ -1,66 +1,80 @@
-"""A `redesign` event, which changes of markup and changes of stylesheets add their pages to."""
+"""A redesign: one change of a deploy, which changes of markup and of stylesheets add their pages to."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from pageshape.core.times import DAY, from_iso
+from pageshape.core.times import from_iso
+from pageshape.drift import deploys
+from pageshape.drift.deploys import ROLLOUT, Change, Deploy, Example
 from pageshape.features.arrangement import layout_tables, sibling_groups
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.tags import HEADINGS, tag_set
 from pageshape.features.visual import boxes, comparison
-from pageshape.records import Event
-from pageshape.store import events, looks
+from pageshape.store import looks
 from pageshape.store.connection import Store
+from pageshape.store.events import HIGH
 from pageshape.store.looks import Look
+from pageshape.store.rows import EventId, TemplateId
 
 KIND = "redesign"
-ROLLOUT = 7 * DAY
+SUBJECT = "layout"
 EXAMPLES = 5
 _SEEN_WORDS = 4
 
-Change = dict[str, Any]  # one page's, as an event's `examples` hold it
 
-
-def together(one: Change, other: Change) -> bool:
+def together(one: Example, other: Example) -> bool:
     """Whether two pages could have changed in one rollout, given when each was seen."""
     latest_old = max(from_iso(change["last_old_at"]) for change in (one, other))
     earliest_new = min(from_iso(change["began_at"]) for change in (one, other))
     return latest_old < earliest_new + ROLLOUT and (one["url"] != other["url"] or _is_same(one, other))
 
 
-def _is_same(one: Change, other: Change) -> bool:
+def _is_same(one: Example, other: Example) -> bool:
     """Of one page's changes. Its stylesheets can change twice between two fetches."""
     drawings = {change.get("look_after") for change in (one, other)} - {None}
     return bool(one["began_at"] == other["began_at"] and len(drawings) < 2)
 
 
-def join(store: Store, site: str, change: Change) -> bool:
-    """Add the change to its rollout's event, if there is one."""
-    for event in reversed(events.of_kind(store, KIND, site)):
-        examples = event.details["examples"]
-        own = [one for one in examples if one["url"] == change["url"]]
-        if examples and all(together(one, change) for one in (examples[0], *own)):
+def report(store: Store, site: str, host: str, details: dict[str, Any], now: str) -> EventId:
+    examples = details["examples"]
+    first = min(examples, key=lambda one: one["began_at"])
+    text, times = summary(host, details), (first["last_old_at"], first["began_at"])
+    change = Change(KIND, SUBJECT, "", HIGH, text, *times, details, _templates(examples))
+    return deploys.report(store, site, host, change, now, examples[0]["category_after"])
+
+
+def join(store: Store, site: str, host: str, example: Example) -> EventId | None:
+    """Add a page to the redesign that is being rolled out, if there is one. Returns its event."""
+    for deploy, change in deploys.standing(store, site, SUBJECT, host):
+        examples = change.details["examples"]
+        own = [one for one in examples if one["url"] == example["url"]]
+        if all(together(one, example) for one in (examples[0], *own)):
             if own:
-                revise(store, event, [change | one if one is own[0] else one for one in examples])
+                revise(deploy, change, [example | one if one is own[0] else one for one in examples])
             else:  # one that has pictures is worth a place
-                room = EXAMPLES - bool(change.get("look_after"))
-                revise(store, event, [*examples[:room], change][:EXAMPLES], more_pages=1)
-            return True
+                room = EXAMPLES - bool(example.get("look_after"))
+                change.details["pages"] += 1
+                change.templates = list(dict.fromkeys(change.templates + _templates([example])))
+                revise(deploy, change, [*examples[:room], example][:EXAMPLES])
+            return EventId(deploy.event.id)
         if own:  # the page has changed again since this one, and so since any earlier one
-            return False
-    return False
+            break
+    return None
 
 
-def revise(store: Store, event: Event, examples: list[Change], more_pages: int = 0) -> None:
-    # What was compared of the markup is the first example's.
-    compared = event.details if examples[0]["url"] == event.details["examples"][0]["url"] else {"tags": []}
-    details = compared | {"pages": event.details["pages"] + more_pages, "examples": examples}
-    events.revise(store, event.id, summary(event.site or "", details), details)
+def revise(deploy: Deploy, change: Change, examples: list[Example]) -> None:
+    change.details["examples"] = examples
+    change.summary = summary(deploy.event.host or "", change.details)
+    deploy.save()
 
 
-def summary(site: str, details: dict[str, Any]) -> str:
+def _templates(examples: list[Example]) -> list[TemplateId]:
+    return list(dict.fromkeys(one["template"] for one in examples if one.get("template")))
+
+
+def summary(host: str, details: dict[str, Any]) -> str:
     """In what a visitor sees, if any of the pages was drawn on both sides, and else in what the HTML holds."""
     first = details["examples"][0]
     seen = sorted(details["examples"], key=lambda one: -len(one.get("seen", ())))
@@ -70,7 +84,7 @@ def summary(site: str, details: dict[str, Any]) -> str:
     if first["category_before"] != first["category_after"]:
         parts.append(f"{first['category_before']} became {first['category_after']}")
     what = "its look" if first.get("cause") == "stylesheets" else "layout"
-    return f"{site} changed {what}{': ' if parts else ''}{'; '.join(parts)}. See {seen[0]['url']}"
+    return f"{host} changed {what}{': ' if parts else ''}{'; '.join(parts)}"
 
 
 def difference(store: Store, before: Look, after: Look) -> comparison.Difference:
@@ -82,7 +96,7 @@ def difference(store: Store, before: Look, after: Look) -> comparison.Difference
 
 def pictures(
     store: Store, before: Look | None, after: Look | None, seen: comparison.Difference | None = None
-) -> Change:
+) -> Example:
     """What two drawings add to a change."""
     if before is None or after is None:
         return {}

@@ -2,71 +2,104 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pageshape.drift import populations, statistics
+from pageshape.drift.category_events import ACROSS_SITES, FROM_REVISITS, Subject
 from pageshape.drift.detector import all_detectors
-from pageshape.drift.detectors import template_profiles
 from pageshape.drift.detectors.mix import MixDetector
 from pageshape.drift.detectors.profile import ProfileDetector
+from pageshape.drift.detectors.revisits import MIN_SITES
 from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.records import Change, Event, Trend
 from pageshape.similarity import tfda
 from pageshape.store import events, models, observations
 from pageshape.store.connection import Store
 from pageshape.store.observations import Observation
-from pageshape.store.states import ALL_CATEGORIES
 
 OVERALL = "(overall mix)"
 _MOVING = 0.8  # of the threshold
+_LEVELS_SHOWN = 60
 _LEAST_SITES = 5  # on each side, before tags are compared
 
 
-def _state(store: Store, category: str) -> tuple[str, dict[str, Any]]:
-    """What it is judged by, and that detector's state."""
-    across = populations.STATES.get(store, ALL_CATEGORIES if category == OVERALL else category)
-    within = template_profiles.STATES.get(store, category)
-    return ("templates", within) if within and not across.get("levels") else ("sites", across)
+def _subject(store: Store, category: str) -> tuple[Subject, dict[str, Any]]:
+    """Return the test that a category is judged by, and its state.
+
+    That is the one with an event that stands; or else the one from revisits, unless only the other has an answer.
+    """
+    subjects = [
+        Subject(store, None if category == OVERALL else category, one)
+        for one in (FROM_REVISITS, ACROSS_SITES)
+    ]
+
+    def rank(subject: Subject) -> tuple[bool, ...]:
+        state = subject.state()
+        is_enough = state.get("sites", 0) >= MIN_SITES and bool(state.get("is_measured"))
+        return (
+            bool(subject.unsettled()),
+            is_enough,
+            bool(state.get("levels")),
+            subject.basis == ACROSS_SITES and not state.get("levels"),
+        )
+
+    chosen = max(subjects, key=rank)
+    return chosen, chosen.state()
 
 
 def levels(store: Store, category: str) -> list[tuple[str, float]]:
-    return [(at, level) for at, level in _state(store, category)[1].get("levels", [])]
+    return [(at, level) for at, level in _subject(store, category)[1].get("levels", [])]
+
+
+def marks(store: Store, category: str) -> list[tuple[str, str, int]]:
+    """Return when each of a category's events "began" and was "accepted", with its id."""
+    accepted, found = events.times_accepted(store), _subject(store, category)[0].events()
+    began = [(one.began_at, "began", int(one.id)) for one in found]
+    return began + [(accepted[one.id], "accepted", int(one.id)) for one in found if one.accepted]
 
 
 def trends(store: Store) -> list[Trend]:
-    return [_trend(name, *_state(store, name)) for name in (*models.names(store), OVERALL)]
+    return [_trend(name, *_subject(store, name)) for name in (*models.names(store), OVERALL)]
 
 
-def _trend(name: str, basis: str, state: dict[str, Any]) -> Trend:
-    history, sites = [level for _, level in state.get("levels", [])], state.get("sites", 0)
+def _trend(name: str, subject: Subject, state: dict[str, Any]) -> Trend:
+    history = [level for _, level in state.get("levels", [])][-_LEVELS_SHOWN:]
     windows = (MixDetector if name == OVERALL else ProfileDetector).windows
-    needed = windows.least_reference + windows.sizes[0]
+    needed, sites, basis = windows.least_reference + windows.sizes[0], state.get("sites", 0), subject.basis
+    if subject.unsettled():
+        return Trend(name, "drifted", sites, history[-1] if history else None, history, basis)
     if not history:
-        note = f"needs {needed} sites" + ("" if name == OVERALL else ", or a second visit to its pages")
+        note = f"needs a second visit to {'some' if name == OVERALL else 'its'} pages, or {needed} sites"
         return Trend(name, "too little data", sites, None, history, basis, note)
-    if state.get("collecting"):
+    if not state.get("is_measured"):
         so_far = (
             f"{sites} of {needed} sites so far"
-            if basis == "sites"
+            if basis == ACROSS_SITES
             else "it is judged again at the next visit"
         )
         return Trend(
             name, "collecting", sites, None, history, basis, f"a new reference is being collected: {so_far}"
         )
-    if state.get("event") or history[-1] >= 1:
-        return Trend(name, "drifted", sites, history[-1], history, basis)
-    return Trend(name, "moving" if history[-1] >= _MOVING else "stable", sites, history[-1], history, basis)
+    if history[-1] < _MOVING:
+        return Trend(name, "stable", sites, history[-1], history, basis)
+    note = f"an event needs {MIN_SITES} sites; see the site's own events" if sites < MIN_SITES else ""
+    return Trend(name, "moving", sites, history[-1], history, basis, note)
 
 
 def accept(store: Store, number: int, undo: bool) -> None:
     with store.transaction():
-        if (event := _event(store, number)).accepted == undo:
-            events.mark(store, [number], "accepted", not undo)
+        if _event(store, number).accepted == undo:
+            events.set_accepted(store, number, not undo)
             store.revise()
+            event = _event(store, number)
             for detector in all_detectors(store):
                 (detector.undo if undo else detector.accept)(event)
+            if subject := Subject.of(store, event):
+                for basis in (FROM_REVISITS, ACROSS_SITES):
+                    replace(subject, basis=basis).supersede()
 
 
 def mark_seen(store: Store, number: int, seen: bool) -> None:

@@ -22,7 +22,8 @@ _STYLE_VALUE = re.compile(r"\[[^\s\x00]*")  # as in top-[var(--header-height)]
 _SEPARATE = bytes(b if b == 0 or (b < 128 and chr(b).isalnum()) else 32 for b in range(256))
 _DECLARING = ("role", "itemprop", "itemtype")
 _STATING = frozenset(("hidden", *_DECLARING))
-_NOTABLE = _STATING | {"id"}
+_TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
+_NOTABLE = _STATING | {"id", *_TEST_IDS}
 _CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
@@ -61,7 +62,9 @@ class Names:
     owners: Ints
     roles: Ints
     declared: list[str]  # ARIA roles and microdata
-    labels: list[str]  # each distinct class attribute, with " #" and the id after it
+    labels: list[
+        str
+    ]  # each distinct class attribute, with " #" and the id after it, and then any test id as a selector
     label_of: Ints  # each element's place in those
     itemprops: dict[int, str]  # by element
 
@@ -109,6 +112,10 @@ def read_names(document: Document) -> Names:
         if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
             get = elements[index].get
             names[index] += f" #{get(b'id', '')}"
+            for key in filter(keys.__contains__, _TEST_IDS):
+                # In brackets and without spaces, it gives no terms.
+                names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
+                break
             if not _STATING.isdisjoint(keys):
                 declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
                 role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())

@@ -13,6 +13,7 @@ from lxml import etree
 
 from pageshape.core.items import PageState
 from pageshape.core.limits import MAX_ATTRIBUTES, MAX_ELEMENTS
+from pageshape.features import streaming
 from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
@@ -70,17 +71,21 @@ class Document:
         return self._by_tag[tag]
 
 
-def _read(data: bytes) -> tuple[Any, bool]:
+def _read(data: bytes, is_streamed: bool) -> tuple[Any, bool]:
     parser = etree.HTMLParser(
         encoding="utf-8",
         huge_tree=True,
-        remove_comments=True,
+        remove_comments=not is_streamed,
         remove_pis=True,
         remove_blank_text=True,
         collect_ids=False,
     )
     if (root := etree.fromstring(data, parser)) is None:
         raise NotAPageError(PageState.EMPTY, "no elements")
+    if is_streamed:
+        streaming.put_in_place(root)
+        for one in (root, *root.itersiblings("html")):
+            etree.strip_tags(one, etree.Comment)
     return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
 
 
@@ -93,11 +98,11 @@ def parse(data: bytes, encoding: str = "utf-8") -> Document:
         raise NotAPageError(PageState.NOT_HTML, "plain text, not HTML")
     if not _WITHIN_ATTRIBUTE_LIMIT.fullmatch(data):
         raise NotAPageError(PageState.TOO_LARGE, f"an element has more than {MAX_ATTRIBUTES:,} attributes")
-    root, truncated = _read(data)
+    root, truncated = _read(data, is_streamed := streaming.is_streamed(data))
     if truncated:  # perhaps only by thousands of void elements, each inside the last
-        root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data))
+        root, truncated = _read(_VOID_TAG.sub(rb"<\1 />", data), is_streamed)
     extras = list(root.itersiblings("html"))  # what follows </html> becomes a second root
-    is_mended = bool(extras) or root.find("body") is None
+    is_mended = is_streamed or bool(extras) or root.find("body") is None
     for extra in extras:
         root.append(extra)
         extra.tag = _UNWRAPPED

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pageshape.core import urls
 from pageshape.core.times import to_iso
+from pageshape.drift import deploys
 from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError
 from pageshape.records import Deletion
@@ -201,6 +202,7 @@ def _remove(store: Store, chosen: Selection) -> list[tuple[str, str]]:
     """Returns the category and the day of each time that one of the pages moved a profile."""
     for detector in all_detectors(store):
         detector.forget(chosen)
+    deploys.forget(store, chosen)
     templates.clear_descriptions(store, chosen.pages, chosen.sites)
     membership = Membership(store)
     membership.remove(chosen.pages)

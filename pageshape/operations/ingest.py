@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from pageshape.core import credentials
 from pageshape.core.times import Clock
@@ -14,6 +15,7 @@ from pageshape.operations import ingestion
 from pageshape.operations.loading import prepare_all
 from pageshape.pipeline import upkeep
 from pageshape.pipeline.writer import PageWriter, Progress
+from pageshape.readers import ordering
 from pageshape.readers.spans import Planner, is_remote_archive
 from pageshape.readers.targets import Target, expand, named_directly
 from pageshape.records import Summary
@@ -66,13 +68,15 @@ def ingest(
     planner = Planner(
         archive_progress.read(store) if store else {}, bool(options.cluster) and not options.look
     )
-    unread = expand(targets, True, planner)
+    remote = [one for one in targets if is_remote_archive(os.fspath(one))]
+    local = expand([one for one in targets if one not in remote], planner)
+    unread = chain(ordering.by_date(local, store.path.parent if store else None), expand(remote, planner))
     items = prepare_all(unread, store, options.workers, options.cluster, open_models)
     if options.look:
         from pageshape.operations.look import ingest_and_look
 
-        if remote := next((one for one in targets if is_remote_archive(os.fspath(one))), None):
-            name = credentials.public_name(os.fspath(remote))
+        if remote:
+            name = credentials.public_name(os.fspath(remote[0]))
             raise UsageError(f"pages are drawn from an archive on this machine; download {name} first")
         settings = {"workers": options.workers, "cluster": options.cluster, "keep_html": options.keep_html}
         return ingest_and_look(items, open_writer, lambda: open_models().store, clock, settings, progress)

@@ -19,7 +19,6 @@ from pageshape.records import Merge
 from pageshape.store import (
     backlog,
     deleted,
-    events,
     influence,
     labels,
     locking,
@@ -29,6 +28,7 @@ from pageshape.store import (
     merging,
     opening,
     pages,
+    receivers,
     seeds,
     templates,
 )
@@ -80,7 +80,7 @@ def _merge_one(model_store: ModelStore, source: Store, takes_model: bool) -> Mer
                 store.path,
             )
         _warn_of_kept(store, other)
-        if events.receivers(other) or seeds.secrets(other):
+        if receivers.listed(other) or seeds.secrets(other):
             store.make_private()
         shared, before = merging.shared_sites(store), pages.count_real(store)
         taken = _labels_to_take(store, other)

@@ -15,6 +15,7 @@ from pageshape.pipeline.plan import BatchPlan, Html, PagePlan
 from pageshape.similarity import layout
 from pageshape.store import (
     backlog,
+    baselines,
     captures,
     frontier,
     influence,
@@ -52,6 +53,7 @@ def commit(store: Store, plan: BatchPlan) -> Plans:
     history = _new_captures(store, plans)
     html = _new_html(store, plans, history)
     _retire_layouts(store, revisits)
+    baselines.keep_first(store, [page for page, one in revisits.items() if one.outcome.replaces_page])
     _save_pages(store, plans, html)
     captures.add_all(store, list(history.values()))
     kept_html.add_all(store, list(html.values()))
@@ -141,6 +143,7 @@ def _capture(number: int, page: int, plan: PagePlan) -> NewCapture:
         detail=(repeated or record).detail,
         category=judged.category,
         confidence=judged.confidence,
+        unsure=judged.unsure,
         model_version=judged.model_version,
         changed=not (repeated or is_not_modified),
         origin=copy_key(record) if record.copy_id else None,

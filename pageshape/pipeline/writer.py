@@ -115,7 +115,7 @@ class PageWriter:
         if self._late:
             self.summary.notes.append(
                 f"Of these, {self._late:,} came after a newer capture of the same page, and only joined its history."
-                " A part that has gone or been renamed is noticed only if captures come oldest first."
+                " A part that has gone is noticed only if older captures are ingested first, or in the same command."
             )
             self._late = 0
 

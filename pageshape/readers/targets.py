@@ -24,13 +24,8 @@ _FILE_NAME = re.compile(
 _PACKED = re.compile(r"\.(?:zip|tar|tgz|7z|rar|(?:tar|html?|w?arc)\.(?:gz|bz2|xz|zst))$", re.IGNORECASE)
 
 
-def expand(
-    targets: Iterable[Target], by_date: bool = False, planner: Planner | None = None
-) -> Iterator[PageItem]:
-    """The items, not yet read. `by_date` replays each manifest in the order of its dates.
-
-    With a `planner`, the archives that it takes give spans in place of pages.
-    """
+def expand(targets: Iterable[Target], planner: Planner | None = None) -> Iterator[PageItem]:
+    """The items, not yet read. With a `planner`, the archives that it takes give spans in place of pages."""
     for target in (os.fspath(one) for one in targets):
         has_scheme = "://" in target[:10]  # then it is never a path, whatever folders happen to exist
         if planner and is_remote_archive(target):
@@ -40,7 +35,7 @@ def expand(
         elif not has_scheme and os.path.isdir(target):
             yield from _folder(Path(target), planner)
         elif not has_scheme and os.path.exists(target):
-            yield from _file(Path(target), by_date, planner)
+            yield from _file(Path(target), planner)
         elif url := _as_url(target):
             login = credentials.login_of(target)
             yield PageItem(url, url if login else target, login=login)
@@ -85,13 +80,11 @@ def _as_url(target: str) -> str | None:
     return url if urls.has_public_suffix(url) or url.startswith("http:") else None
 
 
-def _file(path: Path, by_date: bool, planner: Planner | None) -> Iterator[PageItem]:
+def _file(path: Path, planner: Planner | None) -> Iterator[PageItem]:
     """A file that no collection's reader takes is one page, whatever its name."""
     reader = reader_for(path, collection_readers())
     if reader is None:
         yield folders.file_item(path)
-    elif by_date and reader.is_listing:
-        yield from sorted(_collection(reader, path, None), key=lambda item: item.fetched_at or float("inf"))
     else:
         yield from _collection(reader, path, planner)
 

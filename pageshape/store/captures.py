@@ -41,6 +41,7 @@ class NewCapture:
     detail: str
     category: str | None
     confidence: float | None
+    unsure: bool | None
     model_version: int | None
     changed: bool
     origin: int | None
@@ -102,6 +103,20 @@ def of_page(store: Store, page: int, limit: int | None = None) -> list[Capture]:
     return store.records(Capture, sql, [page, limit or -1])[::-1]
 
 
+def layout(store: Store, capture: int) -> bytes | None:
+    sql = """SELECT iif(has_current_layout, (SELECT layout FROM page_shape WHERE id = page), layout)
+        FROM capture WHERE id = ?"""
+    found: bytes | None = store.value(sql, [capture])
+    return found
+
+
+def last_with_layout(store: Store, page: int, until: str) -> CaptureId | None:
+    """Return the capture that holds the layout which a page had at this time."""
+    sql = """SELECT id FROM capture WHERE page = ? AND fetched_at <= ? AND (layout NOT NULL OR has_current_layout)
+        ORDER BY fetched_at DESC, id DESC LIMIT 1"""
+    return next(map(CaptureId, store.column(sql, [page, until])), None)
+
+
 def skeleton(store: Store, capture: int) -> bytes | None:
     found: bytes | None = store.value("SELECT skeleton FROM capture WHERE id = ?", [capture])
     return found
@@ -122,7 +137,7 @@ def with_etag(store: Store, page: int, etag: int, until: str) -> Capture | None:
 
 def repeat_latest(store: Store, page: int, at: str) -> None:
     """Make the captures after a time repeats of the one at that time."""
-    columns = "state, detail, category, confidence, model_version, checksum"
+    columns = "state, detail, category, confidence, unsure, model_version, checksum"
     store.run(
         f"""UPDATE capture SET ({columns}) = (SELECT {columns} FROM capture WHERE page = ?1 AND fetched_at = ?2
         ORDER BY id DESC LIMIT 1) WHERE page = ?1 AND fetched_at > ?2""",

@@ -54,7 +54,7 @@ def remove_pages(store: Store, selection: Selection) -> None:
     resources.remove_sites(store, selection.sites)
     templates.drop_unused(store, selection.sites)
     mentions.remove_owners(store, selection.urls)
-    for table in ("event", "detector_state", "unchecked_site"):
+    for table in ("event", "detector_state", "unchecked_site", "site_drift"):
         store.run(f"DELETE FROM {table} WHERE site {IN_LIST}", [as_list(selection.emptied_sites)])
     if selection.before is None:  # a site whose pages have only grown old may get new ones
         selectors.remove_sites(store, selection.emptied_sites)

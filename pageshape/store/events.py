@@ -1,37 +1,19 @@
-"""Drift events, and the queue of alerts about them."""
+"""Drift events."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from pageshape.core.times import DAY
 from pageshape.records import Event
-from pageshape.store import mentions
+from pageshape.store import mentions, receivers
 from pageshape.store.connection import IN_LIST, Store, Values, as_list
 from pageshape.store.rows import EventId
 
-
-@dataclass(frozen=True)
-class StoredReceiver:
-    id: int
-    kind: str
-    url: str
-    unsent: int
-    problem: str
-
-
-@dataclass(frozen=True)
-class Alert:
-    """An event that is still to be sent to the receiver of this `kind` and `url`."""
-
-    event: EventId
-    receiver: int
-    attempts: int
-    kind: str
-    url: str
+HIGH, LOW = "high", "low"
+IS_OPEN = "NOT (accepted OR seen) AND ended_at IS NULL AND severity = 'high'"
 
 
 def add(
@@ -44,15 +26,28 @@ def add(
     *,
     category: str | None = None,
     site: str | None = None,
+    host: str | None = None,
+    severity: str = HIGH,
 ) -> EventId:
-    """Record an event and, in the same transaction, queue an alert for each receiver."""
+    """Record an event and, in the same transaction, queue an alert for each receiver that wants it."""
     number = EventId(last_id(store) + 1)
     store.run(
-        """INSERT INTO event (id, kind, category, site, began_at, detected_at, summary, details, id_places)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        [number, kind, category, site, began_at, detected_at, summary, *mentions.pack(details)],
+        """INSERT INTO event (id, kind, severity, category, site, host, began_at, detected_at, summary, details,
+        id_places) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            number,
+            kind,
+            severity,
+            category,
+            site,
+            host,
+            began_at,
+            detected_at,
+            summary,
+            *mentions.pack(details),
+        ],
     )
-    store.run("INSERT INTO alert (event, receiver) SELECT ?, id FROM receiver", [number])
+    receivers.queue(store, number, to_all=severity == HIGH)
     mentions.save(store, "event", number, details)
     return number
 
@@ -67,13 +62,15 @@ def examples(details: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [one for one in details.get("examples", [details]) if "url" in one]
 
 
-def listed(store: Store, since: str = "", site: str | None = None, unreported: bool = False) -> list[Event]:
+def listed(
+    store: Store, since: str = "", site: str | None = None, unreported: bool = False, only_high: bool = False
+) -> list[Event]:
     """Return events as the public API gives them, the oldest first. To revise one, use `get` or `of_kind`."""
     sql = """SELECT * FROM event WHERE detected_at >= ?1 AND (?2 IS NULL OR site = ?2)
-        AND NOT (?3 AND (reported OR accepted OR seen)) ORDER BY detected_at, id"""
+        AND NOT (?3 AND (reported OR accepted OR seen)) AND (NOT ?4 OR severity = 'high') ORDER BY detected_at, id"""
     return [
         replace(one, details=json.loads(str(one.details)))
-        for one in store.records(Event, sql, [since, site, unreported])
+        for one in store.records(Event, sql, [since, site, unreported, only_high])
     ]
 
 
@@ -91,6 +88,36 @@ def latest(store: Store, site: str, kind: str, limit: int) -> list[Event]:
     return _with_typed_ids(store, "site = ? AND kind = ? ORDER BY id DESC LIMIT ?", [site, kind, limit])
 
 
+def unended(store: Store, site: str, limit: int, subject: str | None = None) -> list[Event]:
+    """Return a site's last events that have not ended, the newest first.
+
+    With a `subject`, only those that hold a change of it which has not ended either: see `drift.deploys`.
+    """
+    holds_it = """EXISTS (SELECT 1 FROM detector_state, json_each(state, '$.changes') WHERE event = event.id
+        AND json_extract(value, '$.subject') = ?2 AND json_extract(value, '$.ended_at') IS NULL)"""
+    condition = f"site = ?1 AND ended_at IS NULL AND (?2 IS NULL OR {holds_it}) ORDER BY id DESC LIMIT ?3"
+    return _with_typed_ids(store, condition, [site, subject, limit])
+
+
+def of_category(store: Store, kind: str, category: str | None) -> list[Event]:
+    """Return the events across sites of this kind, about one category or with None any. The oldest comes first."""
+    condition = "site IS NULL AND kind = ?1 AND (?2 IS NULL OR category = ?2) ORDER BY id"
+    return _with_typed_ids(store, condition, [kind, category])
+
+
+def naming(store: Store, urls: Collection[str]) -> list[Event]:
+    """Return the events that name any of these URLs, or whose detectors' states do."""
+    owners = f"""SELECT coalesce(mention.event, detector_state.event) FROM mention
+        LEFT JOIN detector_state ON detector_state.id = detector_state WHERE url {IN_LIST}"""
+    return _with_typed_ids(store, f"id IN ({owners})", [as_list(urls)])
+
+
+def times_accepted(store: Store) -> dict[int, str]:
+    return store.pairs(
+        "SELECT id, coalesce(accepted_at, detected_at) FROM event WHERE accepted AND site IS NULL"
+    )
+
+
 def _with_typed_ids(store: Store, condition: str, values: Values) -> list[Event]:
     places = store.pairs(f"SELECT id, id_places FROM event WHERE {condition}", values)
     return [
@@ -99,9 +126,9 @@ def _with_typed_ids(store: Store, condition: str, values: Values) -> list[Event]
     ]
 
 
-def revise(store: Store, number: int, summary: str, details: Mapping[str, Any]) -> None:
+def revise(store: Store, number: int, summary: str, details: Mapping[str, Any], **columns: str) -> None:
     text, id_places = mentions.pack(details)
-    store.update("event", number, {"summary": summary, "details": text, "id_places": id_places})
+    store.update("event", number, {"summary": summary, "details": text, "id_places": id_places, **columns})
     mentions.save(store, "event", number, details)
 
 
@@ -110,64 +137,23 @@ def end(store: Store, number: int | None, at: str) -> None:
     store.run("UPDATE event SET ended_at = coalesce(ended_at, ?) WHERE id = ?", [at, number])
 
 
-def add_recovery(store: Store, ended: Event, summary: str, at: str, url: str | None = None) -> None:
-    """End an event, and announce that. The announcement needs no attention, so it has ended too."""
-    details = {"event": ended.id} | ({"url": url} if url else {})
-    for number in (ended.id, add(store, "recovered", summary, details, at, at, site=ended.site)):
-        end(store, number, at)
+def announce_again(store: Store, number: int) -> None:
+    """Make an event new, and queue it for every receiver, because it has become worse."""
+    store.run("UPDATE event SET reported = 0, seen = 0, accepted = 0 WHERE id = ?", [number])
+    receivers.queue(store, number, to_all=True)
+
+
+def remove(store: Store, number: int) -> None:
+    store.set_setting("last_event", last_id(store))
+    store.run("DELETE FROM event WHERE id = ?", [number])
+
+
+def set_accepted(store: Store, number: int, accepted: bool) -> None:
+    sql = """UPDATE event SET accepted = ?2, accepted_at = iif(?2, (SELECT max(fetched_at) FROM page), NULL)
+        WHERE id = ?1"""
+    store.run(sql, [number, accepted])
 
 
 def mark(store: Store, numbers: Iterable[int], flag: str, value: bool = True) -> None:
-    assert flag in ("accepted", "reported", "seen")
+    assert flag in ("reported", "seen")
     store.run(f"UPDATE event SET {flag} = ? WHERE id {IN_LIST}", [value, as_list(numbers)])
-
-
-def add_receiver(store: Store, kind: str, url: str) -> None:
-    sql = "INSERT INTO receiver (kind, url) VALUES (?, ?) ON CONFLICT DO UPDATE SET kind = excluded.kind"
-    store.make_private()
-    with store.erasing():
-        store.run(sql, [kind, url])
-
-
-def remove_receiver(store: Store, url_or_id: str) -> bool:
-    with store.erasing(), store.transaction():
-        gone = store.column(
-            "DELETE FROM receiver WHERE url = ?1 OR CAST(id AS TEXT) = ?1 RETURNING id", [url_or_id]
-        )
-    store.empty_log()
-    return bool(gone)
-
-
-def receivers(store: Store) -> list[StoredReceiver]:
-    return store.records(
-        StoredReceiver,
-        """SELECT id, kind, url, count(event) AS unsent, coalesce(max(problem), '') AS problem
-        FROM receiver LEFT JOIN alert ON receiver = id GROUP BY id""",
-    )
-
-
-def due_alerts(store: Store, now: float) -> list[Alert]:
-    """Return the alerts to send now. One that is put off for over a day was dated by a wrong clock, and is due."""
-    sql = """SELECT * FROM alert JOIN receiver ON id = receiver WHERE due_at <= ?1 OR due_at > ?1 + ?2
-        ORDER BY event LIMIT 500"""
-    return store.records(Alert, sql, [now, DAY])
-
-
-def claim_alert(store: Store, alert: Alert, until: float) -> bool:
-    """Take an alert for sending. If this process dies, it falls due again."""
-    sql = (
-        "UPDATE alert SET due_at = ?, attempts = attempts + 1 WHERE event = ? AND receiver ="
-        " ? AND attempts = ?"
-    )
-    return store.run(sql, [until, alert.event, alert.receiver, alert.attempts]).rowcount > 0
-
-
-def finish_alert(store: Store, alert: Alert, problem: str | None, retry_at: float) -> None:
-    key = [alert.event, alert.receiver]
-    if problem is None:
-        store.run("DELETE FROM alert WHERE event = ? AND receiver = ?", key)
-    else:
-        store.run(
-            "UPDATE alert SET problem = ?, due_at = ? WHERE event = ? AND receiver = ?",
-            [problem, retry_at, *key],
-        )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pageshape.features.traits import TRAITS
 from pageshape.store.connection import Store
+from pageshape.store.events import IS_OPEN
 from pageshape.store.labels import StoredLabel
 from pageshape.store.pages import StoredPage
 from pageshape.store.rows import EventId
@@ -17,8 +18,7 @@ SITE_ORDERS = {
     "fetched": "fetched_at DESC",
     "events": "events DESC, pages DESC",
 }
-_IS_OPEN = "NOT (accepted OR seen) AND ended_at IS NULL"
-EVENT_STATES = {"open": _IS_OPEN, "seen": "seen", "accepted": "accepted", "ended": "ended_at NOT NULL"}
+EVENT_STATES = {"open": IS_OPEN, "seen": "seen", "accepted": "accepted", "ended": "ended_at NOT NULL"}
 _AVERAGED = 2000  # pages
 
 
@@ -51,6 +51,16 @@ class EventLine:
     began_at: str
     detected_at: str
     is_open: bool
+    host: str | None
+    severity: str
+
+
+@dataclass(frozen=True)
+class DayOfCategory:
+    day: str
+    category: str
+    pages: int  # that are surely of it
+    unsure: int
 
 
 def sites(store: Store, name: str, category: str, order: str, limit: int, offset: int = 0) -> list[SiteLine]:
@@ -62,7 +72,7 @@ def sites(store: Store, name: str, category: str, order: str, limit: int, offset
     return store.records(
         SiteLine,
         f"""SELECT site, pages, {newest} AS fetched_at, (SELECT count(*) FROM {found}) AS total,
-        (SELECT count(*) FROM event WHERE event.site = found.site AND {_IS_OPEN}) AS events
+        (SELECT count(*) FROM event WHERE event.site = found.site AND {IS_OPEN}) AS events
         FROM {found} ORDER BY {SITE_ORDERS[order]}, site LIMIT ?3 OFFSET ?4""",
         [name, category, limit, offset],
     )
@@ -127,20 +137,26 @@ def label_counts(store: Store) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class EventFilter:
-    """An empty field lets every event through. `site` is a stored site, or else any part of a name."""
+    """An empty field lets every event through. `site` is a stored site, or else any part of a host's name."""
 
     kind: str = ""
     site: str = ""
     category: str = ""
     state: str = ""
+    severity: str = ""
 
 
 def event_outlines(store: Store, wanted: EventFilter) -> list[EventLine]:
     """List the events that pass the filter, newest first and without their details."""
     return store.records(
         EventLine,
-        f"""SELECT id, kind, site, category, began_at, detected_at, {_IS_OPEN} AS is_open FROM event
-        WHERE ?1 IN ('', kind) AND iif(?4, site = ?2, instr(lower(coalesce(site, '')), ?2)) AND ?3 IN ('', category)
+        f"""SELECT id, kind, site, host, severity, category, began_at, detected_at, {IS_OPEN} AS is_open FROM event
+        WHERE ?1 IN ('', kind) AND iif(?4, site = ?2, instr(lower(coalesce(host, site, '')), ?2))
+        AND ?3 IN ('', category) AND ?5 IN ('', severity)
         AND {EVENT_STATES.get(wanted.state, "1")} ORDER BY detected_at DESC, id DESC""",
-        [wanted.kind, wanted.site, wanted.category, is_stored(store, wanted.site)],
+        [wanted.kind, wanted.site, wanted.category, is_stored(store, wanted.site), wanted.severity],
     )
+
+
+def category_mix(store: Store) -> list[DayOfCategory]:
+    return store.records(DayOfCategory, "SELECT * FROM category_mix ORDER BY day, category")

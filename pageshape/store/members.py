@@ -58,11 +58,6 @@ def some(store: Store, template: int, limit: int) -> list[Member]:
     return store.records(Member, f"{_MEMBERS} WHERE member.template = ? LIMIT ?", [template, limit])
 
 
-def mark_revisited(store: Store, page: int) -> bool:
-    """Note that a page has been seen again. Returns True the first time."""
-    return store.run("UPDATE member SET revisited = 1 WHERE page = ? AND NOT revisited", [page]).rowcount > 0
-
-
 def remove(store: Store, pages: Collection[int]) -> None:
     store.run(f"DELETE FROM member WHERE page {IN_LIST}", [as_list(pages)])
 

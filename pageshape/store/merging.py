@@ -28,8 +28,9 @@ _SAME = {
         AND coalesce(ours.checksum = theirs.checksum, 1)""",
     "html": "ours.page = {page} AND ours.fetched_at = theirs.fetched_at AND ours.checksum = theirs.checksum",
     "look": "ours.page = {page} AND ours.shows_at = theirs.shows_at AND ours.styles = theirs.styles",
-    "event": """ours.site IS theirs.site AND ours.kind = theirs.kind AND ours.began_at = theirs.began_at
-        AND ours.detected_at = theirs.detected_at AND (ours.site NOT NULL OR ours.summary = theirs.summary)""",
+    "event": """ours.site IS theirs.site AND ours.host IS theirs.host AND ours.kind = theirs.kind
+        AND ours.began_at = theirs.began_at AND ours.detected_at = theirs.detected_at
+        AND (ours.site NOT NULL OR ours.summary = theirs.summary)""",
     "selector": "ours.site = theirs.site AND ours.css = theirs.css",
     "source": "ours.path = theirs.path",
     "host": "ours.origin = theirs.origin",
@@ -40,6 +41,7 @@ _LEFT_OUT = {
     *("archive_progress", "feed_queue"),  # of the runs on the other file
     *(
         "site_tally",
+        "site_drift",
         "mention",
         "detector_state",
         "simhash_block",

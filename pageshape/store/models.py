@@ -176,7 +176,14 @@ def rename(store: Store, old: str, new: str | None) -> None:
         if new is not None:
             store.run(f"UPDATE OR IGNORE {table} SET category = ? WHERE category = ?", [new, old])
         store.run(f"DELETE FROM {table} WHERE category = ?", [old])
-    for table in ("capture", "event", "template_shift"):
+    if new is None:
+        sql = (
+            "UPDATE event SET ended_at = coalesce(ended_at, detected_at) WHERE category = ? AND site IS NULL"
+        )
+        store.run(f"{sql} AND NOT accepted", [old])
+    store.run("UPDATE OR IGNORE site_drift SET category = ? WHERE category = ?", [new, old])
+    store.run("DELETE FROM site_drift WHERE category = ?", [old])
+    for table in ("capture", "event", "baseline"):
         store.run(f"UPDATE {table} SET category = ? WHERE category = ?", [new, old])
     if new is not None:
         store.run("UPDATE observation SET category = ? WHERE category = ?", [new, old])

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store import shifts
+from pageshape.store import baselines
 from pageshape.store.connection import Store
 from pageshape.store.pages import Assignment, StoredPage
+from pageshape.store.rows import PageId
 from pageshape.store.states import SITE_MIX
 
 Mark = Sequence[Any]  # a place in the stream: capture time and observation id
@@ -24,6 +25,7 @@ class Observation:
     at: str
     period: int
     site: str
+    page: PageId
     category: str
     unsure: bool
     tags: bytes
@@ -61,7 +63,7 @@ def stream(
     Tags come only with a category.
     """
     way, tags = ("DESC" if newest else "ASC"), ("tags" if category else "x'' AS tags")
-    sql = f"""SELECT id, at, period, site, category, unsure, {tags} FROM observation
+    sql = f"""SELECT id, at, period, site, page, category, unsure, {tags} FROM observation
         WHERE {"category = :category AND" if category else ""} at >= :at AND (at, id) > (:at, :id) AND +id <= :up_to
         ORDER BY at {way}, id {way} LIMIT :limit"""
     rows = store.records(
@@ -97,8 +99,7 @@ def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:
             WHERE page = ? AND (digest = ? OR category = ?)""",
             [new, assignment.unsure, assignment.model_version, page.id, page.digest, old],
         )
-    if old != new:
-        shifts.relabel(store, page.template)
+    baselines.relabel(store, page.id, old, new, assignment.unsure)
     reference = SITE_MIX.get(store, page.site)
     if old != new and reference.get("counts") and page.id <= reference["last_page"]:
         counts = reference["counts"]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pageshape.core.files import PRIVATE
 from pageshape.errors import PageshapeError
-from pageshape.store import events, locking, schema
+from pageshape.store import locking, receivers, schema
 from pageshape.store.connection import BUSY_SECONDS, LockedError, Store, uri_of
 
 log = logging.getLogger("pageshape")
@@ -174,7 +174,7 @@ def _upgrade(store: Store) -> None:
             )
         earlier = schema.version(store)
         schema.migrate(store)
-        if events.receivers(store):
+        if receivers.listed(store):
             store.make_private()
     store.empty_log()
     if earlier != schema.VERSION:

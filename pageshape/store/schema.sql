@@ -171,6 +171,7 @@ CREATE TABLE capture (
     detail TEXT NOT NULL,
     category TEXT,
     confidence REAL,
+    unsure INTEGER,
     model_version INTEGER,
     changed INTEGER NOT NULL,
     origin INTEGER,
@@ -257,6 +258,7 @@ CREATE TABLE template (
     changed_at TEXT,
     name TEXT,
     given_name TEXT, -- the user's
+    keeps_name INTEGER NOT NULL DEFAULT 0, -- because an event has used it
     pattern TEXT,
     regex TEXT,
     regex_f1 REAL,
@@ -288,16 +290,10 @@ CREATE TABLE template_overlap (
     PRIMARY KEY (template, place)
 ) WITHOUT ROWID;
 CREATE INDEX template_overlap_by_other ON template_overlap (other);
-CREATE TABLE template_shift (
-    template INTEGER PRIMARY KEY REFERENCES template ON DELETE CASCADE,
-    category TEXT, pages INTEGER NOT NULL, tags BLOB NOT NULL
-);
-CREATE INDEX template_shift_by_category ON template_shift (category);
 CREATE TABLE member (
     page INTEGER PRIMARY KEY REFERENCES page ON DELETE CASCADE,
     template INTEGER NOT NULL REFERENCES template ON DELETE CASCADE,
     moved_at TEXT,
-    revisited INTEGER NOT NULL DEFAULT 0,
     signature BLOB NOT NULL
 );
 CREATE INDEX member_by_template ON member (template);
@@ -307,7 +303,8 @@ CREATE TABLE selector (
     css TEXT NOT NULL,
     site TEXT NOT NULL,
     template INTEGER REFERENCES template ON DELETE SET NULL, -- it is then watched on the whole site
-    event INTEGER REFERENCES event ON DELETE SET NULL
+    event INTEGER REFERENCES event ON DELETE SET NULL,
+    muted INTEGER NOT NULL DEFAULT 0 -- then it is not watched, and no event is raised for it
 );
 CREATE INDEX selector_by_site ON selector (site);
 CREATE TABLE selector_page (
@@ -316,6 +313,7 @@ CREATE TABLE selector_page (
     expected INTEGER NOT NULL,
     is_gain INTEGER NOT NULL, -- it did not match there at first. Such gains offset losses
     found INTEGER NOT NULL,
+    misses INTEGER NOT NULL DEFAULT 0, -- in a row
     checked_at TEXT NOT NULL,
     html_before INTEGER REFERENCES html ON DELETE SET NULL,
     PRIMARY KEY (selector, page)
@@ -419,11 +417,35 @@ CREATE INDEX observation_by_time ON observation (at);
 CREATE INDEX observation_by_category ON observation (category, at);
 CREATE INDEX observation_by_page ON observation (page);
 
+-- A page as it was before it first changed; or, with a `kind`, when an event of that kind was accepted.
+CREATE TABLE baseline (
+    id INTEGER PRIMARY KEY,
+    page INTEGER NOT NULL REFERENCES page ON DELETE CASCADE,
+    kind TEXT NOT NULL DEFAULT '',
+    event INTEGER REFERENCES event ON DELETE SET NULL,
+    at TEXT NOT NULL,
+    category TEXT,
+    unsure INTEGER,
+    tags TEXT NOT NULL,
+    traits TEXT NOT NULL DEFAULT '{}',
+    headings TEXT NOT NULL DEFAULT ''
+);
+CREATE UNIQUE INDEX baseline_by_page ON baseline (page, kind, coalesce(event, iif(kind = '', 0, -id)));
+CREATE INDEX baseline_by_event ON baseline (event) WHERE event NOT NULL;
+-- How far a site's revisited pages of one category have moved from their baselines.
+CREATE TABLE site_drift (
+    site TEXT NOT NULL, category TEXT NOT NULL, level REAL, share_before REAL NOT NULL, share_after REAL NOT NULL,
+    PRIMARY KEY (site, category)
+) WITHOUT ROWID;
+CREATE INDEX site_drift_by_category ON site_drift (category);
+
 CREATE TABLE event (
     id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,
+    severity TEXT NOT NULL DEFAULT 'high',
     category TEXT,
     site TEXT,
+    host TEXT,
     began_at TEXT NOT NULL,
     detected_at TEXT NOT NULL,
     ended_at TEXT,
@@ -431,6 +453,7 @@ CREATE TABLE event (
     details TEXT NOT NULL,
     id_places TEXT NOT NULL DEFAULT '[]', -- where `details` holds ids, and of which tables: see `mentions`
     accepted INTEGER NOT NULL DEFAULT 0,
+    accepted_at TEXT, -- the time of the newest capture then
     reported INTEGER NOT NULL DEFAULT 0,
     seen INTEGER NOT NULL DEFAULT 0
 );
@@ -466,15 +489,23 @@ CREATE INDEX mention_by_url ON mention (url) WHERE url NOT NULL;
 CREATE INDEX mention_by_html ON mention (html) WHERE html NOT NULL;
 CREATE INDEX mention_by_look ON mention (look) WHERE look NOT NULL;
 
-CREATE TABLE receiver (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, url TEXT NOT NULL UNIQUE);
+CREATE TABLE receiver (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    url TEXT NOT NULL UNIQUE,
+    takes_all INTEGER NOT NULL DEFAULT 0, -- and not only the events of high severity
+    asked_to_wait_until REAL NOT NULL DEFAULT 0
+);
+-- Each receiver's queue is in the order of the rowids.
 CREATE TABLE alert (
     event INTEGER NOT NULL REFERENCES event ON DELETE CASCADE,
     receiver INTEGER NOT NULL REFERENCES receiver ON DELETE CASCADE,
     due_at REAL NOT NULL DEFAULT 0,
     attempts INTEGER NOT NULL DEFAULT 0,
     problem TEXT NOT NULL DEFAULT '',
-    PRIMARY KEY (event, receiver)
-) WITHOUT ROWID;
+    UNIQUE (event, receiver)
+);
+CREATE INDEX alert_by_receiver ON alert (receiver);
 
 -- The crawl
 
@@ -625,5 +656,19 @@ CREATE VIEW template_ids AS SELECT id, coalesce(merged_into, id) AS template FRO
 CREATE VIEW screenshots AS SELECT look.id, url, site, shows_at, outcome, look.id IS page.look AS is_current, screenshot
     FROM look JOIN page ON page.id = look.page JOIN look_data ON look_data.id = look.id WHERE length(screenshot);
 
-CREATE VIEW events AS SELECT id, kind, category, site, began_at, detected_at, summary, accepted, details, seen, ended_at
-    FROM event;
+CREATE VIEW events AS SELECT id, kind, category, site, began_at, detected_at, summary, accepted, details, seen, ended_at,
+    host, severity FROM event;
+
+-- A capture that was given the same category as its page's latest follows that page, as when it is taught.
+CREATE VIEW category_mix AS SELECT day, category, sum(NOT unsure) AS pages,
+    count(DISTINCT iif(unsure, NULL, site)) AS sites,
+    coalesce(1.0 * sum(NOT unsure) / sum(sum(NOT unsure)) OVER (PARTITION BY day), 0) AS share, sum(unsure) AS unsure
+    FROM (SELECT day, site, iif(follows, page.category, seen.category) AS category,
+        coalesce(iif(follows, page.unsure, seen.unsure), 0) AS unsure
+        FROM (SELECT day, page, own.category, own.unsure, at, (SELECT state = 'ok' AND (at >= changed_at OR own.category IS
+                (SELECT category FROM capture WHERE page = own.page ORDER BY fetched_at DESC, id DESC LIMIT 1))
+                FROM page WHERE id = own.page) AS follows
+            FROM (SELECT substr(fetched_at, 1, 10) AS day, page, category, unsure, max(fetched_at) AS at FROM capture
+                WHERE state = 'ok' GROUP BY page, day) AS own) AS seen
+        CROSS JOIN page ON page.id = seen.page)
+    WHERE category NOT NULL GROUP BY day, category;

@@ -6,11 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from pageshape.records import WatchedSelector
-from pageshape.store import events
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import EventId, HtmlId, PageId, SelectorId, TemplateId, plain
 
-_SELECTORS = """SELECT selector.id, css, selector.site, event, coalesce(merged_into, template.id) AS template
+_SELECTORS = """SELECT selector.id, css, selector.site, event, muted, coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""
 # Pages that fail, or that have left the template, are not counted.
 _COUNTED = """selector_page AS seen JOIN page ON page.id = seen.page
@@ -24,6 +23,7 @@ class StoredSelector:
     site: str
     template: TemplateId | None  # None if it is watched on the whole site
     event: EventId | None  # that is open about it
+    muted: bool
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Result:
     found: bool
     checked_at: str
     html_before: HtmlId | None  # the last version in which it was found
+    misses: int  # in a row
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,17 @@ class PageResult(Result):
     html_after: HtmlId | None
 
 
-def add(store: Store, css: str, site: str, template: int | None) -> int:
-    return int(
-        store.value("INSERT INTO selector VALUES (NULL, ?, ?, ?, NULL) RETURNING id", [css, site, template])
-    )
+def add(store: Store, css: str, site: str, template: int | None, muted: bool) -> int:
+    sql = "INSERT INTO selector (css, site, template, muted) VALUES (?, ?, ?, ?) RETURNING id"
+    return int(store.value(sql, [css, site, template, muted]))
 
 
-def remove(store: Store, number: int, now: str) -> bool:
-    """Stop watching a selector, and end its event. Returns False if there is none."""
-    removed = store.column("DELETE FROM selector WHERE id = ? RETURNING event", [max(0, min(number, 2**62))])
-    for event in removed:
-        events.end(store, event, now)
-    return bool(removed)
+def get(store: Store, number: int) -> StoredSelector | None:
+    return store.record(StoredSelector, f"{_SELECTORS} WHERE selector.id = ?", [max(0, min(number, 2**62))])
+
+
+def remove(store: Store, number: int) -> None:
+    store.run("DELETE FROM selector WHERE id = ?", [number])
 
 
 def remove_sites(store: Store, sites: Collection[str]) -> None:
@@ -72,7 +72,7 @@ def listed(store: Store) -> list[WatchedSelector]:
         share = round(matching / pages, 3) if pages else None
         found.append(
             WatchedSelector(
-                int(row.id), row.css, row.site, plain(row.template), share, pages, plain(row.event)
+                int(row.id), row.css, row.site, plain(row.template), share, pages, plain(row.event), row.muted
             )
         )
     return found
@@ -93,7 +93,7 @@ def result(store: Store, selector: int, page: int) -> Result | None:
 def save_result(store: Store, selector: int, page: int, result: Result) -> None:
     """Store what a selector found on a page. An `html_before` that is no longer kept is left out."""
     store.run(
-        """REPLACE INTO selector_page VALUES (:selector, :page, :expected, :is_gain, :found, :checked_at,
+        """REPLACE INTO selector_page VALUES (:selector, :page, :expected, :is_gain, :found, :misses, :checked_at,
         (SELECT id FROM html WHERE id = :html_before))""",
         {"selector": selector, "page": page, **vars(result)},
     )
@@ -109,7 +109,7 @@ def results_in(store: Store, selector: int, template: int, limit: int) -> list[i
 
 def latest_expected(store: Store, selector: StoredSelector, limit: int) -> list[PageResult]:
     """Return the newest results on the pages where the selector should match."""
-    sql = f"""SELECT url, found, expected, is_gain, checked_at, html_before, html AS html_after FROM {_COUNTED}
+    sql = f"""SELECT url, seen.*, html AS html_after FROM {_COUNTED}
         AND expected ORDER BY checked_at DESC, found LIMIT :limit"""
     return store.records(PageResult, sql, {**vars(selector), "limit": limit})
 

@@ -82,12 +82,6 @@ def fronts(store: Store, sites: Collection[str]) -> dict[str, Front]:
     return {row.site: row for row in store.each_record(Front, sql, [as_list(sites)])}
 
 
-def states_since(store: Store, site: str, since: str) -> dict[str, int]:
-    sql = """SELECT state, count(*) FROM page INDEXED BY page_by_site
-        WHERE site = ? AND fetched_at >= ? GROUP BY state ORDER BY 2 DESC"""
-    return store.pairs(sql, [site, since])
-
-
 def newest_fetch(store: Store, site: str) -> str | None:
     found: str | None = store.value(
         "SELECT max(fetched_at) FROM page INDEXED BY page_by_site WHERE site = ?", [site]
@@ -109,12 +103,6 @@ def count_since(store: Store, site: str, last_page: int) -> int:
     return int(
         store.value("SELECT count(*) FROM page WHERE site = ? AND state = 'ok' AND id > ?", [site, last_page])
     )
-
-
-def count_revisited(store: Store, site: str, up_to: int) -> int:
-    sql = """SELECT count(*) FROM (SELECT 1 FROM page WHERE site = ? AND state = 'ok'
-        AND (SELECT count(*) FROM capture WHERE capture.page = page.id) > 1 LIMIT ?)"""
-    return int(store.value(sql, [site, up_to]))
 
 
 def names(store: Store) -> list[str]:

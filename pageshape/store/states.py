@@ -59,8 +59,7 @@ def rename_category(store: Store, old: str, new: str | None) -> None:
         states.save(store, old, {})
         if new is not None:
             own = states.get(store, new)
-            open_event = {key: moved[key] for key in ("event", "mark") if key in moved and "event" not in own}
-            states.save(store, new, own | open_event if own.get("levels") else moved)
+            states.save(store, new, own if own.get("levels") else moved)
     for site in SITE_MIX.subjects(store) if new is not None else ():
         reference = SITE_MIX.get(store, site)
         for counts in (reference.get("counts", {}), reference.get("undo", {}).get("counts", {})):

@@ -9,6 +9,7 @@ from pageshape.core.times import DAY, describe, from_iso, to_iso
 from pageshape.records import Status
 from pageshape.store import frontier, labels, locking, look_queue, looks, models, pages, seeds
 from pageshape.store.connection import Store
+from pageshape.store.events import IS_OPEN
 
 _MAX_ERROR_ROWS = 200
 _MAX_AGE = DAY
@@ -52,9 +53,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
         oldest_fetch=store.value("SELECT min(fetched_at) FROM page"),
         newest_fetch=newest,
         age_seconds=None if newest is None else round(max(0, now - from_iso(newest))),
-        open_events=store.value(
-            "SELECT count(*) FROM event WHERE NOT (accepted OR seen) AND ended_at IS NULL"
-        ),
+        open_events=store.value(f"SELECT count(*) FROM event WHERE {IS_OPEN}"),
         unsent_alerts=store.value("SELECT count(*) FROM alert"),
         unsure=store.pairs("SELECT category, count(*) FROM page WHERE unsure GROUP BY 1 ORDER BY 2 DESC"),
         to_reprocess=pages.count_with_html(store, below=features_version),

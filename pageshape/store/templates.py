@@ -25,7 +25,9 @@ class StoredTemplate:
     pending: int  # pages that have come, gone or changed since it was grouped and described
     name: str | None  # None until it has been described
     given_name: str | None  # by the user
+    keeps_name: bool  # because an event has used it
     pattern: str | None
+    regex: str | None
     parts: str  # JSON
     version: int
     changed_at: str | None
@@ -218,10 +220,11 @@ def save_description(store: Store, template: int, values: Mapping[str, Any]) -> 
     store.update("template", template, stored)
 
 
-def count_pages(store: Store, template: int, up_to: int) -> int:
-    return int(
-        store.value("SELECT count(*) FROM (SELECT 1 FROM page WHERE template = ? LIMIT ?)", [template, up_to])
-    )
+def count_pages(store: Store, template: int, up_to: int, since: str = "", known_by: str | None = None) -> int:
+    """Count its real pages: those that have been fetched `since`, and were first seen before any `known_by`."""
+    sql = """SELECT count(*) FROM (SELECT 1 FROM page INDEXED BY page_by_template
+        WHERE template = ? AND fetched_at >= ? AND coalesce(first_seen_at < ?, 1) LIMIT ?)"""
+    return int(store.value(sql, [template, since, known_by, up_to]))
 
 
 def categories(store: Store, site: str | None) -> dict[int, list[CategoryCount]]:
@@ -241,8 +244,15 @@ def is_sure(counts: Sequence[CategoryCount]) -> bool:
 
 def give_name(store: Store, template: int, name: str | None) -> None:
     """Store the user's name for a template, or with None drop it, and have the template described again."""
-    sql = "UPDATE template SET given_name = ?1, name = coalesce(?1, ''), pending = pending + 1 WHERE id = ?2"
+    sql = (
+        "UPDATE template SET given_name = ?1, name = coalesce(?1, ''), keeps_name = 0, pending = pending + 1"
+    )
+    sql += " WHERE id = ?2"
     store.run(sql, [name, template])
+
+
+def keep_name(store: Store, template: int) -> None:
+    store.run("UPDATE template SET keeps_name = 1 WHERE id = ? AND name != '' AND NOT keeps_name", [template])
 
 
 def of_site(store: Store, site: str | None) -> list[Template]:

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from pageshape.features.arrays import Memo
 
-_PLAIN = re.compile(r"[A-Za-z_][\w-]{1,59}", re.ASCII)  # needs no escape in a selector
-_WRITTEN_ID = re.compile(r"[A-Za-z_][A-Za-z_-]{1,59}")  # one with a number is an item's own
+# In any script. Such a name needs no escape in a selector.
+_PLAIN = re.compile(
+    r"[A-Za-z_][\w\xa1-\U0010ffff-]{1,59}|[\xa1-\U0010ffff][\w\xa1-\U0010ffff-]{0,59}", re.ASCII
+)
+_TEST_ID = re.compile(r' (\[data-[a-z-]+="([\w:./-]{2,60})"\])$')
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _GENERATED_START = re.compile(
     r"(?:css|sc|jsx|jss|svelte|astro|emotion|styled|makeStyles|ng-tns|_ng\w+|ember|yui)[-_\d]"
@@ -85,7 +88,7 @@ def is_generated(name: str) -> bool:
 
 
 def _is_random(word: str) -> bool:
-    pieces = _PIECES.findall(word)
+    pieces = _PIECES.findall(word) if word.isascii() else []
     is_chopped = len(pieces) > 2 and sum(map(len, pieces)) < 2.7 * len(pieces)
     return is_chopped or (len(word) < 9 and bool(_CONSONANTS.search(word)))
 
@@ -94,9 +97,13 @@ def has_generated(selector: str) -> bool:
     return any(map(is_generated, re.findall(r"\.([\w-]+)", selector)))
 
 
+def _is_plain(name: str) -> bool:
+    return name.isprintable() and bool(_PLAIN.fullmatch(name))
+
+
 def _read_class(name: str) -> tuple[_Sort, Naming]:
     """Its sort, and what it says on its own."""
-    if not _PLAIN.fullmatch(name) or (_STATE.fullmatch(name) and not _NAMES_A_PART.fullmatch(name)):
+    if not _is_plain(name) or (_STATE.fullmatch(name) and not _NAMES_A_PART.fullmatch(name)):
         return _Sort.USELESS, _NAMELESS
     module = ("__" in name or "--" in name) and _MODULE.fullmatch(name)
     if module and not is_generated(stem := module[1] or module[2]):
@@ -113,7 +120,7 @@ def _read_class(name: str) -> tuple[_Sort, Naming]:
 
 
 def _words(name: str) -> frozenset[str]:
-    return frozenset(map(str.lower, _PIECES.findall(name)))
+    return frozenset(map(str.lower, _PIECES.findall(name) if name.isascii() else re.split("[-_]", name)))
 
 
 def _read_attribute(attribute: str) -> Naming:
@@ -137,12 +144,23 @@ def _read_attribute(attribute: str) -> Naming:
     )
 
 
+def _is_written(identifier: str) -> bool:
+    """Return False for an id that is made up, or that has a number and so is an item's own."""
+    return not (DIGITS.search(identifier) or is_generated(identifier))
+
+
 def _read_label(label: str) -> Naming:
+    if label.endswith('"]') and " [data-" in label:
+        naming, test_id = NAMINGS[label.rpartition(" [data-")[0]], _TEST_ID.search(label)
+        if not test_id or not _is_written(test_id[2]):
+            return naming
+        stems, stable = (*naming.stems, test_id[2]), (test_id[1], *naming.stable)
+        return naming._replace(stems=stems, stable=stable, words=naming.words | _words(test_id[2]))
     attribute, mark, identifier = label.partition(" #")
     if not mark:
         return _read_attribute(attribute)
     naming = NAMINGS[attribute]
-    if not _WRITTEN_ID.fullmatch(identifier) or is_generated(identifier):
+    if not (_is_plain(identifier) and _is_written(identifier)):
         return naming
     stable = (*naming.stable, f"#{identifier}")
     words = naming.words | _words(identifier)

@@ -256,7 +256,7 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
             name=rows[template].name,
         )
         for template in chosen
-        if not rows[template].given_name
+        if not (rows[template].given_name or (rows[template].keeps_name and rows[template].name))
     }
     kept = {one: row.given_name or row.name or "" for one, row in rows.items() if one not in clues}
     names = kept | choose_names(clues, set(kept.values()))

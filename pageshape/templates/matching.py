@@ -7,13 +7,18 @@ from lxml import etree
 from parsel import Selector
 
 from pageshape.errors import UsageError
+from pageshape.features import streaming
 from pageshape.features.decoding import to_text
 from pageshape.store import kept_html
 from pageshape.store.connection import Store
 
 
 def parse(body: bytes, content_type: str) -> Selector:
-    return Selector(to_text(body, content_type), type="html")
+    """A streamed page gets its content in place, so that it is the same page as when it is sent at once."""
+    document = Selector(to_text(body, content_type), type="html")
+    if streaming.is_streamed(body):
+        streaming.put_in_place(document.root)
+    return document
 
 
 def kept(store: Store, version: int | None) -> Selector | None:

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Memo, pack, unpack
-from pageshape.store import members, shifts, templates
+from pageshape.features.arrays import Memo, pack, unpack
+from pageshape.store import members, templates
 from pageshape.store.connection import Store
 from pageshape.store.members import Member
 from pageshape.store.templates import ProfileUpdate
@@ -29,8 +29,8 @@ class MarkupChange:
     # Stable names, as selectors, each with the share of the template's pages that had it.
     gone: dict[str, float]
     came: dict[str, float]
-    withdrawn: set[str]  # selectors that it used to offer for its parts
-    tags: Floats  # the change in the roots of its tags' shares
+    before: Signature
+    after: Signature
 
 
 class Membership:
@@ -45,7 +45,6 @@ class Membership:
         self._joined: list[tuple[int, int, str | None, bytes]] = []
         self._moved: dict[int, list[int]] = defaultdict(list)  # pages, by their new template
         self._removed: list[int] = []
-        self._resized: set[int] = set()  # which pages have left or been moved to
         self._updates: list[ProfileUpdate] = []
 
     def join(
@@ -82,7 +81,6 @@ class Membership:
         for member in members.among(self._store, pages):
             self._add(member.template, -_profile_of(member))
             self._removed.append(member.page)
-            self._resized.add(member.template)
             self.note(member.template)
 
     def move(self, rows: Iterable[Member], template: int) -> None:
@@ -117,8 +115,6 @@ class Membership:
         if self._removed:
             members.remove(self._store, self._removed)
         templates.save_profiles(self._store, self._updates)
-        for template in self._resized:
-            shifts.recount(self._store, template)
 
     def _add(self, template: int, *parts: Profile) -> None:
         if template not in self._parts:
@@ -131,7 +127,6 @@ class Membership:
         self._add(new, part)
         self._add_selectors(new, self._selectors_of(old))
         self._changes.update((old, new))
-        self._resized |= {old, new}
 
     def _difference(self, template: int, before: Signature, after: Signature) -> MarkupChange:
         profile, texts = self.profile(template), {_MARKS[text]: text for text in self._selectors_of(template)}
@@ -139,7 +134,7 @@ class Membership:
             {texts[one]: profile.share_of(one) for one in sorted(marks) if one in texts}
             for marks in (before.selectors - after.selectors, after.selectors - before.selectors)
         )
-        return MarkupChange(template, gone, came, before.offered - after.offered, after.tags - before.tags)
+        return MarkupChange(template, gone, came, before, after)
 
     def _selectors_of(self, template: int) -> set[str]:
         if template not in self._selectors:

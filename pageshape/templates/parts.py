@@ -37,6 +37,7 @@ _NOT_THE_VALUE = frozenset("old was label joined registered".split())
 class Proposal(NamedTuple):
     selectors: list[str]  # the best first. Each one's first match is the part
     sample: str
+    records: int = 0  # how many the page has, if this is the first of them
 
 
 class _Value(NamedTuple):
@@ -151,7 +152,9 @@ class _Finder:
             return None
         first = int(self._records[0])
         return Proposal(
-            [text for text, _ in self._record_selectors], self._markup.text(first, _SAMPLE_LENGTH)
+            [text for text, _ in self._record_selectors],
+            self._markup.text(first, _SAMPLE_LENGTH),
+            len(self._records),
         )
 
     def link(self) -> Proposal | None:

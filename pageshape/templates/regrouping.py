@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from pageshape.store import looks, members, shifts, templates
+from pageshape.store import looks, members, templates
 from pageshape.store.connection import Store
 from pageshape.store.rows import TemplateId
 from pageshape.templates import descriptions
@@ -107,7 +107,6 @@ def _merge(store: Store, old: int, new: int, anchor: int) -> None:
     membership.move(rows, new)
     membership.pack()
     with store.transaction():
-        shifts.merge(store, old, new)
         membership.save()
         members.move_all(store, old, new)  # those that have no signature, or are still in the backlog
         templates.retire(store, old, new, anchor)

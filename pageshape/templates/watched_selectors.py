@@ -10,17 +10,27 @@ from pageshape.templates import matching
 from pageshape.templates.descriptions import MEASURED_PAGES, find
 
 
-def add(store: Store, css: str, site: str | None, template: int | str | None) -> WatchedSelector:
-    """Watch a selector on a site or a template. Adding it twice changes nothing."""
+def add(store: Store, css: str, site: str | None, template: int | str | None, muted: bool) -> WatchedSelector:
+    """Watch or mute a selector on a site or a template. Doing that twice changes nothing."""
     if site is None and template is None:
-        raise UsageError("say where to watch it: a template, or a site")
+        raise UsageError(f"say where to {'mute' if muted else 'watch'} it: a template, or a site")
     matching.check(css := css.strip())
     row = None if template is None else find(store, template, [site] if site else [])
     if row and site and row.site != site:
         raise UsageError(f"template {template} is on {row.site}, not {site}")
     where, number = (row.site, row.id) if row else (str(site), None)
-    known = [one.id for one in selectors.of_site(store, where) if (one.css, one.template) == (css, number)]
-    added = known[0] if known else _add(store, css, where, number)
+    known = next(
+        (one for one in selectors.of_site(store, where) if (one.css, one.template) == (css, number)), None
+    )
+    if known and known.muted != muted:
+        raise UsageError(
+            f"`{css}` is {'muted' if known.muted else 'watched'} there;"
+            f" first run `pageshape selectors remove {known.id}`"
+        )
+    if known:
+        added: int = known.id
+    else:
+        added = selectors.add(store, css, where, number, muted) if muted else _add(store, css, where, number)
     return next(one for one in selectors.listed(store) if one.id == added)
 
 
@@ -37,9 +47,9 @@ def _add(store: Store, css: str, site: str, template: int | None) -> int:
             f" so it has no coverage to lose. Try it on `pageshape html {results[0][0].url}`"
         )
     with store.transaction():
-        number = selectors.add(store, css, site, template)
+        number = selectors.add(store, css, site, template, muted=False)
         for page, found in results:
             selectors.save_result(
-                store, number, page.id, selectors.Result(found, False, found, page.fetched_at, None)
+                store, number, page.id, selectors.Result(found, False, found, page.fetched_at, None, misses=0)
             )
     return number

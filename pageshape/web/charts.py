@@ -62,16 +62,22 @@ class LineChart:
     series: dict[str, list[Point]]
     steps: list[Tick]  # of the vertical axis
     threshold: float | None  # its place
+    marks: list[Tick]  # moments on the time axis
 
 
-def line_chart(series: Mapping[str, Series], threshold: float | None = None) -> LineChart:
-    """From zero to a round number that no value passes."""
+def line_chart(
+    series: Mapping[str, Series],
+    threshold: float | None = None,
+    marks: Sequence[tuple[str, str]] = (),
+    top: float = 0,
+) -> LineChart:
+    """From zero to a round number that no value passes, nor `top`. `marks` are times, each with what happened then."""
     highest = (
-        max([1.1 * (threshold or 0), *(value for points in series.values() for _, value in points)]) or 1
+        max([top, 1.1 * (threshold or 0), *(value for points in series.values() for _, value in points)]) or 1
     )
     step = _round_step(highest / 4)
     top = step * math.ceil(highest / step)
-    axis = TimeAxis(time for points in series.values() for time, _ in points)
+    axis = TimeAxis(time for points in (*series.values(), marks) for time, _ in points)
 
     def height(value: float) -> float:
         return round(100 * (1 - value / top), 2)
@@ -84,6 +90,7 @@ def line_chart(series: Mapping[str, Series], threshold: float | None = None) -> 
         },
         [Tick(height(n * step), f"{n * step:g}") for n in range(round(top / step) + 1)],
         None if threshold is None else height(threshold),
+        [Tick(axis.place(time), f"{text}, {wording.day(time)}") for time, text in sorted(marks)],
     )
 
 

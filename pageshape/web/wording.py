@@ -34,15 +34,25 @@ EVENT_KINDS = {
     "redesign": EventKind("Redesign", "Pages are laid out, or styled, quite otherwise than before."),
     "template": EventKind(
         "Parts changed",
-        "A part that pages of one design had, such as a price, has gone, been renamed or appeared.",
+        "A part that pages of one design had, such as a price, has broken, been renamed or appeared.",
     ),
-    "unavailable": EventKind("Outage", "Pages that worked now give errors or placeholders."),
+    "unavailable": EventKind(
+        "Unavailable", "Pages that worked now fail, are gone, have moved or ask for a sign-in."
+    ),
     "recovered": EventKind("Back again", "Pages or parts that had gone are back."),
     "profile": EventKind(
         "Category changed", "Pages of one kind are built otherwise than before, on many sites."
     ),
     "mix": EventKind("Mix changed", "Some kinds of page have become more common, and others less."),
     "new-layout": EventKind("Unknown kind", "There are like pages of a kind that pageshape has no name for."),
+}
+
+
+_LOST = {
+    "down": "some pages stopped working",
+    "gone": "some pages are gone",
+    "moved": "some pages have moved to other addresses",
+    "sign-in": "some pages now ask visitors to sign in",
 }
 
 
@@ -97,7 +107,9 @@ def findings(
     if now.categories:
         found.append(f"Each page was sorted into a kind by its layout and words. {_kinds(now)}")
     if events:
-        unread = sum(not (one.accepted or one.seen or one.ended_at) for one in events)
+        unread = sum(
+            one.severity == "high" and not (one.accepted or one.seen or one.ended_at) for one in events
+        )
         rest = (
             f"{unread:,} of them {'has' if unread == 1 else 'have'} not been looked into yet"
             if unread
@@ -134,7 +146,7 @@ def _share(share: float) -> str:
 
 def in_words(event: Event) -> str:
     """What happened, without selectors or figures."""
-    site, details = event.site, event.details
+    site, details = event.host or event.site, event.details
     if event.kind == "template" and "templates" in details:
         return f"On {site}, {'; '.join(map(_part_change, details['templates']))}."
     if event.kind == "template":
@@ -143,7 +155,11 @@ def in_words(event: Event) -> str:
         seen = next((one["seen"] for one in details.get("examples", ()) if one.get("seen")), list[str]())
         return f"{site} changed the look of its pages{': ' if seen else ''}{'; '.join(seen)}."
     if event.kind == "profile":
+        if "cause" in details:
+            return f"{event.summary.partition('. ')[0]}."
         return f"Across several sites, {event.category or 'some'} pages are now built otherwise than before."
+    if event.kind == "unavailable" and "template" in details:
+        return f"On {site}, {_LOST[details.get('cause', 'down')]}."
     if site and event.kind in _OF_A_SITE:
         return f"{site} {_OF_A_SITE[event.kind]}."
     name, meaning = event_kind(event.kind)
@@ -153,6 +169,9 @@ def in_words(event: Event) -> str:
 def _part_change(change: Mapping[str, Any]) -> str:
     pages, parts = f"its {change['name']} pages", [_PARTS.get(role) or role for role in change["parts"]]
     what, has = f"the {listed(parts)}" if parts else "a part", "have" if parts[1:] else "has"
+    if (state := next((one["state"] for one in change.get("broken", ())), "gone")) != "gone":
+        became = {"blank": "blank", "alike": "the same on every page", "few": "nearly empty"}[state]
+        return f"{what} of {pages} {has} become {became}"
     if not change["gone"]:
         return f"{what} {has} appeared on {pages}"
     if change["gone"][0] in change["replaced"]:
@@ -161,8 +180,8 @@ def _part_change(change: Mapping[str, Any]) -> str:
 
 
 def _told(events: Sequence[Event]) -> list[str]:
-    """Those that still stand come first. The rest are counted by kind."""
-    ranked = sorted(events, key=lambda event: event.ended_at is not None)
+    """Those that matter and still stand come first. The rest are counted by kind."""
+    ranked = sorted(events, key=lambda event: (event.severity != "high", event.ended_at is not None))
     told = [
         f"{in_words(event).removesuffix('.')} ({day(event.began_at)}"
         f"{'; since ended' if event.ended_at and event.kind != 'recovered' else ''})."

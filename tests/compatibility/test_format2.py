@@ -27,7 +27,9 @@ def test_a_format_2_database_opens_whole(old):
     assert all(view["rows"] for view in answers["views"].values())
     assert_whole(old, answers)
     assert {url: fingerprint(old.html(url, raw=True)) for url in answers["html"]} == answers["html"]
-    assert [asdict(one) for one in old.selectors()] == answers["selectors"]
+    assert [asdict(one) for one in old.selectors()] == [
+        one | {"muted": False} for one in answers["selectors"]
+    ]
     assert [asdict(one) for one in old.templates()] == [
         one | {"unsure": ANY, "mixed": ANY} for one in answers["templates"]
     ]

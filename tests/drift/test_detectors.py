@@ -65,16 +65,17 @@ def test_a_redesign_of_many_pages_is_one_event_that_survives_restarts(db, feed):
                 for path, html in edition.items()
             ]
         )
-        assert [event.kind for event in found] == ["template", "redesign"][: max(0, number - 1)]
-    event = found[1]
+        assert [event.kind for event in found] == [[], [], ["template"], ["redesign"], ["redesign"]][number]
+    (event,) = found
     assert (event.kind, event.site, event.began_at[:10], event.detected_at[:10]) == (
         "redesign",
         "paper.example",
         day(2),
-        day(3),
+        day(2),
     )
     assert event.details["pages"] == len(OLD) and event.details["tags"]
     assert "no side column any more" in event.summary and "<" not in event.summary
+    assert [one["kind"] for one in event.details["changes"]][:2] == ["redesign", "template"]
     assert [(one.template, one.version) for one in db.templates()] == [(2, 2), (1, 2)]
 
 
@@ -95,8 +96,9 @@ def test_captures_that_arrive_out_of_order_replay_by_their_dates(feed):
     ],
     ids=["new text", "new class names", "a new wrapper", "one odd capture", "errors between"],
 )
-def test_what_is_not_a_redesign_raises_nothing(feed, versions):
-    assert feed(captures(*versions)) == []
+def test_what_is_not_a_redesign_raises_none(feed, versions):
+    are_names_gone = "x9f" in str(versions[-1])
+    assert [event.kind for event in feed(captures(*versions))] == ["template"] * are_names_gone
 
 
 def test_pages_seen_only_once_do_not_outvote_the_one_that_is_watched(feed):
@@ -136,6 +138,12 @@ def test_a_profile_event_names_the_tags_and_accepting_it_resets_the_reference(db
     assert (event.kind, event.category) == ("profile", "article") and "01:15" < event.began_at[
         11:16
     ] < "01:25"
+    assert (event.severity, event.details["cause"]) == ("low", "other-sites")
+    assert (
+        event.summary.startswith("Other sites have come")
+        and "more often use tables for layout" in event.summary
+    )
+    assert set(event.details["typical"]["before"]).isdisjoint(event.details["typical"]["after"])
     font = next(tag for tag in event.details["tags"] if tag["tag"] == "font")
     assert font["before"] == font["weight_before"] == 0 < min(font["after"], font["weight_after"])
     changes = db.compare_periods(("", "2025-01-01T01:20"), ("2025-01-01T01:20", ""))
@@ -179,7 +187,7 @@ def test_a_mix_event_tells_when_the_sites_themselves_have_changed(feed):
     assert event.details["cause"] == "changed-sites" and "The sites themselves have changed" in event.summary
 
 
-def test_a_few_watched_sites_get_an_answer_from_their_templates(db, feed):
+def test_a_few_watched_sites_get_an_answer_from_revisits(db, feed):
     def visit(number, changed):
         tables = "<table><tr><td><font>old</font></td></tr></table>" * 3
         rows = across_sites(
@@ -195,9 +203,15 @@ def test_a_few_watched_sites_get_an_answer_from_their_templates(db, feed):
     assert (trend.state, trend.basis, trend.sites) == ("stable", "templates", 10)
     (event,) = visit(2, 7)
     assert (
-        event.summary.startswith("article pages have changed on 7 of 10 sites")
-        and "<font> 0.0% →" in event.summary
+        event.summary
+        == "The same article pages have changed, on 7 of 10 sites: they now use tables for layout"
     )
+    assert (event.severity, event.details["cause"], len(event.details["typical"]["after"])) == (
+        "high",
+        "changed-pages",
+        3,
+    )
+    assert "font" in [one["tag"] for one in event.details["tags"]]
     db.accept(event.id)
     assert trend_of(db, "article").state == "collecting"
     db.accept(event.id, undo=True)

@@ -15,7 +15,7 @@ def visit(db, ingest):
 
     def store(pages, **options):
         ingest(shop.rows(pages, next(days)), **options)
-        return [event.summary.partition(". See")[0] for event in db.drift()]
+        return [event.summary.partition(". See")[0].removeprefix("On shop.example, ") for event in db.drift()]
 
     return store
 
@@ -23,7 +23,8 @@ def visit(db, ingest):
 def test_a_renamed_part_is_one_event_with_both_sides_and_a_new_version(db, visit):
     visit(shop.whole())
     said = [
-        "product pages: `p.price` is gone from 8 of 8; `span.c-amount` is in its place. Also on mugs pages"
+        "product pages: the price `p.price` is gone from 8 of 8; `span.c-amount` is in its place."
+        " Also, mugs pages: the price `li.tile p.price` is gone from 3 of 3; `span.c-amount` is in its place"
     ]
     for _ in range(2):
         assert visit(shop.products(price=RENAMED) | shop.listings(price=RENAMED)) == said
@@ -42,23 +43,25 @@ def test_a_renamed_part_is_one_event_with_both_sides_and_a_new_version(db, visit
     )
     product = db.template("product")
     assert (product.template, product.version, product.parts["price"].selector) == (1, 2, "span.c-amount")
-    assert visit(shop.products())[1:] == [
-        "product pages: `span.c-amount` is gone from 8 of 8; `p.price` is back in its place"
-    ]
+    assert visit(shop.products() | shop.listings())[1:] == ["product pages: the price `p.price` works again"]
     assert db.drift()[0].ended_at[:10] == "2025-01-04"
 
 
 @pytest.mark.parametrize(
     ("before", "after", "said"),
     [
-        ({}, {"price": ""}, "`p.price` is gone from 8 of 8"),
+        ({}, {"price": ""}, "the price `p.price` is gone from 8 of 8"),
         (
             {},
             {"price": '<p class="cost">£{}.50</p>'},
-            "`p.price` is gone from 8 of 8; `p.cost` is in its place",
+            "the price `p.price` is gone from 8 of 8; `p.cost` is in its place",
         ),
         ({}, {"extra": "<div id=stock>Few left</div>"}, "`div#stock` has appeared on 8 of 8"),
-        ({"extra": RELATED}, {"extra": RELATED, "price": ""}, "`div.offer p.price` is gone from 8 of 8"),
+        (
+            {"extra": RELATED},
+            {"extra": RELATED, "price": ""},
+            "the price `div.offer p.price` is gone from 8 of 8",
+        ),
     ],
     ids=["removed", "only its class", "appeared", "removed, with its like elsewhere"],
 )
@@ -73,7 +76,7 @@ def test_a_change_is_found_page_by_page_across_runs_and_despite_one_stale_page(v
     changed = shop.products(12, price="") | shop.products(1, start=2)
     counts = [len(visit(dict(list(changed.items())[start : start + 3]))) for start in range(0, 12, 3)]
     assert counts == [0, 0, 1, 1] and visit(shop.products(30, price="")) == [
-        "product pages: `p.price` is gone from 11 of 12"
+        "product pages: the price `p.price` is gone from 11 of 12"
     ]
 
 
@@ -127,8 +130,8 @@ def test_an_event_outlives_a_deleted_example_and_forgets_it(db, visit):
     (event,) = db.drift()
     assert FIRST not in str(event) and len(event.details["examples"]) == 2
     db.delete(site="shop.example")
-    tables = ("template", "template_profile", "template_shift", "member", "mention", "event")
-    assert [sql(db, f"SELECT count(*) FROM {table}") for table in tables] == [[(0,)]] * 6
+    tables = ("template", "template_profile", "baseline", "site_drift", "member", "mention", "event")
+    assert [sql(db, f"SELECT count(*) FROM {table}") for table in tables] == [[(0,)]] * 7
 
 
 def test_a_watched_selector_tells_when_its_coverage_falls_and_when_it_is_back(db, visit):
@@ -160,7 +163,7 @@ def test_a_selector_on_a_site_is_expected_only_where_it_matched_or_on_new_pages_
     assert db.add_selector("article .price", site="shop.example").coverage == round(8 / 15, 3)
     assert visit(shop.posts(30)) == []
     assert visit(shop.products(3, start=8, price=RENAMED)) == [
-        "shop.example: your selector `article .price` is gone from 3 of 11"
+        "your selector `article .price` is gone from 3 of 11"
     ]
     db.accept(1)
     assert len(visit(shop.products(3, start=8, price=RENAMED))) == 1 and db.selectors()[0].event is None
@@ -212,7 +215,7 @@ def test_a_template_keeps_its_name_and_parts_through_an_outage(visit):
     visit(shop.products(extra=RELATED))
     visit(dict.fromkeys(shop.products(), 503))
     assert visit(shop.products(extra=RELATED, price="")) == [
-        "product pages: `div.offer p.price` is gone from 8 of 8"
+        "product pages: the price `div.offer p.price` is gone from 8 of 8"
     ]
 
 
@@ -235,7 +238,7 @@ def test_a_rename_on_half_of_the_pages_is_told(visit):
         for n, (path, html) in enumerate(shop.products(24).items())
     }
     assert visit(changed) == [
-        "product pages: `h1.product-title` is gone from 12 of 23; `h1.name` is in its place"
+        "product pages: the title `h1.product-title` is gone from 12 of 23; `h1.name` is in its place"
     ]
 
 
@@ -244,10 +247,8 @@ def test_a_template_whose_pages_all_fail_is_an_outage_that_ends(db, visit):
     db.add_selector("div.description", template="product")
     down = dict.fromkeys(shop.products(), 500) | shop.posts()
     assert visit(down) == []
-    assert visit(down) == [
-        "product pages of shop.example have all failed since 2025-01-02, while others work: HTTP 500"
-    ]
-    assert visit(shop.whole())[1:] == ["product pages of shop.example work again, after 2 days"]
+    assert visit(down) == ["all 8 product pages on shop.example have failed since 2025-01-02: HTTP 500"]
+    assert visit(shop.whole())[1:] == ["product pages on shop.example work again, after 2 days"]
     assert db.status().open_events == 0
 
 

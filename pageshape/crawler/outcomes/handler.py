@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from pageshape.core import urls
 from pageshape.core.items import PageState
+from pageshape.core.times import MINUTE, from_iso
 from pageshape.crawler.fetches import FetchResult, RequestType
 from pageshape.crawler.links import traps, trials
 from pageshape.crawler.links.discovery import Discovery
@@ -25,6 +26,8 @@ from pageshape.store.connection import Store
 from pageshape.store.frontier import StoredEntry
 
 _OF_FILES = (PageState.NOT_HTML, PageState.TOO_LARGE, PageState.DISALLOWED, PageState.EMPTY)
+_ANSWERS = (PageState.OK, PageState.NOT_MODIFIED, PageState.REDIRECT, PageState.DISALLOWED)
+_FRONT_PAGE_PAUSE = 5 * MINUTE
 
 
 @dataclass
@@ -77,7 +80,9 @@ class OutcomeHandler:
                 others.append(result)
                 continue
             lease = self._scheduler.leases[result.request.lease]
-            if lease.probe is None and retry.will_retry(result, lease.entry.attempts):
+            self._ask_for_front_page(lease, result)
+            is_down = hosts[result.request.host].down and lease.entry.interval is not None
+            if lease.probe is None and retry.will_retry(result, lease.entry.attempts, is_down):
                 self._requeue(lease, result)
                 others += [*lease.steps, result]
             elif not self._redirects.advance(lease, result):
@@ -101,15 +106,31 @@ class OutcomeHandler:
             self._scheduler.end(lease, is_page=last.request.url in batch.stored and not last.location)
             self._store.meanwhile()
 
+    def _ask_for_front_page(self, lease: Lease, result: FetchResult) -> None:
+        """When a page that worked fails, make its host's seed due. That tells a lost page from a failing host."""
+        item, host = result.item, lease.host
+        if result.untried or lease.entry.interval is None or not item or item.state in _ANSWERS:
+            return
+        if (failing := pages.find(self._store, lease.entry.url)) is None or failing.state != PageState.OK:
+            return
+        front = pages.final(self._store, self._scope.seeds_at.get(host.origin, [f"{host.origin}/"])[0])
+        if front and front.id != failing.id and result.at - from_iso(front.fetched_at) >= _FRONT_PAGE_PAUSE:
+            frontier.make_url_due(self._store, front.url)
+            self._discovery.touched.add(host.id)
+
     def _requeue(self, lease: Lease, result: FetchResult) -> None:
         """Put a lease back, so that its chain starts again from the first URL."""
         entry = lease.entry
         values = {
             "attempts": entry.attempts if result.untried else entry.attempts + 1,
-            "priority": entry.priority + retry.priority_penalty(result),
+            "priority": entry.priority + retry.priority_penalty(result, entry),
         }
         frontier.update_entry(self._store, entry.id, values)
         self._scheduler.end(lease, is_page=False)
+        if (
+            values["priority"] == entry.priority and not result.untried
+        ):  # so it goes before those that are waiting
+            lease.host.queue.clear()
 
     def _after_robots(self, host: Host, result: FetchResult) -> dict[str, FetchResult]:
         """Store a host's robots.txt. If the host is down, return failures for its seeds or its first URL."""

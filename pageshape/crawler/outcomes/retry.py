@@ -34,12 +34,15 @@ def asks_for_pause(result: FetchResult) -> bool:
     return is_transient(result) or bool(result.retry_after)
 
 
-def will_retry(result: FetchResult, attempts: int) -> bool:
-    """Whether the URL stays due in this run. `attempts` were made before this one."""
+def will_retry(result: FetchResult, attempts: int, is_host_down: bool = False) -> bool:
+    """Whether the URL stays due in this run. `attempts` were made before this one.
+
+    Once its host is down, the failure is stored, since no further try may follow soon.
+    """
     if result.untried:
         return True
     soon_enough = (result.retry_after or 0) <= MAX_HOST_WAIT
-    return is_transient(result) and soon_enough and attempts + 1 < _MAX_ATTEMPTS
+    return is_transient(result) and soon_enough and attempts + 1 < _MAX_ATTEMPTS and not is_host_down
 
 
 def gives_up_on_host(is_down: bool, wait: float) -> bool:
@@ -47,8 +50,10 @@ def gives_up_on_host(is_down: bool, wait: float) -> bool:
     return is_down or wait > MAX_HOST_WAIT
 
 
-def priority_penalty(result: FetchResult) -> float:
-    return _RETRY_PRIORITY if is_transient(result) else 0.0
+def priority_penalty(result: FetchResult, entry: StoredEntry) -> float:
+    """A seed that has been seen before keeps its place, because it shows whether its whole host fails."""
+    is_known_seed = entry.depth == 0 and entry.interval is not None
+    return _RETRY_PRIORITY if is_transient(result) and not is_known_seed else 0.0
 
 
 def wait_after_giving_up(result: FetchResult, is_news: bool, min_interval: float) -> float | None:

@@ -1,84 +1,111 @@
-"""`unavailable`: a site that served pages now serves only errors or junk. `recovered`: it is back."""
+"""`unavailable`: a host that served pages now serves only errors or junk. `recovered`: it is back."""
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import takewhile
 
+from pageshape.core import urls
 from pageshape.core.items import PageState
-from pageshape.core.times import describe, from_iso, to_iso
+from pageshape.core.times import MINUTE, describe, from_iso
+from pageshape.drift import deploys
+from pageshape.drift.deploys import Change
 from pageshape.drift.detector import Detector, Fetch, History
-from pageshape.store import events, kept_html, pages, sites
-from pageshape.store.selection import Selection
-from pageshape.store.states import States
+from pageshape.store import hosts, kept_html, pages
+from pageshape.store.events import HIGH
 
-MIN_FAILURES = 2  # in a row
-_MIN_PAGES = 3  # that fail, unless one is the entry page or none is left
-_MAX_TEMPLATES = 200  # whose own outages may have been raised since the site's
+SUBJECT = "outage"
+LONG_ENOUGH = 10 * MINUTE  # for failures of different pages to be more than a hiccup
+REMOVED = (PageState.GONE, PageState.SOFT_404)
 NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
-_OUTAGES = States("availability", "site")
+_MIN_PAGES = 3  # that fail, on a host with no entry page
 
 
 class AvailabilityDetector(Detector):
     def review(self, history: History) -> None:
-        page, newest = history.page, history.fetches[-1]
-        if not (outage := _OUTAGES.get(self.store, page.site)):
-            self._check(history)
-        elif newest.state == PageState.OK and (page.id == outage["page"] or newest.fetched_at > outage["at"]):
-            real = (one.fetched_at for one in history.fetches if one.state == PageState.OK)
+        page, fetches = history.page, history.fetches
+        host = urls.host_of(page.url, page.site)
+        if page.state != PageState.OK:
+            self._check(history, host)
+        elif history.is_whole:
             self._recover(
-                page.site,
-                page.url,
-                next((at for at in real if at > outage["at"]), newest.fetched_at),
+                page.site, host, page.url, [one.fetched_at for one in fetches if one.state == PageState.OK]
             )
 
-    def update(self, fetch: Fetch) -> None:
-        """Count any real page towards the end of an outage, since a site may come back with other URLs."""
-        if not fetch.is_revisit and fetch.state is PageState.OK:
-            outage = _OUTAGES.get(self.store, fetch.site)
-            if outage and to_iso(fetch.moment) > outage["at"]:
-                self._recover(fetch.site, fetch.url, to_iso(fetch.moment))
+    def update_all(self, fetches: Sequence[Fetch]) -> None:
+        """Count any real page towards the end of an outage, since a host may come back with other URLs."""
+        real = defaultdict(list)
+        for fetch in fetches:
+            if fetch.is_real and (fetch.state is PageState.OK or fetch.revisited_template):
+                real[fetch.site, fetch.host].append(fetch)
+        for (site, host), own in real.items():
+            self._recover(site, host, own[0].url, [one.at for one in own])
 
-    def forget(self, deleted: Selection) -> None:
-        for site in deleted.sites:
-            outage = _OUTAGES.get(self.store, site)
-            if outage.get("page") in deleted.pages:
-                _OUTAGES.save(self.store, site, {})
-
-    def _check(self, history: History) -> None:
+    def _check(self, history: History, host: str) -> None:
         store, page, site = self.store, history.page, history.page.site
         target = pages.final(store, page.url) if page.state == PageState.REDIRECT else None
         leads_to_failure = target is not None and target.state not in NOT_FAILURES
         fine = (PageState.OK, PageState.DISALLOWED) if leads_to_failure else NOT_FAILURES
         failures = list(takewhile(lambda fetch: fetch.state not in fine, reversed(history.fetches)))[::-1]
-        if len(failures) < MIN_FAILURES or not any(fetch.state == PageState.OK for fetch in history.fetches):
+        worked = [fetch.fetched_at for fetch in history.fetches if fetch.state == PageState.OK]
+        if (
+            not failures
+            or not worked
+            or hosts.count_working(store, site, host, 1, since=failures[0].fetched_at)
+        ):
             return
-        began, now = failures[0].fetched_at, failures[-1].fetched_at
-        states = sites.states_since(store, site, began)
-        failing = sum(count for state, count in states.items() if state not in NOT_FAILURES)
-        if states.get(PageState.OK):
+        if next(deploys.standing(store, site, SUBJECT, host), None):
             return
-        if not page.is_entry and failing < _MIN_PAGES and sites.count_pages(store, site, 1):
+        last_worked = max(worked[-1], hosts.last_worked(store, site, host))
+        failing = [
+            one
+            for one in hosts.failing_since(store, site, host, last_worked)
+            if one.changed_at >= last_worked
+        ]
+        began, now = (
+            min([failures[0].fetched_at, *(one.changed_at for one in failing)]),
+            failures[-1].fetched_at,
+        )
+        broken = [one for one in failing if one.state not in REMOVED]
+        has_lasted = len(failures) > 1 or (
+            len(broken) >= _MIN_PAGES and from_iso(now) - from_iso(began) >= LONG_ENOUGH
+        )
+        is_whole_host = (
+            page.is_entry
+            or not hosts.count_working(store, site, host, 1)
+            or (
+                (len(broken) >= _MIN_PAGES or any(one.is_entry for one in failing))
+                and not hosts.has_working_entry(store, site, host)
+            )
+        )
+        if not (has_lasted and is_whole_host):
             return
         serves = list(dict.fromkeys(fetch.detail or fetch.state for fetch in failures))
-        if target:
-            serves.append(target.detail)
-        summary = f"{site} has served no real page since {began[:10]}: {_listed(serves)}"
+        serves += [target.detail] if target else []
         real = [version.id for version in kept_html.versions(store, page.id) if version.is_real]
-        html = {"html_before": real[-1] if real else None, "html_after": page.html}
-        details = {"serves": serves, "states": states, "url": page.url, **html}
-        events.add(store, "unavailable", summary, details, began, now, site=site)
-        _OUTAGES.save(store, page.site, {"page": page.id, "at": now})
+        example = {"url": page.url, "html_before": real[-1] if real else None, "html_after": page.html}
+        details = {
+            "serves": serves,
+            "states": dict(Counter(one.state for one in failing)),
+            "examples": [example],
+        }
+        summary = f"{host} has served no real page since {began[:10]}: {_listed(serves)}"
+        change = Change(
+            "unavailable", SUBJECT, "", HIGH, summary, last_worked, began, details | {"cause": "down"}
+        )
+        deploys.report(store, site, host, change, now)
 
-    def _recover(self, site: str, url: str, now: str) -> None:
-        store = self.store
-        _OUTAGES.save(store, site, {})
-        outages = events.latest(store, site, "unavailable", _MAX_TEMPLATES)
-        if event := next((one for one in outages if "template" not in one.details), None):
-            serves = _listed(event.details["serves"])
-            summary = f"{site} served no real page from {event.began_at[:10]} to {now[:10]}: {serves}"
-            events.revise(store, event.id, summary, event.details)
-            length = describe(from_iso(now) - from_iso(event.began_at))
-            events.add_recovery(store, event, f"{site} serves real pages again, after {length}", now, url)
+    def _recover(self, site: str, host: str, url: str, times: list[str]) -> None:
+        """End the host's outage if it has served a real page since, at one of these times."""
+        for deploy, change in deploys.standing(self.store, site, SUBJECT, host):
+            if now := next(
+                (at for at in times if at > change.began_at and at >= deploy.event.detected_at), None
+            ):
+                serves, began = _listed(change.details["serves"]), change.began_at
+                change.summary = f"{host} served no real page from {began[:10]} to {now[:10]}: {serves}"
+                length = describe(from_iso(now) - from_iso(began))
+                deploy.end(change, now, f"{host} serves real pages again, after {length}", url)
 
 
 def _listed(serves: list[str]) -> str:

@@ -61,7 +61,7 @@ class NewLayoutDetector(Detector):
                 least = _LEAST_PAGES if len(group.sites) >= _LEAST_SITES else _LEAST_PAGES_OF_FEW_SITES
                 if group.pages >= least and not any(_is_about(event, group, urls) for event in earlier):
                     began = min(one.fetched_at for one in like.members)
-                    events.add(self.store, KIND, *_describe(group), min(began, now), now)
+                    events.add(self.store, KIND, *_describe(group), min(began, now), now, severity=events.LOW)
 
 
 def end_taught(store: Store, now: str) -> None:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pageshape.drift import populations, statistics
+from pageshape.drift import category_wording, populations, statistics
 from pageshape.drift.detector import Fetch
 from pageshape.drift.populations import PopulationDetector, Test, Windows
 from pageshape.drift.statistics import Finding
+from pageshape.store import baselines, pages
+from pageshape.store.baselines import Snapshot
 from pageshape.store.observations import Observation
 
 _BORNE_OUT = 4.5  # a tag's z
+_TYPICAL = 3  # pages on each side
 
 
 class ProfileDetector(PopulationDetector):
@@ -55,8 +59,45 @@ class ProfileDetector(PopulationDetector):
                 )
 
     def describe(self, test: Test, category: str | None) -> tuple[str, dict[str, Any], str]:
-        moved, details = populations.describe_tags(test.finding)
-        return f"{category} pages have changed: {moved}", details, str(category)
+        before = _by_site(test.before, baselines.first(self.store, {row.page for row in test.before}))
+        after = _by_site(test.after, baselines.current(self.store, {row.page for row in test.after}))
+        in_both = _moved_themselves(test)
+        words, details = category_wording.describe(before, after, are_the_same=bool(in_both))
+        typical = {}
+        for side, own in (("before", before), ("after", after)):
+            chosen = pages.by_ids(
+                self.store, [one.page for one in category_wording.most_typical(own, _TYPICAL)]
+            )
+            typical[side] = [row.url for row in chosen.values()]
+        details |= populations.describe_tags(test.finding)[1] | {"typical": typical}
+        sites = populations.count_sites(test.after)
+        if in_both:
+            summary = f"The {category} pages of the same {in_both} sites have changed: they {words}"
+            return summary, details | {"cause": "changed-sites"}, str(category)
+        summary = (
+            f"Other sites have come, whose {category} pages differ from the earlier sites': they {words}."
+            f" This compares the latest {sites} sites with the first {populations.count_sites(test.before)}"
+        )
+        return summary, details | {"cause": "other-sites"}, str(category)
+
+
+def _by_site(rows: Sequence[Observation], snapshots: dict[int, Snapshot]) -> dict[str, list[Snapshot]]:
+    found = defaultdict(list)
+    for row in rows:
+        if row.page in snapshots:
+            found[row.site].append(snapshots[row.page])
+    return found
+
+
+def _moved_themselves(test: Test) -> int:
+    """Return how many sites are on both sides, if their own move is half of the whole; and else 0."""
+    tag, sides = int(np.abs(test.finding.scores).argmax()), []
+    for rows in (test.before, test.after):
+        means, firsts = populations.by_site(rows, populations.tag_values(rows))
+        sides.append({row.site: mean[tag] for row, mean in zip(firsts, means, strict=True)})
+    own = [share - sides[0][site] for site, share in sides[1].items() if site in sides[0]]
+    whole = np.mean(list(sides[1].values())) - np.mean(list(sides[0].values()))
+    return len(own) if whole and sum(own) / len(sides[1]) / whole >= 0.5 else 0
 
 
 DETECTOR = ProfileDetector

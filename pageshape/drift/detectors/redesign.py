@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.core.times import from_iso
-from pageshape.drift import redesigns
+from pageshape.drift import deploys, redesigns
+from pageshape.drift.deploys import ROLLOUT, Deploy, Example
 from pageshape.drift.detector import Detector, History
-from pageshape.drift.redesigns import EXAMPLES, KIND, ROLLOUT, Change, together
+from pageshape.drift.redesigns import EXAMPLES, SUBJECT, together
 from pageshape.features.arrays import Array
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.tags import TAGS
 from pageshape.similarity import layout
-from pageshape.store import captures, events, kept_html, looks, observations, pages, sites, templates
+from pageshape.store import captures, events, hosts, kept_html, looks, observations, pages, templates
 from pageshape.store.captures import Capture
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
@@ -29,6 +31,7 @@ from pageshape.store.states import States
 JUMP = 0.35
 _MEMORY = 6  # earlier captures that the new layout must be unlike
 _CONFIRMING = 2  # captures that must show it
+_LASTING = 5  # captures, after which a layout that was only a variant before is a change
 _MIN_PAGES = 3  # pages, unless one is the entry page or the site has few
 _MAX_WAITING = 50  # changes of a site that have made no event yet
 _LAST_JUMPS = States("redesign", "page")
@@ -39,6 +42,7 @@ _WAITING = States("redesign", "site")
 class Jump:
     index: int  # of the first capture with the new layout
     distance: float
+    confirmed_by: int
 
 
 def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
@@ -48,11 +52,17 @@ def find_jump(layouts: Sequence[Array], first: int = 1) -> Jump | None:
         if steps[index - 1] < JUMP:
             continue
         start = max(0, index - _MEMORY)
-        before, after = layouts[start:index], layouts[index : index + _CONFIRMING]
-        distance = min(1 - float(layout.similarities(new, before).max()) for new in after)
         usual_step = float(np.median(steps[start : index - 1])) if index - start > 3 else 0.0
+        before, after = layouts[start:index], layouts[index : index + _LASTING]
+        apart = 1 - np.array(
+            [layout.similarities(new, before) for new in after]
+        )  # a row for each later capture
+        distance = float(apart[:_CONFIRMING].min())
         if distance >= JUMP + usual_step and steps[index] < distance / 2:
-            return Jump(index, distance)
+            return Jump(index, distance, index + _CONFIRMING - 1)
+        is_unusual = (apart.min(axis=0) >= JUMP).mean() > 0.5
+        if len(after) == _LASTING and is_unusual and max(steps[index : index + _LASTING - 1]) < JUMP / 2:
+            return Jump(index, float(apart[:, -1].min()), index + _LASTING - 1)
     return None
 
 
@@ -67,17 +77,18 @@ class RedesignDetector(Detector):
                 sources.append(fetch if fetch.layout else sources[-1])
         if len(fetches) <= _CONFIRMING or len({source.layout for source in sources}) < 2:
             return
-        since = tuple(_LAST_JUMPS.get(self.store, page.id).get("since", observations.START))
-        start = sum((fetch.fetched_at, fetch.id) < since for fetch in fetches)
+        state = _LAST_JUMPS.get(self.store, page.id)
         layouts = [layout.local(layout.from_bytes(source.layout or b"")) for source in sources]
-        while jump := find_jump(
-            layouts[start:], 1 if history.is_whole else len(layouts) - start - _CONFIRMING
-        ):
-            start += jump.index
-            last_old = fetches[start - 1]
-            first_new = fetches[start]
-            confirming = fetches[start + _CONFIRMING - 1]
-            _LAST_JUMPS.save(self.store, page.id, {"since": [first_new.fetched_at, first_new.id]})
+        if "before" in state and self._is_rolled_back(page, state, layouts, fetches):
+            return
+        first = 1 + sum(
+            (one.fetched_at, one.id) < tuple(state.get("since", observations.START)) for one in fetches
+        )
+        while jump := find_jump(layouts, first if history.is_whole else max(first, len(layouts) - _LASTING)):
+            start, first = jump.index, jump.index + 1
+            last_old, first_new, confirming = fetches[start - 1], fetches[start], fetches[jump.confirmed_by]
+            state = {"since": [first_new.fetched_at, first_new.id], "before": sources[start - 1].id}
+            _LAST_JUMPS.save(self.store, page.id, state)
             change = {
                 "url": page.url,
                 "template": page.template,
@@ -97,16 +108,45 @@ class RedesignDetector(Detector):
             self._report(page, change, confirming.fetched_at)
 
     def forget(self, deleted: Selection) -> None:
-        """Take deleted pages out of the waiting changes and the events' examples."""
+        """Take deleted pages out of the waiting changes, and out of the events with what was compared of them."""
+        for event in events.naming(self.store, deleted.urls):
+            deploy = Deploy.of(self.store, event)
+            for change in (one for one in deploy.changes if one.subject == SUBJECT):
+                examples = change.details["examples"]
+                if left := [one for one in examples if one["url"] not in deleted.urls]:
+                    compared = change.details if left[0] is examples[0] else {"tags": []}
+                    change.details = compared | {"pages": change.details["pages"] - len(examples) + len(left)}
+                    redesigns.revise(deploy, change, left)
         for site in deleted.sites:
             self._set_waiting(site, [one for one in self._waiting(site) if one["url"] not in deleted.urls])
-            for event in events.of_kind(self.store, KIND, site):
-                examples = event.details["examples"]
-                left = [one for one in examples if one["url"] not in deleted.urls]
-                if left and left != examples:
-                    redesigns.revise(self.store, event, left, more_pages=len(left) - len(examples))
 
-    def _new_version(self, change: Change) -> None:
+    def _is_rolled_back(
+        self, page: StoredPage, state: dict[str, Any], layouts: list[Array], fetches: list[Capture]
+    ) -> bool:
+        """Return True if a page has its layout of before its last jump again. That ends the redesign that names it.
+
+        After the user has accepted a redesign, going back is one of its own.
+        """
+        store, first_old = self.store, fetches[-_CONFIRMING]
+        if first_old.fetched_at <= state["since"][0] or not (old := captures.layout(store, state["before"])):
+            return False
+        if (
+            1 - layout.similarities(layout.local(layout.from_bytes(old)), layouts[-_CONFIRMING:]).min()
+            >= JUMP / 2
+        ):
+            return False
+        for deploy, change in deploys.standing(store, page.site, SUBJECT, urls.host_of(page.url, page.site)):
+            is_named = any(one["url"] == page.url for one in change.details["examples"])
+            if is_named or abs(from_iso(change.began_at) - from_iso(state["since"][0])) < ROLLOUT:
+                if deploy.event.accepted:
+                    return False
+                if is_named:
+                    deploy.end(change, first_old.fetched_at)
+        _LAST_JUMPS.save(store, page.id, {"since": [first_old.fetched_at, first_old.id]})
+        self._set_waiting(page.site, [one for one in self._waiting(page.site) if one["url"] != page.url])
+        return True
+
+    def _new_version(self, change: Example) -> None:
         template = templates.get(self.store, change["template"] or 0)
         if (
             template
@@ -115,39 +155,40 @@ class RedesignDetector(Detector):
         ):
             templates.next_version(self.store, template.id, change["last_old_at"], change["began_at"])
 
-    def _waiting(self, site: str) -> list[Change]:
+    def _waiting(self, site: str) -> list[Example]:
         return list(_WAITING.get(self.store, site).get("pages", []))
 
-    def _set_waiting(self, site: str, changes: list[Change]) -> None:
+    def _set_waiting(self, site: str, changes: list[Example]) -> None:
         _WAITING.save(self.store, site, {"pages": changes} if changes else {})
 
-    def _report(self, page: StoredPage, change: Change, now: str) -> None:
+    def _report(self, page: StoredPage, change: Example, now: str) -> None:
         """Add the change to its rollout's event, raise one, or wait for more pages to agree."""
-        store, site = self.store, page.site
-        if redesigns.join(store, site, change):
+        store, site, host = self.store, page.site, urls.host_of(page.url, page.site)
+        if redesigns.join(store, site, host, change):
             self._new_version(change)
             return
         waiting = self._waiting(site)
-        group = [change, *(one for one in waiting if together(one, change))]
+        group = [
+            change,
+            *(one for one in waiting if urls.host_of(one["url"], site) == host and together(one, change)),
+        ]
         agreeing = sum(one["template"] == change["template"] for one in group)
-        if not page.is_entry and agreeing < _pages_needed(store, site):
+        if not page.is_entry and agreeing < _pages_needed(store, site, host):
             self._set_waiting(site, [*waiting, change][-_MAX_WAITING:])
             return
-        self._set_waiting(site, [])
+        self._set_waiting(site, [one for one in waiting if one not in group])
         for one in group:
             self._new_version(one)
         details = {"pages": len(group), **_compare(store, page, change), "examples": group[:EXAMPLES]}
-        began = min(one["began_at"] for one in group)
-        summary = redesigns.summary(site, details)
-        events.add(store, KIND, summary, details, began, now, category=change["category_after"], site=site)
+        redesigns.report(store, site, host, details, now)
 
 
-def _pages_needed(store: Store, site: str) -> int:
+def _pages_needed(store: Store, site: str, host: str) -> int:
     """Return how many pages must agree. Only one that has been seen again can show a change."""
-    return min(_MIN_PAGES, (sites.count_revisited(store, site, 2 * _MIN_PAGES) + 1) // 2)
+    return min(_MIN_PAGES, (hosts.count_revisited(store, site, host, 2 * _MIN_PAGES) + 1) // 2)
 
 
-def _compare(store: Store, page: StoredPage, change: Change) -> dict[str, Any]:
+def _compare(store: Store, page: StoredPage, change: Example) -> dict[str, Any]:
     """Return the tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
     before, after = (captures.skeleton(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:

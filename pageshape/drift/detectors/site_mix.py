@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from pageshape.core.times import DAY, from_iso, to_iso
-from pageshape.drift import statistics
+from pageshape.drift import deploys, statistics
+from pageshape.drift.deploys import Change, Deploy
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.populations import share_details
 from pageshape.records import Event
-from pageshape.store import events, frontier, observations, sites
+from pageshape.store import baselines, frontier, observations, sites
 from pageshape.store.connection import Store
+from pageshape.store.events import HIGH, LOW
 from pageshape.store.selection import Selection
 from pageshape.store.states import SITE_MIX
 
+SUBJECT = "mix"
 _MIN_PAGES = 20
 _MIN_MOVE = 0.2  # of the site's pages, from some categories to others
 _THRESHOLD = 3.0  # of a share's z score
@@ -61,7 +64,7 @@ class SiteMixDetector(Detector):
 
     def accept(self, event: Event) -> None:
         """The site as it stands becomes the reference."""
-        if event.kind == "mix" and event.site:
+        if event.site and any(one.subject == SUBJECT for one in Deploy.of(self.store, event).changes):
             before = SITE_MIX.get(self.store, event.site)
             before.pop("undo", None)
             state = {
@@ -117,12 +120,15 @@ class SiteMixDetector(Detector):
         old, new = before / before.sum(), after / after.sum()
         scores = statistics.share_scores(old, int(before.sum()), new, int(after.sum()))
         move = float(np.abs(new - old).sum()) / 2
+        told = [one for one in deploys.standing(self.store, site, SUBJECT) if not one[0].event.accepted]
         if move < _MIN_MOVE / 2:
-            events.end(self.store, state.pop("event", None), now)
+            for deploy, change in told:
+                deploy.end(change, now)
             state.pop("began_at", None)
+            state["calm_at"] = now
             return
         began = state.setdefault("began_at", now)
-        if state.get("event") or move < _MIN_MOVE or np.abs(scores).max() < _THRESHOLD:
+        if told or move < _MIN_MOVE or np.abs(scores).max() < _THRESHOLD:
             return
         added = sites.count_since(self.store, site, state["last_page"])
         # New pages explain the move unless some category has lost about that many of its old ones.
@@ -144,9 +150,17 @@ class SiteMixDetector(Detector):
             "unsure": unsure,
             "cause": "changed-pages" if is_changed else "other-pages",
         }
-        state["event"] = events.add(
-            self.store, "mix", summary, details, began, now, category=most_moved, site=site
+        sample = baselines.revisited(self.store, site, "")
+        surely_other = sum(
+            one.category != one.category_before and not (one.unsure or one.unsure_before) for one in sample
         )
+        severity = (
+            HIGH if is_changed and surely_other >= max(_MIN_PAGES / 2, _MIN_MOVE * len(sample)) else LOW
+        )
+        change = Change(
+            "mix", SUBJECT, "", severity, summary, state.get("calm_at", state["first_at"]), began, details
+        )
+        deploys.report(self.store, site, None, change, now, most_moved)
 
 
 DETECTOR = SiteMixDetector

@@ -1,4 +1,4 @@
-"""`template`: a part that nearly every page of a template had has gone, been renamed, or appeared.
+"""`template`: a part of a template has broken, or a name that nearly all of its pages had has gone or come.
 
 Only a page that is seen again is evidence. New pages come in bursts by section, and what they lack may be
 their section's habit.
@@ -7,265 +7,259 @@ their section's habit.
 from __future__ import annotations
 
 import json
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from parsel import Selector
-
-from pageshape.core.times import DAY, HOUR, from_iso, to_iso
-from pageshape.drift import part_changes
+from pageshape.core import urls
+from pageshape.core.times import HOUR, from_iso
+from pageshape.drift import deploys, fields, part_changes, template_events
 from pageshape.drift.detector import Detector, Fetch
-from pageshape.drift.part_changes import ENOUGH_PAGES, NEARLY_ALL, Comparison, Evidence, Visit
-from pageshape.records import Event
-from pageshape.store import events, kept_html, members, pages, templates
+from pageshape.drift.evidence import ENOUGH_PAGES, FEW_PAGES, NEARLY_ALL, Evidence, Move, is_recent
+from pageshape.drift.fields import WATCHED, Reading, State, Step
+from pageshape.features.arrays import hash_text
+from pageshape.store import kept_html, pages, selectors, templates
 from pageshape.store.connection import Store
 from pageshape.store.selection import Selection
 from pageshape.store.states import States
 from pageshape.store.templates import StoredTemplate
+from pageshape.templates import matching
 from pageshape.templates.class_names import has_generated
-from pageshape.templates.membership import MarkupChange
-from pageshape.templates.signatures import LANDMARKS, MarkSource, Signature, mark
+from pageshape.templates.signatures import Signature
 
-KIND = "template"
+_LEAST_COVERAGE = 0.5  # of a part that is watched
 _COUNTED = 100  # pages, after which an event's "8 of 8" stops growing
 _RESTART = HOUR  # a page that comes round again sooner than this is of a run that has started over
-_EXAMPLES = 3
-_ROLLOUT = 7 * DAY
-_TELLING_ROLES = ("price", "title", "record", "link", "date", "author", "main", "next")
-_EVIDENCE = States("template", "template")
+_EVIDENCE = States("template", "template")  # by host
 
-Change = dict[str, Any]  # one template's entry in an event's details
+
+@dataclass
+class _Watch:
+    """One template on one host, while a few fetches are looked at."""
+
+    template: StoredTemplate
+    host: str
+    evidence: Evidence
+    fields: dict[str, str]  # selectors, with their roles
+    coverages: dict[str, float]
+    muted: list[str]
+    fetches: list[tuple[Fetch, dict[str, Step]]]
 
 
 class TemplateDetector(Detector):
-    def update(self, fetch: Fetch) -> None:
-        if (number := fetch.revisited_template) is None:
-            return
-        evidence = self._load(number)
-        has_work = fetch.markup or evidence.moves or evidence.counting
-        if not has_work or not (template := templates.get(self.store, number)):
-            return
-        page = _Page(self.store, fetch)
-        moved = _follow(page, template, evidence, fetch.markup) if fetch.markup else []
-        if evidence.counting:
-            self._count(page, template.id, evidence)
-        if evidence.moves:
-            visit = evidence.visit(page.id, fetch.url, moved, page.has)
-            if moved and fetch.previous:
-                visit.at, visit.last_old_at = to_iso(fetch.moment), fetch.previous.fetched_at
-                real = [one.id for one in kept_html.versions(self.store, page.id) if one.is_real]
-                visit.html_before, visit.html_after = [None, None, *real][-2:]
-            if ready := evidence.ready(templates.count_pages(self.store, template.id, 2 * ENOUGH_PAGES)):
-                self._report(template, evidence, ready, to_iso(fetch.moment))
-                evidence.mark_reported(ready)
-            evidence.drop_stale()
-        self._save(template.id, evidence)
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._watches: list[_Watch] = []
+
+    def read(self, fetches: Sequence[Fetch]) -> None:
+        groups = defaultdict(list)
+        for fetch in fetches:
+            if number := fetch.revisited_template:
+                groups[number, fetch.host].append(fetch)
+        self._watches = []
+        for (number, host), own in groups.items():
+            if template := templates.get(self.store, number):
+                watch = self._watch(template, host)
+                watch.fetches = [(fetch, _steps(self.store, watch, fetch)) for fetch in own]
+                self._watches.append(watch)
+
+    def update_all(self, fetches: Sequence[Fetch]) -> None:
+        for watch in self._watches:
+            evidence = watch.evidence
+            if evidence.moves or evidence.counting or any(steps for _, steps in watch.fetches):
+                size = templates.count_pages(self.store, watch.template.id, 4 * ENOUGH_PAGES)
+                for fetch, steps in watch.fetches:
+                    self._see(watch, fetch, steps, size)
+                self._save(watch.template.id, watch.host, evidence)
+        self._watches = []
 
     def forget(self, deleted: Selection) -> None:
-        """Take deleted pages out of the evidence and the events' examples."""
+        """Drop the moves that deleted pages have shown, because they may quote them."""
+        keys = set(map(_key, deleted.urls))
         for site in deleted.sites:
             for template in templates.living(self.store, site):
-                if (evidence := self._load(template.id)).visits:
-                    evidence.visits = [visit for visit in evidence.visits if visit.url not in deleted.urls]
-                    self._save(template.id, evidence)
-            for event in events.of_kind(self.store, KIND, site):
-                examples = event.details.get("examples", [])
-                left = [one for one in examples if one["url"] not in deleted.urls]
-                if left and left != examples:
-                    summary = event.summary.replace(examples[0]["url"], left[0]["url"])
-                    events.revise(self.store, event.id, summary, event.details | {"examples": left})
+                for host, state in _EVIDENCE.get(self.store, template.id).items():
+                    evidence = Evidence.from_state(state)
+                    evidence.moves = [
+                        move
+                        for move in evidence.moves
+                        if not any(move.sights.get(key) for key in keys & move.sights.keys())
+                        and deleted.urls.isdisjoint(one["url"] for one in move.examples)
+                    ]
+                    self._save(template.id, host, evidence)
 
-    def _load(self, template: int) -> Evidence:
-        return Evidence.from_state(_EVIDENCE.get(self.store, template))
-
-    def _save(self, template: int, evidence: Evidence) -> None:
-        _EVIDENCE.save(self.store, template, evidence.to_state())
-
-    def _report(self, template: StoredTemplate, evidence: Evidence, ready: list[str], now: str) -> None:
-        store = self.store
-        fullest = max(evidence.visits, key=lambda visit: len(set(ready).intersection(visit.moved)))
-        change = _describe(template, evidence, ready, Comparison.of(store, _example(fullest)))
-        if _is_new_build(change):
-            return
-        first = (change["gone"] or change["came"])[0]
-        shown = [visit for visit in evidence.visits if first in visit.moved]
-        checked = [visit.page for visit in evidence.visits if first in visit.moved + visit.kept]
-        began = min(visit.at for visit in shown)
-        version = templates.next_version(store, template.id, max(visit.last_old_at for visit in shown), began)
-        change |= {"pages": len(shown), "checked": len(checked), "version": version}
-
-        recent = [one for one in events.latest(store, template.site, KIND, 50) if "templates" in one.details]
-        for event in recent:
-            if told := _entry_of_same_change(event, change):
-                told |= {side: told[side] + change[side] for side in ("gone", "came", "back")}
-                told["replaced"] |= change["replaced"]
-                self._revise(event, event.details["templates"])
-                return
-        for event in recent:
-            if _is_undone_by(event, change):
-                events.end(store, event.id, began)
-        if same := next((event for event in recent if _is_same_rollout(event, change, began)), None):
-            self._revise(same, [*same.details["templates"], change])
-        number = same.id if same else self._add_event(template.site, change, shown, began, now)
-        evidence.counting = {"event": number, "selector": first, "pages": checked}
-
-    def _add_event(self, site: str, change: Change, shown: list[Visit], began: str, now: str) -> int:
-        old = next(iter(change["gone"]), None)
-        new = change["replaced"].get(old) if old else change["came"][0]
-        examples = [
-            one | Comparison.of(self.store, one).snippets(old, new)
-            for one in map(_example, shown[:_EXAMPLES])
+    def _watch(self, template: StoredTemplate, host: str) -> _Watch:
+        evidence = Evidence.from_state(_EVIDENCE.get(self.store, template.id).get(host, {}))
+        own = [
+            one for one in selectors.of_site(self.store, template.site) if one.template in (None, template.id)
         ]
-        details = {"templates": [change], "examples": examples}
-        category = pages.by_ids(self.store, [shown[0].page])[shown[0].page].category
-        return events.add(
-            self.store, KIND, _summary(details), details, began, now, category=category, site=site
-        )
+        parts = {
+            role: part
+            for role, part in json.loads(template.parts).items()
+            if part["coverage"] >= _LEAST_COVERAGE
+        }
+        found = {one.css: WATCHED for one in own if not one.muted}
+        found |= {
+            parts[role]["selector"]: role for role in reversed(fields.ROLES) if role in parts
+        } | evidence.fields
+        coverages = {part["selector"]: part["coverage"] for part in parts.values()}
+        return _Watch(template, host, evidence, found, coverages, [one.css for one in own if one.muted], [])
 
-    def _count(self, page: _Page, template: int, evidence: Evidence) -> None:
+    def _save(self, template: int, host: str, evidence: Evidence) -> None:
+        by_host = _EVIDENCE.get(self.store, template) | {host: evidence.to_state()}
+        _EVIDENCE.save(self.store, template, {name: state for name, state in by_host.items() if state})
+
+    def _see(self, watch: _Watch, fetch: Fetch, steps: dict[str, Step], size: int) -> None:
+        evidence, page = watch.evidence, _key(fetch.url)
+        if evidence.counting:
+            self._count(watch, fetch, steps)
+        example: dict[str, Any] = {}
+        if steps and fetch.previous:
+            real = [one.id for one in kept_html.versions(self.store, fetch.page) if one.is_real]
+            example = dict(
+                zip(("url", "html_before", "html_after"), (fetch.url, *[None, None, *real][-2:]), strict=True)
+            )
+            returns, others = _news(watch, fetch, steps, size)
+            for step in (*returns, *others):
+                coverage = watch.coverages.get(step.selector, 1.0)
+                evidence.begin(step, step in returns, coverage, fetch.previous.fetched_at, fetch.at)
+        if certain := evidence.see(page, steps, example, size, fetch.at):
+            template_events.report(self.store, watch.template, watch.host, evidence, certain, fetch, size)
+
+    def _count(self, watch: _Watch, fetch: Fetch, steps: dict[str, Step]) -> None:
         """Add a further page to the event's count, until one comes round again."""
-        counting, event = evidence.counting, events.get(self.store, evidence.counting["event"])
-        is_repeat = page.id in counting["pages"]
-        if event and is_repeat and page.fetch.moment - from_iso(event.detected_at) < _RESTART:
+        counting, page = watch.evidence.counting, _key(fetch.url)
+        move = Move(**counting["move"])
+        if page in move.sights and fetch.moment - from_iso(counting["at"]) < _RESTART:
             return
-        if not event or is_repeat or len(counting["pages"]) >= _COUNTED:
-            evidence.counting = {}
+        deploy = deploys.get(self.store, counting["event"])
+        found = deploy and template_events.entry_with(deploy, move.selector, counting["template"])
+        if not deploy or not found or page in move.sights or len(move.sights) >= _COUNTED:
+            watch.evidence.counting = {}
             return
-        counting["pages"].append(page.id)
-        changes = event.details["templates"]
-        for change in changes:
-            if change["template"] == template:
-                change["pages"] += page.has(counting["selector"]) != bool(change["gone"])
-                change["checked"] += 1
-        self._revise(event, changes)
-
-    def _revise(self, event: Event, changes: list[Change]) -> None:
-        details = event.details | {"templates": changes}
-        events.revise(self.store, event.id, _summary(details), details)
+        step, (change, entry) = steps.get(move.selector), found
+        move.sights[page] = int(bool(step and move.is_shown_by(step)))
+        entry |= {"pages": move.pages, "checked": len(move.sights)}
+        change.summary = part_changes.describe(entry)
+        deploy.save()
 
 
-class _Page:
-    """The page that has just been stored, read only as far as it is asked about."""
-
-    def __init__(self, store: Store, fetch: Fetch) -> None:
-        self.id, self.store, self.fetch = fetch.page, store, fetch
-
-    def has(self, selector: str) -> bool:
-        if self._signature is None:
-            return False
-        if selector in self._signature.offered or mark(MarkSource.SELECTOR, selector) in self._names:
-            return True
-        # A part's selector may match though the page does not offer it.
-        is_name = (
-            " " not in selector and "=" not in selector and (not selector.isalnum() or selector in LANDMARKS)
-        )
-        return not is_name and self._document is not None and bool(self._document.css(selector))
-
-    @cached_property
-    def _signature(self) -> Signature | None:
-        member = members.get(self.store, self.id)
-        return Signature.from_bytes(member.signature) if member else None
-
-    @cached_property
-    def _names(self) -> set[int]:
-        return self._signature.selectors if self._signature else set()
-
-    @cached_property
-    def _document(self) -> Selector | None:
-        return self.fetch.document(self.store)
+def _key(url: str) -> str:
+    """Stands for a page in the evidence, and needs no change when databases are merged."""
+    return f"{hash_text(url):x}"
 
 
-def _follow(page: _Page, template: StoredTemplate, evidence: Evidence, change: MarkupChange) -> list[str]:
-    """Return the selectors that this page has lost or gained against its template's habit."""
-    described = json.loads(template.parts).items()
-    parts = {
-        role: part["selector"]
-        for role, part in described
-        if part["coverage"] >= NEARLY_ALL and not has_generated(part["selector"])
-    }
-    withdrawn = {form for selector in change.withdrawn for form in selector.split(", ")}
-    doubted = [selector for selector in parts.values() if not withdrawn.isdisjoint(selector.split(", "))]
-    lost = {selector: 1.0 for selector in doubted if not page.has(selector)} | change.gone
-    moved = [selector for selector, share in lost.items() if evidence.follow(selector, True, share)]
-    moved += [
-        selector for selector, share in change.came.items() if evidence.follow(selector, False, 1 - share)
-    ]
-    for role in _TELLING_ROLES:
-        for selector in (
-            {parts[role], *(form.split()[-1] for form in parts[role].split(", "))}.intersection(moved)
-            if role in parts
-            else ()
-        ):
-            evidence.roles.setdefault(selector, role)
-    return moved
-
-
-def _describe(template: StoredTemplate, evidence: Evidence, ready: list[str], page: Comparison) -> Change:
-    """Describe a template's change, with the selectors of the parts that a scraper reads first."""
-    # A part's whole selector adds nothing when one of its steps has gone.
-    plain = [one for one in ready if " " not in one or set(one.replace(",", "").split()).isdisjoint(ready)]
-    gone, came = (
-        page.in_order([one for one in plain if evidence.moves[one] == side], side) for side in (True, False)
-    )
-    gone.sort(key=lambda one: (*_TELLING_ROLES, None).index(evidence.roles.get(one)))
+def _steps(store: Store, watch: _Watch, fetch: Fetch) -> dict[str, Step]:
+    """Return what has become of each name and field, where anything has."""
+    markup, steps = fetch.markup, dict[str, Step]()
+    if markup:
+        steps |= {
+            name: Step(name, State.GONE, stood_for=_stood_for(markup.before, name)) for name in markup.gone
+        }
+        steps |= {name: Step(name, State.HOLDS) for name in markup.came}
+    if (
+        _may_have_broken(store, watch, fetch)
+        and fetch.previous
+        and (now := fetch.document(store)) is not None
+    ):
+        then = matching.kept(store, _last_real_html(store, fetch))
+        for selector, role in watch.fields.items():
+            before = Reading.of(then, selector, role) if then is not None else None
+            if before is None and markup:
+                before = Reading.recalled(markup.before, selector, role)
+                before = before or (Reading(0, ()) if selector in watch.evidence.fields else None)
+            step = before and fields.step_between(selector, role, before, Reading.of(now, selector, role))
+            if role == "price" and before and markup and _is_of_a_box(fetch, markup.before, before):
+                continue
+            if step and not (role == WATCHED and step.state == State.GONE):  # that has a detector of its own
+                steps[selector] = step
     return {
-        "template": template.id,
-        "name": template.name or f"template {template.id}",
-        "gone": gone,
-        "came": came,
-        "replaced": page.replacements(gone, came),
-        "back": [selector for selector in came if evidence.reported.get(selector)],
-        "parts": sorted({evidence.roles[selector] for selector in ready if selector in evidence.roles}),
+        name: step
+        for name, step in steps.items()
+        if not any(fields.is_muted(name, one) for one in watch.muted)
     }
 
 
-def _is_new_build(change: Change) -> bool:
-    """Return True if several names, and nearly all, gave way to unlike ones of the same length."""
-    rotated = sum(
-        len(old) == len(new) and sum(map(str.__ne__, old, new)) >= 4
-        for old, new in change["replaced"].items()
-    )
-    return rotated >= max(3, 0.7 * len(change["gone"]))
+def _stood_for(page: Signature, name: str) -> str:
+    """Return "title" or "main" if a scraper might well read that by this name, though another one is published."""
+    offers = ((role, page.parts[role].selectors[:2]) for role in ("title", "main") if role in page.parts)
+    return next((role for role, best in offers if name in best), "")
 
 
-def _example(visit: Visit) -> dict[str, Any]:
-    return {"url": visit.url, "html_before": visit.html_before, "html_after": visit.html_after}
+def _is_of_a_box(fetch: Fetch, page: Signature, prices: Reading) -> bool:
+    """Return True for prices on a front page that are not those of its listing, as in an advert or a ticker."""
+    records = page.parts["record"].records if "record" in page.parts else 0
+    is_listed = records > 0 and records / 2 <= prices.matches <= 2 * records
+    return bool(prices.values) and urls.is_entry(fetch.url) and not is_listed
 
 
-def _summary(details: dict[str, Any]) -> str:
-    first, *others = details["templates"]
-    names = ", ".join(change["name"] for change in others)
-    also = f". Also on {names} pages" if others else ""
-    return f"{part_changes.describe(first)}{also}. See {details['examples'][0]['url']}"
+def _may_have_broken(store: Store, watch: _Watch, fetch: Fetch) -> bool:
+    """Return True if a page is worth parsing. Its signature speaks for the parts that have written names."""
+    if markup := fetch.markup:
+        if markup.gone or markup.before.parts != markup.after.parts or watch.evidence.fields:
+            return True
+        if markup.after.tag_counts.sum() < NEARLY_ALL * markup.before.tag_counts.sum():
+            return True
+    if not any(role == WATCHED or has_generated(selector) for selector, role in watch.fields.items()):
+        return False
+    return bool(markup or (fetch.previous and fetch.previous.html != pages.html_id(store, fetch.page)))
 
 
-def _entry_of_same_change(event: Event, change: Change) -> Change | None:
-    """Return the event's entry that this change only adds rarer names to. A further lost part is news."""
-    entries: list[Change] = event.details["templates"]
-    for told in entries:
-        is_same = (told["template"], told["version"]) == (change["template"], change["version"])
-        if is_same and set(change["parts"]) <= set(told["parts"]) and (told["gone"] or not change["gone"]):
-            return told
-    return None
+def _last_real_html(store: Store, fetch: Fetch) -> int | None:
+    """Return the version before this fetch's, passing over any error pages."""
+    own = pages.html_id(store, fetch.page)
+    earlier = [one.id for one in kept_html.versions(store, fetch.page) if one.is_real and one.id != own]
+    return earlier[-1] if own and earlier else None
 
 
-def _is_same_rollout(event: Event, change: Change, began: str) -> bool:
-    """Return True if the event has told of this change on another template."""
-    told, side = event.details["templates"], "gone" if change["gone"] else "came"
-    is_recent = not event.ended_at and abs(from_iso(began) - from_iso(event.began_at)) < _ROLLOUT
-    return (
-        is_recent
-        and change[side][0] in told[0][side]
-        and all(one["template"] != change["template"] for one in told)
-    )
+def _news(watch: _Watch, fetch: Fetch, steps: dict[str, Step], size: int) -> tuple[list[Step], list[Step]]:
+    """Return the steps from which a move is to be followed: those that undo an event's change, and the others."""
+    evidence, page, markup = watch.evidence, _key(fetch.url), fetch.markup
+    undone = [
+        move
+        for move in evidence.moves
+        if move.sights.get(page) and move.state != State.ALIKE and move.selector in steps
+        if not move.is_shown_by(steps[move.selector])
+    ]
+    news = [one for step in steps.values() if (one := evidence.as_news(step, fetch.at))]
+    news = [one for one in news if all(one.selector != move.selector for move in undone)]
+    going_back = [one for one in news if evidence.is_return(one.selector, one.state)]
+    # While a part was broken, the template may have published another selector for it. That goes with the fault.
+    mended = {move.role for move in undone if move.state != State.HOLDS}
+    mended |= {one.role for one in going_back if one.state == State.HOLDS}
+    brings_nothing_new = not markup or markup.came.keys() <= evidence.known.keys()
 
+    def is_return(step: Step) -> bool:
+        """A name that has come and goes again was a variant, unless new names follow it or it had become a part."""
+        if step.state == State.HOLDS or (step.role or step.stood_for) in mended - {""}:
+            return True
+        is_lasting_part = (step.role or step.stood_for) and not is_recent(
+            evidence.known[step.selector].at, fetch.at
+        )
+        return brings_nothing_new and not is_lasting_part
 
-def _is_undone_by(event: Event, change: Change) -> bool:
-    told = event.details["templates"][0]
-    is_reversed = (
-        set(told["gone"]) <= set(change["came"]) if told["gone"] else set(told["came"]) <= set(change["gone"])
-    )
-    return told["template"] == change["template"] and is_reversed
+    returns = list(filter(is_return, going_back))
+    faults = [
+        one
+        for one in news
+        if one.role and one.role not in mended and one.state != State.HOLDS and one not in returns
+    ]
+    if size < 2:  # its new values cannot be like another page's
+        faults = [one for one in faults if one.state != State.ALIKE or len(one.earlier_values) > 1]
+    # Of one or two pages, nothing tells what belongs to the template from what comes and goes with the content.
+    if not markup or (size <= FEW_PAGES and all(one.state == State.ALIKE for one in faults)):
+        return returns, faults
+    usual = markup.gone | {name: 1 - share for name, share in markup.came.items()}
+    names = [
+        Step(
+            one.selector, State.GONE if one.selector in markup.gone else State.HOLDS, stood_for=one.stood_for
+        )
+        for one in news
+        if one.selector in usual and one not in faults + returns
+        if usual[one.selector] >= NEARLY_ALL or one.selector in evidence.known
+    ]
+    return returns, faults + names
 
 
 DETECTOR = TemplateDetector

@@ -11,6 +11,7 @@ from sqlite_utils import Database, Migrations
 
 from pageshape.core import credentials, urls
 from pageshape.store import mentions
+from pageshape.store.migrations import format3_drift
 from pageshape.store.rows import CaptureId, EventId, HtmlId, LookId, PageId, RowId, SelectorId, TemplateId
 
 _STATEMENTS = """
@@ -42,6 +43,10 @@ CREATE TABLE template_overlap AS SELECT template.id AS template, key AS place, v
     FROM template, json_each(overlaps);
 
 ALTER TABLE event ADD COLUMN id_places TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE event ADD COLUMN severity TEXT NOT NULL DEFAULT 'high';
+ALTER TABLE event ADD COLUMN host TEXT;
+CREATE TABLE baseline (page, at, category, unsure, tags);
+DROP TABLE IF EXISTS template_shift;
 CREATE TABLE detector_state (
     id INTEGER PRIMARY KEY, detector, site, category, page, template, event, selector, state, id_places
 );
@@ -72,7 +77,7 @@ _STATES = {
     "selector": ("selector", "selector"),
     "profile": ("population", "category"),
     "mix": ("population", "category"),
-    "templates": ("template_profiles", "category"),
+    "templates": ("revisits", "category"),
 }
 # The kind of id that a JSON key held, alone or in a list.
 _ID_BY_KEY: dict[str, type[RowId]] = {
@@ -104,6 +109,7 @@ def _declare_ids(db: Database) -> None:
         details = with_ids(json.loads(text))
         db.execute("UPDATE event SET id_places = ? WHERE id = ?", [mentions.pack(details)[1], number])
         _add_mentions(db, "event", number, details)
+    states: list[format3_drift.State] = []
     sql = """SELECT key, state FROM detector WHERE key != 'new-layout' UNION ALL
         SELECT owner, json_object('html_before', json_group_array(html)) FROM html_pin
         WHERE owner LIKE 'selector %' GROUP BY owner"""
@@ -115,7 +121,8 @@ def _declare_ids(db: Database) -> None:
             state["last_page"] = db.execute(sql, [subject, state["last_page"]]).fetchone()[0]
         if word == "layout":
             state["since"][1] = CaptureId(state["since"][1])
-        state = with_ids(state)
+        states.append((detector, column, subject, with_ids(state)))
+    for detector, column, subject, state in format3_drift.convert(db, states):
         sql = f"INSERT INTO detector_state (detector, {column}, state, id_places) VALUES (?, ?, ?, ?)"
         number = db.execute(sql, [detector, subject, *mentions.pack(state)]).lastrowid
         _add_mentions(db, "detector_state", number, state)

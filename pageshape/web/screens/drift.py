@@ -23,9 +23,10 @@ def drift(
     site: str = "",
     category: str = "",
     state: Literal["", "open", "seen", "accepted", "ended"] = "",
+    severity: Literal["", "high", "low"] = "",
     page: PageNumber = 1,
 ) -> Response:
-    paging, wanted = Paging(page, _EVENTS), EventFilter(kind, site.strip().lower(), category, state)
+    paging, wanted = Paging(page, _EVENTS), EventFilter(kind, site.strip().lower(), category, state, severity)
     with shared(request).reading() as db:
         every, found = (db.browse.events.outlines(one) for one in (EventFilter(), wanted))
         return respond(
@@ -33,6 +34,7 @@ def drift(
             events=changes.event_views(db, (row.id for row in found[paging.slice])),
             lines=changes.time_lines(found),
             trends=[view for view in changes.trend_views(db) if category in ("", view.trend.category)],
+            mix=None if kind or site or category or state or severity else changes.mix_view(db),
             newest=db.browse.events.newest_fetch(),
         )  # fmt: skip
 

@@ -46,10 +46,7 @@ def site(request: Request, name: str, page: PageNumber = 1, template: int = 0) -
         place = next((place for place, own in enumerate(ids.values()) if template in own), None)
         paging = Paging(page if place is None else 1 + place // _TEMPLATES, _TEMPLATES)
         shown, events = profile.templates[paging.slice], db.drift(site=profile.site)[::-1]
-        history = {
-            one.template: [event for event in events if ids[one.template] & changes.templates_of(event)]
-            for one in shown
-        }
+        history = {one.template: [event for event in events if changes.is_about(event, one)] for one in shown}
         fronts = db.browse.sites.fronts([hit.site for hit in profile.similar])
         drawn = pictures.of_pages(db, [*(one.example for one in shown), *fronts.values()])
     return respond(
