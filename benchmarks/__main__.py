@@ -20,6 +20,7 @@ MODULES = (
     "similarity",
     "templates",
     "drift",
+    "category_drift",
     "looks",
     "speed",
     "scale",

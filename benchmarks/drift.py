@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import random
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -181,11 +182,28 @@ def slow_drift() -> None:
     _delays("profile", streams, "pages")
 
 
+def _alerts(target: Path) -> list[Event]:
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "drift.db")) as db:
+        db.ingest(target)
+        found = db.drift()
+    alerts = [event for event in found if event.severity == "high"]
+    for event in alerts:
+        print(event.kind, event.host, event.began_at[:10], event.detected_at[:10], event.summary)
+    print(f"{len(alerts)} alerts among {len(found)} events")
+    return alerts
+
+
 def history() -> None:
-    with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "history.db")) as db:
-        db.ingest(CORPUS / "history.csv")
-        for event in db.drift():
-            print(event.kind, event.site, event.began_at[:10], event.detected_at[:10], event.summary)
+    _alerts(CORPUS / "history.csv")
 
 
-PARTS = [history, quiet_streams, switch_to_2004, changed_share, slow_drift]
+def years() -> None:
+    with (CORPUS / "years.csv").open() as file:
+        verdicts = {(row["host"], row["date"]): row["verdict"] for row in csv.DictReader(file)}
+    told = Counter(
+        verdicts.get((one.host or "", one.began_at[:10]), "other") for one in _alerts(CORPUS / "years")
+    )
+    print(f"Alerts by verdict: {dict(told)}, of {dict(Counter(verdicts.values()))}")
+
+
+PARTS = [history, years, quiet_streams, switch_to_2004, changed_share, slow_drift]

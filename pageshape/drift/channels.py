@@ -70,7 +70,10 @@ def send(url: str, event: Event, link: str) -> Failure | None:
             title = as_plain_text(
                 f"pageshape: {event.kind} {event.host or event.site or event.category or ''}".strip()
             )
-            is_sent = channel.notify(title=title, body=text, body_format="text")
+            # Called plain text, a chat's message would be escaped as Markdown, and its link with it.
+            is_sent = channel.notify(
+                title=title, body=text, body_format=None if _chat_service(url) else "text"
+            )
             return None if is_sent else Failure("Apprise could not send it")
         return _post(url, json.dumps({**asdict(event), "text": text, "link": link}))
     except (

@@ -56,7 +56,7 @@ class Move:
     examples: list[dict[str, Any]] = field(default_factory=list)
     stood_for: list[str] = field(default_factory=list)  # a mere name's part, on each page where it was one
     undoes: bool = False  # what an event has told of
-    is_broad: bool = False  # from then on, only the pages that have shown it are asked
+    is_broad: bool = False  # or has been. Then a large template's other pages cannot crowd these out
 
     @property
     def pages(self) -> int:
@@ -76,7 +76,7 @@ class Move:
 
     def see(self, page: str, step: Step | None) -> None:
         """Note a sight of a page. Without a `step`, it is as it was."""
-        if self.is_broad and page not in self.sights:
+        if self.is_broad and len(self.sights) >= ENOUGH_PAGES and page not in self.sights:
             return
         before = self.sights.pop(page, 0)
         self.sights[page] = before + 1 if (self.is_shown_by(step) if step else before) else 0
@@ -87,7 +87,7 @@ class Move:
                 :ENOUGH_PAGES
             ]
 
-    def has_become_broad(self, size: int) -> bool:
+    def is_broad_in(self, size: int) -> bool:
         """`size` is the template's number of pages."""
         size, shown = max(1, round(size * self.coverage)), list(map(bool, self.sights.values()))
         if self.state == State.ALIKE and len(self.earlier_values) < max(2, self.pages / 2):
@@ -212,12 +212,12 @@ class Evidence:
             if (move.is_broad and 2 * move.pages < len(move.sights)) or not move.pages:
                 self._drop(move, at)
                 continue
-            if not move.is_broad and move.has_become_broad(size):
-                move.is_broad = True
-            if move.is_broad and not move.role and 2 * len(move.stood_for) >= move.pages > FEW_PAGES:
+            is_broad_now = move.is_broad_in(size)
+            move.is_broad |= is_broad_now
+            if is_broad_now and not move.role and 2 * len(move.stood_for) >= move.pages > FEW_PAGES:
                 move.role = move.stood_for[0]
-            needed = sights_needed(move.pages, self._returns(move))
-            (certain if move.is_broad and max(move.sights.values()) >= needed else doubtful).append(move)
+            has_lasted = max(move.sights.values()) >= sights_needed(move.pages, self._returns(move))
+            (certain if is_broad_now and has_lasted else doubtful).append(move)
         self.moves = doubtful
         return certain
 

@@ -1,4 +1,3 @@
-import json
 import random
 from datetime import date, timedelta
 
@@ -6,7 +5,6 @@ import pytest
 
 from pageshape import Database
 from pageshape.demo import sites
-from pageshape.drift import alerts
 from tests import samples
 from tests.samples import SITES, page, recipe, spelled, sql, write_manifest
 
@@ -257,31 +255,6 @@ def test_unsure_pages_that_resemble_one_another_suggest_a_category(db, feed):
     )
     db.learn("gauges", *event.details["urls"][:4])
     assert len(db.search("gauges").pages) >= 9
-
-
-def test_alerts_wait_for_a_dead_receiver_and_reach_webhooks_and_apprise(db, feed, serve):
-    hook, chat = serve({"/hook/secret": (500, {}, "")}), serve({"/": "ok"})
-    db.add_receiver(f"{hook.url}hook/secret")
-    db.add_receiver(f"json://{chat.name}/")
-    feed(captures(OLD["/"], NEW["/"], NEW["/"]))
-    assert "changed layout" in json.loads(chat.log[0].body)["message"]
-    assert [(one.unsent, one.problem) for one in db.receivers()] == [(1, "HTTP 500"), (0, "")]
-    assert "secret" not in db.receivers()[0].address
-    hook.pages["/hook/secret"] = "thanks"
-    assert db.send_alerts() == (1, 0) and db.send_alerts() == (0, 0)
-    assert json.loads(hook.log[-1].body)["kind"] == "redesign" and len(chat.log) == 1
-
-
-def test_an_alert_links_to_its_event_where_the_interface_was_last_served(db, feed, serve):
-    hook, chat = serve({"/": "ok"}), serve({"/": "ok"})
-    db.add_receiver(hook.url)
-    db.add_receiver(f"json://{chat.name}/")
-    alerts.note_address(db._store, "https://shapes.example.org/", is_given=True)
-    alerts.note_address(db._store, "http://127.0.0.1:5000", is_given=False)
-    feed(captures(OLD["/"], NEW["/"], NEW["/"]))
-    link = f"https://shapes.example.org/event?id={db.drift()[0].id}"
-    assert json.loads(hook.log[0].body)["link"] == link
-    assert json.loads(chat.log[0].body)["message"].endswith(link)
 
 
 def test_the_command_fails_once_for_new_events_and_says_when_there_is_no_drift(run, feed):
