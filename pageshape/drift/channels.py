@@ -86,10 +86,12 @@ def as_plain_text(text: str) -> str:
     """Return text in which no chat finds a mention or a disguised link.
 
     >>> as_plain_text("<!channel> [a](b) https://a.example/@b"), "@here" in as_plain_text("@here")
-    ('‹!channel> [a] (b) https://a.example/%40b', False)
+    ('‹!channel› [a] (b) https://a.example/%40b', False)
     """
     text = re.sub(r"https?://\S+", lambda url: url[0].replace("@", "%40"), text)
-    return text.replace("@", "@\N{ZERO WIDTH SPACE}").replace("<", "‹").replace("](", "] (")
+    # Apprise makes a Slack mention of "!channel>" even without its opening bracket.
+    text = text.replace("<", "‹").replace(">", "›")
+    return text.replace("@", "@\N{ZERO WIDTH SPACE}").replace("](", "] (")
 
 
 def _chat_service(url: str) -> str | None:

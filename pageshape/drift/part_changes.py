@@ -48,7 +48,7 @@ class Comparison:
             selector: element for selector in gone if (element := _first(self.before, selector)) is not None
         }
         found: dict[str, str] = {}
-        for key in (lambda element: (_place(element), _text(element)), _content, _place):
+        for key in (lambda element: (_place(element), _text(element)), _content, _place_and_size):
             for selector, old in olds.items():
                 alike = (one for one, new in free.items() if key(old) and key(old) == key(new))
                 if selector not in found and (new := next(alike, None)):
@@ -97,6 +97,11 @@ def _place(element: Any) -> tuple[int, ...]:
     """Its position among its siblings, and each of its ancestors' among theirs."""
     line = [element, *element.iterancestors()]
     return tuple(sum(1 for _ in one.itersiblings(etree.Element, preceding=True)) for one in line[-2::-1])
+
+
+def _place_and_size(element: Any) -> tuple[tuple[int, ...], int]:
+    """The size is in powers of eight elements, which tells a heading from a wrapper of the whole page."""
+    return _place(element), sum(1 for _ in element.iter()).bit_length() // 3
 
 
 def _html(element: Any, limit: int = _SNIPPET) -> str:

@@ -127,7 +127,9 @@ def test_the_demo_crawls_searches_catches_a_redesign_and_leaves_real_data_alone(
     for _ in range(2):
         ran = run("demo")
         assert ran.out.count("PAGESHAPE_BROWSER") == 1
-        assert ran.status == 0 and "The Harbour Courier: Breaking" in ran.out and "#2 redesign" in ran.out
+        assert (
+            ran.status == 0 and "The Harbour Courier: Breaking" in ran.out and "#1 redesign, high" in ran.out
+        )
         assert ran.out.strip().endswith(f"pageshape serve --db {filled.path.with_name('test-demo.db')}")
     assert filled.status().pages == 70
 

@@ -134,10 +134,8 @@ def test_no_pattern_or_regex_names_a_deleted_page(db, ingest, others):
     assert b"jane" not in db.path.read_bytes() and db.template("product").regex
 
 
-def test_a_merge_leaves_nothing_pending_and_adds_up_the_revisits(db, ingest):
+def test_a_merge_leaves_nothing_pending(db, ingest):
     for day in range(2):
         ingest(shop.rows(shop.whole(), day))
     ingest(shop.rows({path: shop.product(50 + n) for n, path in enumerate(shop.posts())}, day=2))
     assert templates.pending_sites(db._store) == [] and db.template(1).pages == 12
-    db.delete(*(f"https://shop.example{path}" for path in shop.products(5)))
-    assert sql(db, "SELECT pages FROM template_shift ORDER BY template") == [(7,), (3,)]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pageshape.demo import sites
-from pageshape.drift import populations
+from pageshape.drift import category_events
 from pageshape.store import events
 from pageshape.web import charts
 from tests.samples import captures, page, spelled
@@ -115,8 +115,9 @@ def test_the_report_tells_a_lost_part_from_a_renamed_one(db, ingest, new, told):
     assert "8 came after a newer capture" in ingest(shop("<i>Soon</i>", "2024-01-01")).notes[0]
 
 
-def test_a_level_is_never_dated_before_the_captures_that_it_rests_on():
-    state = {}
+def test_a_level_is_never_dated_before_the_captures_that_it_rests_on(db):
+    db.init()
+    subject = category_events.Subject(db._store, "forum", category_events.ACROSS_SITES)
     for at, level in (("2025-01-05", 1.3), ("2025-01-01", 1.2)):
-        populations.add_level(state, at, level)
-    assert state["levels"] == [["2025-01-05", 1.2]]
+        subject.record(60, level, at)
+    assert subject.state()["levels"] == [["2025-01-05", 1.2]]
