@@ -19,6 +19,7 @@ MODULES = (
     "junk",
     "similarity",
     "templates",
+    "scraping",
     "drift",
     "category_drift",
     "looks",

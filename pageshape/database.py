@@ -898,6 +898,25 @@ class Database:
         site = sites.named(self._store, name)
         return profile(self._store, site, self.templates(site))
 
+    def scrape(
+        self, site: str | None = None, *, template: int | str | None = None, records: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """Each stored page's title, date, author, price, text and your own fields, from its kept HTML.
+
+        Parameters
+        ----------
+        site
+            Only this site's. A host that is not the site's own name gives only that host's.
+        template
+            Only this template's, by its id or name.
+        records
+            Give a row for each record of a listing, and not for each page.
+        """
+        from pageshape.operations import scrape
+
+        chosen = self.templates(site) if template is None else [self.template(template, site=site)]
+        return scrape.scrape(self._store, chosen, self._host_named(site), records)
+
     # Drift
 
     def drift(
@@ -926,9 +945,8 @@ class Database:
         """
         stored, start = self._site_named(site), self._time(since) if since else ""
         found = events.listed(self._store, start, stored, new, only_high=new and not everything)
-        if site and stored and (url := urls.from_user(site)):
-            host = urls.host_of(url, stored)
-            found = [one for one in found if host.removeprefix("www.") == stored or one.host in (None, host)]
+        if host := self._host_named(site):
+            found = [one for one in found if one.host in (None, host)]
         if show:
             show(found)
         if new and found:
@@ -970,12 +988,30 @@ class Database:
         reports.mark_seen(self._store, event, not undo)
 
     def add_selector(
-        self, selector: str, *, template: int | str | None = None, site: str | None = None
+        self,
+        selector: str | None = None,
+        *,
+        template: int | str | None = None,
+        site: str | None = None,
+        name: str | None = None,
+        example: str | None = None,
+        on_change: bool = False,
     ) -> records.WatchedSelector:
-        """Watch a CSS `selector` on a `template` or a whole `site`. An event tells when its coverage falls."""
+        """Watch a CSS `selector` on a `template` or a whole `site`. An event tells when its coverage falls.
+
+        Parameters
+        ----------
+        name
+            Make it a field of `scrape`, or with a part's name correct that part. On its own it watches that part.
+        example
+            In place of a selector: a value as one page shows it, from which the selector is found.
+        on_change
+            Raise an event whenever a page's value changes.
+        """
         from pageshape.templates import watched_selectors
 
-        return watched_selectors.add(self._store, selector, self._site_named(site), template, muted=False)
+        place = watched_selectors.Place.of(self._store, self._site_named(site), template, "watch")
+        return watched_selectors.add(self._store, place, selector, name, example, on_change)
 
     def mute_selector(
         self, selector: str, *, template: int | str | None = None, site: str | None = None
@@ -983,7 +1019,8 @@ class Database:
         """Raise no event for a CSS `selector` on a `template` or a whole `site`. `remove_selector` takes that back."""
         from pageshape.templates import watched_selectors
 
-        return watched_selectors.add(self._store, selector, self._site_named(site), template, muted=True)
+        place = watched_selectors.Place.of(self._store, self._site_named(site), template, "mute")
+        return watched_selectors.mute(self._store, place, selector)
 
     def selectors(self) -> list[records.WatchedSelector]:
         """The selectors that are watched or muted, with their coverage now."""
@@ -992,10 +1029,13 @@ class Database:
     def remove_selector(self, selector: int) -> None:
         """Stop watching or muting the selector with the id `selector`."""
         from pageshape.drift.detectors.selector import stop_watching
+        from pageshape.templates import watched_selectors
 
         with self._store.transaction():
-            if not stop_watching(self._store, selector, to_iso(self._clock())):
+            if not (removed := stop_watching(self._store, selector, to_iso(self._clock()))):
                 raise NotFoundError(f"no selector {selector}; `pageshape selectors list` shows their ids")
+        if removed.name:
+            watched_selectors.renew_parts(self._store, removed.site)
 
     def add_receiver(self, url: str, *, everything: bool = False) -> None:
         """Send future events of high severity to `url`, or with `everything` all.
@@ -1118,6 +1158,13 @@ class Database:
 
     def _site_named(self, name: str | None) -> str | None:
         return None if name is None else sites.named(self._store, name)
+
+    def _host_named(self, name: str | None) -> str | None:
+        """The host that a name gives, unless it is its whole site's name."""
+        if not name or not (url := urls.from_user(name)):
+            return None
+        host = urls.host_of(url, site := sites.named(self._store, name))
+        return None if host.removeprefix("www.") == site else host
 
     def _time(self, given: str | date | timedelta, deletes: bool = False) -> str:
         text = f"{given.total_seconds():.0f}s" if isinstance(given, timedelta) else str(given)

@@ -273,6 +273,7 @@ class Part:
     coverage: float  # the share of the pages on which it finds something
     pages: int  # that this was measured on
     sample: str
+    given: bool = False  # by the user
 
 
 @dataclass(frozen=True)
@@ -309,6 +310,9 @@ class WatchedSelector:
     pages: int  # that it has been run on
     event: int | None  # that says it has fallen, while it has
     muted: bool = False  # then it is not watched, and no event is raised for it
+    name: str | None = None  # of the part that it corrects, or of your own field
+    on_change: bool = False  # a new value raises an event
+    samples: list[str] = field(default_factory=list)  # of its values
 
 
 @dataclass(frozen=True)

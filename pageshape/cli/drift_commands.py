@@ -134,7 +134,7 @@ def drift(
         return
     if form == "table" and not (fail_on_new or site):
         rows = [as_dict(trend) | {"trend": _sparkline(trend.levels)} for trend in db.trends()]
-        shown = [row for row in rows if trends or row["sites"]] or rows
+        shown = [row for row in rows if trends or row["sites"] or row["levels"]] or rows
         table(shown, ["category", "state", "sites", "level", "trend", "note"])
         if len(shown) < len(rows):
             print(f"Categories with no site to judge by: {len(rows) - len(shown)}. --trends lists them.")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
 
 import click
 
@@ -118,21 +120,29 @@ def site(db: Database, form: str, name: str) -> None:
 
 @click.group()
 def selectors() -> None:
-    """Watch your own CSS selectors, and get an event when their coverage falls."""
+    """Watch your own CSS selectors, name fields of your own, and correct parts."""
 
 
 @selectors.command("add")
-@click.argument("selector")
+@click.argument("selector", required=False)
 @click.option("--template", metavar="ID|NAME", help="Watch it on this template's pages.")
 @click.option("--site", metavar="SITE", help="Or on all of this site's. With --template, where that name is.")
+@click.option("--name", metavar="NAME", help="Make it a field of `scrape`, or correct the part of this name.")
+@click.option(
+    "--example", metavar="VALUE", help="In place of a selector: a value as one of the pages shows it."
+)
+@click.option("--on-change", is_flag=True, help="Raise an event whenever a page's value changes.")
 @with_database
-def add_selector(db: Database, selector: str, template: str | None, site: str | None) -> None:
+def add_selector(db: Database, selector: str | None, **options: Any) -> None:
     """Watch a selector. It is run on the kept HTML now, and on every page that is fetched from now on."""
-    added = db.add_selector(selector, template=template, site=site)
+    added = db.add_selector(selector, **options)
+    what = f"Watching selector {added.id}{f' as {added.name}' if added.name else ''}"
+    what += "" if added.selector == selector else f": {added.selector}"
     if added.coverage is None:
-        say(f"Watching selector {added.id}. No HTML is kept, so its coverage is learned at the next visit.")
+        say(f"{what}. No HTML is kept, so its coverage is learned at the next visit.")
     else:
-        say(f"Watching selector {added.id}. It matches {added.coverage:.0%} of {count(added.pages, 'page')}.")
+        samples = f", with values such as “{'”, “'.join(added.samples)}”" if added.samples else ""
+        say(f"{what}. It matches {added.coverage:.0%} of {count(added.pages, 'page')}{samples}.")
 
 
 @selectors.command("mute")
@@ -151,7 +161,8 @@ def mute_selector(db: Database, selector: str, template: str | None, site: str |
 @with_database
 def list_selectors(db: Database, form: str) -> None:
     """Show the watched and muted selectors, and their coverage now."""
-    emit(found := db.selectors(), form, WatchedSelector)
+    columns = [field.name for field in fields(WatchedSelector) if form != "table" or field.name != "samples"]
+    emit(found := db.selectors(), form, columns)
     if not found:
         say("No selector is watched. Add one with `pageshape selectors add`.")
 

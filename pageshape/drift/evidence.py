@@ -114,6 +114,7 @@ class Known:
     rows: Sequence[int] = (0, 0)
     event: EventId | None = None  # that has told of it. With None, it is as it was at first
     returns: int = 0  # how often it has gone back to that
+    variant: str = ""  # the state that it has come back from
 
 
 @dataclass
@@ -226,12 +227,16 @@ class Evidence:
         before = self.known.pop(move.selector, None)
         returns = (before.returns if before and is_recent(before.at, at) else 0) + is_return
         role = move.role or (before.role if before else "")
-        self.known[move.selector] = Known(move.state, role, at, move.value, move.rows, event, returns)
+        variant = (before.state if is_return else before.variant) if before else ""
+        self.known[move.selector] = Known(
+            move.state, role, at, move.value, move.rows, event, returns, variant
+        )
 
     def _returns(self, move: Move) -> int:
         known = self.known.get(move.selector)
-        is_variant = known and not known.event and is_recent(known.at, move.began_at)
-        return known.returns if known and is_variant else 0
+        if known is None or known.event or known.variant != move.state:
+            return 0
+        return known.returns if is_recent(known.at, move.began_at) else 0
 
     def _drop(self, move: Move, at: str) -> None:
         """A move has not lasted. If it was broad, it is a variant that needs longer next time."""
@@ -240,4 +245,4 @@ class Evidence:
             returns = self._returns(move) + 1
             state = State.GONE if move.state == State.HOLDS else State.HOLDS
             self.known.pop(move.selector, None)
-            self.known[move.selector] = Known(state, move.role, at, returns=returns)
+            self.known[move.selector] = Known(state, move.role, at, returns=returns, variant=move.state)

@@ -158,7 +158,8 @@ def pages_of(template: str, noun: str = "pages") -> str:
     >>> pages_of("product"), pages_of("pages 7")
     ('product pages', 'pages of the template “pages 7”')
     """
-    return f"{noun} of the template “{template}”" if "pages" in template.split() else f"{template} {noun}"
+    is_unclear = "pages" in template.split() or template[-1:].isdigit()
+    return f"{noun} of the template “{template}”" if is_unclear else f"{template} {noun}"
 
 
 def called(role: str, selector: str) -> str:

@@ -42,6 +42,11 @@ def report(store: Store, site: str, host: str, details: dict[str, Any], now: str
     first = min(examples, key=lambda one: one["began_at"])
     text, times = summary(host, details), (first["last_old_at"], first["began_at"])
     change = Change(KIND, SUBJECT, "", HIGH, text, *times, details, _templates(examples))
+    if _asks_to_sign_in(examples):
+        change.kind, change.details = (
+            "unavailable",
+            details | {"cause": "sign-in", "serves": ["a sign-in form"]},
+        )
     return deploys.report(store, site, host, change, now, examples[0]["category_after"])
 
 
@@ -74,9 +79,16 @@ def _templates(examples: list[Example]) -> list[TemplateId]:
     return list(dict.fromkeys(one["template"] for one in examples if one.get("template")))
 
 
+def _asks_to_sign_in(examples: list[Example]) -> bool:
+    """Return True if the new layout is a sign-in form, served at the pages' own URLs."""
+    return all(one["category_before"] != one["category_after"] == "login" for one in examples)
+
+
 def summary(host: str, details: dict[str, Any]) -> str:
     """In what a visitor sees, if any of the pages was drawn on both sides, and else in what the HTML holds."""
     first = details["examples"][0]
+    if _asks_to_sign_in(details["examples"]):
+        return f"{first['category_before']} pages on {host} now ask visitors to sign in"
     seen = sorted(details["examples"], key=lambda one: -len(one.get("seen", ())))
     parts = list(dict.fromkeys(words for one in seen for words in one.get("seen", ())))[:_SEEN_WORDS]
     if details.get("layout") and not parts:

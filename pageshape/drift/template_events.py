@@ -47,7 +47,9 @@ def report(
         leading = next(move for move in news if move.selector == _leading(entry))
         event = _add(store, template, host, entry, leading, fetch, size)
         counted = vars(replace(leading, examples=[], earlier_values=[]))
-        evidence.counting = {"event": event, "template": template.id, "at": fetch.at, "move": counted}
+        # After a later visit, the other pages have changed already, and would not show it again.
+        if max(leading.sights.values()) == 1:
+            evidence.counting = {"event": event, "template": template.id, "at": fetch.at, "move": counted}
     for move in news:
         evidence.settle(move, event, fetch.at)
 

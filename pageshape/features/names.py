@@ -22,8 +22,8 @@ _STYLE_VALUE = re.compile(r"\[[^\s\x00]*")  # as in top-[var(--header-height)]
 _SEPARATE = bytes(b if b == 0 or (b < 128 and chr(b).isalnum()) else 32 for b in range(256))
 _DECLARING = ("role", "itemprop", "itemtype")
 _STATING = frozenset(("hidden", *_DECLARING))
-_TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
-_NOTABLE = _STATING | {"id", *_TEST_IDS}
+TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
+_NOTABLE = _STATING | {"id", *TEST_IDS}
 _CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
@@ -112,7 +112,7 @@ def read_names(document: Document) -> Names:
         if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
             get = elements[index].get
             names[index] += f" #{get(b'id', '')}"
-            for key in filter(keys.__contains__, _TEST_IDS):
+            for key in filter(keys.__contains__, TEST_IDS):
                 # In brackets and without spaces, it gives no terms.
                 names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
                 break

@@ -51,6 +51,21 @@ def local(page: Array) -> Array:
     return part
 
 
+def unwrapped(tree: Skeleton) -> Skeleton:
+    """The same page without each `div` that only wraps: one that has a single child, or is its parent's only one."""
+    children = np.bincount(tree.parents[1:], minlength=len(tree))
+    wraps = tree.where("div") & (children > 0) & ((children == 1) | (children[tree.parents] == 1))
+    columns = (
+        tree.tags,
+        tree.depths - tree.levels(wraps),
+        tree.words,
+        tree.roles,
+        tree.colspans,
+        tree.rowspans,
+    )
+    return Skeleton(*(one[~wraps] for one in columns))
+
+
 def from_bytes(data: bytes) -> Array:
     return np.frombuffer(data, "<u2")
 

@@ -157,3 +157,11 @@ def set_accepted(store: Store, number: int, accepted: bool) -> None:
 def mark(store: Store, numbers: Iterable[int], flag: str, value: bool = True) -> None:
     assert flag in ("reported", "seen")
     store.run(f"UPDATE event SET {flag} = ? WHERE id {IN_LIST}", [value, as_list(numbers)])
+
+
+def is_untold(store: Store, number: int) -> bool:
+    """Return True while an event has not been shown, marked or tried on any receiver."""
+    sql = """SELECT NOT (reported OR seen OR accepted)
+        AND (SELECT count(*) FROM alert WHERE event = ?1 AND NOT attempts) = (SELECT count(*) FROM receiver)
+        FROM event WHERE id = ?1"""
+    return bool(store.value(sql, [number]))

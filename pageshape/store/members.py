@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from pageshape.core import urls
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import HtmlId, PageId, TemplateId
 
@@ -34,6 +35,7 @@ class SampledPage:
     template: TemplateId | None
     html: HtmlId | None
     fetched_at: str
+    category: str | None
     signature: bytes | None  # None for a page that has not been placed by its markup
 
 
@@ -102,7 +104,7 @@ def among(store: Store, pages: Collection[int]) -> Iterator[Member]:
 
 def real_pages(store: Store, template: int, limit: int) -> list[SampledPage]:
     """Return a sample of the pages that a template shows, the latest to change first."""
-    sql = f"""SELECT id, url, is_entry, page.template, html, fetched_at,
+    sql = f"""SELECT id, url, is_entry, page.template, html, fetched_at, category,
         coalesce(signature, (SELECT signature FROM backlog WHERE backlog.page = page.id)) AS signature
         FROM page LEFT JOIN member ON member.page = id
         WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {_SPREAD.format("id")} LIMIT ?)
@@ -114,8 +116,21 @@ def site_pages(store: Store, site: str, limit: int) -> list[SampledPage]:
     """Return an even sample of the site's real pages."""
     return store.records(
         SampledPage,
-        f"""SELECT id, url, is_entry, template, html, fetched_at, NULL AS signature FROM page WHERE id IN
+        f"""SELECT id, url, is_entry, template, html, fetched_at, category, NULL AS signature
+        FROM page WHERE id IN
         (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)
         ORDER BY {_SPREAD.format("id")}""",
         [site, limit],
     )
+
+
+def with_html(store: Store, template: int, host: str | None) -> list[tuple[str, str, HtmlId | None]]:
+    """Return the URL, title and kept HTML of each of a template's pages, or of those on one host."""
+    rows = store.rows("SELECT url, title, html, site FROM page WHERE template = ? ORDER BY url", [template])
+    return [(url, title, html) for url, title, html, site in rows if host in (None, urls.host_of(url, site))]
+
+
+def titles(store: Store, site: str, limit: int) -> list[tuple[int, str]]:
+    """Return the template and title of an even sample of a site's real pages."""
+    sql = f"SELECT template, title FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format('id')} LIMIT ?"
+    return [(template, title) for template, title in store.rows(sql, [site, limit])]

@@ -304,7 +304,9 @@ CREATE TABLE selector (
     site TEXT NOT NULL,
     template INTEGER REFERENCES template ON DELETE SET NULL, -- it is then watched on the whole site
     event INTEGER REFERENCES event ON DELETE SET NULL,
-    muted INTEGER NOT NULL DEFAULT 0 -- then it is not watched, and no event is raised for it
+    muted INTEGER NOT NULL DEFAULT 0, -- then it is not watched, and no event is raised for it
+    name TEXT, -- of the part that it corrects, or of the user's own field
+    on_change INTEGER NOT NULL DEFAULT 0 -- a new value raises an event
 );
 CREATE INDEX selector_by_site ON selector (site);
 CREATE TABLE selector_page (
@@ -316,6 +318,7 @@ CREATE TABLE selector_page (
     misses INTEGER NOT NULL DEFAULT 0, -- in a row
     checked_at TEXT NOT NULL,
     html_before INTEGER REFERENCES html ON DELETE SET NULL,
+    value TEXT NOT NULL DEFAULT '', -- the last that was not blank
     PRIMARY KEY (selector, page)
 ) WITHOUT ROWID;
 CREATE INDEX selector_page_by_time ON selector_page (selector, checked_at) WHERE expected;

@@ -9,7 +9,8 @@ from pageshape.records import WatchedSelector
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import EventId, HtmlId, PageId, SelectorId, TemplateId, plain
 
-_SELECTORS = """SELECT selector.id, css, selector.site, event, muted, coalesce(merged_into, template.id) AS template
+_SELECTORS = """SELECT selector.id, css, selector.site, event, muted, selector.name, on_change,
+    coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""
 # Pages that fail, or that have left the template, are not counted.
 _COUNTED = """selector_page AS seen JOIN page ON page.id = seen.page
@@ -24,6 +25,8 @@ class StoredSelector:
     template: TemplateId | None  # None if it is watched on the whole site
     event: EventId | None  # that is open about it
     muted: bool
+    name: str | None  # of a part or a field
+    on_change: bool
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Result:
     checked_at: str
     html_before: HtmlId | None  # the last version in which it was found
     misses: int  # in a row
+    value: str  # the last that was not blank
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ class PageResult(Result):
 def add(store: Store, css: str, site: str, template: int | None, muted: bool) -> int:
     sql = "INSERT INTO selector (css, site, template, muted) VALUES (?, ?, ?, ?) RETURNING id"
     return int(store.value(sql, [css, site, template, muted]))
+
+
+def set_options(store: Store, number: int, name: str | None, on_change: bool) -> None:
+    store.update("selector", number, {"name": name, "on_change": on_change})
 
 
 def get(store: Store, number: int) -> StoredSelector | None:
@@ -72,10 +80,16 @@ def listed(store: Store) -> list[WatchedSelector]:
         share = round(matching / pages, 3) if pages else None
         found.append(
             WatchedSelector(
-                int(row.id), row.css, row.site, plain(row.template), share, pages, plain(row.event), row.muted
+                *(int(row.id), row.css, row.site, plain(row.template), share, pages, plain(row.event)),
+                *(row.muted, row.name, row.on_change, _samples(store, row)),
             )
         )
     return found
+
+
+def _samples(store: Store, selector: StoredSelector) -> list[str]:
+    sql = f"SELECT DISTINCT substr(value, 1, 60) FROM {_COUNTED} AND found AND value != '' LIMIT 3"
+    return store.column(sql, vars(selector))
 
 
 def coverage(store: Store, selector: StoredSelector) -> tuple[int, int]:
@@ -94,7 +108,7 @@ def save_result(store: Store, selector: int, page: int, result: Result) -> None:
     """Store what a selector found on a page. An `html_before` that is no longer kept is left out."""
     store.run(
         """REPLACE INTO selector_page VALUES (:selector, :page, :expected, :is_gain, :found, :misses, :checked_at,
-        (SELECT id FROM html WHERE id = :html_before))""",
+        (SELECT id FROM html WHERE id = :html_before), :value)""",
         {"selector": selector, "page": page, **vars(result)},
     )
 

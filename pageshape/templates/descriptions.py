@@ -11,23 +11,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from pageshape.errors import NotFoundError, UsageError
-from pageshape.records import Part, Template
-from pageshape.store import members, templates
+from pageshape.records import Template
+from pageshape.store import members, selectors, templates
 from pageshape.store.connection import Store
 from pageshape.store.members import SampledPage
 from pageshape.store.templates import StoredTemplate
-from pageshape.templates import matching, url_patterns
-from pageshape.templates.parts import ROLES, Proposal
-from pageshape.templates.signatures import Signature
+from pageshape.templates import template_parts, url_patterns
 from pageshape.templates.url_patterns import GOOD_F1, UrlPattern
 
-Proposals = Mapping[str, Proposal]  # one page's, by role
-
-_LEAST_VOTES = {"next": 0.15}  # a list's last page has no such link, and many lists have one page
-_USUAL_LEAST_VOTES = 0.3
-_AS_GOOD = 0.9  # of the most votes
-_VALUES, _OTHER_FORM = ("price", "date", "author"), 0.1  # the share of pages that earns a second selector
-_MAY_BE_FRAME = ("record", "link", "price", "author")
 _ACTIONS = frozenset("add create new edit delete view show list index all".split())
 _COMMON = 0.8
 _NAME_LENGTH = 40
@@ -35,55 +26,6 @@ MEASURED_PAGES = 500  # of a template, for its parts' coverage
 _SITE_URLS = 5000
 _SAVED_AT_ONCE = 200
 _TOGETHER = templates.LARGEST + templates.NEWEST  # whose URLs are told from one another
-
-
-def choose_parts(pages: Sequence[Proposals], elsewhere: Collection[Proposals]) -> dict[str, tuple[str, str]]:
-    """Return the selector that most pages offer for each part, and a sample of what it finds.
-
-    `elsewhere` has a page of each of the site's other templates.
-    """
-    chosen: dict[str, tuple[str, str]] = {}
-    for role in ROLES:
-        offers = [page[role] for page in pages if role in page]
-        if not offers or len(offers) < _LEAST_VOTES.get(role, _USUAL_LEAST_VOTES) * len(pages):
-            continue
-        if role in _MAY_BE_FRAME and _is_frame(offers, [page[role] for page in elsewhere if role in page]):
-            continue
-        start = chosen.get("record", ("",))[0] if role == "link" else None
-        if (best := _most_offered(offers, start)) is None:
-            continue
-        rest = [offer for offer in offers if best not in offer.selectors]
-        forms = best.split(", ")
-        if role in _VALUES and len(rest) >= max(2, _OTHER_FORM * len(offers)):  # as a price that is on sale
-            forms += (_most_offered(rest, None) or best).split(", ")
-        chosen[role] = (
-            ", ".join(dict.fromkeys(forms)),
-            next(one.sample for one in offers if best in one.selectors),
-        )
-    return chosen
-
-
-def _most_offered(offers: Sequence[Proposal], record: str | None) -> str | None:
-    """Return the highest ranked of the selectors that nearly as many pages offer as any.
-
-    With a `record`, only those that begin with it.
-    """
-    ranks = defaultdict(list)
-    for offer in offers:
-        for rank, selector in enumerate(offer.selectors):
-            if record is None or f"{selector} ".startswith(f"{record} "):
-                ranks[selector].append(rank)
-    most = max(map(len, ranks.values()), default=0)
-    good = [selector for selector, found in ranks.items() if len(found) >= _AS_GOOD * most]
-    return min(
-        good, key=lambda selector: (sum(ranks[selector]) / len(ranks[selector]), selector), default=None
-    )
-
-
-def _is_frame(offers: Sequence[Proposal], elsewhere: Sequence[Proposal]) -> bool:
-    """Return True if a part is the same on all these pages and on other templates, as a basket's total is."""
-    samples = {offer.sample for offer in offers}
-    return len(offers) > 2 and len(samples) == 1 and sum(one.sample in samples for one in elsewhere) >= 2
 
 
 @dataclass(frozen=True)
@@ -221,9 +163,9 @@ def rename(store: Store, template: StoredTemplate, name: str) -> None:
     store.optimistically(partial(renew, store, template.site))
 
 
-def renew(store: Store, site: str) -> None:
-    """Describe the site's templates that may have changed, and save that. Call this `optimistically`."""
-    found = list(describe(store, site).items())
+def renew(store: Store, site: str, everything: bool = False) -> None:
+    """Describe the site's templates that may have changed, or all, and save that. Call this `optimistically`."""
+    found = list(describe(store, site, everything).items())
     # One that only has pages in the backlog has not been grouped, and a name would say that it has.
     waiting = {
         row.id for row in templates.living(store, site) if not (row.members or row.pending or row.name)
@@ -235,18 +177,20 @@ def renew(store: Store, site: str) -> None:
                 templates.save_description(store, template, values)
 
 
-def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
+def describe(store: Store, site: str, everything: bool = False) -> dict[int, dict[str, Any]]:
     """Return new values for the fields of each `Template` that may have changed. Nothing is saved."""
     categories = templates.categories(store, site)
     rows: dict[int, StoredTemplate] = {row.id: row for row in templates.living(store, site)}
     sizes = {template: sum(one.pages for one in counts) for template, counts in categories.items()}
     by_size = sorted(sizes, key=lambda template: (-sizes[template], template))
-    stale = {template for template in by_size if rows[template].pending or not rows[template].name}
+    stale = {
+        template for template in by_size if everything or rows[template].pending or not rows[template].name
+    }
     chosen = by_size[:_TOGETHER] + [template for template in by_size[_TOGETHER:] if template in stale]
     pages = {one: members.real_pages(store, one, MEASURED_PAGES if one in stale else 3) for one in chosen}
 
     patterns = _patterns(store, site, pages)
-    typical = {template: _proposals(pages[template][0]) for template in chosen[:_TOGETHER]}
+    typical = {template: template_parts.proposals(pages[template][0]) for template in chosen[:_TOGETHER]}
     clues = {
         template: Clues(
             patterns[template].words,
@@ -262,6 +206,9 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
     names = kept | choose_names(clues, set(kept.values()))
     # One whose pages all fail keeps what it has, for when they are back.
     found: dict[int, dict[str, Any]] = {template: {} for template in rows if template not in sizes}
+    named = sorted(
+        selectors.of_site(store, site), key=lambda one: one.template is not None
+    )  # its own come last
     for template, urls in patterns.items():
         found[template] = {
             "name": names[template],
@@ -272,7 +219,8 @@ def describe(store: Store, site: str) -> dict[int, dict[str, Any]]:
         }
         if template in stale:
             elsewhere = [one for other, one in typical.items() if other != template]
-            found[template]["parts"] = _parts(store, pages[template], elsewhere)
+            given = {one.name: one.css for one in named if one.name and one.template in (None, template)}
+            found[template]["parts"] = template_parts.measured(store, pages[template], elsewhere, given)
     return found
 
 
@@ -285,32 +233,3 @@ def _patterns(store: Store, site: str, pages: Mapping[int, Sequence[SampledPage]
     for template in list(urls)[_TOGETHER:]:
         found |= url_patterns.learn({template: urls[template]})
     return found
-
-
-def _proposals(page: SampledPage) -> Proposals:
-    return Signature.from_bytes(page.signature).parts if page.signature else {}
-
-
-def _parts(store: Store, pages: Sequence[SampledPage], elsewhere: Collection[Proposals]) -> dict[str, Part]:
-    """Choose a template's parts and measure their coverage. A selector is run only on pages that did not offer it."""
-    signatures = {page.id: Signature.from_bytes(page.signature) for page in pages if page.signature}
-    chosen = choose_parts([signature.parts for signature in signatures.values()], elsewhere)
-    measured = [page for page in pages if page.html] or [page for page in pages if page.signature]
-    hits = dict.fromkeys(chosen, 0)
-    for page in measured:
-        known: set[str] = set()
-        if signature := signatures.get(page.id):
-            known = signature.matching if page.html else signature.offered
-        sure = {
-            role
-            for role, (selector, _) in chosen.items()
-            if not known.isdisjoint([selector, *selector.split(", ")])
-        }
-        document = None if len(sure) == len(chosen) else matching.kept(store, page.html)
-        for role, (selector, _) in chosen.items():
-            hits[role] += role in sure or (document is not None and bool(document.css(selector)))
-    return {
-        role: Part(selector, round(hits[role] / len(measured), 3), len(measured), sample)
-        for role, (selector, sample) in chosen.items()
-        if hits[role]
-    }

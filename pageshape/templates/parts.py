@@ -14,13 +14,14 @@ from pageshape.core import urls
 from pageshape.features.arrays import Ints, Mask
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS
-from pageshape.features.words import NUMBER
+from pageshape.features.words import NUMBER, own_title
+from pageshape.templates import elements, listings, values
 from pageshape.templates.markup import Markup
-from pageshape.templates.selectors import Selectors, find_records
+from pageshape.templates.selectors import Selectors
 
 # Stored signatures hold positions in this, so roles are only ever appended.
 ROLES = ("title", "main", "record", "link", "next", "price", "date", "author")
-_SAMPLE_LENGTH, _HREF_LENGTH = 48, 200
+SAMPLE_LENGTH, _READ_LENGTH, _HREF_LENGTH = 48, 160, 200
 _KEPT, _TRIED = 3, 24  # selectors for one part
 _MAIN_SHARE = 0.55  # of the main region's words and elements
 _SCANNED = 150  # elements whose text is read, for one part
@@ -28,10 +29,9 @@ _NEXT_WORDS = re.compile(
     r"(?:next|older|weiter|nächste|suivante?|siguiente|próxim[ao]|далее|次|下一)(?: ?\w+)?\W*|[›»>→]",
     re.IGNORECASE,
 )
-_ITEM = frozenset("post product item comment result entry topic article story teaser".split())
-# Words in the names of links that lead elsewhere, and of values that are about something else.
-_NOT_THE_ITEM = frozenset("author avatar username reply like share timeline".split())
-_NOT_THE_VALUE = frozenset("old was label joined registered".split())
+_NOT_THE_ITEM = frozenset("author avatar username reply like share timeline".split())  # in the name of a link
+_NEAR_TITLE = 40  # elements
+_TEASER_WORDS, _HEADLINE_WORDS = 60, 3
 
 
 class Proposal(NamedTuple):
@@ -44,36 +44,36 @@ class _Value(NamedTuple):
     """How a short value is recognised."""
 
     names: frozenset[str]  # words of a class, id or itemprop
-    text: re.Pattern[str]  # what it must hold, if it has such a name
-    unnamed: re.Pattern[str] | None  # and if it has none
+    wrong: frozenset[str]  # words that show it to be about something else
+    lesser: frozenset[str]  # and those of one that will do if there is no other
     max_words: int
-    meta: tuple[str, ...]  # in the head, as a last resort
+    meta: tuple[str, ...]  # the names of `meta` elements, as a last resort
 
 
-_MONEY = r"[$€£¥₹₽]|\b(?:USD|EUR|GBP|CHF|kr|zł|руб)\b|円|元"
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _VALUES = {
     "price": _Value(
-        frozenset("price amount cost preis prix precio".split()),
-        re.compile(r"\d"),
-        re.compile(rf"(?:{_MONEY})\s?\d|\d\s?(?:{_MONEY})"),
-        6,
-        ("product:price:amount", "og:price:amount"),
+        _words("price amount cost preis prix precio"),
+        elements.FORMER | {"label"},
+        _words("unit total subtotal cart basket"),
+        8,
+        ("price", "product:price:amount", "og:price:amount"),
     ),
     "date": _Value(
-        frozenset("date published timestamp time posted datetime created pubdate datum".split()),
-        re.compile(r"\d"),
-        re.compile(
-            r"\b\d{4}[-/年]\d\d?[-/月]\d|\b\d\d?[./]\d\d?[./]\d{4}|\b\d\d?[ -][A-Z][a-z]{2,8},?[ -]\d{4}"
-            r"|\b[A-Z][a-z]{2,8}\.? \d\d?, \d{4}"
-        ),
-        16,
-        ("article:published_time", "date"),
+        _words("date published timestamp time posted datetime created pubdate datum"),
+        _words("label joined registered copyright"),
+        _words("modified updated lastmod edited next prev previous comment comments related recent"),
+        20,
+        ("datePublished", "article:published_time", "date"),
     ),
     "author": _Value(
-        frozenset("author byline writer username poster creator reporter autor auteur".split()),
-        re.compile(r"\w"),
-        None,
-        8,
+        _words("author byline writer username poster creator reporter autor auteur"),
+        _words("label joined registered"),
+        _words("related recent bio description"),
+        12,
         ("author", "article:author"),
     ),
 }
@@ -96,12 +96,36 @@ class _Finder:
     def __init__(self, markup: Markup) -> None:
         self._markup, self._tree, self._page = markup, markup.tree, markup.page
         self._selectors = Selectors(markup)
-        self._records = find_records(markup)
+        self._records, self._record_selectors = listings.find(markup, self._selectors)
         self._is_record = self._marks(self._records)
         self._in_record = self._tree.inside(self._is_record)
         self._is_shown = self._tree.body & ~self._tree.inside(self._tree.roles == Role.OVERLAY)
 
     def title(self) -> Proposal | None:
+        if self._heading is None:
+            return Proposal(["title"], self._page.title[:SAMPLE_LENGTH]) if self._page.title else None
+        tree, words = self._tree, frozenset(["title", "head"])
+        inner = tree.children(self._heading)
+        is_trim = self._page.where(" ".join(elements.TRIM_TAGS)) | self._page.names.having(
+            " ".join(elements.TRIM_NAMES)
+        )
+        own = [
+            one
+            for one in inner
+            if tree.text[one] and not is_trim[one] and not self._holds(one, "date", False)
+        ]
+        if len(own) == np.count_nonzero(tree.text[inner]):
+            return self._first_match(self._heading, words)
+        # A date or a badge is attached to it.
+        if len(own) == 1 and not tree.words[self._heading]:
+            return self._first_match(own[0], words)
+        found, text = self._first_match(self._heading, words), self._markup.elements[self._heading].text or ""
+        if own or not text.strip():
+            return found
+        return Proposal([f"{one}::text" for one in found.selectors], " ".join(text.split())[:SAMPLE_LENGTH])
+
+    @cached_property
+    def _heading(self) -> int | None:
         tree, markup, page = self._tree, self._markup, self._page
         is_titled = markup.where_called("title headline")
         aside = tree.inside(markup.frame & (tree.roles > Role.HEADER) & (tree.roles <= Role.OVERLAY))
@@ -116,19 +140,24 @@ class _Finder:
         scores = 3 * tree.where("h1") + tree.where("h2") + is_titled + 2 * tree.main
 
         def score(index: int) -> int:
-            place = page.title.lower().find(markup.text(index, 30).lower().rstrip("¶# "))
-            return int(scores[index]) + 3 * (place >= 0) + (place == 0)
+            text = markup.text(index, _READ_LENGTH).lower().rstrip("¶# ")
+            place = page.title.lower().find(text[:30])
+            return (
+                int(scores[index])
+                + 3 * (place >= 0)
+                + (place == 0)
+                + 3 * (text == own_title(page.title).lower())
+            )
 
         candidates = np.flatnonzero(allowed & ~is_logo & (HEADINGS[tree.tags] | is_titled))[:12].tolist()
         best = max(candidates, key=score, default=None)
-        if best is not None and (score(best) >= 4 or markup.tag(best) == "h1"):
-            return self._first_match(best, frozenset(["title", "head"]))
-        return Proposal(["title"], page.title[:_SAMPLE_LENGTH]) if page.title else None
+        return best if best is not None and (score(best) >= 4 or markup.tag(best) == "h1") else None
 
     def main(self) -> Proposal | None:
         """The innermost elements that hold most of the main region's words and can be named."""
         tree = self._tree
-        content = tree.totals(tree.main * (tree.words + 1))
+        in_field = tree.inside(self._page.where("select textarea datalist"))
+        content = tree.totals((tree.main & ~in_field) * (tree.words + 1))
         holds_it = (content >= _MAIN_SHARE * content[0]) & tree.body & ~self._markup.prose & ~self._in_record
         holders = np.flatnonzero(holds_it & ~self._page.where("table tr ul ol dl pre form"))[::-1].tolist()
         found: dict[str, int] = {}
@@ -144,7 +173,7 @@ class _Finder:
         if not found:
             return None
         return Proposal(
-            list(found)[: _KEPT + 1], self._markup.text(next(iter(found.values())), _SAMPLE_LENGTH)
+            list(found)[: _KEPT + 1], self._markup.text(next(iter(found.values())), SAMPLE_LENGTH)
         )
 
     def record(self) -> Proposal | None:
@@ -152,8 +181,8 @@ class _Finder:
             return None
         first = int(self._records[0])
         return Proposal(
-            [text for text, _ in self._record_selectors],
-            self._markup.text(first, _SAMPLE_LENGTH),
+            self._record_selectors,
+            self._markup.text(first, SAMPLE_LENGTH),
             len(self._records),
         )
 
@@ -207,37 +236,79 @@ class _Finder:
         return None
 
     def value(self, role: str) -> Proposal | None:
-        tree, markup, kind = self._tree, self._markup, _VALUES[role]
+        """The likeliest element whose text is such a value: the page's own, and then its first record's."""
+        kind = _VALUES[role]
+        found = (index for index, is_named in self._candidates(role) if self._holds(index, role, is_named))
+        if (first := next(found, None)) is None:
+            return self._in_meta(role)
+        if not self._in_record[first]:
+            return self._in_meta(role, "itemprop") if self._in_teaser[first] else self._value_at(first, kind)
+        return self._in_meta(role, "itemprop") or self._with_other_form(first, found, kind)
+
+    def _candidates(self, role: str) -> list[tuple[int, bool]]:
+        """Return the elements that may hold a value, the likeliest first, each with whether its name says so."""
+        tree, markup, page, kind = self._tree, self._markup, self._page, _VALUES[role]
         is_declared = self._marks([i for i, name in markup.itemprops.items() if _is_about(name, kind.names)])
         is_named = is_declared | markup.where_called(kind.names)
         if role == "date":
             is_named |= tree.where("time")
         elif role == "author":
-            is_named |= self._page.links.mask & (tree.roles == Role.PERSON)
-        allowed = self._is_shown & (tree.text > 0) & (tree.text <= kind.max_words)
-        allowed &= ~tree.inside(self._page.where("del s strike th thead label select"))
-        allowed &= tree.main | self._in_record | tree.inside(self._page.where("article main"))
-        is_named &= allowed & ~tree.inside(markup.where_called(_NOT_THE_VALUE) & allowed)
-        is_named &= (tree.totals(is_named) == 1) | is_declared  # the innermost
-        named = (
-            i
-            for i in self._outside_records_first(is_named)
-            if kind.text.search(markup.text(i, _SAMPLE_LENGTH))
+            is_named |= page.links.mask & (tree.roles == Role.PERSON)
+        is_short = self._is_shown & (tree.text > 0) & (tree.text <= kind.max_words)
+        is_wrong = (markup.where_called(kind.wrong) & is_short) | page.where(
+            "del s strike th thead label select"
         )
-        if (first := next(named, None)) is not None:
-            return (
-                self._with_other_form(first, named, kind)
-                if self._in_record[first]
-                else self._value_at(first, kind)
+        allowed = is_short & ~tree.inside(is_wrong) & (tree.totals(page.where("input select textarea")) == 0)
+        allowed &= tree.main | self._in_record | self._is_near_title | tree.inside(page.where("article main"))
+        is_named &= allowed
+        is_named &= (tree.totals(is_named) == 1) | is_declared  # the innermost
+        # Without a name, it is the innermost element with a number; or its parent, if the value is in pieces.
+        unnamed = allowed & (tree.words > 0) & (~markup.prose | self._is_near_title) & ~tree.inside(is_named)
+        unnamed &= self._has_number if role != "author" else self._in_record | self._is_near_title
+        unnamed &= ~self._page.where("h1")
+        is_pieced = (
+            self._marks(tree.parents[np.flatnonzero(unnamed | is_named)]) & allowed & (role != "author")
+        )
+        places = np.flatnonzero(is_named | unnamed | is_pieced)
+        is_lesser = tree.inside(markup.where_called(kind.lesser) & (tree.text <= _TEASER_WORDS))
+        ranks = (
+            places,
+            ~self._is_near_title[places] & ~self._in_record[places],
+            ~(is_named | unnamed)[places],
+            ~is_named[places],
+            is_lesser[places],
+            self._in_record[places],
+            self._in_teaser[places],
+        )  # the last counts most
+        places = places[np.lexsort(ranks)][:_SCANNED]
+        return list(zip(places.tolist(), is_named[places].tolist(), strict=True))
+
+    def _holds(self, index: int, role: str, is_named: bool) -> bool:
+        element = self._markup.elements[index]
+        if role == "price":
+            is_price = values.find_price(self._markup.text(index, _READ_LENGTH), is_named)
+            return bool(is_price and values.find_price(elements.price_text(element), is_named))
+        if role == "date":
+            texts = (
+                elements.stated_and_shown(element) if is_named else [self._markup.text(index, _READ_LENGTH)]
             )
-        if kind.unnamed:
-            for index in self._outside_records_first(allowed & self._has_number & ~markup.prose):
-                if kind.unnamed.search(markup.text(index, 2 * _SAMPLE_LENGTH)):
-                    return self._value_at(index, kind)
-        for element in self._page.document.every("meta"):
-            for attribute in ("property", "name"):
-                if (name := element.get(attribute)) in kind.meta and (content := element.get("content")):
-                    return Proposal([f'meta[{attribute}="{name}"]'], content[:_SAMPLE_LENGTH])
+            return any(map(values.find_date, texts))
+        text = self._markup.text(index, _READ_LENGTH)
+        return (is_named or text.startswith(elements.BYLINES)) and bool(values.find_author(text))
+
+    def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
+        """A `meta` element of the page's own. Several with one name are those of records."""
+        named = [
+            (f'meta[{attribute}="{name}"]', element.get("content", ""))
+            for element in self._page.document.every("meta")
+            for attribute in attributes or ("itemprop", "property", "name")
+            if (name := element.get(attribute)) in _VALUES[role].meta
+        ]
+        for selector, content in named:
+            if values.is_one(role, content) and not (
+                len(self._records) and sum(one == selector for one, _ in named) > 1
+            ):
+                return Proposal([selector], content[:SAMPLE_LENGTH])
         return None
 
     @cached_property
@@ -245,10 +316,23 @@ class _Finder:
         words = self._page.words
         return self._marks(words.owners[words.drawn & (words.terms & NUMBER > 0)])
 
-    def _outside_records_first(self, marks: Mask) -> list[int]:
-        """A product's own price comes before those of the products that it recommends."""
-        found = np.flatnonzero(marks)
-        return list(found[np.argsort(self._in_record[found], kind="stable")][:_SCANNED].tolist())
+    @cached_property
+    def _is_near_title(self) -> Mask:
+        if self._heading is None:
+            return self._marks([])
+        distances = np.arange(len(self._tree)) - self._heading
+        is_in_frame = self._markup.frame & ~self._markup.frame[self._heading]
+        return np.asarray((distances > -_NEAR_TITLE / 2) & (distances < _NEAR_TITLE) & ~is_in_frame)
+
+    @cached_property
+    def _in_teaser(self) -> Mask:
+        """Marks what is in a small box round another page's headline, outside the records."""
+        tree = self._tree
+        headlines = self._marks(list(self._page.links.leaving)) & (tree.text >= _HEADLINE_WORDS)
+        headlines &= tree.inside(HEADINGS[tree.tags]) | (tree.totals(HEADINGS[tree.tags]) > 0)
+        is_own = tree.totals(self._marks([] if self._heading is None else [self._heading])) > 0
+        boxes = (tree.totals(headlines & ~tree.inside(is_own & HEADINGS[tree.tags])) == 1) & ~is_own
+        return np.asarray(tree.inside(boxes & (tree.text <= _TEASER_WORDS)) & ~self._in_record)
 
     def _with_other_form(self, first: int, others: Iterator[int], kind: _Value) -> Proposal:
         """Some records may have it in another form, as a price on sale."""
@@ -262,7 +346,7 @@ class _Finder:
 
     def _value_at(self, index: int, kind: _Value) -> Proposal:
         if self._in_record[index]:
-            return Proposal(self._in_each_record(index, kind.names), self._markup.text(index, _SAMPLE_LENGTH))
+            return Proposal(self._in_each_record(index, kind.names), self._markup.text(index, SAMPLE_LENGTH))
         return self._first_match(index, kind.names)
 
     def _first_match(self, index: int, words: frozenset[str]) -> Proposal:
@@ -286,27 +370,13 @@ class _Finder:
                 )
                 fitting |= dict(found)
         best = [text for text, is_only in fitting.items() if is_only] or list(fitting)
-        return Proposal(best[: _KEPT + 1], self._markup.text(index, _SAMPLE_LENGTH))
-
-    @cached_property
-    def _record_selectors(self) -> list[tuple[str, Mask]]:
-        """Those that match every record, and few other elements."""
-        first, count = int(self._records[0]), len(self._records)
-        options = chain(
-            self._selectors.own(first, _ITEM), self._selectors.scoped(first), self._selectors.any(first)
-        )
-        fitting = (
-            (text, matches)
-            for text, matches in islice(options, 2 * _TRIED)
-            if matches[self._records].all() and matches.sum() <= 1.3 * count + 1
-        )
-        return list(dict(islice(fitting, _KEPT)).items())
+        return Proposal(best[: _KEPT + 1], self._markup.text(index, SAMPLE_LENGTH))
 
     def _in_each_record(self, index: int, words: frozenset[str]) -> list[str]:
         """Selectors that begin with the record's, and find this element first within its own record."""
         tree = self._tree
         record = int(self._records[np.searchsorted(self._records, index, "right") - 1])
-        outer = [text for text, _ in self._record_selectors][:2]
+        outer = self._record_selectors[:2]
         if index == record:
             return outer
 

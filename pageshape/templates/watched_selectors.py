@@ -1,55 +1,180 @@
-"""Starting to watch a user's selector: it is first run on the kept HTML, to learn where it should match."""
+"""The user's selectors. A new one is first run on the kept HTML, to learn where it should match and what it finds."""
 
 from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pageshape.errors import PageshapeError, UsageError
 from pageshape.records import WatchedSelector
 from pageshape.store import members, selectors
 from pageshape.store.connection import Store
-from pageshape.templates import matching
-from pageshape.templates.descriptions import MEASURED_PAGES, find
+from pageshape.store.members import SampledPage
+from pageshape.store.templates import StoredTemplate
+from pageshape.templates import descriptions, elements, examples, matching
+from pageshape.templates.parts import ROLES
+from pageshape.templates.scraping import RECORD_COLUMNS
+
+_NAME = re.compile(r"[^\W\d][\w -]{0,39}")
+_PART_NAMES = {"text": "main"}  # of the columns that `scrape` calls otherwise
+_ONE_PAGES = 0.2  # of the pages: a path that matches fewer may hold the id of the page that it was copied on
 
 
-def add(store: Store, css: str, site: str | None, template: int | str | None, muted: bool) -> WatchedSelector:
-    """Watch or mute a selector on a site or a template. Doing that twice changes nothing."""
-    if site is None and template is None:
-        raise UsageError(f"say where to {'mute' if muted else 'watch'} it: a template, or a site")
+@dataclass(frozen=True)
+class Place:
+    """A site, or one of its templates."""
+
+    site: str
+    template: StoredTemplate | None
+
+    @classmethod
+    def of(cls, store: Store, site: str | None, template: int | str | None, verb: str) -> Place:
+        if site is None and template is None:
+            raise UsageError(f"say where to {verb} it: a template, or a site")
+        row = None if template is None else descriptions.find(store, template, [site] if site else [])
+        if row and site and row.site != site:
+            raise UsageError(f"template {template} is on {row.site}, not {site}")
+        return cls(row.site if row else str(site), row)
+
+    @property
+    def number(self) -> int | None:
+        return self.template.id if self.template else None
+
+    def __str__(self) -> str:
+        return f"template {self.number}" if self.template else self.site
+
+
+def part_of(template: StoredTemplate | None, role: str | None) -> str | None:
+    """Return the selector of a template's part, if it has that."""
+    return json.loads(template.parts).get(role, {}).get("selector") if template else None
+
+
+def is_of_records(css: str, template: StoredTemplate | None) -> bool:
+    record = part_of(template, "record")
+    return record is not None and f"{css} ".startswith(record.partition(", ")[0] + " ")
+
+
+def mute(store: Store, place: Place, css: str) -> WatchedSelector:
+    """Doing that twice changes nothing."""
     matching.check(css := css.strip())
-    row = None if template is None else find(store, template, [site] if site else [])
-    if row and site and row.site != site:
-        raise UsageError(f"template {template} is on {row.site}, not {site}")
-    where, number = (row.site, row.id) if row else (str(site), None)
-    known = next(
-        (one for one in selectors.of_site(store, where) if (one.css, one.template) == (css, number)), None
+    number = _known(store, place, css, muted=True) or selectors.add(
+        store, css, place.site, place.number, True
     )
+    return _listed(store, number)
+
+
+def add(
+    store: Store, place: Place, css: str | None, name: str | None, example: str | None, on_change: bool
+) -> WatchedSelector:
+    """Watch a selector, or the one that finds an `example`. It replaces any other of that `name` there."""
+    name = None if name is None else _field_name(name)
+    if css is None and example is None:
+        css = part_of(place.template, name)
+    if (css is None) == (example is None) or not (css or example or "").strip():
+        raise UsageError(
+            "give either a selector or an example of its value; or with a template, the name of a part"
+        )
+    if css:
+        matching.check(css := examples.as_css(css))
+    if place.template:
+        sample = members.real_pages(store, place.template.id, descriptions.MEASURED_PAGES)
+    else:
+        sample = members.site_pages(store, place.site, descriptions.MEASURED_PAGES)
+    documents = ((page, matching.kept(store, page.html)) for page in sample)
+    roots = {page: document.root for page, document in documents if document is not None}
+    found = (
+        _fitted(css, name, place, roots)
+        if css
+        else _from_example(str(example), name, place, list(roots.values()))
+    )
+    with store.transaction():
+        number = _known(store, place, found, muted=False) or _store(store, place, found, roots)
+        for one in _at(store, place):
+            if one.id == number:
+                selectors.set_options(store, number, name or one.name, on_change or one.on_change)
+            elif name and one.name == name:
+                selectors.set_options(store, one.id, None, on_change=False)
+                if not one.event:
+                    selectors.remove(store, one.id)
+    if name:
+        renew_parts(store, place.site)
+    return _listed(store, number)
+
+
+def renew_parts(store: Store, site: str) -> None:
+    store.optimistically(partial(descriptions.renew, store, site, everything=True))
+
+
+def _field_name(given: str) -> str:
+    name = " ".join(given.lower().split())
+    name = _PART_NAMES.get(name, name)
+    if not _NAME.fullmatch(name):
+        raise UsageError(
+            "a field's name begins with a letter, and has up to 40 letters, digits, spaces, - and _"
+        )
+    if name in RECORD_COLUMNS and name not in ROLES:
+        raise UsageError(f"`scrape` has a column {name} of its own; give the field another name")
+    return name
+
+
+def _fitted(css: str, name: str | None, place: Place, roots: dict[SampledPage, Any]) -> str:
+    """Return a selector that works on the served HTML, for one that may have been copied in a browser."""
+    for selector in dict.fromkeys((css, examples.without_added_body(css))):
+        matches = [found for root in roots.values() if (found := matching.compiled(selector)(root))]
+        if name and " > " in selector and 0 < len(matches) <= max(1, _ONE_PAGES * len(roots)) < len(roots):
+            general = examples.selector_for(matches[0][:1], list(roots.values()), None) or selector
+            pages = sum(bool(matching.compiled(general)(root)) for root in roots.values())
+            return general if pages > len(matches) else selector
+        if matches or not roots:
+            return selector
+    raise PageshapeError(
+        f"`{css}` matches none of the {len(roots)} kept pages of {place}, so it has no coverage to lose. A browser's"
+        f" page can differ from what is served, which `pageshape html {next(iter(roots)).url}` prints."
+        " With --example VALUE, the selector is found for you"
+    )
+
+
+def _from_example(value: str, name: str | None, place: Place, roots: Sequence[Any]) -> str:
+    if name in ("record", "main"):
+        raise UsageError(f"the {name} holds many values, so give a selector for it")
+    places = examples.places_of(value, roots)
+    if name in ("link", "next"):
+        places = [one for match in places for one in elements.holder(match).xpath("ancestor-or-self::a")]
+    if found := examples.selector_for(places, roots, part_of(place.template, "record")):
+        return found
+    raise PageshapeError(
+        f"“{value}” is on none of the {len(roots)} kept pages of {place} that were searched."
+        " Copy it as a page shows it. If a script puts it there, crawl with --render"
+    )
+
+
+def _at(store: Store, place: Place) -> list[selectors.StoredSelector]:
+    return [one for one in selectors.of_site(store, place.site) if one.template == place.number]
+
+
+def _known(store: Store, place: Place, css: str, muted: bool) -> int | None:
+    known = next((one for one in _at(store, place) if one.css == css), None)
     if known and known.muted != muted:
         raise UsageError(
             f"`{css}` is {'muted' if known.muted else 'watched'} there;"
             f" first run `pageshape selectors remove {known.id}`"
         )
-    if known:
-        added: int = known.id
-    else:
-        added = selectors.add(store, css, where, number, muted) if muted else _add(store, css, where, number)
-    return next(one for one in selectors.listed(store) if one.id == added)
+    return known.id if known else None
 
 
-def _add(store: Store, css: str, site: str, template: int | None) -> int:
-    if template:
-        pages = members.real_pages(store, template, MEASURED_PAGES)
-    else:
-        pages = members.site_pages(store, site, MEASURED_PAGES)
-    documents = ((page, matching.kept(store, page.html)) for page in pages)
-    results = [(page, bool(document.css(css))) for page, document in documents if document is not None]
-    if results and not any(found for _, found in results):
-        raise PageshapeError(
-            f"`{css}` matches none of the {len(results)} kept pages of {f'template {template}' if template else site},"
-            f" so it has no coverage to lose. Try it on `pageshape html {results[0][0].url}`"
-        )
-    with store.transaction():
-        number = selectors.add(store, css, site, template, muted=False)
-        for page, found in results:
-            selectors.save_result(
-                store, number, page.id, selectors.Result(found, False, found, page.fetched_at, None, misses=0)
-            )
+def _store(store: Store, place: Place, css: str, roots: dict[SampledPage, Any]) -> int:
+    number = selectors.add(store, css, place.site, place.number, muted=False)
+    for page, root in roots.items():
+        found = bool(matches := matching.compiled(css)(root))
+        value = elements.watched_value(matches, is_of_records(css, place.template))
+        result = selectors.Result(found, False, found, page.fetched_at, None, misses=0, value=value)
+        selectors.save_result(store, number, page.id, result)
     return number
+
+
+def _listed(store: Store, number: int) -> WatchedSelector:
+    return next(one for one in selectors.listed(store) if one.id == number)

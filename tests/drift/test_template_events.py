@@ -177,8 +177,8 @@ def test_a_selector_that_cannot_be_watched_is_refused_with_the_reason(db, visit,
     visit(shop.products(3))
     for selector, reason in {
         "p[": "not a CSS selector",
-        "//p": "XPath is not taken",
-        "": "not a CSS selector",
+        "//p[contains(., 'a')]": "of XPath, only a plain path",
+        "": "give either a selector or an example",
     }.items():
         with pytest.raises(UsageError, match=reason):
             db.add_selector(selector, site="shop.example")

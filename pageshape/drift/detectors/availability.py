@@ -12,13 +12,15 @@ from pageshape.core.times import MINUTE, describe, from_iso
 from pageshape.drift import deploys
 from pageshape.drift.deploys import Change
 from pageshape.drift.detector import Detector, Fetch, History
-from pageshape.store import hosts, kept_html, pages
+from pageshape.store import events, hosts, kept_html, pages
+from pageshape.store.connection import Store
 from pageshape.store.events import HIGH
 
 SUBJECT = "outage"
 LONG_ENOUGH = 10 * MINUTE  # for failures of different pages to be more than a hiccup
 REMOVED = (PageState.GONE, PageState.SOFT_404)
 NOT_FAILURES = (PageState.OK, PageState.REDIRECT, PageState.DISALLOWED)
+_RECALLED = 20  # of a site's events
 _MIN_PAGES = 3  # that fail, on a host with no entry page
 
 
@@ -106,6 +108,18 @@ class AvailabilityDetector(Detector):
                 change.summary = f"{host} served no real page from {began[:10]} to {now[:10]}: {serves}"
                 length = describe(from_iso(now) - from_iso(began))
                 deploy.end(change, now, f"{host} serves real pages again, after {length}", url)
+
+
+def last_end(store: Store, site: str, host: str) -> str:
+    """Return when the host's last outage ended, or nothing."""
+    own = (
+        deploys.Deploy.of(store, one)
+        for one in events.latest(store, site, "unavailable", _RECALLED)
+        if one.host == host
+    )
+    return max(
+        (one.ended_at or "" for deploy in own for one in deploy.changes if one.subject == SUBJECT), default=""
+    )
 
 
 def _listed(serves: list[str]) -> str:

@@ -64,6 +64,7 @@ class Loss:
     began_at: str
     sights: int = 1  # in a row
     event: EventId | None = None
+    seen_at: str = ""  # last
 
 
 class LostPagesDetector(Detector):
@@ -124,9 +125,10 @@ class _Host:
             self.losses.pop(fetch.page, None)
         elif loss:
             loss.cause, loss.sights = loss.cause if loss.event else cause, loss.sights + 1
+            loss.seen_at = fetch.at
         elif template and fetch.previous:
             self.losses[fetch.page] = Loss(
-                fetch.page, template.id, cause, fetch.previous.fetched_at, fetch.at
+                fetch.page, template.id, cause, fetch.previous.fetched_at, fetch.at, seen_at=fetch.at
             )
 
     def _check(self, cause: Cause, now: Fetch) -> None:
@@ -134,6 +136,9 @@ class _Host:
         untold = [one for one in self.losses.values() if one.cause == cause and not one.event]
         if not untold:
             return
+        # What failed during an outage has been told of, until it is seen to fail after it.
+        outage_end = availability.last_end(self.store, self.site, self.host)
+        untold = [one for one in untold if one.seen_at >= outage_end]
         for latest in {one.began_at[:10]: one.began_at for one in untold}.values():
             group = [
                 one

@@ -18,6 +18,7 @@ from pageshape.drift.detector import Detector, History
 from pageshape.drift.redesigns import EXAMPLES, SUBJECT, together
 from pageshape.features.arrays import Array
 from pageshape.features.page import PageFeatures, unpack_skeleton
+from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import TAGS
 from pageshape.similarity import layout
 from pageshape.store import captures, events, hosts, kept_html, looks, observations, pages, templates
@@ -105,7 +106,8 @@ class RedesignDetector(Detector):
                 "html_after": kept_html.real_version_between(self.store, page.id, first_new, first_new),
                 **redesigns.pictures(self.store, *looks.around(self.store, page.id, first_new.id)),
             }
-            self._report(page, change, confirming.fetched_at)
+            if not _is_only_wrapped(self.store, page, change):
+                self._report(page, change, confirming.fetched_at)
 
     def forget(self, deleted: Selection) -> None:
         """Take deleted pages out of the waiting changes, and out of the events with what was compared of them."""
@@ -188,20 +190,35 @@ def _pages_needed(store: Store, site: str, host: str) -> int:
     return min(_MIN_PAGES, (hosts.count_revisited(store, site, host, 2 * _MIN_PAGES) + 1) // 2)
 
 
-def _compare(store: Store, page: StoredPage, change: Example) -> dict[str, Any]:
-    """Return the tags that moved, and what a reader would count on each side. Empty if the old layout is pruned."""
+def _skeletons(store: Store, page: StoredPage, change: Example) -> tuple[Skeleton, Skeleton] | None:
+    """Return a page on both sides of its change. None if the old layout is pruned."""
     before, after = (captures.skeleton(store, change[f"capture_{side}"]) for side in ("before", "after"))
     if before is None:
-        return {"tags": []}
+        return None
     try:
-        old = unpack_skeleton(before)
-        new = (
-            unpack_skeleton(after)
-            if after
-            else PageFeatures.from_bytes("", pages.packed_features(store, page.id)).skeleton
-        )
+        if after:
+            return unpack_skeleton(before), unpack_skeleton(after)
+        return unpack_skeleton(before), PageFeatures.from_bytes(
+            "", pages.packed_features(store, page.id)
+        ).skeleton
     except ValueError:
+        return None
+
+
+def _is_only_wrapped(store: Store, page: StoredPage, change: Example) -> bool:
+    """Return True if wrappers explain a jump, as they can on a page with few levels."""
+    if (sides := _skeletons(store, page, change)) is None:
+        return False
+    return (
+        layout.distance(*(layout.local(layout.shingles(layout.unwrapped(one))) for one in sides)) < JUMP / 3
+    )
+
+
+def _compare(store: Store, page: StoredPage, change: Example) -> dict[str, Any]:
+    """Return the tags that moved, and what a reader would count on each side."""
+    if (sides := _skeletons(store, page, change)) is None:
         return {"tags": []}
+    old, new = sides
     moves = new.frequencies - old.frequencies
     tags = [
         {

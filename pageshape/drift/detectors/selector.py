@@ -1,21 +1,25 @@
-"""`template`, for a selector that the user watches: it no longer matches pages that it did."""
+"""`template`, for a selector that the user watches: it no longer matches pages that it did, or is blank there."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from pageshape.drift import deploys
+from pageshape.drift import deploys, value_events
 from pageshape.drift.deploys import Change, Deploy
 from pageshape.drift.detector import Detector, Fetch
 from pageshape.drift.evidence import is_recent, sights_needed
 from pageshape.drift.part_changes import Comparison, pages_of
+from pageshape.drift.value_events import NewValue
 from pageshape.records import Event
 from pageshape.store import members, selectors, templates
 from pageshape.store.connection import Store
 from pageshape.store.events import HIGH
 from pageshape.store.selectors import PageResult, Result, StoredSelector
 from pageshape.store.states import States
+from pageshape.templates import elements, matching
+from pageshape.templates.watched_selectors import is_of_records
 
 _LATEST = 20  # of the pages where it should match
 _FALL = 0.2  # of those
@@ -30,7 +34,12 @@ SUBJECT = "selector"
 class SelectorDetector(Detector):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self._found: dict[int, dict[int, bool]] = {}  # by page and selector
+        self._found: dict[
+            int, dict[int, str | None]
+        ] = {}  # values by page and selector, or None for no match
+        self._new_values: dict[tuple[StoredSelector, str], list[NewValue]] = defaultdict(
+            list
+        )  # with the host
 
     def read(self, fetches: Sequence[Fetch]) -> None:
         self._found = {}
@@ -40,7 +49,15 @@ class SelectorDetector(Detector):
         }
         for fetch in fetches:
             if fetch.is_real and watched[fetch.site] and (document := fetch.document(self.store)) is not None:
-                self._found[fetch.page] = {one.id: bool(document.css(one.css)) for one in watched[fetch.site]}
+                self._found[fetch.page] = {
+                    one.id: self._value(one, document.root) for one in watched[fetch.site]
+                }
+
+    def update_all(self, fetches: Sequence[Fetch]) -> None:
+        super().update_all(fetches)
+        for (selector, host), changes in self._new_values.items():
+            value_events.report(self.store, selector, host, self._subject(selector), changes)
+        self._new_values.clear()
 
     def update(self, fetch: Fetch) -> None:
         if not (results := self._found.get(fetch.page)) or not (
@@ -48,12 +65,17 @@ class SelectorDetector(Detector):
         ):
             return
         for selector in selectors.of_site(self.store, fetch.site):
-            if (
-                selector.template in (None, member.template)
-                and (found := results.get(selector.id)) is not None
-            ):
-                earlier = selectors.result(self.store, selector.id, fetch.page)
-                was_expected = self._record(selector, fetch, member.template, found, earlier)
+            if selector.template in (None, member.template) and selector.id in results:
+                earlier, value = selectors.result(self.store, selector.id, fetch.page), results[selector.id]
+                last_value = earlier.value if earlier else ""
+                found = bool(value) or (value is not None and not last_value)
+                was_expected = self._record(
+                    selector, fetch, member.template, found, earlier, value or last_value
+                )
+                if selector.on_change and earlier and value and last_value not in ("", value):
+                    self._new_values[selector, fetch.host].append(
+                        NewValue(fetch.url, last_value, value, fetch.at)
+                    )
                 if was_expected and (selector.event or not found or (earlier and earlier.misses)):
                     self._check(selector, fetch)
 
@@ -74,8 +96,19 @@ class SelectorDetector(Detector):
                 selectors.set_event(self.store, selector.id, selector.event or event.id)
         _ACCEPTED.save(self.store, event.id, {})
 
+    def _value(self, selector: StoredSelector, root: Any) -> str | None:
+        template = templates.get(self.store, selector.template or 0)
+        matches = matching.compiled(selector.css)(root)
+        return elements.watched_value(matches, is_of_records(selector.css, template)) if matches else None
+
     def _record(
-        self, selector: StoredSelector, fetch: Fetch, template: int, found: bool, earlier: Result | None
+        self,
+        selector: StoredSelector,
+        fetch: Fetch,
+        template: int,
+        found: bool,
+        earlier: Result | None,
+        value: str,
     ) -> bool:
         """Returns whether it was expected to match."""
         store, before, is_gain = self.store, None, False
@@ -88,7 +121,7 @@ class SelectorDetector(Detector):
             others = [] if found else selectors.results_in(store, selector.id, template, 10 * _LATEST)
             expected = found or (len(others) >= _KNOWN_PAGES and sum(others) >= _NEARLY_ALL * len(others))
         misses = 0 if found else 1 + (earlier.misses if earlier else 0)
-        result = Result(expected, is_gain, found, fetch.at, None if found else before, misses)
+        result = Result(expected, is_gain, found, fetch.at, None if found else before, misses, value)
         selectors.save_result(store, selector.id, fetch.page, result)
         return expected
 
@@ -102,7 +135,8 @@ class SelectorDetector(Detector):
         returns = state.get("returns", 0) if is_recent(state.get("returned_at", fetch.at), fetch.at) else 0
 
         subject = self._subject(selector)
-        loss = f"{subject} is gone from {len(lost)} of {len(latest)}"
+        is_blank = self._found[fetch.page][selector.id] == ""
+        loss = f"{subject} is {'blank on' if is_blank else 'gone from'} {len(lost)} of {len(latest)}"
         counts = {"id": selector.id, "selector": selector.css, "template": selector.template}
         counts |= {"pages": len(lost), "checked": len(latest)}
         if lost and "began_at" not in state:
@@ -144,17 +178,17 @@ class SelectorDetector(Detector):
     def _subject(self, selector: StoredSelector) -> str:
         template = templates.get(self.store, selector.template or 0)
         where = f"{pages_of(template.name)}: " if template and template.name else ""
-        return f"{where}your selector `{selector.css}`"
+        return f"{where}{f'the {selector.name}' if selector.name else 'your selector'} `{selector.css}`"
 
 
-def stop_watching(store: Store, number: int, now: str) -> bool:
-    """Remove a selector, and end what an event has told of it. Returns False if there is none."""
+def stop_watching(store: Store, number: int, now: str) -> StoredSelector | None:
+    """Remove a selector, and end what an event has told of it. Returns it, if there is one."""
     if (selector := selectors.get(store, number)) is None:
-        return False
+        return None
     if told := _told(store, selector):
         told[0].end(told[1], now)
     selectors.remove(store, number)
-    return True
+    return selector
 
 
 def _told(store: Store, selector: StoredSelector) -> tuple[Deploy, Change] | None:

@@ -97,7 +97,7 @@ class TemplateDetector(Detector):
         parts = {
             role: part
             for role, part in json.loads(template.parts).items()
-            if part["coverage"] >= _LEAST_COVERAGE
+            if part["coverage"] >= _LEAST_COVERAGE and not part.get("given")
         }
         found = {one.css: WATCHED for one in own if not one.muted}
         found |= {
@@ -172,7 +172,8 @@ def _steps(store: Store, watch: _Watch, fetch: Fetch) -> dict[str, Step]:
             step = before and fields.step_between(selector, role, before, Reading.of(now, selector, role))
             if role == "price" and before and markup and _is_of_a_box(fetch, markup.before, before):
                 continue
-            if step and not (role == WATCHED and step.state == State.GONE):  # that has a detector of its own
+            # The user's selectors have a detector of their own for these.
+            if step and not (role == WATCHED and step.state in (State.GONE, State.BLANK)):
                 steps[selector] = step
     return {
         name: step

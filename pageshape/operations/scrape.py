@@ -1,0 +1,78 @@
+"""The data of stored pages, from their kept HTML."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pageshape.records import Template
+from pageshape.store import members
+from pageshape.store.connection import Store
+from pageshape.templates import matching
+from pageshape.templates.parts import ROLES
+from pageshape.templates.scraping import PAGE_COLUMNS, RECORD_COLUMNS, SEPARATOR, Row, Scraper
+
+log = logging.getLogger("pageshape")
+
+_TITLES = 200  # of a site, from which its name is learned
+# Kinds whose heading names one thing. Those of other kinds are often slogans.
+_ITEMS = frozenset("article product recipe event job forum wiki documentation video profile".split())
+
+
+def columns(templates: Sequence[Template], records: bool) -> list[str]:
+    """Return the keys that every row has, whichever of these templates it is of."""
+    own = (name for one in templates for name in one.parts if name not in ROLES)
+    return list(dict.fromkeys((*(RECORD_COLUMNS if records else PAGE_COLUMNS), *own)))
+
+
+def scrape(store: Store, templates: Sequence[Template], host: str | None, records: bool) -> Iterator[Row]:
+    """Yield the rows of these templates' pages, or of those on one `host`. The log counts pages without HTML."""
+    empty, unread, scrapers = dict.fromkeys(columns(templates, records)), 0, Scrapers(store)
+    for template in templates:
+        if records and "record" not in template.parts:
+            continue
+        scraper = scrapers.of(template)
+        for url, title, version in members.with_html(store, template.template, host):
+            if (html := matching.kept_text(store, version)) is None:
+                unread += 1
+                if not records:
+                    yield empty | {"url": url, "template": template.template, "title": title}
+            else:
+                rows = scraper.records(url, html) if records else [scraper.page(url, html)]
+                yield from (empty | row for row in rows)
+    if unread:
+        log.warning(
+            "Pages without kept HTML: %s. They give %s until they are fetched again with `keep_html` on",
+            f"{unread:,}",
+            "no records" if records else "only a title",
+        )
+
+
+class Scrapers:
+    """Makes each template's `Scraper`, with what its site's titles show."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._titles = store, dict[str, list[tuple[int, str]]]()
+
+    def of(self, template: Template) -> Scraper:
+        if template.site not in self._titles:
+            self._titles[template.site] = members.titles(self._store, template.site, _TITLES)
+        titles = self._titles[template.site]
+        uses = Counter(title for _, title in titles)
+        are_unique = [uses[title] == 1 for number, title in titles if number == template.template]
+        is_item = template.category in _ITEMS or ("price" in template.parts and "link" not in template.parts)
+        return Scraper(
+            {name: part.selector for name, part in template.parts.items()},
+            template=template.template,
+            corrected=[name for name, part in template.parts.items() if part.given and name in ROLES],
+            site_name=_site_name(list(uses.elements())),
+            has_slogans=template.pattern == "/"
+            or (not is_item and len(uses) > 2 and 2 * sum(are_unique) > len(are_unique)),
+        )
+
+
+def _site_name(titles: list[str]) -> str:
+    """Return the pieces that most of a site's titles begin or end with."""
+    pieces = Counter(piece for own in map(SEPARATOR.split, titles) for piece in {own[0], *own[-2:]})
+    return " | ".join(sorted(piece for piece, count in pieces.items() if count >= max(2, len(titles) / 2)))

@@ -1,0 +1,175 @@
+"""Reading the elements that a selector has found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
+from typing import Any
+
+from lxml import etree
+
+from pageshape.features.tags import INLINE, TAGS
+
+# Words in the names of a price that is not the one to pay.
+FORMER = frozenset(
+    "old was compare compared before previous former original rrp msrp uvp strike strikethrough struck crossed through"
+    " save saving savings shipping delivery".split()
+)
+STRUCK_OUT = ("del", "s", "strike")
+_INLINE = frozenset(tag for tag, is_inline in zip(TAGS, INLINE, strict=False) if is_inline) - {"br"} | {
+    "img",
+    "label",
+}
+NO_TEXT = frozenset("script style template svg select button textarea noscript".split())
+_NOT_CONTENT = frozenset("nav aside dialog footer".split())
+TRIM_TAGS, TRIM_NAMES = (
+    ("time", "small", "button"),
+    ("date", "badge", "count", "btn", "button"),
+)  # in a heading
+_FRAME_NAME = re.compile(
+    r"(?:^|\s)(?:breadcrumbs?|pagination|sidebar|navbar|sr-only|screen-reader-text)(?:\s|$)"
+)
+_STATED = ("datetime", "content", "title", "data-date", "data-datetime", "value")
+_LONGEST_WATCHED = 20_000  # characters
+_SCANNED, _SHORT = 100, 100  # elements of a record, and characters of a value
+_AUTHOR_NAME = re.compile(r"(?:author|byline|username)(?:[-_]?name)?(?:\s|$)", re.IGNORECASE)
+BYLINES = ("By ", "By:", "Posted by ", "Written by ")
+_PERMALINK = " ¶§🔗\u200b\uf0c1"
+
+
+def line(match: Any, is_left_out: Callable[[Any], bool] = lambda element: False) -> str:
+    """Return a match's text on one line. A match is an element, or the text that `::text` or `::attr()` has found."""
+    text = match if isinstance(match, str) else "".join(_pieces(match, is_left_out))
+    return " ".join(text.split()).strip(_PERMALINK)
+
+
+def heading(match: Any) -> str:
+    """Return a heading's text without a date, a badge or a button that is attached to it."""
+    return line(
+        match, lambda one: one.tag in TRIM_TAGS or not _name_words(one).isdisjoint(TRIM_NAMES)
+    ) or line(match)
+
+
+def value(match: Any) -> str:
+    """Return a match's text, or if it has none what its attributes hold, as for a picture or a `meta` element."""
+    if (text := line(match)) or isinstance(match, str):
+        return text
+    names = ("content", "value", "datetime", "src", "href")
+    return next(
+        (found for one in match.iter(etree.Element) for name in names if (found := one.get(name))), ""
+    )
+
+
+def paragraphs(match: Any) -> str:
+    """Return the text that a reader would call its content, with a line for each block."""
+    if isinstance(match, str):
+        return line(match)
+    skipped = _NOT_CONTENT | {"header"} if match.tag == "body" else _NOT_CONTENT
+    text = "".join(_pieces(match, lambda one: one.tag in skipped or _is_frame(one), gap="\0"))
+    lines = (" ".join(one.split()).rstrip(_PERMALINK) for one in text.split("\0"))
+    return "\n".join(filter(None, lines))
+
+
+def _pieces(top: Any, is_left_out: Callable[[Any], bool], gap: str = " ") -> Iterator[str]:
+    """Yield the texts in an element, with a `gap` round each block and between the lines of code."""
+    walk = etree.iterwalk(top, events=("start", "end", "comment"))
+    in_code = 0
+    for event, element in walk:
+        tag = element.tag
+        if event != "comment" and tag not in _INLINE:
+            yield " " if tag in ("td", "th") else gap
+        if tag == "pre":
+            in_code += 1 if event == "start" else -1
+        if event != "start":
+            text = element is not top and element.tail
+        elif element is not top and (tag in NO_TEXT or is_left_out(element)):
+            walk.skip_subtree()
+            continue
+        else:
+            text = element.text
+        if text:
+            yield text.replace("\n", gap) if in_code else text
+
+
+def _is_frame(element: Any) -> bool:
+    return element.get("hidden") is not None or bool(_FRAME_NAME.search(element.get("class") or ""))
+
+
+def stated_and_shown(match: Any) -> list[str]:
+    """Return the texts in which a date may be: those of attributes that state it exactly, and then the one shown."""
+    if isinstance(match, str):
+        return [match]
+    own = [found for name in _STATED if (found := match.get(name))]
+    inner = [
+        found for one in match.iterdescendants(etree.Element) for name in _STATED if (found := one.get(name))
+    ]
+    return [*own, *inner[:3], " ".join(match.itertext())]
+
+
+def price_text(match: Any) -> str:
+    """Return a match's text without any former price that is in it. It is empty if it is one itself."""
+    if isinstance(match, str):
+        return match
+    if content := match.get("content"):
+        return str(content)
+    if is_former(match) or any(one.tag in STRUCK_OUT for one in match.iterancestors()):
+        return ""
+    walk, pieces = etree.iterwalk(match, events=("start", "end", "comment")), []
+    for event, element in walk:
+        if event != "start":
+            pieces.append(None if element is match else element.tail)
+        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT:
+            walk.skip_subtree()
+        else:
+            pieces.append(element.text)
+    return " ".join(filter(None, pieces))
+
+
+def is_former(element: Any) -> bool:
+    """Return True for a price that is struck out, by its tag, its style or its name."""
+    if element.tag in STRUCK_OUT or "line-through" in element.get("style", ""):
+        return True
+    return not FORMER.isdisjoint(_name_words(element))
+
+
+def _name_words(element: Any) -> set[str]:
+    return set(map(str.lower, re.findall("[A-Z]?[a-z]+", element.get("class", ""))))
+
+
+def extent(record: Any) -> list[Any]:
+    """Return a record with what follows as a part of it: a term's definition, or the rest of a file's line."""
+    if record.tag == "dt":
+        return [record, *takewhile(lambda one: one.tag == "dd", record.itersiblings(etree.Element))]
+    is_line = record.tag == "a" and record.getparent().tag == "pre" and record.tail
+    return [record, str(record.tail)] if is_line else [record]
+
+
+def short_texts(matches: list[Any]) -> Iterator[Any]:
+    """Yield what in these may be a value on its own: each element with a few words of its own."""
+    for match in matches:
+        if isinstance(match, str):
+            yield match
+            continue
+        for element in islice(match.iter(etree.Element), _SCANNED):
+            if element.tag not in NO_TEXT and (element.text or "").strip():
+                is_short = len("".join(element.itertext())) <= _SHORT
+                if is_short and not any(is_former(one) for one in islice(element.iterancestors(), 2)):
+                    yield element
+
+
+def is_byline(match: Any) -> bool:
+    if isinstance(match, str):
+        return False
+    return bool(_AUTHOR_NAME.search(match.get("class", ""))) or match.text.lstrip().startswith(BYLINES)
+
+
+def holder(match: Any) -> Any:
+    """Return the element that a match is, or is in."""
+    return match if etree.iselement(match) else match.getparent()
+
+
+def watched_value(matches: list[Any], is_of_records: bool) -> str:
+    """Return what a watched selector reads on a page: its first value, or a line for each record's."""
+    found = filter(None, map(value, matches))
+    return ("\n".join(found) if is_of_records else next(found, ""))[:_LONGEST_WATCHED]
