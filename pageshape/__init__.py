@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pageshape.database import Database
     from pageshape.operations.evaluate import evaluate, neighbour_test
     from pageshape.readers.reading import extract
+    from pageshape.templates.scraping import Scraper
 
 __version__ = VERSION
 
@@ -27,6 +28,7 @@ __all__ = [
     "Database",
     "PageClassifier",
     "PageshapeError",
+    "Scraper",
     "UsageError",
     "evaluate",
     "extract",
@@ -38,6 +40,7 @@ _HOMES = {
     "Addon": "crawler.scrapy.addon",
     "Database": "database",
     "PageClassifier": "classifier.learner",
+    "Scraper": "templates.scraping",
     "evaluate": "operations.evaluate",
     "extract": "readers.reading",
     "neighbour_test": "operations.evaluate",

@@ -917,6 +917,25 @@ class Database:
         chosen = self.templates(site) if template is None else [self.template(template, site=site)]
         return scrape.scrape(self._store, chosen, self._host_named(site), records)
 
+    def spider(self, template: int | str, *, site: str | None = None) -> str:
+        """The source of a Scrapy spider that gives the rows of `scrape` for a `template`, found with `site`."""
+        from pageshape.operations import spider
+
+        return spider.source(self._store, self.template(template, site=site))
+
+    def audit(self, site: str) -> records.Audit:
+        """The broken links, depths, unlinked pages and outliers of a `site`, or of one of its hosts."""
+        from pageshape.operations.audit import audit
+
+        name = sites.named(self._store, site)
+        return audit(self._store, name, self._host_named(site), self.templates(name))
+
+    def diff(self, first: str, second: str) -> records.Diff:
+        """How the pages of `second` differ from those of `first`. Each is a host, or "host@date"."""
+        from pageshape.operations.diff.comparing import diff
+
+        return diff(self._store, first, second, self._clock())
+
     # Drift
 
     def drift(

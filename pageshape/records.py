@@ -328,6 +328,60 @@ class SiteProfile:
 
 
 @dataclass(frozen=True)
+class BrokenLink:
+    url: str
+    problem: str
+    text: str  # of a link to it
+    pages: list[str]  # that hold one
+    in_sitemap: bool  # or in a feed
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A page that strays from the other pages of its `template`."""
+
+    url: str
+    template: int
+    why: str
+    deviations: float  # from their mean, in what it differs most
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What is amiss on a site, as far as its stored pages show."""
+
+    site: str
+    start: str | None  # the page from which depth is counted
+    depths: dict[int, list[str]]  # URLs, by the fewest clicks that lead to them
+    only_in_sitemap: list[str]  # no links lead to them from the start
+    unlinked: list[str]  # nor to these, which no sitemap or feed is known to name
+    broken_links: list[BrokenLink]
+    unchecked_links: int  # distinct targets on the site that were never fetched, or were refused
+    outliers: list[Outlier]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One thing that differs on one page. docs/auditing.md explains each `change`."""
+
+    change: str
+    path: str
+    template: str  # its name
+    what: str = ""  # the part or selector
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class Diff:
+    first: str
+    second: str
+    compared: int  # pages that both have
+    differences: list[Difference]
+    notes: list[str]  # what could not be compared, in sentences
+
+
+@dataclass(frozen=True)
 class Event:
     id: int
     kind: str

@@ -41,8 +41,8 @@ def pattern(shown):
 @pytest.mark.slow
 @needs_manuals
 def test_every_command_works_and_prints_what_is_shown(tmp_path):
-    site, hook = free_ports(2)
-    text = re.sub("810[12]", lambda port: site if port[0] == "8101" else hook, TUTORIAL.read_text("utf-8"))
+    ports = dict(zip(("8101", "8102", "8103"), free_ports(3), strict=True))
+    text = re.sub("810[123]", lambda port: ports[port[0]], TUTORIAL.read_text("utf-8"))
     (tmp_path / "hook.py").write_text(*blocks(text, "python"))
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks(text, "console")))[1:]]
     script = "".join(

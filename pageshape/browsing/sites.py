@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from pageshape.store import listings, sites
+from pageshape.store import listings, sites, whole_sites
 from pageshape.store.connection import Store
 
 
@@ -31,3 +31,12 @@ class Sites:
                 name: row.url for name in names if (row := sites.surest_of(self._store, name, [category]))
             }
         return {site: row.url for site, row in sites.fronts(self._store, list(names)).items()}
+
+    def one_of_each_category(self, site: str, categories: Iterable[str]) -> dict[str, str]:
+        """Return the URL of the site's surest page of each of these categories."""
+        return {name: row.url for name in categories if (row := sites.surest_of(self._store, site, [name]))}
+
+    def history(self, site: str) -> tuple[tuple[str, str], bool]:
+        """Return the times of the site's first and last fetch, and whether any page was fetched twice."""
+        first, last, has_revisits = whole_sites.fetch_times(self._store, site)
+        return (first, last), has_revisits

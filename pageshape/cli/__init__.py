@@ -9,6 +9,7 @@ import click
 
 from pageshape import __version__
 from pageshape.cli import (
+    audit_commands,
     crawl_commands,
     drift_commands,
     logs,
@@ -57,6 +58,7 @@ for _module in (
     teaching_commands,
     search_commands,
     template_commands,
+    audit_commands,
     drift_commands,
     status_commands,
     web_commands,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,9 +13,15 @@ from pageshape.cli.logs import safe
 from pageshape.cli.options import POSITIVE, Weights, with_database, with_formats
 from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say
-from pageshape.core import doubt
+from pageshape.core import doubt, urls
 from pageshape.database import Database
 from pageshape.records import Distance, Hit, NeighbourScore, SiteHit
+
+_MAIN_MEASURES = {
+    "layout": "how their elements are arranged, up to 1",
+    "content": "their words, up to 1",
+    "tfda": "how much they use each tag, with no upper bound",
+}
 
 
 @click.command()
@@ -100,18 +107,37 @@ def similar(db: Database, form: str, target: str, **options: Any) -> None:
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@click.option("--measure", "measures", multiple=True, metavar="M", help="Repeatable.  [default: all]")
+@click.option("--measure", "measures", multiple=True, metavar="M", help="Only this one; repeatable.")
 @click.option(
     "--weights",
     type=Weights(),
     help="For the formulas (len, lef, sum, ave, pmseq, depth), or sources to mix.",
 )
 @click.option("--query", default="", metavar="WORDS", help="Adds the query-sensitive measures.")
+@click.option("--all", "everything", is_flag=True, help="Show every measure in the table.")
 @with_formats
 @with_database
-def compare(db: Database, form: str, a: str, b: str, **options: Any) -> None:
-    """Show the distance between two pages by each measure. Either may be category:NAME."""
-    emit(db.compare(a, b, **options), form, Distance)
+def compare(db: Database, form: str, a: str, b: str, everything: bool, **options: Any) -> None:
+    """Show the distance between two pages. Either may be category:NAME."""
+    is_short = form == "table" and not (everything or any(options.values())) and "category:" not in f"{a} {b}"
+    if is_short:
+        options["measures"] = list(_MAIN_MEASURES)
+    found = db.compare(a, b, **options)
+    emit(
+        [replace(one, note=_MAIN_MEASURES[one.measure]) for one in found] if is_short else found,
+        form,
+        Distance,
+    )
+    if is_short:
+        say("0 means the same. `--all` adds the other measures.")
+    if hosts := [
+        one
+        for one in (a, b)
+        if not Path(one).exists() and (url := urls.from_user(one)) and urls.is_entry(url)
+    ]:
+        say(
+            f"Only the front page of {' and of '.join(hosts)} was compared. `pageshape diff` compares whole hosts."
+        )
 
 
 @click.command()

@@ -27,10 +27,17 @@ _TRAITS_SHOWN = "words links images headings tables lists forms code_blocks card
 @click.option(
     "--rename", metavar="NAME", help="Give that one a name of your own. An empty one takes it back."
 )
+@click.option("--spider", is_flag=True, help="Print a Scrapy spider for that one.")
 @with_formats
 @with_database
 def templates(
-    db: Database, form: str, site: str | None, parts: bool, template: str | None, rename: str | None
+    db: Database,
+    form: str,
+    site: str | None,
+    parts: bool,
+    template: str | None,
+    rename: str | None,
+    spider: bool,
 ) -> None:
     """Show each site's designs, with their URL patterns and the CSS selectors of their parts."""
     if rename is not None:
@@ -40,6 +47,13 @@ def templates(
         say(f"Template {renamed.template} of {renamed.site} is now called {renamed.name}.")
         return
     found = db.templates(site) if template is None else [db.template(template, site=site)]
+    if spider:
+        if len(found) != 1:
+            raise click.UsageError("say which the spider is for, as in --template product --spider")
+        print(db.spider(found[0].template), end="")
+        if found[0].note:
+            say(found[0].note)
+        return
     if form != "table":
         emit(found, form, Template)
     elif parts or template:
@@ -113,6 +127,9 @@ def site(db: Database, form: str, name: str) -> None:
     print(f"An average page: {traits}\n\nTemplates:")
     _print_table(profile.templates, with_site=False)
     print(safe(f"`pageshape templates {profile.site} --parts` shows their regexes and selectors."))
+    audit = db.audit(name)
+    amiss = [count(len(audit.broken_links), "broken link"), count(len(audit.outliers), "outlier")]
+    print(safe(f"\n{' and '.join(amiss)}. `pageshape report --site {audit.site}` tells of them, and more."))
     if profile.similar:
         print("\nSimilar sites:")
         table(list(map(as_dict, profile.similar)), ["site", "score", "pages", "why"])

@@ -100,14 +100,15 @@ def serve(db: Database, port: int, host: str, token: str | None, read_only: bool
 
 @click.command()
 @click.argument("file", type=Path, default="report.html")
+@click.option("--site", metavar="SITE", help="Report on this site: its designs, broken links and outliers.")
 @with_database
-def report(db: Database, file: Path) -> None:
-    """Write an overview as one self-contained HTML file."""
+def report(db: Database, file: Path, site: str | None) -> None:
+    """Write an overview, or the report of one site, as one self-contained HTML file."""
     from pageshape.web.report import render_report
 
     if file.suffix.lower() not in (".html", ".htm") and file.is_file():
         raise PageshapeError(f"{file} exists and is not an HTML file; name another")
-    html = render_report(db.path)
+    html = render_report(db.path, site)
     with replacing(file) as draft:
         draft.write_text(html, encoding="utf-8")
     say(f"Wrote {file}.")

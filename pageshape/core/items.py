@@ -136,11 +136,13 @@ class PageItem:
     span: Span | None = None  # then it is no page: it stands for many, and follows them once they are read
     content_type: str = ""
     refresh: str = ""  # the Refresh header
+    noindex_header: bool | None = None  # X-Robots-Tag says so. None without the headers of a whole answer
 
     # What it turned out to be.
     state: PageState = PageState.PENDING
     detail: str = ""
     title: str = ""
+    noindex_tag: bool = False  # a robots meta tag says so
     truncated: bool = False
     redirect: str = ""  # where it leads, if the state is REDIRECT
     is_temporary: bool = False  # of that redirect

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pageshape.core import codings, urls
 from pageshape.core.items import PageItem, PageState, Stage
 from pageshape.core.limits import MAX_BODY_BYTES
+from pageshape.core.robots_tags import SEARCH_ENGINES, header_says
 from pageshape.core.times import DAY, HOUR
 
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -106,6 +107,9 @@ def to_item(item: Stage, message: Message) -> Stage:
         body=message.body,
         content_type=message.header("Content-Type"),
         refresh=message.header("Refresh"),
+        noindex_header=header_says("noindex", message.values("X-Robots-Tag"), SEARCH_ENGINES)
+        if message.status == 200
+        else None,
         truncated=item.truncated or message.is_partial,
     )
     if not message.location:

@@ -1,4 +1,4 @@
-"""robots.txt (RFC 9309), and the X-Robots-Tag header."""
+"""robots.txt (RFC 9309)."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from protego import Protego
 from w3lib.encoding import html_to_unicode
 
 from pageshape.core.times import DAY
-from pageshape.features.navigation import forbids_following
 
 MAX_BYTES = 512 * 1024  # the RFC asks that at least 500 KiB be read
 LIFETIME = DAY
 LEAST_REDIRECTS = 5  # that the RFC asks to be followed
-_VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
 _NAME = r"[A-Za-z0-9_-]+(?:\.[A-Za-z][A-Za-z0-9_-]*)*"
 _AGENT_LINE = re.compile(
     rf"(?:^|(?<=\r))[ \t]*user[- ]?agent(?:[ \t]*:|[ \t])[ \t]*({_NAME})[^\r\n]*",
@@ -56,19 +55,3 @@ class Rules:
 
     def allow(self, url: str) -> bool:
         return not self.text or bool(self._parsed.can_fetch(url, "us"))
-
-
-def header_forbids_following(values: list[str], user_agent: str) -> bool:
-    """Whether an X-Robots-Tag header says nofollow, to everyone or to us.
-
-    >>> [header_forbids_following([v], "pageshape") for v in ("nofollow", "otherbot: nofollow")]
-    [True, False]
-    """
-    for value in values:
-        agent, colon, rest = (part.strip().lower() for part in value.partition(":"))
-        for_another = (
-            colon and "," not in agent and agent not in (product_token(user_agent), *_VALUED_DIRECTIVES)
-        )
-        if not for_another and forbids_following(f"{agent},{rest}"):
-            return True
-    return False

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from pageshape.core import urls
+from pageshape.core import robots_tags, urls
 from pageshape.core.items import Link, Navigation, SiteLinks
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
@@ -24,11 +24,6 @@ _REFRESH = re.compile(
 _REDIRECT_WORDS = 50  # a page with more is content, even if it also refreshes
 _REDIRECT_SECONDS = 30  # a later refresh ends a session or turns a slide
 _SEQUENCE = {"next", "prev", "previous"}
-
-
-def forbids_following(directives: str) -> bool:
-    """Whether a robots meta tag or X-Robots-Tag value says not to follow the page's links."""
-    return not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", re.sub(r":\s+", ":", directives.lower())))
 
 
 def parse_refresh(content: str) -> tuple[int, str]:
@@ -74,7 +69,7 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
     return Navigation(
         links=tuple(islice(found.items(), MAX_LINKS)),
         nofollow=frozenset(found.keys() - followable),
-        nofollow_for=frozenset(_robots_told_not_to_follow(page)),
+        nofollow_for=robots_told(page, "nofollow"),
         feeds=tuple(filter(None, islice(feeds, 1))),
         reloads=_reloads(page, refresh_header or page.meta.get("refresh", "")),
         unread=unread + max(0, len(found) - MAX_LINKS),
@@ -135,11 +130,13 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
         yield href and resolve(href), "", False
 
 
-def _robots_told_not_to_follow(page: ParsedPage) -> Iterator[str]:
-    for meta in page.document.every("meta"):
-        content = meta.get("content", "")
-        if "no" in content[:200].lower() and forbids_following(content):
-            yield (meta.get("name") or meta.get("http-equiv") or "").strip().lower()
+def robots_told(page: ParsedPage, directive: str) -> frozenset[str]:
+    """Return the robots to which a meta tag says "nofollow" or "noindex"."""
+    return frozenset(
+        (meta.get("name") or meta.get("http-equiv") or "").strip().lower()
+        for meta in page.document.every("meta")
+        if "no" in (content := meta.get("content", ""))[:200].lower() and robots_tags.says(directive, content)
+    )
 
 
 def _rel(element: Any) -> set[str]:

@@ -153,6 +153,10 @@ def _capture(number: int, page: int, plan: PagePlan) -> NewCapture:
         has_current_layout=plan.outcome.replaces_page and record.content is not None,
         layout=record.content.data.layout if plan.is_late and record.content else None,
         skeleton=plan.skeleton if plan.is_late else None,
+        title=record.title if record.content else None,
+        main_words=record.content.data.main_words if record.content else None,
+        noindex_tag=record.noindex_tag if record.content else None,
+        noindex_header=record.noindex_header,
     )
 
 

@@ -83,6 +83,7 @@ def _content(page: ReadPage) -> Content | None:
         digest=page.digest,
         steady_digest=page.steady_digest,
         wording=page.wording,
+        main_words=int(features.skeleton.words[features.skeleton.main].sum()),
         language=features.language or None,
         canonical_url=page.canonical_url or None,
         traits=tuple(features.measures[name] for name in TRAITS),

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.core import urls
 from pageshape.core.items import Navigation, PageItem, PageState, SiteLinks, Stage
+from pageshape.core.robots_tags import SEARCH_ENGINES
 from pageshape.features import extraction, navigation
 from pageshape.features.decoding import NotAPageError, decode, gunzip
 from pageshape.features.junk import diagnose
@@ -146,6 +147,7 @@ def _read(item: ReadPage, body: bytes, purpose: Purpose) -> ReadPage:
         selectors=selectors,
         site_links=navigation.site_links(page),
         canonical_url=navigation.canonical_url(page),
+        noindex_tag=not navigation.robots_told(page, "noindex").isdisjoint(SEARCH_ENGINES),
         digest=extraction.content_digest(page),
         steady_digest=extraction.steady_digest(page),
         wording=extraction.wording_digest(features),

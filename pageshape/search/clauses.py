@@ -9,15 +9,15 @@ from typing import Any
 from pageshape.search.vocabulary import BEFORE_NUMBER
 
 _JOINED = re.compile(r"\W*(?:and|with|without|but|or|that|about)\b|\s*;", re.IGNORECASE)
-_STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state", "unsure")
+_STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state", "unsure", "outlier")
 
 
 @dataclass(frozen=True)
 class Atom:
     """One thing asked for.
 
-    `kind` is category, assigned, trait, quality, look, text, phrase, language, site, since, state, unsure or like;
-    or hint, for words that are not understood.
+    `kind` is category, assigned, trait, quality, look, text, phrase, language, site, since, state, unsure,
+    outlier or like; or hint, for words that are not understood.
     """
 
     kind: str

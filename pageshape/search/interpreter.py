@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
@@ -57,6 +57,7 @@ _UNSEEN = (("<", ">"), ("<script", "</script"), ("<style", "</style"), ("<!--", 
 class Meaning:
     condition: Condition
     text: str
+    reasons: Mapping[int, str] = field(default_factory=dict, compare=False)  # why a page matches, by its id
 
     @property
     def is_description(self) -> bool:
@@ -151,6 +152,8 @@ class Interpreter:
                 return Meaning(InState(value), f"is {' or '.join(value)}")
             case "unsure":
                 return Meaning(IsUnsure(), "unsure of its category")
+            case "outlier":
+                return self._outliers()
             case "phrase":
                 return self._phrase(value)
             case "language":
@@ -184,8 +187,16 @@ class Interpreter:
             AnyOf((kind, *also)) if also and not negated else kind, f"looks like {' or '.join(names)}"
         )
 
-    def _phrase(self, phrase: str) -> Meaning:
+    def _outliers(self) -> Meaning:
+        from pageshape.templates import descriptions, outliers
 
+        found = outliers.of_templates(self._store, descriptions.listed(self._store, None))
+        scores = tuple((page, round(one.deviations / (one.deviations + 1), 4)) for page, one in found.items())
+        return Meaning(
+            Among(scores), "strays from its template", {page: one.why for page, one in found.items()}
+        )
+
+    def _phrase(self, phrase: str) -> Meaning:
         found, notes = pages_with(self._store, phrase)
         self.notes += notes
         scores = tuple((page, round(1 - 0.6 * place / len(found), 4)) for place, page in enumerate(found))

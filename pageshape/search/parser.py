@@ -88,7 +88,7 @@ class _Reader:
             self._trait(token)
         elif kind in ("category", "narrower"):
             self._category(token)
-        elif kind in ("quality", "state", "unsure"):
+        elif kind in ("quality", "state", "unsure", "outlier"):
             self._add(Atom(kind, token.value), token)
 
     def _begins_topic(self, token: Token, ahead: list[Token]) -> bool:

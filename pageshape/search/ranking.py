@@ -175,7 +175,12 @@ def of_page(
                 return list(dict.fromkeys(reason for one in held for reason in reasons(one, text))) or [text]
         return [text]
 
-    met = [reason for one in meanings if one not in missed for reason in reasons(one.condition, one.text)]
+    met = [
+        reason
+        for one in meanings
+        if one not in missed
+        for reason in reasons(one.condition, one.reasons.get(page.id, one.text))
+    ]
     return "; ".join([*dict.fromkeys(met), *(f"misses [{one.text}]" for one in missed)])
 
 

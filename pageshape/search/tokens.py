@@ -68,6 +68,7 @@ def _built_in() -> Phrases:
         "language": known.LANGUAGES,
         "unseen": {"": known.UNSEEN},
         "unsure": {"": known.UNSURE},
+        "outlier": {"": known.OUTLIERS},
         "category": known.CATEGORIES,
         "narrower": known.NARROWER,
         "state": known.STATES,

@@ -36,6 +36,7 @@ NUMBERS: dict[str, int] = _FILE["numbers"]
 LANGUAGES: dict[str, str] = _FILE["languages"]
 UNSEEN: str = _FILE["unseen"]
 UNSURE: str = _FILE["unsure"]
+OUTLIERS: str = _FILE["outliers"]
 FILLER: list[str] = _FILE["filler"].split()
 
 

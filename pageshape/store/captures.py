@@ -51,6 +51,10 @@ class NewCapture:
     has_current_layout: bool
     layout: bytes | None
     skeleton: bytes | None
+    title: str | None
+    main_words: int | None
+    noindex_tag: bool | None
+    noindex_header: bool | None
 
 
 def add_all(store: Store, rows: Sequence[NewCapture]) -> None:

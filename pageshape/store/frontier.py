@@ -171,6 +171,11 @@ def add(store: Store, entries: Sequence[Entry]) -> None:
         store.run("UPDATE host SET pending = 1 WHERE id = ? AND NOT pending", [host])
 
 
+def mark_listed(store: Store, listed: Sequence[str]) -> None:
+    """Note that a sitemap or feed names these URLs."""
+    store.run(f"UPDATE frontier SET is_listed = 1 WHERE url {IN_LIST} AND NOT is_listed", [as_list(listed)])
+
+
 def move_up(store: Store, url: str, depth: int, refetch: bool) -> None:
     """Lower a URL's depth, because a shorter way to it was found. With `refetch`, its links follow."""
     again = f", due_at = min(due_at, 0), {_NO_VALIDATORS}" if refetch else ""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pageshape.core import urls
@@ -59,6 +59,16 @@ def save(store: Store, by_page: Mapping[int, PackedLinks]) -> None:
 def of_pages(store: Store, ids: Iterable[int]) -> dict[int, SiteLinks]:
     rows = store.each(f"{_WITH_MENU} WHERE id {IN_LIST}", [as_list(ids)])
     return {page: PackedLinks(*packed).unpacked() for page, *packed in rows}
+
+
+def targets_of_site(store: Store, site: str) -> Iterator[tuple[int, tuple[Link, ...], tuple[Link, ...]]]:
+    """Yield each real page's id, its frame's links and its own. Pages with one menu get the same tuple."""
+    menus: dict[tuple[str, str], tuple[Link, ...]] = {}
+    sql = f"{_WITH_MENU} WHERE id IN (SELECT id FROM page WHERE site = ? AND state = 'ok')"
+    for page, origin, frame, own in store.each(sql, [site]):
+        if (origin, frame) not in menus:
+            menus[origin, frame] = PackedLinks(origin, frame, "[]").unpacked().frame
+        yield page, menus[origin, frame], PackedLinks(origin, "[]", own).unpacked().own
 
 
 def remove_targets(store: Store, sites: Collection[str], targets: Collection[str]) -> None:

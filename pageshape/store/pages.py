@@ -112,6 +112,7 @@ class PageData:
     digest: int
     steady_digest: int
     wording: int
+    main_words: int
     language: str | None
     canonical_url: str | None
     traits: tuple[float, ...]  # in the order of `TRAITS`
@@ -160,13 +161,13 @@ class ComparedPage(StoredPage):
 _ASSIGNED = [field.name for field in fields(Assignment) if field.name != "scores"]
 _READ = [
     *("state", "detail", "redirect", "title", "truncated", "template", "features_version"),
-    *("digest", "steady_digest", "wording", "language", "canonical_url", *TRAITS),
+    *("digest", "steady_digest", "wording", "main_words", "language", "canonical_url", *TRAITS),
 ]
 _REPLACED = [*"canonical site is_entry status html source changed_at fetched_at".split(), *_READ, *_ASSIGNED]
 _UPSERT = f"""INSERT INTO page (id, url, first_seen_at, {", ".join(_REPLACED)})
     VALUES ({", ".join("?" * (len(_REPLACED) + 3))}) ON CONFLICT (id) DO UPDATE SET
     {", ".join(f"{name} = excluded.{name}" for name in _REPLACED)}"""
-_NOT_READ = (0, None, 0, *[None] * (2 + len(TRAITS)))
+_NOT_READ = (0, None, 0, *[None] * (3 + len(TRAITS)))
 _assigned_values = attrgetter(*_ASSIGNED)
 _EXPORTED_AT_ONCE = 2000
 _TEXTS_AT_ONCE = 500
@@ -267,8 +268,8 @@ def _read_values(reading: Reading) -> tuple[Any, ...]:
     own = item.state.value, item.detail, item.redirect or None, item.title, item.truncated, reading.template
     if data is None:
         return *own, features_version.VERSION, *_NOT_READ
-    digests = data.digest, data.steady_digest, data.wording
-    return *own, features_version.VERSION, *digests, data.language, data.canonical_url, *data.traits
+    of_words = data.digest, data.steady_digest, data.wording, data.main_words
+    return *own, features_version.VERSION, *of_words, data.language, data.canonical_url, *data.traits
 
 
 def _save_data(store: Store, readings: Iterable[Reading]) -> None:

@@ -27,6 +27,7 @@ CREATE TABLE page (
     digest INTEGER NOT NULL,
     steady_digest INTEGER,
     wording INTEGER NOT NULL,
+    main_words INTEGER, -- outside its header, menus, sidebars and footer
     features_version INTEGER NOT NULL,
     template INTEGER REFERENCES template ON DELETE SET NULL,
     html INTEGER REFERENCES html ON DELETE SET NULL DEFERRABLE INITIALLY DEFERRED,
@@ -180,7 +181,9 @@ CREATE TABLE capture (
     etag INTEGER,
     has_current_layout INTEGER NOT NULL DEFAULT 0, -- it is then in `page_shape`, and not here
     layout BLOB,
-    skeleton BLOB -- to draw a layout that has been replaced by a very different one
+    skeleton BLOB, -- to draw a layout that has been replaced by a very different one
+    -- For `diff`. Each is NULL where the fetch did not show it, and an earlier capture's then holds.
+    title TEXT, main_words INTEGER, noindex_tag INTEGER, noindex_header INTEGER
 );
 CREATE INDEX capture_by_page ON capture (page, fetched_at);
 CREATE INDEX capture_by_payload ON capture (payload) WHERE payload NOT NULL;
@@ -563,6 +566,7 @@ CREATE TABLE frontier (
     hops INTEGER NOT NULL,
     anchor TEXT NOT NULL,
     trial TEXT,
+    is_listed INTEGER NOT NULL DEFAULT 0, -- in a sitemap or feed
     due_at REAL DEFAULT 0, -- 0 once it has come, and NULL while its trial holds it back
     interval REAL,
     attempts INTEGER NOT NULL DEFAULT 0,

@@ -63,17 +63,18 @@ def places_of(value: str, roots: Sequence[Any]) -> list[Any]:
 
 
 def _innermost(root: Any, wanted: str) -> Iterator[Any]:
-    waiting = [one for one in root.iter("body") if wanted in elements.line(one).casefold()]
+    """The `head` is searched too: where a page has no `body` tag, parsel leaves its content there."""
+    waiting = [root]
     while waiting:
         element = waiting.pop()
         children = (
             one
             for one in element.iterchildren(etree.Element, reversed=True)
-            if one.tag not in elements.NO_TEXT
+            if one.tag not in elements.NO_TEXT and one.tag != "title"
         )
         inner = [one for one in children if wanted in elements.line(one).casefold()]
         waiting += inner
-        if not inner:
+        if not inner and element.tag not in ("html", "head"):
             yield element
 
 

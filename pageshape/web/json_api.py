@@ -1,9 +1,13 @@
 """The JSON API. Its OpenAPI document is at /openapi.json."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from itertools import chain, islice
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Query, Request
+from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from pageshape import records
 from pageshape.browsing.pages import PageView
@@ -15,8 +19,10 @@ from pageshape.web.uploads import Picture, ingest_archive
 from pageshape.web.wording import count
 
 router = APIRouter(prefix="/api", responses=openapi.PROBLEMS)
+_ROWS_AT_ONCE = 50
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Text = Annotated[str, Body(embed=True, max_length=100_000)]  # with a limit, it is checked to be Unicode too
+MaybeText = Annotated[str | None, Body(max_length=100_000)]
 
 
 @router.get("/search")
@@ -94,6 +100,40 @@ def rename_template(request: Request, template: int, name: Text) -> records.Temp
         return db.rename_template(template, name)
 
 
+@router.get("/scrape", response_model=list[dict[str, Any]])
+def scrape(
+    request: Request, site: str | None = None, template: str | None = None, records: bool = False
+) -> Response:
+    """Each stored page's title, date, author, price, text and your own fields; or with `records`, each record's."""
+
+    def pieces() -> Iterator[str]:
+        with shared(request).reading() as db:
+            rows = map(json.dumps, db.scrape(site, template=template, records=records))
+            yield f"[{next(rows, '')}"
+            while part := list(islice(rows, _ROWS_AT_ONCE)):
+                yield "".join(f",\n{row}" for row in part)
+        yield "]"
+
+    rest = pieces()
+    return StreamingResponse(
+        chain([next(rest)], rest), media_type="application/json"
+    )  # errors come with the first
+
+
+@router.get("/audit")
+def audit(request: Request, site: str) -> records.Audit:
+    """A site's broken links, the depth of its pages, those that no link reaches, and its outliers."""
+    with shared(request).reading() as db:
+        return db.audit(site)
+
+
+@router.get("/diff")
+def diff(request: Request, a: str, b: str) -> records.Diff:
+    """How the pages of `b` differ from those of `a`. Each is a host, or `host@date`."""
+    with shared(request).reading() as db:
+        return db.diff(a, b)
+
+
 @router.get("/selectors")
 def selectors(request: Request) -> list[records.WatchedSelector]:
     """The selectors that are watched, with their coverage now."""
@@ -104,13 +144,18 @@ def selectors(request: Request) -> list[records.WatchedSelector]:
 @router.post("/selectors")
 def add_selector(
     request: Request,
-    selector: Text,
+    selector: MaybeText = None,
     template: Annotated[int | str | None, Body()] = None,
-    site: Annotated[str | None, Body()] = None,
+    site: MaybeText = None,
+    name: MaybeText = None,
+    example: MaybeText = None,
+    on_change: Annotated[bool, Body()] = False,
 ) -> records.WatchedSelector:
-    """Watch a CSS selector on a template or a site."""
+    """Watch a CSS selector, or the one that finds an `example` value. With a `name` it is a field of `/api/scrape`."""
     with shared(request).reading() as db:
-        return db.add_selector(selector, template=template, site=site)
+        return db.add_selector(
+            selector, template=template, site=site, name=name, example=example, on_change=on_change
+        )
 
 
 @router.delete("/selectors/{selector}", status_code=204)

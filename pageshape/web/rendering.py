@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -60,7 +60,13 @@ environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-environment.globals |= {"link": link, "charts": charts, "least_sites": MIN_SITES, "doubt": doubt}
+environment.globals |= {
+    "link": link,
+    "charts": charts,
+    "least_sites": MIN_SITES,
+    "doubt": doubt,
+    "easy_clicks": wording.EASY_CLICKS,
+}
 environment.tests["web"] = urls.is_web
 environment.filters |= {
     "message": _message,
@@ -74,6 +80,9 @@ environment.filters |= {
     "percent": "{:.0%}".format,
     "duration": times.describe,
     "moment": wording.moment,
+    "http_in_words": wording.http_in_words,
+    "host": urls.origin,
+    "path": lambda url: unquote(url[len(urls.origin(url)) :]),
     "short": lambda url: url.partition("://")[2].removeprefix("www."),
 }
 

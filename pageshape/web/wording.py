@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
+from http.client import responses
 from typing import Any, NamedTuple
 
 from pageshape.core import doubt
-from pageshape.records import Event, Status
+from pageshape.records import Audit, Event, SiteProfile, Status
 
+EASY_CLICKS = 3
 _KINDS_NAMED = 3
 _EVENTS_TOLD = 8
 _OF_A_SITE = {
@@ -39,6 +42,7 @@ EVENT_KINDS = {
     "unavailable": EventKind(
         "Unavailable", "Pages that worked now fail, are gone, have moved or ask for a sign-in."
     ),
+    "value": EventKind("New value", "A field that is watched for changes shows something else than before."),
     "recovered": EventKind("Back again", "Pages or parts that had gone are back."),
     "profile": EventKind(
         "Category changed", "Pages of one kind are built otherwise than before, on many sites."
@@ -82,6 +86,14 @@ def moment(time: str) -> str:
     return day(time) if time[11:19] in ("", "00:00:00") else f"{day(time)} {time[11:16]}"
 
 
+def http_in_words(problem: str) -> str:
+    """
+    >>> http_in_words("HTTP 404"), http_in_words("timed out")
+    ('Not Found (HTTP 404)', 'timed out')
+    """
+    return re.sub(r"HTTP (\d+)", lambda one: f"{responses.get(int(one[1]), 'An error')} ({one[0]})", problem)
+
+
 def sentence(message: str) -> str:
     """An error's text, to stand alone. A first word that is a name or an address keeps its spelling."""
     start = message[:1].upper() if message.partition(" ")[0].isalpha() else message[:1]
@@ -106,21 +118,7 @@ def findings(
     found = [f"This report covers {count(now.pages, 'web page')} on {count(sites, 'site')}, saved {when}."]
     if now.categories:
         found.append(f"Each page was sorted into a kind by its layout and words. {_kinds(now)}")
-    if events:
-        unread = sum(
-            one.severity == "high" and not (one.accepted or one.seen or one.ended_at) for one in events
-        )
-        rest = (
-            f"{unread:,} of them {'has' if unread == 1 else 'have'} not been looked into yet"
-            if unread
-            else "None needs attention now"
-        )
-        found.append(f"{count(len(events), 'change was', 'changes were')} noticed. {rest}.")
-        found += _told(events)
-    elif has_revisits:
-        found.append("No redesign, outage or other change was noticed when pages were saved again.")
-    else:
-        found.append("Each page was saved only once, so it is too early to tell whether any has changed.")
+    found += _changes(events, has_revisits)
     if failed := sum(number for state, number in now.states.items() if state not in ("ok", "redirect")):
         found.append(
             f"{count(failed, 'other address', 'other addresses')} gave no usable page. The last section says why."
@@ -128,7 +126,49 @@ def findings(
     return found
 
 
-def _kinds(now: Status) -> str:
+def site_findings(
+    profile: SiteProfile, audit: Audit, events: Sequence[Event], has_revisits: bool
+) -> list[str]:
+    """`events` come newest first."""
+    found = [
+        f"{count(profile.pages, 'page')} of {profile.site} {'was' if profile.pages == 1 else 'were'} read."
+        f" They are built on {count(len(profile.templates), 'design')}. {_kinds(profile)}"
+    ]
+    if linked := [one for one in audit.broken_links if one.pages]:
+        holders = {page for one in linked for page in one.pages}
+        found.append(
+            f"{count(len(linked), 'link is', 'links are')} broken, on {count(len(holders), 'page')}."
+        )
+    else:
+        found.append("None of the links that were checked is broken.")
+    if listed_only := len(audit.broken_links) - len(linked):
+        found.append(
+            f"A sitemap names {count(listed_only, 'other address that does', 'other addresses that do')} not work."
+        )
+    if deep := sum(len(pages) for depth, pages in audit.depths.items() if depth > EASY_CLICKS):
+        found.append(f"{count(deep, 'page takes', 'pages take')} more than {EASY_CLICKS} clicks to reach.")
+    if unreached := len(audit.only_in_sitemap) + len(audit.unlinked):
+        found.append(
+            f"{count(unreached, 'page')} could not be reached by following the links that were read."
+        )
+    if audit.outliers:
+        are = count(len(audit.outliers), "page is", "pages are")
+        found.append(f"{are} quite unlike the others of the same design, and may be empty or damaged.")
+    return found + _changes(events, has_revisits)
+
+
+def _changes(events: Sequence[Event], has_revisits: bool) -> list[str]:
+    if not events and has_revisits:
+        return ["No redesign, outage or other change was noticed when pages were saved again."]
+    if not events:
+        return ["Each page was saved only once, so it is too early to tell whether any has changed."]
+    unread = sum(one.severity == "high" and not (one.accepted or one.seen or one.ended_at) for one in events)
+    rest = f"{unread:,} of them {'has' if unread == 1 else 'have'} not been looked into yet"
+    noticed = f"{count(len(events), 'change was', 'changes were')} noticed"
+    return [f"{noticed}. {rest if unread else 'None needs attention now'}.", *_told(events)]
+
+
+def _kinds(now: Status | SiteProfile) -> str:
     """Name the commonest kinds by their sure pages, and count the guesses apart."""
     rows = doubt.apart(now.categories, now.unsure)
     kinds = [f"{name} ({_share(sure / now.pages)})" for name, sure, _ in rows if sure][:_KINDS_NAMED]
@@ -151,6 +191,8 @@ def in_words(event: Event) -> str:
         return f"On {site}, {'; '.join(map(_part_change, details['templates']))}."
     if event.kind == "template":
         return f"On {site}, a part of the pages that was being watched has gone."
+    if event.kind == "value":
+        return f"{event.summary}."
     if event.kind == "redesign":
         seen = next((one["seen"] for one in details.get("examples", ()) if one.get("seen")), list[str]())
         return f"{site} changed the look of its pages{': ' if seen else ''}{'; '.join(seen)}."

@@ -226,3 +226,27 @@ def test_one_command_gives_the_same_events_in_any_order(tmp_path, db):
     db.ingest(*(write_manifest(tmp_path / str(number), part) for number, part in enumerate(parts)), workers=1)
     (event,) = db.drift()
     assert event.began_at[:10] == "2025-01-03" and "`p.price` is gone from 8 of 8" in event.summary
+
+
+def test_another_fault_of_a_part_that_was_once_rolled_back_is_told_at_once(days):
+    days(shop.products(), shop.products(price=RENAMED), shop.products())
+    assert "is blank" in days(shop.products(price="<p class=price></p>"))[-1].summary
+
+
+def test_a_wrapper_round_every_block_is_no_redesign(days):
+    wrapped = edited(shop.products(), "<main>", "<div><div><main><div><div>")
+    wrapped = edited(wrapped, "</main>", "</div></div></main></div></div>")
+    assert high(days(shop.products(), wrapped, wrapped, wrapped)) == []
+
+
+def test_an_outage_that_ends_is_one_event_and_its_recovery(days):
+    site = shop.whole() | {"/": shop.post(9)}
+    down = dict.fromkeys(site, 503)
+    assert [event.kind for event in days(site, down, down, site, site)] == ["unavailable", "recovered"]
+
+
+def test_a_sign_in_form_in_a_pages_place_is_a_lost_page_and_no_redesign(days):
+    form = "<h1>Sign in</h1><form><input name=user><input type=password name=password><button>Sign in</button></form>"
+    locked = dict.fromkeys(shop.products(), shop.FRAME.format(title="Sign in", body=form))
+    (event,) = high(days(shop.whole(), shop.whole() | locked, shop.whole() | locked))
+    assert (event.kind, event.details["cause"]) == ("unavailable", "sign-in")

@@ -38,6 +38,7 @@ class LinkFollower:
                 log.warning("skipped the sitemaps in %s: nested too deep; give it as a seed", entry.url)
             else:
                 self._discovery.add(LinkSource(host.root, entry.depth + 1, kind=wanted), links, result.at)
+                frontier.mark_listed(self._store, [url for url, _ in links])
 
     def report_sitemap(self, host: Host, entry: StoredEntry, result: FetchResult) -> None:
         """Name one that could not be read, unless it was only a guess that there is one."""

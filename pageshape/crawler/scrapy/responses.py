@@ -14,7 +14,7 @@ from scrapy.http import Response
 from service_identity import CertificateError, VerificationError
 from twisted.internet import error as network
 
-from pageshape.core import urls
+from pageshape.core import robots_tags, urls
 from pageshape.core.items import PageState
 from pageshape.core.limits import MAX_RESOURCE_BYTES
 from pageshape.core.messages import Message, parse_date, parse_retry_after, to_item
@@ -109,7 +109,9 @@ def read_response(request: FetchRequest, response: Response, settings: CrawlSett
         )
     item = prepare(item, Purpose.CRAWL)
     user_agent = request.headers.get("User-Agent") or settings.user_agent
-    if robots.header_forbids_following(message.values("X-Robots-Tag"), user_agent):
+    if robots_tags.header_says(
+        "nofollow", message.values("X-Robots-Tag"), [robots.product_token(user_agent)]
+    ):
         item = replace(item, navigation=replace(item.navigation, nofollow_for=frozenset(["robots"])))
     return replace(_with_redirect(result, item, message), item=item)
 

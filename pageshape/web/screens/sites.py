@@ -1,14 +1,17 @@
 """The list of sites, one site's map, and deleting a site."""
 
+import re
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
 
 from pageshape.core import urls
 from pageshape.records import Deletion
 from pageshape.web import changes, pictures
 from pageshape.web.forms import Form, PageNumber, Paging, go_back
 from pageshape.web.rendering import respond
+from pageshape.web.report import render_report
 from pageshape.web.shared import shared
 from pageshape.web.wording import count
 
@@ -47,12 +50,19 @@ def site(request: Request, name: str, page: PageNumber = 1, template: int = 0) -
         paging = Paging(page if place is None else 1 + place // _TEMPLATES, _TEMPLATES)
         shown, events = profile.templates[paging.slice], db.drift(site=profile.site)[::-1]
         history = {one.template: [event for event in events if changes.is_about(event, one)] for one in shown}
+        audit = db.audit(profile.site)
         fronts = db.browse.sites.fronts([hit.site for hit in profile.similar])
         drawn = pictures.of_pages(db, [*(one.example for one in shown), *fronts.values()])
     return respond(
         request, "site", profile=profile, shown=shown, paging=paging, history=history, events=events,
-        fronts=fronts, pictures=drawn,
+        fronts=fronts, pictures=drawn, audit=audit,
     )  # fmt: skip
+
+
+@router.get("/site/report")
+def report(request: Request, name: str) -> Response:
+    html, file = render_report(shared(request).path, name), re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)
+    return HTMLResponse(html, headers={"Content-Disposition": f'attachment; filename="report-{file}.html"'})
 
 
 @router.post("/site/rename")

@@ -1,0 +1,1 @@
+"""What differs between two hosts, or between two dates of one."""

@@ -1,0 +1,216 @@
+import ast
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pageshape import PageshapeError, Scraper, UsageError
+from tests.samples import spelled
+from tests.templates import shop
+from tests.web.visiting import client
+
+URL = "https://shop.example/a"
+FACTS = "<table id=facts><tr><th>Colour</th><td>Blue</td></tr><tr><th>Code</th><td>MUG-{}</td></tr></table>"
+
+
+def with_facts():
+    return {f"/products/{spelled(n)}": shop.product(n, extra=FACTS.format(n)) for n in range(8)}
+
+
+def json_ld(**values):
+    return f'<script type="application/ld+json">{json.dumps(values)}</script>'
+
+
+def column(rows, name):
+    return sorted(row[name] for row in rows)
+
+
+def test_pages_and_records_have_their_values(db, ingest):
+    ingest(shop.rows(shop.whole()))
+    rows = {row["url"].removeprefix("https://shop.example"): row for row in db.scrape()}
+    assert rows.keys() == shop.whole().keys()
+    mug, post = rows[f"/products/{spelled(3)}"], rows[f"/blog/2022/{spelled(2)}"]
+    assert (mug["title"], mug["price"], mug["currency"], mug["date"]) == (
+        f"The {spelled(3)} mug",
+        3.5,
+        "GBP",
+        None,
+    )
+    assert (post["title"], post["date"], post["author"]) == (f"On {spelled(2)}", "2025-03-03", "The potter")
+    assert "the kiln was late" in post["text"] and "Made here" not in post["text"]
+    assert rows["/mugs?page=1"]["price"] is None
+    records = [row for row in db.scrape(records=True) if row["url"].endswith("page=1")]
+    assert [(row["position"], row["price"], row["link"], row["title"]) for row in records] == [
+        (n - 3, n + 0.5, f"https://shop.example/products/{spelled(n)}", f"The {spelled(n)} mug")
+        for n in range(4, 8)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [
+        ("1.299,00 €", (1299, "EUR")),
+        ("<del>£20</del> <ins>£15.50</ins>", (15.5, "GBP")),
+        ("<span class=old-price>$9</span> $7", (7, "$")),
+        ("CHF 1'250.50", (1250.5, "CHF")),
+        ("12 990 ₽", (12990, "RUB")),
+        ("1,980円", (1980, "JPY")),
+        ("Call us", (None, None)),
+    ],
+)
+def test_prices_are_those_to_pay(shown, price):
+    row = Scraper({"price": "p"}).page(URL, f"<p>{shown}</p>")
+    assert (row["price"], row["currency"]) == price
+
+
+@pytest.mark.parametrize(
+    ("language", "shown", "date"),
+    [
+        ("de", "3. März 2024", "2024-03-03"),
+        ("fr", "Publié le 14 juillet 2023", "2023-07-14"),
+        ("ja", "2024年5月6日", "2024-05-06"),
+        ("en-GB", "03/04/2025", "2025-04-03"),
+        ("en-US", "03/04/2025", "2025-03-04"),
+        ("en", "14:30", None),
+        ("en", "3", None),
+        ("en", "3 days ago", None),
+    ],
+)
+def test_dates_are_read_in_the_pages_language(language, shown, date):
+    assert Scraper({"date": "p"}).page(URL, f"<html lang={language}><p>{shown}</p>")["date"] == date
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        '<script type="application/ld+json">{oops</script>'
+        + json_ld(**{"@type": "Product", "name": "Pot", "offers": {"price": "8.00", "priceCurrency": "EUR"}}),
+        "<div itemscope itemtype=https://schema.org/Product><meta itemprop=name content=Pot>"
+        "<meta itemprop=price content=8><meta itemprop=priceCurrency content=EUR></div>",
+        "<meta property=og:title content=Pot><meta property=product:price:amount content=8>"
+        "<meta property=product:price:currency content=EUR>",
+    ],
+    ids=["json-ld", "microdata", "open graph"],
+)
+def test_what_is_declared_comes_before_a_part_and_after_a_correction(declared):
+    html, selectors = f"{declared}<h1>Sale</h1><p>£5</p>", {"title": "h1", "price": "p"}
+    rows = [Scraper(selectors, corrected=corrected).page(URL, html) for corrected in ([], selectors)]
+    assert [(row["title"], row["price"], row["currency"]) for row in rows] == [
+        ("Pot", 8, "EUR"),
+        ("Sale", 5, "GBP"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"selector": "#facts tr:last-child td::text"},
+        {"selector": "#facts > tbody > tr:nth-child(2) > td"},
+        {"selector": '//*[@id="facts"]/tbody/tr[2]/td'},
+        {"selector": 'document.querySelector("#facts > tbody > tr:nth-child(2) > td")'},
+        {"example": " mug-3 "},
+    ],
+)
+def test_a_field_is_named_by_a_selector_or_an_example(db, ingest, given):
+    ingest(shop.rows(with_facts()))
+    added = db.add_selector(template=db.templates()[0].template, name="Code", **given)
+    assert added.coverage == 1 and column(db.scrape(), "code") == [f"MUG-{n}" for n in range(8)]
+    db.remove_selector(added.id)
+    assert "code" not in next(db.scrape())
+
+
+def test_a_correction_outlasts_new_pages(db, ingest):
+    ingest(shop.rows(with_facts()))
+    db.add_selector("#facts td", site="shop.example", name="title")
+    ingest(shop.rows({f"/products/{n}": shop.product(n, extra=FACTS.format(n)) for n in range(20, 50)}))
+    assert set(column(db.scrape(), "title")) == {"Blue"} and db.templates()[0].parts["title"].given
+
+
+@pytest.mark.parametrize(
+    ("given", "error", "said"),
+    [
+        ({"name": "url", "selector": "td"}, UsageError, "column url of its own"),
+        ({"name": "=1+1", "selector": "td"}, UsageError, "begins with a letter"),
+        ({"name": "code"}, UsageError, "either a selector or an example"),
+        ({"name": "code", "example": "JUG-1"}, PageshapeError, "is on none of the 8"),
+        ({"name": "code", "selector": "td.nope"}, PageshapeError, "matches none of the 8"),
+    ],
+)
+def test_a_field_that_cannot_work_is_refused(db, ingest, given, error, said):
+    ingest(shop.rows(with_facts()))
+    with pytest.raises(error, match=said):
+        db.add_selector(site="shop.example", **given)
+    assert db.selectors() == []
+
+
+def test_a_watched_value_tells_before_and_after_once(db, ingest):
+    ingest(shop.rows(shop.products()))
+    db.add_selector(template=db.templates()[0].template, name="price", on_change=True)
+    cheaper = shop.products() | shop.products(2, price='<p class="price">£{}.25</p>')
+    ingest([*shop.rows(shop.products(), 1), *shop.rows(cheaper, 2), *shop.rows(cheaper, 3)])
+    (event,) = db.drift()
+    assert (event.kind, event.severity) == ("value", "high") and "and changed on 1 more" in event.summary
+    assert sorted((one["before"], one["after"]) for one in event.details["examples"]) == [
+        ("£0.50", "£0.25"),
+        ("£1.50", "£1.25"),
+    ]
+    with client(db) as web:
+        assert "Value before" in web.get("/event", params={"id": event.id}).text
+
+
+def test_the_command_and_the_api_give_the_same_rows(db, ingest, run):
+    ingest(
+        shop.rows(shop.whole() | {"/products/x": shop.product(9).replace(f"The {spelled(9)} mug", "=1+1")})
+    )
+    with client(db) as web:
+        body = {"site": "shop.example", "name": "button", "example": "Add to basket"}
+        assert web.post("/api/selectors", json=body).json()["name"] == "button"
+        for flag in ([], ["--records"]):
+            rows = list(db.scrape("shop.example", records=bool(flag)))
+            assert run("scrape", "shop.example", *flag, "--json").rows == rows
+            assert (
+                web.get("/api/scrape", params={"site": "shop.example", "records": bool(flag)}).json() == rows
+            )
+        assert web.get("/api/scrape", params={"site": "other.example"}).status_code == 404
+    assert ",'=1+1," in run("scrape", "--csv").out and "3.50" in run("scrape").out
+
+
+def test_pages_without_html_give_their_title_and_are_counted(db, ingest, caplog):
+    ingest(shop.rows(shop.products(2)), keep_html=False)
+    assert [(bool(row["title"]), row["price"]) for row in db.scrape()] == [(True, None)] * 2
+    assert "Pages without kept HTML: 2" in caplog.text
+
+
+def test_the_spider_gives_the_rows_of_scrape_and_names_stay_data(db, serve, run, tmp_path):
+    hostile = "'''\"\"\"\\ $x {y}"
+    pages = {
+        path: html.replace("| Shop", f"| {hostile}")
+        for path, html in (shop.products(12) | shop.listings()).items()
+    }
+    site = serve(pages | {"/": shop.post(1) + "<a href='/mugs?page=0#top'>Mugs</a>"})
+    db.crawl(site.url, delay=0)
+    by_size = {one.pages: one.template for one in db.templates()}
+    db.rename_template(by_size[12], hostile)
+    db.add_selector("""button:not([title="'); exit(7) #"])""", template=by_size[12], name="button")
+    for template, records in ((by_size[12], "no"), (by_size[3], "yes")):
+        source = run("templates", "--template", template, "--spider").out
+        literals = {one.value for one in ast.walk(ast.parse(source)) if isinstance(one, ast.Constant)}
+        assert db.template(template).name in literals and len(source.splitlines()) < 60
+        (tmp_path / "spider.py").write_text(source)
+        options = [
+            "-O",
+            "rows.json",
+            "-a",
+            f"records={records}",
+            "-s",
+            "DOWNLOAD_DELAY=0",
+            "-s",
+            "AUTOTHROTTLE_ENABLED=0",
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "scrapy", "runspider", "spider.py", *options], check=True, timeout=120
+        )
+        rows = sorted(json.loads((tmp_path / "rows.json").read_text()), key=lambda row: row["url"])
+        assert len(rows) == 12 and rows == list(db.scrape(template=template, records=records == "yes"))
+    assert run("templates", "--spider").status == 2
