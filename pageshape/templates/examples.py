@@ -64,7 +64,10 @@ def places_of(value: str, roots: Sequence[Any]) -> list[Any]:
 
 def _innermost(root: Any, wanted: str) -> Iterator[Any]:
     """The `head` is searched too: where a page has no `body` tag, parsel leaves its content there."""
-    waiting = [root]
+    waiting = [
+        *(one for one in root.iter("button", "option") if wanted in elements.line(one).casefold()),
+        root,
+    ]
     while waiting:
         element = waiting.pop()
         children = (

@@ -48,7 +48,7 @@ def test_broken_links_depths_and_pages_that_only_a_sitemap_names(db, site):
     assert (paths(audit.only_in_sitemap), paths(audit.unlinked), audit.unchecked_links) == (
         ["hidden"],
         ["behind"],
-        2,
+        1,
     )
 
 

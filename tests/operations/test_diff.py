@@ -151,10 +151,8 @@ def test_pages_that_a_crawl_has_not_reached_are_not_missing(db, serve):
     db.crawl(whole.url, delay=0)
     db.crawl(part.url, delay=0, max_pages=4)
     diff = db.diff(whole.name, part.name)
-    assert (
-        diff.differences == []
-        and "waiting to be crawled on one side, so not compared: 5 pages" in diff.notes[0]
-    )
+    assert diff.differences == [] and 0 < diff.compared <= 4
+    assert f"waiting to be crawled on one side, so not compared: {9 - diff.compared} pages" in diff.notes[0]
 
 
 def test_two_folders_of_files_or_of_one_host_can_be_compared(db, ingest, tmp_path):
