@@ -46,6 +46,7 @@ class Navigation:
 
     links: tuple[tuple[str, str], ...] = ()  # URL and anchor text
     nofollow: frozenset[str] = frozenset()  # those URLs whose every link says so
+    confirmed: frozenset[str] = frozenset()  # URLs whose link asks "are you sure?", or names another method
     nofollow_for: frozenset[str] = frozenset()  # the robots told to follow none; "robots" means all
     feeds: tuple[str, ...] = ()
     unread: int = 0  # links past the limit

@@ -9,7 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from pageshape.core import codings, urls
-from pageshape.core.items import PageItem, PageState, Stage
+from pageshape.core.items import Original, PageItem, PageState, Stage
 from pageshape.core.limits import MAX_BODY_BYTES
 from pageshape.core.robots_tags import SEARCH_ENGINES, header_says
 from pageshape.core.times import DAY, HOUR
@@ -55,6 +55,8 @@ class Resource(NamedTuple):
     url: str
     fetched_at: float
     message: Message
+    digest: str = ""  # of its body, as an archive states it
+    repeats: Original | None = None  # then it has no body of its own
 
 
 def is_resource(url: str, status: int, content_type: str) -> bool:

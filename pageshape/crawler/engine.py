@@ -303,7 +303,9 @@ class Engine:
             outputs.progress(self._summary)
 
     def _report(self, finish_reason: str) -> None:
-        self._discovery.left_out.report(self._summary, self.scope.depths, self._started)
+        self._discovery.left_out.report(
+            self._summary, self.scope.depths, self._started, self._settings.render
+        )
         if finish_reason.startswith("CLOSESPIDER"):
             self._summary.notes.append(f"Stopped by {finish_reason}.")
         self._summary.stats["finish_reason"] = finish_reason.lower()

@@ -39,6 +39,19 @@ class Failure(Enum):
     OTHER = "the request failed"
 
 
+class Gap(Enum):
+    """Why less of a page is stored than a visitor gets. The value is what the user is told of such `pages`."""
+
+    ACTION = (
+        "{pages} in the queue may sign out or delete, and so went unasked while signed in, such as {url}."
+    )
+    DROPPED = "Content may be missing from {pages}, such as {url}: its {detail} might change something, and was dropped."
+    SHRUNK = "Scripts took away most of {pages}, so the HTML is stored as it was served, such as {url}."
+    FAILED = "The browser could not finish {pages}, so the HTML is stored as it was served, such as {url} ({detail})."
+    ENDLESS = "Scrolling stopped before the end of {pages}, such as {url}. Later items are left out."
+    UNCLICKED = "Not all that can be clicked was tried on {pages}, such as {url}. Links may be left out."
+
+
 _STATES = {Failure.TOO_LARGE: PageState.TOO_LARGE, Failure.PRIVATE: PageState.PRIVATE}
 
 
@@ -53,6 +66,7 @@ class FetchRequest:
     trusted: bool = False  # the user named this host, so it may have a private address
     is_seed: bool = False
     render: bool = False
+    is_signed_in: bool = False  # it carries a user's cookie, password or key
     robots: str = ""  # the host's robots.txt, for the browser's own requests
     delay: float = 0.0
     spelling: str = ""  # what to ask for, if a redirect gave a form that `url` leaves out
@@ -92,6 +106,7 @@ class FetchResult:
     fingerprint: Fingerprint | None = None  # of the page that a probe was answered with
     listed: tuple[tuple[str, RequestType], ...] | None = None  # by a sitemap
     raw: Message | None = None  # for a WARC file, and of a resource
+    gaps: Mapping[Gap, str] = field(default_factory=dict)  # each with any detail
     stats: Mapping[str, float] = field(default_factory=dict)  # what Scrapy's have grown by
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.crawler.cookies import Cookies
-from pageshape.crawler.fetches import FetchRequest, FetchResult, Hop, RequestType
+from pageshape.crawler.fetches import FetchRequest, FetchResult, Gap, Hop, RequestType
 from pageshape.crawler.links.scope import Scope
 from pageshape.crawler.links.sessions import SessionIds
 from pageshape.crawler.politeness import Host, Lease
@@ -63,6 +63,8 @@ class RequestMaker:
         if is_page and not lease.steps:
             if not self._scope.wants(host.root, url, is_link=not (lease.is_seed or lease.entry.hops)):
                 return FetchResult(request, now)
+            if self._scope.forbids(url, lease.entry.anchor):  # it was queued by a run that was not signed in
+                return FetchResult(request, now, gaps={Gap.ACTION: ""})
             is_session = url not in self._scope.seeds and self._sessions.verdict(url)
             if is_session or (is_session is None and not is_allowed):
                 return FetchResult(request, now, location=urls.without_session(url))
@@ -83,6 +85,7 @@ class RequestMaker:
             trusted=self._scope.trusts(host.root, hop.url),
             is_seed=lease is not None and lease.is_seed,
             render=host.settings.render,
+            is_signed_in=self._scope.is_signed_in(hop.url),
             robots=host.rules.text if host.settings.render else "",
             delay=host.delay,
             spelling="" if hop.spelling == hop.url else hop.spelling,

@@ -43,6 +43,9 @@ class SecretHeaders:
             if credentials.is_secret_header(name)
         }
         named_sites = set(map(urls.site_of, named.values()))
+        self.has_any = bool(
+            self._marks or self._tables or self._logins or settings.scrapy.get("HTTPAUTH_USER")
+        )
         self._sites = {name: self._sites_of(name, named_sites) for name in self._marks}
 
     def for_url(self, url: str) -> dict[str, str]:

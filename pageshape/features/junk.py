@@ -5,16 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pageshape.core.items import PageState
-from pageshape.features.junk_signs import FEW_LINKS, Signs, count, is_label, says
+from pageshape.features.junk_signs import FEW_LINKS, Signs, count, is_label, plain, says
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
+from pageshape.features.tags import HEADINGS
 
 Diagnosis = tuple[PageState, str]
 
 _SMALL = 400  # words outside the frame; only a server's own pages and a consent notice have more
 _MUCH_PROSE = 120  # words under one parent
+_FEW_LINK_WORDS = 6
+_PLACEHOLDERS = "spinner loader loading skeleton shimmer"  # in a class or id
+_MOUNTS = ("root", "app", "__next", "__nuxt", "___gatsby")  # ids of what a framework fills
 _FEW_WORDS = 25  # outside the frame and links
 
 
@@ -70,8 +75,14 @@ def diagnose(page: ParsedPage, measures: Mapping[str, float]) -> Diagnosis | Non
         return found
     if _is_consent_wall(signs):
         return PageState.CONSENT_WALL, "only a consent notice"
-    if signs.main_words < 30 and not (measures["inputs"] or measures["videos"]):
-        return _diagnose_shell(signs)
+    if (
+        signs.main_words < 30
+        and not (measures["inputs"] or measures["videos"])
+        and (found := _diagnose_shell(signs))
+    ):
+        return found
+    if signs.main_words < 30 and page.document.scripts and _only_waits(signs):
+        return PageState.NEEDS_JAVASCRIPT, "its main region only waits for scripts"
     return None
 
 
@@ -169,3 +180,29 @@ def _diagnose_shell(signs: Signs) -> Diagnosis | None:
     if measures["words"] == 0 and shown == 0 and measures["elements"] < 30:
         return PageState.EMPTY, "nothing to show"
     return None
+
+
+def _only_waits(signs: Signs) -> bool:
+    """Return True if all that the main region has, apart from a heading, is a spinner or a notice about loading."""
+    page, tree = signs.page, signs.page.tree
+    if signs.measures["main_inputs"] or page.main.count("video iframe canvas") or page.main.count("img") > 1:
+        return False
+    if page.main.link_words > _FEW_LINK_WORDS:
+        return False
+    is_plain = (page.main.blocks > 0) & ~tree.inside(HEADINGS[tree.tags])
+    lines = signs.lines_of(is_plain) or signs.headings
+    if lines and all(is_label("waiting", [line]) or says("turn_on_scripts", line) for line in lines):
+        return True
+    is_empty = tree.main & (tree.text == 0) & (page.names.having(_PLACEHOLDERS) | page.where("progress"))
+    is_mount = any(
+        one.get("id") in _MOUNTS or one.get("aria-busy") == "true" for one in _empty_elements(signs)
+    )
+    return not is_plain.any() and bool(
+        is_empty.any() or is_mount or says("turn_on_scripts", plain(page.document.noscript))
+    )
+
+
+def _empty_elements(signs: Signs) -> list[Any]:
+    tree = signs.page.tree
+    found = tree.main & (tree.text == 0) & (tree.totals(tree.where("img")) == 0)
+    return [signs.page.document.elements[index] for index in found.nonzero()[0][:50].tolist()]

@@ -11,6 +11,7 @@ from importlib import resources
 
 import numpy as np
 
+from pageshape.features.arrays import Mask
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS, INLINE
@@ -123,8 +124,11 @@ class Signs:
     @cached_property
     def lines(self) -> list[str]:
         """The first blocks of the main region that are more than links."""
+        return self.lines_of(self.page.main.blocks > 0)
+
+    def lines_of(self, blocks: Mask) -> list[str]:
         tree, lines = self.page.tree, []
-        for index in np.flatnonzero(self.page.main.blocks)[:_LEAD_BLOCKS].tolist():
+        for index in np.flatnonzero(blocks)[:_LEAD_BLOCKS].tolist():
             element = self.page.document.elements[index]
             pieces = [element.text or ""]
             for child in tree.children(index):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
+
+from lxml import etree
 
 from pageshape.core import robots_tags, urls
 from pageshape.core.items import Link, Navigation, SiteLinks
@@ -23,6 +25,11 @@ _REFRESH = re.compile(
 )
 _REDIRECT_WORDS = 50  # a page with more is content, even if it also refreshes
 _REDIRECT_SECONDS = 30  # a later refresh ends a session or turns a slide
+_CONFIRMED: Callable[[Any], Any] = etree.XPath(
+    "//a/@*[name() = 'data-confirm' or name() = 'data-turbo-confirm' or (name() = 'onclick' and contains(., 'onfirm'))"
+    " or ((name() = 'data-method' or name() = 'data-turbo-method') and . != 'get')]/../@href",
+    smart_strings=False,
+)
 _SEQUENCE = {"next", "prev", "previous"}
 
 
@@ -69,6 +76,7 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
     return Navigation(
         links=tuple(islice(found.items(), MAX_LINKS)),
         nofollow=frozenset(found.keys() - followable),
+        confirmed=frozenset(filter(None, map(page.links.resolve, _CONFIRMED(page.document.root)))),
         nofollow_for=robots_told(page, "nofollow"),
         feeds=tuple(filter(None, islice(feeds, 1))),
         reloads=_reloads(page, refresh_header or page.meta.get("refresh", "")),

@@ -9,12 +9,23 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from lxml import etree
+
 _CALL = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,80})["']\s*,\s*["']([^"']{1,80})["']""")
 _CALL_STARTS = (b"$RC(", b"$RR(", b"$RS(")
 
 
 def is_streamed(html: bytes) -> bool:
     return b"$R" in html and any(start in html for start in _CALL_STARTS)
+
+
+def as_shown(html: str) -> str:
+    """Return a page's HTML with any streamed content in its place."""
+    if not is_streamed(data := html.encode("utf-8", "replace")):
+        return html
+    root = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    put_in_place(root)
+    return str(etree.tostring(root, method="html", encoding="unicode", doctype="<!doctype html>"))
 
 
 def put_in_place(root: Any) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from pageshape.core import credentials
+from pageshape.core.items import PageState
 from pageshape.core.times import Clock
 from pageshape.core.workers.pool import cores
 from pageshape.errors import UsageError
@@ -82,4 +83,6 @@ def ingest(
         return ingest_and_look(items, open_writer, lambda: open_models().store, clock, settings, progress)
     summary = ingestion.ingest(items, open_writer, progress, Summary())
     summary.resumed = planner.resumed
+    if shells := summary.skipped.get(PageState.NEEDS_JAVASCRIPT):
+        summary.notes.append(f"Scripts must run to show {shells:,} of these pages: crawl them with --render.")
     return summary

@@ -1,4 +1,4 @@
-"""Finding Chromium, and starting it with no network."""
+"""Finding Chromium, starting it with no network, and running our scripts in it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from functools import cache
+from importlib import resources
 from typing import Any
 
 from pageshape.errors import PageshapeError
@@ -15,7 +16,7 @@ from pageshape.errors import PageshapeError
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = (
     *"""--disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync
+    --disable-component-update --disable-sync --block-new-web-contents
     --proxy-server=http://no-network.invalid --proxy-bypass-list=<-loopback>""".split(),
     # Chromium reads the first spelling, and its headless shell the second.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -29,6 +30,20 @@ def launch_options(*flags: str, purpose: str = "--render") -> dict[str, Any]:
     """For Playwright."""
     path = find_browser(purpose)
     return {"executable_path": path, "args": [*_FLAGS, *flags], "chromium_sandbox": not sandbox_warning(path)}
+
+
+def script(name: str) -> str:
+    return resources.files(__package__).joinpath(f"{name}.js").read_text("utf-8")
+
+
+async def evaluate(session: Any, expression: str, **options: Any) -> Any:
+    """Run JavaScript through a DevTools session. Raises ValueError if that throws."""
+    answer = await session.send(
+        "Runtime.evaluate", {"expression": expression, "returnByValue": True, **options}
+    )
+    if failure := answer.get("exceptionDetails"):
+        raise ValueError(failure.get("exception", {}).get("description", failure["text"]))
+    return answer["result"].get("value")
 
 
 def find_browser(purpose: str = "--render") -> str:

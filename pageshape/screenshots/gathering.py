@@ -9,6 +9,7 @@ from typing import Protocol
 from pageshape.core import urls
 from pageshape.core.limits import MAX_RESOURCE_BYTES
 from pageshape.core.messages import Message
+from pageshape.features import streaming
 from pageshape.features.decoding import to_text
 from pageshape.features.visual import references
 from pageshape.features.visual.drawings import Job
@@ -67,7 +68,7 @@ class Gathered:
 
 def gather(html: str, supply: Supply, wanted_images: Iterable[str] = ()) -> Gathered:
     """`wanted_images` are those that the browser has asked for. Others are added only if they are at hand."""
-    html = supply.adapt(html)
+    html = supply.adapt(streaming.as_shown(html))
     page, loader = references.of_page(html, supply.url), _Loader(supply)
     stylesheets, linked, images = _load_stylesheets(page.stylesheets, loader, supply.max_stylesheets)
     for url in wanted_images:

@@ -6,25 +6,32 @@ import asyncio
 import base64
 import re
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from pageshape.core import urls
 from pageshape.core.messages import Message
+from pageshape.screenshots import chromium
 
 MAX_REQUESTS = 150  # that are sent for one page
+_POLLS = 2  # like requests with no scrolling between them
 _MAX_URLS = 10 * MAX_REQUESTS  # that it may ask for, most of them answered from the cache
-_STATIC = ("Script", "Stylesheet")
+_STATIC = ("Script", "Stylesheet", "Other")  # the last is a worker's script, or an icon
 _ALLOWED = (*_STATIC, "XHR", "Fetch")  # images and fonts add no elements
 _BROWSERS_OWN = re.compile(
     r"host|user-agent|accept-encoding|connection|content-length|(?:sec|proxy|if)-.*", re.IGNORECASE
 )
-_NOT_RELAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh")
-_OPEN_SHADOWS = """{
-    const attach = Element.prototype.attachShadow;
-    Element.prototype.attachShadow = function (options) { return attach.call(this, {...options, mode: 'open'}); };
-}"""
+_NOT_RELAYED = (
+    "content-encoding",
+    "content-length",
+    "transfer-encoding",
+    "set-cookie",
+    "refresh",
+    "content-disposition",
+)
+_HOOKS = chromium.script("page_hooks")
 
 # A URL, the headers that the page gave it, and whether its answer may be cached.
 Fetch = Callable[[str, Mapping[str, str], bool], Awaitable[Message | None]]
@@ -34,25 +41,44 @@ class RequestGuard:
     """Answers one page's requests: its own with `document`, and those that are allowed through `fetch`."""
 
     def __init__(self, url: str, document: Message, fetch: Fetch) -> None:
-        self._url, self._fetch = url, fetch
+        self._url, self._fetch = urls.normalize(url), fetch
         self._document: Message | None = document
         self._answers: dict[tuple[str, ...], asyncio.Future[Message | None]] = {}
-        self._session: Any = None
-        self._main_frame = ""
-        self._asked: set[str] = set()
+        self.page: Any = None
+        self.session: Any = None
+        self.main_frame = ""
+        self._asked = Counter[str]()  # requests since the last scrolling, by their URL without its numbers
+        self._is_closed = False
         self.open = 0  # requests, not counting those that only poll
         self.active_at = time.monotonic()  # when one of those last began or ended
         self.moved_to = ""  # where the page's scripts tried to take the browser
         self.error = ""  # the first that its scripts raised
+        self.dropped = ""  # the first request to its own site that was no GET, with its method
+        self.opened: list[str] = []  # the URLs of the windows that clicks tried to open
 
     async def attach(self, page: Any, request: object) -> None:
         """Through the DevTools protocol, because Playwright's own routes are not asked about a redirect's target."""
+        self.page = page
         page.on("pageerror", self._note_error)
-        await page.add_init_script(_OPEN_SHADOWS)
-        self._session = await page.context.new_cdp_session(page)
-        self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        self._session.on("Fetch.requestPaused", self._route)
-        await self._session.send("Fetch.enable")
+        await page.add_init_script(_HOOKS)
+        self.session = await page.context.new_cdp_session(page)
+        self.main_frame = (await self.session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self.session.on("Fetch.requestPaused", self._route)
+        await self.session.send("Fetch.enable")
+        self.session.on("Page.windowOpen", self._note_window)
+        await self.session.send("Page.enable")
+
+    def expect_more(self) -> None:
+        """The page is about to be scrolled, so that a request which differs only in its numbers is no poll."""
+        self._asked = Counter({form: count for form, count in self._asked.items() if count > _POLLS})
+
+    def close(self) -> None:
+        """From now on the page gets only answers that it has had, and going elsewhere means nothing."""
+        self._is_closed = True
+
+    def _note_window(self, event: dict[str, Any]) -> None:
+        if self._is_closed:
+            self.opened.append(event["url"])
 
     def _note_error(self, error: Exception) -> None:
         self.error = self.error or str(error)[:200]
@@ -66,17 +92,21 @@ class RequestGuard:
         }
         with suppress(Exception):  # a request that fails is one that the page goes without
             if kind == "Document":
-                response = self._navigate(asked) if paused["frameId"] == self._main_frame else None
+                response = self._navigate(asked) if paused["frameId"] == self.main_frame else None
             elif asked["method"] == "OPTIONS":
                 response = _preflight(headers)
-            elif kind in _ALLOWED and asked["method"] == "GET":
+            elif asked["method"] != "GET":
+                is_own = kind in _ALLOWED and urls.site_of(asked["url"]) == urls.site_of(self._url or "")
+                if is_own and not (self.dropped or self._is_closed):
+                    self.dropped = f"{asked['method']} {asked['url'].partition('?')[0][:200]}"
+            elif kind in _ALLOWED and not headers.get("Accept", "").startswith("image/"):
                 response = await self._answer(asked["url"], headers, kind in _STATIC)
         with suppress(Exception):  # the page may have closed meanwhile
-            await reply(self._session, paused["requestId"], response)
+            await reply(self.session, paused["requestId"], response)
 
     def _navigate(self, asked: dict[str, Any]) -> Message | None:
         document, self._document = self._document, None
-        if document is None and asked["method"] == "GET":
+        if document is None and asked["method"] == "GET" and not self._is_closed:
             target = urls.normalize(asked["url"])
             self.moved_to = target if target and target != self._url else self.moved_to
         return document
@@ -85,14 +115,14 @@ class RequestGuard:
         """A request is sent once for a page. One that differs only in its query's numbers is a poll."""
         key = (url, headers.get("Accept", ""), headers.get("Authorization", ""))
         if key not in self._answers:
-            if len(self._answers) >= _MAX_URLS:
+            if len(self._answers) >= _MAX_URLS or self._is_closed:
                 return None
             self._answers[key] = asyncio.ensure_future(self._fetch(url, headers, static))
         path, _, query = url.partition("?")
         form = f"{path}?{re.sub(r'[0-9]+', '', query)}"
-        if form in self._asked:
+        self._asked[form] += 1
+        if self._asked[form] > 1:
             return await self._answers[key]
-        self._asked.add(form)
         self.open, self.active_at = self.open + 1, time.monotonic()
         try:
             return await self._answers[key]

@@ -1,4 +1,4 @@
-// The boxes that a page is drawn as, parents before their children. look/boxes.py says what the fields mean.
+// The boxes that a page is drawn as, parents before their children. features/visual/boxes.py says what the fields mean.
 // Only what a visitor can see is reported: nothing hidden, clipped away or outside the window.
 ({width, screen, maxHeight}) => {
   const MAX_BOXES = 6000;

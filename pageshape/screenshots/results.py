@@ -112,7 +112,10 @@ class Results:
 
 def _outcome(gathered: Gathered, drawing: Drawing) -> tuple[Outcome, str]:
     if drawing.problem:
-        return Outcome.FAILED, drawing.problem
+        return (
+            Outcome.FAILED,
+            f"{drawing.problem}; {_describe(gathered)}" if gathered.missing else drawing.problem,
+        )
     if not gathered.missing:
         return Outcome.DRAWN, ""
     is_unstyled = gathered.lacking > (0 if drawing.looks_unstyled else 0.5)

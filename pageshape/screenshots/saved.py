@@ -93,8 +93,12 @@ class _Archived(_Saved):
         for place, archive in enumerate(self._archives(is_needed)):
             found = self._scratch.find(archive, url, self._at)
             if found and (not place or found.fetched_at < self._at + DAY):
-                return found.message
+                return self._original(found, is_needed) if found.repeats else found.message
         return "not in the archive"
+
+    def _original(self, revisit: Resource, is_needed: bool) -> Found:
+        found = (self._scratch.find_original(archive, revisit) for archive in self._archives(is_needed))
+        return next((one.message for one in found if one), "the archive has only a revisit of it")
 
 
 class _Bundle(_Saved):

@@ -11,8 +11,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib import resources
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from pageshape.core import urls
 from pageshape.core.messages import Message
@@ -30,22 +29,17 @@ from pageshape.features.visual.drawings import (
 from pageshape.screenshots import chromium
 from pageshape.screenshots.guard import reply
 
-if TYPE_CHECKING:
-    pass
-
-
-_PREPARE, _MEASURE = (
-    resources.files(__package__).joinpath(name).read_text("utf-8") for name in ("prepare.js", "measure.js")
-)
+_UNSHADOW, _PREPARE, _MEASURE = map(chromium.script, ("unshadow", "prepare", "measure"))
 _SIZES = {"width": WIDTH, "screen": SCREEN, "maxHeight": MAX_HEIGHT}
 _HEADERS = [("Cache-Control", "no-store"), ("Access-Control-Allow-Origin", "*")]
 _QUIET_SECONDS = 0.2
 _LEAST_AREA = 40 * 40  # of an image that is worth a request
 _QUALITY = 62
-# Nothing moves, a video is a grey box, and there is no icon to ask for.
+# Nothing moves, whatever lies on top can be found by pointing, a video is a grey box, and there is no icon to ask for.
 _OUR_RULES = """<link rel=icon href="data:,"><style>*, ::before, ::after {
     transition: none !important; animation-duration: 0s !important; animation-delay: 0s !important;
-    animation-iteration-count: 1 !important; backdrop-filter: none !important }
+    animation-iteration-count: 1 !important; scroll-behavior: auto !important;
+    backdrop-filter: none !important; pointer-events: auto !important }
 :not([hidden]) { content-visibility: visible !important }
 video { background-color: #b9bfc8 } video::-webkit-media-controls { display: none !important }</style>"""
 # A long page would be laid out again and again while it is parsed. prepare.js takes this away.
@@ -104,10 +98,15 @@ class Tab:
         headers = [("Content-Type", "text/html; charset=utf-8"), *_HEADERS]
         self._document = Message(200, headers, _with_our_rules(job.html).encode("utf-8", "replace"))
         await self._page.goto(job.url, timeout=0)
-        if await self._run(f"{_PREPARE}.activate()"):
+        if await self._run(f"{_UNSHADOW}; {_PREPARE}.activate()"):
+            await self._wait_until_quiet()
+        asked = self._requests
+        await self._run(f"{_PREPARE}.reveal({json.dumps(_SIZES)})")
+        await self._run("document.documentElement.scrollHeight")
+        if asked != self._requests:  # for the backgrounds of what was hidden
             await self._wait_until_quiet()
         given = _SIZES | {"missing": self._missing, "leastArea": _LEAST_AREA}
-        absent = await self._run(f"{_PREPARE}.tidy({json.dumps(given)})")
+        absent = await self._run(f"{_PREPARE}.greyOut({json.dumps(given)})")
         shown = sorted(
             (-area * (2 - top / SHOT_HEIGHT), url)
             for url, top, area in absent
@@ -116,12 +115,16 @@ class Tab:
         return list(dict.fromkeys(filter(None, (urls.normalize(url) for _, url in shown))))
 
     async def measure(self) -> dict[str, Any]:
-        return dict(json.loads(await self._run(f"({_MEASURE})({json.dumps(_SIZES)})")))
+        held, placed = await self._run(f"{_PREPARE}.countText()")
+        measured = json.loads(await self._run(f"({_MEASURE})({json.dumps(_SIZES)})"))
+        return dict(measured, held_text=held, placed_text=placed)
 
     async def screenshot(self, height: int) -> bytes:
         if height > 2 * SHOT_HEIGHT:
             await self._run(f"{_PREPARE}.trim({SHOT_HEIGHT + SCREEN})")
-        clip = {"x": 0, "y": 0, "width": WIDTH, "height": min(max(height, SCREEN), SHOT_HEIGHT)}
+        # A page that runs from right to left has its window at the right end of any overflow.
+        left = await self._run("scrollTo(-1e7, 0); { const far = Math.abs(scrollX); scrollTo(0, 0); far }")
+        clip = {"x": left, "y": 0, "width": WIDTH, "height": min(max(height, SCREEN), SHOT_HEIGHT)}
         options = {"format": "webp", "quality": _QUALITY, "captureBeyondViewport": height > SCREEN}
         shot = await self._session.send(
             "Page.captureScreenshot", options | {"clip": clip | {"scale": SHOT_SCALE}}
@@ -129,10 +132,7 @@ class Tab:
         return base64.b64decode(shot["data"])
 
     async def _run(self, script: str) -> Any:
-        answer = await self._session.send("Runtime.evaluate", {"expression": script, "returnByValue": True})
-        if failure := answer.get("exceptionDetails"):
-            raise ValueError(failure.get("exception", {}).get("description", failure["text"]))
-        return answer["result"].get("value")
+        return await chromium.evaluate(self._session, script)
 
     async def _wait_until_quiet(self) -> None:
         seen = -1

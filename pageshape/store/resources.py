@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pageshape.core.items import Original
 from pageshape.core.messages import Message, Resource
 from pageshape.store import compression
 from pageshape.store.connection import IN_LIST, Store, as_list
@@ -64,9 +65,10 @@ class Scratch:
     def __init__(self) -> None:
         self._store = Store(Path("a temporary file"), uri="")
         self._store.run(
-            "CREATE TABLE copy (archive INTEGER, url TEXT, at REAL, status INTEGER, headers TEXT, body BLOB)"
+            "CREATE TABLE copy (archive, url, at, status, headers, body, digest, original, original_at)"
         )
         self._store.run("CREATE INDEX copy_by_url ON copy (archive, url)")
+        self._store.run("CREATE INDEX copy_by_digest ON copy (archive, digest)")
         self._held: dict[Path, tuple[int, int]] = {}  # each archive's number, and its bytes
         self._numbers = 0
 
@@ -80,20 +82,44 @@ class Scratch:
             while len(self._held) > 1 and sum(held for _, held in self._held.values()) > _SCRATCH_BYTES:
                 oldest, _ = self._held.pop(next(iter(self._held)))
                 self._store.run("DELETE FROM copy WHERE archive = ?", [oldest])
-            for url, at, message in found:
-                values = [number, url, at, message.status, json.dumps(message.headers), message.body]
-                self._store.run("INSERT INTO copy VALUES (?, ?, ?, ?, ?, ?)", values)
+            for url, at, message, digest, repeats in found:
+                original = (repeats.url or url, repeats.fetched_at or at) if repeats else (None, None)
+                values = [
+                    number,
+                    url,
+                    at,
+                    message.status,
+                    json.dumps(message.headers),
+                    message.body,
+                    digest,
+                    *original,
+                ]
+                self._store.run("INSERT INTO copy VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
                 size += len(message.body)
         self._held[archive] = number, size
 
     def find(self, archive: Path, url: str, at: float) -> Resource | None:
         """Return the archive's copy of a URL that is nearest to this time."""
+        return self._first(archive, "url = ? ORDER BY status >= 400, abs(at - ?), rowid DESC", [url, at])
+
+    def find_original(self, archive: Path, revisit: Resource) -> Resource | None:
+        """Return the copy that a revisit repeats: by its digest, or without one by its URL and date."""
+        if revisit.digest and (
+            found := self._first(archive, "digest = ? AND original IS NULL", [revisit.digest])
+        ):
+            return found
+        assert revisit.repeats
+        named = "url = ? AND at <= ? + 1 AND original IS NULL AND '' IN (digest, ?) ORDER BY at DESC"
+        return self._first(archive, named, [revisit.repeats.url, revisit.repeats.fetched_at, revisit.digest])
+
+    def _first(self, archive: Path, condition: str, values: list[object]) -> Resource | None:
         self._held[archive] = self._held.pop(archive)  # it is the last to be dropped now
-        sql = "SELECT * FROM copy WHERE archive = ? AND url = ? ORDER BY status >= 400, abs(at - ?), rowid DESC LIMIT 1"
-        row = self._store.row(sql, [self._held[archive][0], url, at])
-        if row is None:
+        sql = f"SELECT * FROM copy WHERE archive = ? AND {condition} LIMIT 1"
+        if (row := self._store.row(sql, [self._held[archive][0], *values])) is None:
             return None
-        return Resource(url, row["at"], Message(row["status"], json.loads(row["headers"]), row["body"]))
+        message = Message(row["status"], json.loads(row["headers"]), row["body"])
+        repeats = Original(row["original"], row["original_at"]) if row["original"] else None
+        return Resource(row["url"], row["at"], message, row["digest"], repeats)
 
     def close(self) -> None:
         self._store.close()

@@ -109,7 +109,7 @@ class Discovery:
         is_excluded = verdict is None and not self.scope.wants(root, url, is_link=False)
         return urls.without_session(url) if verdict or is_excluded else url
 
-    def _roots(self, source: LinkSource, links: Iterable[str]) -> dict[str, str]:
+    def _roots(self, source: LinkSource, links: dict[str, str]) -> dict[str, str]:
         """Return the root of each link that may be followed. A site's sitemaps may be anywhere."""
         roots = {url: self.scope.root_for(source.root, url) for url in links}
         if source.kind is RequestType.SITEMAP:
@@ -119,7 +119,10 @@ class Discovery:
         self.left_out.add(Reason.SCOPE, (url for url, root in roots.items() if not root))
         wanted = {url: root for url, root in roots.items() if root and self.scope.wants(root, url)}
         self.left_out.add(Reason.PATTERNS, (url for url, root in roots.items() if root and url not in wanted))
-        return wanted
+        self.left_out.add(
+            Reason.ACTION, actions := {url for url in wanted if self.scope.forbids(url, links[url])}
+        )
+        return {url: root for url, root in wanted.items() if url not in actions}
 
     def _in_known_order(self, links: dict[str, str]) -> dict[str, str]:
         """Put each link's parameters in the order first seen, since any order names the same page."""

@@ -9,6 +9,7 @@ from enum import StrEnum
 from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.core.times import to_iso
+from pageshape.crawler.fetches import Gap
 from pageshape.crawler.links import trials
 from pageshape.records import Summary
 from pageshape.store import frontier, pages
@@ -31,6 +32,7 @@ class Reason(StrEnum):
     SESSION = "session-id"
     TOKEN = "fresh-token"
     DELETED = "deleted"
+    ACTION = "signs-out-or-deletes"
     LIMIT = "past-the-link-limit"
 
 
@@ -47,12 +49,13 @@ _EXPLANATIONS = {
     Reason.SESSION: "the same without what seems a session id{example}. Set session_ids = false to keep it",
     Reason.TOKEN: "the same as a known one but for a random value{example}",
     Reason.DELETED: "to what you have deleted. `pageshape readmit` lets that in again",
+    Reason.ACTION: "not followed while signed in, as that may sign out, delete or unpublish{example}."
+    " Give any that is safe as a seed",
     Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
 }
 _CAPS = (Reason.COMBINATIONS, Reason.FILES, Reason.TRAIL, Reason.IDENTICAL)
 _BY_STATE = {
     PageState.DISALLOWED: "robots.txt disallows {count}.",
-    PageState.NEEDS_JAVASCRIPT: "Scripts must run to show {count}: add --render and --refresh.",
     PageState.BLOCKED: "The site refused {count}: `pageshape status` shows how.",
     PageState.PRIVATE: "A private address kept out {count}. Set allow_private, or name the host as a seed.",
 }
@@ -65,12 +68,20 @@ class LeftOut:
         self._warned: set[tuple[str, Reason]] = set()
         self._has_held: set[Reason] = set()
         self._notes: dict[str, None] = {}
+        self._gaps: dict[
+            Gap, tuple[int, str, str]
+        ] = {}  # the number of pages, and the first one's URL and detail
         self.unread = 0  # links past the limit of a page
         self.files = 0  # that were tried, and were no pages
 
     def add(self, reason: Reason, found: Iterable[str]) -> None:
         if len(known := self._urls[reason]) < _REMEMBERED:
             known.update(dict.fromkeys(found))
+
+    def add_gaps(self, url: str, gaps: Mapping[Gap, str]) -> None:
+        for gap, detail in gaps.items():
+            count, first, its_detail = self._gaps.get(gap, (0, url, detail))
+            self._gaps[gap] = count + 1, first, its_detail
 
     def hold(self, reason: Reason, url: str) -> None:
         """A URL waits in the frontier, where it is counted if it is still held at the end."""
@@ -94,7 +105,9 @@ class LeftOut:
         else:
             log.warning("%s", sentence)
 
-    def report(self, summary: Summary, depths: Mapping[str, int | None], started: float) -> None:
+    def report(
+        self, summary: Summary, depths: Mapping[str, int | None], started: float, renders: bool
+    ) -> None:
         """Count them all. Explain the caps, and whatever kept out a large share."""
         counts, examples = self._counts(depths)
         summary.left_out = {reason.value: count for reason, count in counts.items() if count}
@@ -108,7 +121,7 @@ class LeftOut:
 
         summary.notes += self._notes
         for reason, count in sorted(counts.items(), key=lambda pair: -pair[1]):
-            is_cap = reason is Reason.LIMIT or (reason in _CAPS and reason in examples)
+            is_cap = reason in (Reason.LIMIT, Reason.ACTION) or (reason in _CAPS and reason in examples)
             if is_large(count) or (count and is_cap):
                 example = f", such as {examples[reason]}" if reason in examples else ""
                 subject = "1 link is" if count == 1 else f"{count:,} links are"
@@ -116,6 +129,14 @@ class LeftOut:
         for state, sentence in _BY_STATE.items():
             if is_large(count := summary.skipped.get(state, 0)):
                 summary.notes.append(sentence.format(count=_urls(count)))
+        for gap, (count, url, detail) in self._gaps.items():
+            summary.notes.append(gap.value.format(pages=_urls(count), url=url, detail=detail))
+        if count := summary.skipped.get(PageState.NEEDS_JAVASCRIPT, 0):
+            summary.notes.append(
+                f"Even with scripts, nothing showed on {_urls(count)}: `pageshape status` shows why."
+                if renders
+                else f"Scripts must run to show {_urls(count)}: add --render and --refresh."
+            )
         if sent := pages.sent_to_sign_in(self._store, to_iso(started)):
             summary.notes.append(
                 f"A sign-in page stands in for {_urls(len(sent))}, such as {sent[0]}. To crawl behind it,"

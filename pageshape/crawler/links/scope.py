@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from pageshape.core import credentials, urls
 from pageshape.crawler import seed_settings
+from pageshape.crawler.links import actions
 from pageshape.crawler.links.shards import is_in_shard
-from pageshape.crawler.secret_headers import SecretHeaders
+from pageshape.crawler.secret_headers import PROXY, SecretHeaders
 from pageshape.crawler.settings import CrawlSettings
 from pageshape.records import Seed
 from pageshape.store import frontier, seeds
@@ -155,6 +156,16 @@ class Scope:
         if any(re.search(pattern, url) for pattern in settings.exclude):
             return False
         return not (is_link and settings.include) or any(re.search(one, url) for one in settings.include)
+
+    def is_signed_in(self, url: str) -> bool:
+        """Return True if a request for this URL would carry a user's cookie, password or key."""
+        return self._secrets.has_any and any(
+            name != PROXY for name in self._secrets.marks_for(urls.site_of(url))
+        )
+
+    def forbids(self, url: str, text: str = "") -> bool:
+        """Return True for a link that may sign the user out, or delete something of theirs. A seed is never one."""
+        return self.is_signed_in(url) and url not in self.seeds and actions.is_action(url, text)
 
     def will_visit(self, root: str, url: str, depth: int, hops: int) -> bool:
         """Return True if a crawl of all the stored seeds would ask for this entry of the frontier."""

@@ -81,6 +81,9 @@ class LinkFollower:
 
     def _followable(self, host: Host, item: Record) -> tuple[tuple[str, str], ...]:
         links, marked = item.navigation.links, item.navigation.nofollow
+        if actions := set(filter(self._scope.is_signed_in, item.navigation.confirmed)):
+            self._left_out.add(Reason.ACTION, actions)
+            links = tuple(link for link in links if link[0] not in actions)
         if self._is_nofollow(host, item):
             marked = frozenset(url for url, _ in links)
         if not (marked and host.settings.obey_nofollow):

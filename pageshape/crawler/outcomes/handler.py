@@ -223,6 +223,8 @@ class OutcomeHandler:
             lease.host.root, step.location, is_link=False
         ):
             left_out.add(Reason.PATTERNS, [step.location])
+        elif self._scope.forbids(step.location):
+            left_out.add(Reason.ACTION, [step.location])
         elif deleted.among(self._store, [step.location]) and not pages.find(self._store, step.location):
             left_out.add(Reason.DELETED, [step.location])
         elif not self._discovery.add_target(lease.host.root, entry, step.location, due_at):
@@ -232,6 +234,7 @@ class OutcomeHandler:
         host = self._scheduler.hosts.get(step.request.host, lease.host)
         if host.root not in self._scope.roots:
             host = lease.host
+        self._discovery.left_out.add_gaps(step.request.url, step.gaps)
         if step.listed:
             self._links.from_sitemap(host, entry, step)
         if step.request.kind is RequestType.SITEMAP or step.listed is not None:

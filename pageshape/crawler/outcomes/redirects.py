@@ -98,6 +98,8 @@ class RedirectPolicy:
             self._store, [last.location]
         ):
             return None
+        if self._scope.forbids(last.location):
+            return None
         is_seed = lease.entry.url in self._scope.seeds
         if self._scope.root_for(lease.host.root, last.location):
             return None if self._has_own_fetch(last, is_seed) else last.hop

@@ -21,6 +21,7 @@ from pageshape.core.messages import Message
 from pageshape.crawler import robots
 from pageshape.crawler.cookies import Cookies
 from pageshape.crawler.fetches import FetchRequest
+from pageshape.crawler.links import actions
 from pageshape.crawler.scrapy.middlewares import guard_meta
 from pageshape.crawler.scrapy.responses import cookies_of, to_message
 from pageshape.crawler.settings import CrawlSettings
@@ -89,6 +90,8 @@ class SubresourceFetcher:
         if is_static and (cached := self._cache.get(self._origin, url)):
             return cached
         if not (canonical := urls.normalize(url)):
+            return None
+        if self._page.is_signed_in and not is_static and actions.is_action(canonical):  # as a prefetch may be
             return None
         rules = await self._rules_of(urls.origin(canonical))
         if rules is None or not rules.allow(canonical):

@@ -14,9 +14,19 @@ from PIL import Image, ImageFilter
 from pageshape.features.arrays import Array, Mask
 from pageshape.features.visual import boxes, cards, colours, columns, vectors
 from pageshape.features.visual.boxes import TEXTS, DrawnBox, Rect
-from pageshape.features.visual.drawings import SCREEN, SHOT_HEIGHT, WIDTH, Drawing, Traits
+from pageshape.features.visual.drawings import SCREEN, SHOT_HEIGHT, SHOT_SCALE, WIDTH, Drawing, Traits
 
 _CELL = 8  # pixels on a side, of the cells that areas are counted in
+_SOME_TEXT, _MUCH_TEXT = (
+    200,
+    1000,
+)  # characters. A page that shows much is sound, whatever its tabs hide
+_LEAST_PLACED, _LEAST_SHOWN = 0.1, 0.4  # shares of its text
+_LEAST_CONTRAST = 16  # of 255
+_FLAT, _FAR_DOWN = (
+    0.05,
+    10,
+)  # the share of a blank screenshot that has anything; and the text below for each piece in it
 _DARK = 0.33  # lightness
 _TOP_PICTURE = 0.16  # of a screen
 _MAIN_COLOUR, _ACCENT = 0.15, 0.015  # of the screenshot: for white, grey and the like, and for the others
@@ -29,10 +39,12 @@ _FONTS = {
 
 
 def to_drawing(measured: Mapping[str, Any], screenshot: bytes) -> Drawing:
-    """`measured` is what browser/measure.js returns."""
+    """`measured` is what measure.js returns, with prepare.js's counts of the page's text."""
     root, image = boxes.to_tree(measured["boxes"]), Image.open(io.BytesIO(screenshot)).convert("RGB")
     shown = list(root.walk())
     texts, pictures = [box for box in shown if box.kind in TEXTS], [box for box in shown if box.is_picture]
+    if problem := _what_is_amiss(measured, texts, image):
+        return Drawing(problem=problem)
     cells = _cells(image)
     palette = _palette(cells, [box for box in pictures if not _is_wallpaper(box)])
     pictures = [box for box in pictures if not _is_blank(box, cells, str(palette["background"]))]
@@ -63,6 +75,27 @@ def to_drawing(measured: Mapping[str, Any], screenshot: bytes) -> Drawing:
         "grid_strength": round(grid.rect.above(SHOT_HEIGHT).area / (WIDTH * SHOT_HEIGHT), 2) if grid else 0,
     }
     return Drawing(screenshot, boxes.pack(root), vectors.of_image(image), traits, _looks_unstyled(texts))
+
+
+def _what_is_amiss(measured: Mapping[str, Any], texts: Sequence[DrawnBox], image: Image.Image) -> str:
+    """Check a drawing against its page: its text must have a place in it, and that at the top must show."""
+    held, placed = measured["held_text"], measured["placed_text"]
+    if held > _SOME_TEXT and placed < min(_LEAST_PLACED * held, _MUCH_TEXT):
+        return f"only {placed / held:.0%} of its text could be seen"
+    grey = np.asarray(image.convert("L"))
+    at_top = [box for box in texts if box.rect.bottom * SHOT_SCALE <= len(grey)]
+
+    def shows(box: DrawnBox) -> bool:
+        left, top, right, bottom = (int(edge * SHOT_SCALE) for edge in box.rect)
+        patch = grey[top : bottom + 1, left : right + 1]
+        return patch.size > 0 and int(np.ptp(patch)) > _LEAST_CONTRAST
+
+    ink, shown = sum(box.ink for box in at_top), sum(box.ink for box in at_top if shows(box))
+    if shown < _LEAST_SHOWN * ink:
+        return f"only {shown / ink:.0%} of the text at its top could be seen"
+    is_flat = np.mean(np.abs(grey - np.median(grey)) > _LEAST_CONTRAST) < _FLAT
+    is_far_down = sum(box.ink for box in texts) > _FAR_DOWN * max(shown, 1)
+    return "its top is blank, and its text lies far below" if is_flat and is_far_down else ""
 
 
 def _covered(rects: Iterable[Rect], height: int) -> Mask:

@@ -25,8 +25,10 @@ _FONT_SERVICE = re.compile(
 )
 _MAX_REFERENCES = 1000  # of one kind in one file
 _PRESENTATION = re.compile(r"class|style|bgcolor|text|background|dir|data-.*(?:theme|mode|scheme|skin).*")
-# Where a script would have taken an image's address from. browser/prepare.js does so in its place.
-_SOURCES = ("src", "data-src", "data-lazy-src", "data-original", "poster")
+# Whatever may be a picture's address. prepare.js chooses among them.
+_SOURCES = """*/@*[name() = 'poster' or starts-with(name(), 'data-') or name() = 'srcset'
+    or (name() = 'src' and (parent::img or parent::source))]"""
+_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -65,11 +67,7 @@ def of_page(html: str, url: str) -> References:
             found.stylesheets += imports_of(element.text or "", base)
         elif _is_stylesheet(element):
             found.stylesheets += _resolved([element.get("href", "")], base)
-    written = [
-        source
-        for image in select("*[self::img or self::source or self::video]")
-        for source in _sources(image)
-    ]
+    written = [source for attribute in select(_SOURCES) for source in _sources(attribute)]
     found.images = _resolved(written, base) + images_of("\n".join([*select("*/@style"), *found.rules]), base)
     return found
 
@@ -111,12 +109,13 @@ def _is_stylesheet(link: Any) -> bool:
     return is_named and not _NOT_FOR_SCREENS.fullmatch(link.get("media", ""))
 
 
-def _sources(image: Any) -> list[str]:
-    candidates = re.split(r",\s+|(?<=[0-9][wx]),", image.get("srcset", ""))
-    return [
-        *(image.get(name, "") for name in _SOURCES),
-        *(one.strip().partition(" ")[0] for one in candidates),
-    ]
+def _sources(attribute: Any) -> list[str]:
+    if not (attribute.attrname.endswith(("src", "srcset", "original")) or _PICTURE.search(attribute[:2048])):
+        return []
+    value = re.sub(r"""^url\(["']?|["']?\)$""", "", attribute.strip())
+    if attribute.attrname.endswith("set"):
+        return [one.strip().partition(" ")[0] for one in re.split(r",\s+|(?<=[0-9][wx]),", value)]
+    return [value]
 
 
 def _resolved(written: Iterable[str], base: str) -> list[str]:

@@ -164,7 +164,8 @@ def _status(http: Any) -> int:
 
 def _is_resource(kind: str, headers: Any, http: Any) -> bool:
     url = (headers.get_header("WARC-Target-URI") or "").strip("<>")
-    return kind in ("response", "resource") and is_resource(url, _status(http), _content_type(headers, http))
+    is_kept = kind in ("response", "resource", "revisit")
+    return is_kept and is_resource(url, _status(http), _content_type(headers, http))
 
 
 def _has_resource(record: Any) -> bool:
@@ -179,7 +180,15 @@ def _resource(record: Record) -> Resource:
     body, _ = codings.decompress(sent.body, sent.header("Content-Encoding"), MAX_RESOURCE_BYTES)
     if (url := _url(field("WARC-Target-URI"))) is None or sent.status == 304:
         raise ValueError("no resource")
-    return Resource(url, parse_time(field("WARC-Date") or ""), replace(sent, body=body))
+    at, digest = parse_time(field("WARC-Date") or ""), field("WARC-Payload-Digest") or ""
+    repeats = _original(record) if record.kind == "revisit" and not sent.location else None
+    return Resource(url, at, replace(sent, body=body), digest, repeats)
+
+
+def _original(record: Record) -> Original:
+    field = record.headers.get_header
+    date = field("WARC-Refers-To-Date")
+    return Original(_url(field("WARC-Refers-To-Target-URI")) or "", parse_time(date) if date else None)
 
 
 def _content_type(headers: Any, http: Any) -> str:
@@ -229,17 +238,13 @@ def _item(record: Record, request: Record | None, name: str) -> PageItem | None:
         if record.kind == "metadata":
             return _outcome(item, record.body)
         if is_repeat:
-            date = field("WARC-Refers-To-Date")
-            original = Original(
-                _url(field("WARC-Refers-To-Target-URI")) or "", parse_time(date) if date else None
-            )
             # A crawl of ours took its 304 for the page's latest, whatever ETag that came with.
             etag = "" if is_own or not http else _confirmed_etag(http, request)
             return replace(
                 item,
                 state=PageState.NOT_MODIFIED,
                 status=status if http else None,
-                repeats=original,
+                repeats=_original(record),
                 etag=etag,
             )
     except ValueError as error:
