@@ -906,7 +906,8 @@ class Database:
         Parameters
         ----------
         site
-            Only this site's. A host that is not the site's own name gives only that host's.
+            Only this site's. A host that is not the site's own name gives only that host's, and a stored page's URL
+            only that page's.
         template
             Only this template's, by its id or name.
         records
@@ -915,7 +916,11 @@ class Database:
         from pageshape.operations import scrape
 
         chosen = self.templates(site) if template is None else [self.template(template, site=site)]
-        return scrape.scrape(self._store, chosen, self._host_named(site), records)
+        page = pages.final(self._store, site) if site and "://" in site else None
+        only = page.url if page and not urls.is_entry(site or "") else None
+        if records and template is None and only is None:
+            chosen = list(filter(scrape.is_listing, chosen))
+        return scrape.scrape(self._store, chosen, self._host_named(site), only, records)
 
     def spider(self, template: int | str, *, site: str | None = None) -> str:
         """The source of a Scrapy spider that gives the rows of `scrape` for a `template`, found with `site`."""

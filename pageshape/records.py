@@ -353,10 +353,10 @@ class Audit:
     site: str
     start: str | None  # the page from which depth is counted
     depths: dict[int, list[str]]  # URLs, by the fewest clicks that lead to them
-    only_in_sitemap: list[str]  # no links lead to them from the start
-    unlinked: list[str]  # nor to these, which no sitemap or feed is known to name
+    only_in_sitemap: list[str]  # no links lead to them from the start, but a sitemap or feed does
+    unlinked: list[str]  # nor to these, and no sitemap or feed is known to
     broken_links: list[BrokenLink]
-    unchecked_links: int  # distinct targets on the site that were never fetched, or were refused
+    unchecked_links: list[str]  # targets on the site that were never fetched, or were refused
     outliers: list[Outlier]
 
 

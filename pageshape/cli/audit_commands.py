@@ -27,7 +27,14 @@ _HEADINGS = {
     "kind": "Changed in kind",
     "look": "Changed in look",
     "moved": "Moved, {what}",
+    "unchecked": "Not crawled on {what}",
     "new": "New",
+}
+_PARTS = {
+    "record": "list of items",
+    "link": "items' links",
+    "main": "main text",
+    "next": "link to the next page",
 }
 _PATHS_SHOWN = 10
 _TEXT_SHOWN = 60  # characters
@@ -110,7 +117,9 @@ def diff(db: Database, form: str, a: str, b: str, ignore: tuple[str, ...], fail:
 
 def _print_differences(rows: Sequence[Difference]) -> None:
     def heading(row: Difference) -> str:
-        return _HEADINGS[row.change].format(what=row.what, after=row.after)
+        return _HEADINGS[row.change].format(
+            what=_PARTS.get(row.what, row.what) if row.change == "part" else row.what, after=row.after
+        )
 
     order = list(dict.fromkeys(map(heading, rows)))
     for text, group in groupby(sorted(rows, key=lambda one: order.index(heading(one))), heading):
@@ -125,16 +134,19 @@ def _print_differences(rows: Sequence[Difference]) -> None:
 
 
 def _detail(row: Difference) -> str:
+    before, after = (_short("", one) for one in (row.before, row.after))
     match row.change:
-        case "renamed" | "removed" | "noindex":
+        case "renamed" | "noindex":
             return ""
-        case "missing" | "look" | "new":
+        case "removed":
+            return f"“{before}”" if before else ""
+        case "missing" | "look" | "new" | "unchecked":
             return row.after
         case "moved":
             return f"→ {row.after}"
         case "title":
-            return f"“{row.before}” → “{row.after}”"
-    return f"{row.before} → {row.after}"
+            return f"“{before}” → “{after}”"
+    return f"{before} → {after}"
 
 
 COMMANDS = [scrape, diff]

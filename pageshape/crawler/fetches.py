@@ -45,9 +45,11 @@ class Gap(Enum):
     ACTION = (
         "{pages} in the queue may sign out or delete, and so went unasked while signed in, such as {url}."
     )
-    DROPPED = "Content may be missing from {pages}, such as {url}: its {detail} might change something, and was dropped."
-    SHRUNK = "Scripts took away most of {pages}, so the HTML is stored as it was served, such as {url}."
-    FAILED = "The browser could not finish {pages}, so the HTML is stored as it was served, such as {url} ({detail})."
+    DROPPED = "Content may be missing from {pages}, such as {url}: its {detail} is no GET, and was dropped."
+    SHRUNK = "Scripts took away most of {pages}, so the HTML is stored as served, such as {url}."
+    FAILED = (
+        "The browser could not finish {pages}, so the HTML is stored as served, such as {url} ({detail})."
+    )
     ENDLESS = "Scrolling stopped before the end of {pages}, such as {url}. Later items are left out."
     UNCLICKED = "Not all that can be clicked was tried on {pages}, such as {url}. Links may be left out."
 

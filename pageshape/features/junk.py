@@ -142,6 +142,8 @@ def _is_real_despite(notice: _Notice, signs: Signs) -> bool:
         return False
     if notice.state is PageState.SOFT_404:
         is_named = is_label("missing", signs.labels) or says("missing", signs.headline)
+        if not is_named and not says("missing", *signs.lines):  # only a link has such words
+            return True
         return signs.measures["longest_prose"] >= 80 or (signs.asks_for_input and not is_named)
     return bool(signs.asks_for_input or signs.measures["cards"] >= 4)
 
@@ -189,7 +191,7 @@ def _only_waits(signs: Signs) -> bool:
         return False
     if page.main.link_words > _FEW_LINK_WORDS:
         return False
-    is_plain = (page.main.blocks > 0) & ~tree.inside(HEADINGS[tree.tags])
+    is_plain = (page.main.blocks > 0) & ~tree.inside(HEADINGS[tree.tags])[: len(page.main.blocks)]
     lines = signs.lines_of(is_plain) or signs.headings
     if lines and all(is_label("waiting", [line]) or says("turn_on_scripts", line) for line in lines):
         return True

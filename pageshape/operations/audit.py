@@ -31,6 +31,7 @@ class LinkGraph:
         }
         self._by_place = {urls.place_key(one.url): one for one in nodes if one.state == PageState.OK}
         self._links = {page: (frame, own) for page, frame, own in links.targets_of_site(store, site)}
+        self._files = whole_sites.files(store, site)
         self.end_of = cache(self._end_of)
         self._listed = {end.id for one in nodes if one.is_listed and (end := self.end_of(one.url))}
         self.real = [one for one in self._shown if one.state == PageState.OK]
@@ -50,9 +51,10 @@ class LinkGraph:
             node = self._by_url[node.redirect]
         return node
 
-    def depths(self) -> dict[int, int]:
-        """Return the fewest clicks from the start to each page that links reach, by its id."""
-        found: dict[int, int] = {self.start.id: 0} if self.start else {}
+    def depths(self, from_sitemaps: bool = False) -> dict[int, int]:
+        """Return the fewest clicks to each page that links reach, by its id: from the start, or from listed pages."""
+        starts = self._listed if from_sitemaps else [self.start.id] if self.start else []
+        found: dict[int, int] = dict.fromkeys(starts, 0)
         queue, followed = list(found), set[int]()
         for page in queue:
             frame, own = self._links.get(page, ((), ()))
@@ -63,11 +65,8 @@ class LinkGraph:
             followed.add(id(frame))
         return found
 
-    def is_listed(self, page: Node) -> bool:
-        return page.id in self._listed
-
-    def broken(self) -> tuple[list[BrokenLink], int]:
-        """Return the broken links, those on most pages first, and how many targets are not known to work or fail."""
+    def broken(self) -> tuple[list[BrokenLink], list[str]]:
+        """Return the broken links, those on most pages first, and the targets that are not known to work or fail."""
         holders, texts = defaultdict[str, dict[str, None]](dict), dict[str, str]()
         doubtful: dict[int, list[Link]] = {}  # of each distinct list of links
         for page in self.real:
@@ -77,6 +76,11 @@ class LinkGraph:
                         one for one in part if self._state(one[0]) in (*_BROKEN, *_UNKNOWN, None)
                     ]
                 for target, text in doubtful[id(part)]:
+                    end = self.end_of(target)
+                    if end and urls.place_key(end.url) == urls.place_key(
+                        target
+                    ):  # as with and without a slash
+                        target = end.url
                     holders[target][page.url], texts[target] = None, texts.get(target) or text
         listed = {one.url for one in self._shown if one.is_listed}
         found = [
@@ -84,7 +88,7 @@ class LinkGraph:
             for url in {*holders, *listed}
             if (end := self.end_of(url)) and end.state in _BROKEN
         ]
-        unchecked = len(holders.keys() - {one.url for one in found})
+        unchecked = sorted(holders.keys() - {one.url for one in found} - self._files)
         return sorted(found, key=lambda one: (-len(one.pages), one.url)), unchecked
 
     def _state(self, url: str) -> str | None:
@@ -104,13 +108,13 @@ def audit(store: Store, site: str, host: str | None, templates: Sequence[Templat
         if page.id in depths:
             by_depth[depths[page.id]].append(page.url)
     unreached = [page for page in graph.real if page.id not in depths]
-    broken, unchecked = graph.broken()
+    (broken, unchecked), listed = graph.broken(), graph.depths(from_sitemaps=True)
     return Audit(
         site=host or site,
         start=graph.start.url if graph.start else None,
         depths=dict(sorted(by_depth.items())),
-        only_in_sitemap=[page.url for page in unreached if graph.is_listed(page)],
-        unlinked=[page.url for page in unreached if not graph.is_listed(page)],
+        only_in_sitemap=[page.url for page in unreached if page.id in listed],
+        unlinked=[page.url for page in unreached if page.id not in listed],
         broken_links=broken,
         unchecked_links=unchecked,
         outliers=[one for one in strays.values() if host in (None, urls.host_of(one.url, site))],

@@ -18,6 +18,7 @@ log = logging.getLogger("pageshape")
 _TITLES = 200  # of a site, from which its name is learned
 # Kinds whose heading names one thing. Those of other kinds are often slogans.
 _ITEMS = frozenset("article product recipe event job forum wiki documentation video profile".split())
+_SINGLE_THINGS = frozenset("article product recipe job legal login registration".split())
 
 
 def columns(templates: Sequence[Template], records: bool) -> list[str]:
@@ -26,14 +27,27 @@ def columns(templates: Sequence[Template], records: bool) -> list[str]:
     return list(dict.fromkeys((*(RECORD_COLUMNS if records else PAGE_COLUMNS), *own)))
 
 
-def scrape(store: Store, templates: Sequence[Template], host: str | None, records: bool) -> Iterator[Row]:
-    """Yield the rows of these templates' pages, or of those on one `host`. The log counts pages without HTML."""
+def is_listing(template: Template) -> bool:
+    """Return False where the records are only a side list, such as an article's related links."""
+    is_given = "record" in template.parts and template.parts["record"].given
+    return is_given or template.unsure or template.mixed or template.category not in _SINGLE_THINGS
+
+
+def scrape(
+    store: Store, templates: Sequence[Template], host: str | None, only: str | None, records: bool
+) -> Iterator[Row]:
+    """Yield the rows of these templates' pages, of those on one `host`, or of `only` one URL.
+
+    The log counts pages without HTML.
+    """
     empty, unread, scrapers = dict.fromkeys(columns(templates, records)), 0, Scrapers(store)
     for template in templates:
         if records and "record" not in template.parts:
             continue
         scraper = scrapers.of(template)
         for url, title, version in members.with_html(store, template.template, host):
+            if only not in (None, url):
+                continue
             if (html := matching.kept_text(store, version)) is None:
                 unread += 1
                 if not records:
@@ -61,7 +75,10 @@ class Scrapers:
         titles = self._titles[template.site]
         uses = Counter(title for _, title in titles)
         are_unique = [uses[title] == 1 for number, title in titles if number == template.template]
-        is_item = template.category in _ITEMS or ("price" in template.parts and "link" not in template.parts)
+        price = template.parts.get("price")
+        is_item = template.category in _ITEMS or (
+            "link" not in template.parts and price is not None and price.coverage > 0.8
+        )
         return Scraper(
             {name: part.selector for name, part in template.parts.items()},
             template=template.template,

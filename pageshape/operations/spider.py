@@ -52,7 +52,7 @@ class TemplateSpider(scrapy.Spider):
         if not isinstance(response, scrapy.http.HtmlResponse):
             return
         if WANTED.search(response.url):
-            if self.records == "no":
+            if self.records.lower() in ("no", "false", "0"):
                 yield SCRAPER.page(response.url, response.text)
             else:
                 yield from SCRAPER.records(response.url, response.text)

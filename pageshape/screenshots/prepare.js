@@ -96,6 +96,7 @@
     const visit = (element, isAboveHidden) => {
       const style = getComputedStyle(element), box = element.getBoundingClientRect();
       if (style.display === 'none' || box.top > maxHeight) return;
+      if (style.position === 'fixed' && box.top > 100) return;  // where messages wait to pop up
       const isHidden = style.visibility === 'hidden';
       if (+style.opacity < 0.05 || (isHidden && !isAboveHidden)) {
         const isPicture = element.localName === 'img' && !element.closest('a')?.querySelector('img + img');
@@ -230,10 +231,10 @@
       fadeIn(maxHeight);
       scrollTo({left: 0, top: 0, behavior: 'instant'});
       if (removeOverlays(width, screen)) removeOverlays(width, screen);  // one may have hidden another
-      for (const one of [root, body]) {  // an overlay often locks the page behind it
+      for (const one of [root, body]) {  // an overlay often locks the page behind it, and a body may scroll in itself
         const style = getComputedStyle(one);
         if (style.position === 'fixed') force(one, 'position', 'static');
-        if (style.overflowY === 'hidden' && one.scrollHeight > one.clientHeight + 50) force(one, 'overflow', 'visible');
+        if (style.overflowY !== 'visible' && one.scrollHeight > one.clientHeight + 50) force(one, 'overflow', 'visible');
       }
     },
 
@@ -248,21 +249,6 @@
         return box && box.width > 1 && box.height > 1 && box.right > 0 && box.left < innerWidth && box.bottom > 0;
       };
       return [lengthOf(texts), lengthOf(texts.filter(hasPlace))];
-    },
-
-    // A screenshot lays out and paints the whole page again, so what lies far below it is taken away first.
-    trim(line) {
-      const below = [], holders = new Map();
-      const visit = element => {
-        const box = element.getBoundingClientRect();
-        if (box.bottom < line || element.localName === 'tr') return;  // rows decide the widths of their columns
-        if (box.top < line) return [...element.children].forEach(visit);
-        below.push(element);
-        holders.set(element.parentElement, element.parentElement.getBoundingClientRect().height);
-      };
-      for (const child of body.children) visit(child);
-      for (const [holder, height] of holders) holder.style?.setProperty('min-height', `${height}px`);
-      below.forEach(element => element.remove());
     },
   };
 })()

@@ -119,9 +119,8 @@ class Tab:
         measured = json.loads(await self._run(f"({_MEASURE})({json.dumps(_SIZES)})"))
         return dict(measured, held_text=held, placed_text=placed)
 
-    async def screenshot(self, height: int) -> bytes:
-        if height > 2 * SHOT_HEIGHT:
-            await self._run(f"{_PREPARE}.trim({SHOT_HEIGHT + SCREEN})")
+    async def screenshot(self) -> bytes:
+        height = await self._run("document.documentElement.scrollHeight")
         # A page that runs from right to left has its window at the right end of any overflow.
         left = await self._run("scrollTo(-1e7, 0); { const far = Math.abs(scrollX); scrollTo(0, 0); far }")
         clip = {"x": left, "y": 0, "width": WIDTH, "height": min(max(height, SCREEN), SHOT_HEIGHT)}
@@ -276,7 +275,7 @@ async def _draw(tab: Tab, job: Job) -> Drawing:
     if job.may_ask and (wanted := [url for url in lacking if url not in job.tried][:_MAX_WANTED]):
         return Drawing(wanted=tuple(wanted))
     measured = await tab.measure()
-    return to_drawing(measured, await tab.screenshot(measured["height"]))
+    return to_drawing(measured, await tab.screenshot())
 
 
 def _line(error: Exception) -> str:

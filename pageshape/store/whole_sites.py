@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pageshape.store import links
 from pageshape.store.connection import Store
 from pageshape.store.rows import CaptureId, HtmlId, LookId, PageId, TemplateId
 
@@ -51,11 +52,22 @@ def nodes(store: Store, site: str) -> list[Node]:
     return store.records(Node, sql, [site])
 
 
-def waiting(store: Store, origin: str) -> list[str]:
-    """Return the URLs of one origin that a crawl has queued and not fetched yet."""
-    sql = """SELECT url FROM frontier WHERE url >= ?1 || '/' AND url < ?1 || '0' AND kind = 'page'
+def unfetched(store: Store, site: str, host: str) -> set[str]:
+    """Return the URLs that a crawl of this host has queued, or has seen links to, and has not stored."""
+    sql = """SELECT url FROM frontier WHERE kind = 'page'
+        AND host IN (SELECT id FROM host WHERE origin IN ('http://' || ?1, 'https://' || ?1))"""
+    if not (known := set(store.column(sql, [host]))):
+        return known
+    for _, frame, own in links.targets_of_site(store, site):
+        known.update(target for target, _ in (*frame, *own))
+    return known.difference(store.column("SELECT url FROM page WHERE site = ?", [site]))
+
+
+def files(store: Store, site: str) -> set[str]:
+    """Return the site's URLs that a crawl has fetched and not stored, as it does a file that works."""
+    sql = """SELECT url FROM frontier WHERE host IN (SELECT id FROM host WHERE root = ?) AND interval NOT NULL
         AND NOT EXISTS (SELECT 1 FROM page WHERE page.url = frontier.url)"""
-    return store.column(sql, [origin])
+    return set(store.column(sql, [site]))
 
 
 def at(store: Store, site: str, moment: str) -> list[PageThen]:

@@ -25,7 +25,8 @@ _RANDOM_LETTERS = re.compile(r"[A-Za-z]{6}|[a-z]*[A-Z][A-Za-z]{0,6}")
 _CONSONANTS = re.compile(r"[bcdfghjklmnpqrstvwxz]{6}|q[^ul]", re.IGNORECASE)
 # A CSS module's name and hash. Without a capital or digit in the hash, only its usual form tells it from BEM.
 _MODULE = re.compile(
-    r"([A-Za-z]+_[A-Za-z\d]+__)[\w-]{5}|([A-Za-z][\w-]*?[a-z\d](?:___?|--))(?![A-Z][a-z]+$)(?=.*[A-Z\d])[\w-]{5,8}",
+    r"([A-Za-z]+_[A-Za-z\d]+__)(?![a-z]{5}$)[\w-]{5}"
+    r"|([A-Za-z][\w-]*?[a-z\d](?:___?|--))(?![A-Z][a-z]+$)(?=.*[A-Z\d])[\w-]{5,8}",
     re.ASCII,
 )
 _STATE = re.compile(

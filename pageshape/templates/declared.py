@@ -69,6 +69,10 @@ class Declarations:
             yield ", ".join(dict.fromkeys(_texts(list(people))))
         yield from _texts(self._meta.get("article:author"))
 
+    def site_authors(self) -> Iterator[str]:
+        """Those of `<meta name=author>`, which is often the same on every page."""
+        yield from _texts(self._meta.get("author"))
+
     def prices(self) -> Iterator[Price]:
         for item in self._subjects:
             for offer in (*self._items(item.get("offers")), item):

@@ -10,6 +10,7 @@ from typing import Any
 from lxml import etree
 
 from pageshape.features.tags import INLINE, TAGS
+from pageshape.templates import values
 
 # Words in the names of a price that is not the one to pay.
 FORMER = frozenset(
@@ -34,7 +35,6 @@ _STATED = ("datetime", "content", "title", "data-date", "data-datetime", "value"
 _LONGEST_WATCHED = 20_000  # characters
 _SCANNED, _SHORT = 100, 100  # elements of a record, and characters of a value
 _AUTHOR_NAME = re.compile(r"(?:author|byline|username)(?:[-_]?name)?(?:\s|$)", re.IGNORECASE)
-BYLINES = ("By ", "By:", "Posted by ", "Written by ")
 _PERMALINK = " ¶§🔗\u200b\uf0c1"
 
 
@@ -65,7 +65,7 @@ def paragraphs(match: Any) -> str:
     """Return the text that a reader would call its content, with a line for each block."""
     if isinstance(match, str):
         return line(match)
-    skipped = _NOT_CONTENT | {"header"} if match.tag == "body" else _NOT_CONTENT
+    skipped = _NOT_CONTENT | {"header", "title"} if match.tag in ("body", "html") else _NOT_CONTENT
     text = "".join(_pieces(match, lambda one: one.tag in skipped or _is_frame(one), gap="\0"))
     lines = (" ".join(one.split()).rstrip(_PERMALINK) for one in text.split("\0"))
     return "\n".join(filter(None, lines))
@@ -161,7 +161,7 @@ def short_texts(matches: list[Any]) -> Iterator[Any]:
 def is_byline(match: Any) -> bool:
     if isinstance(match, str):
         return False
-    return bool(_AUTHOR_NAME.search(match.get("class", ""))) or match.text.lstrip().startswith(BYLINES)
+    return bool(_AUTHOR_NAME.search(match.get("class", ""))) or values.is_byline(match.text)
 
 
 def holder(match: Any) -> Any:
@@ -169,7 +169,17 @@ def holder(match: Any) -> Any:
     return match if etree.iselement(match) else match.getparent()
 
 
-def watched_value(matches: list[Any], is_of_records: bool) -> str:
-    """Return what a watched selector reads on a page: its first value, or a line for each record's."""
-    found = filter(None, map(value, matches))
+def watched_value(matches: list[Any], is_of_records: bool, name: str | None) -> str:
+    """Return what a watched selector reads on a page: its first value, or a line for each record's.
+
+    As a "price", "date" or "author", only what holds one counts.
+    """
+    found = filter(None, map(_READERS.get(name or "", value), matches))
     return ("\n".join(found) if is_of_records else next(found, ""))[:_LONGEST_WATCHED]
+
+
+_READERS: dict[str, Callable[[Any], str]] = {
+    "price": lambda one: " ".join(text.split()) if values.is_one("price", text := price_text(one)) else "",
+    "date": lambda one: str(next(filter(None, map(values.find_date, stated_and_shown(one))), "")),
+    "author": lambda one: values.find_author(value(one)) or "",
+}

@@ -10,7 +10,7 @@ from typing import Any
 from lxml import etree
 
 from pageshape.features.names import TEST_IDS
-from pageshape.templates import elements, matching
+from pageshape.templates import elements, matching, values
 from pageshape.templates.class_names import NAMINGS
 
 _PLACES = 5  # where a value stands on its page, that are tried
@@ -49,17 +49,23 @@ def without_added_body(selector: str) -> str:
     return _ADDED_BODY.sub("", selector)
 
 
-def places_of(value: str, roots: Sequence[Any]) -> list[Any]:
-    """Return where a value first stands: as a whole text, or else within one, or else as an attribute."""
+def places_of(value: str, roots: Sequence[Any], may_be_part: bool) -> list[Any]:
+    """Return where a value stands: as a whole text, or else within one, or else as an attribute.
+
+    Where it `may_be_part` of a text, as a name is of a byline, the shortest such texts are returned too.
+    """
     wanted = " ".join(value.split()).casefold()
-    partly: list[Any] = []
+    whole, partly = list[Any](), list[Any]()
     for root in roots:
-        holders = list(islice(_innermost(root, wanted), 10 * _PLACES))
-        if whole := [one for one in holders if elements.line(one).casefold() == wanted]:
-            return whole[:_PLACES]
-        partly = partly or sorted(holders, key=lambda one: len(elements.line(one)))[:1]
+        for one in islice(_innermost(root, wanted), 10 * _PLACES):
+            (whole if elements.line(one).casefold() == wanted else partly).append(one)
+        if len(whole) >= _PLACES:
+            break
+    partly.sort(key=lambda one: (not values.is_byline(elements.line(one)), len(elements.line(one))))
+    if found := whole[: 2 * _PLACES] + (partly[:_PLACES] if may_be_part else [] if whole else partly[:1]):
+        return found
     attributes = (root.xpath("//@*[. = $value]", value=value.strip())[:_PLACES] for root in roots)
-    return partly or next(filter(None, attributes), [])
+    return next(filter(None, attributes), [])
 
 
 def _innermost(root: Any, wanted: str) -> Iterator[Any]:
@@ -107,7 +113,17 @@ def selector_for(places: Sequence[Any], roots: Sequence[Any], record: str | None
                 pages = sum(bool(matching.compiled(selector)(one)) for one in roots[:_TRIED_PAGES])
                 is_one_pages = pages < min(2, len(roots))
                 ranked.append(
-                    ((is_one_pages, is_in_frame, is_by_position, len(found) > 1, len(ranked)), selector)
+                    (
+                        (
+                            is_one_pages,
+                            is_in_frame,
+                            is_by_position,
+                            scope is not root,
+                            len(found) > 1,
+                            len(ranked),
+                        ),
+                        selector,
+                    )
                 )
     return min(ranked)[1] if ranked else None
 

@@ -18,6 +18,7 @@ LEAST_PAGES = 4  # of a template, before anything is usual for it
 _DEVIATIONS = 3.5
 _LEAST_DEVIATION = 0.15  # of a count's logarithm, since pages that happen to agree prove no rule
 _LESS, _MORE = 4, 20  # times the usual count
+_NEARLY_EMPTY = 10  # words
 _USUAL = 0.9  # the share of pages that have a mark of the design
 _LACKED, _LEAST_LACKED = 0.3, 6  # of those marks: the share, and the number
 _DESIGN = range(MarkSource.CLASS, MarkSource.SPINE + 1)  # outside the frame and authors' text
@@ -59,6 +60,7 @@ def _of_template(store: Store, template: int, guests: list[Sequence[Any]]) -> It
     has_less = (_LESS * counts <= usual) & (usual >= [least for _, least in _COUNTS.values()])
     has_more = counts >= _MORE * np.maximum(usual, 3)
     strays = (has_less | has_more) & (np.abs(distances) >= _DEVIATIONS)
+    strays[:, 0] |= has_less[:, 0] & (counts[:, 0] < _NEARLY_EMPTY)  # however much the others vary
     strays[len(own) :, 1:] = False
     strays[len(own) :, 0] &= counts[len(own) :, 0] < _COUNTS["main_words"][1]
     lacked = _lacked_shares(store, template, [row[2] for row in own]) + [0.0] * len(guests)

@@ -30,6 +30,7 @@ _NEXT_WORDS = re.compile(
     re.IGNORECASE,
 )
 _NOT_THE_ITEM = frozenset("author avatar username reply like share timeline".split())  # in the name of a link
+_LINKED = 0.7  # the share of the records that have a link, if they lead anywhere
 _NEAR_TITLE = 40  # elements
 _TEASER_WORDS, _HEADLINE_WORDS = 60, 3
 
@@ -64,7 +65,7 @@ _VALUES = {
     ),
     "date": _Value(
         _words("date published timestamp time posted datetime created pubdate datum"),
-        _words("label joined registered copyright"),
+        _words("label joined registered copyright datepicker picker"),
         _words("modified updated lastmod edited next prev previous comment comments related recent"),
         20,
         ("datePublished", "article:published_time", "date"),
@@ -202,6 +203,14 @@ class _Finder:
         is_named = self._markup.where_called("title name subject summary")
         is_named |= is_named[tree.parents]
         best = max(inside, key=lambda index: (in_heading[index], is_named[index], min(tree.text[index], 3)))
+        leading = self._marks(
+            [index for index in links.leaving if not (is_aside[index] or self._markup.prose[index])]
+        )
+        if (
+            not (in_heading[best] or is_named[best])
+            and (tree.totals(leading)[self._records] > 0).mean() < _LINKED
+        ):
+            return None  # as where a few posts have an attachment
         return Proposal(self._in_each_record(best, frozenset(["title"])), links.hrefs[best][:_HREF_LENGTH])
 
     def next_page(self) -> Proposal | None:
@@ -286,6 +295,9 @@ class _Finder:
     def _holds(self, index: int, role: str, is_named: bool) -> bool:
         element = self._markup.elements[index]
         if role == "price":
+            is_named &= not self._markup.naming(index).words.isdisjoint(_VALUES[role].names - {"amount"}) or (
+                index in self._markup.itemprops
+            )  # a score is an amount too
             is_price = values.find_price(self._markup.text(index, _READ_LENGTH), is_named)
             return bool(is_price and values.find_price(elements.price_text(element), is_named))
         if role == "date":
@@ -294,7 +306,7 @@ class _Finder:
             )
             return any(map(values.find_date, texts))
         text = self._markup.text(index, _READ_LENGTH)
-        return (is_named or text.startswith(elements.BYLINES)) and bool(values.find_author(text))
+        return (is_named or values.is_byline(text)) and bool(values.find_author(text))
 
     def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
         """A `meta` element of the page's own. Several with one name are those of records."""
@@ -322,7 +334,10 @@ class _Finder:
             return self._marks([])
         distances = np.arange(len(self._tree)) - self._heading
         is_in_frame = self._markup.frame & ~self._markup.frame[self._heading]
-        return np.asarray((distances > -_NEAR_TITLE / 2) & (distances < _NEAR_TITLE) & ~is_in_frame)
+        called = self._markup.where_called
+        is_byline = called("byline") | (called("meta") & called("entry post article"))
+        is_near = (distances > -_NEAR_TITLE / 2) & (distances < _NEAR_TITLE) & ~is_in_frame
+        return np.asarray(is_near | (self._tree.inside(is_byline) & (is_byline.sum() == 1)))
 
     @cached_property
     def _in_teaser(self) -> Mask:

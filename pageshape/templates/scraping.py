@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from lxml import etree
 
 from pageshape.core import urls
+from pageshape.errors import UsageError
 from pageshape.features.words import split
 from pageshape.templates import elements, matching, values
 from pageshape.templates.declared import Declarations
@@ -29,6 +30,7 @@ _DATE_IN_URL = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)[/-](?!index\.|page/
 _MAIN_HEADINGS: Callable[[Any], Any] = etree.XPath(
     "(//h1 | //h2 | //h3)[not(ancestor::nav or ancestor::aside or ancestor::footer or ancestor::noscript)]"
 )
+_NOTICE = 100  # characters, of what stands in for the records of an empty listing
 _TRIED = 20  # matches of a selector, for one value
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -66,6 +68,8 @@ class Scraper:
         site_name: str = "",
         has_slogans: bool = False,
     ) -> None:
+        if not isinstance(selectors, Mapping):
+            raise UsageError('give the selectors by name, as in {"title": "h1"}')
         for selector in selectors.values():
             matching.check(selector)
         self.selectors, self.template = dict(selectors), template
@@ -100,6 +104,8 @@ class Scraper:
 
 class _Page:
     def __init__(self, scraper: Scraper, url: str, html: str) -> None:
+        if not isinstance(html, str):
+            raise UsageError("give the page's HTML as text, such as Scrapy's `response.text`")
         self._scraper, self._url, self._root = scraper, url, matching.parse_text(html).root
         self._matches: dict[str, list[Any]] = {}
         self._by_record: dict[str, dict[Any, list[Any]]] = {}
@@ -146,7 +152,9 @@ class _Page:
         return next(iter(_DATE_IN_URL.findall(self._url)), "").replace("/", "-")
 
     def author(self) -> str | None:
-        return _first(_as_author, self._sources("author", self._declared.authors()))
+        return _first(
+            _as_author, self._sources("author", self._declared.authors(), self._declared.site_authors())
+        )
 
     def price(self) -> Price | None:
         shown = _first(_as_price, self._own("price"))
@@ -154,7 +162,19 @@ class _Page:
         return found and found._replace(currency=found.currency or (shown and shown.currency))
 
     def text(self) -> str | None:
-        return _first(elements.paragraphs, self.matches("main") or self._root.findall("body"))
+        found = self.matches("main")
+        if "main" in self._scraper.corrected:
+            return _first(elements.paragraphs, found)
+        return _first(elements.paragraphs, [self._with_heading(found[0])] if found else [self._root])
+
+    def _with_heading(self, main: Any) -> Any:
+        """Where the largest block is mostly links, as related products are, the page's own text is by its heading."""
+        headings = [elements.holder(one) for one in self.matches("title")[:1]]
+        linked = sum(len(elements.line(one)) for one in main.iter("a"))
+        if not headings or headings[0].tag == "title" or 2 * linked < len(elements.line(main)):
+            return main
+        around = {headings[0], *headings[0].iterancestors()}
+        return next(one for one in (main, *main.iterancestors()) if one in around)
 
     @cached_property
     def _declared(self) -> Declarations:
@@ -204,6 +224,7 @@ class _Page:
             len(found) == 1
             and "link" in self._scraper.selectors
             and not found[0].xpath("descendant-or-self::a")
+            and len(elements.line(found[0])) < _NOTICE
         ):
             return []
         holders = {outer for one in found for outer in one.iterancestors()}
@@ -242,10 +263,10 @@ class _Page:
     def _links(self, record: Any) -> list[Any]:
         if (found := self._inside(record, "link")) or "link" in self._scraper.corrected:
             return found
-        if "link" not in self._scraper.selectors and "record" not in self._scraper.corrected:
-            return []
         links = record.xpath("descendant-or-self::a[@href][not(starts-with(@href, '#'))]")
         in_heading = [one for heading in record.iter(*_HEADINGS) for one in heading.iter("a") if one in links]
+        if "link" not in self._scraper.selectors and "record" not in self._scraper.corrected:
+            return in_heading  # any other link is one in a post's text
         return in_heading or sorted(links, key=lambda one: not elements.line(one))
 
     def _link(self, record: Any) -> str | None:

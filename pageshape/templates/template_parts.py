@@ -20,6 +20,7 @@ _FORMS, _COMPARED = 4, 40  # of a template's record; and the pages that they are
 _OTHER_PAGE = 0.4  # what a page counts for against a listing, since its run may be a mere row of boxes
 _LEAST_VOTES = {"next": 0.15}  # a list's last page has no such link, and many lists have one page
 _USUAL_LEAST_VOTES = 0.3
+_LINKED = 0.2  # of the pages with records
 _AS_GOOD = 0.9  # of the most votes
 _VALUES, _OTHER_FORM = ("price", "date", "author"), 0.1  # the share of pages that earns a second selector
 _MAY_BE_FRAME = ("record", "link", "price", "author")
@@ -37,6 +38,8 @@ def choose_parts(
         offers = [page[role] for page in pages if role in page]
         if role in _MAY_BE_FRAME and _is_frame(offers, [page[role] for page in elsewhere if role in page]):
             continue
+        if role == "link" and len(offers) < _LINKED * sum("record" in page for page in pages):
+            continue  # its records are posts, a few of which hold a link
         forms = list[str | None]()
         is_usual = len(offers) >= _LEAST_VOTES.get(role, _USUAL_LEAST_VOTES) * len(pages)
         if is_usual and role not in ("record", "link"):

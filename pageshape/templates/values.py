@@ -59,6 +59,7 @@ _PRICES = [
 ]
 _CODE = re.compile(rf"\b(?:{'|'.join(_CURRENCIES['signs'])})\b")
 _BARE_AMOUNT = re.compile(rf"(?:\D{{0,20}}?:)? ?(?P<amount>{_AMOUNT})(?:[,.:][-–])?")
+_FREE = frozenset("free gratis grátis gratuit gratuito kostenlos бесплатно 無料 免费".split())
 _LONGEST = 300  # characters that are read of a text
 
 _BYLINE = re.compile(
@@ -66,7 +67,10 @@ _BYLINE = re.compile(
     r"(?:von|par|por|door|av|di))(?: ?:|\s)|[\w ]{2,14}? ?[:：])\s*"
 )
 _AFTER_NAME = re.compile(r"\s(?:on|in|am|le|el|em|[|·•/–—-])(?:\s.*|$)|[,\s]+\d{1,4}\W.*")
-_NO_NAME = frozenset("author autor auteur username user name none null unknown anonymous by".split())
+_SAYS_BY = re.compile(
+    r"(?P<before>.{0,40}?)\b(?:(?:posted|written|started|published) )?by[ :]", re.IGNORECASE
+)
+_NO_NAME = frozenset("author autor auteur username user name none null unknown by".split())
 _NAME_WORDS = 8
 
 
@@ -150,7 +154,7 @@ def find_price(text: str, is_named: bool = False) -> Price | None:
     found = min(filter(None, (form.search(text) for form in _PRICES)), key=re.Match.start, default=None)
     found = found or (_BARE_AMOUNT.fullmatch(text) if is_named else None)
     if not found:
-        return None
+        return Price(0.0, None) if is_named and text.lower().strip("!. ") in _FREE else None
     digits = re.sub(r"(?<=\d) (?=\d\d$)", "." if "." not in found["amount"] else ",", found["amount"])
     if (amount := parse_number(re.sub("[ '’]", "", digits))) is None:
         return None
@@ -172,6 +176,15 @@ def find_author(text: str) -> str | None:
     name = _AFTER_NAME.sub("", _BYLINE.sub("", text, count=1)).strip(" ,;:|·•-–—")
     is_name = any(map(str.isalpha, name)) and len(name.split()) <= _NAME_WORDS and not find_date(name)
     return name if is_name and name.lower() not in _NO_NAME else None
+
+
+def is_byline(text: str) -> bool:
+    """
+    >>> [is_byline(one) for one in ("By Ann Lee", "3 May 2024 by Ann", "Started by ann", "Stand by me")]
+    [True, True, True, False]
+    """
+    found = _SAYS_BY.match(text.strip())
+    return bool(found and (not found["before"] or find_date(found["before"])))
 
 
 def is_one(part: str, text: str) -> bool:

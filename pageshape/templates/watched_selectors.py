@@ -21,6 +21,8 @@ from pageshape.templates.scraping import RECORD_COLUMNS
 
 _NAME = re.compile(r"[^\W\d][\w -]{0,39}")
 _PART_NAMES = {"text": "main"}  # of the columns that `scrape` calls otherwise
+_PARSED = ("price", "date", "author")
+_NOTHING = "none"  # as a part's selector, it turns that off
 _ONE_PAGES = 0.2  # of the pages: a path that matches fewer may hold the id of the page that it was copied on
 
 
@@ -74,6 +76,8 @@ def add(
     name = None if name is None else _field_name(name)
     if css is None and example is None:
         css = part_of(place.template, name)
+        if css is None and name in ROLES and place.template:
+            raise UsageError(f"{place} has no {name} yet; give a selector for it, or an example of its value")
     if (css is None) == (example is None) or not (css or example or "").strip():
         raise UsageError(
             "give either a selector or an example of its value; or with a template, the name of a part"
@@ -91,8 +95,10 @@ def add(
         if css
         else _from_example(str(example), name, place, list(roots.values()))
     )
+    if name in _PARSED and roots and found != _NOTHING:
+        _check_values(found, name, list(roots.values()))
     with store.transaction():
-        number = _known(store, place, found, muted=False) or _store(store, place, found, roots)
+        number = _known(store, place, found, False, name) or _store(store, place, found, name, roots)
         for one in _at(store, place):
             if one.id == number:
                 selectors.set_options(store, number, name or one.name, on_change or one.on_change)
@@ -123,6 +129,8 @@ def _field_name(given: str) -> str:
 
 def _fitted(css: str, name: str | None, place: Place, roots: dict[SampledPage, Any]) -> str:
     """Return a selector that works on the served HTML, for one that may have been copied in a browser."""
+    if css == _NOTHING and name in ROLES:
+        return css
     for selector in dict.fromkeys((css, examples.without_added_body(css))):
         matches = [found for root in roots.values() if (found := matching.compiled(selector)(root))]
         if name and " > " in selector and 0 < len(matches) <= max(1, _ONE_PAGES * len(roots)) < len(roots):
@@ -138,10 +146,20 @@ def _fitted(css: str, name: str | None, place: Place, roots: dict[SampledPage, A
     )
 
 
+def _check_values(css: str, name: str, roots: Sequence[Any]) -> None:
+    """Refuse a correction that would only empty its column."""
+    matches = [one for root in roots for one in matching.compiled(css)(root)]
+    if not elements.watched_value(matches, False, name):
+        shown = elements.watched_value(matches, False, None)[:60]
+        raise PageshapeError(
+            f"`{css}` finds texts such as “{shown}”, and none holds a {name}. To keep them, give the field another name"
+        )
+
+
 def _from_example(value: str, name: str | None, place: Place, roots: Sequence[Any]) -> str:
     if name in ("record", "main"):
         raise UsageError(f"the {name} holds many values, so give a selector for it")
-    places = examples.places_of(value, roots)
+    places = examples.places_of(value, roots, may_be_part=name in _PARSED)
     if name in ("link", "next"):
         places = [one for match in places for one in elements.holder(match).xpath("ancestor-or-self::a")]
     if found := examples.selector_for(places, roots, part_of(place.template, "record")):
@@ -156,8 +174,11 @@ def _at(store: Store, place: Place) -> list[selectors.StoredSelector]:
     return [one for one in selectors.of_site(store, place.site) if one.template == place.number]
 
 
-def _known(store: Store, place: Place, css: str, muted: bool) -> int | None:
-    known = next((one for one in _at(store, place) if one.css == css), None)
+def _known(store: Store, place: Place, css: str, muted: bool, name: str | None = None) -> int | None:
+    """One selector may serve several fields, as a byline has a date and an author."""
+    known = next(
+        (one for one in _at(store, place) if one.css == css and (not name or one.name in (None, name))), None
+    )
     if known and known.muted != muted:
         raise UsageError(
             f"`{css}` is {'muted' if known.muted else 'watched'} there;"
@@ -166,11 +187,11 @@ def _known(store: Store, place: Place, css: str, muted: bool) -> int | None:
     return known.id if known else None
 
 
-def _store(store: Store, place: Place, css: str, roots: dict[SampledPage, Any]) -> int:
+def _store(store: Store, place: Place, css: str, name: str | None, roots: dict[SampledPage, Any]) -> int:
     number = selectors.add(store, css, place.site, place.number, muted=False)
     for page, root in roots.items():
         found = bool(matches := matching.compiled(css)(root))
-        value = elements.watched_value(matches, is_of_records(css, place.template))
+        value = elements.watched_value(matches, is_of_records(css, place.template), name)
         result = selectors.Result(found, False, found, page.fetched_at, None, misses=0, value=value)
         selectors.save_result(store, number, page.id, result)
     return number

@@ -136,9 +136,8 @@ def site_findings(
     ]
     if linked := [one for one in audit.broken_links if one.pages]:
         holders = {page for one in linked for page in one.pages}
-        found.append(
-            f"{count(len(linked), 'link is', 'links are')} broken, on {count(len(holders), 'page')}."
-        )
+        addresses = count(len(linked), "address that does", "addresses that do")
+        found.append(f"Links on {count(len(holders), 'page')} lead to {addresses} not work.")
     else:
         found.append("None of the links that were checked is broken.")
     if listed_only := len(audit.broken_links) - len(linked):

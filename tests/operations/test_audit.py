@@ -46,9 +46,9 @@ def test_broken_links_depths_and_pages_that_only_a_sitemap_names(db, site):
     assert audit.broken_links[1].problem == f"redirects to {site.url}nowhere: HTTP 404"
     assert list(map(paths, audit.depths.values())) == [[""], ["new", "one"], ["two"], ["three"], ["four"]]
     assert (paths(audit.only_in_sitemap), paths(audit.unlinked), audit.unchecked_links) == (
-        ["hidden"],
-        ["behind"],
-        1,
+        ["behind", "hidden"],
+        [],
+        [f"{site.url}private"],
     )
 
 
@@ -57,7 +57,10 @@ def test_the_report_and_the_screen_tell_the_same_and_keep_a_links_words_as_text(
     html = (tmp_path / "out.html").read_text()
     report = Selector(html)
     findings = " ".join(report.css(".findings li::text").getall())
-    assert "2 links are broken, on 2 pages" in findings and "1 page takes more than 3 clicks" in findings
+    assert (
+        "Links on 2 pages lead to 2 addresses that do not work" in findings
+        and "1 page takes more than 3 clicks" in findings
+    )
     assert not report.css("script") and "alert(1)" in html
     assert len(report.css(".template .picture svg")) == len(db.templates(site.name))
     with client(db) as web:
@@ -67,7 +70,8 @@ def test_the_report_and_the_screen_tell_the_same_and_keep_a_links_words_as_text(
         download = web.get(found(screen, "a[download]::attr(href)").get())
         assert download.text == html and "attachment" in download.headers["Content-Disposition"]
         assert web.get("/api/audit", params={"site": site.name}).json()["only_in_sitemap"] == [
-            f"{site.url}hidden"
+            f"{site.url}behind",
+            f"{site.url}hidden",
         ]
     assert run("report", "--site", "other.example").status == 1
 
@@ -96,3 +100,12 @@ def test_gutted_pages_are_outliers_and_search_finds_them(db, ingest, inside, gut
 def test_a_sound_site_has_no_outliers(db, ingest):
     ingest(shop.rows(shop.whole()))
     assert db.audit("shop.example").outliers == [] and db.search("outliers").total == 0
+
+
+def test_both_reports_tell_of_a_change_and_of_pages_that_no_link_reaches(ingest, run, tmp_path):
+    ingest([*shop.rows(shop.whole()), *shop.rows(shop.products(price=""), 1)])
+    for options in ([], ["--site", "shop.example"]):
+        assert run("report", *options).status == 0
+        html = (tmp_path / "report.html").read_text()
+        assert "the price has gone from its product pages" in Selector(html).css(".event").get()
+    assert "No way was found to" in html

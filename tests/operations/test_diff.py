@@ -62,11 +62,13 @@ def test_other_content_is_no_difference(against):
         ('<p class="price">(.*?)</p>', r'<b class="cost">\1</b>', "renamed p.price"),
         ('(<p class="price">).*?</p>', r"\1</p>", "part price"),
         ("<form class=buy>.*?</form>", "", "removed form.buy"),
+        (r"£\d+\.50", "£0.00", "part price"),
+        ("<footer.*</footer>", "", "part footer"),
     ],
 )
 def test_a_part_is_lost_only_if_nothing_stands_in_for_it(against, old, new, change):
     changes = found(against(edited(shop.whole(), old, new, "/products")))
-    assert changes.pop(change) == set(MUGS) and set(changes) <= {"removed form"}
+    assert changes == {change: set(MUGS)}
 
 
 def test_a_listing_that_has_lost_its_rows_is_one_change(against):
@@ -101,7 +103,7 @@ def test_a_page_moves_by_a_redirect_or_by_its_title_and_a_redirect_to_the_front_
     db.ingest(tmp_path / "b.warc")
     assert found(db.diff(LIVE, STAGING)) == {
         "moved redirects": {MUGS[0]},
-        "moved no redirect": {MUGS[1]},
+        "moved redirect not checked": {MUGS[1]},
         "missing": {MUGS[2]},
         "noindex": {MUGS[4]},
         "new": {"/c"},
@@ -144,15 +146,20 @@ def test_a_part_that_was_lost_between_two_dates_is_found_where_its_event_keeps_t
     assert list(found(diff)) == ["part price"] and "`p.price` is gone from 8 of 8" in diff.notes[-1]
 
 
-def test_pages_that_a_crawl_has_not_reached_are_not_missing(db, serve):
+@pytest.mark.parametrize("cause", ["budget", "nofollow", "robots"])
+def test_pages_that_a_crawl_has_left_out_are_unchecked_and_not_missing(db, serve, cause):
     links = "".join(f"<a href={path}>{spelled(n)}</a>" for n, path in enumerate(MUGS))
     pages = shop.products() | {"/": shop.post(1) + links}
-    whole, part = serve(pages), serve(pages)
+    other = {
+        "nofollow": edited(pages, "<title>", "<meta name=robots content=nofollow><title>"),
+        "robots": pages | {"/robots.txt": "User-agent: *\nDisallow: /"},
+    }
+    whole, part = serve(pages), serve(other.get(cause, pages))
     db.crawl(whole.url, delay=0)
     db.crawl(part.url, delay=0, max_pages=4)
-    diff = db.diff(whole.name, part.name)
-    assert diff.differences == [] and 0 < diff.compared <= 4
-    assert f"waiting to be crawled on one side, so not compared: {9 - diff.compared} pages" in diff.notes[0]
+    for diff in (db.diff(whole.name, part.name), db.diff(part.name, whole.name)):
+        assert {one.change for one in diff.differences} - {"new"} == {"unchecked"}
+        assert len(diff.differences) == 9 - diff.compared and "left pages out" in diff.notes[0]
 
 
 def test_two_folders_of_files_or_of_one_host_can_be_compared(db, ingest, tmp_path):
@@ -182,6 +189,7 @@ def test_the_command_fails_on_request_but_not_for_new_or_ignored_pages(against, 
     ("second", "error", "said"),
     [
         (LIVE, UsageError, "both are shop.example"),
+        (f"{LIVE}@today", PageshapeError, "nothing to compare"),
         (f"{LIVE}@soon", UsageError, "soon"),
         ("@2025-01-01", UsageError, "name the host too"),
         ("stage.shop.example", PageshapeError, "its site has shop.example, staging.shop.example"),

@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 import subprocess
 import sys
 
@@ -132,6 +133,7 @@ def test_a_correction_outlasts_new_pages(db, ingest):
     [
         ({"name": "url", "selector": "td"}, UsageError, "column url of its own"),
         ({"name": "=1+1", "selector": "td"}, UsageError, "begins with a letter"),
+        ({"name": "price", "selector": "#facts th"}, PageshapeError, "“Colour”, and none holds a price"),
         ({"name": "code"}, UsageError, "either a selector or an example"),
         ({"name": "code", "example": "JUG-1"}, PageshapeError, "is on none of the 8"),
         ({"name": "code", "selector": "td.nope"}, PageshapeError, "matches none of the 8"),
@@ -214,3 +216,44 @@ def test_the_spider_gives_the_rows_of_scrape_and_names_stay_data(db, serve, run,
         rows = sorted(json.loads((tmp_path / "rows.json").read_text()), key=lambda row: row["url"])
         assert len(rows) == 12 and rows == list(db.scrape(template=template, records=records == "yes"))
     assert run("templates", "--spider").status == 2
+
+
+def test_a_plain_byline_gives_a_date_and_an_author_and_can_serve_two_fields(db, ingest):
+    byline = "<p class=entry-meta>January 14, 2015 By Ann Lee</p>"
+    ingest(
+        shop.rows(
+            {
+                path: re.sub("<p class=meta>.*?</p>", byline, html, flags=re.S)
+                for path, html in shop.posts().items()
+            }
+        )
+    )
+    assert {(row["date"], row["author"]) for row in db.scrape()} == {("2015-01-14", "Ann Lee")}
+    added = [db.add_selector("p.entry-meta", site="shop.example", name=name) for name in ("date", "author")]
+    assert [one.samples for one in db.selectors()] == [["2015-01-14"], ["Ann Lee"]] and added[0].id != added[
+        1
+    ].id
+    db.add_selector("none", site="shop.example", name="date")
+    assert {(row["date"], row["author"]) for row in db.scrape()} == {(None, "Ann Lee")}
+
+
+def test_a_price_is_watched_where_its_class_only_looks_generated(db, ingest):
+    price = "<p class=one_item__type><span>Spices</span></p><p class=one_item__price><span>${}.05</span></p>"
+    ingest(shop.rows(shop.products(price=price)))
+    assert (
+        db.add_selector(template=db.templates()[0].template, name="price", on_change=True).samples[0][0]
+        == "$"
+    )
+
+
+def test_a_products_text_is_not_only_its_related_links():
+    related = "".join(f"<a href=/{n}>Another fine mug number {n}</a>" for n in range(9))
+    html = f"<nav>Menu</nav><main><div><h1>Mug</h1><p>Holds tea.</p></div><div id=more>{related}</div></main>"
+    assert Scraper({"title": "h1", "main": "#more"}).page(URL, html)["text"].startswith("Mug\nHolds tea.")
+
+
+def test_a_pages_url_gives_only_its_row(db, ingest):
+    ingest(shop.rows(shop.whole()))
+    assert [row["url"] for row in db.scrape("https://shop.example/mugs?page=1")] == [
+        "https://shop.example/mugs?page=1"
+    ]

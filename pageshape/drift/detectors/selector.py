@@ -99,7 +99,11 @@ class SelectorDetector(Detector):
     def _value(self, selector: StoredSelector, root: Any) -> str | None:
         template = templates.get(self.store, selector.template or 0)
         matches = matching.compiled(selector.css)(root)
-        return elements.watched_value(matches, is_of_records(selector.css, template)) if matches else None
+        return (
+            elements.watched_value(matches, is_of_records(selector.css, template), selector.name)
+            if matches
+            else None
+        )
 
     def _record(
         self,

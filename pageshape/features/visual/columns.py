@@ -20,7 +20,8 @@ _LEAST_TEXTS = 3
 _TWO_LINES = 50  # pixels. A text that is higher counts twice
 _OVERLAP = 20  # pixels by which neighbours may reach into each other
 _LEAST_SHARE = 0.31  # of the top of the page, that columns have to run down
-_MOST_OF_IT = 0.68  # of a column, that those inside it have to run down
+_MOST_OF_IT = 0.66  # of a column, that those inside it have to run down
+_AT_A_GLANCE = 1.5 * SCREEN  # of a longer column, only so much counts
 _SIDEBAR = 0.72  # of the main column's width
 
 
@@ -152,7 +153,7 @@ class _Finder:
         """A wide column may be two, if they run down most of it."""
         found = []
         for column in columns:
-            least = _MOST_OF_IT * column.rect.above(SHOT_HEIGHT).height
+            least = _MOST_OF_IT * min(column.rect.above(SHOT_HEIGHT).height, _AT_A_GLANCE)
             rows = [
                 row for part in column.parts for row in self._rows_within(part.box) if _extent(row) >= least
             ]
@@ -209,8 +210,14 @@ def _row_of(tall: _Part, beside: Sequence[_Part]) -> list[_Column]:
             columns[-1].parts.append(part)
         else:
             columns.append(_Column([part]))
-    columns = list(filter(_is_column, columns))
+    # A lead story's picture, between two columns of text, is a third.
+    inner = [one for one in columns[1:-1] if _is_column(columns[0]) and _is_column(columns[-1])]
+    columns = [one for one in columns if _is_column(one) or (one in inner and _is_large(one))]
     return columns if any(tall in column.parts for column in columns) else []
+
+
+def _is_large(column: _Column) -> bool:
+    return column.rect.width > 0.2 * WIDTH and column.rect.height > 0.3 * SCREEN
 
 
 def _is_column(column: _Column) -> bool:

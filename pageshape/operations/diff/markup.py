@@ -16,6 +16,9 @@ from pageshape.features.parsing import parse
 from pageshape.templates import elements, matching
 from pageshape.templates.signatures import signature_of
 
+_OF_RECORDS = ("link", "next", "price", "date", "author", "pictures")
+_QUOTED = 200  # characters
+
 
 @dataclass(frozen=True)
 class Version:
@@ -45,7 +48,10 @@ class MarkupChanges:
         default_factory=dict
     )  # by part: its value, and what is there now
     renamed: dict[str, str] = field(default_factory=dict)  # selectors, the new by the old
-    gone: set[str] = field(default_factory=set)  # names that nothing stands in for, outside the lost parts
+    gone: dict[str, str] = field(
+        default_factory=dict
+    )  # elements that nothing stands in for, with their texts
+    values: dict[str, tuple[str, str]] = field(default_factory=dict)  # of the parts that have another
 
 
 def compare(
@@ -59,6 +65,8 @@ def compare(
     for role, selector in parts.items():
         old, new = (Reading.of(one.document, selector, role) for one in (before, after))
         step = step_between(selector, role, old, new)
+        if step and step.state == State.ALIKE:
+            changes.values[role] = old.first, new.first
         if not old.values or step is None or step.state in (State.HOLDS, State.ALIKE):
             continue
         if step.state == State.GONE and (
@@ -72,13 +80,17 @@ def compare(
         inside_lost.update(inner for one in before.find(selector) for inner in one.iter())
     # A wrapper that held only a lost part has gone with it.
     values = {elements.line(one) for one in inside_lost if isinstance(one.tag, str)}
-    changes.gone = {
-        name
-        for name in gone - changes.renamed.keys()
-        if any(one not in inside_lost and elements.line(one) not in values for one in before.find(name))
-    }
+    removed: dict[Any, str] = {}  # each element by one of its names
+    for name in sorted(gone - changes.renamed.keys(), key=lambda one: (one.isalnum(), one)):
+        own = (
+            one for one in before.find(name) if one not in inside_lost and elements.line(one) not in values
+        )
+        if (element := next(own, None)) is not None:
+            removed.setdefault(element, name)
+    outermost = (one for one in removed if removed.keys().isdisjoint(one.iterancestors()))
+    changes.gone = {removed[one]: elements.line(one)[:_QUOTED] for one in outermost}
     if "record" in changes.lost:
-        changes.lost = {"record": changes.lost["record"]}
+        changes.lost = {role: one for role, one in changes.lost.items() if role not in _OF_RECORDS}
     return changes
 
 

@@ -27,7 +27,7 @@ class Side:
     root: str
     moment: str | None
     pages: dict[str, PageThen]  # by path
-    waiting: frozenset[str]  # paths that a crawl has yet to fetch
+    unfetched: frozenset[str]  # paths that its crawl has come upon and left out, so far
 
     @classmethod
     def named(cls, store: Store, text: str, now: float) -> Side:
@@ -44,11 +44,8 @@ class Side:
                 pages[path] = page
         if not pages:
             raise NotFoundError(_why_empty(store, place, site, moment, every))
-        host = root.partition("/")[0]
-        queued = (
-            url for scheme in ("http", "https") for url in whole_sites.waiting(store, f"{scheme}://{host}")
-        )
-        waiting = frozenset(filter(None, (path_in(root, url) for url in queued)))
+        left_out = () if moment else whole_sites.unfetched(store, site, root.partition("/")[0])
+        unfetched = frozenset(filter(None, (path_in(root, url) for url in left_out))) - pages.keys()
         name = root if urls.is_web(every[0].url) else site
         return cls(
             f"{name} at {moment}" if moment else name,
@@ -56,7 +53,7 @@ class Side:
             root,
             moment,
             dict(sorted(pages.items())),
-            waiting,
+            unfetched,
         )
 
     @property
@@ -83,7 +80,7 @@ def _split(text: str, now: float) -> tuple[str, str | None]:
     try:
         moment = parse_since(when, now)
     except ValueError as error:
-        raise UsageError(f"{text}: {error}") from None
+        raise UsageError(f"the date of {place}: {error}") from None
     if not place:
         raise UsageError(f"{text}: name the host too, as in example.com{text}")
     return place, to_iso(moment + DAY - 1 if moment % DAY == 0 and ":" not in when else moment)
