@@ -76,9 +76,8 @@ class Scrapers:
         uses = Counter(title for _, title in titles)
         are_unique = [uses[title] == 1 for number, title in titles if number == template.template]
         price = template.parts.get("price")
-        is_item = template.category in _ITEMS or (
-            "link" not in template.parts and price is not None and price.coverage > 0.8
-        )
+        has_own_price = price is not None and price.coverage > 0.8 and "link" not in template.parts
+        is_item = template.category in _ITEMS or has_own_price
         return Scraper(
             {name: part.selector for name, part in template.parts.items()},
             template=template.template,
@@ -90,6 +89,11 @@ class Scrapers:
 
 
 def _site_name(titles: list[str]) -> str:
-    """Return the pieces that most of a site's titles begin or end with."""
-    pieces = Counter(piece for own in map(SEPARATOR.split, titles) for piece in {own[0], *own[-2:]})
-    return " | ".join(sorted(piece for piece, count in pieces.items() if count >= max(2, len(titles) / 2)))
+    """Return the pieces that most of a site's titles begin or end with, and the sections that many name last."""
+    split = list(map(SEPARATOR.split, titles))
+    at_ends = Counter(piece for own in split for piece in {own[0], *own[-2:]})
+    later = Counter(piece for own in {tuple(own) for own in split} for piece in set(own[1:][-2:]))
+    found = {piece for piece, count in at_ends.items() if count >= max(2, len(titles) / 2)}
+    return " | ".join(
+        sorted(found | {piece for piece, count in later.items() if count >= max(4, len(titles) / 5)})
+    )

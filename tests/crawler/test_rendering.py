@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.samples import needs_browser, page, states
+from tests.samples import article, needs_browser, page, states
 
 pytestmark = [pytest.mark.slow, needs_browser]
 
@@ -157,3 +157,84 @@ def test_webrtc_sends_no_packet(db):
         [*CLOSED_NETWORK, sys.executable, "-c", CALLING, db.path], capture_output=True, text=True
     )
     assert ran.stdout.split() == ["True", "0"], ran.stderr
+
+
+def test_rendering_gives_no_less_than_was_served_and_says_what_went_wrong(db, serve):
+    wipes = "fetch('/session', {method: 'POST'}).catch(() => document.body.innerHTML = '<h2>Oops</h2>')"
+    hostile = "Map = Array.from = JSON = Promise = null; document.body.append('Added by a script')"
+    pages = {
+        "/wiped": article("otters", "/behind") + f"<script>{wipes}</script>",
+        "/leaves": article("voles") + "<script>location = '/behind'</script>",
+        "/hostile": article("newts") + f"<form><input name=childNodes></form><script>{hostile}</script>",
+        "/attached": (200, {"Content-Disposition": "attachment"}, article("toads") + "<script>1</script>"),
+        "/spinner": "<nav><a href=/>Home</a></nav><main>Loading…</main><script>fetch('/q', {method: 'POST'})</script>",
+    }
+    site = serve({"/": page("Home", *pages), "/behind": page("Behind"), **pages})
+    notes = " ".join(db.crawl(site.url, delay=0, render=True).notes)
+    assert states(db, site) == dict.fromkeys(("/", "/behind", *pages), "ok") | {
+        "/spinner": "needs-javascript"
+    }
+    assert "otters" in db.html(f"{site.url}wiped") and "Added by a script</body>" in db.html(
+        f"{site.url}hostile"
+    )
+    assert "Scripts took away most of" in notes and "POST" in notes and "Even with scripts" in notes
+    assert {asked.method for asked in site.log} == {"GET"}
+
+
+@pytest.mark.parametrize("panel", ["", "height: 600px; overflow: auto"])
+def test_a_list_is_scrolled_to_its_end_or_to_a_bound(db, serve, panel):
+    script = """let next = 0; new IntersectionObserver(async ([one]) => { if (one.isIntersecting)
+        items.innerHTML += await (await fetch(`/more${location.pathname}?from=${next++}`)).text() }).observe(end)"""
+    listing = (
+        f"<div style='{panel}'><h1>Items</h1><div id=items></div><p id=end>End</div><script>{script}</script>"
+    )
+
+    def answer(asked):
+        path, _, start = asked.path.partition("?from=")
+        if not start:
+            return listing if path in ("/", "/endless") else None
+        return f"<p style='height: 1500px'>Item {start} of a list that goes on</p>" * (
+            int(start) < 4 or "end" in path
+        )
+
+    site = serve(answer)
+    (note,) = [
+        one for one in db.crawl(site.url, f"{site.url}endless", delay=0, render=True).notes if "Scroll" in one
+    ]
+    assert f"1 URL, such as {site.url}endless" in note and db.html(site.url).count("goes on</p>") == 4
+
+
+def test_routes_clicks_and_workers_lead_to_pages_and_a_click_changes_nothing(db, serve):
+    home = """<title>App</title><a href=#/trees/alder>Alder</a> <a href=#top>Top</a><main id=root></main>
+        <div id=card style='cursor: pointer'>Card</div><button onclick="window.open('/window')">Window</button>
+        <button onclick="fetch('/like'); localStorage.dark = 1">Like</button>
+        <button onclick="location = '/items/7/delete'">Bin</button>
+        <button onclick="confirm('Sure?') && (location = '/asked')">Ask</button><script>
+        card.addEventListener('click', () => history.pushState(0, '', '/card'));
+        new Worker('/w.js').onmessage = ({data}) =>
+            root.innerHTML = `<h1>${data} ${location.hash} ${localStorage.dark}</h1>`
+        </script>"""
+    worker = (200, {"Content-Type": "text/javascript"}, "postMessage('From a worker')")
+    site = serve({"/": home, "/w.js": worker, "/card": page("Card"), "/window": page("Window")})
+    db.crawl(site.url, delay=0, render=True)
+    assert states(db, site) == dict.fromkeys(("/", "/#/trees/alder", "/card", "/window"), "ok")
+    assert "<h1>From a worker #/trees/alder undefined</h1>" in db.html(f"{site.url}#/trees/alder")
+    assert set(site.paths) == {"/", "/w.js", "/card", "/window"}
+
+
+def test_a_page_is_drawn_with_the_rules_that_scripts_left_in_force(db, serve):
+    dark = "body { background: var(--paper); background-attachment: fixed; color: #eee }"
+    pages = {
+        "/added": f"<style id=a>:root {{ --paper: #111 }}</style><script>a.sheet.insertRule('{dark}', 1)</script>",
+        "/linked": f"<link id=a rel=stylesheet href=/a.css><script>a.sheet.insertRule('{dark}')</script>",
+        "/off": f"<style id=a>:root {{ --paper: #111 }} {dark}</style><script>a.sheet.disabled = true</script>",
+    }
+    served = {path: article("otters", head=head) for path, head in pages.items()}
+    site = serve(served | {"/a.css": (200, {"Content-Type": "text/css"}, ":root { --paper: #111 }")})
+    db.crawl(*(site.url + path[1:] for path in pages), delay=0, render=True)
+    db.look(all=True, delay=0)
+    assert {row["url"].rpartition("/")[2]: row["dark"] for row in db.rows()} == {
+        "added": 1,
+        "linked": 1,
+        "off": 0,
+    }

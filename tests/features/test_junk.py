@@ -202,3 +202,20 @@ def test_where_a_cue_stands_and_how_little_else_there_is_count_too(html, state):
 )
 def test_small_real_pages_that_sound_like_notices_are_kept(path, title, main):
     assert extract(framed(title, main).encode(), f"https://a.example/{path}").state == "ok"
+
+
+@pytest.mark.parametrize(
+    ("main", "state"),
+    [
+        ("<p>Loading…</p>", "needs-javascript"),
+        ("<h1>Offers</h1><div class=spinner></div>", "needs-javascript"),
+        ("<div id=root></div>", "needs-javascript"),
+        ("<p>Bitte aktivieren Sie JavaScript.</p>", "needs-javascript"),
+        ("<h1>Delivery</h1><p>Loading bay open from nine.</p><p>Ring the bell.</p>", "ok"),
+        ("<h1>Basket</h1><p>Your basket is empty.</p><div class=spinner></div>", "ok"),
+        ("<h1>Map</h1><div class=loader></div><iframe src=/map></iframe>", "ok"),
+    ],
+)
+def test_a_page_with_a_menu_needs_scripts_if_its_main_region_only_waits(main, state):
+    html = f"<title>Shop</title>{MENU}<main>{main}</main><footer>Terms</footer><script src=/a.js></script>"
+    assert extract(html.encode(), "https://a.example/a").state == state

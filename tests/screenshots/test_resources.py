@@ -56,6 +56,27 @@ def test_a_page_gets_the_stylesheet_of_its_own_time_and_else_one_from_an_archive
     assert given(db, URL)[1] == [f"there is no file at {tmp_path / '2.warc'} any more"]
 
 
+@pytest.mark.parametrize(
+    "names",
+    ["WARC-Payload-Digest: sha1:A", "WARC-Refers-To-Target-URI: {}\nWARC-Refers-To-Date: 2025-01-01"],
+)
+def test_a_revisited_stylesheet_is_the_one_that_it_repeats(db, tmp_path, names):
+    first, sheet, kind = (
+        "https://news.example/old.css",
+        "https://news.example/site.css",
+        "Content-Type: text/css",
+    )
+    (tmp_path / "1.warc").write_bytes(
+        record("https://news.example/", story(0))
+        + record(first, "p { top: 1px }", http=kind, warc="WARC-Payload-Digest: sha1:A")
+        + record(sheet, "p { top: 2px }", day=2, http=kind, warc="WARC-Payload-Digest: sha1:B")
+    )
+    revisit = record(sheet, day=3, kind="revisit", http=kind, warc=names.format(first))
+    (tmp_path / "2.warc").write_bytes(record(URL, story(1), day=3) + revisit)
+    db.ingest(tmp_path / "1.warc", tmp_path / "2.warc")
+    assert given(db, URL) == (["p { top: 1px }"], [])
+
+
 def test_a_manifest_may_name_an_archive(db, tmp_path):
     archive(tmp_path / "a.warc", site())
     (tmp_path / "list.csv").write_text(f"path,url\na.warc,{URL}\na.warc,https://news.example/other\n")

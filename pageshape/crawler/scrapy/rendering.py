@@ -14,20 +14,21 @@ from scrapy.http import HtmlResponse, Response
 from pageshape.core import urls
 from pageshape.core.items import PageState
 from pageshape.core.limits import MAX_LINKS
+from pageshape.core.messages import Message
 from pageshape.core.times import HOUR
 from pageshape.crawler.fetches import FetchRequest, FetchResult, Gap
 from pageshape.crawler.links import actions
 from pageshape.crawler.scrapy.responses import cookies_of, moved_by_script, read_response, to_message
 from pageshape.crawler.scrapy.subresources import AssetCache, SubresourceFetcher
 from pageshape.crawler.settings import CrawlSettings
-from pageshape.features.decoding import is_html_type
+from pageshape.features.decoding import NotAPageError, decode, is_html_type
 from pageshape.pipeline.prepare import Record
 from pageshape.screenshots import chromium
 from pageshape.screenshots.guard import RequestGuard
 from pageshape.screenshots.scripted_page import STALL_SECONDS, Rendered, ScriptedPage
 
 _TABS = 6  # in each worker
-_MUCH_TEXT = 50  # words of its own, with which a served page is more than a stand-in
+_MUCH_TEXT = 25  # words of its own, with which a served page is more than a stand-in
 _HAS_SCRIPTS = re.compile(rb"<script|\son(?:click|load) ?=", re.IGNORECASE)
 _ROUTE = re.compile(r"#(?:!/?|/)[^/]\S{0,500}")
 _HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
@@ -56,7 +57,7 @@ class Renderer:
         async with self._tabs:  # the time limit starts when a tab is free
             fetcher = SubresourceFetcher(self._spider, wanted, self._settings, self._cache)
             fetcher.cookies.keep(wanted.url, cookies_of(response))
-            guard = RequestGuard(wanted.url, message, fetcher.fetch)
+            guard = RequestGuard(wanted.url, _with_charset(message), fetcher.fetch)
             try:
                 page = await self._run_scripts(wanted, guard, fetcher)
             except Exception as error:
@@ -103,6 +104,20 @@ class Renderer:
             fetcher.close()
             if guard.page:
                 await guard.page.context.close()
+
+
+def _with_charset(message: Message) -> Message:
+    """Tell the browser the encoding that a plain crawl reads the page in. It would guess another."""
+    try:
+        encoding = decode(message.body, message.header("Content-Type")).encoding
+    except NotAPageError:
+        return message
+    if not encoding.startswith(
+        "utf-8"
+    ):  # Python's other names are not the browser's, which guesses those well
+        return message
+    others = [one for one in message.headers if one[0].lower() != "content-type"]
+    return replace(message, headers=[*others, ("Content-Type", "text/html; charset=utf-8")])
 
 
 def _own_words(result: FetchResult) -> int:
