@@ -155,7 +155,11 @@ def add_selector(db: Database, selector: str | None, **options: Any) -> None:
     added = db.add_selector(selector, **options)
     what = f"Watching selector {added.id}{f' as {added.name}' if added.name else ''}"
     what += "" if added.selector == selector else f": {added.selector}"
-    if added.coverage is None:
+    if added.selector == "none" and added.name:
+        say(
+            f"The {added.name} is turned off. To take that back, run `pageshape selectors remove {added.id}`."
+        )
+    elif added.coverage is None:
         say(f"{what}. No HTML is kept, so its coverage is learned at the next visit.")
     else:
         samples = f", with values such as “{'”, “'.join(added.samples)}”" if added.samples else ""

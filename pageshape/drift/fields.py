@@ -36,6 +36,7 @@ _VALUE_LENGTH, _MATCHES_READ = 200, 100
 _HOLDS_VALUE = (
     "descendant-or-self::*/@*[name()='src' or name()='content' or name()='value' or name()='datetime']"
 )
+_NO_VALUES = ("undefined", "null", "nan", "[object object]", "invalid date")  # what broken scripts print
 _NAME = re.compile(r"\[[^\]]*\]|[.#][^\s.#\[>,:+~]+")
 
 
@@ -77,8 +78,10 @@ def _value(match: Any, role: str) -> str:
     if isinstance(match, str):
         return str(match)
     if role in ("link", "next"):
-        return str(match.get("href", ""))
+        return str(match.get("href", "")).removesuffix("#")
     text = "".join(match.xpath("descendant::text()[not(parent::script or parent::style)]"))
+    if text.strip().lower() in _NO_VALUES:
+        return ""
     return text if text.strip() else "".join(match.xpath(_HOLDS_VALUE)[:1]) or match.get("href", "")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from lxml import etree
@@ -30,6 +30,7 @@ _CONFIRMED: Callable[[Any], Any] = etree.XPath(
     " or ((name() = 'data-method' or name() = 'data-turbo-method') and . != 'get')]/../@href",
     smart_strings=False,
 )
+_ICON = re.compile(r"\b(?:fa|bi|mdi|ti|\w*icons?)-(?!solid|regular|light|fw|[a-z]{2}\b)([a-z-]+)")
 _SEQUENCE = {"next", "prev", "previous"}
 
 
@@ -103,6 +104,14 @@ def _text_of(anchor: Any) -> str:
     return " ".join((text or "").split())[:_ANCHOR_CHARACTERS]
 
 
+def _stated_for(anchor: Any) -> str:
+    """Return what a link without text is called, or else the name of its icon: "trash" for `fa-trash`."""
+    inner = list(islice(anchor.iter(etree.Element), 3))
+    stated = (one.get(name, "") for one in inner for name in ("aria-label", "title", "alt"))
+    icons = (found[1] for one in inner if (found := _ICON.search(one.get("class", ""))))
+    return next(filter(None, chain(stated, icons)), "")[:_ANCHOR_CHARACTERS]
+
+
 def _reloads(page: ParsedPage, refresh: str) -> bool:
     seconds, href = parse_refresh(refresh)
     if not (_REFRESH.match(refresh) and _is_mere_notice(page, seconds)):
@@ -119,7 +128,7 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
     document, resolve = page.document, page.links.resolve
     for index, target in page.links.leaving.items():
         element = document.elements[index]
-        yield target, _text_of(element), "nofollow" in element.get("rel", "").lower()
+        yield target, _text_of(element) or _stated_for(element), "nofollow" in element.get("rel", "").lower()
     for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)

@@ -7,8 +7,8 @@ import base64
 import re
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pageshape.core import urls
@@ -48,7 +48,7 @@ class RequestGuard:
         self.session: Any = None
         self.main_frame = ""
         self._asked = Counter[str]()  # requests since the last scrolling, by their URL without its numbers
-        self._is_closed = False
+        self._is_closed = self._is_scrolling = False
         self.open = 0  # requests, not counting those that only poll
         self.active_at = time.monotonic()  # when one of those last began or ended
         self.moved_to = ""  # where the page's scripts tried to take the browser
@@ -68,9 +68,15 @@ class RequestGuard:
         self.session.on("Page.windowOpen", self._note_window)
         await self.session.send("Page.enable")
 
-    def expect_more(self) -> None:
-        """The page is about to be scrolled, so that a request which differs only in its numbers is no poll."""
+    @contextmanager
+    def scrolling(self) -> Iterator[None]:
+        """Meanwhile a request that differs only in its numbers is no poll, unless it was one before."""
         self._asked = Counter({form: count for form, count in self._asked.items() if count > _POLLS})
+        self._is_scrolling = True
+        try:
+            yield
+        finally:
+            self._is_scrolling = False
 
     def close(self) -> None:
         """From now on the page gets only answers that it has had, and going elsewhere means nothing."""
@@ -99,7 +105,7 @@ class RequestGuard:
                 is_own = kind in _ALLOWED and urls.site_of(asked["url"]) == urls.site_of(self._url or "")
                 if is_own and not (self.dropped or self._is_closed):
                     self.dropped = f"{asked['method']} {asked['url'].partition('?')[0][:200]}"
-            elif kind in _ALLOWED and not headers.get("Accept", "").startswith("image/"):
+            elif kind in _ALLOWED and not _is_needless(asked["headers"]):
                 response = await self._answer(asked["url"], headers, kind in _STATIC)
         with suppress(Exception):  # the page may have closed meanwhile
             await reply(self.session, paused["requestId"], response)
@@ -120,7 +126,7 @@ class RequestGuard:
             self._answers[key] = asyncio.ensure_future(self._fetch(url, headers, static))
         path, _, query = url.partition("?")
         form = f"{path}?{re.sub(r'[0-9]+', '', query)}"
-        self._asked[form] += 1
+        self._asked[form] += not self._is_scrolling
         if self._asked[form] > 1:
             return await self._answers[key]
         self.open, self.active_at = self.open + 1, time.monotonic()
@@ -141,6 +147,13 @@ async def reply(session: Any, request: str, response: Message | None) -> None:
     answer = {"responseCode": response.status, "responsePhrase": "-", "responseHeaders": headers}
     body = base64.b64encode(response.body).decode()
     await session.send("Fetch.fulfillRequest", {"requestId": request, "body": body, **answer})
+
+
+def _is_needless(headers: Mapping[str, str]) -> bool:
+    """Return True for a picture, and for what is only fetched in case a later page wants it."""
+    named = {name.lower(): value for name, value in headers.items()}
+    purpose = named.get("sec-purpose") or named.get("purpose", "")
+    return named.get("accept", "").startswith("image/") or "prefetch" in purpose
 
 
 def _preflight(headers: Mapping[str, str]) -> Message:

@@ -93,12 +93,18 @@
       const its = other.getBoundingClientRect();
       return its.height > 0 && ['left', 'top', 'width'].every(edge => Math.abs(its[edge] - box[edge]) < 2);
     });
+    // Turned away, or moved by its whole size, and ready to glide back.
+    const isOffstage = (style, box) => {
+      if (style.transform === 'none' || !parseFloat(style.transitionDuration) || !/transform/.test(style.transitionProperty)) return false;
+      const moved = new DOMMatrix(style.transform);
+      return moved.m33 <= 0 || Math.abs(moved.e) >= 0.9 * box.width || Math.abs(moved.f) >= 0.9 * box.height;
+    };
     const visit = (element, isAboveHidden) => {
       const style = getComputedStyle(element), box = element.getBoundingClientRect();
       if (style.display === 'none' || box.top > maxHeight) return;
       if (style.position === 'fixed' && box.top > 100) return;  // where messages wait to pop up
       const isHidden = style.visibility === 'hidden';
-      if (+style.opacity < 0.05 || (isHidden && !isAboveHidden)) {
+      if (+style.opacity < 0.05 || (isHidden && !isAboveHidden) || (box.top > innerHeight && isOffstage(style, box))) {
         const isPicture = element.localName === 'img' && !element.closest('a')?.querySelector('img + img');
         const inFlow = !['absolute', 'fixed'].includes(style.position) || isPicture;
         const hasContent = /[\p{L}\d]/u.test(element.textContent) || box.width > 100;
@@ -113,8 +119,8 @@
     for (const element of inFlow) for (const name of ['transform', 'translate', 'scale', 'filter']) force(element, name, 'none');
   };
 
-  const TOPIC = /cooki|consent|einwillig|datenschutz|privacy|tracking|partners|çerez|куки|クッキー|쿠키/i;
-  const ASSENT = /accept|agree|allow|consent|understand|got it|dismiss|close|reject|decline|akzept|zustimm|verstanden|acept|accett|aceit|akkoord|kabul|zgadzam|godkänn|принять|соглас|同意|동의|^\W*(ok(ay)?|x|continue)?\W*$/i;
+  const TOPIC = /cooki|consent|einwillig|datenschutz|privacy|tracking|partners|traceur|eväste|ciastecz|\bkakor|sütik|informasjonskaps|çerez|куки|クッキー|쿠키|ارتباط|עוגיות|คุกกี้|kuki/i;
+  const ASSENT = /accept|agree|allow|consent|understand|got it|dismiss|close|reject|decline|akzept|zustimm|verstanden|acept|accett|aceit|akkoord|kabul|zgadzam|godkänn|hyväksy|godta|elfogad|souhlas|súhlas|setuju|terima|đồng ý|αποδ|موافق|قبول|אישור|ยอมรับ|接受|承諾|許可|прийняти|принять|соглас|同意|동의|^\W*(ok(ay)?|x|continue)?\W*$/i;
   const asksForConsent = element => {
     const prose = textsIn(element).filter(text => !text.isLink && text.holder.checkVisibility()).map(text => text.node.data).join(' ');
     const controls = [...element.querySelectorAll('button, a, input[type=button], input[type=submit], [role=button], [onclick]')];

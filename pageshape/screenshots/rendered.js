@@ -7,7 +7,8 @@ globalThis.steps = (() => {
   const selectAll = (root, selector) => [...(root === document ? Document : DocumentFragment).prototype.querySelectorAll.call(root, selector)];
   const everything = (root = document) => selectAll(root, '*').flatMap(
     one => one.shadowRoot instanceof ShadowRoot ? [one, ...everything(one.shadowRoot)] : one);
-  const label = element => (element.innerText || element.ariaLabel || element.title || '').trim().slice(0, 100);
+  const label = element => (element.innerText?.trim() || element.ariaLabel || element.title || element.querySelector('img')?.alt
+    || /\b(?:fa|bi|mdi|ti|\w*icons?)-(?!solid|regular|light|fw|[a-z]{2}\b)([a-z-]+)/.exec(element.innerHTML.slice(0, 300))?.[1] || '').trim().slice(0, 100);
   const noteLinks = () => {
     for (const one of everything())
       if (one instanceof HTMLAnchorElement && one.href && !links.has(one.href)) links.set(one.href, [label(one), one.relList.contains('nofollow')]);
@@ -67,7 +68,7 @@ globalThis.steps = (() => {
     const href = one.closest('a[href]')?.getAttribute('href');
     if (href !== undefined && !/^(#!?|javascript:.*|)$/is.test(href.trim())) return false;
     const points = element => element && getComputedStyle(element).cursor === 'pointer';
-    return one.checkVisibility() && (one.matches('a, button, [role=link], [onclick]') || (points(one) && !points(one.parentElement)));
+    return one.checkVisibility() && (one.matches('a, button, [role=link], [role=tab], [onclick], [data-href]') || (points(one) && !points(one.parentElement)));
   });
 
   return {
@@ -124,10 +125,12 @@ globalThis.steps = (() => {
         }
         if (!all[place]) continue;
         text = label(all[place]);
+        const anchor = all[place].closest('a[href]');
+        if (anchor?.protocol === 'javascript:') anchor.href += '%0A;void 0';  // any other value would replace the page
         all[place].click();
         await pause(5);
+        noteLinks();  // a tab's last only until the next is opened
       }
-      noteLinks();
       return [found, found.length ? count - place : 0];
     },
   };

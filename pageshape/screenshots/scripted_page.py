@@ -53,7 +53,7 @@ class ScriptedPage:
         found = Rendered(is_endless=await self._scroll())
         found.html, found.links = await self._step("serialise", url), await self._step("links")
         guard.close()
-        with suppress(ValueError, TimeoutError):  # what it has so far is good, whatever a click does
+        with suppress(Exception):  # what it has so far is good, whatever a click does
             async with asyncio.timeout(_CLICK_SECONDS + 1):
                 found.clicked, found.unclicked = await self._step("click", MAX_CLICKS, 1000 * _CLICK_SECONDS)
                 found.links = await self._step("links")
@@ -69,9 +69,9 @@ class ScriptedPage:
         for _ in range(MAX_LOADS):
             if self._guard.moved_to or time.monotonic() > self._deadline:
                 break
-            self._guard.expect_more()
-            if not await self._step("scrollDown", _WINDOWS):
-                return False
+            with self._guard.scrolling():
+                if not await self._step("scrollDown", _WINDOWS):
+                    return False
             await self._wait_until_quiet(since=time.monotonic() - _QUIET_SECONDS / 2)
         return not self._guard.moved_to and bool(await self._step("scrollDown", 1))
 

@@ -309,7 +309,8 @@ CREATE TABLE selector (
     event INTEGER REFERENCES event ON DELETE SET NULL,
     muted INTEGER NOT NULL DEFAULT 0, -- then it is not watched, and no event is raised for it
     name TEXT, -- of the part that it corrects, or of the user's own field
-    on_change INTEGER NOT NULL DEFAULT 0 -- a new value raises an event
+    on_change INTEGER NOT NULL DEFAULT 0, -- a new value raises an event
+    of_records INTEGER NOT NULL DEFAULT 0 -- it reads a value in each record, not just the first
 );
 CREATE INDEX selector_by_site ON selector (site);
 CREATE TABLE selector_page (

@@ -9,7 +9,7 @@ from pageshape.records import WatchedSelector
 from pageshape.store.connection import IN_LIST, Store, as_list
 from pageshape.store.rows import EventId, HtmlId, PageId, SelectorId, TemplateId, plain
 
-_SELECTORS = """SELECT selector.id, css, selector.site, event, muted, selector.name, on_change,
+_SELECTORS = """SELECT selector.id, css, selector.site, event, muted, selector.name, on_change, of_records,
     coalesce(merged_into, template.id) AS template
     FROM selector LEFT JOIN template ON template.id = selector.template"""
 # Pages that fail, or that have left the template, are not counted.
@@ -27,6 +27,7 @@ class StoredSelector:
     muted: bool
     name: str | None  # of a part or a field
     on_change: bool
+    of_records: bool
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,11 @@ class PageResult(Result):
     html_after: HtmlId | None
 
 
-def add(store: Store, css: str, site: str, template: int | None, muted: bool) -> int:
-    sql = "INSERT INTO selector (css, site, template, muted) VALUES (?, ?, ?, ?) RETURNING id"
-    return int(store.value(sql, [css, site, template, muted]))
+def add(
+    store: Store, css: str, site: str, template: int | None, muted: bool, of_records: bool = False
+) -> int:
+    sql = "INSERT INTO selector (css, site, template, muted, of_records) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    return int(store.value(sql, [css, site, template, muted, of_records]))
 
 
 def set_options(store: Store, number: int, name: str | None, on_change: bool) -> None:

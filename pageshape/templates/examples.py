@@ -131,6 +131,8 @@ def selector_for(places: Sequence[Any], roots: Sequence[Any], record: str | None
 def _candidates(element: Any, scope: Any) -> Iterator[tuple[bool, str]]:
     """Yield selectors that may find an element within a scope, the most lasting first. True marks one by position."""
     names, tag = _names(element), _tag(element)
+    if (struck := next(element.iterancestors("del", "s"), None)) is not None:  # a former price stays one
+        names = [f"{struck.tag} {name}" for name in (*names, tag)]
     yield from ((False, name) for name in names)
     between = list(element.iterancestors())
     between = between[: between.index(scope)]

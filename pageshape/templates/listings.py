@@ -22,6 +22,7 @@ _LEAST_SHARE = 0.25  # of the main region, in elements or in words
 _AS_MUCH = 0.8  # of the best share, which a run with more items must reach to be preferred
 _NEARLY_ALL = 0.85  # of a run's members have links, and then one without is a heading or a gap
 _POST_WORDS, _LEAD_WORDS = 8, 16  # at least in a post; and at most before a teaser's heading
+_SECTIONS = 6  # of a page, at most
 _RUNS_TRIED, _SELECTORS_TRIED, _KEPT = 3, 48, 3
 
 
@@ -92,7 +93,11 @@ class _Runs:
             most = max(items[close])
             best = max(close, key=lambda one: (items[one] >= 0.9 * most, is_named[one], mean(sizes)[one]))
             shares[best] = 0
-            yield self._completed(members[run == best], members)
+            found = self._completed(members[run == best], members)
+            # A few blocks, of which one has the page's only title, are its sections.
+            titles = tree.totals(tree.where("h1"))
+            if len(found) > _SECTIONS or titles[0] != 1 or not titles[found].any():
+                yield found
 
     def _allowed(self) -> Mask:
         markup, tree, sizes = self._markup, self._tree, self._sizes

@@ -29,7 +29,9 @@ _NEXT_WORDS = re.compile(
     r"(?:next|older|weiter|nächste|suivante?|siguiente|próxim[ao]|далее|次|下一)(?: ?\w+)?\W*|[›»>→]",
     re.IGNORECASE,
 )
-_NOT_THE_ITEM = frozenset("author avatar username reply like share timeline".split())  # in the name of a link
+_NOT_THE_ITEM = frozenset(  # in the name of a link
+    "author avatar username reply like share timeline cart basket wishlist compare".split()
+)
 _LINKED = 0.7  # the share of the records that have a link, if they lead anywhere
 _NEAR_TITLE = 40  # elements
 _TEASER_WORDS, _HEADLINE_WORDS = 60, 3

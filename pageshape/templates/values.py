@@ -70,7 +70,7 @@ _AFTER_NAME = re.compile(r"\s(?:on|in|am|le|el|em|[|·•/–—-])(?:\s.*|$)|[,
 _SAYS_BY = re.compile(
     r"(?P<before>.{0,40}?)\b(?:(?:posted|written|started|published) )?by[ :]", re.IGNORECASE
 )
-_NO_NAME = frozenset("author autor auteur username user name none null unknown by".split())
+_NO_NAME = frozenset("author autor auteur username user name none null nil undefined nan unknown by".split())
 _NAME_WORDS = 8
 
 

@@ -55,11 +55,6 @@ def part_of(template: StoredTemplate | None, role: str | None) -> str | None:
     return json.loads(template.parts).get(role, {}).get("selector") if template else None
 
 
-def is_of_records(css: str, template: StoredTemplate | None) -> bool:
-    record = part_of(template, "record")
-    return record is not None and f"{css} ".startswith(record.partition(", ")[0] + " ")
-
-
 def mute(store: Store, place: Place, css: str) -> WatchedSelector:
     """Doing that twice changes nothing."""
     matching.check(css := css.strip())
@@ -161,7 +156,9 @@ def _from_example(value: str, name: str | None, place: Place, roots: Sequence[An
         raise UsageError(f"the {name} holds many values, so give a selector for it")
     places = examples.places_of(value, roots, may_be_part=name in _PARSED)
     if name in ("link", "next"):
-        places = [one for match in places for one in elements.holder(match).xpath("ancestor-or-self::a")]
+        places = [
+            one for match in places for one in elements.holder(match).xpath("ancestor-or-self::a[@href][1]")
+        ]
     if found := examples.selector_for(places, roots, part_of(place.template, "record")):
         return found
     raise PageshapeError(
@@ -188,10 +185,12 @@ def _known(store: Store, place: Place, css: str, muted: bool, name: str | None =
 
 
 def _store(store: Store, place: Place, css: str, name: str | None, roots: dict[SampledPage, Any]) -> int:
-    number = selectors.add(store, css, place.site, place.number, muted=False)
+    record = part_of(place.template, "record")
+    of_records = record is not None and f"{css} ".startswith(record.partition(", ")[0] + " ")
+    number = selectors.add(store, css, place.site, place.number, False, of_records)
     for page, root in roots.items():
         found = bool(matches := matching.compiled(css)(root))
-        value = elements.watched_value(matches, is_of_records(css, place.template), name)
+        value = elements.watched_value(matches, of_records, name)
         result = selectors.Result(found, False, found, page.fetched_at, None, misses=0, value=value)
         selectors.save_result(store, number, page.id, result)
     return number

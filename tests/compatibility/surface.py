@@ -51,6 +51,7 @@ def flags():
     for name, command in commands():
         arguments = [one for one in command.params if isinstance(one, click.Argument)]
         yield f"{name}: arguments {[(one.nargs, one.required) for one in arguments]}"
+        yield f"{name}: arguments {[(one.nargs, one.required or one.nargs == 1) for one in arguments]}"
         for option in (one for one in command.params if isinstance(one, click.Option)):
             for flag in (*option.opts, *option.secondary_opts):
                 yield f"{name} {flag}: values {0 if option.is_flag else option.nargs}, repeats {option.multiple}"
@@ -115,6 +116,8 @@ def _parameters(name, function):
             yield f"{name}(*, {one.name}{default})"
         else:
             yield f"{name}({place}: {'*' if one.kind is one.VAR_POSITIONAL else one.name}{default})"
+            if default:  # what may be left out may also be given
+                yield f"{name}({place}: {one.name})"
 
 
 def signatures():

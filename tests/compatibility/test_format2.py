@@ -27,11 +27,18 @@ def test_a_format_2_database_opens_whole(old):
     assert all(view["rows"] for view in answers["views"].values())
     assert_whole(old, answers)
     assert {url: fingerprint(old.html(url, raw=True)) for url in answers["html"]} == answers["html"]
-    assert [asdict(one) for one in old.selectors()] == [
-        one | {"muted": False} for one in answers["selectors"]
+    assert [asdict(one) | {"samples": []} for one in old.selectors()] == [
+        one | {"muted": False, "name": None, "on_change": False, "samples": []}
+        for one in answers["selectors"]
     ]
     assert [asdict(one) for one in old.templates()] == [
-        one | {"unsure": ANY, "mixed": ANY} for one in answers["templates"]
+        one
+        | {
+            "unsure": ANY,
+            "mixed": ANY,
+            "parts": {role: part | {"given": False} for role, part in one["parts"].items()},
+        }
+        for one in answers["templates"]
     ]
     guesses = {one.url: ANY for one in old.export() if one.unsure and one.url in answers["classified"]}
     found = {one.url: one.category for one in old.classify(*answers["classified"])}

@@ -222,6 +222,17 @@ def test_routes_clicks_and_workers_lead_to_pages_and_a_click_changes_nothing(db,
     assert set(site.paths) == {"/", "/w.js", "/card", "/window"}
 
 
+def test_every_tabs_links_are_found_a_javascript_link_loses_nothing_and_prefetching_is_left(db, serve):
+    home = """<title>App</title><link rel=prefetch href=/later.js><p>Some words about the harbour and its market.
+        <a href="javascript:location='/old'">Old</a><div id=panel></div>
+        <button onclick="panel.innerHTML = '<a href=/one>One</a>'">1</button>
+        <button onclick="panel.innerHTML = '<a href=/two>Two</a>'">2</button><script>0</script>"""
+    site = serve({"/": home, **{f"/{name}": page(name) for name in ("old", "one", "two")}})
+    db.crawl(site.url, delay=0, render=True)
+    assert states(db, site) == dict.fromkeys(("/", "/old", "/one", "/two"), "ok")
+    assert "/later.js" not in site.paths
+
+
 def test_a_page_is_drawn_with_the_rules_that_scripts_left_in_force(db, serve):
     dark = "body { background: var(--paper); background-attachment: fixed; color: #eee }"
     pages = {

@@ -53,3 +53,23 @@ def test_a_seed_is_always_asked_for(db, admin):
 )
 def test_an_action_is_known_by_its_url(path, expected):
     assert is_action(f"https://a.example/{path}") is expected
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        ">Log out (ann@a.example)",
+        ">Delete this post and all of its comments",
+        ">Çıkış yap",
+        " title=Delete><i></i>",
+        "><img alt=Delete>",
+        "><i class='fa-solid fa-trash-can'></i>",
+        ">🗑",
+        ">Yes",
+    ],
+)
+def test_an_action_is_known_by_what_its_link_shows(db, serve, link):
+    body = f"<a href=/1{link}</a> <a href=/2><i class='fa fa-pen'></i></a>"
+    site = serve({"/": page("Admin", body=body), "/2": page("Edit")})
+    db.crawl(site.url, delay=0, headers={"Cookie": "session=1"})
+    assert site.paths == ["/", "/2"]

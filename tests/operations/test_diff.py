@@ -51,6 +51,13 @@ def test_it_finds_what_was_damaged_and_nothing_else(against):
     }
 
 
+def test_a_value_that_a_script_has_broken_is_found_also_under_a_new_name(against):
+    pages = edited(shop.whole(), "<time>.*?</time>", "<time>undefined</time>")
+    pages = edited(pages, r'"price">.*?</p>', '"cost"></p>', "/products/")
+    changes = found(against(pages))
+    assert changes["part date"] == set(shop.posts()) and changes["part price"] == set(MUGS)
+
+
 def test_other_content_is_no_difference(against):
     pages = edited(edited(shop.whole(), r"\.50", ".99"), "kiln was late", "van was early")
     assert against(edited(pages, "March", "April")).differences == []

@@ -9,7 +9,7 @@ pytestmark = [pytest.mark.slow, needs_browser, pytest.mark.xdist_group("shown")]
 
 LINES = [f"<p>{f'Words about {spelled(n)} go on. ' * 12}</p>" for n in range(14)]
 TEXT = "".join(LINES)
-PHOTO = '<svg xmlns="http://www.w3.org/2000/svg" width="1200" height="450"><path d="M0 0h1200v450H0z" fill="red"/></svg>'
+PHOTO = '<svg xmlns="http://www.w3.org/2000/svg" width="1200" height="450" style="background: red"/>'
 DOT = "<img width=1200 height=450 src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>'"
 BAR = "<div style='position: fixed; top: 0; width: 100%; height: 60px; background: tan'{}>{}</div>"
 DARK = "<style>body { background: #111; color: #eee }</style>"
@@ -54,6 +54,15 @@ PAGES = {
     "consent": (
         BAR.format("", "Wir verwenden Cookies auf dieser Seite. <button>OK</button>") + TEXT,
         {"fixed_header": False},
+    ),
+    "evasteet": (
+        BAR.format("", "Käytämme evästeitä tällä sivustolla. <button>Hyväksy</button>") + TEXT,
+        {"fixed_header": False},
+    ),
+    "gliding": (
+        f"<div style='height: 1000px'>{LINES[0]}</div>"
+        f"<div style='transform: translateX(-100%); transition: transform 1s'>{TEXT * 3}</div>",
+        {"look": "drawn"},
     ),
     "rtl": (
         f"<html dir=rtl><a href=#a style='position: absolute; left: -9999px'>x</a>"

@@ -257,3 +257,15 @@ def test_a_pages_url_gives_only_its_row(db, ingest):
     assert [row["url"] for row in db.scrape("https://shop.example/mugs?page=1")] == [
         "https://shop.example/mugs?page=1"
     ]
+
+
+def test_a_pages_sections_are_no_records(db, ingest):
+    def html(n):
+        blocks = (f"<h1>Mug {n}</h1><p class=price>£{n}.50</p>", "<h2>Care</h2>", "<h2>Related</h2>")
+        text = "<p>Words about this mug and <a href=/glaze>its glaze</a> go on for a while here.</p>"
+        sections = "".join(f"<section class=band>{one}{text}</section>" for one in blocks)
+        return f"<title>Mug {n}</title><main>{sections}</main>"
+
+    ingest([{"url": f"https://a.example/mugs/{n}", "html": html(n)} for n in range(1, 7)])
+    (template,) = db.templates()
+    assert "record" not in template.parts and "price" in template.parts

@@ -11,12 +11,17 @@ _VERBS = re.compile(
     r"""(?:log|sign)\s?(?:out|off)|end\ssession|del(?:ete)?|remove|destroy|(?:un)?trash|erase|purge|drop|discard|wipe|empty|clear
     |un(?:publish|subscribe|install|approve|follow|link)|deactivate|disable|revoke|cancel|reset|spam|ban|toggle|revert|rollback
     |abmelden|ausloggen|l(?:ö|oe)schen|entfernen|d[ée]connexion|d[ée]connecter|supprimer|cerrar\ssesi[oó]n|salir|eliminar?
-    |borrar|sair|excluir|esci|uitloggen|afmelden|verwijder(?:en)?|wyloguj|usuń|выйти|выход|удалить""",
+    |borrar|sair|excluir|esci|uitloggen|afmelden|verwijder(?:en)?|wyloguj|çıkış|sil|logga\sut|logg?\su[dt]|odhlásit|keluar|hapus
+    |usuń|выйти|выход|удалить""",
     re.VERBOSE,
 )
-_UNSPACED_VERBS = re.compile("ログアウト|削除|退出|注销|登出|删除|로그아웃|삭제")
+_UNSPACED_VERBS = re.compile("ログアウト|削除|退出|注销|登出|删除|로그아웃|삭제|🗑|❌")
 _NAME = re.compile(
     rf"(?:(?:{_VERBS.pattern})(?:\s\w+){{0,2}}|(?:\w+\s){{1,2}}(?:{_VERBS.pattern}))(?:\s\d+)?", re.VERBOSE
+)
+# As a link's text: an order of any length, or the answer to "are you sure?".
+_ORDER = re.compile(
+    r"(?:(?:log|sign) ?(?:out|off)|delete|remove|unpublish) .*|yes(?: \w+){0,3}|confirm|ja|oui|sí"
 )
 _RUN_TOGETHER = re.compile(r"(?:\w{0,12}log(?:out|off)|(?:delete|remove)(?!d|s$)\w{1,12})")
 _LONGEST_LABEL = 20  # characters, in a script without spaces
@@ -33,12 +38,13 @@ def is_action(url: str, text: str = "") -> bool:
     (False, True)
     """
     pieces = re.split(r"[/?&;=#]|\.\w{2,4}(?=$|[?#])", unquote(url[len(urls.origin(url)) :]))
-    names = (
+    names = [
         " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", one))).lower()
         for one in (*pieces, text)
-    )
+    ]
     return (
-        any(_NAME.fullmatch(name) or _RUN_TOGETHER.fullmatch(name) for name in names)
+        bool(_ORDER.fullmatch(names[-1]))
+        or any(_NAME.fullmatch(name) or _RUN_TOGETHER.fullmatch(name) for name in names)
         or bool(len(text) <= _LONGEST_LABEL and _UNSPACED_VERBS.search(text))
         or urls.has_form_token(url)
     )

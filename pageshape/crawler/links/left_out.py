@@ -50,7 +50,7 @@ _EXPLANATIONS = {
     Reason.TOKEN: "the same as a known one but for a random value{example}",
     Reason.DELETED: "to what you have deleted. `pageshape readmit` lets that in again",
     Reason.ACTION: "not followed while signed in, as that may sign out, delete or unpublish{example}."
-    " Give any that is safe as a seed",
+    " --verbose names them all. Give any that is safe as a seed",
     Reason.LIMIT: "past the limit on one page's links. A sitemap can list them",
 }
 _CAPS = (Reason.COMBINATIONS, Reason.FILES, Reason.TRAIL, Reason.IDENTICAL)
@@ -75,6 +75,10 @@ class LeftOut:
         self.files = 0  # that were tried, and were no pages
 
     def add(self, reason: Reason, found: Iterable[str]) -> None:
+        if reason is Reason.ACTION:
+            found = [url for url in found if url not in self._urls[reason]]
+            for url in found:
+                log.debug("not followed while signed in: %s", url)
         if len(known := self._urls[reason]) < _REMEMBERED:
             known.update(dict.fromkeys(found))
 

@@ -19,7 +19,6 @@ from pageshape.store.events import HIGH
 from pageshape.store.selectors import PageResult, Result, StoredSelector
 from pageshape.store.states import States
 from pageshape.templates import elements, matching
-from pageshape.templates.watched_selectors import is_of_records
 
 _LATEST = 20  # of the pages where it should match
 _FALL = 0.2  # of those
@@ -97,13 +96,8 @@ class SelectorDetector(Detector):
         _ACCEPTED.save(self.store, event.id, {})
 
     def _value(self, selector: StoredSelector, root: Any) -> str | None:
-        template = templates.get(self.store, selector.template or 0)
         matches = matching.compiled(selector.css)(root)
-        return (
-            elements.watched_value(matches, is_of_records(selector.css, template), selector.name)
-            if matches
-            else None
-        )
+        return elements.watched_value(matches, selector.of_records, selector.name) if matches else None
 
     def _record(
         self,

@@ -157,7 +157,9 @@ class _Comparison:
         if not page.is_last_fetch:
             parts = dict(version.offered) | {name: one for name, one in parts.items() if version.find(one)}
         pictures = (
-            {"pictures": f"{parts['main']} img"} if "main" in parts and ":" not in parts["main"] else {}
+            {"pictures": f"{parts['main']} img:not([width='1']):not([width='0'])"}
+            if "main" in parts and ":" not in parts["main"]
+            else {}
         )
         return _FRAME | pictures | parts
 

@@ -65,15 +65,18 @@ def compare(
     for role, selector in parts.items():
         old, new = (Reading.of(one.document, selector, role) for one in (before, after))
         step = step_between(selector, role, old, new)
-        if step and step.state == State.ALIKE:
-            changes.values[role] = old.first, new.first
-        if not old.values or step is None or step.state in (State.HOLDS, State.ALIKE):
-            continue
-        if step.state == State.GONE and (
-            other := _successor(selector, role, old, after, changes, parts_after)
+        if (
+            step
+            and step.state == State.GONE
+            and old.values
+            and (other := _successor(selector, role, old, after, changes, parts_after))
         ):
             if not any(name in selector for name in changes.renamed):
                 changes.renamed[selector] = other
+            step = step_between(other, role, old, new := Reading.of(after.document, other, role))
+        if step and step.state == State.ALIKE:
+            changes.values[role] = old.first, new.first
+        if not old.values or step is None or step.state in (State.HOLDS, State.ALIKE):
             continue
         now = {State.GONE: "gone", State.BLANK: "blank"}.get(step.state, _rows(new))
         changes.lost[role] = (_rows(old) if role == "record" else old.first, now)
@@ -113,7 +116,7 @@ def _successor(
             " ".join(new if step == name else step for step in form.split(" "))
             for form in respelled.split(", ")
         )
-    if respelled != selector and Reading.of(after.document, respelled, role).values:
+    if respelled != selector and Reading.of(after.document, respelled, role).matches:
         return respelled
     others = filter(None, (parts_after.get(role), after.offered.get(role), *changes.renamed.values()))
     return next((one for one in others if Reading.of(after.document, one, role).first == old.first), None)
