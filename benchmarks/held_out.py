@@ -17,7 +17,7 @@ from pathlib import Path
 from pageshape import Database
 from pageshape.classifier.evaluation import LabelledPage
 from pageshape.features.arrays import hash_text
-from scripts import starter
+from scripts import gathered, starter
 from scripts.starter import CORPUS, Source
 
 FOLDS, SET_ASIDE = range(5), 0
@@ -27,8 +27,8 @@ Pages = list[tuple[Source, LabelledPage]]
 
 @cache
 def training_pages() -> Pages:
-    clones = os.environ.get("CLONES")
-    return list(starter.training_pages(CORPUS, Path(clones) if clones else None))
+    """Nothing is fetched. The gathered sites are those that `make starter` has restored, or that `CLONES` has."""
+    return list(starter.training_pages(CORPUS, Path(os.environ.get("CLONES") or gathered.CACHE)))
 
 
 def without(sites: Collection[str], kinds: Collection[str] = ()) -> bytes:

@@ -11,13 +11,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import looks, teaching
-from benchmarks.held_out import SINGLE_PAGES, database, held_out
+from benchmarks.held_out import SINGLE_PAGES, database, held_out, training_pages, without
 from pageshape import Database
 from pageshape.core import urls
 from scripts.starter import CORPUS
 
 Answers = Mapping[str, set[str]]  # what is true of each labelled page, by URL
 ALIKE_KINDS = ("newspaper", "product", "collection", "forum", "login")
+LOOKS = (
+    "dark, light, sidebar, left sidebar, right sidebar, sidebars on both sides, single column, 3 columns, cards,"
+    " 3 cards across, gallery, images, few images, many images, hero image, first screen full of pictures, big table,"
+    " small table, table with more than 10 rows, dense, airy, long page, short page"
+).split(", ")
+_NOTCH = {"layout": 10}, {"layout": 10, "content": 1}
 _TOP = 5
 
 
@@ -49,6 +55,14 @@ def of_all_kinds() -> Iterator[tuple[Database, Answers]]:
 
 
 @contextmanager
+def whole_sites() -> Iterator[tuple[Database, Answers]]:
+    """All of `sites`, under a starter that has seen none of them."""
+    sources = [source for source, _ in training_pages() if source.collection == "sites"]
+    with database(without({source.site for source in sources}), sources) as db:
+        yield db, {source.url: {source.label, source.also} for source in sources}
+
+
+@contextmanager
 def drawn() -> Iterator[tuple[Database, Answers]]:
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "styled.db")) as db:
         db.ingest(CORPUS / "styled.csv", look=True)
@@ -61,7 +75,7 @@ def look_answers() -> Answers:
 
 def report(collections: Mapping[str, tuple[Database, Answers]], is_held_out: bool) -> None:
     passed = []
-    for search in searches(is_held_out):
+    for search in (one for one in searches(is_held_out) if one["pages"] in collections):
         right, needed = right_at_the_top(*collections[search["pages"]], search)
         passed.append(right >= needed)
         if right < needed:
@@ -93,6 +107,35 @@ def in_plain_words() -> None:
             report({"kinds": kinds, "styled": styled}, is_held_out)
 
 
+def of_whole_sites() -> None:
+    with whole_sites() as collection:
+        for is_held_out in (False, True):
+            report({"sites": collection}, is_held_out)
+
+
+def guesses() -> None:
+    """How often a guess from the HTML is right, for those that make a match."""
+    with drawn() as (db, _), tempfile.TemporaryDirectory() as folder, Database(Path(folder, "plain.db")) as plain:
+        plain.ingest(CORPUS / "styled.csv")
+        plain.look(db.search("dark").pages[0].url)  # with one drawing, traits are asked as looks too
+        known = {row["url"] for row in db.rows() if row["look"] == "drawn"}
+        for words in (*LOOKS, *(f"not {one}" for one in LOOKS)):
+            true = {hit.url for hit in db.search(words, limit=999).pages if not hit.near}
+            hits = plain.search(words, limit=999).pages
+            if found := {hit.url for hit in hits if "guessed" in hit.why and not hit.near} & known:
+                print(f"{words}: {len(found & true) / len(found):.2f} of {len(found)}")
+
+
+def one_notch() -> None:
+    """Of ten neighbours by layout, those that stay when content gets a tenth of its weight."""
+    with of_all_kinds() as (db, answers):
+        kept = [
+            len(set.intersection(*({hit.url for hit in db.similar(url, weights=mix)} for mix in _NOTCH)))
+            for url in [page.url for page in db.export() if page.state == "ok" and page.url in answers][::20]
+        ]
+    print(f"{statistics.fmean(kept):.1f} of 10 stay; at least 7 for {sum(n >= 7 for n in kept)} of {len(kept)} pages")
+
+
 def look_alikes() -> None:
     with of_all_kinds() as (db, answers):
         shares = same_kind(db, answers)
@@ -102,4 +145,4 @@ def look_alikes() -> None:
     )
 
 
-PARTS = [in_plain_words, look_alikes]
+PARTS = [in_plain_words, of_whole_sites, guesses, one_notch, look_alikes]

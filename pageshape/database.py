@@ -364,6 +364,7 @@ class Database:
         *targets: Target,
         all: bool = False,
         refresh: bool = False,
+        search: str = "",
         config: Target | None = None,
         delay: Duration | None = None,
         user_agent: str | None = None,
@@ -384,6 +385,8 @@ class Database:
             Draw every page of those sites.
         refresh
             Check the stylesheets of the pages that are drawn already, and draw them again if those have changed.
+        search
+            In place of targets: draw up to 200 pages that may match this search, once their look is known.
         config, delay, user_agent, workers, cluster, stop
             As for `crawl`.
         """
@@ -394,6 +397,10 @@ class Database:
         values = read_settings(Path(config)) if config else {}
         values |= {name: value for name, value in given.items() if value is not None}
         settings = make_settings(values | {"refresh": refresh})
+        if search.strip():
+            if targets or all:
+                raise UsageError("draw either what a search needs, or the pages and sites that you name")
+            return looking.look_for(self._store, self._clock, search, settings, progress, stop)
         return looking.look(
             self._store, self._clock, [os.fspath(one) for one in targets], all, settings, progress, stop
         )
@@ -830,8 +837,7 @@ class Database:
             else:
                 wanted = by_look.of_page(self._store, url_of(target))
             return by_look.similar(self._store, wanted, narrowing(wanted.url), limit)
-        is_plain = by == "layout" and not (measure or weights or query.strip())
-        like = None if is_plain else nearest.criteria(by, measure, weights, query)
+        like = nearest.criteria(by, measure, weights, query)
         item = self._one_page(target)
         return similar.similar(
             self._store, item, like, narrowing(item.url), limit, lambda: self._model_store().sync()

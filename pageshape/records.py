@@ -258,6 +258,7 @@ class Results:
     is_estimate: bool = False  # the total and the facets are from a sample
     # The matches by `category` and `site`; and under `unsure`, those of `category` that are only guesses.
     facets: dict[str, dict[str, int]] = field(default_factory=dict)
+    undrawn: int = 0  # pages that are no match now, and may be one when they are drawn
 
 
 @dataclass(frozen=True)

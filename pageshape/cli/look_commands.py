@@ -26,6 +26,9 @@ _FORMATS = {".webp": "WEBP", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 @click.argument("targets", nargs=-1, metavar="[SITE|URL]...")
 @click.option("--all", is_flag=True, help="Every page of the sites, and not one of each template.")
 @click.option("--refresh", is_flag=True, help="Check the stylesheets of drawn pages for changes.")
+@click.option(
+    "--search", default="", metavar="WORDS", help="The pages that may match this, once they are drawn."
+)
 @click.option("--config", type=Path, metavar="FILE", help="A crawl's settings, for fetching stylesheets.")
 @click.option("--delay", metavar="SECONDS", help="Between requests to a host.  [default: 1]")
 @click.option("--user-agent", metavar="TEXT", help="How the crawler names itself.")

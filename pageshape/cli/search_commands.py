@@ -98,7 +98,7 @@ def similar(db: Database, form: str, target: str, **options: Any) -> None:
     """Find the stored pages nearest to a page, or to a screenshot."""
     hits = db.similar(target, **options)
     if not hits:
-        say("No other stored page fits.")
+        say("Nothing stored is alike.")
     elif hits[0].near:
         say("Nothing stored is really alike. These come nearest.")
     _show(hits, form, ["score", "url", "category", "title"], "not really alike")

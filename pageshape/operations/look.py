@@ -24,6 +24,7 @@ from pageshape.records import Summary
 from pageshape.screenshots import planning
 from pageshape.screenshots.chromium import find_browser
 from pageshape.screenshots.looker import Looker, Workers, can_look
+from pageshape.search import queries, undrawn
 from pageshape.store import locking, look_queue, pages, sites
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
@@ -50,6 +51,38 @@ def look(
         named = filter(None, map(urls.normalize, targets))
         if problem := _draw_queued(store, clock, wanted, settings, summary, progress, stop, named):
             raise PageshapeError(problem)
+    return summary
+
+
+def look_for(
+    store: Store,
+    clock: Clock,
+    words: str,
+    settings: CrawlSettings,
+    progress: Progress | None,
+    stop: threading.Event | None,
+) -> Summary:
+    """Draw the pages that a search can neither find nor rule out."""
+    request, summary = queries.prepare(store, words, clock()).request, Summary()
+    if chosen := undrawn.to_draw(store, request):
+        if settings.cluster in (None, "local"):
+            find_browser("Looking")
+        with store.transaction():
+            look_queue.add(store, [page.id for page in chosen], is_asked=True)
+        with stop_on_signals(stop) as stop:
+            if problem := _draw_queued(
+                store, clock, {page.site for page in chosen}, settings, summary, progress, stop, ()
+            ):
+                raise PageshapeError(problem)
+    if left := undrawn.count(store, request):
+        how = (
+            "Draw again for the next."
+            if undrawn.to_draw(store, request)
+            else "They lack their HTML or their styles."
+        )
+        summary.notes.append(f"The look of {left:,} of the pages that may match is still unknown. {how}")
+    elif not chosen:
+        summary.notes.append("This search waits for no drawing.")
     return summary
 
 

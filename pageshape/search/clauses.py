@@ -16,7 +16,7 @@ _STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state", "
 class Atom:
     """One thing asked for.
 
-    `kind` is category, assigned, trait, quality, look, text, phrase, language, site, since, state, unsure,
+    `kind` is category, assigned, trait, quality, look, text, titled, phrase, language, site, since, state, unsure,
     outlier or like; or hint, for words that are not understood.
     """
 
@@ -60,18 +60,23 @@ class Clause:
 @dataclass
 class Parsed:
     text: str
+    typed: dict[tuple[int, int], str] = field(
+        default_factory=dict
+    )  # the user's own words for spans of the text
     clauses: list[Clause] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def without(self, clause: Clause) -> str:
+    def without(self, clause: Clause, as_typed: bool = False) -> str:
         """The query without this clause, and with the others meaning what they did."""
-        (start, end), text = clause.span, self.text
+        (start, end), text = clause.span, list(self.text)
+        for (first, last), words in self.typed.items() if as_typed else ():
+            text[first:last] = [words, *[""] * (last - first - 1)]
         for first, last in clause.also_at:
-            text = text[:first] + " " * (last - first) + text[last:]
+            text[first:last] = " " * (last - first)
         following = next((other for other in self.clauses if other.span[0] >= end), None)
-        rest = text[end:]
+        rest = "".join(text[end:])
         if following and following.inherits_at is not None and clause.inherits_at is None:
-            rest = f"without {text[following.inherits_at :]}"
-        elif following and self.clauses[0] is not clause and not _JOINED.match(rest):
+            rest = f"without {''.join(text[following.inherits_at :])}"
+        elif following and self.clauses[0] is not clause and not _JOINED.match(self.text[end:]):
             rest = f"; {rest}"  # or its neighbours would be read as one
-        return " ".join(f"{text[:start]} {rest}".split())
+        return " ".join(f"{''.join(text[:start])} {rest}".split())

@@ -45,6 +45,7 @@ from pageshape.store.looks import any_drawn
 
 _WORDING = {">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most", "=": "exactly"}
 _LIKE_PAGES = 500
+_MANY_SHOWN = 8  # pictures, which is many however many the HTML of the stored pages has
 _ALSO = 0.45  # the worth of a quality that stands in for a kind
 MAX_READ = 2000  # pages
 _MAX_TRIED = 200  # places in one page
@@ -69,25 +70,34 @@ def noun(column: str) -> str:
     return TRAITS[column].noun or column.replace("_", " ")
 
 
-def _as_shown(atom: Atom, counted: Condition) -> Shows | None:
-    """The same of a drawing, which has no hidden or tiny things in it."""
+def _as_shown(atom: Atom, counted: Condition, guess: Condition) -> Shows | None:
+    """The same of a drawing, which has no hidden or tiny things in it. A number that was typed counts the HTML.
+
+    The HTML can be trusted to show that there is none or little of a thing, or any picture; but not about sidebars.
+    """
     if not atom.amount and atom.value in looks.ANY:
-        return looks.ANY[atom.value]
-    if not isinstance(counted, HasTraits) or not (column := looks.COUNTED.get(counted.bounds[0].column)):
+        is_trusted = atom.negated and atom.value != "sidebars"
+        return replace(looks.ANY[atom.value], guess=guess, is_negated=atom.negated, is_trusted=is_trusted)
+    if not isinstance(counted, HasTraits) or atom.amount in _WORDING:
         return None
     first = counted.bounds[0]
-    by = column if ">" in first.operator else f"-{column}"
-    return Shows((replace(first, column=column),), by, counted.typical, is_inherited=False)
+    if not (column := looks.COUNTED.get(first.column)):
+        return None
+    is_more = ">" in first.operator
+    bound = Bound(column, first.operator, min(float(first.value), _MANY_SHOWN) if is_more else first.value)
+    is_trusted = not atom.amount or is_more == atom.negated
+    return Shows(
+        (bound,), column if is_more else f"-{column}", counted.typical, False, guess, atom.negated, is_trusted
+    )
 
 
 class Interpreter:
-    def __init__(self, store: Store, now: float, kinds: Sequence[str] = ()) -> None:
-        """`kinds` are those that the query asks for."""
-        self._store, self._now, self._kinds = store, now, kinds
+    def __init__(self, store: Store, now: float, kinds: Sequence[str] = (), guesses: bool = False) -> None:
+        """`kinds` are those that the query asks for. With `guesses`, whatever the HTML suggests stands for a look."""
+        self._store, self._now, self._kinds, self._guesses = store, now, kinds, guesses
         self._values = cache(lambda column: searching.sample(store, column))
-        self._has_drawings = any_drawn(store)
+        self._has_drawings = any_drawn(store) and not guesses
         self.notes: list[str] = []
-        self.asks_for_looks = False  # of which some page has been drawn
 
     def clause(self, clause: Clause) -> Meaning | None:
         """None if it asks only for what no drawing can tell yet."""
@@ -104,31 +114,27 @@ class Interpreter:
         if atom.kind == "look":
             return self._look(atom.value, atom.negated)
         meaning = self._signed(atom)
-        if (
-            self._has_drawings
-            and atom.kind == "trait"
-            and (shows := _as_shown(atom, self._atom(atom).condition))
-        ):
-            return Meaning(replace(shows, guess=meaning.condition, is_negated=atom.negated), meaning.text)
+        is_shown = self._has_drawings and atom.kind == "trait"
+        if is_shown and (shows := _as_shown(atom, self._atom(atom).condition, meaning.condition)):
+            least = f"at least {shows.bounds[0].value}".removesuffix(".0")
+            return Meaning(shows, re.sub(r"at least [\d.]+", least, meaning.text))
         return meaning
 
     def _look(self, asked: looks.Asked, negated: bool) -> Meaning | None:
         look = looks.meaning(asked)
         text, guess = f"not ({look.text})" if negated else look.text, None
         if look.guess:
-            (atom,) = parse((self._has_drawings and look.strict_guess) or look.guess).clauses[0].atoms
+            (atom,) = parse(look.guess).clauses[0].atoms
             guess = self._signed(replace(atom, negated=atom.negated != negated))
-        if self._has_drawings:
-            self.asks_for_looks = True
-            return Meaning(
-                replace(look.shows, guess=guess.condition if guess else None, is_negated=negated), text
-            )
-        instead = f"guessed from the HTML, as [{guess.text}]" if guess else "left out"
-        if guess is None and asked.is_everyday:
-            guess = self._signed(Atom("text", tuple(asked.words.split()), negated=negated))
-            instead = "searched as text"
-        self.notes.append(f"[{text}] was {instead}: no page has been drawn. `pageshape look` does that.")
-        return guess
+        if self._guesses:
+            instead = f"guessed from the HTML, as [{guess.text}]" if guess else "left out"
+            self.notes.append(f"[{text}] was {instead}: a page is drawn only after it has been fetched.")
+            return guess
+        is_trusted = looks.is_trusted(asked, negated)
+        shows = replace(
+            look.shows, guess=guess.condition if guess else None, is_negated=negated, is_trusted=is_trusted
+        )
+        return Meaning(shows, text)
 
     def _signed(self, atom: Atom) -> Meaning:
         meaning = self._atom(atom)
@@ -148,6 +154,8 @@ class Interpreter:
                 return Meaning(Assigned((name,)), f"category {name}")
             case "text" | "hint":
                 return Meaning(HasWords(value), f'text "{" ".join(value)}"')
+            case "titled":
+                return Meaning(HasWords(value, in_title=True), f'"{" ".join(value)}" in its title')
             case "state":
                 return Meaning(InState(value), f"is {' or '.join(value)}")
             case "unsure":
@@ -206,8 +214,9 @@ class Interpreter:
         from pageshape.similarity import alike
 
         page = alike.page_named(self._store, address, self._kinds)
+        itself = () if "/" in address else ((int(page.id), 1.0),)  # a site's name finds that site too
         return Meaning(
-            Among(alike.neighbours(self._store, page, _LIKE_PAGES), alike.ALIKE),
+            Among(itself + alike.neighbours(self._store, page, _LIKE_PAGES), alike.ALIKE),
             f"laid out like {page.url}",
         )
 

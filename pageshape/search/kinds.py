@@ -108,7 +108,9 @@ def infer(parsed: Parsed, telling: Telling) -> None:
     if any(atom.value in CONTAINERS and not atom.is_part for atom in atoms) or _MANY.intersection(typed):
         names = tuple(dict.fromkeys(known.MANY_OF.get(name, name) for name in names))
     first = hints[0]
-    as_topic = [] if framing or len(clues) > 1 else [Atom("hint", tuple(words))]
+    as_topic = (
+        [] if framing or len(clues) > 1 else [Atom("titled" if _is_clue(words) else "hint", tuple(words))]
+    )
     first.atoms, first.prefers = [Atom("category", names), *as_topic], tuple(words)
     for clause in hints[1:]:
         parsed.clauses.remove(clause)
@@ -117,6 +119,11 @@ def infer(parsed: Parsed, telling: Telling) -> None:
     parsed.notes.append(
         f'Took {quoted} to describe {" or ".join(names)} pages. After "about", words are a topic.'
     )
+
+
+def _is_clue(words: Sequence[str]) -> bool:
+    """Such a word stands on many pages that are about something else, as "terms" does in a footer."""
+    return any(1.0 in by_clues(word).values() for word in words)
 
 
 def _needed(words: int, framing: int) -> float:

@@ -20,6 +20,15 @@ _WORDING = {">": "more than ", ">=": "at least ", "<": "fewer than ", "<=": "at 
 _BIG_TABLE = 15  # rows
 _LONG_PAGE, _SHORT_PAGE = 6, 1.5  # screens
 _GALLERY = 6  # pictures
+_TRUSTED_AGAINST = (
+    "dark",
+    "big_table",
+    "gallery",
+    "top_picture",
+    "mostly_pictures",
+    "grid_columns",
+    "sidebar_both",
+)
 
 
 @dataclass(frozen=True)
@@ -42,14 +51,18 @@ class Asked:
 
 @dataclass(frozen=True)
 class Look:
-    """`guess` is a search that stands in for it on pages that have no drawing."""
+    """`guess` is a search that suggests it on pages that have no drawing."""
 
     text: str
     shows: Shows
     guess: str = ""
-    strict_guess: str = (
-        ""  # in its place where others have drawings, beside which a vague amount would mislead
-    )
+
+
+def is_trusted(asked: Asked, negated: bool) -> bool:
+    """Whether the guess is right four times in five, as `benchmarks/searching.py` measures, and so makes a match."""
+    if asked.name == "table_rows":
+        return ">" in asked.operator
+    return asked.name in (_TRUSTED_AGAINST if negated else ("light", "big_table"))
 
 
 @cache
@@ -145,7 +158,7 @@ ANY = {
     "cards": _shows("grid_columns", ">", 0, "grid_strength"),
     "gallery_images": _shows("gallery_pictures", ">=", _GALLERY, "gallery_pictures", 12),
 }
-# And those that it counts better, for any amount.
+# And those that it counts better.
 COUNTED = {"images": "shown_pictures", "gallery_images": "gallery_pictures"}
 _MEASURED: dict[str, Callable[[Asked], Look]] = {
     "columns": _columns,
@@ -207,13 +220,11 @@ _PLAIN = {
     "long_page": Look(
         f"{_LONG_PAGE} screens long or more",
         _own(_shows("screens", ">=", _LONG_PAGE, "screens", 10)),
-        "long",
         "at least 1500 words",
     ),
     "short_page": Look(
         f"at most {_SHORT_PAGE} screens long",
         _own(_shows("screens", "<=", _SHORT_PAGE, "-screens")),
-        "short",
         "at most 200 words",
     ),
 }

@@ -30,8 +30,8 @@ def parse(query: str, categories: Mapping[str, tuple[str, ...]] | None = None) -
     inside = {token.kind for token in tokenize(text[1:-1], phrases)} if is_pasted else set()
     if "category" in inside and "word" not in inside:
         text = text[1:-1]  # a whole search with its quotes is no phrase
-    text = rewriting.in_plain_words(text)
-    reader, tokens = _Reader(Parsed(text)), tokenize(text, phrases)
+    text, typed = rewriting.in_plain_words(text)
+    reader, tokens = _Reader(Parsed(text, typed)), tokenize(text, phrases)
     for index, token in enumerate(tokens):
         reader.take(token, [later for later in tokens[index + 1 :] if later.kind != "filler"])
     return reader.finish()

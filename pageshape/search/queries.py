@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
 
+from pageshape.core import urls
+from pageshape.features.words import STOP_WORDS, split
 from pageshape.records import Reading
-from pageshape.search import kinds, looks, vocabulary
+from pageshape.search import kinds, looks, undrawn, vocabulary
 from pageshape.search import vocabulary as known
-from pageshape.search.clauses import Parsed
+from pageshape.search.clauses import Clause, Parsed
 from pageshape.search.interpreter import Interpreter, Meaning
 from pageshape.search.parser import parse
-from pageshape.search.rewriting import in_plain_words, tidied
+from pageshape.search.rewriting import QUOTED, in_plain_words, meant_by, tidied
 from pageshape.search.tokens import Phrases, known_phrases, phrase_key, tokenize
-from pageshape.store import fulltext, labels, models, sites
+from pageshape.store import fulltext, labels, models, pages, searching, sites
 from pageshape.store.conditions import Condition, HasWords, Request
 from pageshape.store.connection import Store
 
@@ -30,9 +32,16 @@ if TYPE_CHECKING:  # most searches need no model, and should not wait for it
 
 log = logging.getLogger("pageshape")
 _LIKE = re.compile(
-    r"\b(?:like|similar to|resembling) (?:the )?([\w-]+(?: [\w-]+){0,2})(?![\w.:/-]*[.:/]\w)", re.I
+    r"\b(?:like|similar to|resembling) (?:the )?([\w-]+(?: [\w-]+){0,3})(?![\w.:/-]*[.:/]\w)", re.I
 )
 _LIKE_DOMAIN = re.compile(r"\blike (?:www\.)?(?=([\w-]+)\.)([\w-]+\.[a-z.]+)(?!\S)", re.I)
+_DOMAIN = re.compile(
+    rf"{QUOTED}|(?:like|similar to|resembling|about|site:) ?\S+"
+    r"|(?<!\S)(?P<domain>(?:[\w-]+\.)+\w+(?::\d+)?)/?(?![^\s,;])",
+    re.I,
+)
+_TITLE_GAP = re.compile(r"\s*(?:[|–—·•:,]|\s-)\s+")
+_TITLES_READ = 200
 # The starter's telling words are also the topics of its sources, so they count for less than a taught category's.
 _STARTER_GAIN, _TAUGHT_GAIN = 0.5, 1.2
 _LEAST_LETTERS, _LETTERS_FOR_TWO_SLIPS = 4, 9
@@ -46,27 +55,30 @@ class Query:
     notes: list[str]
     warnings: list[str]  # those notes that tell of what could not be asked as it was meant
     link_words: list[str]  # that might appear in a link to a matching page
-    asks_for_looks: bool
 
     @property
     def conditions(self) -> list[Condition]:
         return [*self.request.required, *self.request.wanted]
 
 
-def prepare(store: Store, words: str, now: float) -> Query:
+def prepare(store: Store, words: str, now: float, guesses: bool = False) -> Query:
+    """With `guesses`, whatever the HTML suggests stands for a look."""
     parsed = _understood(store, words)
     asked = [name for one in parsed.clauses if one.is_kind for atom in one.atoms for name in atom.value]
-    interpreter, meanings, reading = Interpreter(store, now, asked), [], []
+    interpreter, meanings, reading = Interpreter(store, now, asked, guesses), [], []
     required, wanted = list[Condition](), list[Condition]()
     hints = [word for one in parsed.clauses for word in (one.atoms[0].value if one.is_hint else one.prefers)]
     for clause in parsed.clauses:
         if clause.is_hint:
-            reading.append(Reading(f'prefers "{" ".join(clause.atoms[0].value)}"', parsed.without(clause)))
+            reading.append(Reading(f'prefers "{" ".join(clause.atoms[0].value)}"', _without(parsed, clause)))
         elif (meaning := interpreter.clause(clause)) and meaning not in meanings:
-            (required if all(atom.is_strict for atom in clause.atoms) else wanted).append(meaning.condition)
+            is_known = all(look.is_trusted for look in searching.looks_in([meaning.condition]))
+            (required if is_known and all(atom.is_strict for atom in clause.atoms) else wanted).append(
+                meaning.condition
+            )
             meanings.append(meaning)
             prefers = f', prefers "{" ".join(clause.prefers)}"' if clause.prefers and clause.is_kind else ""
-            reading.append(Reading(meaning.text + prefers, parsed.without(clause)))
+            reading.append(Reading(meaning.text + prefers, _without(parsed, clause)))
     if (
         hints and not wanted and not any(one.is_description for one in meanings)
     ):  # they are all there is to go by
@@ -78,13 +90,22 @@ def prepare(store: Store, words: str, now: float) -> Query:
     request = Request(tuple(required), tuple(wanted), tuple(dict.fromkeys([*hints, *runs])))
     notes = [*parsed.notes, *interpreter.notes]
     link_words = [*hints, *_link_words(parsed)]
-    return Query(request, meanings, reading, notes, interpreter.notes, link_words, interpreter.asks_for_looks)
+    return Query(request, meanings, reading, notes, interpreter.notes, link_words)
 
 
-def prepare_aloud(store: Store, words: str, now: float) -> Query:
+def _without(parsed: Parsed, clause: Clause) -> str:
+    """In the user's own words, unless those that are left would be read otherwise."""
+    plain, typed = parsed.without(clause), parsed.without(clause, as_typed=True)
+    if typed == plain:
+        return plain
+    first, second = ([one.atoms for one in parse(text).clauses] for text in (plain, typed))
+    return typed if first == second else plain
+
+
+def prepare_aloud(store: Store, words: str, now: float, guesses: bool = False) -> Query:
     """For those who show no notes."""
-    query = prepare(store, words, now)
-    for warning in query.warnings:
+    query = prepare(store, words, now, guesses)
+    for warning in (*query.warnings, *undrawn.notes(undrawn.count(store, query.request), words)):
         log.warning("%s", warning)
     return query
 
@@ -116,12 +137,12 @@ def _understood(store: Store, words: str) -> Parsed:
     meant |= _only_word(words) & {*vocabulary.FILLER, "information"}
     own = {name: (name,) for name in names if name in meant}
     own |= {phrase: (name,) for phrase, name in models.synonyms(store).items()}
-    parsed = parse(_with_sites(store, tidied(words), own), own)
+    parsed = parse(typed := _with_sites(store, tidied(words), own), own)
     unknown = [
         word for clause in parsed.clauses for one in clause.atoms if one.may_be_slip for word in one.value
     ]
     if slips := corrections(unknown, known_phrases(own), lambda word: _is_word(store, word)):
-        parsed = parse(corrected(parsed.text, slips), own)
+        parsed = parse(corrected(typed, slips), own)
         parsed.notes += [
             f'Read "{slip}" as "{word}". Put it in quotes to keep it.' for slip, word in slips.items()
         ]
@@ -145,25 +166,42 @@ def _only_word(query: str) -> set[str]:
 
 
 def _with_sites(store: Store, text: str, own: Mapping[str, tuple[str, ...]]) -> str:
-    """ "like wikipedia" means the stored site of that name, if there is one."""
+    """ "like wikipedia" means the stored site of that name, if there is one. A stored domain alone means its pages."""
+
+    def on_site(match: re.Match[str]) -> str:
+        url = match["domain"] and urls.from_user(match["domain"].lower())
+        return f"site:{match['domain']}" if url and sites.is_stored(store, urls.site_of(url)) else match[0]
 
     def named(match: re.Match[str]) -> str:
         words = match[1].lower().split()
-        if [token.kind for token in tokenize(match[1], known_phrases(own))[:1]] == ["word"]:
-            for count in range(len(words), 0, -1):
-                if site := sites.called(store, "".join(words[:count])):
-                    return " ".join(["like", site, *match[1].split()[count:]])
+        for count in range(len(words), 0, -1):
+            name = " ".join(words[:count])
+            if any(token.kind == "word" for token in tokenize(name, known_phrases(own))) and (
+                site := sites.called(store, name.replace(" ", "")) or _titled(store, name)
+            ):
+                return " ".join(["like", site, *match[1].split()[count:]])
         return match[0]
 
     def well_known(match: re.Match[str]) -> str:
         by_name = f"like {match[1]}"
         return (
             by_name
-            if in_plain_words(by_name) != by_name and not sites.is_stored(store, match[2].lower())
+            if in_plain_words(by_name)[0] != by_name and not sites.is_stored(store, match[2].lower())
             else match[0]
         )
 
-    return _LIKE.sub(named, _LIKE_DOMAIN.sub(well_known, text))
+    return _DOMAIN.sub(on_site, _LIKE.sub(named, _LIKE_DOMAIN.sub(well_known, text)))
+
+
+def _titled(store: Store, name: str) -> str | None:
+    """Return the site whose entry page, or several of whose pages, have this name as a piece of their title."""
+    indexed = [word for word in split(name) if word not in STOP_WORDS["en"]]
+    found = fulltext.best(store, fulltext.in_title(indexed), _TITLES_READ)
+    votes = Counter[str]()
+    for page in pages.by_ids(store, found).values():
+        pieces = (split(piece.removeprefix("the ")) for piece in _TITLE_GAP.split(page.title.lower()))
+        votes[page.site] += (1 + page.is_entry) * (split(name) in pieces)
+    return next((site for site, count in votes.most_common(1) if count > 1), None)
 
 
 def _is_word(store: Store, word: str) -> bool:
@@ -214,8 +252,9 @@ def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str
     plain = {*known.FILLER, "website", "layout"}
     found = {}
     for word in unknown:
-        if len(word) >= _LEAST_LETTERS and word.isascii() and word.isalpha():
-            meant = _nearest(word, named) or _nearest(word, clues) or _nearest(word, plain)
+        if len(word) >= _LEAST_LETTERS and word.isalpha():
+            english = (_nearest(word, words) for words in (named, clues, plain) if word.isascii())
+            meant = next(filter(None, english), None) or meant_by(word)
             if meant and known.singular(word) not in named | clues and not is_word(word):
                 found[word] = meant
     return found

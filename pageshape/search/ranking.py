@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pageshape.core import doubt
 from pageshape.features.traits import TRAITS
 from pageshape.records import Hit, Results, SiteHit
+from pageshape.search import undrawn
 from pageshape.search.interpreter import Meaning, noun
 from pageshape.search.queries import Query, prepare
 from pageshape.store import looks, pages, searching
@@ -15,11 +16,9 @@ from pageshape.store.conditions import (
     AnyOf,
     Assigned,
     Condition,
-    HasLook,
     HasTraits,
     InCategory,
     IsUnsure,
-    Not,
     Request,
     Shows,
     Worth,
@@ -61,12 +60,13 @@ def search(
         if (rows := found_sites or found_pages) or with_near or not (query.request.wanted and limit):
             break
     total, is_estimate, counted = rows[0].seen if rows else 0, False, dict[str, dict[str, int]]()
-    if not total and limit:
-        notes.append(_why_none(store, query) + " These come nearest." * bool(rows))
-    elif not sites and (facets or total >= (limit + searching.CANDIDATES) // 2):
+    if (total or not limit) and not sites and (facets or total >= (limit + searching.CANDIDATES) // 2):
         total, is_estimate, counted = _count(store, query.request, total, limit)
-    if query.asks_for_looks:
-        notes += _undrawn(store)
+    unseen = undrawn.count(store, query.request)
+    if not total and limit:
+        why = "No page is known to match." if unseen else _why_none(store, query)
+        notes.append(why + " These come nearest." * bool(rows))
+    notes += undrawn.notes(unseen, words)
     return Results(
         _hits(store, query, found_pages),
         list(map(_site_hit, found_sites)),
@@ -76,6 +76,7 @@ def search(
         total,
         is_estimate,
         counted if facets else {},
+        unseen,
     )
 
 
@@ -95,17 +96,6 @@ def _count(
         top["unsure"] = guessed
     total = facets["site"].total()
     return (total, False, top) if scale == 1 else (max(seen, int(float(f"{total:.2g}"))), True, top)
-
-
-def _undrawn(store: Store) -> list[str]:
-    rows, scale = searching.counts(store, Request((Not(HasLook()),)))
-    if not (count := round(scale * sum(row.pages for row in rows))):
-        return []
-    amount = f"{count:,}" if scale == 1 else f"About {int(float(f'{count:.2g}')):,}"
-    return [
-        f"{amount} stored {'page has' if count == 1 else 'pages have'} not been drawn. Such pages count only where"
-        " their HTML suggests the look, and rank lower."
-    ]
 
 
 def _hits(store: Store, query: Query, rows: Sequence[FoundPage]) -> list[Hit]:
@@ -181,7 +171,16 @@ def of_page(
         if one not in missed
         for reason in reasons(one.condition, one.reasons.get(page.id, one.text))
     ]
-    return "; ".join([*dict.fromkeys(met), *(f"misses [{one.text}]" for one in missed)])
+    unknown = [
+        one
+        for one in missed
+        if not all(_is_drawn(s, page, look) for s in searching.looks_in([one.condition]))
+    ]
+    lacks = (
+        f"not drawn, so [{one.text}] is unknown" if one in unknown else f"misses [{one.text}]"
+        for one in missed
+    )
+    return "; ".join([*dict.fromkeys(met), *lacks])
 
 
 def _category_of(page: StoredPage) -> str:
@@ -195,8 +194,12 @@ def _holds(value: float | None, operator: str, bound: float | str) -> bool:
     return bool(sign) and sign in operator
 
 
+def _is_drawn(shows: Shows, page: StoredPage, look: Look | None) -> bool:
+    return bool(look and look.outcome == "drawn" and (shows.is_inherited or page.look))
+
+
 def _shown(shows: Shows, text: str, page: StoredPage, look: Look | None) -> str:
-    if look is None or look.outcome != "drawn" or not (shows.is_inherited or page.look):
+    if look is None or not _is_drawn(shows, page, look):
         return f"{text} (guessed from the HTML)"
     if not page.look:
         return f"{text} (as its template)"

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from rapidfuzz.distance import OSA
+
 from pageshape.core.files import read_text
 from pageshape.core.unspaced import UNSPACED
 from pageshape.errors import InputError
 
 _MAX_CHARACTERS = 2000
+_LEAST_SPELLED = 6  # letters, of a word that a typo is corrected to
 _TABLES = ("words", "beside")
 QUOTED = r"""["“„«「][^"“”„«»「」]+["“”»」]"""
 _AS_TYPED = re.compile(
@@ -41,6 +44,7 @@ _SHORTHANDS = [
 @dataclass(frozen=True)
 class _Entry:
     phrase: str  # folded
+    spelling: str  # as the file has it
     plain: str
     is_beside: bool  # it counts only in a query that has another of its file
 
@@ -51,26 +55,48 @@ def tidied(query: str) -> str:
     return text + '"' * (text.count('"') == 1 and bool(re.search(r'(?<!\S)"\w', text)))  # a phrase left open
 
 
-def in_plain_words(text: str) -> str:
-    """What is in quotes, an address or a topic stays as it is.
+def in_plain_words(text: str) -> tuple[str, dict[tuple[int, int], str]]:
+    """Return the plain text, and what was typed for some of its spans. Quotes, addresses and topics stay as they are.
 
-    >>> in_plain_words("Zeitung ohne Bilder"), in_plain_words("Artikel über Rezepte")
-    ('newspaper without images', 'article about Rezepte')
+    >>> in_plain_words("eine Zeitung with Bildern"), in_plain_words("Artikel über Rezepte")[0]
+    (('newspaper with images', {(0, 9): 'eine Zeitung', (15, 21): 'Bildern'}), 'article about Rezepte')
     """
     folded = _AS_TYPED.sub(lambda kept: "\0" * len(kept[0]), _fold(text))
     found = [match for entries in _files() for match in _matches(entries, folded)]
     found += [(*word.span(), word[0]) for word in re.finditer(rf"\b(?:about|{'|'.join(_JOINERS)})\b", folded)]
-    parts, at, in_topic = [], 0, False
+    parts, at, in_topic = list[str](), 0, False
+    typed, dropped = dict[tuple[int, int], str](), ""
     for start, end, plain in sorted(found, key=lambda match: (match[0], -match[1])):
         if start >= at and (not in_topic or plain.partition(" ")[0] in _JOINERS):
+            dropped = "" if text[at:start].strip(" '’") else dropped
             is_same = folded[start:end] == plain and text[start:end].isascii()
             parts += [text[at:start], text[start:end] if is_same else _spaced(text, start, end, plain)]
+            if plain and not is_same:
+                last = len(" ".join("".join(parts).split()))
+                typed[last - len(plain), last] = f"{dropped} {text[start:end]}".strip()
+            dropped = "" if plain else f"{dropped} {text[start:end]}"
             at, in_topic = end, plain == "about"
     text = " ".join("".join([*parts, text[at:]]).split())
     pieces = re.split(f"({QUOTED})", text)
     for pattern, plain in _SHORTHANDS:
         pieces[::2] = [pattern.sub(plain, piece) for piece in pieces[::2]]
-    return "".join(pieces)
+    return "".join(pieces), typed if "".join(pieces) == text else {}
+
+
+def meant_by(slip: str) -> str | None:
+    """Return the word of another language, or its stem, that this is one slip away from."""
+    folded = _fold(slip)
+    for entry in (one for entries in _files() for one in entries if not one.is_beside):
+        stem = entry.phrase.removesuffix("*")
+        if len(stem) >= _LEAST_SPELLED and stem.isalpha() and stem[0] == folded[0]:
+            lengths = (
+                (len(stem), len(folded))
+                if entry.phrase.endswith("*") and len(stem) > _LEAST_SPELLED
+                else (len(folded),)
+            )
+            if any(OSA.distance(folded[:length], stem) == 1 for length in lengths):
+                return entry.spelling
+    return None
 
 
 def _spaced(text: str, start: int, end: int, plain: str) -> str:
@@ -132,10 +158,9 @@ def _read(path: Path) -> list[_Entry]:
             listed = given if isinstance(given, list) else [given]
             if not all(isinstance(one, str) for one in listed):
                 raise InputError(path, f"the phrases for {plain!r} must be text in quotes")
-            phrases = (
-                re.sub("[ '’-]+", " ", _fold(tidied(one))) for one in re.split("[,;，、]", ",".join(listed))
-            )
-            entries += [_Entry(phrase, plain, name == "beside") for phrase in phrases if phrase.strip("* ")]
+            for one in map(tidied, re.split("[,;，、]", ",".join(listed))):
+                if (phrase := re.sub("[ '’-]+", " ", _fold(one))).strip("* "):
+                    entries.append(_Entry(phrase, one.rstrip("*"), plain, name == "beside"))
     return entries
 
 

@@ -31,9 +31,10 @@ def scores(
     filters: Sequence[Condition] = (),
     limit: int = 0,
     but_site: str = "",
+    also: Sequence[int] = (),
 ) -> dict[int, float]:
-    """The likely neighbours' scores, by page id. `page` is the target, if it is stored."""
-    ids = set(nearest.candidates(store, shingles, filters, limit))
+    """The likely neighbours' scores by page id, and `also` these pages'. `page` is the target, if it is stored."""
+    ids = {*nearest.candidates(store, shingles, filters, limit), *also}
     if shape and len(ids) < pages.last_id(store):
         ids.update(pages.near_in_shape(store, shapes.key(shape), _NEAR_IN_SHAPE, but_site))
     found = nearest.by_layout(store, shingles, sorted(ids))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from pageshape.errors import InputError, NotFoundError, PageshapeError
-from pageshape.features.visual import vectors
+from pageshape.features.visual import glance, vectors
 from pageshape.features.visual.drawings import WIDTH
 from pageshape.records import Hit
 from pageshape.similarity.nearest import Narrowing, hits_of
@@ -30,6 +30,9 @@ _LEAST_WIDTH = 200
 # In a wider window than ours most pages stay as wide as they were, in its middle.
 _MIDDLES = [WIDTH / window for window in (WIDTH, 1536, 1920)]
 _AT_ONCE = 2000
+_SAME_DESIGN = (
+    0.8  # by the picture alone. Below that, a score does not tell that two pages share their columns
+)
 # What is lost for each trait that differs.
 _TRAITS = {
     "dark": 0.2,
@@ -46,6 +49,7 @@ class Wanted:
     vectors: list[bytes]  # of each way to read it
     look: Look | None = None  # with the traits, which a bare picture does not have
     url: str = ""
+    glanced: Mapping[str, int] = field(default_factory=dict)  # the traits that a bare picture seems to have
 
 
 def is_picture(target: str | os.PathLike[str]) -> bool:
@@ -65,7 +69,9 @@ def of_picture(file: Path | IO[bytes], name: str) -> Wanted:
         with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > _MAX_PIXELS or image.width < _LEAST_WIDTH:
                 raise InputError(name, f"{image.width} by {image.height} pixels is no size for a screenshot")
-            return Wanted([vectors.of_image(_middle(image, share)) for share in _MIDDLES])
+            return Wanted(
+                [vectors.of_image(_middle(image, share)) for share in _MIDDLES], glanced=glance.traits(image)
+            )
     except UnidentifiedImageError:
         raise InputError(name, "not a PNG, JPEG or WebP picture") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -92,13 +98,17 @@ def of_page(store: Store, url: str) -> Wanted:
 
 
 def similar(store: Store, wanted: Wanted, narrowing: Narrowing, limit: int) -> list[Hit]:
+    """For a bare picture, all but the pages of its very design are `near`. One that shows no page has no hits."""
     scores: dict[int, float] = {}
     drawn = looks.vectors(store)
     while part := list(islice(drawn, _AT_ONCE)):
         scores.update(zip((row.page for row in part), _scores(wanted, part), strict=True))
     if not scores:
         raise NotFoundError("no page has been drawn yet; `pageshape look` does that")
-    return list(islice(hits_of(store, scores, narrowing, lambda row: row.url == wanted.url), limit))
+    if not (wanted.look or wanted.glanced):
+        return []
+    least = 0 if wanted.look else _SAME_DESIGN
+    return list(islice(hits_of(store, scores, narrowing, lambda row: row.url == wanted.url, least), limit))
 
 
 def to_pages(store: Store, page: StoredPage, others: Sequence[int]) -> dict[int, float]:
@@ -115,6 +125,9 @@ def _scores(wanted: Wanted, rows: Sequence[LookVector]) -> list[float]:
     alike = np.max([vectors.similarities(vector, others) for vector in wanted.vectors], axis=0)
     if wanted.look:
         alike *= np.array([_agreement(wanted.look, row) for row in rows])
+    for name, value in wanted.glanced.items():
+        differs = np.array([min(3, row.traits[name]) != value for row in rows])
+        alike *= np.where(differs & (alike < _SAME_DESIGN), 0.75, 1)
     return list(alike.tolist())
 
 

@@ -77,6 +77,12 @@ class Criteria:
     query: str = ""
     measure: str = ""
 
+    @property
+    def layout_share(self) -> float:
+        """0 unless layout is most of what counts: no other source has a score from which pages are really alike."""
+        share = 0.0 if self.measure else self.weights.get("layout", 0) / sum(self.weights.values())
+        return share if share > 0.5 else 0.0
+
 
 def criteria(by: str, measure: str | None, weights: Mapping[str, float] | None, query: str) -> Criteria:
     if measure in PAIRWISE:
@@ -96,12 +102,15 @@ def scores(
     page: PageFeatures,
     words: Sequence[str],
     like: Criteria,
+    alike: Callable[[Sequence[int]], dict[int, float]],
     filters: Sequence[Condition],
     limit: int,
 ) -> dict[int, float]:
-    """The likely neighbours' scores, by page id. `words` are the page's own, the prominent first."""
-    shingles = layout.shingles(page.skeleton)
-    nearby = by_layout(store, shingles, candidates(store, shingles, filters, limit))
+    """The likely neighbours' scores, by page id. `words` are the page's own, the prominent first.
+
+    `alike` gives the scores by layout: of the nearest in that, and of any further pages that it is given.
+    """
+    nearby = alike(())
     if not like.measure and not any(weight for name, weight in like.weights.items() if name != "layout"):
         return nearby
     most = _COSTLY.get(like.measure, _EXACT_CONTENTS)
@@ -119,7 +128,10 @@ def scores(
             n: as_score(compare(page, other, [like.measure], like.weights)[0]) for n, other in others.items()
         }
         return {number: score for number, score in found.items() if score is not None}
-    mixed = Collection([page, *others.values()]).mixed(0, like.weights, like.query)
+    if like.weights.get("layout") and (further := [one for one in others if one not in nearby]):
+        nearby = alike(further)
+    layouts = np.array([1.0, *(nearby.get(one, 0.0) for one in others)])
+    mixed = Collection([page, *others.values()]).mixed(0, like.weights, like.query, layouts)
     return dict(zip(others, mixed[1:].tolist(), strict=True))
 
 

@@ -83,10 +83,20 @@ class Collection:
         self.pages = pages
         self._indexes: dict[str, _Index] = {}
 
-    def mixed(self, page: int, weights: Mapping[str, float], query: str = "") -> Floats:
-        """A linear mix of sources (section 4.2); the weights are scaled to sum to 1."""
+    def mixed(
+        self, page: int, weights: Mapping[str, float], query: str = "", layouts: Floats | None = None
+    ) -> Floats:
+        """A linear mix of sources (section 4.2); the weights are scaled to sum to 1.
+
+        `layouts` are the scores by layout, where more is known of the pages than their markup.
+        """
         check_weights(weights, query)
-        parts = [weight * self.similarities(page, name, query) for name, weight in weights.items() if weight]
+        parts = [
+            weight
+            * (layouts if name == "layout" and layouts is not None else self.similarities(page, name, query))
+            for name, weight in weights.items()
+            if weight
+        ]
         mixed: Floats = np.sum(parts, axis=0) / sum(weights.values())
         return mixed
 

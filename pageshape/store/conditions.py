@@ -36,7 +36,7 @@ class HasTraits:
 
 @dataclass(frozen=True)
 class Shows:
-    """Bounds on the look traits. A page's own drawing ranks first, then its template's, then the `guess`."""
+    """Bounds on the look traits. A page's own drawing ranks first, then its template's, then a trusted `guess`."""
 
     bounds: tuple[Bound, ...]
     by: str = ""  # the column that ranks; after a minus sign, less is better
@@ -44,11 +44,14 @@ class Shows:
     is_inherited: bool = True  # the template's drawing counts
     guess: Condition | None = None  # for pages with no drawing that counts
     is_negated: bool = False
+    is_trusted: bool = False  # the guess makes a match; else it only orders the near misses
 
 
 @dataclass(frozen=True)
-class HasLook:
-    """It or its template has been drawn."""
+class Undrawn:
+    """It has no drawing that counts for this look."""
+
+    look: Shows
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class IsUnsure:
 @dataclass(frozen=True)
 class HasWords:
     words: tuple[str, ...]
+    in_title: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Filter = Assigned | InLanguage | InState | OnSite | Since | HasLook | IsUnsure  # these hardly rank
+Filter = Assigned | InLanguage | InState | OnSite | Since | Undrawn | IsUnsure  # these hardly rank
 Condition = Filter | InCategory | HasTraits | Shows | HasWords | Among | Worth | Not | AnyOf
 
 

@@ -27,6 +27,10 @@ def all_of(words: Iterable[str]) -> str:
     return " ".join(map(_term, words))
 
 
+def in_title(words: Sequence[str]) -> str:
+    return f"title: ({all_of(words)})" if words else ""
+
+
 def any_of(words: Iterable[str]) -> str:
     return " OR ".join(map(_term, words))
 

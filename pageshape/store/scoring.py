@@ -16,7 +16,6 @@ from pageshape.store.conditions import (
     Assigned,
     Bound,
     Condition,
-    HasLook,
     HasTraits,
     HasWords,
     InCategory,
@@ -27,12 +26,13 @@ from pageshape.store.conditions import (
     OnSite,
     Shows,
     Since,
+    Undrawn,
     Worth,
 )
 
 _TEXT_WEIGHTS = "1.0, 6.0, 3.0, 2.0"  # body, title, headings, emphasis
 _UNSURE = 0.3  # of its score, so that a page whose category is a guess comes after the sure ones
-_GUESSED = 0.6  # the most that a look scores where only the HTML tells
+_GUESSED = 0.2  # the most that a look scores where only the HTML tells
 _OPERATORS = (">=", "<=", ">", "<", "=")
 
 
@@ -93,7 +93,9 @@ class Compiler:
 
     def table_of(self, condition: HasWords | Among) -> str:
         if isinstance(condition, HasWords):
-            return self.text_table(fulltext.all_of(condition.words))
+            return self.text_table(
+                (fulltext.in_title if condition.in_title else fulltext.all_of)(condition.words)
+            )
         if condition not in self.tables:
             listed = self.statement.bind(json.dumps(dict(condition.scores)))
             self._table(
@@ -105,9 +107,12 @@ class Compiler:
         listed = ", ".join(map(self.statement.bind, names))
         return f"coalesce((SELECT min(1, sum(score)) FROM page_score WHERE page = p.id AND category IN ({listed})), 0)"
 
-    def _shows(self, shows: Shows) -> tuple[str, str]:
+    def is_drawn(self, shows: Shows) -> str:
         self._reads_looks = True
-        is_known = "look.outcome IS 'drawn'" + ("" if shows.is_inherited else " AND p.look NOT NULL")
+        return "(look.outcome IS 'drawn'" + (")" if shows.is_inherited else " AND p.look NOT NULL)")
+
+    def _shows(self, shows: Shows) -> tuple[str, str]:
+        is_known = self.is_drawn(shows)
         holds, strength = self.holds(shows), "1"
         if not shows.is_negated and (column := shows.by.removeprefix("-")):
             assert column in (*LOOK_TRAITS, *UNLISTED)
@@ -119,7 +124,7 @@ class Compiler:
             strength = (
                 f"6.0 / (5 + max(1, instr(look.colours, {self.statement.bind(shows.bounds[0].value)})))"
             )
-        guessed, score = self.compile(shows.guess) if shows.guess else ("0", "0")
+        guessed, score = self.compile(shows.guess) if shows.guess and shows.is_trusted else ("0", "0")
         seen = f"iif(p.look, 0.8 + 0.2 * ({strength}), 0.62 + 0.1 * ({strength}))"
         return f"iif({is_known}, {holds}, {guessed})", f"iif({is_known}, {seen}, {_GUESSED} * {score})"
 
@@ -164,9 +169,8 @@ class Compiler:
                 return f"({where})", f"(0.5 + {part})" if ">" in bounds[0].operator else f"(1 - {part})"
             case Shows():
                 return self._shows(condition)
-            case HasLook():
-                self._reads_looks = True
-                return "look.outcome IS 'drawn'", "1"
+            case Undrawn(look):
+                return f"NOT {self.is_drawn(look)}", "1"
             case HasWords():
                 table = self.table_of(condition)
                 return f"{table}.score NOT NULL", f"(0.4 + 0.6 * {table}.score)"

@@ -17,9 +17,11 @@ from pageshape.store.conditions import (
     HasWords,
     InCategory,
     InState,
+    Not,
     OnSite,
     Request,
     Shows,
+    Undrawn,
     Worth,
 )
 from pageshape.store.connection import Store
@@ -34,6 +36,7 @@ _CROWDING = 20  # a site crowds a round if it has one in this many of its pages
 _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result keeps of its score
 _NEAR = 0.15  # the least closeness to a category, for a near miss
 _MISSED = 0.4  # the score of a wanted condition that fails
+_UNSEEN, _LIKELY = 0.6, 0.9  # of a look on a page that is not drawn; and where its HTML suggests it
 _UNHINTED = 0.6  # and of a page that has none of the hints
 _COUNTED_WHOLE, _COUNTED_SAMPLE = 60_000, 2000  # pages
 # Where candidates are read from: a source that ends with `fits f`, a condition, and the order that an index gives.
@@ -85,6 +88,8 @@ class _Search:
         self._hints = compiler.text_table(fulltext.any_of(request.hints)) if request.hints and ranks else None
         if self._hints:
             scores.append(f"({_UNHINTED} + {1 - _UNHINTED} * coalesce({self._hints}.score, 0))")
+        asked = [*request.required, *request.wanted]
+        drawn = [compiler.is_drawn(one) for one in looks_in(asked) if one.is_trusted]
         is_match = " AND ".join(holds for holds, _ in wanted) or "1"
         kept = f"(({is_match}) OR {self._is_near()})" if near else is_match
         may_fail = any(
@@ -96,7 +101,8 @@ class _Search:
         self.definitions = [
             *compiler.definitions,
             f"fits AS NOT MATERIALIZED (SELECT p.*, {f'({is_match}) IS NOT 1' if near else 0} AS near,"
-            f"\n    {' * '.join(scores) or '1.0'} AS rank\n    FROM {compiler.source}\n    WHERE {where})",
+            f"\n    NOT ({' AND '.join(drawn) or 1}) AS guessed, {' * '.join(scores) or '1.0'} AS rank"
+            f"\n    FROM {compiler.source}\n    WHERE {where})",
         ]
 
     def finish(self, select: str) -> Statement:
@@ -114,6 +120,11 @@ class _Search:
         )
         if isinstance(condition, Among):
             return f"coalesce({self._compiler.table_of(condition)}.score, 0.1)"
+        if look := next(iter(looks_in([condition])), None):
+            is_likely = self._compiler.compile(look.guess)[0] if look.guess else "0"
+            return (
+                f"iif({self._compiler.is_drawn(look)}, {_MISSED / 4}, iif({is_likely}, {_LIKELY}, {_UNSEEN}))"
+            )
         return f"{_MISSED} * {self._compiler.closeness(names)}" if names else str(_MISSED)
 
     def _is_near(self) -> str:
@@ -125,6 +136,7 @@ class _Search:
             f"{compiler.table_of(one)}.score NOT NULL" if isinstance(one, Among) else compiler.compile(one)[0]
             for one in self._request.wanted
         ]
+        parts += [f"NOT {compiler.is_drawn(one)}" for one in looks_in(self._request.wanted)]
         if any(isinstance(one, HasWords | Among | OnSite) for one in self._request.required):
             return "1"
         return " OR ".join([*parts, *([f"{self._hints}.score NOT NULL"] if self._hints else [])]) or "0"
@@ -134,7 +146,8 @@ class _Search:
         request = self._request
         sources = [(*source, "NOT f.near") for source in self._sources([*request.required, *request.wanted])]
         if self._near and request.wanted:
-            leads = [[InCategory(self._kinds)]] if self._kinds else [[one] for one in request.wanted] + [[]]
+            likely = [*request.wanted, *(one.guess for one in looks_in(request.wanted) if one.guess)]
+            leads = [[InCategory(self._kinds)]] if self._kinds else [[one] for one in likely] + [[]]
             nearer = (source for lead in leads for source in self._sources([*request.required, *lead]))
             sources += [(*source, "f.near") for source in dict.fromkeys(nearer)]
         earlier: list[str] = []
@@ -150,6 +163,7 @@ class _Search:
         every = " UNION ".join(f"SELECT id FROM {table}" for table in earlier)
         self.definitions.append(
             "found AS MATERIALIZED (SELECT * FROM (SELECT id, url, site, title, category, unsure, is_entry, near, rank,"
+            " guessed,"
             "\n    row_number() OVER (PARTITION BY coalesce(copy_group, id)"
             " ORDER BY near, canonical_url NOT NULL, rank DESC, id) AS copy"
             f"\n    FROM ({every}) CROSS JOIN fits USING (id)) WHERE copy = 1)"
@@ -203,9 +217,10 @@ class _Search:
             case AnyOf(options):
                 each = [self._led_by(option) for option in options]
                 return [source for sources in each for source in sources] if all(each) else []
-            case Shows() if (
-                guessed := self._led_by(condition.guess) if condition.guess else []
-            ) or not condition.guess:
+            case Shows(guess=guess, is_trusted=is_trusted):
+                guessed = self._led_by(guess) if guess and is_trusted else []
+                if is_trusted and not guessed:
+                    return []
                 shared = (
                     "template CROSS JOIN look ON look.id = template.look CROSS JOIN page m ON m.template = template.id"
                     " CROSS JOIN fits f ON f.id = m.id"
@@ -238,6 +253,20 @@ def _options(condition: Condition) -> Iterator[Condition]:
         yield condition
 
 
+def looks_in(conditions: Sequence[Condition]) -> list[Shows]:
+    return [one for condition in conditions for one in _options(condition) if isinstance(one, Shows)]
+
+
+def undrawn(request: Request) -> Request:
+    """Return the request for the pages that are no match now, and may be one when they are drawn."""
+    conditions = [*request.required, *request.wanted]
+    possible = [
+        AnyOf((one, *map(Undrawn, looks))) if (looks := looks_in([one])) else one for one in conditions
+    ]
+    failing = AnyOf(tuple(Not(one) for one in conditions if looks_in([one])))
+    return Request((*possible, failing))
+
+
 def _priority(condition: Condition) -> int:
     """Rank a condition that an index serves. The lowest leads the search."""
     orders = (HasWords | Among, OnSite, InCategory | Assigned, object)
@@ -261,9 +290,10 @@ def page_statement(request: Request, limit: int, near: bool = False) -> Statemen
     repeat = " ".join(f"WHEN {place} THEN {share}" for place, share in enumerate(_REPEAT[:-1], 1))
     return search.finish(
         f"""SELECT id, url, site, title, category, rank * iif(min(site) OVER () = max(site) OVER (), 1,
-    CASE row_number() OVER (PARTITION BY site ORDER BY near, rank DESC, id) {repeat} ELSE {_REPEAT[-1]} END) AS rank,
+    CASE row_number() OVER (PARTITION BY site ORDER BY near, guessed, rank DESC, id)
+    {repeat} ELSE {_REPEAT[-1]} END) AS rank,
     near, sum(NOT near) OVER () AS seen
-FROM {found} ORDER BY near, 6 DESC, id LIMIT {int(limit)}"""
+FROM {found} ORDER BY near, guessed, 6 DESC, id LIMIT {int(limit)}"""
     )
 
 
@@ -277,9 +307,10 @@ def site_statement(request: Request, limit: int, near: bool = False) -> Statemen
     matching = 0 AS near, sum(matching > 0) OVER () AS seen
 FROM (
     SELECT site, sum(NOT near) AS matching, sum(rank) AS total, max(rank) AS best, max(rank * is_entry) AS entry,
+        min(guessed OR near) AS guessed,
         max(count(*), (SELECT count(*) FROM page WHERE site = {found}.site AND state = 'ok')) AS pages
     FROM {found} GROUP BY site)
-ORDER BY near, rank DESC, site LIMIT {int(limit)}"""
+ORDER BY near, guessed, rank DESC, site LIMIT {int(limit)}"""
     )
 
 

@@ -94,7 +94,7 @@ class SearchFocus(Focus):
     """Wants the pages that fit a search."""
 
     def __init__(self, store: Store, words: str, now: float) -> None:
-        self._query = queries.prepare_aloud(store, words, now)
+        self._query = queries.prepare_aloud(store, words, now, guesses=True)
         super().__init__(store, words, self._query.link_words)
 
     def _is_wanted(self, url: str, links: Sequence[tuple[str, str]]) -> bool:

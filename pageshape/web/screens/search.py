@@ -117,7 +117,7 @@ def similar(
         url = db.browse.pages.stored_url(url)
         hits = db.similar(
             url,
-            weights=mix if sum(mix.values()) > weights["layout"] else None,
+            weights=mix,
             query=query,
             one_per_site=per_site,
             one_per_template=not every_page,
@@ -147,7 +147,7 @@ def alike(request: Request, url: str = "") -> Response:
         url = url and db.browse.pages.stored_url(url)
         hits = db.similar(url, by="look", limit=PAGE_SIZE) if url else []
         drawn = pictures.of_pages(db, [url, *(hit.url for hit in hits)])
-    return respond(request, "alike", url=url, hits=hits, pictures=drawn)
+    return respond(request, "alike", url=url, is_upload=False, hits=hits, pictures=drawn)
 
 
 @router.post("/alike")
@@ -155,4 +155,4 @@ def alike_to_upload(request: Request, picture: Picture) -> Response:
     with shared(request).reading() as db:
         hits = db.browse.pictures.pages_like(picture, PAGE_SIZE)
         drawn = pictures.of_pages(db, [hit.url for hit in hits])
-    return respond(request, "alike", url="", hits=hits, pictures=drawn)
+    return respond(request, "alike", url="", is_upload=True, hits=hits, pictures=drawn)
