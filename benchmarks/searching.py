@@ -115,7 +115,11 @@ def of_whole_sites() -> None:
 
 def guesses() -> None:
     """How often a guess from the HTML is right, for those that make a match."""
-    with drawn() as (db, _), tempfile.TemporaryDirectory() as folder, Database(Path(folder, "plain.db")) as plain:
+    with (
+        drawn() as (db, _),
+        tempfile.TemporaryDirectory() as folder,
+        Database(Path(folder, "plain.db")) as plain,
+    ):
         plain.ingest(CORPUS / "styled.csv")
         plain.look(db.search("dark").pages[0].url)  # with one drawing, traits are asked as looks too
         known = {row["url"] for row in db.rows() if row["look"] == "drawn"}
@@ -133,7 +137,9 @@ def one_notch() -> None:
             len(set.intersection(*({hit.url for hit in db.similar(url, weights=mix)} for mix in _NOTCH)))
             for url in [page.url for page in db.export() if page.state == "ok" and page.url in answers][::20]
         ]
-    print(f"{statistics.fmean(kept):.1f} of 10 stay; at least 7 for {sum(n >= 7 for n in kept)} of {len(kept)} pages")
+    print(
+        f"{statistics.fmean(kept):.1f} of 10 stay; at least 7 for {sum(n >= 7 for n in kept)} of {len(kept)} pages"
+    )
 
 
 def look_alikes() -> None:

@@ -41,6 +41,11 @@ class Crawl:
         """Return True if the last run was ended by someone, and not by itself."""
         return bool(self._store.setting("crawler", {}).get("stopped"))
 
+    def watch_ended_at(self) -> str | None:
+        """Return when the last run ended, if it was watching."""
+        last = self._store.setting("crawler", {})
+        return last.get("heartbeat_at") if last.get("watch") and not self.is_running() else None
+
     def ask_to_stop(self) -> None:
         locking.ask_to_stop(self._store)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from pageshape.drift import alerts, reports
+from pageshape.drift import alerts, channels, reports
 from pageshape.drift.detectors.revisits import MIN_SITES
 from pageshape.drift.reports import OVERALL
+from pageshape.errors import UsageError
 from pageshape.records import Event
-from pageshape.store import events, listings, pages, status
+from pageshape.store import events, listings, pages, receivers, status
 from pageshape.store.connection import Store
 from pageshape.store.listings import DayOfCategory, EventFilter, EventLine
 
@@ -27,6 +28,13 @@ class Events:
         """Return those URLs that the event names and that are still stored."""
         named = [*(one["url"] for one in events.examples(event.details)), *event.details.get("urls", ())]
         return [url for url in dict.fromkeys(named) if pages.find(self._store, url)]
+
+    def add_receiver(self, url: str, everything: bool, is_guest: bool) -> None:
+        """A guest's is checked for a private address now, and whenever it is sent to."""
+        kind = channels.kind_of(url)
+        if is_guest and (problem := channels.unfit_for_guests(url)):
+            raise UsageError(problem)
+        receivers.add(self._store, kind, url, everything, is_guest)
 
     def levels(self, category: str) -> list[tuple[str, float]]:
         return reports.levels(self._store, category)

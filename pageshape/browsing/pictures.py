@@ -10,11 +10,14 @@ from pageshape import records
 from pageshape.browsing.wireframe import wireframe
 from pageshape.features.page import PageFeatures, unpack_skeleton
 from pageshape.features.skeleton import Skeleton
+from pageshape.features.visual import vectors
 from pageshape.similarity import by_look, nearest
 from pageshape.store import captures, looks, pages
 from pageshape.store.connection import Store
 from pageshape.store.looks import Look, Outcome
 from pageshape.store.pages import StoredPage
+
+_SAME_SHAPES, _SAME_LOOK = 0.8, 0.9  # the share of two sketches' shapes; and the score of two screenshots
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,14 @@ class Pictures:
             if old and now is not None:
                 return Change(one["url"], wireframe(unpack_skeleton(old)), wireframe(now))
         return None
+
+    def look_alike(self, change: Change) -> bool:
+        """Return True if a glance would not tell the two pictures apart."""
+        if isinstance(change.before, str) or isinstance(change.after, str):
+            old, new = (set(str(one).split("<")) for one in (change.before, change.after))
+            return len(old & new) >= _SAME_SHAPES * len(old | new)
+        first, second = (looks.vector(self._store, one.id) for one in (change.before, change.after))
+        return bool(first and second and vectors.similarities(first, [second])[0] >= _SAME_LOOK)
 
     def _of_typical_pages(self, typical: dict[str, list[str]]) -> Change | None:
         urls = [*typical["before"][:1], *typical["after"][:1]]

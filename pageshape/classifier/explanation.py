@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,11 @@ from pageshape.features.blocks import BLOCKS
 from pageshape.features.page import PageFeatures
 from pageshape.features.signals import url_tokens
 from pageshape.features.tags import TAGS
+from pageshape.features.traits import TRAITS
 from pageshape.features.words import to_terms
+
+_NOT_TO_BE_SEEN = """link_density layout_tables elements depth declares_dark unordered_lists longest_ordered_list
+    longest_unordered_list""".split()
 
 
 def explain(
@@ -71,19 +76,43 @@ def in_brief(model: PageClassifier, page: PageFeatures, prediction: Prediction, 
     if best not in model.state.labelled:
         cause = "it resembles the pages that you labelled so"
     elif others[0] not in model.state.labelled:
-        cause = "of its layout and words together"
+        cause = "it is nearer to that than to the pages that you labelled otherwise"
     else:
         example = to_example(page)
         sparse, dense = _evidence(model, example, best, others[0])
-        cause = "of " + (" and ".join(_strongest(_by_source(example, sparse, dense), 2)) or "its tags")
+        found = _shown_traits(model, page, example, dense)
         if telling := _strongest(_by_word(page, example, sparse, words), 3):
-            cause += f"; its most telling words are {', '.join(telling)}"
+            found.append(f"the word{'s' * (len(telling) > 1)} {', '.join(telling)}")
+        sources = _strongest(_by_source(example, sparse, dense), 1) or ["its tags"]
+        cause = (
+            f"it has {'; '.join(found[:-1])}{'; and ' * (len(found) > 1)}{found[-1]}"
+            if found
+            else f"of {sources[0]}"
+        )
     rival = (
         "No category fits it clearly, and the next guess"
         if prediction.unsure
         else "The next nearest category"
     )
     return f"It is taken for {best} mostly because {cause}. {rival} is {others[0]}."
+
+
+def _shown_traits(model: PageClassifier, page: PageFeatures, example: Example, pushes: Floats) -> list[str]:
+    """Return the telling ones among the things that a person can count on the page."""
+    found = {}
+    scores = model.state.vocabulary.standardised(example)
+    for name, score, push in zip(example.measures, scores, pushes, strict=False):
+        if name in TRAITS and name not in _NOT_TO_BE_SEEN:
+            trait, number = TRAITS[name], int(page.measures[name])
+            noun = trait.noun or name.replace("_", " ")
+            noun = re.sub(r"s\b", "", noun, count=1) if number == 1 else noun
+            if trait.is_flag and number:
+                found[trait.presence or noun] = push
+            elif score > 0 and number >= trait.least:
+                found[f"{number:,} {noun}"] = push
+            elif score < 0 and name in ("words", "links", "images", "headings"):
+                found[f"only {number:,} {noun}" if number else f"no {noun}"] = push
+    return _strongest(found, 3)
 
 
 def _by_source(example: Example, sparse: Floats, dense: Floats) -> dict[str, float]:

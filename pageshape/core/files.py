@@ -27,6 +27,8 @@ log = logging.getLogger("pageshape")
 
 PRIVATE = 0o600
 
+UPLOADS = ".upload"  # after a database's name, that of the folder in which uploads wait
+
 
 def read_text(path: Path) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, with any byte order mark and line ending; gzipped, zipped or not."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ipaddress
 import re
+import socket
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
@@ -97,6 +99,15 @@ def without_session(url: str) -> str:
     """
     path, _, query = url.partition("?")
     return path + _query(_SESSION_PARAMETER.sub("", query))
+
+
+def addresses_of(host: str) -> list[str]:
+    """Resolve a host, to nothing if that fails now. Whoever connects later checks again."""
+    if is_address(host):
+        return [host]
+    with suppress(OSError, UnicodeError):
+        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+    return []
 
 
 def is_public(address: str) -> bool:

@@ -278,6 +278,11 @@ class Engine:
         self._discovery.touched.clear()
 
     def _beat(self, is_last: bool) -> None:
+        if is_last and self._settings.watch and self._scheduler.out_of_budget:
+            self._summary.notes.append(
+                f"Watching has ended, because the budget of {self._settings.max_pages:,} pages is spent."
+                " Nothing is being watched now. To watch for good, start it again with no budget."
+            )
         if self._heartbeat.beat(self._summary, self._clock(), is_last, self._count_waiting) and self._focus:
             with self._store.transaction():
                 self._focus.save()

@@ -50,7 +50,7 @@ def send_sample(store: Store, now: float, receiver: int | None) -> list[Receiver
     event = Event(0, "test", None, None, to_iso(now), to_iso(now), _SAMPLE, False, {})
     link, records = f"{_home(store)}/drift", {one.id: one for one in listed(store)}
     with ThreadPoolExecutor(len(chosen)) as threads:
-        failures = threads.map(lambda one: channels.send(one.url, event, link), chosen)
+        failures = threads.map(lambda one: channels.send(one.url, event, link, one.is_guest), chosen)
     return [
         replace(records[one.id], problem=failure.problem if failure else "")
         for one, failure in zip(chosen, failures, strict=True)
@@ -77,7 +77,9 @@ def _work_off(path: Path, receiver: StoredReceiver, clock: Clock, is_urged: bool
             event = events.get(store, alert.event)
             if event is None or not receivers.claim(store, alert, clock() + _CLAIM_SECONDS):
                 break
-            if failure := channels.send(receiver.url, event, f"{_home(store)}/event?id={event.id}"):
+            if failure := channels.send(
+                receiver.url, event, f"{_home(store)}/event?id={event.id}", receiver.is_guest
+            ):
                 now, pause = clock(), failure.retry_after or min(HOUR, 5 * 2 ** min(alert.attempts, 12))
                 receivers.mark_failed(
                     store, alert, failure.problem, now + pause, now + (failure.retry_after or 0)

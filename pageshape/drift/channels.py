@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import logging
 import re
-import socket
 import time
 from dataclasses import asdict, dataclass
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 from pageshape.core import VERSION, urls
 from pageshape.core.messages import parse_retry_after
@@ -30,6 +29,8 @@ _CHAT_PATHS = {
     "Teams": r".*/workflows/[\w-]+/triggers/manual/paths/invoke",
     "Google Chat": r"/v1/spaces/[^/]+/messages",
 }
+_MAIL_OPTIONS = {"to", "cc", "bcc", "from", "name", "user", "pass", "smtp", "mode"}
+_CHAT_OPTIONS = {"key", "token", "api-version", "sp", "sv", "sig", "thread_id"}
 _OTHER_DISCORD = re.compile(r"^https://(?:ptb\.|canary\.)?discord(?:app)?\.com/api(?:/v\d+)?/", re.IGNORECASE)
 
 
@@ -62,8 +63,27 @@ def redacted(url: str) -> str:
     return f"{scheme[0]}/…" if scheme else "the address"
 
 
-def send(url: str, event: Event, link: str) -> Failure | None:
+def unfit_for_guests(url: str) -> str:
+    """Say why a visitor of a server that others can reach may not send to this, if so.
+
+    Apprise has services on the machine itself, and options that name files or other hosts. So only some are open.
+    """
+    options, channel = set(parse_qs(urlsplit(url).query.replace(";", "&").lower())), _apprise_channel(url)
+    if url.lower().startswith(("mailto://", "mailtos://")) and channel and options <= _MAIL_OPTIONS:
+        host = channel[0].smtp_host
+    elif urls.normalize(url) and (not channel or options <= _CHAT_OPTIONS):
+        host = urls.hostname(urls.normalize(url) or "")
+    else:
+        return "only a webhook, a chat's URL or a plain mailto:// URL can be added here; use `pageshape alerts add`"
+    if all(map(urls.is_public, urls.addresses_of(host))):
+        return ""
+    return f"{host} is a private address, and this server was not started with --allow-private"
+
+
+def send(url: str, event: Event, link: str, is_guest: bool = False) -> Failure | None:
     """Returns None if the receiver has taken it."""
+    if is_guest and (problem := unfit_for_guests(url)):
+        return Failure(problem)
     text = f"{as_plain_text(event.summary[:_SUMMARY_LENGTH])}\n{link}"
     try:
         if channel := _apprise_channel(url):
@@ -145,4 +165,4 @@ def _may_follow(url: str, target: str) -> bool:
 
 
 def _is_public(url: str) -> bool:
-    return all(urls.is_public(str(one[4][0])) for one in socket.getaddrinfo(urls.hostname(url), None))
+    return all(map(urls.is_public, urls.addresses_of(urls.hostname(url))))

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pageshape.core import urls
+from pageshape.core.files import UPLOADS
 from pageshape.core.items import PageItem, SavedIn
 
 
@@ -18,6 +19,9 @@ def file_item(path: Path, root: Path | None = None) -> PageItem:
     top = Path(os.path.abspath(root)) if root else full.parent
     parts = (top.name, *full.relative_to(top).parts)
     saved_in = SavedIn(full, top)
+    if top.parent.name.endswith(UPLOADS):  # its folder is named by its digest, and says nothing to anyone
+        address = f"file:///uploads/{quote(os.fsencode(full.name))}?{top.name[:8]}"
+        return PageItem(address, full.name, "uploads", path=path, saved_in=saved_in)
     for start, folder in enumerate(parts[:-1][:2]):
         if _is_host(folder):
             name, mark, query = "/".join(parts[start + 1 :]).partition("?")

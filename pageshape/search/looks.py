@@ -204,7 +204,7 @@ _PLAIN = {
     "small_table": Look(
         f"a table of under {_BIG_TABLE} rows",
         _own(Shows((Bound("table_rows", "<", _BIG_TABLE), Bound("table_rows", ">", 0)), "-table_rows", 5)),
-        "short table rows",
+        "with data tables",
     ),
     "colourful": Look("colourful", _shows("hues", ">=", 3, "hues", 3)),
     "monochrome": Look(

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from pageshape.core.files import PRIVATE
+from pageshape.core.files import PRIVATE, UPLOADS
 from pageshape.errors import PageshapeError
 from pageshape.store import locking, receivers, schema
 from pageshape.store.connection import BUSY_SECONDS, LockedError, Store, uri_of
@@ -39,7 +39,7 @@ def wal_of(path: Path) -> Path:
 
 def uploads_of(path: Path) -> Path:
     """Return the folder in which uploads wait until they have been read."""
-    return Path(f"{path.resolve()}.upload")
+    return Path(f"{path.resolve()}{UPLOADS}")
 
 
 def open_store(path: Path) -> Store:

@@ -15,6 +15,7 @@ class StoredReceiver:
     url: str
     takes_all: bool
     asked_to_wait_until: float
+    is_guest: bool
     unsent: int
     problem: str
 
@@ -30,12 +31,13 @@ class Alert:
     problem: str  # of the last try; empty before that, and while it is being sent
 
 
-def add(store: Store, kind: str, url: str, takes_all: bool) -> None:
-    sql = """INSERT INTO receiver (kind, url, takes_all) VALUES (?, ?, ?)
-        ON CONFLICT DO UPDATE SET kind = excluded.kind, takes_all = excluded.takes_all"""
+def add(store: Store, kind: str, url: str, takes_all: bool, is_guest: bool = False) -> None:
+    sql = """INSERT INTO receiver (kind, url, takes_all, is_guest) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET kind = excluded.kind, takes_all = excluded.takes_all,
+        is_guest = is_guest AND excluded.is_guest"""
     store.make_private()
     with store.erasing():
-        store.run(sql, [kind, url, takes_all])
+        store.run(sql, [kind, url, takes_all, is_guest])
 
 
 def remove(store: Store, url_or_id: str) -> bool:

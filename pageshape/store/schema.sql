@@ -501,7 +501,8 @@ CREATE TABLE receiver (
     kind TEXT NOT NULL,
     url TEXT NOT NULL UNIQUE,
     takes_all INTEGER NOT NULL DEFAULT 0, -- and not only the events of high severity
-    asked_to_wait_until REAL NOT NULL DEFAULT 0
+    asked_to_wait_until REAL NOT NULL DEFAULT 0,
+    is_guest INTEGER NOT NULL DEFAULT 0 -- a visitor added it, so it must not be at a private address
 );
 -- Each receiver's queue is in the order of the rowids.
 CREATE TABLE alert (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import socket
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -47,13 +46,6 @@ class CrawlStart:
     notes: list[str] = field(default_factory=list)
 
 
-def addresses_of(host: str) -> list[str]:
-    """Resolve a host, to nothing if that fails now. The crawler checks again with each request."""
-    with suppress(OSError, UnicodeError):
-        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
-    return []
-
-
 class Crawls:
     """`crawl` is the latest that this server has started. It ends with the server."""
 
@@ -63,8 +55,8 @@ class Crawls:
         self._connection = Pool(path, idle=0)
         self._lock, self._closing = threading.RLock(), threading.Event()
 
-    def start(self, order: CrawlOrder) -> CrawlStart:
-        """Returns once the crawl is under way."""
+    def start(self, order: CrawlOrder, with_stored: bool = False) -> CrawlStart:
+        """Returns once the crawl is under way. It takes the stored seeds if there are no others, or `with_stored`."""
         seeds, options = self._checked(order.seeds), order.model_dump(exclude_none=True, exclude={"seeds"})
         make_settings(options)
         with self._lock, self._connection() as db:
@@ -74,6 +66,9 @@ class Crawls:
                 raise PageshapeError("the crawl is still stopping; try again in a moment")
             if not seeds and not db.seeds():
                 raise UsageError("give the address of a site to crawl, such as example.com")
+            if seeds and with_stored:
+                db.browse.crawl.add_guest_seeds(seeds, order.scope or "site", order.depth, self._trusts_seeds)
+                seeds = []
             if not seeds:
                 options.pop("scope", None)  # each stored seed has its own
             fixed = {"config": self._config and str(self._config), "trust_seeds": self._trusts_seeds}
@@ -115,9 +110,7 @@ class Crawls:
             if re.match(r"[^/]*//[^/?#]*@", text):
                 raise UsageError("a seed with a user name and password can be given only on the command line")
             host = urls.hostname(url)
-            if not self._trusts_seeds and not all(
-                map(urls.is_public, [host] if urls.is_address(host) else addresses_of(host))
-            ):
+            if not self._trusts_seeds and not all(map(urls.is_public, urls.addresses_of(host))):
                 raise UsageError(
                     f"{host} is a private address. This server can be reached from other machines, so it crawls"
                     " those only if it is started with --allow-private"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -15,6 +16,8 @@ from pageshape.web.uploads import limited
 
 _MAX_FORM = 1 << 20
 _WITH_FORMS = (
+    "/",
+    "/alerts",
     "/groups",
     "/page",
     "/teach",
@@ -59,3 +62,12 @@ class Paging:
     @property
     def slice(self) -> slice:
         return slice(self.offset, self.offset + self.size)
+
+
+def host_in(typed: str) -> str:
+    """Return what to filter sites or hosts by, for a part of a name, a host or any URL.
+
+    >>> host_in(" https://WWW.Example.org/a?b "), host_in("docs.example.org/a"), host_in("Exam")
+    ('example.org', 'docs.example.org', 'exam')
+    """
+    return re.sub(r"^(?:\w+://)?(?:www\.)?|[/?#].*", "", typed.strip().lower())

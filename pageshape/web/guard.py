@@ -14,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pageshape.web.rendering import environment
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_COOKIE = "pageshape_token"
 _ONLY_ASKING = ("/alike", "/api/similar")  # a POST there carries a screenshot, and changes nothing
 _FOR_ANYONE = "/static/style.css"  # the screen that asks for the token uses it
 _HEADERS = {
@@ -33,6 +32,7 @@ class Guard:
     token: str | None
     read_only: bool
     any_host: bool  # reachable beyond loopback, where the token stands in for the Host check
+    public_url: str  # of a proxy in front of it, or empty
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -49,7 +49,7 @@ class Guard:
         if not self.any_host and name.lower() not in LOOPBACK:
             return PlainTextResponse("This server answers only to localhost.", 400)
         reads = request.method in ("GET", "HEAD")
-        foreign = origin is not None and origin.partition("://")[2] != host
+        foreign = origin is not None and origin.partition("://")[2] != host and origin != self.public_url
         if foreign or (
             not reads and request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
         ):
@@ -71,7 +71,7 @@ class Guard:
             return self._remember(request)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         bearer = secret.strip() if scheme.lower() == "bearer" else ""
-        kept = unquote(request.cookies.get(_COOKIE, ""))
+        kept = unquote(request.cookies.get(_cookie_name(request), ""))
         if self._is_token(bearer) or self._is_token(kept):
             return None
         if typed or bearer:
@@ -94,5 +94,14 @@ class Guard:
         rest = request.url.remove_query_params("token")
         path = f"/{rest.path.lstrip('/')}"
         response = RedirectResponse(f"{path}?{rest.query}" if rest.query else path, 303)
-        response.set_cookie(_COOKIE, quote(self.token or "", safe=""), httponly=True, samesite="lax")
+        is_tls = self.public_url == f"https://{request.headers.get('host')}" or (
+            self.public_url.startswith("https:") and request.headers.get("x-forwarded-proto") == "https"
+        )
+        token = quote(self.token or "", safe="")
+        response.set_cookie(_cookie_name(request), token, secure=is_tls, httponly=True, samesite="lax")
         return response
+
+
+def _cookie_name(request: Request) -> str:
+    """A browser shares its cookies among a host's ports, so each server names its own."""
+    return f"pageshape_token_{(request.scope.get('server') or ('', 0))[1]}"

@@ -1,4 +1,4 @@
-"""One crawl or ingest for the server, as a process: `python -m pageshape.web.job_process`.
+"""One crawl, ingest or look for the server, as a process: `python -m pageshape.web.job_process`.
 
 It reads its orders as a line of JSON, reports in lines of JSON, and stops when its input is closed. So it also
 stops if the server is killed.
@@ -37,7 +37,7 @@ def _stop_with_input() -> None:
 
 
 def _progress(summary: Summary) -> None:
-    _report(done=summary.total)
+    _report(done=summary.total or sum(summary.looked.values()))
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
     threading.Thread(target=_stop_with_input, daemon=True).start()
     try:
         with Database(orders["db"]) as db:
-            work = db.crawl if orders["kind"] == "crawl" else db.ingest
+            work = getattr(db, orders["kind"])
             summary = work(*orders["targets"], progress=_progress, **orders["options"])
     except PageshapeError as error:
         _report(error=str(error))

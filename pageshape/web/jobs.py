@@ -22,7 +22,7 @@ class Job:
     Parameters
     ----------
     kind, targets, options
-        "crawl" or "ingest", and the arguments of that method of `Database`.
+        "crawl", "ingest" or "look", and the arguments of that method of `Database`.
     on_end
         Called, in another thread, before the job counts as ended.
     """

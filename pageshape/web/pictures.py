@@ -41,13 +41,16 @@ class Pair(NamedTuple):
     before: Markup
     after: Markup
     is_guess: bool
+    is_alike: bool
 
 
 def before_and_after(db: Database, event: records.Event, embedded: bool = False) -> Pair | None:
     if (change := db.browse.pictures.of_event(event)) is None:
         return None
     before, after = (_markup(db, one, embedded) for one in (change.before, change.after))
-    return Pair(change.url, before, after, isinstance(change.before, str))
+    return Pair(
+        change.url, before, after, isinstance(change.before, str), db.browse.pictures.look_alike(change)
+    )
 
 
 def _markup(db: Database, picture: Screenshot | str, embedded: bool) -> Markup:

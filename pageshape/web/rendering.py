@@ -17,7 +17,7 @@ from markupsafe import Markup
 from pageshape.browsing.events import MIN_SITES
 from pageshape.core import doubt, times, urls
 from pageshape.errors import NotFoundError
-from pageshape.web import charts, wording
+from pageshape.web import charts, findings, wording
 from pageshape.web.shared import shared
 
 # A command in a message is between backticks, or else ends it after a colon.
@@ -65,14 +65,14 @@ environment.globals |= {
     "charts": charts,
     "least_sites": MIN_SITES,
     "doubt": doubt,
-    "easy_clicks": wording.EASY_CLICKS,
+    "easy_clicks": findings.EASY_CLICKS,
 }
 environment.tests["web"] = urls.is_web
 environment.filters |= {
     "message": _message,
     "sentence": wording.sentence,
     "quoted": lambda url: shlex.quote(url.replace("`", "%60")),
-    "in_words": wording.in_words,
+    "in_words": findings.in_words,
     "count": wording.count,
     "day": wording.day,
     "event_kind": wording.event_kind,

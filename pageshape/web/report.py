@@ -10,9 +10,8 @@ from markupsafe import Markup
 
 from pageshape.browsing.wireframe import KEY
 from pageshape.database import Database
-from pageshape.web import changes, pictures
+from pageshape.web import changes, findings, pictures
 from pageshape.web.rendering import environment
-from pageshape.web.wording import findings, site_findings
 
 _SITES, _TEMPLATES = 12, 100
 _PICTURED = 50  # events, for the size of the file
@@ -47,7 +46,7 @@ def _of_site(db: Database, name: str) -> dict[str, Any]:
         "profile": profile,
         "audit": audit,
         "period": period,
-        "findings": site_findings(profile, audit, found, has_revisits) if profile.pages else [],
+        "findings": findings.of_site(profile, audit, found, has_revisits) if profile.pages else [],
         "shown": shown,
         "examples": examples,
         "events": changes.event_views(db, (event.id for event in found), True, _PICTURED),
@@ -59,7 +58,7 @@ def _overview(db: Database) -> dict[str, Any]:
     now, outlines = db.status(), db.browse.events.outlines()
     first, last = db.browse.events.period()
     examples = {hit.category: hit for hit in db.browse.categories.one_of_each()}
-    largest = db.browse.sites.listed("", "", "pages", _SITES)
+    largest = [row for row in db.browse.sites.listed("", "", "pages", _SITES) if row.pages]
     fronts = db.browse.sites.fronts(row.site for row in largest)
     events = changes.event_views(db, (row.id for row in outlines), True, _PICTURED)
     has_revisits = db.browse.events.has_revisits()
@@ -68,12 +67,15 @@ def _overview(db: Database) -> dict[str, Any]:
     return {
         "now": now,
         "period": (first, last),
-        "findings": findings(now, real_sites, (first, last), told, has_revisits) if first and last else [],
+        "findings": findings.overall(now, real_sites, (first, last), told, has_revisits)
+        if first and last
+        else [],
         "events": events,
         "lines": changes.time_lines(outlines),
         "trends": changes.trend_views(db),
         "examples": examples,
         "largest": largest,
+        "sites": real_sites,
         "fronts": fronts,
         "pictures": pictures.of_pages(db, [*(hit.url for hit in examples.values()), *fronts.values()], True),
     }

@@ -104,7 +104,13 @@ def make_app(
     app = FastAPI(title="pageshape", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.shared = state
     app.add_middleware(_with_priority, state=state)
-    app.add_middleware(Guard, token=token, read_only=read_only, any_host=is_exposed)
+    app.add_middleware(
+        Guard,
+        token=token,
+        read_only=read_only,
+        any_host=is_exposed,
+        public_url=(public_url or "").rstrip("/"),
+    )
     app.add_middleware(_head_as_get)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for part in (json_api.router, router):

@@ -12,6 +12,7 @@ from fastapi import Request
 from pageshape.web.catching_up import CatchingUp
 from pageshape.web.connections import Pool
 from pageshape.web.crawling import Crawls
+from pageshape.web.drawing import Drawing
 from pageshape.web.teacher import Teacher
 from pageshape.web.teaching_views import Suggestions
 from pageshape.web.upload_queue import UploadQueue
@@ -54,6 +55,7 @@ class Shared:
         self.teacher = Teacher(path, self.catching_up)
         self.suggestions = Suggestions()
         self.crawls = Crawls(self.path, options.trusts_seeds, options.config)
+        self.drawing = Drawing(self.path, options.config)
         self.messages = Messages()
         self.uploads = UploadQueue(self.path)
 
@@ -61,6 +63,7 @@ class Shared:
         for part in (
             self.crawls,
             self.uploads,
+            self.drawing,
             self.catching_up,
             self.teacher,
             self.reading,

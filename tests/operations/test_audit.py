@@ -107,5 +107,5 @@ def test_both_reports_tell_of_a_change_and_of_pages_that_no_link_reaches(ingest,
     for options in ([], ["--site", "shop.example"]):
         assert run("report", *options).status == 0
         html = (tmp_path / "report.html").read_text()
-        assert "the price has gone from its product pages" in Selector(html).css(".event").get()
+        assert "the price went from its product pages" in Selector(html).css(".event").get()
     assert "No way was found to" in html

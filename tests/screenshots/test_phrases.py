@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.searching import LOOKS
 from pageshape.search.parser import parse
 
 
@@ -58,14 +59,21 @@ def test_a_look_is_read_from_its_phrase(query, reading):
     assert read(query) == reading
 
 
-def test_where_nothing_is_drawn_the_html_stands_in_and_a_note_says_so(filled):
-    found = filled.search("dark theme forum with two columns or a big table")
-    assert [one.text for one in found.reading] == [
-        "has dark markup",
-        "looks like forum",
-        "exactly 1 sidebars or at least 15 rows in a table",
-    ]
-    assert (
-        "[dark] was guessed from the HTML" in found.notes[0]
-        and "[2 columns] was guessed from the HTML" in found.notes[1]
-    )
+def test_undrawn_pages_are_counted_near_misses_and_only_a_good_guess_matches(filled):
+    forums = filled.search("forum", limit=99).total
+    for words in (
+        "forum with a sidebar on the left",
+        "forum with 7 columns",
+        "forum, not sidebar on the right",
+    ):
+        found = filled.search(words, limit=99)
+        assert (found.total, found.undrawn) == (0, forums) and "look --search" in found.notes[-1]
+        assert all(hit.near for hit in found.pages) and "not drawn" in found.pages[0].why
+    light = filled.search("light forum")
+    assert (light.total, light.undrawn) == (forums, 0) and "guessed from the HTML" in light.pages[0].why
+
+
+@pytest.mark.parametrize("negation", ["", "not "])
+def test_every_look_can_be_asked_for(filled, negation):
+    for words in LOOKS:
+        assert filled.search(negation + words).reading, words

@@ -382,3 +382,47 @@ def test_copies_are_one_result_in_whatever_batches_they_come(db, ingest, batches
     for batch in batches:
         ingest([{"html": html, "url": f"https://a.example/{name}"} for name in batch])
     assert [hit.url for hit in db.search("about kettle").pages] == ["https://a.example/k"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "english"),
+    [
+        ("Forum auf Deutsch", "forum in German"),
+        ("deutsche Rezepte", "German recipes"),
+        ("mit vier Spalten", "four columns"),
+        ("Zeitnug mit mehr als drei Tabellen", "newspaper with more than 3 tables"),
+        (
+            "journal avec barre latérale à droite et fond bleu",
+            "newspaper, sidebar on the right, blue background",
+        ),
+        ("tienda con cinco columnas en inglés", "shop with 5 columns in English"),
+        ("форум на русском с четырьмя колонками", "forum in Russian with 4 columns"),
+        ("四栏新闻网站", "4 columns newspaper"),
+    ],
+)
+def test_other_languages_compose_as_english_does(filled, typed, english):
+    first, second = ([one.text for one in filled.search(words).reading] for words in (typed, english))
+    assert first == second
+
+
+def test_removing_a_clause_keeps_the_users_other_words(filled):
+    reading = filled.search("eine Zeitung auf Deutsch ohne Bilder").reading
+    assert [one.without for one in reading] == [
+        "auf Deutsch ohne Bilder",
+        "eine Zeitung ohne Bilder",
+        "eine Zeitung auf Deutsch",
+    ]
+
+
+def test_a_stored_site_is_found_by_its_domain_and_its_title(filled, ingest):
+    html = (
+        "<title>Home - The Harbour Times</title><h1>Today</h1><p>The bridge is open again, the council says."
+    )
+    ingest([{"url": "https://www.ht.example/", "html": html}])
+    for words in ("ht.example", "WWW.ht.example", "like the Harbour Times", "like ht.example"):
+        assert filled.search(words).pages[0].site == "ht.example", words
+
+
+def test_a_clue_word_in_a_footer_is_no_match(db, ingest):
+    ingest([{"url": "https://a.example/a", "html": article("bridges") + "<footer>Terms</footer>"}])
+    assert (db.search("terms").total, db.search("about terms").total) == (0, 1)

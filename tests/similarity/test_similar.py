@@ -103,4 +103,5 @@ def test_a_page_of_the_same_kind_in_other_markup_is_alike_and_the_rest_are_said_
     assert [hit.url for hit in filled.similar("https://a.example/x") if not hit.near] == [
         "https://b.example/y"
     ]
-    assert filled.similar("https://a.example/x", measure="layout")[0].url != "https://b.example/y"
+    nearest, *_ = filled.similar("https://a.example/x", weights={"layout": 10, "content": 1})
+    assert (nearest.url, nearest.near) == ("https://b.example/y", False)

@@ -53,7 +53,7 @@ def test_a_group_is_named_in_the_browser(odd):
         assert "statistics" in texts(screen, ".chip")
         group = found(screen, "[name=group]::attr(value)").get()
         after = web.post("/groups", data={"group": group, "category": "Usage"})
-        assert "Labelled 8 pages as usage" in after.text and "No unnamed kinds" in after.text
+        assert "Labelled 8 pages as usage" in after.text and "Nothing here" in after.text
         assert web.post("/groups", data={"group": "x", "category": "a"}).status_code == 400
 
 

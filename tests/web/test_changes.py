@@ -69,12 +69,12 @@ def test_an_event_links_to_its_site_category_and_pages_and_is_in_its_templates_h
 def test_the_report_opens_with_findings_over_the_whole_period(redesigned, run, tmp_path):
     written = report(run, tmp_path)
     assert texts(written, ".findings li") == [
+        "2 Jan 2025: paper.example was redesigned: no side column any more; no lists any more.",
         "This report covers 1 web page on 1 site, saved between 1 Jan 2025 and 3 Jan 2025.",
-        "Each page was sorted into a kind by its layout and words. They are all of one kind: newspaper (100%).",
-        "1 change was noticed. 1 of them has not been looked into yet.",
-        "paper.example changed the look of its pages (2 Jan 2025).",
+        "They are all of one category: newspaper (100%).",
     ]
-    assert texts(written, "h2")[:2] == ["What was found", "Key to the pictures"]
+    assert texts(written, "h2")[:3] == ["What was found", "Key to the words", "Key to the pictures"]
+    assert "Open" in texts(written, "#key dt") and "look alike" not in text_of(written)
 
 
 def test_the_weights_chart_has_only_the_days_of_captures(redesigned):
@@ -102,7 +102,7 @@ def test_one_measurement_is_a_dot_and_not_a_line(db, ingest):
 
 @pytest.mark.parametrize(
     ("new", "told"),
-    [("", "the price has gone from its"), ('<b class="amount">£9</b>', "has another name in the code")],
+    [("", "the price went from its"), ('<b class="amount">£9</b>', "got another name in the code")],
 )
 def test_the_report_tells_a_lost_part_from_a_renamed_one(db, ingest, new, told):
     def shop(price, date):
@@ -121,3 +121,25 @@ def test_a_level_is_never_dated_before_the_captures_that_it_rests_on(db):
     for at, level in (("2025-01-05", 1.3), ("2025-01-01", 1.2)):
         subject.record(60, level, at)
     assert subject.state()["levels"] == [["2025-01-05", 1.2]]
+
+
+def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db, ingest):
+    def shop(host, price, day, **more):
+        pages = ((n, page(spelled(n), body=price)) for n in range(8))
+        return [
+            {"html": html, "url": f"https://{host}/item/{n}", "date": f"2025-01-0{day}", **more}
+            for n, html in pages
+        ]
+
+    old, new = '<p class="price">£9</p>', '<p class="amount">£9</p>'
+    ingest(shop("b.example", old, 1))
+    for day, price in enumerate((old, new, old), 1):
+        ingest(shop("www.a.example", price, day))
+    ingest(shop("b.example", old, 2, status=503))
+    first, second, *rest = texts(client(db).get("/report"), ".findings li")
+    assert "b.example" in first and "Service Unavailable" in first
+    assert second.startswith("2 Jan 2025") and second.endswith("That ended on 3 Jan 2025.")
+    assert not any("another name" in one for one in rest)
+    for typed in ("https://www.a.example/item/1?b", "WWW.a.example", "a.example/item"):
+        assert found(client(db).get("/drift", params={"site": typed}), ".event")
+        assert texts(client(db).get("/sites", params={"name": typed}), ".card strong") == ["a.example"]

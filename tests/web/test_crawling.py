@@ -3,11 +3,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from pageshape.core import urls
 from pageshape.store import locking, seeds
 from pageshape.web import crawling
 from tests.samples import article, page, record, spelled, states, titles, tree, watching
 from tests.servers import wait_until
-from tests.web.visiting import client, text_of
+from tests.web.visiting import client, fake_resolver, text_of
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_a_damaged_upload_is_not_told_as_a_success(web):
 def orders(monkeypatch):
     """Nothing is looked up, and no crawl is started."""
     names, given = {"intranet.example": ["93.184.216.34", "10.0.0.5"], "localhost": ["127.0.0.1"]}, []
-    monkeypatch.setattr(crawling, "addresses_of", lambda host: names.get(host, ["93.184.216.34"]))
+    monkeypatch.setattr(urls, "addresses_of", fake_resolver(names))
 
     def job(path, kind, targets, options):
         given.append(options)
@@ -238,3 +239,12 @@ def test_two_uploads_of_one_name_are_two_pages(db, web):
         web.post("/api/ingest?name=index.html", content=article(topic))
         wait_until(lambda: has_ended(web))
     assert titles(db) == ["cake", "tea"]
+
+
+def test_an_uploaded_page_is_named_by_its_file_and_shows_no_path_of_the_server(db):
+    db.init()
+    with client(db) as web:
+        web.post("/api/ingest?name=my page.html", content=article("bridges"))
+        wait_until(lambda: not web.get("/api/ingest").json()["running"])
+    (stored,) = db.export()
+    assert stored.site == "uploads" and stored.url.startswith("file:///uploads/my_page.html")

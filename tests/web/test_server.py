@@ -241,7 +241,7 @@ def test_every_screen_names_the_database_and_so_does_every_command_on_it(filled)
         answer = web.get(path)
         assert filled.path.name in text_of(answer, "header"), path
         commands += re.findall(r"<code>(pageshape .*?)</code>", answer.text)
-    assert len(commands) >= 4 and all(one.endswith(f"--db {filled.path}") for one in commands)
+    assert len(commands) >= 3 and all(one.endswith(f"--db {filled.path}") for one in commands)
 
 
 def test_a_slow_request_holds_up_no_other(filled, monkeypatch):

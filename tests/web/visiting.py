@@ -3,6 +3,7 @@
 from fastapi.testclient import TestClient
 from parsel import Selector
 
+from pageshape.core import urls
 from pageshape.web.server import make_app
 
 MUG = "https://shop.example/products/slate-mug"
@@ -22,3 +23,8 @@ def texts(answer, css):
 
 def text_of(answer, css="main"):
     return " ".join(texts(answer, css))
+
+
+def fake_resolver(names):
+    """Any other name is public."""
+    return lambda host: [host] if urls.is_address(host) else names.get(host, ["93.184.216.34"])

@@ -224,7 +224,7 @@ def _describe_mix(store: Store, category: str, moved: list[str]) -> tuple[str, d
         changed += [page for page in own if category in (page.category, page.category_before)][:1]
     summary = (
         f"The mix of categories has changed: {statistics.moved_shares(names, old, new, new - old)}."
-        f" The same pages have become other kinds, on {len(moved)} of {count} sites"
+        f" The same pages have changed category, on {len(moved)} of {count} sites"
     )
     details = populations.share_details(names, old, new) | {"cause": "changed-sites", "sites": moved}
     return summary, details | _examples(store, _pairs(store, changed))

@@ -23,7 +23,11 @@ _FIRST_FORM = {"max_pages": "200", "scope": "site", "depth": "", "delay": "", "w
 
 def form_values(db: Database) -> dict[str, Any]:
     """The settings as they were last sent."""
-    return _FIRST_FORM | db.browse.crawl.last_form() | {"why_not_looking": why_not_looking()}
+    return (
+        _FIRST_FORM
+        | db.browse.crawl.last_form()
+        | {"why_not_looking": why_not_looking(), "first_budget": _FIRST_FORM["max_pages"]}
+    )
 
 
 @router.get("/crawl")
@@ -42,15 +46,13 @@ def crawl(request: Request, page: PageNumber = 1) -> Response:
 
 @router.post("/crawl")
 def start(request: Request, form: Form) -> Response:
-    """With `resume`, all stored seeds; with `refresh`, all their pages again."""
+    """With `resume`, all stored seeds too; with `refresh`, all their pages again."""
     state, is_resuming = shared(request), "resume" in form or "refresh" in form
     if "joining" in form:  # the run's settings were locked; they count if that crawl ends first
         with state.reading() as db:
             last = form_values(db)
         form = form | {name: last[name] for name in _OF_THE_RUN if last[name]}
-    seeds = (
-        [] if is_resuming else [text for text in re.split(r"[,;]?(?:\s+|$)", form.get("seeds", "")) if text]
-    )
+    seeds = [text for text in re.split(r"[,;]?(?:\s+|$)", form.get("seeds", "")) if text]
     if not seeds and not is_resuming:
         raise UsageError("type the address of a site, such as example.com")
     if len(seeds) > MAX_SEEDS:
@@ -63,7 +65,7 @@ def start(request: Request, form: Form) -> Response:
         delay=form.get("delay", "").strip().replace(",", ".") or None,
         **{name: name in form for name in ("watch", "look", "refresh")},
     )
-    started = state.crawls.start(order)
+    started = state.crawls.start(order, is_resuming)
     if started.joined:
         message = (
             f"Added {count(len(seeds), 'seed')} to the running crawl."

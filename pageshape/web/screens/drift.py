@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pageshape.browsing import EventFilter
 from pageshape.errors import NotFoundError, UsageError
 from pageshape.web import changes
-from pageshape.web.forms import Form, PageNumber, Paging, go_back
+from pageshape.web.forms import Form, PageNumber, Paging, go_back, host_in
 from pageshape.web.rendering import respond
 from pageshape.web.report import render_report
 from pageshape.web.shared import shared
@@ -26,7 +26,7 @@ def drift(
     severity: Literal["", "high", "low"] = "",
     page: PageNumber = 1,
 ) -> Response:
-    paging, wanted = Paging(page, _EVENTS), EventFilter(kind, site.strip().lower(), category, state, severity)
+    paging, wanted = Paging(page, _EVENTS), EventFilter(kind, host_in(site), category, state, severity)
     with shared(request).reading() as db:
         every, found = (db.browse.events.outlines(one) for one in (EventFilter(), wanted))
         return respond(
@@ -35,7 +35,7 @@ def drift(
             lines=changes.time_lines(found),
             trends=[view for view in changes.trend_views(db) if category in ("", view.trend.category)],
             mix=None if kind or site or category or state or severity else changes.mix_view(db),
-            newest=db.browse.events.newest_fetch(),
+            newest=db.browse.events.newest_fetch(), watch_ended_at=db.browse.crawl.watch_ended_at(),
         )  # fmt: skip
 
 

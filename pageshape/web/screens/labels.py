@@ -103,6 +103,7 @@ def examples(
             candidates, problem = _candidates(db, name, q, given), ""
         except PageshapeError as error:
             candidates, problem = [], str(error)
+        is_behind = bool(given) and not db.browse.labels.is_caught_up()
         doubtful = db.browse.categories.least_sure(name, _CANDIDATES // 2) if given else []
         shown = [*(hit.url for hit in candidates), *(label.url for label in given[:_CANDIDATES])]
         shown += [page.url for page in doubtful]
@@ -110,7 +111,7 @@ def examples(
             request, "examples", category=name, known=known, given=given, shown=_CANDIDATES,
             near=[other for other in known if name not in known and is_near(name, other)],
             meant=db.categories_meant(name),
-            candidates=candidates, problem=problem, doubtful=doubtful,
+            candidates=candidates, problem=problem, doubtful=doubtful, is_behind=is_behind,
             outcome=outcome(db, state.teacher.step(step)), pictures=pictures.of_pages(db, shown), **values,
         )  # fmt: skip
 

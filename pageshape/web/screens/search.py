@@ -9,9 +9,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
 from pageshape.browsing import TAG_CLASSES
+from pageshape.browsing.crawl import why_not_looking
 from pageshape.errors import PageshapeError
 from pageshape.web import pictures
-from pageshape.web.forms import Paging
+from pageshape.web.forms import Form, Paging, go_back
 from pageshape.web.rendering import respond, status_of
 from pageshape.web.screens.crawl import form_values
 from pageshape.web.shared import shared
@@ -72,17 +73,27 @@ def search(
         try:
             results = db.search(q, sites=sites, limit=paging.slice.stop + 1, near=near, facets=True)
         except PageshapeError as error:
-            return respond(request, "search", status_of(error), results=None, problem=str(error), **box)
+            return respond(
+                request, "search", status_of(error), results=None, job=None, problem=str(error), **box
+            )
         hits, site_hits = results.pages[paging.slice], results.sites[paging.slice]
         fronts = db.browse.sites.fronts([hit.site for hit in site_hits])
         drawn = pictures.of_pages(db, [*(hit.url for hit in hits), *fronts.values()])
         refinements = (*(LOOK_REFINEMENTS if db.browse.pictures.any_drawn() else ()), *REFINEMENTS)
     return respond(
         request, "search", page=page, last_page=LAST_PAGE, near=near, results=results,
+        job=shared(request).drawing.of(q), why_not_looking=results.undrawn and why_not_looking(),
         hits=hits, site_hits=site_hits, fronts=fronts, pictures=drawn,
         more=len(results.pages or results.sites) > paging.slice.stop,
         refinements=[words for words in refinements if words.split()[-1] not in q.lower()], **box,
     )  # fmt: skip
+
+
+@router.post("/look")
+def draw(request: Request, form: Form) -> Response:
+    """Start to draw the pages that the search `q` can neither find nor rule out."""
+    shared(request).drawing.start(form.get("q", ""))
+    return go_back(request, form.get("back", "/"))
 
 
 async def _in_turn(request: Request) -> AsyncIterator[None]:

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from pageshape.core import urls
 from pageshape.records import Deletion
 from pageshape.web import changes, pictures
-from pageshape.web.forms import Form, PageNumber, Paging, go_back
+from pageshape.web.forms import Form, PageNumber, Paging, go_back, host_in
 from pageshape.web.rendering import respond
 from pageshape.web.report import render_report
 from pageshape.web.shared import shared
@@ -27,12 +27,11 @@ def sites(
     sort: Literal["pages", "name", "fetched", "events"] = "pages",
     page: PageNumber = 1,
 ) -> Response:
-    paging, typed = Paging(page, _SITES), name.strip().lower()
-    url = urls.from_user(typed) if "://" in typed or typed.startswith("www.") else None
+    paging, typed = Paging(page, _SITES), host_in(name)
     with shared(request).reading() as db:
-        rows = db.browse.sites.listed(
-            urls.site_of(url) if url else typed, category, sort, paging.size, paging.offset
-        )
+        rows = db.browse.sites.listed(typed, category, sort, paging.size, paging.offset)
+        if not rows and (url := urls.from_user(typed)):  # a host of some site
+            rows = db.browse.sites.listed(urls.site_of(url), category, sort, paging.size, paging.offset)
         fronts = db.browse.sites.fronts((row.site for row in rows), category)
         return respond(
             request, "sites", rows=rows, paging=paging, name=name, category=category, sort=sort,

@@ -8,6 +8,21 @@ let answer = null; // the latest, until it is shown
 export let actionsDone = 0;
 export const isActing = () => waiting.length > 0 || answer !== null;
 
+// The second click of a double click would land on whatever has taken the button's place, unseen.
+const UNSEEN_MS = 300;
+let changedAt = -UNSEEN_MS;
+let clicked = null;
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("form[method=post] button:not(#skip, #undo)");
+  if (!button || !event.detail) return;
+  const hasMoved = Math.hypot(event.clientX - clicked?.clientX, event.clientY - clicked?.clientY) > 5;
+  if (event.detail > 1 || (clicked && !hasMoved && event.timeStamp - changedAt < UNSEEN_MS)) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else clicked = event;
+}, true);
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post" || event.defaultPrevented) return;
@@ -29,8 +44,7 @@ async function sendAll() {
     try {
       answer = await ask(path, { method: "POST", body: fields });
       const seeds = form.elements.seeds;
-      const isResuming = fields.has("resume") || fields.has("refresh");
-      if (seeds && !isResuming && seeds.value === typed) seeds.value = "";
+      if (seeds && seeds.value === typed) seeds.value = "";
       say(answer.screen.querySelector("#toast").textContent);
       waiting.shift();
     } catch (error) {
@@ -54,5 +68,6 @@ export function showAnswer() {
   const before = document.querySelector("[data-current]");
   showAddress(address);
   morph("main", screen);
+  changedAt = performance.now();
   if (before && !before.isConnected) scrollTo(0, 0);
 }

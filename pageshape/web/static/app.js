@@ -21,6 +21,12 @@ document.addEventListener("click", async (event) => {
   say(isCopied ? "Copied." : "It is selected. Copy it with your keyboard.");
 });
 
+// The first budget would end a watch within minutes.
+document.addEventListener("change", ({ target }) => {
+  const budget = target.name === "watch" && target.form.elements.max_pages;
+  if (budget && target.checked && budget.value === budget.dataset.first) budget.value = "";
+});
+
 // A screen that comes back from the browser's cache has what was typed on leaving it, and not what it shows.
 addEventListener("pageshow", ({ persisted }) => {
   if (persisted) for (const form of document.querySelectorAll("form[role=search]")) form.reset();

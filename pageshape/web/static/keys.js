@@ -1,8 +1,4 @@
-// Keys press the control that has them as its `data-key`. On Teach, other letters start typing a category.
-
-const WORD_MS = 350; // a key that is a letter waits this long, in case it starts a name such as "search"
-let held = [];
-let timer;
+// Keys press the control that has them as its `data-key`. None is a letter: on Teach, those start typing a category.
 
 const controlOf = (key) => [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
 
@@ -14,33 +10,19 @@ function press(control) {
   } else if (!control.closest("details:not([open])")) control.click();
 }
 
-function pressHeld() {
-  clearTimeout(timer);
-  for (const key of held.splice(0)) if (controlOf(key)) press(controlOf(key));
-}
-
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const isUndo = (event.ctrlKey || event.metaKey) && event.key === "z";
+  if (((event.ctrlKey || event.metaKey) && !isUndo) || event.altKey || event.isComposing) return;
   if (event.key === "Enter" && !event.shiftKey && event.target.matches("[data-submits]")) {
     event.preventDefault();
     event.target.form.requestSubmit(event.target.form.querySelector("button"));
   }
-  if (event.target.matches("input, select, textarea") || event.repeat) return;
-  const control = controlOf(event.key);
-  const box = /^\p{L}$/u.test(event.key) && document.querySelector("[data-current] #typed");
-  if (box && control) {
-    clearTimeout(timer);
-    held.push(event.key);
-    timer = setTimeout(pressHeld, WORD_MS);
-  } else if (box) {
-    clearTimeout(timer);
-    box.value += held.splice(0).join("");
-    box.focus(); // the letter itself then lands there
-  } else if (control) {
+  const key = isUndo ? "ArrowLeft" : event.key;
+  // A list of options has a use for the arrows alone, and an empty box for none of the shortcuts but digits.
+  const isFree = key.startsWith("Arrow") ? event.target.matches("#typed:placeholder-shown") : event.target.matches(".picker select");
+  if ((event.target.matches("input, select, textarea") && !isFree) || event.repeat) return;
+  if (controlOf(key)) {
     event.preventDefault();
-    pressHeld();
-    press(control);
-  }
+    press(controlOf(key));
+  } else if (/^\p{L}$/u.test(key)) document.querySelector("[data-current] #typed")?.focus(); // the letter then lands there
 });
-
-document.addEventListener("pointerdown", pressHeld);

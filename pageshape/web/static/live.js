@@ -10,8 +10,11 @@ const SETTLE_MS = 300; // after the last change to a field
 const REST = 10; // times as long as a refresh took, so that watching costs a busy server little
 
 export async function refresh() {
-  const part = document.querySelector("[data-refresh]");
-  if (!part || document.hidden || isActing()) return;
+  for (const part of document.querySelectorAll("[data-refresh]")) await refreshPart(part);
+}
+
+async function refreshPart(part) {
+  if (document.hidden || isActing()) return;
   const before = actionsDone;
   try {
     const { screen } = await ask(part.dataset.refresh || location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });

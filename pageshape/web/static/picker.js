@@ -100,6 +100,10 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// Once a reach is picked with the mouse, the arrows skip and undo again.
+document.addEventListener("pointerdown", ({ target }) => {
+  if (target.matches(".picker select")) target.addEventListener("change", () => target.blur(), { once: true });
+});
 document.addEventListener("taken", () => box() && clear());
 document.addEventListener("refused", ({ target, detail }) => {
   if (target !== box()?.form) return;

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.samples import article, needs_browser, record, tree
+from tests.samples import article, needs_browser, page, record, tree
 from tests.servers import wait_until
 
 pytestmark = [pytest.mark.slow, needs_browser, pytest.mark.xdist_group("browser")]
@@ -29,6 +29,7 @@ def test_a_stranger_crawls_a_site_stops_resumes_and_deletes_it_on_a_phone(visit,
     tab.get_by_role("button", name="Stop").click()
     expect(tab.locator("#news")).to_contain_text("It was stopped")
     assert db.status().pages < 30
+    box.clear()
     tab.get_by_label("Seconds between requests").fill("0")
     tab.get_by_label("Take screenshots").check()
     tab.get_by_label("Keep watching").check()
@@ -70,3 +71,21 @@ def test_a_lost_server_is_said_and_its_crawl_does_not_outlive_it(visit, db, serv
     expect(tab.get_by_role("alert")).to_contain_text("cannot be reached")
     expect(tab.locator("h1 .badge:visible")).to_have_text("unknown")
     wait_until(lambda: not db.status().crawler["running"])
+
+
+def test_watching_clears_the_first_budget_and_says_when_another_ends_it(visit, db, serve):
+    site, tab = serve({"/": page("Home", "/a"), "/a": page("Other")}), visit(db)
+    tab.goto("/crawl")
+    tab.get_by_label("Keep watching").check()
+    expect(tab.get_by_label("Budget")).to_have_value("")
+    tab.get_by_label("Take screenshots").uncheck()
+    tab.get_by_label("Budget").fill("1")
+    tab.locator("#seeds").fill(site.url)
+    tab.locator("#start").click()
+    expect(tab.locator("#news")).to_contain_text("Watching has ended, because the budget")
+    other = serve({"/": page("Typed later")})
+    tab.get_by_label("Keep watching").uncheck()
+    tab.get_by_label("Budget").fill("")
+    tab.locator("#seeds").fill(other.url)
+    tab.locator("#resume").click()
+    expect(tab.locator("#newest .card")).to_have_count(3)

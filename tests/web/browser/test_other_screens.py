@@ -35,6 +35,7 @@ def test_ten_presses_on_a_slider_make_one_search(visit, filled):
     tab.goto(f"/similar?url={MUG}")
     tab.clock.pause_at(tab.evaluate("Date.now()") / 1000 + 5)
     before = tab.locator("#results").inner_text()
+    tab.get_by_text("More choices").click()
     tab.on("request", lambda request: "/similar" in request.url and asked.append(request.url))
     for _ in range(10):
         tab.locator("input[name=title]").press("ArrowRight")
@@ -105,3 +106,43 @@ def test_long_names_widen_no_screen_of_a_phone_and_the_report_fits_a4(visit, fil
     tab.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
     assert tab.locator("html").evaluate("node => node.scrollWidth") <= 680
     assert re.search(rb"/MediaBox \[0 0 59[45][.0-9]* 84[12]", tab.pdf(prefer_css_page_size=True))
+
+
+def test_undrawn_pages_are_counted_and_drawn_from_the_search(visit, db, ingest):
+    words = "<p>Some words about the harbour and its market go on here.</p>" * 12
+    ingest(
+        [
+            {
+                "url": f"https://{name}.example/",
+                "html": page(name, body=f"<style>body {{ {css} }}</style>{words}"),
+            }
+            for name, css in (("night", "background: #111; color: #eee"), ("day", "color: #111"))
+        ]
+    )
+    tab = visit(db)
+    tab.goto("/?q=dark")
+    expect(tab.locator("#undrawn")).to_contain_text("2 pages may match")
+    tab.get_by_role("button", name="Draw the likeliest").click()
+    expect(tab.locator("aside b")).to_have_text("1 page")
+    expect(tab.locator(".card strong")).to_have_text(["night"])
+    expect(tab.locator("#undrawn, #drawing")).to_have_count(0)
+
+
+def test_results_come_first_for_the_keyboard_and_on_a_phone(visit, filled):
+    tab = visit(filled, width=375)
+    tab.goto("/?q=with+links")
+    expect(tab.get_by_role("heading", name="Category")).to_be_visible()
+    tab.locator("#q").focus()
+    for _ in range(5):
+        tab.keyboard.press("Tab")
+    expect(tab.locator(".card > a").first).to_be_focused()
+    tab.goto(f"/similar?url={MUG}")
+    expect(tab.locator(".card").first).to_be_in_viewport(ratio=0.6)
+
+
+def test_two_servers_on_one_host_keep_their_users_signed_in(visit, filled):
+    first, second = (visit(filled, "--token", token) for token in ("one", "two"))
+    homes = [re.match("http://[^/]+/", one.url)[0] for one in (first, second)]
+    for home, token in zip(homes, ("one", "two"), strict=True):
+        first.goto(f"{home}?token={token}")
+    assert [first.goto(home).status for home in homes] == [200, 200]

@@ -21,7 +21,7 @@ def hold_answers(tab):
     tab.route("**/teach", lambda route: held.append(route), times=1)
 
     def release():
-        tab.wait_for_timeout(600)  # for keys that wait to see whether they start a word
+        tab.wait_for_timeout(200)
         assert len(held) == 1
         held[0].continue_()
 
@@ -35,7 +35,8 @@ def test_keys_pressed_while_a_label_is_saving_apply_in_order_to_the_page_on_the_
     tab.keyboard.type("wiki\n")
     expect(tab.locator("#outcome")).to_contain_text("as wiki")
     page, release = shown(tab), hold_answers(tab)
-    tab.keyboard.type("1u")
+    tab.keyboard.press("1")
+    tab.keyboard.press("Control+z")
     expect(tab.locator("#toast")).to_contain_text("Saving")
     release()
     expect(tab.locator("#toast")).to_contain_text("Undone")
@@ -54,9 +55,9 @@ def test_one_of_a_hundred_categories_is_chosen_by_typing_and_a_skip_is_undone(vi
     tab.goto("/teach")
     assert tab.locator(".choices li:visible").count() == 100
     skipped = shown(tab)
-    tab.keyboard.press("s")
+    tab.keyboard.press("ArrowRight")
     expect(tab.locator("#outcome")).to_contain_text("Skipped")
-    tab.keyboard.press("u")
+    tab.keyboard.press("ArrowLeft")
     expect(tab.locator("#picker [name=url]")).to_have_value(skipped)
     tab.keyboard.type(f"sort {spelled(68)}"[:-1])
     expect(tab.locator(".choices .marked")).to_contain_text(spelled(68))
@@ -116,3 +117,36 @@ def test_a_slip_in_a_name_marks_the_category_that_was_meant(visit, filled):
     for typed, name in meant.items():
         tab.locator("#typed").fill(typed)
         expect(tab.locator(".choices .marked b span")).to_have_text(name)
+
+
+def test_a_name_typed_slowly_labels_the_page_that_is_shown_and_nothing_else(visit, filled):
+    tab, meant = visit(filled), {}
+    tab.goto("/teach")
+    for name in ("search", "user list"):
+        meant[shown(tab)] = name
+        tab.keyboard.type(f"{name}\n", delay=450)
+        expect(tab.locator("#outcome")).to_contain_text(f"as {name}")
+    assert labels(filled) == meant
+
+
+def test_a_double_click_labels_one_page_however_soon_the_next_is_shown(visit, filled):
+    tab = visit(filled)
+    tab.goto("/teach")
+    page, button = shown(tab), tab.locator(".choices button").first
+    button.hover()
+    tab.mouse.down(), tab.mouse.up()
+    expect(tab.locator("#outcome")).to_contain_text("Labelled")
+    button.hover()
+    tab.mouse.down(click_count=2), tab.mouse.up(click_count=2)
+    tab.wait_for_timeout(1000)
+    assert list(labels(filled)) == [page]
+
+
+def test_number_keys_work_after_a_reach_is_chosen(visit, filled):
+    tab = visit(filled)
+    tab.goto("/teach")
+    tab.locator("[name=reach]").focus()
+    tab.keyboard.press("End")
+    tab.keyboard.press("1")
+    expect(tab.locator("#outcome")).to_contain_text("Labelled")
+    assert [one.reach for one in filled.labels()] == ["page"]
