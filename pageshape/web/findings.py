@@ -126,6 +126,7 @@ def in_words(event: Event) -> str:
         return f"{host} was redesigned{': ' * bool(how)}{how}."
     text = event.summary if event.kind == "value" else _first_sentence(event.summary)
     text = re.sub(r"(?<=\w) `[^`]*`(?= works)", "", text)
+    text = re.sub(r"(?<=since )\d{4}-\d\d-\d\d\S*?(?=:? |$)", lambda date: day(date[0]), text)
     sites = [one for one in details.get("sites", ()) if one not in text] if not host else []
     where = f" Seen on {listed(sites, 3)}." if sites else ""
     return f"{http_in_words(text)}.{where}"
