@@ -6,7 +6,7 @@ from pageshape.demo import sites
 from pageshape.drift import category_events
 from pageshape.store import events
 from pageshape.web import charts
-from tests.samples import captures, page, spelled
+from tests.samples import captures, page, record, spelled
 from tests.web.visiting import client, found, text_of, texts
 
 PAPER = "https://paper.example/"
@@ -123,19 +123,22 @@ def test_a_level_is_never_dated_before_the_captures_that_it_rests_on(db):
     assert subject.state()["levels"] == [["2025-01-05", 1.2]]
 
 
-def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db, ingest):
-    def shop(host, price, day, **more):
+def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db, ingest, tmp_path):
+    def shop(host, price, day):
         pages = ((n, page(spelled(n), body=price)) for n in range(8))
         return [
-            {"html": html, "url": f"https://{host}/item/{n}", "date": f"2025-01-0{day}", **more}
-            for n, html in pages
+            {"html": html, "url": f"https://{host}/item/{n}", "date": f"2025-01-0{day}"} for n, html in pages
         ]
 
     old, new = '<p class="price">£9</p>', '<p class="amount">£9</p>'
     ingest(shop("b.example", old, 1))
     for day, price in enumerate((old, new, old), 1):
         ingest(shop("www.a.example", price, day))
-    ingest(shop("b.example", old, 2, status=503))
+    failures = (
+        record(f"https://b.example/item/{n}", "Down", day, status=503) for day in (2, 3) for n in range(8)
+    )
+    (tmp_path / "down.warc").write_bytes(b"".join(failures))
+    db.ingest(tmp_path / "down.warc", workers=1)
     first, second, *rest = texts(client(db).get("/report"), ".findings li")
     assert "b.example" in first and "Service Unavailable" in first
     assert second.startswith("2 Jan 2025") and second.endswith("That ended on 3 Jan 2025.")
