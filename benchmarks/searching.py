@@ -23,7 +23,6 @@ LOOKS = (
     " 3 cards across, gallery, images, few images, many images, hero image, first screen full of pictures, big table,"
     " small table, table with more than 10 rows, dense, airy, long page, short page"
 ).split(", ")
-_NOTCH = {"layout": 10}, {"layout": 10, "content": 1}
 _TOP = 5
 
 
@@ -131,15 +130,16 @@ def guesses() -> None:
 
 
 def one_notch() -> None:
-    """Of ten neighbours by layout, those that stay when content gets a tenth of its weight."""
+    """Of ten neighbours by layout, those that stay with a little content: a slider's first notch, and a tenth."""
     with of_all_kinds() as (db, answers):
-        kept = [
-            len(set.intersection(*({hit.url for hit in db.similar(url, weights=mix)} for mix in _NOTCH)))
-            for url in [page.url for page in db.export() if page.state == "ok" and page.url in answers][::20]
-        ]
-    print(
-        f"{statistics.fmean(kept):.1f} of 10 stay; at least 7 for {sum(n >= 7 for n in kept)} of {len(kept)} pages"
-    )
+        targets = [page.url for page in db.export() if page.state == "ok" and page.url in answers][::20]
+        nearest = {url: {hit.url for hit in db.similar(url)} for url in targets}
+        for layout in (100, 10):
+            mix = {"layout": layout, "content": 1}
+            kept = [len(nearest[url] & {hit.url for hit in db.similar(url, weights=mix)}) for url in targets]
+            print(
+                f"{mix}: {statistics.fmean(kept):.1f} stay; at least 7 for {sum(n >= 7 for n in kept)} of {len(kept)}"
+            )
 
 
 def look_alikes() -> None:

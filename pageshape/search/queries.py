@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
@@ -15,7 +15,7 @@ from rapidfuzz.distance import OSA
 from pageshape.core import urls
 from pageshape.features.words import STOP_WORDS, split
 from pageshape.records import Reading
-from pageshape.search import kinds, looks, undrawn, vocabulary
+from pageshape.search import described, kinds, looks, undrawn, vocabulary
 from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Clause, Parsed
 from pageshape.search.interpreter import Interpreter, Meaning
@@ -42,8 +42,7 @@ _DOMAIN = re.compile(
 )
 _TITLE_GAP = re.compile(r"\s*(?:[|–—·•:,]|\s-)\s+")
 _TITLES_READ = 200
-# The starter's telling words are also the topics of its sources, so they count for less than a taught category's.
-_STARTER_GAIN, _TAUGHT_GAIN = 0.5, 1.2
+_TELLING_GAIN = 1.2
 _LEAST_LETTERS, _LETTERS_FOR_TWO_SLIPS = 4, 9
 
 
@@ -147,7 +146,8 @@ def _understood(store: Store, words: str) -> Parsed:
             f'Read "{slip}" as "{word}". Put it in quotes to keep it.' for slip, word in slips.items()
         ]
     renamed = {old: new for old, new in models.category_changes(store).items() if new and old not in names}
-    kinds.infer(parsed, lambda word: _telling(store, word, names, renamed))
+    taught = set(names) - {renamed.get(name, name) for name in known.STARTERS}
+    kinds.infer(parsed, partial(_telling, store, taught), lambda name: renamed.get(name, name) in names)
     for clause in parsed.clauses:
         clause.atoms = [
             replace(one, value=tuple(dict.fromkeys(renamed.get(name, name) for name in one.value)))
@@ -218,20 +218,17 @@ def _starter_vocabulary() -> Vocabulary:
     return serialization.load(serialization.starter_bytes()).state.vocabulary
 
 
-def _telling(store: Store, word: str, names: list[str], renamed: Mapping[str, str]) -> dict[str, float]:
+def _telling(store: Store, taught: Collection[str], word: str) -> dict[str, float]:
+    if not taught:
+        return {}
     from pageshape.classifier import telling
 
     terms, languages = models.telling_terms(store)
-    starters = {renamed.get(name, name) for name in vocabulary.CLUES}
-    learned = {
-        name: min(1, share * (_STARTER_GAIN if name in starters else _TAUGHT_GAIN))
-        for name, share in telling.strengths(word, languages, terms).items()
-    }
-    taught = {name: text for name, text in models.descriptions(store).items() if name not in vocabulary.CLUES}
-    described = kinds.by_description(word, {name: f"{name} {text}" for name, text in taught.items()})
-    clues = {renamed.get(name, name): share for name, share in kinds.by_clues(word).items()}
-    found = (learned, described, clues)
-    return {name: best for name in names if (best := max(one.get(name, 0) for one in found))}
+    learned = telling.strengths(word, languages, terms)
+    texts = {name: f"{name} {text}" for name, text in models.descriptions(store).items()}
+    said = kinds.by_description(word, texts)
+    found = {name: max(min(1, _TELLING_GAIN * learned.get(name, 0)), said.get(name, 0)) for name in taught}
+    return {name: strength for name, strength in found.items() if strength}
 
 
 def _link_words(parsed: Parsed) -> list[str]:
@@ -248,14 +245,15 @@ def _link_words(parsed: Parsed) -> list[str]:
 def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str], bool]) -> dict[str, str]:
     """`is_word` tells whether something is a word in its own right. It is asked last, as it may be slow."""
     named = {word for key, (kind, _) in phrases.items() if kind != "word" for word in key} | looks.words()
-    clues = {word for words in known.CLUES.values() for word in words}
     plain = {*known.FILLER, "website", "layout"}
     found = {}
     for word in unknown:
-        if len(word) >= _LEAST_LETTERS and word.isalpha():
-            english = (_nearest(word, words) for words in (named, clues, plain) if word.isascii())
+        if len(word) >= _LEAST_LETTERS and word.isalpha() and not described.has_word(word):
+            english = (
+                _nearest(word, words) for words in (named, described.common_words(), plain) if word.isascii()
+            )
             meant = next(filter(None, english), None) or meant_by(word)
-            if meant and known.singular(word) not in named | clues and not is_word(word):
+            if meant and known.singular(word) not in named and not is_word(word):
                 found[word] = meant
     return found
 

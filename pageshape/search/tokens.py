@@ -38,7 +38,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WORD = re.compile(rf"(?:[^\W_]|[{_MARKS}])+|[<>=;+]")
-_FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
+FILLER = frozenset(known.FILLER) | frozenset(map(singular, known.FILLER))
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def tokenize(text: str, phrases: Phrases) -> list[Token]:
         elif kind == "number":
             value = int(value.replace(",", ""))
         elif kind == "word":
-            kind, value = "filler" if keys[at] in _FILLER else "word", value.lower()
+            kind, value = "filler" if keys[at] in FILLER else "word", value.lower()
         look = looks.phrase_at(text, match.start()) if match.lastgroup in ("word", "number") else None
         if look and (covered := sum(later.start() < look[1] for later in raw[at:])) >= size:
             kind, value, size = "look", look[0], covered

@@ -188,9 +188,18 @@ def test_a_kind_is_known_by_a_description_and_a_topic_stays_one(filled):
         "page asking for a password": "login",
         "what to cook for dinner": "recipe",
         "we are hiring": "job",
+        "our story": "about",
+        "a list of other websites they recommend": "links",
+        "listino prezzi": "pricing",
     }
     assert {words: filled.search(words).reading[0].text.split()[2].rstrip(",") for words in kinds} == kinds
-    for topic in ("manual transmission", "password manager", "pages on data science", "site for a law firm"):
+    for topic in (
+        "manual transmission",
+        "password manager",
+        "pages on data science",
+        "hotel",
+        "school holidays",
+    ):
         assert [one.text[:5] for one in filled.search(topic).reading] == ["text "], topic
     (board,), (note, *_) = (found := filled.search("job board")).reading, found.notes
     assert (
@@ -206,7 +215,7 @@ def test_a_taught_category_is_known_by_its_telling_words_its_description_and_its
     for words in ("regatta ads", "page with seats and weight", "the page of a vessel"):
         assert {hit.category for hit in db.search(words).pages} == {"regatta ad"}, words
     db.forget("https://avon.example/fleet/0", "https://tyne.example/fleet/1")
-    assert db.search("page with seats and weight").reading[0].text.startswith("text")
+    assert db.search("page with seats and weight").reading[0].text.endswith('"seats weight"')
 
 
 def test_the_words_for_a_category_follow_its_new_name(filled):

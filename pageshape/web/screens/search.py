@@ -123,7 +123,10 @@ def similar(
         name: min(int(text), 10) if text.isdecimal() and len(text) < 4 else 0 for name, text in given.items()
     }
     weights["layout"] = weights["layout"] if any(weights.values()) else 10
-    mix = {**weights, "query": sum(weights.values()) / 4 * bool(query.strip())}
+    mix: dict[str, float] = {
+        name: notches**2 for name, notches in weights.items()
+    }  # so the first notches are fine ones
+    mix["query"] = sum(mix.values()) / 4 * bool(query.strip())
     with shared(request).reading() as db:
         url = db.browse.pages.stored_url(url)
         hits = db.similar(
