@@ -18,6 +18,14 @@ from pageshape.features.tags import TAGS
 from pageshape.features.traits import TRAITS
 from pageshape.features.words import to_terms
 
+_ON_ANY_PAGE = (
+    "lists",
+    "nested_lists",
+    "longest_list",
+    "headings",
+    "links",
+    "external_links",
+)  # so they say little
 _NOT_TO_BE_SEEN = """link_density layout_tables elements depth declares_dark unordered_lists longest_ordered_list
     longest_unordered_list""".split()
 
@@ -106,6 +114,7 @@ def _shown_traits(model: PageClassifier, page: PageFeatures, example: Example, p
             trait, number = TRAITS[name], int(page.measures[name])
             noun = trait.noun or name.replace("_", " ")
             noun = re.sub(r"s\b", "", noun, count=1) if number == 1 else noun
+            push *= 0.2 if name in _ON_ANY_PAGE else 1
             if trait.is_flag and number:
                 found[trait.presence or noun] = push
             elif score > 0 and number >= trait.least:

@@ -106,7 +106,7 @@ def addresses_of(host: str) -> list[str]:
     if is_address(host):
         return [host]
     with suppress(OSError, UnicodeError):
-        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None)]
     return []
 
 

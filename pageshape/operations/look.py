@@ -75,12 +75,7 @@ def look_for(
             ):
                 raise PageshapeError(problem)
     if left := undrawn.count(store, request):
-        how = (
-            "Draw again for the next."
-            if undrawn.to_draw(store, request)
-            else "They lack their HTML or their styles."
-        )
-        summary.notes.append(f"The look of {left:,} of the pages that may match is still unknown. {how}")
+        summary.notes += undrawn.notes(store, request, left, words)
     elif not chosen:
         summary.notes.append("This search waits for no drawing.")
     return summary

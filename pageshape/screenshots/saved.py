@@ -138,7 +138,10 @@ class _Folder(_Saved):
         """`wget` names a folder after each host, and keeps a query in a file's name."""
         parts = urlsplit(url)
         is_local = url.startswith(f"{SAVED_ORIGIN}/")
-        folders = ["", self._host] if is_local or parts.netloc == self._host else [parts.netloc]
+        is_own = parts.netloc.removeprefix("www.") == self._host.removeprefix("www.")
+        folders = (
+            ["", self._host, parts.netloc] if is_own else ["", self._host] if is_local else [parts.netloc]
+        )
         name = unquote(parts.path, errors="surrogateescape").lstrip("/")
         for folder in dict.fromkeys(folders):
             if parts.query:

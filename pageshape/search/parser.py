@@ -59,7 +59,11 @@ class _Reader:
         if self.start is None:
             self.start = token.span[0]
         if kind == "joiner":
-            self._join(token.value, token.words, following)
+            self._join(
+                token.value,
+                token.words,
+                "number" if following == "look" and ahead[0].words[0].isdigit() else following,
+            )
         elif kind == "filler":
             return
         elif kind in ("assigned", "site", "since", "like"):

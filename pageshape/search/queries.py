@@ -104,7 +104,10 @@ def _without(parsed: Parsed, clause: Clause) -> str:
 def prepare_aloud(store: Store, words: str, now: float, guesses: bool = False) -> Query:
     """For those who show no notes."""
     query = prepare(store, words, now, guesses)
-    for warning in (*query.warnings, *undrawn.notes(undrawn.count(store, query.request), words)):
+    for warning in (
+        *query.warnings,
+        *undrawn.notes(store, query.request, undrawn.count(store, query.request), words),
+    ):
         log.warning("%s", warning)
     return query
 
@@ -248,12 +251,17 @@ def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str
     plain = {*known.FILLER, "website", "layout"}
     found = {}
     for word in unknown:
-        if len(word) >= _LEAST_LETTERS and word.isalpha() and not described.has_word(word):
+        if len(word) >= _LEAST_LETTERS and word.isalpha():
             english = (
                 _nearest(word, words) for words in (named, described.common_words(), plain) if word.isascii()
             )
             meant = next(filter(None, english), None) or meant_by(word)
-            if meant and known.singular(word) not in named and not is_word(word):
+            is_swap = len(word) > _LEAST_LETTERS + 1 and sorted(word) == sorted(meant or "")
+            if (
+                meant
+                and known.singular(word) not in named
+                and (is_swap or not (described.has_word(word) or is_word(word)))
+            ):
                 found[word] = meant
     return found
 

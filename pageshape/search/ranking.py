@@ -66,7 +66,7 @@ def search(
     if not total and limit:
         why = "No page is known to match." if unseen else _why_none(store, query)
         notes.append(why + " These come nearest." * bool(rows))
-    notes += undrawn.notes(unseen, words)
+    notes += undrawn.notes(store, query.request, unseen, words)
     return Results(
         _hits(store, query, found_pages),
         list(map(_site_hit, found_sites)),
@@ -176,9 +176,9 @@ def of_page(
         for one in missed
         if not all(_is_drawn(s, page, look) for s in searching.looks_in([one.condition]))
     ]
+    why = "not drawn with its styles" if look and look.outcome == "unstyled" else "not drawn"
     lacks = (
-        f"not drawn, so [{one.text}] is unknown" if one in unknown else f"misses [{one.text}]"
-        for one in missed
+        f"{why}, so [{one.text}] is unknown" if one in unknown else f"misses [{one.text}]" for one in missed
     )
     return "; ".join([*dict.fromkeys(met), *lacks])
 

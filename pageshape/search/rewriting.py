@@ -67,7 +67,8 @@ def in_plain_words(text: str) -> tuple[str, dict[tuple[int, int], str]]:
     parts, at, in_topic = list[str](), 0, False
     typed, dropped = dict[tuple[int, int], str](), ""
     for start, end, plain in sorted(found, key=lambda match: (match[0], -match[1])):
-        if start >= at and (not in_topic or plain.partition(" ")[0] in _JOINERS):
+        is_amount = plain.isdigit() and not text[at:start].strip()  # "sur deux colonnes"
+        if start >= at and (not in_topic or is_amount or plain.partition(" ")[0] in _JOINERS):
             dropped = "" if text[at:start].strip(" '’") else dropped
             is_same = folded[start:end] == plain and text[start:end].isascii()
             parts += [text[at:start], text[start:end] if is_same else _spaced(text, start, end, plain)]

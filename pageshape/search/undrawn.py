@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from pageshape.store import pages, searching
-from pageshape.store.conditions import Request
+from pageshape.store.conditions import Drawable, Request
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 
@@ -22,10 +22,19 @@ def count(store: Store, request: Request) -> int:
     return int(found if scale == 1 else float(f"{found:.2g}"))
 
 
-def notes(number: int, words: str) -> list[str]:
+def can_draw(store: Store, request: Request) -> bool:
+    return bool(searching.matching(store, [*searching.undrawn(request).required, Drawable()], 1))
+
+
+def notes(store: Store, request: Request, number: int, words: str) -> list[str]:
+    """Say that so many pages are unknown, and what can be done about it."""
+    if not number:
+        return []
     subject = "1 page may match, but has" if number == 1 else f"{number:,} pages may match, but have"
+    if not can_draw(store, request):
+        return [f"{subject} no known look: stylesheets or HTML are missing, or drawing failed."]
     command = f"pageshape look --search {shlex.quote(' '.join(words.replace('`', ' ').split()))}"
-    return [f"{subject} not been drawn. `{command}` draws the likeliest."] if number else []
+    return [f"{subject} not been drawn. `{command}` draws the likeliest."]
 
 
 def to_draw(store: Store, request: Request) -> list[StoredPage]:
@@ -34,11 +43,10 @@ def to_draw(store: Store, request: Request) -> list[StoredPage]:
     if not looks:
         return []
     likely = tuple(one.guess for one in looks if one.guess)
-    possible = searching.undrawn(request).required
+    possible = (*searching.undrawn(request).required, Drawable())
     ids = [one for more in (likely, ()) for one in searching.matching(store, [*possible, *more], _CONSIDERED)]
     rows, is_shared = pages.by_ids(store, ids), all(one.is_inherited for one in looks)
     chosen: dict[object, StoredPage] = {}
     for page in (rows[one] for one in ids):
-        if page.html and not page.look:
-            chosen.setdefault((is_shared and page.template) or page.url, page)
+        chosen.setdefault((is_shared and page.template) or page.url, page)
     return list(chosen.values())[:MOST_DRAWN]

@@ -55,6 +55,11 @@ class Undrawn:
 
 
 @dataclass(frozen=True)
+class Drawable:
+    """It has its HTML and has not been tried, and no page of its template has lacked its stylesheets."""
+
+
+@dataclass(frozen=True)
 class IsUnsure:
     """Its category is only a guess."""
 
@@ -109,7 +114,7 @@ class AnyOf:
     conditions: tuple[Condition, ...]
 
 
-Filter = Assigned | InLanguage | InState | OnSite | Since | Undrawn | IsUnsure  # these hardly rank
+Filter = Assigned | InLanguage | InState | OnSite | Since | Undrawn | Drawable | IsUnsure  # these hardly rank
 Condition = Filter | InCategory | HasTraits | Shows | HasWords | Among | Worth | Not | AnyOf
 
 

@@ -16,6 +16,7 @@ from pageshape.store.conditions import (
     Assigned,
     Bound,
     Condition,
+    Drawable,
     HasTraits,
     HasWords,
     InCategory,
@@ -169,6 +170,13 @@ class Compiler:
                 return f"({where})", f"(0.5 + {part})" if ">" in bounds[0].operator else f"(1 - {part})"
             case Shows():
                 return self._shows(condition)
+            case Drawable():
+                unstyled = """SELECT template FROM page INDEXED BY page_by_look CROSS JOIN look ON look.id = page.look
+                    WHERE page.look NOT NULL AND outcome = 'unstyled' AND template NOT NULL"""
+                return (
+                    f"p.html NOT NULL AND p.look IS NULL AND coalesce(p.template, 0) NOT IN ({unstyled})",
+                    "1",
+                )
             case Undrawn(look):
                 return f"NOT {self.is_drawn(look)}", "1"
             case HasWords():

@@ -119,14 +119,23 @@ def in_words(event: Event) -> str:
     worst = next((one["summary"] for one in details.get("changes", ())), event.summary)
     if event.kind == "template" and details.get("templates"):
         changes = [one for one in details["templates"] if one["parts"]] or details["templates"][:1]
-        return f"On {host}, {'; '.join(dict.fromkeys(map(_part_change, changes[:3])))}."
+        places: dict[str, list[Mapping[str, Any]]] = {}
+        for change in changes:
+            places.setdefault(_part_change(change), []).append(change)
+        told = (what.replace("{pages}", _pages(own)) for what, own in list(places.items())[:3])
+        return f"On {host}, {'; '.join(told)}."
     if event.kind == "redesign":
         seen = next((one["seen"] for one in details.get("examples", ()) if one.get("seen")), list[str]())
         how = "; ".join((seen or _first_sentence(worst).partition(": ")[2].split("; "))[:3])
         return f"{host} was redesigned{': ' * bool(how)}{how}."
     text = event.summary if event.kind == "value" else _first_sentence(event.summary)
     text = re.sub(r"(?<=\w) `[^`]*`(?= works)", "", text)
-    text = re.sub(r"(?<=since )\d{4}-\d\d-\d\d\S*?(?=:? |$)", lambda date: day(date[0]), text)
+    if event.kind == "unavailable":
+        text = re.sub(r"(?<![\w/])\d{4}-\d\d-\d\d(?![\w/])", lambda date: day(date[0]), text)
+        text = re.sub(r"from (.+) to \1", r"on \1", text)
+        text = text.replace("has served no real page", "has been down").replace(
+            "served no real page", "was down"
+        )
     sites = [one for one in details.get("sites", ()) if one not in text] if not host else []
     where = f" Seen on {listed(sites, 3)}." if sites else ""
     return f"{http_in_words(text)}.{where}"
@@ -136,22 +145,26 @@ def _first_sentence(summary: str) -> str:
     return re.split(r"\. (?=[A-Z])", summary)[0].removesuffix(".")
 
 
+def _pages(changes: Sequence[Mapping[str, Any]]) -> str:
+    """Name one template's pages, or else count them."""
+    first = changes[0]
+    if changes[1:] or re.search(r"page|\d", first["name"]):
+        return f"{sum(one['pages'] for one in changes):,} of its pages"
+    return f"its {first['name']} {'page' if first['checked'] == 1 else 'pages'}"
+
+
 def _part_change(change: Mapping[str, Any]) -> str:
+    """Say what became of a template's parts, with `{pages}` for where."""
     parts = [_PARTS.get(role) or role for role in change["parts"]]
-    what, are = f"the {listed(parts)}" if parts else "a part", parts[1:] or "link" in change["parts"]
-    is_named = not re.search(r"page|\d", change["name"])
-    pages = (
-        f"its {change['name']} {'page' if change['checked'] == 1 else 'pages'}"
-        if is_named
-        else f"{change['pages']:,} of its pages"
-    )
+    what = f"the {listed(parts)}" if parts else "a part"
     first = next(iter(change.get("broken", ())), {"state": "gone", "part": ""})
     if first["state"] in _BECAME:
-        return f"the {_PARTS.get(first['part']) or first['part']} of {pages} {_BECAME[first['state']]}"
+        return f"the {_PARTS.get(first['part']) or first['part']} of {{pages}} {_BECAME[first['state']]}"
     if not change["gone"]:
-        return f"{what} {'came back to' if change.get('back') else 'appeared on'} {pages}"
-    if (new := change["replaced"].get(change["gone"][0])) and new in change.get("back", ()):
-        return f"{what} of {pages} got {'their' if are else 'its'} earlier name back in the code"
+        return f"{what} {'came back to' if change.get('back') else 'appeared on'} {{pages}}"
+    new = next((name for old, name in change["replaced"].items() if old in change["gone"][0]), None)
+    if new in change.get("back", ()):
+        return f"{what} of {{pages}} went back to an earlier name in the code"
     if new:
-        return f"{what} of {pages} got another name in the code, which can break programs that read them"
-    return f"{what} went from {pages}{', or moved in the code' * bool(change['came'])}"
+        return f"{what} of {{pages}} got another name in the code, which can break programs that read them"
+    return f"{what} went from {{pages}}{', or moved in the code' * bool(change['came'])}"

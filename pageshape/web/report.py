@@ -14,6 +14,7 @@ from pageshape.web import changes, findings, pictures
 from pageshape.web.rendering import environment
 
 _SITES, _TEMPLATES = 12, 100
+_MOVED = 0.1  # the level from which a category gets a chart
 _PICTURED = 50  # events, for the size of the file
 
 
@@ -72,7 +73,7 @@ def _overview(db: Database) -> dict[str, Any]:
         else [],
         "events": events,
         "lines": changes.time_lines(outlines),
-        "trends": changes.trend_views(db),
+        "trends": [one for one in changes.trend_views(db) if max(one.trend.levels[1:], default=0) >= _MOVED],
         "examples": examples,
         "largest": largest,
         "sites": real_sites,

@@ -101,3 +101,27 @@ def rows(tmp_path_factory):
 def test_a_page_is_drawn_as_a_visitor_sees_it_or_is_called_failed(rows, name):
     expected = PAGES[name][1]
     assert {trait: rows[name][trait] for trait in expected} == expected, rows[name]["look_detail"]
+
+
+def test_a_picture_is_like_its_own_page_and_a_blank_or_noise_is_like_none(db, ingest, tmp_path):
+    from PIL import Image
+
+    ingest(
+        [{"url": f"https://{name}.example/", "html": PAGES[name][0]} for name in ("cloak", "grid")], look=True
+    )
+    (tmp_path / "own.webp").write_bytes(db.screenshot("https://grid.example/").webp)
+    found = [(hit.site, hit.near) for hit in db.similar(tmp_path / "own.webp")]
+    assert found == [("grid.example", False), ("cloak.example", True)]
+    for picture in (Image.new("L", (1280, 800), 255), Image.effect_noise((1280, 800), 100)):
+        picture.save(tmp_path / "other.png")
+        assert db.similar(tmp_path / "other.png") == []
+
+
+def test_a_mirrored_stylesheet_is_found_with_or_without_www(db, tmp_path):
+    (folder := tmp_path / "night.example.org").mkdir()
+    (folder / "a.css").write_text("body { background: #111; color: #eee }")
+    (folder / "index.html").write_text(
+        f"<link rel=stylesheet href=https://www.night.example.org/a.css?v=1>{TEXT}"
+    )
+    db.ingest(folder, look=True, workers=1)
+    assert db.search("dark").total == 1

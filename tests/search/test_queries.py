@@ -406,6 +406,7 @@ def test_copies_are_one_result_in_whatever_batches_they_come(db, ingest, batches
         ),
         ("tienda con cinco columnas en inglés", "shop with 5 columns in English"),
         ("форум на русском с четырьмя колонками", "forum in Russian with 4 columns"),
+        ("blog sur deux colonnes avec des tabels", "blog with two columns with tables"),
         ("四栏新闻网站", "4 columns newspaper"),
     ],
 )

@@ -146,3 +146,19 @@ def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db
     for typed in ("https://www.a.example/item/1?b", "WWW.a.example", "a.example/item"):
         assert found(client(db).get("/drift", params={"site": typed}), ".event")
         assert texts(client(db).get("/sites", params={"name": typed}), ".card strong") == ["a.example"]
+
+
+def test_a_name_that_comes_back_on_a_large_template_raises_no_new_alert(db, ingest):
+    for day, name in enumerate(("price", "price", "cost", "price", "price"), 1):
+        body = f'<div class="offer"><p class="{name}"><span>£{{}}.50</span></p></div>'
+        rows = [
+            {
+                "html": page(spelled(n), body=body.format(n)),
+                "url": f"https://a.example/item/{n}",
+                "date": f"2025-01-0{day}",
+            }
+            for n in range(20)
+        ]
+        ingest(rows[:10])
+        ingest(rows[10:])
+    assert [(one.kind, bool(one.ended_at)) for one in db.drift()] == [("template", True), ("recovered", True)]

@@ -230,6 +230,8 @@ def _news(watch: _Watch, fetch: Fetch, steps: dict[str, Step], size: int) -> tup
     mended = {move.role for move in undone if move.state != State.HOLDS}
     mended |= {one.role for one in going_back if one.state == State.HOLDS}
     brings_nothing_new = not markup or markup.came.keys() <= evidence.known.keys()
+    if markup and markup.came and brings_nothing_new:  # the page may only follow others that have gone back
+        mended |= {one.role for one in evidence.known.values() if one.state == State.HOLDS and one.returns}
 
     def is_return(step: Step) -> bool:
         """A name that has come and goes again was a variant, unless new names follow it or it had become a part."""
