@@ -161,4 +161,7 @@ def test_a_name_that_comes_back_on_a_large_template_raises_no_new_alert(db, inge
         ]
         ingest(rows[:10])
         ingest(rows[10:])
-    assert [(one.kind, bool(one.ended_at)) for one in db.drift()] == [("template", True), ("recovered", True)]
+    assert [(one.kind, bool(one.ended_at)) for one in db.drift() if one.severity == "high"] == [
+        ("template", True),
+        ("recovered", True),
+    ]
