@@ -26,8 +26,25 @@ from pageshape.core import credentials
 from pageshape.core.workers.processes import collect_garbage_rarely
 from pageshape.errors import PageshapeError, UsageError
 
+_JOBS = {
+    "Get pages": "demo crawl ingest seeds look status",
+    "Find and read them": "serve search similar site templates scrape export html screenshot",
+    "Watch for changes": "drift alerts selectors diff report",
+    "Teach the model": "categories classify suggest groups learn labels forget category model",
+    "Look after the database": "init backup merge delete readmit reclassify reprocess",
+    "Research": "compare evaluate neighbours",
+}
+
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands by job, each with the whole of its first sentence."""
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{name:10}", self.commands[name].get_short_help_str(200)) for name in names.split()]
+                )
+
     def invoke(self, ctx: click.Context) -> object:
         """Keep passwords out of click's own errors, which quote the arguments."""
         try:

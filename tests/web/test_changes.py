@@ -149,8 +149,9 @@ def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db
 
 
 def test_a_name_that_comes_back_on_a_large_template_raises_no_new_alert(db, ingest):
-    for day, name in enumerate(("price", "price", "cost", "price", "price"), 1):
-        body = f'<div class="offer"><p class="{name}"><span>£{{}}.50</span></p></div>'
+    old, new = ("item__price", "money"), ("sp__cost", "amt")
+    for day, (name, inner) in enumerate((old, new, old, old), 1):
+        body = f'<p class="{name}"><span id="single_product__price-template-product"><span class="{inner}">£{{}}.50</span></span></p>'
         rows = [
             {
                 "html": page(spelled(n), body=body.format(n)),
@@ -161,7 +162,8 @@ def test_a_name_that_comes_back_on_a_large_template_raises_no_new_alert(db, inge
         ]
         ingest(rows[:10])
         ingest(rows[10:])
-    assert [(one.kind, bool(one.ended_at)) for one in db.drift() if one.severity == "high"] == [
+    alerts = [(one.kind, bool(one.ended_at)) for one in db.drift() if one.severity == "high"]
+    assert alerts == [
         ("template", True),
         ("recovered", True),
     ]
