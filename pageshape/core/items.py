@@ -15,6 +15,8 @@ from pageshape.records import Summary
 log = logging.getLogger("pageshape")
 Stage = TypeVar("Stage", bound="PageItem")
 
+ICON = "[icon] "  # begins the text of a link that has no words
+
 
 class PageState(StrEnum):
     """What a URL or file turned out to hold. docs/input.md explains each."""

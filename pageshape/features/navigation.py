@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from lxml import etree
 
 from pageshape.core import robots_tags, urls
-from pageshape.core.items import Link, Navigation, SiteLinks
+from pageshape.core.items import ICON, Link, Navigation, SiteLinks
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.parsed import ParsedPage
@@ -30,7 +30,6 @@ _CONFIRMED: Callable[[Any], Any] = etree.XPath(
     " or ((name() = 'data-method' or name() = 'data-turbo-method') and . != 'get')]/../@href",
     smart_strings=False,
 )
-_ICON = re.compile(r"\b(?:fa|bi|mdi|ti|\w*icons?)-(?!solid|regular|light|fw|[a-z]{2}\b)([a-z-]+)")
 _SEQUENCE = {"next", "prev", "previous"}
 
 
@@ -65,7 +64,7 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
     followable = set()
     for target, text, is_nofollow in _links(page, refresh_header):
         if target and target != page.url:
-            found[target] = found.get(target) or text
+            found[target] = text if found.get(target, ICON).startswith(ICON) else found[target] or text
             if not is_nofollow:
                 followable.add(target)
     unread = len(set(page.links.hrefs.values())) - len(page.links.resolved)
@@ -104,12 +103,18 @@ def _text_of(anchor: Any) -> str:
     return " ".join((text or "").split())[:_ANCHOR_CHARACTERS]
 
 
-def _stated_for(anchor: Any) -> str:
-    """Return what a link without text is called, or else the name of its icon: "trash" for `fa-trash`."""
+def _name_of(anchor: Any) -> str:
+    """Return a link's text, or what it is called if that has no words, or else `ICON` and its icon's markup."""
+    if any(map(str.isalnum, text := _text_of(anchor))):
+        return text
     inner = list(islice(anchor.iter(etree.Element), 3))
     stated = (one.get(name, "") for one in inner for name in ("aria-label", "title", "alt"))
-    icons = (found[1] for one in inner if (found := _ICON.search(one.get("class", ""))))
-    return next(filter(None, chain(stated, icons)), "")[:_ANCHOR_CHARACTERS]
+    marks = (
+        one.get(name, "")[-40:] for one in inner[::-1] for name in ("class", "src", "data-testid", "rel")
+    )
+    return (next(filter(None, stated), "") or ICON + " ".join(filter(None, (text, *marks))))[
+        :_ANCHOR_CHARACTERS
+    ]
 
 
 def _reloads(page: ParsedPage, refresh: str) -> bool:
@@ -128,7 +133,7 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
     document, resolve = page.document, page.links.resolve
     for index, target in page.links.leaving.items():
         element = document.elements[index]
-        yield target, _text_of(element) or _stated_for(element), "nofollow" in element.get("rel", "").lower()
+        yield target, _name_of(element), "nofollow" in element.get("rel", "").lower()
     for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)

@@ -7,8 +7,13 @@ globalThis.steps = (() => {
   const selectAll = (root, selector) => [...(root === document ? Document : DocumentFragment).prototype.querySelectorAll.call(root, selector)];
   const everything = (root = document) => selectAll(root, '*').flatMap(
     one => one.shadowRoot instanceof ShadowRoot ? [one, ...everything(one.shadowRoot)] : one);
-  const label = element => (element.innerText?.trim() || element.ariaLabel || element.title || element.querySelector('img')?.alt
-    || /\b(?:fa|bi|mdi|ti|\w*icons?)-(?!solid|regular|light|fw|[a-z]{2}\b)([a-z-]+)/.exec(element.innerHTML.slice(0, 300))?.[1] || '').trim().slice(0, 100);
+  // As navigation.py names a link: by its words, or else by its icon's markup.
+  const label = element => {
+    const text = element.innerText?.trim() ?? '', inner = [...element.querySelectorAll('*')].slice(0, 2).reverse().concat(element);
+    const stated = names => inner.flatMap(one => names.map(name => one.getAttribute(name)?.slice(-40))).filter(Boolean);
+    const name = /[\p{L}\d]/u.test(text) ? text : stated(['aria-label', 'title', 'alt'])[0];
+    return (name ?? ['[icon]', text, ...stated(['class', 'src', 'data-testid', 'rel'])].join(' ')).slice(0, 100);
+  };
   const noteLinks = () => {
     for (const one of everything())
       if (one instanceof HTMLAnchorElement && one.href && !links.has(one.href)) links.set(one.href, [label(one), one.relList.contains('nofollow')]);

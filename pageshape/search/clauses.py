@@ -8,7 +8,7 @@ from typing import Any
 
 from pageshape.search.vocabulary import BEFORE_NUMBER
 
-_JOINED = re.compile(r"\W*(?:and|with|without|but|or|that|about)\b|\s*;", re.IGNORECASE)
+_JOINED = re.compile(r"\W*(?:and|with|without|but|or|that|about)\b|\s*;|\s*,(?=\s*not?\b)", re.IGNORECASE)
 _STRICT = ("assigned", "text", "phrase", "language", "site", "since", "state", "unsure", "outlier")
 
 

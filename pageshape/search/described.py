@@ -72,7 +72,7 @@ def guess(text: str) -> Guess | None:
     ('pricing', None)
     """
     examples, words = _examples(), phrase_key(text)
-    if name := examples.names.get(words):
+    if name := examples.names.get(words) or examples.names.get(tuple(one for one in words if one != "page")):
         return None if name == _TOPIC else Guess(name, 1.0, True)
     if not (seen := [one for one in _features(words) if one in examples.features]):
         return None

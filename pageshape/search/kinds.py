@@ -18,6 +18,7 @@ Telling = Callable[[str], Mapping[str, float]]  # how much a word tells of each 
 CONTAINERS = ("lists", "cards")  # traits, as in "a list of" and "a grid of"
 _TRAIT_BESIDE_KIND = 0.28  # its worth, below that of any page of the kind
 _AS_TOPIC = 0.65  # the worth of having the words: less than being of the kind with them, more than without
+_BESIDE_SURE, _SHORT = 0.05, 3  # the same, where a sentence of more words than that surely describes the kind
 _ENOUGH = 0.6  # evidence for a taught kind
 _LIKELY, _OVERRULING = (
     0.35,
@@ -106,11 +107,21 @@ def infer(parsed: Parsed, telling: Telling, is_known: Callable[[str], bool]) -> 
     words = list(dict.fromkeys(word for clause in hints for word in clause.atoms[0].value))
     if words and not named and (names := _taught(parsed, words, telling)):
         is_bare = len(words) == 1 and len(words_of(parsed.text)) == 1
-        _read_as(parsed, hints, names, words, "hint" if is_bare else "")
+        _read_as(parsed, hints, names, words, "hint" if is_bare else "", _AS_TOPIC)
         return
     loose = [clause for clause in parsed.clauses if _is_loose(clause)]
     text = _free_text(parsed)
     is_one_name = len(loose) == 1 and len(named) == 1 and text.lower() != loose[0].atoms[0].words
+    if (
+        not parsed.clauses
+        and len(words_of(text)) > 2
+        and (found := described.guess(text))
+        and is_known(found.name)
+    ):
+        parsed.clauses.append(
+            Clause([Atom("category", (found.name,))], (0, len(parsed.text)))
+        )  # "how to find us"
+        return
     if not (words or (is_one_name and _MINE.match(text))) or not known.STARTERS.issuperset(named):
         return
     found = described.guess(text)
@@ -120,7 +131,8 @@ def infer(parsed: Parsed, telling: Telling, is_known: Callable[[str], bool]) -> 
         return
     is_one_word = found.is_example and len(words_of(text)) == 1
     as_topic = "titled" if is_one_word else "hint" if loose == hints and not found.is_example else ""
-    _read_as(parsed, loose, (found.name,), words, as_topic)
+    is_sure = found.confidence >= _OVERRULING and len(words_of(text)) > _SHORT
+    _read_as(parsed, loose, (found.name,), words, as_topic, _BESIDE_SURE if is_sure else _AS_TOPIC)
 
 
 def _is_loose(clause: Clause) -> bool:
@@ -142,13 +154,18 @@ def _free_text(parsed: Parsed) -> str:
 
 
 def _read_as(
-    parsed: Parsed, clauses: Sequence[Clause], names: tuple[str, ...], words: Sequence[str], as_topic: str
+    parsed: Parsed,
+    clauses: Sequence[Clause],
+    names: tuple[str, ...],
+    words: Sequence[str],
+    as_topic: str,
+    worth: float,
 ) -> None:
     """Put one kind in the place of these clauses. `as_topic` is the kind of atom by which the words match too."""
     first, *others = clauses
     first.atoms = [
         Atom("category", names),
-        *([Atom(as_topic, tuple(words), worth=_AS_TOPIC)] if as_topic else []),
+        *([Atom(as_topic, tuple(words), worth=worth)] if as_topic else []),
     ]
     first.prefers = tuple(words)
     for clause in others:

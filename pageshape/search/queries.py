@@ -256,6 +256,7 @@ def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str
                 _nearest(word, words) for words in (named, described.common_words(), plain) if word.isascii()
             )
             meant = next(filter(None, english), None) or meant_by(word)
+            meant = None if meant == word else meant
             is_swap = len(word) > _LEAST_LETTERS + 1 and sorted(word) == sorted(meant or "")
             if (
                 meant

@@ -106,12 +106,21 @@ def _hits(store: Store, query: Query, rows: Sequence[FoundPage]) -> list[Hit]:
     for row in rows:
         if page := stored.get(row.id):
             missed = [one for one, ids in met.items() if row.near and row.id not in ids]
-            why = of_page(query.meanings, missed, page, traits.get(page.id, {}), looks.shown_for(store, page))
+            why = of_page(query.meanings, missed, page, traits.get(page.id, {}), _look_of(store, page))
             score = round(row.rank, 4)
             hits.append(
                 Hit(row.url, row.site, row.title, row.category, score, why, bool(row.near), bool(page.unsure))
             )
     return hits
+
+
+def _look_of(store: Store, page: StoredPage) -> Look | None:
+    """A template's drawing stands only for pages of the drawn one's category."""
+    look = looks.shown_for(store, page)
+    is_other = (
+        look and not page.look and pages.by_ids(store, [look.page])[look.page].category != page.category
+    )
+    return None if is_other else look
 
 
 def _site_hit(row: FoundSite) -> SiteHit:

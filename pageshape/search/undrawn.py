@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 
+from pageshape.store import looks as stored_looks
 from pageshape.store import pages, searching
 from pageshape.store.conditions import Drawable, Request
 from pageshape.store.connection import Store
@@ -48,5 +49,8 @@ def to_draw(store: Store, request: Request) -> list[StoredPage]:
     rows, is_shared = pages.by_ids(store, ids), all(one.is_inherited for one in looks)
     chosen: dict[object, StoredPage] = {}
     for page in (rows[one] for one in ids):
-        chosen.setdefault((is_shared and page.template) or page.url, page)
-    return list(chosen.values())[:MOST_DRAWN]
+        stands_for_all = is_shared and page.template and not stored_looks.shown_for(store, page)
+        chosen.setdefault((page.template, page.category) if stands_for_all else page.url, page)
+        if len(chosen) == MOST_DRAWN:
+            break
+    return list(chosen.values())

@@ -110,7 +110,8 @@ class Compiler:
 
     def is_drawn(self, shows: Shows) -> str:
         self._reads_looks = True
-        return "(look.outcome IS 'drawn'" + (")" if shows.is_inherited else " AND p.look NOT NULL)")
+        is_like = " OR (SELECT category FROM page WHERE id = look.page) IS p.category" * shows.is_inherited
+        return f"(look.outcome IS 'drawn' AND (p.look NOT NULL{is_like}))"
 
     def _shows(self, shows: Shows) -> tuple[str, str]:
         is_known = self.is_drawn(shows)

@@ -37,6 +37,7 @@ _REPEAT = (1.0, 0.9, 0.6, 0.4, 0.3)  # what a site's first, second, ... result k
 _NEAR = 0.15  # the least closeness to a category, for a near miss
 _MISSED = 0.4  # the score of a wanted condition that fails
 _UNSEEN, _LIKELY = 0.6, 0.9  # of a look on a page that is not drawn; and where its HTML suggests it
+_UNTITLED = 0.7  # of a page whose title lacks some of the hints
 _UNHINTED = 0.6  # and of a page that has none of the hints
 _COUNTED_WHOLE, _COUNTED_SAMPLE = 60_000, 2000  # pages
 # Where candidates are read from: a source that ends with `fits f`, a condition, and the order that an index gives.
@@ -88,6 +89,9 @@ class _Search:
         self._hints = compiler.text_table(fulltext.any_of(request.hints)) if request.hints and ranks else None
         if self._hints:
             scores.append(f"({_UNHINTED} + {1 - _UNHINTED} * coalesce({self._hints}.score, 0))")
+        if self._hints:
+            titled = compiler.text_table(fulltext.in_title([one for one in request.hints if " " not in one]))
+            scores.append(f"iif({titled}.score IS NULL, {_UNTITLED}, 1)")
         asked = [*request.required, *request.wanted]
         drawn = [compiler.is_drawn(one) for one in looks_in(asked) if one.is_trusted]
         is_match = " AND ".join(holds for holds, _ in wanted) or "1"

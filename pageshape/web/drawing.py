@@ -1,4 +1,4 @@
-"""Drawing the pages that a search needs, for one search at a time."""
+"""Drawing pages at a visitor's request, one request at a time."""
 
 from __future__ import annotations
 
@@ -17,19 +17,22 @@ class Drawing:
         self._job: Job | None = None
         self._lock = threading.Lock()
 
-    def of(self, words: str) -> Job | None:
-        """Return the latest job, if it is for this search."""
-        return self._job if self._job and self._job.options["search"] == words else None
+    def of(self, wanted: str) -> Job | None:
+        """Return the latest job, if it is for this search or page."""
+        return (
+            self._job if self._job and wanted in (self._job.options["search"], *self._job.targets) else None
+        )
 
-    def start(self, words: str) -> None:
-        if not words.strip():
-            raise UsageError("name the search whose pages are to be drawn")
+    def start(self, words: str = "", url: str = "") -> None:
+        """Draw what a search needs, or one stored page."""
+        if not (words.strip() or url):
+            raise UsageError("name a page to draw, or a search")
         with self._lock:
             if not (self._job and self._job.is_running):
                 options = {"search": words, "config": self._config and str(self._config)}
-                self._job = Job(self._path, "look", [], options)
-            elif not self.of(words):
-                raise PageshapeError("pages are being drawn for another search; try again when that is done")
+                self._job = Job(self._path, "look", [url] if url else [], options)
+            elif not self.of(words or url):
+                raise PageshapeError("other pages are being drawn; try again when that is done")
 
     def close(self) -> None:
         if self._job and self._job.is_running:

@@ -65,6 +65,11 @@ def test_an_action_is_known_by_its_url(path, expected):
         "><img alt=Delete>",
         "><i class='fa-solid fa-trash-can'></i>",
         ">🗑",
+        "><svg class='lucide lucide-log-out'></svg>",
+        "><i class='fa fa-right-from-bracket'></i>",
+        "><img src=/img/bin.png>",
+        " title=Delete>•",
+        ">Move to bin",
         ">Yes",
     ],
 )

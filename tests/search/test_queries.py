@@ -131,6 +131,7 @@ def test_topic_words_count_more_in_titles_and_headings(db, tmp_path):
 def test_a_typo_is_corrected_aloud_and_a_real_word_is_not(filled):
     results = filled.search("fourm with imgaes")
     assert results.pages == filled.search("forum with images").pages != []
+    assert not any("Read" in note for note in filled.search("personal injury").notes)
     assert results.notes[0] == 'Read "fourm" as "forum". Put it in quotes to keep it.'
     assert [filled.search(word).reading[0].text for word in ("stone", "contract")] == [
         'text "stone"',
@@ -189,6 +190,8 @@ def test_a_kind_is_known_by_a_description_and_a_topic_stays_one(filled):
         "what to cook for dinner": "recipe",
         "we are hiring": "job",
         "our story": "about",
+        "how to find us": "contact",
+        "careers page": "job",
         "a list of other websites they recommend": "links",
         "listino prezzi": "pricing",
     }

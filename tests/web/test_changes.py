@@ -151,7 +151,8 @@ def test_an_outage_leads_the_report_and_a_name_that_is_back_is_not_called_new(db
 def test_a_name_that_comes_back_on_a_large_template_raises_no_new_alert(db, ingest):
     old, new = ("item__price", "money"), ("sp__cost", "amt")
     for day, (name, inner) in enumerate((old, new, old, old), 1):
-        body = f'<p class="{name}"><span id="single_product__price-template-product"><span class="{inner}">£{{}}.50</span></span></p>'
+        amount = f'<span class="{inner}">£{{}}.50</span>'
+        body = f'<p class="{name}"><span id="single_product__price-template-product">{amount}</span></p>'
         rows = [
             {
                 "html": page(spelled(n), body=body.format(n)),

@@ -124,6 +124,7 @@ def _candidates(db: Database, name: str, words: str, given: list[LabelLine]) -> 
         alike = db.similar(stored[0].url, other_sites=True, one_per_site=True, limit=_CANDIDATES // 2)
         hits = [*hits[: _CANDIDATES // 2], *(hit for hit in alike if not hit.near), *hits[_CANDIDATES // 2 :]]
     templates = {page.template for row in stored if (page := db.browse.labels.page_of(row.url))}
+    templates = set() if words.strip() else templates  # what is searched for is shown
     taught, offered = {row.site for row in stored}, Counter[str]()
     firsts, others = list[Hit](), list[Hit]()
     for hit in hits:

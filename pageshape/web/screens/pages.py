@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
+from pageshape.browsing.crawl import why_not_looking
 from pageshape.errors import NotFoundError
 from pageshape.web import pictures
 from pageshape.web.forms import PageNumber, Paging
@@ -26,7 +27,8 @@ def page(request: Request, url: str, step: str = "") -> Response:
         assert row
         hits = db.similar(db.browse.pages.stored_url(url), one_per_template=True, limit=6) if is_real else []
         return respond(
-            request, "page", view=view, hits=hits,
+            request, "page", view=view, hits=hits, job=state.drawing.of(url),
+            can_draw=row.html and not row.look and state.options.trusts_seeds and not why_not_looking(),
             text=db.browse.pages.text(row) if is_real else None,
             template=db.browse.pages.template(row.template),
             choices=choices(db, row) if is_real else [],

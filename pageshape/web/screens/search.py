@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from pageshape.browsing import TAG_CLASSES
 from pageshape.browsing.crawl import why_not_looking
-from pageshape.errors import PageshapeError
+from pageshape.errors import PageshapeError, UsageError
 from pageshape.web import pictures
 from pageshape.web.forms import Form, Paging, go_back
 from pageshape.web.rendering import respond, status_of
@@ -91,8 +91,12 @@ def search(
 
 @router.post("/look")
 def draw(request: Request, form: Form) -> Response:
-    """Start to draw the pages that the search `q` can neither find nor rule out."""
-    shared(request).drawing.start(form.get("q", ""))
+    """Start to draw the stored page at `url`, or those that the search `q` can neither find nor rule out."""
+    state, url = shared(request), form.get("url", "")
+    if url and not state.options.trusts_seeds:  # to name a page is to trust its host
+        raise UsageError("on this server a single page can be drawn only with `pageshape look URL`")
+    with state.reading() as db:
+        state.drawing.start(form.get("q", ""), url and db.browse.pages.stored_url(url))
     return go_back(request, form.get("back", "/"))
 
 

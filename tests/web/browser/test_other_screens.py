@@ -128,6 +128,13 @@ def test_undrawn_pages_are_counted_and_drawn_from_the_search(visit, db, ingest):
     expect(tab.locator("#undrawn, #drawing")).to_have_count(0)
 
 
+def test_a_page_is_drawn_from_its_own_screen(visit, filled):
+    tab = visit(filled)
+    tab.goto(f"/page?url={MUG}")
+    tab.get_by_role("button", name="Take its screenshot").click()
+    expect(tab.locator("aside .shot img")).to_be_visible()
+
+
 def test_results_come_first_for_the_keyboard_and_on_a_phone(visit, filled):
     tab = visit(filled, width=375)
     tab.goto("/?q=with+links")
