@@ -33,7 +33,7 @@ def test_counts_say_probably(doubtful, run):
         shown = run(*command).out
         assert "2 product" in shown and f"; probably {guessed} product" in shown
     report = render_report(db.path)
-    assert "product: 2 pages" in report and f"probably {guessed} more" in report
+    assert "product: 2 pages" in report and f"probably {guessed} of the others too" in report
     assert f"For {guessed} pages" in report
     assert sql(db, "SELECT unsure FROM categories WHERE category = 'product'") == [(guessed,)]
 

@@ -3,47 +3,25 @@
 from __future__ import annotations
 
 import logging
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import TYPE_CHECKING
+from functools import partial
 
-from rapidfuzz.distance import OSA
-
-from pageshape.core import urls
-from pageshape.features.words import STOP_WORDS, split
 from pageshape.records import Reading
-from pageshape.search import described, kinds, looks, undrawn, vocabulary
+from pageshape.search import inferring, site_names, typos, undrawn, vocabulary
 from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Clause, Parsed
 from pageshape.search.interpreter import Interpreter, Meaning
 from pageshape.search.parser import parse
-from pageshape.search.rewriting import QUOTED, in_plain_words, meant_by, tidied
-from pageshape.search.tokens import Phrases, known_phrases, phrase_key, tokenize
-from pageshape.store import fulltext, labels, models, pages, searching, sites
+from pageshape.search.rewriting import tidied
+from pageshape.search.tokens import known_phrases, phrase_key, tokenize
+from pageshape.store import labels, models, searching
 from pageshape.store.conditions import Condition, HasWords, Request
 from pageshape.store.connection import Store
 
-if TYPE_CHECKING:  # most searches need no model, and should not wait for it
-    from pageshape.classifier.vectors import Vocabulary
-
-
 log = logging.getLogger("pageshape")
-_LIKE = re.compile(
-    r"\b(?:like|similar to|resembling) (?:the )?([\w-]+(?: [\w-]+){0,3})(?![\w.:/-]*[.:/]\w)", re.I
-)
-_LIKE_DOMAIN = re.compile(r"\blike (?:www\.)?(?=([\w-]+)\.)([\w-]+\.[a-z.]+)(?!\S)", re.I)
-_DOMAIN = re.compile(
-    rf"{QUOTED}|(?:like|similar to|resembling|about|site:) ?\S+"
-    r"|(?<!\S)(?P<domain>(?:[\w-]+\.)+\w+(?::\d+)?)/?(?![^\s,;])",
-    re.I,
-)
-_TITLE_GAP = re.compile(r"\s*(?:[|–—·•:,]|\s-)\s+")
-_TITLES_READ = 200
 _TELLING_GAIN = 1.2
-_LEAST_LETTERS, _LETTERS_FOR_TWO_SLIPS = 4, 9
 
 
 @dataclass(frozen=True)
@@ -139,18 +117,18 @@ def _understood(store: Store, words: str) -> Parsed:
     meant |= _only_word(words) & {*vocabulary.FILLER, "information"}
     own = {name: (name,) for name in names if name in meant}
     own |= {phrase: (name,) for phrase, name in models.synonyms(store).items()}
-    parsed = parse(typed := _with_sites(store, tidied(words), own), own)
+    parsed = parse(typed := site_names.resolved(store, tidied(words), own), own)
     unknown = [
         word for clause in parsed.clauses for one in clause.atoms if one.may_be_slip for word in one.value
     ]
-    if slips := corrections(unknown, known_phrases(own), lambda word: _is_word(store, word)):
-        parsed = parse(corrected(typed, slips), own)
+    if slips := typos.corrections(unknown, known_phrases(own), lambda word: typos.is_in_use(store, word)):
+        parsed = parse(typos.corrected(typed, slips), own)
         parsed.notes += [
             f'Read "{slip}" as "{word}". Put it in quotes to keep it.' for slip, word in slips.items()
         ]
     renamed = {old: new for old, new in models.category_changes(store).items() if new and old not in names}
     taught = set(names) - {renamed.get(name, name) for name in known.STARTERS}
-    kinds.infer(parsed, partial(_telling, store, taught), lambda name: renamed.get(name, name) in names)
+    inferring.infer(parsed, partial(_telling, store, taught), lambda name: renamed.get(name, name) in names)
     for clause in parsed.clauses:
         clause.atoms = [
             replace(one, value=tuple(dict.fromkeys(renamed.get(name, name) for name in one.value)))
@@ -168,59 +146,6 @@ def _only_word(query: str) -> set[str]:
     return set(found) if len(found) == 1 else set()
 
 
-def _with_sites(store: Store, text: str, own: Mapping[str, tuple[str, ...]]) -> str:
-    """ "like wikipedia" means the stored site of that name, if there is one. A stored domain alone means its pages."""
-
-    def on_site(match: re.Match[str]) -> str:
-        url = match["domain"] and urls.from_user(match["domain"].lower())
-        return f"site:{match['domain']}" if url and sites.is_stored(store, urls.site_of(url)) else match[0]
-
-    def named(match: re.Match[str]) -> str:
-        words = match[1].lower().split()
-        for count in range(len(words), 0, -1):
-            name = " ".join(words[:count])
-            if any(token.kind == "word" for token in tokenize(name, known_phrases(own))) and (
-                site := sites.called(store, name.replace(" ", "")) or _titled(store, name)
-            ):
-                return " ".join(["like", site, *match[1].split()[count:]])
-        return match[0]
-
-    def well_known(match: re.Match[str]) -> str:
-        by_name = f"like {match[1]}"
-        return (
-            by_name
-            if in_plain_words(by_name)[0] != by_name and not sites.is_stored(store, match[2].lower())
-            else match[0]
-        )
-
-    return _DOMAIN.sub(on_site, _LIKE.sub(named, _LIKE_DOMAIN.sub(well_known, text)))
-
-
-def _titled(store: Store, name: str) -> str | None:
-    """Return the site whose entry page, or several of whose pages, have this name as a piece of their title."""
-    indexed = [word for word in split(name) if word not in STOP_WORDS["en"]]
-    found = fulltext.best(store, fulltext.in_title(indexed), _TITLES_READ)
-    votes = Counter[str]()
-    for page in pages.by_ids(store, found).values():
-        pieces = (split(piece.removeprefix("the ")) for piece in _TITLE_GAP.split(page.title.lower()))
-        votes[page.site] += (1 + page.is_entry) * (split(name) in pieces)
-    return next((site for site, count in votes.most_common(1) if count > 1), None)
-
-
-def _is_word(store: Store, word: str) -> bool:
-    """A slip can be in one stored page too."""
-    from pageshape.classifier import telling
-
-    return fulltext.pages_with_word(store, word, 3) >= 3 or telling.is_known(word, _starter_vocabulary())
-
-
-@cache
-def _starter_vocabulary() -> Vocabulary:
-    from pageshape.classifier import serialization
-
-    return serialization.load(serialization.starter_bytes()).state.vocabulary
-
-
 def _telling(store: Store, taught: Collection[str], word: str) -> dict[str, float]:
     if not taught:
         return {}
@@ -229,7 +154,7 @@ def _telling(store: Store, taught: Collection[str], word: str) -> dict[str, floa
     terms, languages = models.telling_terms(store)
     learned = telling.strengths(word, languages, terms)
     texts = {name: f"{name} {text}" for name, text in models.descriptions(store).items()}
-    said = kinds.by_description(word, texts)
+    said = inferring.by_description(word, texts)
     found = {name: max(min(1, _TELLING_GAIN * learned.get(name, 0)), said.get(name, 0)) for name in taught}
     return {name: strength for name, strength in found.items() if strength}
 
@@ -243,47 +168,3 @@ def _link_words(parsed: Parsed) -> list[str]:
             phrases = [*atom.value, *vocabulary.CATEGORIES.get(atom.value, "").split(",")]
             found += [key[0] for key in map(phrase_key, phrases) if len(key) == 1]
     return found
-
-
-def corrections(unknown: Iterable[str], phrases: Phrases, is_word: Callable[[str], bool]) -> dict[str, str]:
-    """`is_word` tells whether something is a word in its own right. It is asked last, as it may be slow."""
-    named = {word for key, (kind, _) in phrases.items() if kind != "word" for word in key} | looks.words()
-    plain = {*known.FILLER, "website", "layout"}
-    found = {}
-    for word in unknown:
-        if len(word) >= _LEAST_LETTERS and word.isalpha():
-            english = (
-                _nearest(word, words) for words in (named, described.common_words(), plain) if word.isascii()
-            )
-            meant = next(filter(None, english), None) or meant_by(word)
-            meant = None if meant == word else meant
-            is_swap = len(word) > _LEAST_LETTERS + 1 and sorted(word) == sorted(meant or "")
-            if (
-                meant
-                and known.singular(word) not in named
-                and (is_swap or not (described.has_word(word) or is_word(word)))
-            ):
-                found[word] = meant
-    return found
-
-
-def _nearest(word: str, words: Collection[str]) -> str | None:
-    """The first letter is rarely the slip, and two letters swapped is the likeliest."""
-    most = 1 + (len(word) >= _LETTERS_FOR_TWO_SLIPS)
-    spellings = (
-        one for other in words if other[0] == word[0] and len(other) >= 4 for one in (other, _plural(other))
-    )
-    near = [
-        (slips, sorted(one) != sorted(word), -len(one), one)
-        for one in spellings
-        if (slips := OSA.distance(word, one)) <= most
-    ]
-    return min(near)[-1] if near else None
-
-
-def _plural(word: str) -> str:
-    return re.sub(r"(?<=[^aeiou])y$", "ie", word) + "s"
-
-
-def corrected(text: str, found: dict[str, str]) -> str:
-    return re.sub(r"(?<![\w/.:])\w+(?![\w/:])", lambda word: found.get(word[0].lower(), word[0]), text)

@@ -23,10 +23,16 @@ def assert_whole(db, answers):
         assert sorted(rows, key=str) == sorted(view["rows"], key=str), name
     for query, released in answers["searches"].items():  # those went on with near misses
         hits = db.search(query).pages
+        if db.search(query).undrawn:  # what was only guessed to have the look is now a near miss
+            assert set(released) <= {hit.url for hit in db.search(query, near=True, limit=999).pages}, query
+            continue
         guesses = {hit.url for hit in hits if hit.unsure and "probably" in hit.why}  # these now come last
         expected = sorted(released[: max(1, len(hits))], key=guesses.__contains__)
         assert [hit.url for hit in hits] == expected, query
-    assert [hit.url for hit in db.similar(MUG, by="both")] == [hit["url"] for hit in answers["similar"]]
+    nearest = [
+        hit["url"] for hit in answers["similar"][:3]
+    ]  # further down, layout now weighs more than markup
+    assert [hit.url for hit in db.similar(MUG, by="both", limit=3)] == nearest
     distances = {one.measure: one.distance for one in db.compare(MUG, THREAD)}
     assert distances == pytest.approx(
         {one["measure"]: one["distance"] for one in answers["distances"]}, nan_ok=True

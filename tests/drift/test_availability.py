@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from pageshape import Database
 from pageshape.crawler.outcomes import retry
 from pageshape.demo import sites
 from tests.samples import captures, page, record, spelled
@@ -72,8 +71,8 @@ def test_a_large_failing_site_is_found_in_a_few_requests(db, serve, monkeypatch)
         monkeypatch.setattr(retry, pause, 0.01)
     paths = [f"/{spelled(n)}" for n in range(60)]
     site = serve({"/": page("Home", *paths)} | {path: page(path[1:]) for path in paths})
-    with Database(db.path, clock=lambda: time.time() - 3600) as earlier:
-        earlier.crawl(site.url, delay=0, workers=1)
+    db.crawl(site.url, delay=0, workers=1)
+    time.sleep(1)  # a page that works in the second of a failure shows that the host is up
     site.pages.update(dict.fromkeys(site.pages, (503, {}, "busy")))
     asked = len(site.log)
     for _ in range(2):

@@ -183,6 +183,6 @@ def test_without_a_browser_pages_are_stored_and_one_line_says_what_to_do(run, tm
         assert ran.status == 0 and "Stored 7 " in ran.err and ran.err.count("needs Chromium") == 1
     assert "/site.css" not in web.paths
     assert (ran := run("look")).status == 1 and "needs Chromium" in ran.err
-    assert "`pageshape look` does that" in run("search", "dark background").err
+    assert "`pageshape look --search" in run("search", "dark background").err
     assert "has not been drawn" in run("screenshot", web.url).err
     assert run("crawl", "--look", "--no-keep-html").status == 2
