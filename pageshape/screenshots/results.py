@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from pageshape.core.times import DAY, Clock, from_iso, to_iso
 from pageshape.drift.detector import Redrawing, all_detectors
@@ -69,8 +69,15 @@ class Results:
     def store(self, subject: Subject, gathered: Gathered, drawing: Drawing) -> bool:
         """Returns whether a drawn page has new styles. A bad drawing never replaces a good one."""
         store, page = self._store, subject.page
-        outcome, problem = _outcome(gathered, drawing)
         old, own = looks.latest(store, page.id), looks.get(store, page.look)
+        if drawing.problem:
+            # Where only the stylesheets are new, it is they that hide the text, from visitors too.
+            was_fine = old and old.outcome == Outcome.DRAWN and old.digest == page.digest
+            is_true = (
+                was_fine and old and old.styles != gathered.styles and drawing.traits and not gathered.missing
+            )
+            drawing = replace(drawing, problem="") if is_true else Drawing(problem=drawing.problem)
+        outcome, problem = _outcome(gathered, drawing)
         self._count(outcome)
         if outcome is not Outcome.DRAWN:
             what = "could not draw" if outcome is Outcome.FAILED else "no styles for"

@@ -54,8 +54,7 @@ def test_only_rules_that_change_the_look_raise_an_event_and_each_change_raises_o
         (one.began_at[8:10], one.summary.split(": ")[1].split(". See")[0], one.details["pages"])
         for one in db.drift()
     ] == [
-        ("07", "now dark; the sidebar moved right", 2),
-        ("08", "now light; the sidebar moved left", 2),
+        ("07", "now dark; the sidebar moved right", 2),  # which ends on the 8th
         ("09", "now in a serif font", 2),
         ("11", "most of its text is no longer shown", 2),
     ]

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,6 @@ def to_drawing(measured: Mapping[str, Any], screenshot: bytes) -> Drawing:
     root, image = boxes.to_tree(measured["boxes"]), Image.open(io.BytesIO(screenshot)).convert("RGB")
     shown = list(root.walk())
     texts, pictures = [box for box in shown if box.kind in TEXTS], [box for box in shown if box.is_picture]
-    if problem := _what_is_amiss(measured, texts, image):
-        return Drawing(problem=problem)
     cells = _cells(image)
     palette = _palette(cells, [box for box in pictures if not _is_wallpaper(box)])
     pictures = [box for box in pictures if not _is_blank(box, cells, str(palette["background"]))]
@@ -74,7 +73,8 @@ def to_drawing(measured: Mapping[str, Any], screenshot: bytes) -> Drawing:
         "top_picture_strength": round(min(top_picture, 1.0), 2),
         "grid_strength": round(grid.rect.above(SHOT_HEIGHT).area / (WIDTH * SHOT_HEIGHT), 2) if grid else 0,
     }
-    return Drawing(screenshot, boxes.pack(root), vectors.of_image(image), traits, _looks_unstyled(texts))
+    drawing = Drawing(screenshot, boxes.pack(root), vectors.of_image(image), traits, _looks_unstyled(texts))
+    return replace(drawing, problem=_what_is_amiss(measured, texts, image))
 
 
 def _what_is_amiss(measured: Mapping[str, Any], texts: Sequence[DrawnBox], image: Image.Image) -> str:
