@@ -219,11 +219,15 @@ def querying() -> None:
             for url, shingles in wanted.items():
                 exact[url] += np.sort(layout.similarities(shingles, block))[-11:].tolist()
         scan = (time.perf_counter() - started) / len(probes)
+        found = {
+            url: nearest.by_layout(store, own, nearest.candidates(store, own, (), 11))
+            for url, own in wanted.items()
+        }
         recall = np.mean(
             [
-                hit.score >= round(sorted(exact[url])[-11], 4)
+                score >= sorted(exact[url])[-11] - 1e-6
                 for url in probes
-                for hit in db.similar(url, measure="layout")
+                for score in sorted(found[url].values())[-11:]
             ]
         )
         took = statistics.median(_median_ms(partial(db.similar, url)) for url in probes[:5])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import statistics
 import sys
 import tempfile
@@ -129,6 +130,25 @@ def guesses() -> None:
                 print(f"{words}: {len(found & true) / len(found):.2f} of {len(found)}")
 
 
+def by_screenshot() -> None:
+    """Each drawn page's first window as an uploaded picture, with its own site left out of the results."""
+    from PIL import Image
+
+    with drawn() as (db, _), tempfile.TemporaryDirectory() as folder:
+        rows, good, honest = {row["url"]: row for row in db.rows() if row["look"] == "drawn"}, [], []
+        for url, row in rows.items():
+            shot = Image.open(io.BytesIO(db.screenshot(url).webp))
+            shot.crop((0, 0, 512, min(shot.height, 320))).save(file := Path(folder, "shot.png"))
+            hits = [hit for hit in db.similar(file, limit=9) if hit.site != row["site"]][:_TOP]
+            alike = [all(rows[hit.url][name] == row[name] for name in ("columns", "dark")) for hit in hits]
+            good.append(sum(alike) >= 3)
+            honest.append(all(hit.near or is_alike for hit, is_alike in zip(hits, alike, strict=True)))
+    print(
+        f"of {len(rows)}: three of five share columns and tone for {sum(good)};"
+        f" nothing unlike is called alike for {sum(honest)}"
+    )
+
+
 def one_notch() -> None:
     """Of ten neighbours by layout, those that stay with a little content: a slider's first notch, and a tenth."""
     with of_all_kinds() as (db, answers):
@@ -151,4 +171,4 @@ def look_alikes() -> None:
     )
 
 
-PARTS = [in_plain_words, of_whole_sites, guesses, one_notch, look_alikes]
+PARTS = [in_plain_words, of_whole_sites, guesses, by_screenshot, one_notch, look_alikes]

@@ -21,7 +21,7 @@ from pageshape.search import vocabulary as known
 from pageshape.search.clauses import Atom, Clause
 from pageshape.search.parser import parse
 from pageshape.search.tokens import words_of
-from pageshape.store import fulltext, kept_html, models, pages, searching
+from pageshape.store import fulltext, kept_html, models, pages, searching, sites
 from pageshape.store.conditions import (
     Among,
     AnyOf,
@@ -92,9 +92,15 @@ def _as_shown(atom: Atom, counted: Condition, guess: Condition) -> Shows | None:
 
 
 class Interpreter:
-    def __init__(self, store: Store, now: float, kinds: Sequence[str] = (), guesses: bool = False) -> None:
-        """`kinds` are those that the query asks for. With `guesses`, whatever the HTML suggests stands for a look."""
+    def __init__(
+        self, store: Store, now: float, kinds: Sequence[str] = (), guesses: bool = False, site: str = ""
+    ) -> None:
+        """`kinds` are those that the query asks for. With `guesses`, whatever the HTML suggests stands for a look.
+
+        `site` is one that all its results must be on.
+        """
         self._store, self._now, self._kinds, self._guesses = store, now, kinds, guesses
+        self._site = site.lower() if sites.is_stored(store, site.lower()) else None
         self._values = cache(lambda column: searching.sample(store, column))
         self._has_drawings = any_drawn(store) and not guesses
         self.notes: list[str] = []
@@ -198,7 +204,7 @@ class Interpreter:
     def _outliers(self) -> Meaning:
         from pageshape.templates import descriptions, outliers
 
-        found = outliers.of_templates(self._store, descriptions.listed(self._store, None))
+        found = outliers.of_templates(self._store, descriptions.listed(self._store, self._site))
         scores = tuple((page, round(one.deviations / (one.deviations + 1), 4)) for page, one in found.items())
         return Meaning(
             Among(scores), "strays from its template", {page: one.why for page, one in found.items()}

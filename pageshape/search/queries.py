@@ -42,7 +42,9 @@ def prepare(store: Store, words: str, now: float, guesses: bool = False) -> Quer
     """With `guesses`, whatever the HTML suggests stands for a look."""
     parsed = _understood(store, words)
     asked = [name for one in parsed.clauses if one.is_kind for atom in one.atoms for name in atom.value]
-    interpreter, meanings, reading = Interpreter(store, now, asked, guesses), [], []
+    alone = (one.atoms[0] for one in parsed.clauses if len(one.atoms) == 1)
+    site = next((atom.value for atom in alone if atom.kind == "site" and not atom.negated), "")
+    interpreter, meanings, reading = Interpreter(store, now, asked, guesses, site), [], []
     required, wanted = list[Condition](), list[Condition]()
     hints = [word for one in parsed.clauses for word in (one.atoms[0].value if one.is_hint else one.prefers)]
     for clause in parsed.clauses:
