@@ -4,7 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-EXTRAS = ("render", "notify", "cluster", "parquet")
+EXTRAS = ("render", "cluster", "parquet")
 
 
 def main() -> None:
