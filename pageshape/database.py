@@ -21,7 +21,18 @@ from pageshape import records
 from pageshape.core import credentials, urls
 from pageshape.core.times import Clock, parse_duration, parse_since, to_iso
 from pageshape.errors import NotFoundError, PageshapeError, UsageError
-from pageshape.store import events, labels, models, opening, pages, receivers, selectors, sites, status
+from pageshape.store import (
+    events,
+    labels,
+    models,
+    observations,
+    opening,
+    pages,
+    receivers,
+    selectors,
+    sites,
+    status,
+)
 from pageshape.store import seeds as stored_seeds
 from pageshape.store.connection import Store
 
@@ -30,6 +41,7 @@ if TYPE_CHECKING:
     from pageshape.core.items import PageItem
     from pageshape.readers.reading import ReadPage
     from pageshape.teaching.model_store import ModelStore
+    from pageshape.teaching.reach import Change
     from pageshape.teaching.reclassification import Moves
 
 Target = str | os.PathLike[str]
@@ -617,12 +629,13 @@ class Database:
         """Take back the labels of `targets`, and those whose URLs match `pattern`. Returns how many."""
         from pageshape.readers.targets import expand
         from pageshape.teaching import choosing, labelling
+        from pageshape.teaching.reach import Change
 
         matched = [] if pattern is None else choosing.labels_by_pattern(self._store, pattern)
         if labelled := labelling.labelled_urls(self._store, expand([*targets, *matched])):
-            with self._changing_model(labelled=labelled) as model_store:
+            with self._changing_model(change=Change.of(self._model_store(), {}, labelled)) as model_store:
                 labelling.teach(model_store, [], labelled)
-        elif pages.count_outdated(self._store, models.version(self._store)):
+        elif not observations.is_reclassified(self._store):
             with self._changing_model():  # an earlier try may have been killed halfway
                 pass
         return len(labelled)
@@ -635,19 +648,11 @@ class Database:
 
     def rename_category(self, old: str, new: str, *, merge: bool = False) -> None:
         """Call category `old` by the name `new`. With `merge`, `new` exists and takes in `old`."""
-        from pageshape.teaching import model_changes
-        from pageshape.teaching.labelling import category_name
-
-        with self._changing_model() as model_store:
-            model_changes.rename(model_store, category_name(old), category_name(new), merge)
+        self._rename(old, new, merge)
 
     def remove_category(self, name: str) -> None:
         """Remove the category `name` and its labels. Its pages go to their next nearest."""
-        from pageshape.teaching import model_changes
-        from pageshape.teaching.labelling import category_name
-
-        with self._changing_model() as model_store:
-            model_changes.rename(model_store, category_name(name), None)
+        self._rename(name, None)
 
     def describe_category(self, name: str, description: str) -> None:
         """Give the category `name` a one-line `description`. An empty one takes yours back."""
@@ -667,9 +672,9 @@ class Database:
 
         `progress` gets the number done so far.
         """
-        from pageshape.teaching.reclassification import Reclassifier
+        from pageshape.operations.reclassify import reclassify
 
-        return Reclassifier(self._model_store()).run(progress=progress)
+        return reclassify(self._model_store(), progress)
 
     # The model
 
@@ -1129,10 +1134,10 @@ class Database:
 
     @contextmanager
     def _changing_model(
-        self, create: bool = False, moves: Moves | None = None, labelled: Iterable[str] = ()
+        self, create: bool = False, moves: Moves | None = None, change: Change | None = None
     ) -> Iterator[ModelStore]:
         """Afterwards, stored pages follow the change, and those that moved are added to `moves`."""
-        from pageshape.teaching.reclassification import Reclassifier
+        from pageshape.operations.reclassify import follow
 
         model_store = self._model_store(create)
         try:
@@ -1140,7 +1145,17 @@ class Database:
         except BaseException:
             self._loaded = None  # the model in memory may be ahead of the database
             raise
-        Reclassifier(model_store, moves).run(self._reclassify_limit, labelled=labelled)
+        follow(model_store, change, moves, self._reclassify_limit)
+
+    def _rename(self, old: str, new: str | None, merge: bool = False) -> None:
+        from pageshape.teaching import model_changes
+        from pageshape.teaching.labelling import category_name
+        from pageshape.teaching.reach import Change
+
+        old, new = category_name(old), None if new is None else category_name(new)
+        change = Change.of(self._model_store(), {}, renamed=[old, new or old])
+        with self._changing_model(change=change) as model_store:
+            model_changes.rename(model_store, old, new, merge)
 
     def _learn(
         self,
@@ -1154,19 +1169,20 @@ class Database:
         from pageshape.readers.reading import Purpose
         from pageshape.teaching import labelling, preview
         from pageshape.teaching.label_pages import to_label_item
+        from pageshape.teaching.reach import Change
         from pageshape.teaching.reclassification import Moves
 
         labelling.check_reach(reach)
         read = run_job(Job(Purpose.STORE, to_label_item), unread, self._store_if_any)
         items, summary = labelling.labelled_items(read, category, progress)
         existing = self._model_store() if self._store_if_any else None
-        summary.notes = labelling.review(existing, items, reach)
+        summary.notes, new = labelling.review(existing, items, reach), labelling.as_labels(items, reach)
         if not dry_run:
-            with self._changing_model(True, moves := Moves(), [item.url for item in items]) as model_store:
+            change = Change.of(self._model_store(create=True), new)
+            with self._changing_model(moves=(moves := Moves()), change=change) as model_store:
                 labelling.teach(model_store, items, reach=reach, moves=moves)
             summary.moves = moves.counted()
         elif existing:
-            new = labelling.as_labels(items, reach)
             summary.moves = preview.foresee(
                 existing, labelling.draft(existing, new), new, self._reclassify_limit
             )

@@ -62,9 +62,8 @@ class Labels:
 
     def count_unchecked(self, label: StoredLabel | None = None) -> int:
         """Return how many stored pages have yet to meet this label, or with None the newest."""
-        return pages.count_outdated(
-            self._store, (label.model_version if label else 0) or models.version(self._store)
-        )
+        valid = models.oldest_valid_version(self._store)
+        return pages.count_outdated(self._store, min(valid, (label and label.model_version) or valid))
 
     def is_caught_up(self) -> bool:
         return observations.is_reclassified(self._store)

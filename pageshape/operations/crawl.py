@@ -25,7 +25,7 @@ from pageshape.operations import delete
 from pageshape.operations.reprocess import Reprocessor
 from pageshape.pipeline.writer import PageWriter, Progress
 from pageshape.records import Summary
-from pageshape.store import locking, observations
+from pageshape.store import locking, models, pages
 from pageshape.store.connection import LockedError
 from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Reclassifier
@@ -140,5 +140,5 @@ class _Chores:
             if now - self._swept_at > interval:
                 self._swept_at = now
                 yield from delete.expire(self._model_store, self._retention, self._scope.will_visit)
-        if not observations.is_reclassified(self._model_store.store):
+        if pages.outdated(store := self._model_store.store, models.version(store), 1):
             yield from Reclassifier(self._model_store).steps()

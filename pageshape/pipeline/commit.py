@@ -88,7 +88,9 @@ def _save_pages(store: Store, plans: Plans, html: Mapping[int, NewHtml]) -> None
         record, old = plans[page].record, plans[page].old
         if old and plans[page].is_reread and old.state == record.state:
             record = replace(record, detail=old.detail)  # the crawl may have known more
-        return Reading(page, record, record.content.data if record.content else None, template.get(page))
+        return Reading(
+            page, record, record.content.data if record.content else None, template.get(page), version.VERSION
+        )
 
     versions = [
         NewVersion(

@@ -11,14 +11,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-
-import sqlite_utils
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pageshape.core import files
 from pageshape.core.times import Clock
 from pageshape.errors import PageshapeError
 from pageshape.store.rows import as_records
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 log = logging.getLogger("pageshape")
 
@@ -100,6 +101,8 @@ class Store:
         return self._uri if self.is_read_only else uri_of(self.path, "mode=ro")
 
     def as_sqlite_utils(self) -> sqlite_utils.Database:
+        import sqlite_utils  # it brings numpy, which most commands need not wait for
+
         return sqlite_utils.Database(self._connection, execute_plugins=False)
 
     def copy_to(self, other: Store) -> None:

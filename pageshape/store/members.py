@@ -14,7 +14,7 @@ from pageshape.store.rows import HtmlId, PageId, TemplateId
 
 _MEMBERS = "SELECT member.*, site, first_seen_at FROM member CROSS JOIN page ON page.id = member.page"
 # An order that looks random, and in which a sample keeps most of its pages as more arrive.
-_SPREAD = "({} * 2654435761) % 4294967296"
+SPREAD = "({} * 2654435761) % 4294967296"
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def sample(store: Store, template: int, limit: int) -> list[Member]:
     return store.records(
         Member,
         f"""{_MEMBERS} WHERE page IN
-        (SELECT page FROM member WHERE template = ? ORDER BY {_SPREAD.format("page")} LIMIT ?) ORDER BY page""",
+        (SELECT page FROM member WHERE template = ? ORDER BY {SPREAD.format("page")} LIMIT ?) ORDER BY page""",
         [template, limit],
     )
 
@@ -107,7 +107,7 @@ def real_pages(store: Store, template: int, limit: int) -> list[SampledPage]:
     sql = f"""SELECT id, url, is_entry, page.template, html, fetched_at, category,
         coalesce(signature, (SELECT signature FROM backlog WHERE backlog.page = page.id)) AS signature
         FROM page LEFT JOIN member ON member.page = id
-        WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {_SPREAD.format("id")} LIMIT ?)
+        WHERE id IN (SELECT id FROM page WHERE template = ? ORDER BY {SPREAD.format("id")} LIMIT ?)
         ORDER BY changed_at DESC, id"""
     return store.records(SampledPage, sql, [template, limit])
 
@@ -118,8 +118,8 @@ def site_pages(store: Store, site: str, limit: int) -> list[SampledPage]:
         SampledPage,
         f"""SELECT id, url, is_entry, template, html, fetched_at, category, NULL AS signature
         FROM page WHERE id IN
-        (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format("id")} LIMIT ?)
-        ORDER BY {_SPREAD.format("id")}""",
+        (SELECT id FROM page WHERE site = ? AND state = 'ok' ORDER BY {SPREAD.format("id")} LIMIT ?)
+        ORDER BY {SPREAD.format("id")}""",
         [site, limit],
     )
 
@@ -132,5 +132,5 @@ def with_html(store: Store, template: int, host: str | None) -> list[tuple[str, 
 
 def titles(store: Store, site: str, limit: int) -> list[tuple[int, str]]:
     """Return the template and title of an even sample of a site's real pages."""
-    sql = f"SELECT template, title FROM page WHERE site = ? AND state = 'ok' ORDER BY {_SPREAD.format('id')} LIMIT ?"
+    sql = f"SELECT template, title FROM page WHERE site = ? AND state = 'ok' ORDER BY {SPREAD.format('id')} LIMIT ?"
     return [(template, title) for template, title in store.rows(sql, [site, limit])]

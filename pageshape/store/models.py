@@ -22,6 +22,16 @@ def version(store: Store) -> int:
     return int(store.setting("model_version", 1))
 
 
+def oldest_valid_version(store: Store) -> int:
+    """Return the oldest version whose categories still hold, because the labels since have not reached its pages."""
+    oldest, newest = store.setting("valid_versions", (0, None))
+    return int(oldest) if newest == version(store) else version(store)
+
+
+def keep_valid(store: Store, oldest: int, newest: int) -> None:
+    store.set_setting("valid_versions", (oldest, newest))
+
+
 def next_version(store: Store) -> int:
     store.set_setting("model_version", number := version(store) + 1)
     return number

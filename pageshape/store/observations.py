@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pageshape.store import baselines
+from pageshape.store import baselines, models
 from pageshape.store.connection import Store
 from pageshape.store.pages import Assignment, StoredPage
 from pageshape.store.rows import PageId
@@ -82,8 +82,8 @@ def between(store: Store, start: str, end: str) -> list[Observation]:
 
 def is_reclassified(store: Store) -> bool:
     """Return True if no page awaits a model that the user has changed."""
-    current = store.setting("model_version")
-    return not store.value("SELECT 1 FROM page WHERE model_version < ? LIMIT 1", [current])
+    sql = "SELECT 1 FROM page WHERE model_version < ? LIMIT 1"
+    return not store.value(sql, [models.oldest_valid_version(store)])
 
 
 def relabel(store: Store, page: StoredPage, assignment: Assignment) -> None:

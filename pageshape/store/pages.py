@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from pageshape.core import urls
 from pageshape.core.items import PageItem
-from pageshape.features import version as features_version
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS
 from pageshape.records import Page
@@ -132,6 +131,7 @@ class Reading:
     item: PageItem
     data: PageData | None
     template: int | None
+    features_version: int
 
 
 @dataclass(frozen=True)
@@ -267,9 +267,9 @@ def _read_values(reading: Reading) -> tuple[Any, ...]:
     item, data = reading.item, reading.data
     own = item.state.value, item.detail, item.redirect or None, item.title, item.truncated, reading.template
     if data is None:
-        return *own, features_version.VERSION, *_NOT_READ
+        return *own, reading.features_version, *_NOT_READ
     of_words = data.digest, data.steady_digest, data.wording, data.main_words
-    return *own, features_version.VERSION, *of_words, data.language, data.canonical_url, *data.traits
+    return *own, reading.features_version, *of_words, data.language, data.canonical_url, *data.traits
 
 
 def _save_data(store: Store, readings: Iterable[Reading]) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib import resources
 
-from sqlite_utils.db import quote_identifier
-
 from pageshape.features.traits import TRAITS
 from pageshape.features.visual.traits import LOOK_TRAITS, UNLISTED
 from pageshape.store import peaks
@@ -136,6 +134,8 @@ def _rebuild(store: Store) -> None:
 
 
 def _drop_all(store: Store, kind: str, on_tables: Collection[str]) -> None:
+    from sqlite_utils.db import quote_identifier
+
     """Drop these views, or the indexes or triggers on these tables."""
     sql = f"SELECT name FROM sqlite_master WHERE type = ? AND sql NOT NULL AND tbl_name {IN_LIST}"
     for name in store.column(sql, [kind, as_list(on_tables)]):

@@ -49,7 +49,7 @@ def read(store: Store, now: float, features_version: int) -> Status:
             "next_due_at": next_due and to_iso(next_due),
         },
         model_version=version,
-        outdated=pages.count_outdated(store, version),
+        outdated=pages.count_outdated(store, models.oldest_valid_version(store)),
         oldest_fetch=store.value("SELECT min(fetched_at) FROM page"),
         newest_fetch=newest,
         age_seconds=None if newest is None else round(max(0, now - from_iso(newest))),

@@ -7,19 +7,20 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from pageshape.classifier.pooling import Evidence, Taught, Verdict, folder_of
 from pageshape.records import Move
-from pageshape.store import labels, pages, templates, verdicts
+from pageshape.store import labels, page_groups, pages, templates, verdicts
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
-from pageshape.teaching import adaptation
-from pageshape.teaching.assigning import Assigner, evidence_of
+from pageshape.teaching import adaptation, reach
+from pageshape.teaching.assigning import Assigner
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
 from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Moves, taught_by
-from pageshape.teaching.stored_pages import predict
+from pageshape.teaching.stored_pages import evidence_for
 
 log = logging.getLogger("pageshape")
 _SAMPLE = 400  # of a template's pages
@@ -32,21 +33,31 @@ def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], lim
     model.set_adapted(adaptation.saved(store))
     taught = {row.url: (row.category, row.reach) for row in labels.index(store) if row.url not in new}
     taught |= {url: (label.category, label.reach) for url, label in new.items()}
-    assigner = Assigner(model, store)
+    assigner, change = Assigner(model, store), reach.Change.of(model_store, new)
     with store.snapshot():
         stored = {url: row for url in taught if (row := labels.page_of(store, url))}
         by_page: dict[int, tuple[str, str]] = {row.id: taught[url] for url, row in stored.items()}
-        aimed = verdicts.aimed_at(store, [stored[url] for url in new if url in stored], limit)
-        ids = list(dict.fromkeys([*aimed, *verdicts.by_template(store, limit + 1)]))
+        labelled = [stored[url] for url in new if url in stored]
+        if new and reach.is_worth_searching(store, change, draft):
+            reached = list(islice(reach.reached(store, model, change, limit), limit))
+            changed: set[int] = {row.id for row in reached}
+            affected = dict.fromkeys(row.template for row in (*labelled, *reached))
+            ids = [page for one in affected for page in page_groups.pages_of(store, "template", one, limit)]
+        else:
+            aimed = verdicts.aimed_at(store, labelled, limit)
+            changed = set(ids := list(dict.fromkeys([*aimed, *verdicts.by_template(store, limit + 1)])))
         if len(ids) > limit:
             log.warning("only %s of the stored pages were tried", f"{limit:,}")
         groups: dict[int | None, dict[int, StoredPage]] = {}
         for page, row in pages.by_ids(store, ids[:limit]).items():
             groups.setdefault(row.template, {})[page] = row
         for template, rows in groups.items():
-            for row, category in _categories(
-                assigner, draft, rows, by_page, is_template=template is not None
-            ):
+            own = {
+                page: evidence_for(model, store, row) if page in changed else json.loads(row.evidence or "{}")
+                for page, row in rows.items()
+                if page not in by_page
+            }
+            for row, category in _categories(assigner, draft, rows, own, by_page, template is not None):
                 moves.note(row, category)
     return moves.counted()
 
@@ -82,15 +93,13 @@ def _categories(
     assigner: Assigner,
     draft: Draft,
     rows: Mapping[int, StoredPage],
+    own: Mapping[int, Evidence],
     taught: Mapping[int, tuple[str, str]],
     is_template: bool,
 ) -> Iterator[tuple[StoredPage, str | None]]:
     store, verdict = assigner.store, Verdict()
     assert store is not None
-    own: dict[int, Evidence] = {}
-    for page, row in rows.items():
-        if page not in taught and (prediction := predict(assigner.model, store, row)):
-            own[page] = evidence_of(prediction)
+    own = {page: one for page, one in own.items() if one}
     if is_template:
         theirs = taught_by(
             draft.trained, store, [(*label, rows[page]) for page, label in taught.items() if page in rows]

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 
 from pageshape.classifier import sites
@@ -21,9 +21,9 @@ from pageshape.store import labels, models, observations, pages, site_samples, v
 from pageshape.store.connection import Store
 from pageshape.store.labels import StoredLabel
 from pageshape.store.pages import Assignment, StoredPage
-from pageshape.teaching.assigning import Assigner, evidence_of
+from pageshape.teaching.assigning import Assigner
 from pageshape.teaching.model_store import ModelStore
-from pageshape.teaching.stored_pages import StoredSite, predict
+from pageshape.teaching.stored_pages import StoredSite, evidence_for, predict
 
 BATCH = 100  # pages in a transaction
 _VOTERS_AT_ONCE = 100
@@ -43,8 +43,11 @@ class Moves:
         self.by_page: dict[int, Move] = {}
 
     def note(self, page: StoredPage, category: str | None) -> None:
-        old = earlier.old if (earlier := self.by_page.get(page.id)) else page.category
-        self.by_page[int(page.id)] = Move(page.site, old, category, 1, page.url)
+        self.add({int(page.id): Move(page.site, page.category, category, 1, page.url)})
+
+    def add(self, later: Mapping[int, Move]) -> None:
+        for page, move in later.items():
+            self.by_page[page] = replace(move, old=self.by_page.get(page, move).old)
 
     def counted(self) -> list[Move]:
         """Return them by site and categories, the largest first."""
@@ -67,26 +70,32 @@ class Reclassifier:
         self,
         limit: int | None = None,
         progress: Callable[[int], None] | None = None,
-        labelled: Iterable[str] = (),
+        first: Iterable[int] = (),
     ) -> int:
-        """Return how many pages were done. It stops once that is `limit` or more, and starts around these URLs."""
-        store, done = self._store, 0
-        rows = [row for url in labelled if (row := labels.page_of(store, url))]
-        for count in self.steps(verdicts.aimed_at(store, rows, limit or 0)) if limit != 0 else ():
+        """Take the steps of `first`, and then bring the other pages up to date. Returns how many were done.
+
+        It stops once that is `limit` or more.
+        """
+        done = 0
+        for count in chain(first, self.steps(models.oldest_valid_version)) if limit != 0 else ():
             done += count
             if progress:
                 progress(done)
-            if limit is not None and done >= limit and count and not observations.is_reclassified(store):
+            if (
+                limit is not None
+                and done >= limit
+                and count
+                and not observations.is_reclassified(self._store)
+            ):
                 break
         return done
 
-    def steps(self, first: Sequence[int] = ()) -> Iterator[int]:
-        """Do all outdated pages, and then their sites and templates. Yields the pages of each transaction."""
-        yield from self.steps_over(first)
+    def steps(self, version: Callable[[Store], int] = models.version) -> Iterator[int]:
+        """Do all pages from before a version, then their sites and templates. Yields each transaction's pages."""
         has_read_sites = False
         while True:
             self._model_store.sync()
-            if outdated := pages.outdated(self._store, models.version(self._store), self._batch):
+            if outdated := pages.outdated(self._store, version(self._store), self._batch):
                 has_read_sites = False
                 yield self._renew(outdated)
             elif not has_read_sites:
@@ -166,7 +175,10 @@ class Reclassifier:
 
     def pool(self, share: float = 0.0) -> None:
         """Renew the verdicts of the templates where at least `share` of the pages are news, and correct those."""
-        due = verdicts.due(self._store, share)
+        self.pool_templates(verdicts.due(self._store, share))
+
+    def pool_templates(self, due: Sequence[int]) -> None:
+        """Renew the verdicts of those of these templates that have any news."""
         if due:
             self._model_store.sync()
         for start in range(0, len(due), _TEMPLATES_AT_ONCE):
@@ -177,9 +189,11 @@ class Reclassifier:
         store, version, assigner = self._store, self._model_store.version, self._model_store.assigner()
         wrong = []
         with store.snapshot():
-            news = verdicts.news(store, templates)
+            news, oldest = verdicts.news(store, templates), models.oldest_valid_version(store)
             for template in news:
-                current = (row for row in verdicts.voters(store, template) if row.model_version == version)
+                current = (
+                    row for row in verdicts.voters(store, template) if (row.model_version or 0) >= oldest
+                )
                 voters = [(row, json.loads(row.evidence)) for row in current]
                 pooled = Verdict.of(own for row, own in voters if row.pools)
                 verdict = assigner.adopt(
@@ -210,10 +224,11 @@ class Reclassifier:
     def _assignments(self, assigner: Assigner, rows: Sequence[StoredPage]) -> dict[StoredPage, Assignment]:
         found, given = {}, labels.among(self._store, [row.url for row in rows])
         for row in rows:
-            found[row] = _assignment(
-                assigner, row, predict(assigner.model, self._store, row), given.get(row.url)
-            )
-            if sites.unpack(assigner.model, row.site_scores) is not None:
+            prediction = predict(assigner.model, self._store, row)
+            found[row] = _assignment(assigner, row, prediction, given.get(row.url))
+            # Only other margins are a reason to read it within its site again. Its shape shows those too.
+            is_alone_as_before = prediction and not row.site_scores and prediction.shape == row.shape
+            if is_alone_as_before or sites.unpack(assigner.model, row.site_scores) is not None:
                 found[row] = replace(found[row], site_scores=row.site_scores, site_size=row.site_size)
         return found
 
@@ -265,13 +280,9 @@ def taught_by(
 ) -> list[Taught]:
     """Return what a template's labels teach. `found` has each one's category, reach and page, oldest first."""
     taught, counts = [], Counter[str]()
-    for category, reach, row in reversed(found):
-        counts[category] += reach == "similar"
-        if reach == "template" or (reach == "similar" and counts[category] <= _LABELS_WEIGHED):
-            before = predict(untaught, store, row)
-            taught.append(
-                Taught(
-                    category, evidence_of(before) if before else {}, reach == "template", folder_of(row.url)
-                )
-            )
+    for category, extent, row in reversed(found):
+        counts[category] += extent == "similar"
+        if extent == "template" or (extent == "similar" and counts[category] <= _LABELS_WEIGHED):
+            before = evidence_for(untaught, store, row)
+            taught.append(Taught(category, before, extent == "template", folder_of(row.url)))
     return taught

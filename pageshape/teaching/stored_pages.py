@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from pageshape.classifier import sites
 from pageshape.classifier.learner import PageClassifier
+from pageshape.classifier.pooling import Evidence
 from pageshape.classifier.prediction import Prediction
 from pageshape.classifier.sites import SitePage, SiteReader
 from pageshape.classifier.vectors import Example, to_example
@@ -15,6 +16,7 @@ from pageshape.features.page import PageFeatures
 from pageshape.store import links, pages, site_samples
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
+from pageshape.teaching.assigning import evidence_of
 
 log = logging.getLogger("pageshape")
 
@@ -23,6 +25,12 @@ def predict(model: PageClassifier, store: Store, row: StoredPage) -> Prediction 
     """Classify a stored page as it was last read. None if the model is empty, or its features are lost."""
     features = _features(store, row)
     return as_read(model, to_example(features), row.site_scores) if features and model.categories else None
+
+
+def evidence_for(model: PageClassifier, store: Store, row: StoredPage) -> Evidence:
+    """Return the probabilities of a stored page's nearest categories; none if it cannot be classified."""
+    prediction = predict(model, store, row)
+    return evidence_of(prediction) if prediction else {}
 
 
 def as_read(model: PageClassifier, example: Example, site_scores: bytes | None) -> Prediction:

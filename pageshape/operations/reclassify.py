@@ -1,0 +1,72 @@
+"""Bringing the stored pages up to date while a command waits: only those that labels reach, or all on several cores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from pageshape.core.workers.pool import cores, map_in_order
+from pageshape.core.workers.processes import ProcessPool, Send, Tasks, read_ahead
+from pageshape.store import labels, models, opening, page_groups, verdicts
+from pageshape.teaching import reach
+from pageshape.teaching.model_store import ModelStore
+from pageshape.teaching.reclassification import Moves, Reclassifier
+
+_WORTH_WORKERS = 1500  # pages
+_PAGES_PER_TASK = 200
+_MAX_WORKERS = 8
+
+
+def reclassify(model_store: ModelStore, progress: Callable[[int], None] | None = None) -> int:
+    """Classify every page that an earlier model classified, and return how many those were."""
+    reclassifier = Reclassifier(model_store)
+    outdated = page_groups.outdated(model_store.store, models.version(model_store.store), -1)
+    return reclassifier.run(None, progress, _steps_over(model_store, reclassifier, outdated))
+
+
+def follow(model_store: ModelStore, change: reach.Change | None, moves: Moves | None, limit: int) -> None:
+    """Update up to `limit` pages after a change to the model. `change` describes it if it was one of labels."""
+    reclassifier = Reclassifier(model_store, moves)
+    reclassifier.run(limit, first=_steps_after(model_store, reclassifier, change, limit))
+
+
+def _steps_after(
+    model_store: ModelStore, reclassifier: Reclassifier, change: reach.Change | None, limit: int
+) -> Iterator[int]:
+    store, model = model_store.store, model_store.sync()
+    if change and reach.is_worth_searching(store, change, model_store.draft):
+        rows = list(islice(reach.reached(store, model, change, limit), limit))
+        yield from _steps_over(model_store, reclassifier, [row.id for row in rows])
+        if len(rows) < limit:
+            with store.transaction():
+                models.keep_valid(store, change.oldest_valid_version, change.version + 1)
+            reclassifier.pool_templates(sorted({row.template for row in rows if row.template}))
+        return
+    labelled = [row for url in (change.urls if change else ()) if (row := labels.page_of(store, url))]
+    others = page_groups.outdated(store, models.oldest_valid_version(store), limit)
+    ids = list(dict.fromkeys([*verdicts.aimed_at(store, labelled, limit), *others]))
+    yield from _steps_over(model_store, reclassifier, ids[:limit])
+
+
+def _steps_over(model_store: ModelStore, reclassifier: Reclassifier, ids: Sequence[int]) -> Iterator[int]:
+    """Reclassify these pages, in workers if they are many. Yields the number done by each step."""
+    if len(ids) < _WORTH_WORKERS or cores() < 2 or model_store.store.is_read_only:
+        yield from reclassifier.steps_over(ids)
+        return
+    tasks = (ids[start : start + _PAGES_PER_TASK] for start in range(0, len(ids), _PAGES_PER_TASK))
+    path, size = model_store.store.path.resolve(), min(cores(), _MAX_WORKERS)
+    with closing(ProcessPool(f"{__name__}:serve", path, size, streaming=True)) as pool:
+        for count, moved in map_in_order(pool, tasks, lambda page: f"stored page {page}"):
+            reclassifier.moves.add(moved)
+            yield count
+
+
+def serve(path: Path, tasks: Tasks, send: Send) -> None:
+    """A worker's main loop. It saves what it classifies, and answers with the count and the moves."""
+    with closing(opening.open_store(path)) as store:
+        model_store = ModelStore(store)
+        for number, ids in read_ahead(tasks):
+            reclassifier = Reclassifier(model_store)
+            send(number, [(sum(reclassifier.steps_over(ids)), reclassifier.moves.by_page)])
