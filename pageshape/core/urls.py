@@ -98,6 +98,8 @@ def without_session(url: str) -> str:
     'http://a.example/topic?t=7'
     """
     path, _, query = url.partition("?")
+    if not query:
+        return path
     return path + _query(_SESSION_PARAMETER.sub("", query))
 
 

@@ -27,18 +27,37 @@ class Finding:
     after: Floats
 
 
+def _ranks(tags: Floats) -> Floats:
+    """Return twice the rank of each value in its column. Equal values share the mean of theirs."""
+    ranks = np.zeros(tags.shape)
+    for tag in np.flatnonzero(tags.any(axis=0)):
+        ordered = np.sort(tags[:, tag])
+        ranks[:, tag] = ordered.searchsorted(tags[:, tag]) + ordered.searchsorted(tags[:, tag], "right")
+    return ranks
+
+
+def largest_shifts(tags: Floats) -> Floats:
+    """Return the largest z that `tag_shift` finds if the rows are cut after the first, the second, and so on."""
+    return np.asarray(np.abs(_shifts(tags)).max(axis=1))
+
+
+def _shifts(tags: Floats) -> Floats:
+    """Return, for each cut between two rows, the rank-sum z of each tag that enough sites use on either side."""
+    ranks, before = _ranks(tags), np.arange(1, len(tags))[:, None]
+    after = len(tags) - before
+
+    def means(values: Floats) -> tuple[Floats, Floats]:
+        running = values.cumsum(axis=0)
+        return running[:-1] / before, (running[-1] - running[:-1]) / after
+
+    (old_rank, new_rank), (old_use, new_use) = means(ranks), means((tags > 0).astype(float))
+    spread = ranks.std(axis=0) * np.sqrt(1 / before + 1 / after)
+    return np.where((old_use > 0.2) | (new_use > 0.3), (new_rank - old_rank) / np.maximum(spread, 1e-9), 0)
+
+
 def tag_shift(before: Floats, after: Floats) -> Finding:
     """Rank-sum z for each tag that enough sites use. Several tags must move, or one very far."""
-    both = np.vstack((before, after))
-    scores = np.zeros(both.shape[1])
-    used = np.flatnonzero(((before > 0).mean(axis=0) > 0.2) | ((after > 0).mean(axis=0) > 0.3))
-    ordered = np.sort(both[:, used], axis=0)
-    for place, tag in enumerate(used):
-        ranks = np.add(
-            *(np.searchsorted(ordered[:, place], both[:, tag], side) for side in ("left", "right"))
-        )
-        spread = ranks.std() * np.sqrt(1 / len(before) + 1 / len(after))
-        scores[tag] = (ranks[len(before) :].mean() - ranks[: len(before)].mean()) / max(spread, 1e-9)
+    scores = _shifts(np.vstack((before, after)))[len(before) - 1]
     largest = np.sort(np.abs(scores))[::-1]
     return Finding(max(largest[0] / _ONE_TAG, largest[2] / _THREE_TAGS), scores, before, after)
 

@@ -69,7 +69,7 @@ class Memo(dict[str, V], Generic[V]):
         return value
 
 
-def pack(header: Mapping[str, Any], arrays: Mapping[str, Array], level: int = 6, usual: bytes = b"") -> bytes:
+def pack(header: Mapping[str, Any], arrays: Mapping[str, Array], level: int = 4, usual: bytes = b"") -> bytes:
     """Plain numbers and JSON in one zlib stream, whose checksum exposes damage.
 
     Integers take the narrowest type that holds them, and the bytes of each array are grouped

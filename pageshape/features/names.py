@@ -6,7 +6,8 @@ import re
 import struct
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import compress, count, repeat
+from operator import not_
 
 import numpy as np
 
@@ -24,7 +25,6 @@ _DECLARING = ("role", "itemprop", "itemtype")
 _STATING = frozenset(("hidden", *_DECLARING))
 TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
 _NOTABLE = _STATING | {"id", *TEST_IDS}
-_CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
     word: role
@@ -62,9 +62,8 @@ class Names:
     owners: Ints
     roles: Ints
     declared: list[str]  # ARIA roles and microdata
-    labels: list[
-        str
-    ]  # each distinct class attribute, with " #" and the id after it, and then any test id as a selector
+    # Each distinct class attribute, with " #" and the id after it, and then any test id as a selector.
+    labels: list[str]
     label_of: Ints  # each element's place in those
     itemprops: dict[int, str]  # by element
 
@@ -104,24 +103,24 @@ _TOKENS = Memo(_read_token)
 
 
 def read_names(document: Document) -> Names:
-    elements = document.elements
-    names, declared, stated, itemprops = [""] * len(elements), [], dict[int, Role](), {}
-    for index, keys in enumerate(map(type(document.root).keys, elements)):
-        if "class" in keys:
-            names[index] = elements[index].get(b"class")
-        if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
-            get = elements[index].get
-            names[index] += f" #{get(b'id', '')}"
-            for key in filter(keys.__contains__, TEST_IDS):
-                # In brackets and without spaces, it gives no terms.
-                names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
-                break
-            if not _STATING.isdisjoint(keys):
-                declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
-                role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())
-                stated |= {index: role} if role else {}
-                if "itemprop" in keys:
-                    itemprops[index] = get("itemprop")
+    elements, element_type = document.elements, type(document.root)
+    names: list[str] = list(map(element_type.get, elements, repeat(b"class"), repeat("")))
+    attributes = list(map(element_type.keys, elements))
+    declared, stated, itemprops = list[str](), dict[int, Role](), dict[int, str]()
+    # Only the few elements that have more than a class to say are read in Python.
+    for index in compress(count(), map(not_, map(_NOTABLE.isdisjoint, attributes))):
+        get, keys = elements[index].get, attributes[index]
+        names[index] += f" #{get(b'id', '')}"
+        for key in filter(keys.__contains__, TEST_IDS):
+            # In brackets and without spaces, it gives no terms.
+            names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
+            break
+        if not _STATING.isdisjoint(keys):
+            declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
+            if role := Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get(b"role", "").lower()):
+                stated[index] = role
+            if "itemprop" in keys:
+                itemprops[index] = get(b"itemprop")
     distinct = dict(zip(dict.fromkeys(names), count()))
     chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,7 @@ from pageshape.core import urls
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features import signals
 from pageshape.features.arrangement import Repeats, layout_tables
-from pageshape.features.arrays import Ints, Mask
+from pageshape.features.arrays import Ints, Mask, Memo
 from pageshape.features.names import clear_false_roles, read_names
 from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
@@ -29,6 +29,7 @@ _HEADLINE_WORDS = 5
 _READ_META = ("description", "generator", "refresh")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
+_ROOTED = ("/", "https://", "http://")
 
 
 def posts(page: ParsedPage) -> int:
@@ -102,20 +103,31 @@ class MainRegion:
         return float(np.count_nonzero(self._terms & flag) / max(1, len(self._terms)))
 
 
+@lru_cache(maxsize=32)
+def _resolved_on(origin: str, encoding: str) -> Memo[str | None]:
+    """Return a cache of the links that lead to the same place from any page of an origin, as a menu's do."""
+    return Memo(urls.resolver(f"{origin}/", encoding), 2000)
+
+
 class Links:
     """The keys of `hrefs`, `leaving` and `external` are positions of `a` elements."""
 
     def __init__(self, document: Document, tree: Skeleton, text: Words, url: str) -> None:
         self._document, self._tree, self._text, self._url = document, tree, text, url
         base = next((href for element in document.every("base") if (href := element.get("href"))), None)
-        self.resolve = urls.resolver((base and urls.resolver(url)(base)) or url, document.encoding)
+        base = (base and urls.resolver(url)(base)) or url
+        self.resolve = urls.resolver(base, document.encoding)
         anchors = np.flatnonzero(tree.where("a")).tolist()
         self.hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
         self.mask: Mask = np.zeros(len(tree), dtype=bool)
         self.mask[list(self.hrefs)] = True
         self.words: Ints = tree.words * tree.inside(self.mask)  # of each element, if it is in a link
         distinct = islice(dict.fromkeys(self.hrefs.values()), MAX_LINKS)
-        self.resolved = {href: self.resolve(href) for href in distinct}
+        known = _resolved_on(urls.origin(base), document.encoding) if urls.is_web(base) else None
+        self.resolved = {
+            href: known[href] if known is not None and href.startswith(_ROOTED) else self.resolve(href)
+            for href in distinct
+        }
         self.leaving = {
             i: to for i, href in self.hrefs.items() if (to := self.resolved.get(href)) and to != url
         }

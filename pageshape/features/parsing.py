@@ -13,7 +13,7 @@ from lxml import etree
 
 from pageshape.core.items import PageState
 from pageshape.core.limits import MAX_ATTRIBUTES, MAX_ELEMENTS
-from pageshape.features import streaming
+from pageshape.features import attribute_limit, streaming
 from pageshape.features.arrays import Ints
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.tags import TAG_ID, tag_set
@@ -28,20 +28,6 @@ _CLOSES_P = tag_set(
 _P, _LI, _DIV = TAG_ID["p"], TAG_ID["li"], TAG_ID["div"]
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
 _FALLBACK_WORDS = 60
-_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
-_RAW_TEXT = "|".join(
-    rf"(?i:{tag}(?=[\s/>])(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+>(?:[^<]++|<(?!/{tag}))*+)"
-    for tag in ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
-)
-# Only a shortcut, for most tags of most pages.
-_USUAL_TAG = r"""(?:div|a|li|span|img|p|path|td|option|ul|meta|link)(?:[ ][a-z-]++="[^"]*+"){0,99}+[ ]?/?>"""
-# Reads markup as the tokenizer does, and stops at a tag that has too many attributes.
-_WITHIN_ATTRIBUTE_LIMIT = re.compile(
-    rf"""(?:[^<]*+<(?:/|{_USUAL_TAG}|(?=[sStTxXiInN])(?:{_RAW_TEXT})
-        |[a-zA-Z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+(?:>|\Z)
-        |!--(?:-?>|(?s:.*?)(?:--!?>|\Z))|[!?][^>]*+|(?![a-zA-Z])))*+[^<]*+""".encode(),
-    re.VERBOSE,
-)
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
 
@@ -96,7 +82,7 @@ def parse(data: bytes, encoding: str = "utf-8") -> Document:
         raise NotAPageError(PageState.TOO_LARGE, f"more than {MAX_ELEMENTS:,} elements")
     if b"<" not in data:
         raise NotAPageError(PageState.NOT_HTML, "plain text, not HTML")
-    if not _WITHIN_ATTRIBUTE_LIMIT.fullmatch(data):
+    if attribute_limit.is_exceeded(data):
         raise NotAPageError(PageState.TOO_LARGE, f"an element has more than {MAX_ATTRIBUTES:,} attributes")
     root, truncated = _read(data, is_streamed := streaming.is_streamed(data))
     if truncated:  # perhaps only by thousands of void elements, each inside the last

@@ -9,16 +9,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from importlib import resources
+from itertools import chain
+from zlib import crc32
 
 import numpy as np
 import Stemmer
 
 from pageshape.core.unspaced import split_unspaced
-from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo, hash_text
+from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo
 
 _LISTS = tomllib.loads(resources.files(__package__).joinpath("stop_words.toml").read_text("utf-8"))
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.items()}
-_TELLING = frozenset(word for words in STOP_WORDS.values() for word in words if len(word) > 1)
+_LANGUAGES_OF: dict[str, list[str]] = {}  # each stop word of two letters or more
+for _language, _words in STOP_WORDS.items():
+    for _word in _words:
+        if len(_word) > 1:
+            _LANGUAGES_OF.setdefault(_word, []).append(_language)
 
 
 def language_of(declared: str, words: Sequence[str]) -> str:
@@ -29,9 +35,9 @@ def language_of(declared: str, words: Sequence[str]) -> str:
     """
     code = declared.strip().lower().replace("_", "-").partition("-")[0]
     code = {"nb": "no", "nn": "no"}.get(code, code) if code.isalpha() and len(code) < 4 else ""
-    counts = Counter(words)
-    present = counts.keys() & _TELLING
-    hits = {language: sum(counts[word] for word in stops & present) for language, stops in STOP_WORDS.items()}
+    hits = dict.fromkeys(STOP_WORDS, 0) | Counter(
+        chain.from_iterable(filter(None, map(_LANGUAGES_OF.get, words)))
+    )
     best = max(hits, key=hits.__getitem__)
     if code and code not in hits:
         return best if hits[best] > max(5, len(words) // 5) else code
@@ -40,6 +46,7 @@ def language_of(declared: str, words: Sequence[str]) -> str:
 
 # A term is a hash whose two lowest bits say what kind of word it came from.
 STOP, NUMBER = 1, 2
+_HASH_BITS = TERM_MASK & ~3
 BREAK = "\x00"  # parts one run of text from the next; the parser never lets it through
 _CACHE_BITS = 18
 _KEYED_BYTES = 24  # longer words are not told apart by their keys, so they are never cached
@@ -111,7 +118,7 @@ class Tokens:
         # Each new word is spelled once. A long one's key may be another's too, so it goes by its place.
         identities = np.where(sizes[missed] > _KEYED_BYTES, missed, keys[missed])
         _, firsts, word_of = np.unique(identities, return_index=True, return_inverse=True)
-        terms[missed] = np.fromiter(map(stem, self.spell(missed[firsts])), np.int64)[word_of]
+        terms[missed] = stem(self.spell(missed[firsts]))[word_of]
         table[slots[missed]] = tags[missed] | terms[missed]
         terms[np.frombuffer(self._bytes, np.uint8).take(self._starts) == ord(BREAK)] = -1
         return terms
@@ -128,21 +135,25 @@ class Tokens:
 
 
 @lru_cache(maxsize=16)  # of 2 MB each
-def _vocabulary(language: str) -> tuple[Callable[[str], int], Ints]:
-    """The term of a word, and a cache of it: each slot holds a word's key above its term."""
+def _vocabulary(language: str) -> tuple[Callable[[Iterable[str]], Ints], Ints]:
+    """Return the function from words to their terms, and a cache of it: each slot holds a word's key above its term."""
     try:
         stem = Stemmer.Stemmer(language or "en", 0).stemWord
     except KeyError:
         stem = str
     stops = STOP_WORDS.get(language, STOP_WORDS["en"])
 
-    def term(word: str) -> int:
-        if word.isdigit():
-            return hash_text(word) & TERM_MASK & ~3 | NUMBER
-        return hash_text(stem(word[:40])) & TERM_MASK & ~3 | (word in stops)
+    def terms(words: Iterable[str]) -> Ints:
+        found = [
+            crc32(word.encode()) & _HASH_BITS | NUMBER
+            if word.isdigit()
+            else crc32(stem(word[:40]).encode()) & _HASH_BITS | (word in stops)
+            for word in words
+        ]
+        return np.array(found, np.int64)
 
-    return term, np.zeros(1 << _CACHE_BITS, np.int64)
+    return terms, np.zeros(1 << _CACHE_BITS, np.int64)
 
 
 def to_terms(words: Iterable[str], language: str) -> Ints:
-    return np.fromiter(map(_vocabulary(language)[0], words), np.int64)
+    return _vocabulary(language)[0](words)

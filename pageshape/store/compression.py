@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import zstandard
 
-_LEVEL = 6
-_DICTIONARY_LEVEL = 3  # lower, because upkeep has one process for all sites
+_LEVEL = 3
 
 
 class Dictionary:
@@ -13,15 +12,12 @@ class Dictionary:
 
     def __init__(self, samples: bytes) -> None:
         self.prepared = zstandard.ZstdCompressionDict(samples, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
-        self.prepared.precompute_compress(level=_DICTIONARY_LEVEL)
+        self.prepared.precompute_compress(level=_LEVEL)
 
 
 def compress(body: bytes, dictionary: Dictionary | None = None) -> bytes:
-    if dictionary is None:
-        return zstandard.ZstdCompressor(_LEVEL, write_checksum=True).compress(body)
-    return zstandard.ZstdCompressor(_DICTIONARY_LEVEL, dictionary.prepared, write_checksum=True).compress(
-        body
-    )
+    prepared = dictionary.prepared if dictionary else None
+    return zstandard.ZstdCompressor(_LEVEL, prepared, write_checksum=True).compress(body)
 
 
 def decompress(data: bytes, dictionary: Dictionary | None = None) -> bytes:

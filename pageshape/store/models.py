@@ -143,7 +143,9 @@ def save_snapshot(store: Store, name: str, day: str, pages: int, tags: Mapping[s
 
 
 def _rounded(tags: Mapping[str, Sequence[float]], digits: int) -> str:
-    rounded = {tag: [round(value, digits) for value in values] for tag, values in tags.items()}
+    import numpy as np
+
+    rounded = dict(zip(tags, np.round(list(tags.values()), digits).tolist(), strict=True))
     return json.dumps(rounded, separators=(",", ":"))
 
 

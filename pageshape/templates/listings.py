@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain, islice
+from statistics import median
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Ints, Mask, hash_text
+from pageshape.features.arrays import Floats, Ints, Mask
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS, INLINE, tag_set
 from pageshape.templates.markup import Markup
@@ -58,7 +60,9 @@ class _Runs:
         self._targets = np.where(self._has_link, targets[self._is_link.cumsum() - self._is_link], -1)
         # Like elements have one tag and class. The classes of rows often stripe or rank them.
         self._is_row = tree.where("li") | tree.where("tr")
-        classes = np.array([hash_text(naming.first) for naming in markup.namings])[markup.page.names.label_of]
+        classes = np.array([crc32(naming.first.encode()) for naming in markup.namings])[
+            markup.page.names.label_of
+        ]
         self._names = np.where(self._is_row, 0, classes) * 256 + tree.tags
 
     def likeliest(self) -> Iterator[Ints]:
@@ -116,9 +120,11 @@ class _Runs:
     def _completed(self, run: Ints, allowed: Ints) -> Ints:
         """Add the like siblings that only begin otherwise. Of a linked run, drop the few without a link."""
         parents = self._tree.parents
-        is_like = (self._names[allowed] == self._names[run[0]]) & np.isin(parents[allowed], parents[run])
-        is_like &= self._sizes[allowed] * 3 > np.median(self._sizes[run])
-        found = np.union1d(run, allowed[is_like])
+        in_run, is_parent = np.zeros((2, len(parents)), dtype=bool)
+        in_run[run] = is_parent[parents[run]] = True
+        is_like = (self._names[allowed] == self._names[run[0]]) & is_parent[parents[allowed]]
+        is_like &= self._sizes[allowed] * 3 > median(self._sizes[run].tolist())
+        found: Ints = allowed[is_like | in_run[allowed]]
         return found[self._has_link[found]] if self._has_link[run].mean() >= _NEARLY_ALL else found
 
     def lone_teaser(self) -> Iterator[Ints]:

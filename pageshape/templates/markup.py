@@ -35,6 +35,7 @@ class Markup:
         self.page, self.tree, self.elements = page, page.tree, page.document.elements
         self.namings = [NAMINGS[label] for label in page.names.labels]
         self._words = [naming.words for naming in self.namings]
+        self._all_words = frozenset[str]().union(*self._words)
         tree, size = self.tree, len(page.tree)
         self.frame: Mask = tree.frame
         self.is_named = self.where_named(lambda naming: bool(naming.classes or naming.stems))
@@ -66,6 +67,8 @@ class Markup:
     def where_called(self, words: str | frozenset[str]) -> Mask:
         """Marks the elements that have any of these words in a class or id."""
         wanted = frozenset(words.split()) if isinstance(words, str) else words
+        if wanted.isdisjoint(self._all_words):
+            return np.zeros(len(self.tree), dtype=bool)
         lacks_them = np.fromiter(map(wanted.isdisjoint, self._words), bool, len(self._words))
         marks: Mask = ~lacks_them[self.page.names.label_of]
         return marks
@@ -83,5 +86,6 @@ class Markup:
 
     def text(self, index: int, limit: int) -> str:
         """The start of an element's text. The parser has dropped the spaces between elements."""
-        pieces = islice(self.elements[index].itertext(), limit // 2)
-        return " ".join(" ".join(piece[: 4 * limit] for piece in pieces).split())[:limit]
+        element = self.elements[index]
+        pieces = islice(element.itertext(), limit // 2) if len(element) else [element.text or ""]
+        return " ".join(" ".join([piece[: 4 * limit] for piece in pieces]).split())[:limit]

@@ -170,10 +170,11 @@ class _Page:
     def _with_heading(self, main: Any) -> Any:
         """Where the largest block is mostly links, as related products are, the page's own text is by its heading."""
         headings = [elements.holder(one) for one in self.matches("title")[:1]]
-        linked = sum(len(elements.line(one)) for one in main.iter("a"))
-        if not headings or headings[0].tag == "title" or 2 * linked < len(elements.line(main)):
+        around = {*headings, *(one for heading in headings for one in heading.iterancestors())}
+        if not headings or headings[0].tag == "title" or main in around:
             return main
-        around = {headings[0], *headings[0].iterancestors()}
+        if 2 * sum(len(elements.line(one)) for one in main.iter("a")) < len(elements.line(main)):
+            return main
         return next(one for one in (main, *main.iterancestors()) if one in around)
 
     @cached_property

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache, partial
+
+from parsel import Selector
 
 from pageshape.records import Part
 from pageshape.store.connection import Store
@@ -13,6 +16,7 @@ from pageshape.templates.parts import ROLES, SAMPLE_LENGTH, Proposal
 from pageshape.templates.signatures import Signature
 
 Proposals = Mapping[str, Proposal]  # one page's, by role
+Parsed = Callable[[int | None], Selector | None]  # from the id of kept HTML
 Chosen = dict[str, tuple[str, str]]
 
 _LISTINGS = frozenset("listing collection search forum directory newspaper".split())
@@ -63,7 +67,7 @@ def choose_parts(
     return chosen
 
 
-def _record_forms(store: Store, pages: Sequence[tuple[SampledPage, Proposals]]) -> list[str]:
+def _record_forms(parsed: Parsed, pages: Sequence[tuple[SampledPage, Proposals]]) -> list[str]:
     """Return the selectors that together find the right number of records on most pages.
 
     One design may serve several listings and other pages too, as where a site is put together from blocks.
@@ -80,7 +84,7 @@ def _record_forms(store: Store, pages: Sequence[tuple[SampledPage, Proposals]]) 
         rest = [offer for offer in rest if best not in offer.selectors]
     if len(forms) < 2 or not any(page.html for page in offers):
         return forms[:1]
-    documents = [(page, matching.kept(store, page.html)) for page in list(offers)[:_COMPARED]]
+    documents = [(page, parsed(page.html)) for page in list(offers)[:_COMPARED]]
     counts = {
         page: {form: len(matching.compiled(form)(document.root)) for form in forms}
         for page, document in documents
@@ -140,7 +144,8 @@ def measured(
     """
     signatures = {page.id: Signature.from_bytes(page.signature) for page in pages if page.signature}
     offers = [(page, signatures[page.id].parts) for page in pages if page.signature]
-    chosen = choose_parts([parts for _, parts in offers], elsewhere, _record_forms(store, offers))
+    parsed = lru_cache(_COMPARED)(partial(matching.kept, store))
+    chosen = choose_parts([parts for _, parts in offers], elsewhere, _record_forms(parsed, offers))
     selectors = {role: selector for role, (selector, _) in chosen.items()} | dict(given)
     samples = {role: sample for role, (_, sample) in chosen.items() if role not in given}
     counted = [page for page in pages if page.html] or [page for page in pages if page.signature]
@@ -152,7 +157,7 @@ def measured(
         sure = {
             role for role in samples if not known.isdisjoint([selectors[role], *selectors[role].split(", ")])
         }
-        document = None if len(sure) == len(selectors) else matching.kept(store, page.html)
+        document = None if len(sure) == len(selectors) else parsed(page.html)
         for role, selector in selectors.items():
             found = [] if role in sure or document is None else matching.compiled(selector)(document.root)
             hits[role] += role in sure or bool(found)

@@ -46,6 +46,8 @@ class ProfileDetector(PopulationDetector):
         reference = min(self.windows.reference, len(tags) - self.windows.sizes[0])
         if reference < self.windows.least_reference:
             return
+        if statistics.largest_shifts(tags)[self.windows.least_reference - 1 :].max() < _BORNE_OUT:
+            return  # no step would be borne out, which saves loading ADWIN
         if (step := statistics.sudden_change(tags, reference)) and step >= self.windows.least_reference:
             finding = statistics.tag_shift(tags[:step], tags[step:])
             if np.abs(finding.scores).max() >= _BORNE_OUT:
