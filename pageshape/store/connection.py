@@ -181,7 +181,13 @@ class Store:
 
     def empty_log(self) -> bool:
         """Move the write-ahead log into the file, and with it drop old copies of pages. False if a reader needs it."""
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        deadline = time.monotonic() + BUSY_SECONDS
+        # SQLite waits for readers by itself, but gives up at once if another connection is checkpointing.
+        while is_busy := self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.05)
+        return not is_busy
 
     def make_private(self) -> None:
         """Call this before storing a secret, or pages that took one to fetch."""

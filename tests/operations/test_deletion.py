@@ -1,6 +1,8 @@
 import io
 import re
 import sqlite3
+import subprocess
+import sys
 import time
 import zlib
 from contextlib import closing, suppress
@@ -204,6 +206,19 @@ def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_by_running_it
         ):
             db.delete("https://a.example/")
     assert db.delete("https://a.example/").pages == 0
+    assert traces(db, "zyxwv") == set()
+
+
+def test_a_deletion_waits_for_another_process_that_is_checkpointing(db, ingest):
+    ingest(captures("https://a.example/", page("Zyxwv")) + captures("https://b.example/", page()))
+    # Byte 121 of the -shm file is SQLite's checkpoint lock.
+    hold = (
+        "import fcntl, sys, time; file = open(sys.argv[1], 'r+b'); fcntl.lockf(file, fcntl.LOCK_EX, 1, 121);"
+        " print(flush=True); time.sleep(1.5)"
+    )
+    with subprocess.Popen([sys.executable, "-c", hold, f"{db.path}-shm"], stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        assert db.delete("https://a.example/").pages == 1
     assert traces(db, "zyxwv") == set()
 
 
