@@ -20,7 +20,7 @@ from pageshape.records import Distance, Hit, NeighbourScore, SiteHit
 _MAIN_MEASURES = {
     "layout": "how their elements are arranged, up to 1",
     "content": "their words, up to 1",
-    "tfda": "how much they use each tag, with no upper bound",
+    "tfda": "how much they use each tag, up to 10,000",
 }
 
 
@@ -51,7 +51,7 @@ def search(
         shown = sum(not hit.near for hit in hits)
         total = f"{'About ' * results.is_estimate}{count(results.total, 'site' if sites else 'page')}"
         more = (
-            f"; these are the first {shown:,}."
+            ("; this is the first." if shown == 1 else f"; these are the first {shown:,}.")
             if shown < results.total
             else "." + " `--near` adds near misses." * (not near)
         )

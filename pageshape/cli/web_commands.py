@@ -79,7 +79,11 @@ def demo(db: Database) -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other address needs a token.")
 @click.option("--token", envvar="PAGESHAPE_TOKEN", help="Require this secret.  [default: $PAGESHAPE_TOKEN]")
 @click.option("--read-only", is_flag=True, help="Refuse every change.")
-@click.option("--public-url", metavar="URL", help="The address that others use, for the links in alerts.")
+@click.option(
+    "--public-url",
+    metavar="URL",
+    help="The address that others use, for the links in alerts. Beyond loopback it needs --token.",
+)
 @click.option("--allow-private", is_flag=True, help="Beyond loopback too, take private addresses as seeds.")
 @click.option("--config", type=Path, metavar="FILE", help="Settings in TOML for the crawls that it starts.")
 @with_logging

@@ -200,5 +200,5 @@ def _note_other_shards(stored: Collection[Seed], settings: CrawlSettings, summar
     sites = list(map(urls.site_of, given)) or [seed.site for seed in stored]
     if others := sum(not is_in_shard(site, settings.shard) for site in sites):
         summary.notes.append(
-            f"This is shard {settings.shard}, so {others:,} of the {len(sites):,} seeds are left to others."
+            f"This is shard {settings.shard}, so it leaves {others:,} of the {len(sites):,} seeds to others."
         )

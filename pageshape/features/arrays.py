@@ -103,7 +103,10 @@ def unpack(data: bytes, widen: bool = True, usual: bytes = b"") -> tuple[dict[st
                 size *= extent
             planes = np.frombuffer(raw, np.uint8, size * dtype.itemsize, offset)
             offset += planes.size
-            array = planes.reshape(dtype.itemsize, -1).T.copy().view(dtype).reshape(shape)
+            planes = planes.reshape(dtype.itemsize, -1)
+            # Stacking is many times quicker for a model's tables, and transposing for a page's small arrays.
+            interleaved = np.stack(list(planes), axis=1) if size > 10_000 else planes.T.copy()
+            array = interleaved.view(dtype).reshape(shape)
             arrays[name] = array.astype(np.int64) if widen and dtype.kind in "iu" else array
     except (zlib.error, TypeError) as error:
         raise ValueError(str(error)) from None
