@@ -24,6 +24,7 @@ MODULES = (
     "category_drift",
     "looks",
     "speed",
+    "interfaces",
     "scale",
     "writer",
     "web",

@@ -39,6 +39,38 @@ _QUERIES = (
 _MOVE_TEMPLATE = "(1 + ?1 / 20000) * ?2"  # there are no more templates than real pages
 
 
+def _resident(process: int) -> int:
+    """Return the bytes of memory that a process and its workers hold."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(process)
+        return sum(one.memory_info().rss for one in (parent, *parent.children()))
+    return 0
+
+
+def watching() -> None:
+    """A watch of 1,111 pages that change at every visit, revisited without a pause for a quarter of an hour."""
+    links = "".join(f'<li><a href="${{uri}}{digit}">Part {digit}</a></li>' for digit in range(10))
+    html = f"<title>Page $uri</title><h1>Page $uri</h1><p>{'Some words about the page. ' * 40} Edition x$request_id.</p>"
+    site = (
+        f"default_type text/html; location ~ '^/[0-9]{{0,2}}$' {{ return 200 '{html}<ul>{links}</ul>'; }}"
+        f" location ~ '^/[0-9]{{3}}$' {{ return 200 '{html}'; }}"
+    )
+    with nginx([site]) as (seed,), tempfile.TemporaryDirectory() as folder:
+        options = f"--watch --delay 0 --min-interval 1s --max-interval 1s --quiet --db {folder}/watch.db"
+        with subprocess.Popen([BIN / "pageshape", "crawl", seed, *options.split()]) as process:
+            try:
+                for minutes in range(3, 16, 3):
+                    peak, end = 0, time.monotonic() + 180
+                    while time.monotonic() < end:
+                        peak = max(peak, _resident(process.pid))
+                        time.sleep(0.5)
+                    with Database(f"{folder}/watch.db") as db:
+                        fetches = db._store.value("SELECT max(id) FROM capture")
+                    print(f"{minutes} min: {fetches:,} fetches; peak {peak / 1e6:.0f} MB", flush=True)
+            finally:
+                process.terminate()
+
+
 def memory() -> None:
     """Page /N links to /N0 to /N9, so the site has no end and the frontier outgrows the pages."""
     links = "".join(f'<li><a href="${{uri}}{digit}">Part {digit}</a></li>' for digit in range(10))
@@ -64,9 +96,7 @@ def memory() -> None:
             peak, started = 0, time.perf_counter()
             with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:  # type: ignore[arg-type]
                 while process.poll() is None:
-                    with suppress(psutil.Error):
-                        parent = psutil.Process(process.pid)
-                        peak = max(peak, sum(one.memory_info().rss for one in (parent, *parent.children())))
+                    peak = max(peak, _resident(process.pid))
                     time.sleep(0.5)
             with Database(f"{folder}/{size}.db") as db:
                 assert db.status().pages == size
@@ -237,4 +267,4 @@ def querying() -> None:
         )
 
 
-PARTS = [querying, growth, memory]
+PARTS = [querying, growth, memory, watching]
