@@ -27,7 +27,9 @@ def vocabulary_page() -> str:
             "The names of taught categories, and your synonyms, count too.\n",
             _table("Categories", "Category", {" or ".join(k): v for k, v in known.CATEGORIES.items()}),
             _table(
-                "Narrower than a category", "Nearest", {" or ".join(k): v for k, v in known.NARROWER.items()}
+                "Narrower than a category",
+                "Nearest category",
+                {" or ".join(k): v for k, v in known.NARROWER.items()},
             ),
             _table("No real page", "State", {" or ".join(k): v for k, v in known.STATES.items()}),
             _table("Things to count", "Column", {f"`{k}`": v for k, v in known.COUNTED.items()}),
@@ -37,7 +39,8 @@ def vocabulary_page() -> str:
             _table("After a number", "Test", {f"`{k}`": v for k, v in known.AFTER_NUMBER.items()}),
             _table("Joining words", "Meaning", known.JOINERS),
             f"## Languages\n\n{', '.join(name.title() for name in known.LANGUAGES.values())}\n",
-            f"## Left out, with a note\n\n{' '.join(known.UNSEEN.split())}\n",
+            "## Left out, with a note\n\nSearch cannot judge what these words describe. It leaves them out and says so.\n",
+            f"{' '.join(known.UNSEEN.split())}\n",
             f"## Ignored\n\n{', '.join(known.FILLER)}\n",
         ]
     )
