@@ -50,7 +50,8 @@ def _resident(process: int) -> int:
 def watching() -> None:
     """A watch of 1,111 pages that change at every visit, revisited without a pause for a quarter of an hour."""
     links = "".join(f'<li><a href="${{uri}}{digit}">Part {digit}</a></li>' for digit in range(10))
-    html = f"<title>Page $uri</title><h1>Page $uri</h1><p>{'Some words about the page. ' * 40} Edition x$request_id.</p>"
+    text = f"{'Some words about the page. ' * 40} Edition x$request_id."
+    html = f"<title>Page $uri</title><h1>Page $uri</h1><p>{text}</p>"
     site = (
         f"default_type text/html; location ~ '^/[0-9]{{0,2}}$' {{ return 200 '{html}<ul>{links}</ul>'; }}"
         f" location ~ '^/[0-9]{{3}}$' {{ return 200 '{html}'; }}"

@@ -39,7 +39,8 @@ def vocabulary_page() -> str:
             _table("After a number", "Test", {f"`{k}`": v for k, v in known.AFTER_NUMBER.items()}),
             _table("Joining words", "Meaning", known.JOINERS),
             f"## Languages\n\n{', '.join(name.title() for name in known.LANGUAGES.values())}\n",
-            "## Left out, with a note\n\nSearch cannot judge what these words describe. It leaves them out and says so.\n",
+            "## Left out, with a note\n",
+            "Search cannot judge what these words describe. It leaves them out and says so.\n",
             f"{' '.join(known.UNSEEN.split())}\n",
             f"## Ignored\n\n{', '.join(known.FILLER)}\n",
         ]

@@ -110,9 +110,12 @@ def merge(db: Database, old: str, into: str) -> None:
 @with_database
 def remove(db: Database, name: str) -> None:
     """Remove a category and its labels."""
-    before = db.status().labels
+    before = db.status()
     db.remove_category(name)
-    say(f"Removed {name}, with {count(before - db.status().labels, 'label')} of yours.")
+    after = db.status()
+    say(f"Removed {name}, with {count(before.labels - after.labels, 'label')} of yours.")
+    if moved := sum(pages for one, pages in before.categories.items() if one not in after.categories):
+        say(f"{count(moved, 'page')} moved to the next nearest category.")
     terminal.note_outdated(db)
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import islice
 
 from pageshape.classifier.pooling import Evidence, Taught, Verdict, folder_of
@@ -15,14 +16,15 @@ from pageshape.store import labels, page_groups, pages, templates, verdicts
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.teaching import adaptation, reach
-from pageshape.teaching.assigning import Assigner
+from pageshape.teaching.assigning import Assigner, evidence_of
 from pageshape.teaching.drafts import Draft
 from pageshape.teaching.label_pages import Label
 from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Moves, taught_by
-from pageshape.teaching.stored_pages import evidence_for
+from pageshape.teaching.stored_pages import StoredSite, is_as_read, predict
 
 log = logging.getLogger("pageshape")
+_SITES_KEPT = 4
 _SAMPLE = 400  # of a template's pages
 
 
@@ -51,15 +53,29 @@ def foresee(model_store: ModelStore, draft: Draft, new: Mapping[str, Label], lim
         groups: dict[int | None, dict[int, StoredPage]] = {}
         for page, row in pages.by_ids(store, ids[:limit]).items():
             groups.setdefault(row.template, {})[page] = row
+        in_site = lru_cache(_SITES_KEPT)(partial(StoredSite, model, store))
         for template, rows in groups.items():
             own = {
-                page: evidence_for(model, store, row) if page in changed else json.loads(row.evidence or "{}")
+                page: _evidence(assigner, row, in_site)
+                if page in changed
+                else json.loads(row.evidence or "{}")
                 for page, row in rows.items()
                 if page not in by_page
             }
             for row, category in _categories(assigner, draft, rows, own, by_page, template is not None):
                 moves.note(row, category)
     return moves.counted()
+
+
+def _evidence(assigner: Assigner, row: StoredPage, in_site: Callable[[str], StoredSite]) -> Evidence:
+    """Return what the draft makes of a page, within its site if reclassifying would go on to read it there."""
+    assert assigner.store
+    prediction = predict(assigner.model, assigner.store, row)
+    if prediction and not is_as_read(assigner.model, row, prediction):
+        assignment = assigner.assign(row.url, prediction, None, assigner.verdict(row.template), row.pools)
+        if assignment.site_size == 0:
+            prediction, _ = in_site(row.site).read(row)
+    return evidence_of(prediction) if prediction else {}
 
 
 def estimate(store: Store, assigner: Assigner, page: StoredPage) -> dict[str | None, int]:

@@ -23,7 +23,7 @@ from pageshape.store.labels import StoredLabel
 from pageshape.store.pages import Assignment, StoredPage
 from pageshape.teaching.assigning import Assigner
 from pageshape.teaching.model_store import ModelStore
-from pageshape.teaching.stored_pages import StoredSite, evidence_for, predict
+from pageshape.teaching.stored_pages import StoredSite, evidence_for, is_as_read, predict
 
 BATCH = 100  # pages in a transaction
 _VOTERS_AT_ONCE = 100
@@ -226,9 +226,7 @@ class Reclassifier:
         for row in rows:
             prediction = predict(assigner.model, self._store, row)
             found[row] = _assignment(assigner, row, prediction, given.get(row.url))
-            # Only other margins are a reason to read it within its site again. Its shape shows those too.
-            is_alone_as_before = prediction and not row.site_scores and prediction.shape == row.shape
-            if is_alone_as_before or sites.unpack(assigner.model, row.site_scores) is not None:
+            if prediction and is_as_read(assigner.model, row, prediction):
                 found[row] = replace(found[row], site_scores=row.site_scores, site_size=row.site_size)
         return found
 

@@ -38,6 +38,13 @@ def as_read(model: PageClassifier, example: Example, site_scores: bytes | None) 
     return model.assess_one(model.score_one(example, sites.unpack(model, site_scores)))
 
 
+def is_as_read(model: PageClassifier, row: StoredPage, prediction: Prediction) -> bool:
+    """Return False if the model has other margins than the page was read with, alone or within its site."""
+    return (
+        sites.unpack(model, row.site_scores) is not None if row.site_scores else prediction.shape == row.shape
+    )
+
+
 class StoredSite:
     """Reads pages within one site, as its sample is now."""
 
