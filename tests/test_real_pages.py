@@ -89,6 +89,15 @@ def test_ordinary_sites_are_mostly_sure_and_raise_no_event(db):
 
 
 @needs_shared
+def test_a_dry_run_of_an_import_reads_close_calls_within_their_sites_as_the_import_does(db, tmp_path):
+    db.ingest(*sorted(CORPUS.glob("apps/*.warc.gz")))
+    db.export_model(model := tmp_path / "whole.model")
+    db.remove_category("listing")
+    foreseen = db.import_model(model, dry_run=True)
+    assert foreseen and foreseen == db.import_model(model)
+
+
+@needs_shared
 def test_labels_for_a_new_kind_move_its_routes_and_little_else():
     with templates.stored([item for own in templates.applications().values() for item in own]) as db:
         found = [teaching.reach_of(db, routes, random.Random(0)) for routes in teaching.NEW_KINDS.values()]

@@ -6,8 +6,7 @@ import re
 import struct
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress, count, repeat
-from operator import not_
+from itertools import count
 
 import numpy as np
 
@@ -25,6 +24,7 @@ _DECLARING = ("role", "itemprop", "itemtype")
 _STATING = frozenset(("hidden", *_DECLARING))
 TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
 _NOTABLE = _STATING | {"id", *TEST_IDS}
+_CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
     word: role
@@ -103,24 +103,24 @@ _TOKENS = Memo(_read_token)
 
 
 def read_names(document: Document) -> Names:
-    elements, element_type = document.elements, type(document.root)
-    names: list[str] = list(map(element_type.get, elements, repeat(b"class"), repeat("")))
-    attributes = list(map(element_type.keys, elements))
-    declared, stated, itemprops = list[str](), dict[int, Role](), dict[int, str]()
-    # Only the few elements that have more than a class to say are read in Python.
-    for index in compress(count(), map(not_, map(_NOTABLE.isdisjoint, attributes))):
-        get, keys = elements[index].get, attributes[index]
-        names[index] += f" #{get(b'id', '')}"
-        for key in filter(keys.__contains__, TEST_IDS):
-            # In brackets and without spaces, it gives no terms.
-            names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
-            break
-        if not _STATING.isdisjoint(keys):
-            declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
-            if role := Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get(b"role", "").lower()):
-                stated[index] = role
-            if "itemprop" in keys:
-                itemprops[index] = get(b"itemprop")
+    elements = document.elements
+    names, declared, stated, itemprops = [""] * len(elements), [], dict[int, Role](), {}
+    for index, keys in enumerate(map(type(document.root).keys, elements)):
+        if "class" in keys:
+            names[index] = elements[index].get(b"class")
+        if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
+            get = elements[index].get
+            names[index] += f" #{get(b'id', '')}"
+            for key in filter(keys.__contains__, TEST_IDS):
+                # In brackets and without spaces, it gives no terms.
+                names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
+                break
+            if not _STATING.isdisjoint(keys):
+                declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
+                role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())
+                stated |= {index: role} if role else {}
+                if "itemprop" in keys:
+                    itemprops[index] = get("itemprop")
     distinct = dict(zip(dict.fromkeys(names), count()))
     chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
 

@@ -15,7 +15,7 @@ from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Moves, Reclassifier
 
 _WORTH_WORKERS = 1500  # pages
-_PAGES_PER_TASK = 200
+_PAGES_PER_TASK, _SITES_PER_TASK = 200, 10
 _MAX_WORKERS = 8
 
 
@@ -55,18 +55,27 @@ def _steps_over(model_store: ModelStore, reclassifier: Reclassifier, ids: Sequen
     if len(ids) < _WORTH_WORKERS or cores() < 2 or model_store.store.is_read_only:
         yield from reclassifier.steps_over(ids)
         return
-    tasks = (ids[start : start + _PAGES_PER_TASK] for start in range(0, len(ids), _PAGES_PER_TASK))
-    path, size = model_store.store.path.resolve(), min(cores(), _MAX_WORKERS)
-    with closing(ProcessPool(f"{__name__}:serve", path, size, streaming=True)) as pool:
-        for count, moved in map_in_order(pool, tasks, lambda page: f"stored page {page}"):
-            reclassifier.moves.add(moved)
-            yield count
+    path, workers = model_store.store.path.resolve(), min(cores(), _MAX_WORKERS)
+    with closing(ProcessPool(f"{__name__}:serve", path, workers, streaming=True)) as pool:
+
+        def in_workers(work: Sequence[int] | Sequence[str], size: int) -> Iterator[int]:
+            tasks = (work[start : start + size] for start in range(0, len(work), size))
+            for count, moved in map_in_order(pool, tasks, lambda one: f"the stored page or site {one}"):
+                reclassifier.moves.add(moved)
+                yield count
+
+        yield from in_workers(ids, _PAGES_PER_TASK)
+        yield from in_workers(reclassifier.due_sites(), _SITES_PER_TASK)
 
 
 def serve(path: Path, tasks: Tasks, send: Send) -> None:
-    """A worker's main loop. It saves what it classifies, and answers with the count and the moves."""
+    """A worker's main loop. A task is pages to classify, or sites to read. It saves them, and reports what moved."""
     with closing(opening.open_store(path)) as store:
         model_store = ModelStore(store)
-        for number, ids in read_ahead(tasks):
-            reclassifier = Reclassifier(model_store)
-            send(number, [(sum(reclassifier.steps_over(ids)), reclassifier.moves.by_page)])
+        for number, task in read_ahead(tasks):
+            reclassifier, count = Reclassifier(model_store), 0
+            if isinstance(task[0], str):
+                reclassifier.read_sites(task)
+            else:
+                count = sum(reclassifier.steps_over(task))
+            send(number, [(count, reclassifier.moves.by_page)])

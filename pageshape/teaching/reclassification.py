@@ -137,6 +137,10 @@ class Reclassifier:
             verdicts.save(store, template, vars(verdict))
             verdicts.touch(store, [(template, True)])
 
+    def due_sites(self) -> list[str]:
+        """Return the sites that `read_sites` has work on."""
+        return list(site_samples.due_sites(self._store, None, sites.LEAST_PAGES, _SITE_CHANGE))
+
     def read_sites(self, among: Collection[str] | None, in_stream: bool = False) -> None:
         """Classify the close calls of these sites, or with None of all, within what is known of each site now."""
         change, least = (_SITE_CHANGE_IN_STREAM, _LEAST_DUE_IN_STREAM) if in_stream else (_SITE_CHANGE, 1)
