@@ -36,6 +36,7 @@ from scripts.starter import CORPUS
 HERE = Path(__file__).resolve().parent
 CALLS = tomllib.loads((HERE / "calls.toml").read_text())
 SIZES = (1000, 20_000)
+_LATER = 100  # pages, which leaves room for those that the calls add
 _MANUAL = "postgresql-doc-15"
 Names = Mapping[str, object]
 Timing = tuple[float, int, str]  # seconds, peak memory in MB, and the exit or HTTP status
@@ -64,7 +65,7 @@ def fill(path: Path, size: int) -> None:
         items("sites"),
         lambda url, turn: f"https://copy{turn}-{urls.site_of(url).replace('.', '-')}.example/{url[8:]}",
     )
-    rest = size - size // 4 - len({page.url for page in shop})
+    rest = size - size // 4 - len({page.url for page in shop}) - _LATER
     with Database(path) as db:
         pages = (*shop, *islice(manual, size // 4), *islice(sites, rest))
         ingest(pages, lambda tally: PageWriter(db._model_store(create=True), summary=tally), None, Summary())
