@@ -14,11 +14,11 @@ demo: $(if $(CHROMIUM),.venv/installed-render,.venv/installed)
 	$(BIN)/pageshape demo --db demo.db
 
 test: .venv/installed-dev
-	$(PYTEST) --numprocesses 2 -m 'not slow'
+	$(PYTEST) --numprocesses 2 -m 'not slow and not thorough'
 
 # Many of these spend their time waiting, so three share two cores.
 test-all: test
-	$(PYTEST) --numprocesses 3 -m slow
+	$(PYTEST) --numprocesses 3 -m 'slow or thorough'
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ import pytest
 
 from tests.samples import article, moved, page, spelled, states, titles, tree
 
+pytestmark = pytest.mark.thorough
+
 PNG = 200, {"Content-Type": "image/png"}, b"\x89PNG"
 
 

@@ -15,6 +15,8 @@ from pageshape.crawler.politeness import RisingLatency
 from pageshape.crawler.scrapy.middlewares import AddressGuard, PrivateAddressError
 from tests.samples import FORMATS, needs_shared, page, tree
 
+pytestmark = pytest.mark.thorough
+
 
 def test_no_disallowed_url_is_requested_even_as_a_seed_or_by_redirect(db, serve):
     secrets = [f"/secret/{n}" for n in range(10)]

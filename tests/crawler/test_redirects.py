@@ -5,6 +5,8 @@ import pytest
 from pageshape.crawler.cookies import Cookies
 from tests.samples import moved, page, sql, states, titles, tree
 
+pytestmark = pytest.mark.thorough
+
 
 def cookie(asked):
     return asked.headers["Cookie"] or ""

@@ -14,6 +14,8 @@ from pageshape.crawler.scrapy.scrapy_options import for_fetching
 from pageshape.crawler.settings import make_settings
 from tests.samples import page, spelled, states, titles, tree
 
+pytestmark = pytest.mark.thorough
+
 
 class Pipeline:
     @classmethod

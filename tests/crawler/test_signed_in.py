@@ -3,6 +3,8 @@ import pytest
 from pageshape.crawler.links.actions import is_action
 from tests.samples import moved, page
 
+pytestmark = pytest.mark.thorough
+
 LINKS = """<a href=/logout>Bye</a> <a href='/post.php?id=7&action=trash'>x</a> <a href=/p/7/off>Unpublish</a>
     <a href=/p/7/zap onclick="return confirm('Sure?')">Zap</a> <a href=/p/8/zap data-method=delete>Zap</a>
     <a href=/leave>Leave</a> <a href=/p/7/edit>Edit</a>

@@ -11,6 +11,8 @@ from pageshape.crawler import robots
 from pageshape.readers.sitemaps import read_sitemap
 from tests.samples import moved, page, spelled, sql, states, titles
 
+pytestmark = pytest.mark.thorough
+
 LONG = page("Long", body="".join(f"<p>{spelled(n * 7919)}</p>" for n in range(40_000))).encode()
 PACKERS = {
     "gzip": gzip.compress,

@@ -9,6 +9,8 @@ import pytest
 from pageshape import Database
 from tests.samples import moved, needs_browser, spelled, sql, states
 
+pytestmark = pytest.mark.thorough
+
 FRAME = "".join(f"<p>{spelled(number)} {spelled(number + 1000)}</p>" for number in range(300))
 DATES = ["Jumatatu, 3 Machi 2025", "Ijumaa, 11 Aprili 2025", "Alhamisi, 1 Januari 2026"]
 _turns = count()

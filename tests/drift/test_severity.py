@@ -7,6 +7,8 @@ import pytest
 from tests.samples import page, spelled, write_manifest
 from tests.templates import shop
 
+pytestmark = pytest.mark.thorough
+
 RENAMED = '<span class="amount">£{}.50</span>'
 BUTTON = "<button id=theme><span class=moon></span></button>"
 

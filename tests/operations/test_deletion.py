@@ -23,6 +23,8 @@ from pageshape.store.states import States
 from tests.samples import SITES, captures, page, recipe, spelled, sql, tree, watching, write_manifest
 from tests.servers import wait_until
 
+pytestmark = pytest.mark.thorough
+
 MUG = "https://shop.example/products/slate-mug"
 OLD, NEW = sites.newspaper(0), sites.newspaper(1)
 

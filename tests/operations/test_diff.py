@@ -6,6 +6,8 @@ from pageshape import PageshapeError, UsageError
 from tests.samples import CORPUS, needs_shared, record, spelled
 from tests.templates import shop
 
+pytestmark = pytest.mark.thorough
+
 LIVE, STAGING = "shop.example", "staging.shop.example"
 MUGS = list(shop.products())
 

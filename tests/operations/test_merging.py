@@ -11,6 +11,8 @@ from pageshape.store.rows import HtmlId, PageId
 from tests.compatibility.release import FORMAT1, FORMAT2
 from tests.samples import SITES, article, captures, page, sql, tree, write_manifest
 
+pytestmark = pytest.mark.thorough
+
 MUG, PAPER = "https://shop.example/products/slate-mug", "https://paper.example/"
 EDITIONS = [sites.newspaper(edition)["/"] for edition in (0, 1, 1)]
 QUERIES = [

@@ -13,6 +13,8 @@ from pageshape.pipeline.worker_model import Scorer, WorkerModel
 from pageshape.pipeline.writer import PageWriter
 from tests.samples import article, recipe, spelled, sql, tree, write_manifest
 
+pytestmark = pytest.mark.thorough
+
 ASSIGNED = "url, category, confidence, unsure, distance, structure, content, evidence, shape"
 
 

@@ -21,6 +21,8 @@ from pageshape.readers.seeds import read_seeds
 from pageshape.teaching.model_store import ModelStore
 from tests.samples import SITES, moved, page, record, spelled, sql, titles, tree, write_manifest
 
+pytestmark = pytest.mark.thorough
+
 URL = "https://a.example/"
 OLD, NEW = SITES["newspaper.example"]["/"], SITES["shop.example"]["/"]
 

@@ -3,6 +3,8 @@ import pytest
 from benchmarks.searching import LOOKS
 from pageshape.search.parser import parse
 
+pytestmark = pytest.mark.thorough
+
 
 def read(query):
     def shown(atom):

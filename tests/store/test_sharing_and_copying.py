@@ -15,6 +15,8 @@ from tests.compatibility.release import FORMAT1
 from tests.samples import sql, start, tree, watching
 from tests.servers import wait_until
 
+pytestmark = pytest.mark.thorough
+
 MUG = "https://shop.example/products/slate-mug"
 READING = [
     ["status"], ["search", "forum"], ["export"], ["html", MUG], ["similar", MUG], ["classify", MUG], ["drift"],

@@ -10,6 +10,8 @@ from tests.samples import article, page, record, spelled, states, titles, tree, 
 from tests.servers import wait_until
 from tests.web.visiting import client, fake_resolver, text_of
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def web(db):
