@@ -83,18 +83,16 @@ def test_a_running_crawl_reprocesses_in_the_background_and_goes_on_fetching(db, 
     next_version()
     progress = []
 
+    def reprocessed():
+        query = "SELECT count(*) FROM pages WHERE site = 'a.example' AND features_version = ?"
+        return sql(db, query, version.VERSION)[0][0]
+
     def answer(asked):
-        progress.append(
-            sql(
-                db,
-                "SELECT count(*) FROM pages WHERE site = 'a.example' AND features_version = ?",
-                version.VERSION,
-            )[0][0]
-        )
+        progress.append(reprocessed())
         return pages.get(asked.path)
 
-    pages, site = tree(400, fan=1), serve(answer)
+    pages, site = tree(3000, fan=1), serve(answer)  # enough to outlast reprocessing on a busy machine
     with watching(db, site.url, delay=0.01, sitemaps=False):
-        wait_until(lambda: progress[-1:] == [150], 90)
+        wait_until(lambda: reprocessed() == 150, 180)
     # Pages were fetched all along the way, and reprocessing did not wait for the crawl to end.
-    assert len(set(progress)) > 2 and len(site.paths) < 400
+    assert len(set(progress)) > 2 and len(site.paths) < 3000

@@ -196,7 +196,9 @@ def test_a_crawl_for_a_template_spends_its_budget_on_matching_urls(db, serve):
     )
     site = serve({"/": home} | shop.products(32) | shop.listings(4, size=8) | shop.posts(30))
     elsewhere = serve({"/": home})
-    db.crawl(site.url, delay=0, max_pages=12)
+    # As seeds, these come first. Which links a small budget reaches depends on the timing of batches.
+    first = ["/", "/mugs?page=0", *list(shop.products(32))[-5:], *list(shop.posts(30))[:5]]
+    db.crawl(*(site.url.rstrip("/") + path for path in first), delay=0, max_pages=len(first))
     db.add_seeds(elsewhere.url)
     before = len(site.log)
     (product,) = (one for one in db.templates() if one.category == "product")
