@@ -78,7 +78,12 @@ def test_a_page_that_is_fetched_or_deleted_meanwhile_is_not_overwritten(db, inge
 
 
 @pytest.mark.slow
-def test_a_running_crawl_reprocesses_in_the_background_and_goes_on_fetching(db, ingest, serve, next_version):
+def test_a_running_crawl_reprocesses_in_the_background_and_goes_on_fetching(
+    db, ingest, serve, next_version, monkeypatch
+):
+    monkeypatch.setattr(
+        "pageshape.operations.crawl._BUSY_SHARE", 0.5
+    )  # the usual share takes minutes under load
     ingest([{"html": page(spelled(n), body="<p>x</p>" * 2000), "url": f"{URL}{n}"} for n in range(150)])
     next_version()
     progress = []

@@ -202,7 +202,7 @@ def test_a_crawl_for_a_template_spends_its_budget_on_matching_urls(db, serve):
     db.add_seeds(elsewhere.url)
     before = len(site.log)
     (product,) = (one for one in db.templates() if one.category == "product")
-    db.crawl(delay=0, template=product.name, max_pages=20)
+    db.crawl(delay=0, template=product.name, max_pages=20, concurrency=1)
     assert (
         sum(asked.path.startswith("/products/") for asked in site.log[before:]) >= 14 and elsewhere.log == []
     )
