@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pageshape.core import credentials
 from pageshape.core.items import PageItem, PageState, missing
-from pageshape.core.workers.pool import WorkerPool, cores, map_in_order
+from pageshape.core.workers.pool import MAX_WORKERS, WorkerPool, cores, map_in_order
 from pageshape.core.workers.processes import ProcessPool
 from pageshape.operations.stored_items import stored_item
 from pageshape.pipeline.prepare import Record, to_record
@@ -28,7 +28,6 @@ _ITEMS_PER_TASK = 8
 _SPAN_WEIGHT = 6  # tasks that it counts as, among those under way
 _WORTH_WORKERS = 64  # items
 _URLS_AT_ONCE = 500
-_MAX_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def run_job(
             break
     is_much = len(first) == _WORTH_WORKERS or any(item.span for item in first)
     pending = _with_urls_read(chain(first, rest), store, job.purpose)
-    size = workers or min(cores(), _MAX_WORKERS)
+    size = workers or min(cores(), MAX_WORKERS)
     task = f"{__name__}:{read_task.__name__}"
     pool: WorkerPool
     if cluster:

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from pageshape.core.workers.pool import cores, map_in_order
+from pageshape.core.workers.pool import MAX_WORKERS, cores, map_in_order
 from pageshape.core.workers.processes import ProcessPool, Send, Tasks, read_ahead
 from pageshape.store import labels, models, opening, page_groups, verdicts
 from pageshape.teaching import reach
@@ -16,7 +16,6 @@ from pageshape.teaching.reclassification import Moves, Reclassifier
 
 _WORTH_WORKERS = 1500  # pages
 _PAGES_PER_TASK, _SITES_PER_TASK = 200, 10
-_MAX_WORKERS = 8
 
 
 def reclassify(model_store: ModelStore, progress: Callable[[int], None] | None = None) -> int:
@@ -55,7 +54,7 @@ def _steps_over(model_store: ModelStore, reclassifier: Reclassifier, ids: Sequen
     if len(ids) < _WORTH_WORKERS or cores() < 2 or model_store.store.is_read_only:
         yield from reclassifier.steps_over(ids)
         return
-    path, workers = model_store.store.path.resolve(), min(cores(), _MAX_WORKERS)
+    path, workers = model_store.store.path.resolve(), min(cores(), MAX_WORKERS)
     with closing(ProcessPool(f"{__name__}:serve", path, workers, streaming=True)) as pool:
 
         def in_workers(work: Sequence[int] | Sequence[str], size: int) -> Iterator[int]:

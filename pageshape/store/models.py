@@ -29,6 +29,7 @@ def oldest_valid_version(store: Store) -> int:
 
 
 def keep_valid(store: Store, oldest: int, newest: int) -> None:
+    """Record that pages classified since version `oldest` need no update while the model is at `newest`."""
     store.set_setting("valid_versions", (oldest, newest))
 
 

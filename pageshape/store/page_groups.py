@@ -14,7 +14,7 @@ _GROUPS = {
 
 
 def pages_of(store: Store, kind: str, key: object, limit: int) -> list[int]:
-    """Return them in an order that makes any first few a fair sample."""
+    """Return the ids of one group's pages, in an order that makes any first few a fair sample."""
     sql = f"SELECT id FROM ({_GROUPS[kind]}) ORDER BY {SPREAD.format('id')} LIMIT :limit"
     return store.column(sql, {"key": key, "limit": limit})
 

@@ -134,9 +134,9 @@ def _rebuild(store: Store) -> None:
 
 
 def _drop_all(store: Store, kind: str, on_tables: Collection[str]) -> None:
-    from sqlite_utils.db import quote_identifier
-
     """Drop these views, or the indexes or triggers on these tables."""
+    from sqlite_utils.db import quote_identifier  # not at the top, because it brings numpy
+
     sql = f"SELECT name FROM sqlite_master WHERE type = ? AND sql NOT NULL AND tbl_name {IN_LIST}"
     for name in store.column(sql, [kind, as_list(on_tables)]):
         store.run(f"DROP {kind} {quote_identifier(name)}")

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from pageshape.errors import PageshapeError
 
+MAX_WORKERS = 8  # that a job starts unless the user names a number
 _TASKS_AHEAD = 12  # for each worker
 
 Step = Callable[[Any], Any]  # from a result to a result
