@@ -1,10 +1,23 @@
 """A real HTTP server on loopback that records what it is asked."""
 
 import contextlib
+import itertools
+import os
+import socket
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# Below the ports that the system hands out, and apart for each process, so nobody takes one before it is used.
+_PORTS = itertools.count(20_000 + os.getpid() % 100 * 100)
+
+
+def unused_port():
+    """For a server that has to be told its port, or for an address at which nothing answers."""
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 @dataclass

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,17 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.samples import needs_manuals
+from tests.servers import unused_port
 
 TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
 NEXT = "=== next command ==="
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [str(one.getsockname()[1]) for one in sockets]
-    for one in sockets:
-        one.close()
-    return ports
 
 
 def blocks(text, language):
@@ -41,7 +33,7 @@ def pattern(shown):
 @pytest.mark.slow
 @needs_manuals
 def test_every_command_works_and_prints_what_is_shown(tmp_path):
-    ports = dict(zip(("8101", "8102", "8103"), free_ports(3), strict=True))
+    ports = {shown: str(unused_port()) for shown in ("8101", "8102", "8103")}
     text = re.sub("810[123]", lambda port: ports[port[0]], TUTORIAL.read_text("utf-8"))
     (tmp_path / "hook.py").write_text(*blocks(text, "python"))
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks(text, "console")))[1:]]

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import socket
 from pathlib import Path
 
 import click
@@ -11,6 +10,7 @@ import pageshape
 from pageshape.cli import cli
 from scripts import reference_tables
 from tests.samples import page, sql, write_manifest
+from tests.servers import unused_port
 
 ROOT = Path(__file__).resolve().parents[2]
 MUG, BOARD = "https://shop.example/products/slate-mug", "https://forum.example/"
@@ -82,8 +82,7 @@ def test_each_bad_input_gets_one_line_and_the_rest_goes_on(run, tmp_path):
 
 @pytest.mark.slow
 def test_an_unreachable_seed_gets_one_line_and_the_rest_goes_on(run, serve):
-    with socket.create_server(("127.0.0.1", 0)) as closed:
-        dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+    dead = f"http://127.0.0.1:{unused_port()}/"
     ran = run("crawl", dead, "not a url", serve({"/": page()}).url, "--delay", 0, "--log-format", "plain")
     assert ran.status == 1 and "Stored 1 " in ran.err and "skipped not a url" in ran.err
     assert [line for line in ran.err.splitlines() if dead in line] == [f"skipped {dead}: connection refused"]

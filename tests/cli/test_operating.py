@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import socket
 import time
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from pageshape.crawler.monitoring import Heartbeat
 from pageshape.records import Summary
 from pageshape.web.server import make_app
 from tests.samples import article, page, sql, start, tree, watching
-from tests.servers import wait_until
+from tests.servers import unused_port, wait_until
 
 
 def test_the_check_and_healthz_fail_when_the_data_is_stale(db, run, ingest):
@@ -49,8 +48,7 @@ def test_the_check_fails_when_the_crawler_is_killed_or_silent(db, serve):
 
 
 def test_a_watching_crawl_serves_its_own_counters_and_health(db, serve):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = unused_port()
     site = serve({"/": page("Home", "/gone")})
     with watching(db, site.url, metrics=port, sitemaps=False, probe_404=False):
         wait_until(lambda: db.status().states.get("gone"))

@@ -13,7 +13,7 @@ from pageshape import Database, PageshapeError
 from pageshape.core.workers import cluster
 from tests.crawler.test_resilience import assert_whole
 from tests.samples import SITES, sql, start, tree
-from tests.servers import wait_until
+from tests.servers import unused_port, wait_until
 
 
 @pytest.fixture
@@ -33,8 +33,7 @@ def dask(tmp_path):
         def worker():
             return launch("worker", worker.address, "--no-nanny", "--nthreads", "1")
 
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = unused_port()
         worker.scheduler = launch("scheduler", "--port", str(port))
         worker.address = f"tcp://127.0.0.1:{port}"
         yield worker
@@ -105,8 +104,7 @@ def test_a_local_cluster_needs_no_set_up(db, serve):
 
 def test_an_unreachable_scheduler_gives_a_clear_error(db, serve, monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    address = f"tcp://127.0.0.1:{unused_port()}"
     with pytest.raises(PageshapeError, match=f"cannot reach the Dask scheduler at {address}: Timed out"):
         db.crawl(serve({}).url, cluster=address)
 

@@ -1,5 +1,4 @@
 import gzip
-import socket
 import ssl
 import threading
 import time
@@ -12,7 +11,7 @@ from pageshape.core import limits
 from pageshape.crawler.outcomes.retry import next_interval
 from pageshape.crawler.settings import CrawlSettings
 from tests.samples import SITES, page, sql, start, states, tree
-from tests.servers import wait_until
+from tests.servers import unused_port, wait_until
 
 
 def test_every_reachable_page_is_fetched_and_stored_once_and_a_rerun_fetches_nothing(db, serve):
@@ -295,8 +294,7 @@ def test_the_crawler_opens_no_ports(db, serve):
 
 def test_a_live_url_is_classified_without_a_database(db, serve):
     site = serve({"/old": (302, {"Location": "/"}, ""), **SITES["forum.example"]})
-    with socket.create_server(("127.0.0.1", 0)) as closed:
-        dead = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+    dead = f"http://127.0.0.1:{unused_port()}/"
     found = [(one.url, one.state, one.category) for one in db.classify(f"{site.url}old", dead)]
     assert found == [(f"{site.url}old", "ok", "forum"), (dead, "error", None)]
     assert site.paths == ["/old", "/"] and not db.path.exists()

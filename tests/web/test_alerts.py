@@ -1,5 +1,4 @@
 import json
-import socket
 from email import message_from_bytes, policy
 
 import pytest
@@ -10,6 +9,7 @@ from pageshape.core import urls
 from pageshape.demo import sites
 from pageshape.drift import channels
 from tests.samples import captures
+from tests.servers import unused_port
 from tests.web.visiting import client, fake_resolver, text_of
 
 
@@ -23,8 +23,7 @@ def mailbox():
             got.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
             return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = unused_port()
     server = Controller(
         Handler(),
         hostname="127.0.0.1",

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.samples import needs, needs_browser, start
+from tests.servers import unused_port
 
 pytestmark = [
     pytest.mark.slow,
@@ -21,11 +22,6 @@ http {{ access_log off; {folders}
   server {{ listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
     location / {{ proxy_pass http://127.0.0.1:{behind}; {headers} }} }} }}"""
 FOLDERS = "".join(f"{one}_temp_path {one};" for one in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 def wait_for(port):
@@ -45,7 +41,7 @@ def wait_for(port):
     ],
 )
 def test_signing_in_searching_and_teaching_work_over_tls(browser, filled, tmp_path, headers):
-    port, behind = free_port(), free_port()
+    port, behind = unused_port(), unused_port()
     home = f"https://127.0.0.1:{port}"
     making = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=127.0.0.1"
     subprocess.run(making.split(), cwd=tmp_path, check=True, capture_output=True)
