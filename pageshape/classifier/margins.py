@@ -57,7 +57,8 @@ class Margins:
     def __init__(self) -> None:
         self.owners: list[Hashable] = []
         self.weights = np.zeros((1, 0), np.float32)
-        self.precision = np.zeros((1, 0), np.float32)  # beyond the prior of 1
+        # Beyond the prior of 1. A compact model has one column for all prototypes, until it learns.
+        self.precision = np.zeros((1, 0), np.float32)
 
     def reserve(self, rows: int) -> None:
         if rows > len(self.weights):
@@ -65,11 +66,13 @@ class Margins:
             self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
 
     def add(self, owner: Hashable) -> None:
+        self._widen()
         self.owners.append(owner)
         more = ((0, 0), (0, 1))
         self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
 
     def remove(self, owner: Hashable) -> None:
+        self._widen()
         kept = [i for i, other in enumerate(self.owners) if other != owner]
         self.owners = [self.owners[i] for i in kept]
         self.weights, self.precision = self.weights.take(kept, 1), self.precision.take(kept, 1)
@@ -94,6 +97,7 @@ class Margins:
 
         Each half answers partly for its own score, so that it can also stand alone.
         """
+        self._widen()
         weights = [self.weights.take(half.rows, 0) for half in halves]
         alone = [half.values @ taken for half, taken in zip(halves, weights, strict=True)]
         joint = joined(alone)
@@ -109,3 +113,7 @@ class Margins:
             step = signs * loss / (half.values @ direction + regulariser)
             self.weights[half.rows] = taken + direction * step.astype(np.float32)
             self.precision[half.rows] = precision + (half.values**2)[:, None] * gain
+
+    def _widen(self) -> None:
+        if self.precision.shape != self.weights.shape:
+            self.precision = self.precision.repeat(len(self.owners), axis=1)

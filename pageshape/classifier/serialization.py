@@ -141,7 +141,6 @@ def load(data: bytes) -> PageClassifier:
         vocabulary.assign_rows(np.cumsum(arrays["ids"], dtype=np.int64))
         vocabulary.seen[np.cumsum(arrays["seen_ids"], dtype=np.int64)] = arrays["seen"]
         margins.owners = header["owners"]
-        arrays["precision"] = np.broadcast_to(arrays["precision"], arrays["weights"].shape)
         margins.weights, margins.precision, sums = (
             np.array(arrays[name].T, np.float32, order="C") for name in ("weights", "precision", "centroids")
         )

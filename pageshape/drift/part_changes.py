@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from lxml import etree
@@ -16,6 +17,7 @@ from pageshape.templates import matching
 _NAMED = 3  # selectors of each sort, in a summary
 _SNIPPET = 500  # characters
 _LEAD = 80  # of them, before the place of the change
+_WHOLE = 10**6
 _QUOTED = 40  # characters of a value
 _CALLED = {
     "main": "the main content",
@@ -71,11 +73,18 @@ class Comparison:
         if self.before is None or self.after is None:
             return {}
         before, after = _first(self.before, old), _first(self.after, new)
-        if before is not None and after is not None:
-            return {"before": _html(before), "after": _html(after)}
-        if before is not None:
-            return {"before": _html(before), "after": _around(self.after, before)}
-        return {} if after is None else {"before": _around(self.before, after), "after": _html(after)}
+        if before is None and after is None:
+            return {}
+        pair = (
+            _in_place_of(self.before, after) if before is None else before,
+            _in_place_of(self.after, before) if after is None else after,
+        )
+        if _html(pair[0]) == _html(pair[1]):
+            return _first_difference(*pair)
+        return {
+            "before": _with_lead(pair[0]) if before is None else _html(before),
+            "after": _with_lead(pair[1]) if after is None else _html(after),
+        }
 
 
 def _first(document: Selector, selector: str | None) -> Any:
@@ -109,15 +118,39 @@ def _html(element: Any, limit: int = _SNIPPET) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
-def _around(document: Selector, other: Any) -> str:
-    """What stands where an element of another version of the page does, with the end of what is before it."""
+def _in_place_of(document: Selector, other: Any) -> Any:
+    """What stands where an element of another version of the page does."""
     at = document.root
     for position in _place(other):
         if not (children := list(at.iterchildren(etree.Element))):
             break
         at = children[min(position, len(children) - 1)]
-    lead = next((_html(one, 10**6) for one in at.itersiblings(etree.Element, preceding=True)), "")
-    return (f"…{lead[-_LEAD:]}" if len(lead) > _LEAD else lead) + _html(at, _SNIPPET - _LEAD)
+    return at
+
+
+def _with_lead(element: Any) -> str:
+    """Its HTML, after the end of what is before it."""
+    lead = next((_html(one, _WHOLE) for one in element.itersiblings(etree.Element, preceding=True)), "")
+    return (f"…{lead[-_LEAD:]}" if len(lead) > _LEAD else lead) + _html(element, _SNIPPET - _LEAD)
+
+
+def _first_difference(before: Any, after: Any) -> dict[str, str]:
+    """For two elements that begin alike: where they differ further on, or else where the nearest ancestors do."""
+    for pair in zip((before, *before.iterancestors()), (after, *after.iterancestors()), strict=False):
+        old, new = (_html(one, _WHOLE) for one in pair)
+        if old != new:
+            start = max(0, alike_length(old, new) - _LEAD)
+            sides = {"before": old, "after": new}
+            return {
+                side: f"{'…' * bool(start)}{html[start : start + _SNIPPET]}{'…' * (len(html) > start + _SNIPPET)}"
+                for side, html in sides.items()
+            }
+    return {}
+
+
+def alike_length(first: str, second: str) -> int:
+    """Return the number of characters with which both begin."""
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
 
 
 def describe(change: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pageshape.features.arrays import Floats
+from pageshape.features.arrays import Array, Floats, Ints
 from pageshape.similarity import tfda
 
 # Thresholds on z. They are high because the tests are repeated as sites arrive, on every tag or category.
@@ -38,26 +38,26 @@ def _ranks(tags: Floats) -> Floats:
 
 def largest_shifts(tags: Floats) -> Floats:
     """Return the largest z that `tag_shift` finds if the rows are cut after the first, the second, and so on."""
-    return np.asarray(np.abs(_shifts(tags)).max(axis=1))
+    return np.asarray(np.abs(_shifts(tags, np.arange(1, len(tags)))).max(axis=1))
 
 
-def _shifts(tags: Floats) -> Floats:
-    """Return, for each cut between two rows, the rank-sum z of each tag that enough sites use on either side."""
-    ranks, before = _ranks(tags), np.arange(1, len(tags))[:, None]
+def _shifts(tags: Floats, cuts: Ints) -> Floats:
+    """Return, for a cut before each of these rows, the rank-sum z of each tag that enough sites use on either side."""
+    ranks, before = _ranks(tags), cuts[:, None]
     after = len(tags) - before
 
-    def means(values: Floats) -> tuple[Floats, Floats]:
+    def means(values: Array) -> tuple[Floats, Floats]:
         running = values.cumsum(axis=0)
-        return running[:-1] / before, (running[-1] - running[:-1]) / after
+        return running[cuts - 1] / before, (running[-1] - running[cuts - 1]) / after
 
-    (old_rank, new_rank), (old_use, new_use) = means(ranks), means((tags > 0).astype(float))
+    (old_rank, new_rank), (old_use, new_use) = means(ranks), means(tags > 0)
     spread = ranks.std(axis=0) * np.sqrt(1 / before + 1 / after)
     return np.where((old_use > 0.2) | (new_use > 0.3), (new_rank - old_rank) / np.maximum(spread, 1e-9), 0)
 
 
 def tag_shift(before: Floats, after: Floats) -> Finding:
     """Rank-sum z for each tag that enough sites use. Several tags must move, or one very far."""
-    scores = _shifts(np.vstack((before, after)))[len(before) - 1]
+    (scores,) = _shifts(np.vstack((before, after)), np.array([len(before)]))
     largest = np.sort(np.abs(scores))[::-1]
     return Finding(max(largest[0] / _ONE_TAG, largest[2] / _THREE_TAGS), scores, before, after)
 

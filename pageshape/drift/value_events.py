@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from pageshape.core.times import HOUR, from_iso
+from pageshape.drift.part_changes import alike_length
 from pageshape.store import events
 from pageshape.store.connection import Store
 from pageshape.store.selectors import StoredSelector
@@ -60,7 +61,7 @@ def _example(change: NewValue) -> dict[str, str]:
     """Show both values from where they differ. A listing's have a line for each record."""
     lines = zip_longest(change.before.split("\n"), change.after.split("\n"), fillvalue="")
     before, after = next((old, new) for old, new in lines if old != new)
-    same = next(place for place, (old, new) in enumerate(zip_longest(before, after)) if old != new)
+    same = alike_length(before, after)
     if same > _QUOTED - _LEAD:
         before, after = (f"…{one[same - _LEAD :]}" for one in (before, after))
     return {"url": change.url, "before": _short(before, _KEPT), "after": _short(after, _KEPT)}

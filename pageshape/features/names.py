@@ -104,7 +104,7 @@ _TOKENS = Memo(_read_token)
 
 def read_names(document: Document) -> Names:
     elements = document.elements
-    names, declared, stated, itemprops = [""] * len(elements), [], dict[int, Role](), {}
+    names, declared, stated, itemprops = [""] * len(elements), [], dict[int, int](), {}
     for index, keys in enumerate(map(type(document.root).keys, elements)):
         if "class" in keys:
             names[index] = elements[index].get(b"class")

@@ -26,7 +26,7 @@ _LEAST_WORDS = 5
 _MAX_WEIGHED = 3000  # elements
 _PROSE_WORDS = 12  # in one block
 _HEADLINE_WORDS = 5
-_READ_META = ("description", "generator", "refresh")
+_READ_META = ("description", "generator", "refresh", "color-scheme")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
 _ROOTED = ("/", "https://", "http://")
@@ -212,7 +212,7 @@ class ParsedPage:
 
     def regions(self, role: str) -> Mask:
         """Marks the outermost elements with a `Role`, given by its name."""
-        marks: Mask = self.tree.roles == Role[role.upper()]
+        marks: Mask = self.tree.roles == getattr(Role, role.upper())
         return np.asarray(marks & (self.tree.levels(marks) == 1))
 
     def headings(self, tags: str, limit: int) -> list[str]:

@@ -44,9 +44,8 @@ def _declares_dark(page: ParsedPage) -> bool:
         value for name, value in values if name == "class" or name.endswith(("theme", "mode", "scheme"))
     )
     is_painted = any(name == "bgcolor" and _DARK_COLOUR.match(value) for name, value in values)
-    return bool(
-        is_painted or _DARK_NAME.search(names) or page.meta.get("color-scheme") in ("dark", "only dark")
-    )
+    schemes = set(page.meta.get("color-scheme", "").lower().split()) - {"only"}
+    return bool(is_painted or _DARK_NAME.search(names) or schemes == {"dark"})
 
 
 def _nested_lists(page: ParsedPage) -> int:

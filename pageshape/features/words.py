@@ -84,11 +84,18 @@ def own_title(title: str) -> str:
     return _AFTER_FIRST_PART.sub("", title.lstrip("|｜ "))
 
 
+class _Letters(dict[int, str]):
+    """For `str.translate`: keeps letters, marks and numbers, and makes spaces of the rest."""
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, chr(code) if unicodedata.category(chr(code))[0] in "LMN" else " ")
+
+
 def _refine(run: str) -> str:
-    run = unicodedata.normalize("NFKC", run.replace("™", " ")).lower().replace("\xad", "")
-    return split_unspaced("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in run))
+    return split_unspaced(unicodedata.normalize("NFKC", run.replace("™", " ")).lower().translate(_LETTERS))
 
 
+_LETTERS = _Letters({ord("\N{SOFT HYPHEN}"): ""})
 _REFINED = Memo(_refine, 50_000)
 
 

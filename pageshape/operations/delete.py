@@ -14,6 +14,7 @@ from pageshape.core.times import to_iso
 from pageshape.drift import deploys
 from pageshape.drift.detector import all_detectors
 from pageshape.errors import NotFoundError
+from pageshape.operations.reclassify import reclassify
 from pageshape.records import Deletion
 from pageshape.store import (
     archive_progress,
@@ -131,7 +132,7 @@ def delete(model_store: ModelStore, request: Request, chosen: Selection, keep_la
         labelled = {label.url for label in forgotten}
         model_store.sync()
         model_store.publish(lambda: labelling.draft(model_store, {}, labelled), forget_labels, remove_pages)
-        Reclassifier(model_store).run()  # what the labels made of other pages is a trace too
+        reclassify(model_store)  # what the labels made of other pages is a trace too
     elif chosen:
         model_store.sync()
         with store.transaction():

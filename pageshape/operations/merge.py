@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pageshape.crawler.links import shards
 from pageshape.operations import delete
+from pageshape.operations.reclassify import reclassify
 from pageshape.pipeline import upkeep
 from pageshape.pipeline.upkeep import Task, Upkeep
 from pageshape.records import Merge
@@ -36,7 +37,6 @@ from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.teaching import adaptation, drafts, label_pages
 from pageshape.teaching.model_store import ModelStore
-from pageshape.teaching.reclassification import Reclassifier
 from pageshape.templates.membership import Membership, unpack_selectors
 from pageshape.templates.placing import Placer
 from pageshape.templates.profile import Profile
@@ -54,7 +54,7 @@ def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> lis
         _finish_upkeep(model_store)
         merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
         shards.join(model_store.store, others)
-        Reclassifier(model_store).run()
+        reclassify(model_store)
         _finish_upkeep(model_store)
     return merged
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pageshape.core.workers.pool import MAX_WORKERS, cores, map_in_order
 from pageshape.core.workers.processes import ProcessPool, Send, Tasks, read_ahead
-from pageshape.store import labels, models, opening, page_groups, verdicts
+from pageshape.store import labels, models, opening, pages, verdicts
 from pageshape.teaching import reach
 from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Moves, Reclassifier
@@ -21,7 +21,7 @@ _PAGES_PER_TASK, _SITES_PER_TASK = 200, 10
 def reclassify(model_store: ModelStore, progress: Callable[[int], None] | None = None) -> int:
     """Classify every page that an earlier model classified, and return how many those were."""
     reclassifier = Reclassifier(model_store)
-    outdated = page_groups.outdated(model_store.store, models.version(model_store.store), -1)
+    outdated = pages.outdated(model_store.store, models.version(model_store.store), -1)
     return reclassifier.run(None, progress, _steps_over(model_store, reclassifier, outdated))
 
 
@@ -44,7 +44,7 @@ def _steps_after(
             reclassifier.pool_templates(sorted({row.template for row in rows if row.template}))
         return
     labelled = [row for url in (change.urls if change else ()) if (row := labels.page_of(store, url))]
-    others = page_groups.outdated(store, models.oldest_valid_version(store), limit)
+    others = pages.outdated(store, models.oldest_valid_version(store), limit)
     ids = list(dict.fromkeys([*verdicts.aimed_at(store, labelled, limit), *others]))
     yield from _steps_over(model_store, reclassifier, ids[:limit])
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from operator import attrgetter
+from typing import NamedTuple
 
+from pageshape.core.workers.pool import MAX_WORKERS, cores, map_in_order
+from pageshape.core.workers.processes import ProcessPool
 from pageshape.records import Template
 from pageshape.store import members
 from pageshape.store.connection import Store
@@ -15,6 +20,7 @@ from pageshape.templates.scraping import PAGE_COLUMNS, RECORD_COLUMNS, SEPARATOR
 
 log = logging.getLogger("pageshape")
 
+_WORTH_WORKERS, _PAGES_PER_TASK = 1000, 16
 _TITLES = 200  # of a site, from which its name is learned
 # Kinds whose heading names one thing. Those of other kinds are often slogans.
 _ITEMS = frozenset("article product recipe event job forum wiki documentation video profile".split())
@@ -41,26 +47,53 @@ def scrape(
     The log counts pages without HTML.
     """
     empty, unread, scrapers = dict.fromkeys(columns(templates, records)), 0, Scrapers(store)
-    for template in templates:
-        if records and "record" not in template.parts:
-            continue
-        scraper = scrapers.of(template)
-        for url, title, version in members.with_html(store, template.template, host):
-            if only not in (None, url):
-                continue
-            if (html := matching.kept_text(store, version)) is None:
-                unread += 1
-                if not records:
-                    yield empty | {"url": url, "template": template.template, "title": title}
-            else:
-                rows = scraper.records(url, html) if records else [scraper.page(url, html)]
-                yield from (empty | row for row in rows)
+    chosen = [one for one in templates if not records or "record" in one.parts]
+
+    def tasks() -> Iterator[list[_Kept]]:
+        nonlocal unread
+        for template in chosen:
+            scraper = scrapers.of(template)
+            found = [
+                one for one in members.with_html(store, template.template, host) if only in (None, one[0])
+            ]
+            for start in range(0, len(found), _PAGES_PER_TASK):
+                part = found[start : start + _PAGES_PER_TASK]
+                task = [
+                    _Kept(scraper, url, title, matching.kept_text(store, html)) for url, title, html in part
+                ]
+                unread += sum(one.html is None for one in task)
+                yield task
+
+    with ExitStack() as stack:
+        rows: Iterator[Row] = (row for task in tasks() for row in read_task(records, task))
+        if only is None and cores() > 1 and sum(one.pages for one in chosen) >= _WORTH_WORKERS:
+            pool = ProcessPool(f"{__name__}:{read_task.__name__}", records, min(cores(), MAX_WORKERS))
+            rows = map_in_order(stack.enter_context(closing(pool)), tasks(), attrgetter("url"))
+        yield from (empty | row for row in rows)
     if unread:
         log.warning(
             "Pages without kept HTML: %s. They give %s until they are fetched again with `keep_html` on",
             f"{unread:,}",
             "no records" if records else "only a title",
         )
+
+
+class _Kept(NamedTuple):
+    scraper: Scraper
+    url: str
+    title: str
+    html: str | None
+
+
+def read_task(records: bool, pages: Sequence[_Kept]) -> list[Row]:
+    """Return these pages' rows, or those of their `records`. This is what a worker runs."""
+    rows = list[Row]()
+    for scraper, url, title, html in pages:
+        if html is not None:
+            rows += scraper.records(url, html) if records else [scraper.page(url, html)]
+        elif not records:
+            rows.append({"url": url, "template": scraper.template, "title": title})
+    return rows
 
 
 class Scrapers:

@@ -17,8 +17,3 @@ def pages_of(store: Store, kind: str, key: object, limit: int) -> list[int]:
     """Return the ids of one group's pages, in an order that makes any first few a fair sample."""
     sql = f"SELECT id FROM ({_GROUPS[kind]}) ORDER BY {SPREAD.format('id')} LIMIT :limit"
     return store.column(sql, {"key": key, "limit": limit})
-
-
-def outdated(store: Store, version: int, limit: int) -> list[int]:
-    """Return the pages that a model before this version classified; with a `limit` of -1, all of them."""
-    return store.column("SELECT id FROM page WHERE model_version < ? LIMIT ?", [version, limit])

@@ -440,8 +440,9 @@ def simhash_blocks(store: Store) -> Iterator[tuple[int, bytes]]:
     return ((block, bits) for block, bits in store.each("SELECT id, bits FROM simhash_block ORDER BY id"))
 
 
-def outdated(store: Store, version: int, limit: int) -> list[StoredPage]:
-    return store.records(StoredPage, "SELECT * FROM page WHERE model_version < ? LIMIT ?", [version, limit])
+def outdated(store: Store, version: int, limit: int) -> list[int]:
+    """Return the pages that a model before this version classified; with a `limit` of -1, all of them."""
+    return store.column("SELECT id FROM page WHERE model_version < ? LIMIT ?", [version, limit])
 
 
 def count_outdated(store: Store, version: int) -> int:

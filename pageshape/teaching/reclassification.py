@@ -97,7 +97,7 @@ class Reclassifier:
             self._model_store.sync()
             if outdated := pages.outdated(self._store, version(self._store), self._batch):
                 has_read_sites = False
-                yield self._renew(outdated)
+                yield self._renew(list(pages.by_ids(self._store, outdated).values()))
             elif not has_read_sites:
                 has_read_sites = True
                 yield from self._read_sites(None, _SITE_CHANGE, 1)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,6 @@ from pageshape.features.arrays import Array, Floats, Ints, Mask
 from pageshape.similarity import tfda
 from pageshape.templates.profile import RARE, Profile, tag_moments
 from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource
-
-if TYPE_CHECKING:
-    pass
-
 
 _KIND_WEIGHTS = {
     MarkSource.CLASS: 0.34,

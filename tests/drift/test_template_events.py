@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from pageshape import PageshapeError, UsageError
@@ -156,6 +158,15 @@ def test_a_watched_selector_tells_when_its_coverage_falls_and_when_it_is_back(db
         "product pages: your selector `form.buy button::text` is back on 8 of 8"
     ]
     assert db.status().open_events == 0
+
+
+def test_an_event_shows_the_change_when_it_is_around_what_a_selector_matched(db, visit):
+    visit(shop.products())
+    db.add_selector("form.buy button", template="product")
+    visit({path: re.sub('class="?buy"?', "class=order", html) for path, html in shop.products().items()})
+    (event,) = db.drift()
+    example = next(one for one in event.details["examples"] if "Add to basket" in one["before"])
+    assert 'class="buy"' in example["before"] and 'class="order"' in example["after"]
 
 
 def test_a_selector_on_a_site_is_expected_only_where_it_matched_or_on_new_pages_like_those(db, visit):

@@ -224,3 +224,9 @@ def test_encodings_are_those_of_the_html5lib_suite():
     # w3lib reads six contrived cases otherwise: a cut-off tag, padded values, a tag inside a script.
     assert all(re.search(rb'euc-jp$|Content-Type "|<script|<style', data) for data in wrong)
     assert len(wrong) <= 6
+
+
+@pytest.mark.parametrize(("schemes", "is_dark"), [("dark", 1), ("Dark only", 1), ("light dark", 0), ("", 0)])
+def test_a_page_declares_dark_by_naming_that_as_its_only_colour_scheme(schemes, is_dark):
+    page = TEXT.replace("<head>", f'<head><meta name="color-scheme" content="{schemes}">')
+    assert extract(page.encode(), URL).features.measures["declares_dark"] == is_dark

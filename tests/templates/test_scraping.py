@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from pageshape import PageshapeError, Scraper, UsageError
+from pageshape.operations import scrape
 from tests.samples import spelled
 from tests.templates import shop
 from tests.web.visiting import client
@@ -46,6 +47,16 @@ def test_pages_and_records_have_their_values(db, ingest):
         (n - 3, n + 0.5, f"https://shop.example/products/{spelled(n)}", f"The {spelled(n)} mug")
         for n in range(4, 8)
     ]
+
+
+@pytest.mark.parametrize("records", [False, True])
+def test_workers_give_the_same_rows_in_the_same_order(db, ingest, monkeypatch, records):
+    ingest(shop.rows(shop.whole()))
+    alone = list(db.scrape(records=records))
+    monkeypatch.setattr(scrape, "_WORTH_WORKERS", 1)
+    monkeypatch.setattr(scrape, "cores", lambda: 2)
+    monkeypatch.setattr(scrape.Scraper, "page", None)  # so that only another process can read a page
+    assert list(db.scrape(records=records)) == alone != []
 
 
 @pytest.mark.parametrize(
