@@ -34,6 +34,7 @@ class Centroids:
 
     def add(self, words: Vector, column: int) -> None:
         rows, first = np.unique(words.rows, return_index=True)
+        self.sums = _writable(self.sums)
         before = self.sums[rows, column]
         self.sums[rows, column] = after = before + words.values[first]
         self._squares[column] += float(after @ after - before @ before)
@@ -66,13 +67,13 @@ class Margins:
             self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
 
     def add(self, owner: Hashable) -> None:
-        self._widen()
+        self._own_tables()
         self.owners.append(owner)
         more = ((0, 0), (0, 1))
         self.weights, self.precision = np.pad(self.weights, more), np.pad(self.precision, more)
 
     def remove(self, owner: Hashable) -> None:
-        self._widen()
+        self._own_tables()
         kept = [i for i, other in enumerate(self.owners) if other != owner]
         self.owners = [self.owners[i] for i in kept]
         self.weights, self.precision = self.weights.take(kept, 1), self.precision.take(kept, 1)
@@ -97,7 +98,7 @@ class Margins:
 
         Each half answers partly for its own score, so that it can also stand alone.
         """
-        self._widen()
+        self._own_tables()
         weights = [self.weights.take(half.rows, 0) for half in halves]
         alone = [half.values @ taken for half, taken in zip(halves, weights, strict=True)]
         joint = joined(alone)
@@ -114,6 +115,12 @@ class Margins:
             self.weights[half.rows] = taken + direction * step.astype(np.float32)
             self.precision[half.rows] = precision + (half.values**2)[:, None] * gain
 
-    def _widen(self) -> None:
+    def _own_tables(self) -> None:
+        """Get ready to change them. Those of a loaded model are shared, and so read-only."""
         if self.precision.shape != self.weights.shape:
             self.precision = self.precision.repeat(len(self.owners), axis=1)
+        self.weights, self.precision = _writable(self.weights), _writable(self.precision)
+
+
+def _writable(table: Array) -> Array:
+    return table if table.flags.writeable else table.copy()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import io
+import json
 from dataclasses import asdict
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -125,13 +126,8 @@ def load(data: bytes) -> PageClassifier:
     if not data.startswith(_MAGIC):
         raise DamagedModelError("not a pageshape model")
     try:
-        header, arrays = unpack(data[len(_MAGIC) :], widen=False)
-        if header["format"] > FORMAT:
-            raise NewerModelError(
-                f"the model was written by a newer pageshape (format {header['format']};"
-                f" this release reads up to {FORMAT}). Upgrade pageshape"
-            )
-        header = _FORMAT_1 | header
+        text, arrays = _unpacked(data)
+        header = _FORMAT_1 | json.loads(text)
         model, names = PageClassifier(**header["parameters"]), header["categories"]
         model.state.vocabulary = Vocabulary(model.n_components, header["blocks"], header["emphasis"])
         model.state.labelled = dict(zip(names, map(Profile.from_row, arrays["profiles"]), strict=True))
@@ -141,10 +137,8 @@ def load(data: bytes) -> PageClassifier:
         vocabulary.assign_rows(np.cumsum(arrays["ids"], dtype=np.int64))
         vocabulary.seen[np.cumsum(arrays["seen_ids"], dtype=np.int64)] = arrays["seen"]
         margins.owners = header["owners"]
-        margins.weights, margins.precision, sums = (
-            np.array(arrays[name].T, np.float32, order="C") for name in ("weights", "precision", "centroids")
-        )
-        model.state.centroids = Centroids(sums)
+        margins.weights, margins.precision = arrays["weights"], arrays["precision"]
+        model.state.centroids = Centroids(arrays["centroids"])
         model.state.correlations = Correlations(arrays.get("products"), header.get("correlated", 0))
         model.state.stacker.resume(arrays["mix"], model.state.trained_pages)
         sketches = (one.ravel() for one in arrays["memory"].astype(np.int8))
@@ -160,6 +154,22 @@ def load(data: bytes) -> PageClassifier:
     except (ValueError, KeyError, IndexError, TypeError, StopIteration, UsageError) as error:
         raise DamagedModelError(f"the model cannot be read: {error}") from None
     return model
+
+
+@lru_cache(maxsize=1)
+def _unpacked(data: bytes) -> tuple[str, dict[str, Array]]:
+    """Return a file's header as JSON, and its arrays. Its models share those, and copy a table to change it."""
+    header, arrays = unpack(data[len(_MAGIC) :], widen=False)
+    if header["format"] > FORMAT:
+        raise NewerModelError(
+            f"the model was written by a newer pageshape (format {header['format']};"
+            f" this release reads up to {FORMAT}). Upgrade pageshape"
+        )
+    for name in ("weights", "precision", "centroids"):
+        arrays[name] = np.array(arrays[name].T, np.float32, order="C")
+    for array in arrays.values():
+        array.flags.writeable = False
+    return json.dumps(header), arrays
 
 
 @cache

@@ -132,8 +132,8 @@ def crawl(db: Database, urls: tuple[str, ...], seed_file: Path | None, **options
         )
         terminal.show_findings(summary)
     terminal.fail_if_unread(summary)
-    failed = "error" in summary.skipped or next((p for p in db.export() if p.state == "ok"), None) is None
-    if summary.skipped and failed and _read_nothing(summary):
+    has_only_skipped = summary.skipped and _read_nothing(summary)
+    if has_only_skipped and ("error" in summary.skipped or not any(one.state == "ok" for one in db.export())):
         sys.exit(1)
 
 

@@ -44,8 +44,9 @@ _REGROUPED_AT_ONCE = 2000  # pages, in whole sites
 class Options:
     keep_fetches: int = 50  # of a crawled page's history
     erases: bool = False  # what it deletes is overwritten in the file
-    # Seconds of upkeep from which a process of its own is worth starting; with None it never gets one.
-    worker_after: float | None = 1.0
+    # Seconds of upkeep from which a process of its own is worth the second that it takes to start.
+    # With None it never gets one.
+    worker_after: float | None = 3.0
 
 
 @dataclass(frozen=True)

@@ -125,3 +125,15 @@ def test_a_correction_can_be_made_to_hold_again_and_again():
         model.learn_one(one, label)
         model.fit_until_correct(one, label)
         assert model.predict_one(one) == label
+
+
+def test_models_loaded_from_one_file_learn_apart():
+    taught, other = (serialization.load(serialization.starter_bytes()) for _ in range(2))
+    asked = features(page("Opening hours"))
+    before = other.predict_proba_one(asked)
+    for _ in range(5):
+        taught.learn_one(asked, "recipe")
+    taught.rename_category("forum", None)
+    assert taught.predict_proba_one(asked)["recipe"] > before["recipe"]
+    assert other.predict_proba_one(asked) == before
+    assert serialization.load(serialization.starter_bytes()).predict_proba_one(asked) == before
