@@ -1043,10 +1043,12 @@ class Database:
         on_change
             Raise an event whenever a page's value changes.
         """
+        from pageshape.drift.detectors.selector import stop_watching
         from pageshape.templates import watched_selectors
 
         place = watched_selectors.Place.of(self._store, self._site_named(site), template, "watch")
-        return watched_selectors.add(self._store, place, selector, name, example, on_change)
+        remove = partial(stop_watching, self._store, now=to_iso(self._clock()))
+        return watched_selectors.add(self._store, place, selector, name, example, on_change, remove)
 
     def mute_selector(
         self, selector: str, *, template: int | str | None = None, site: str | None = None

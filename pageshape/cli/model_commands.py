@@ -100,8 +100,11 @@ def rename(db: Database, old: str, new: str) -> None:
 @with_database
 def merge(db: Database, old: str, into: str) -> None:
     """Fold one category into another."""
+    before = db.status().categories
     db.rename_category(old, into, merge=True)
-    say(f"Merged {old} into {into}.")
+    after = db.status().categories
+    moved = sum(pages for name, pages in before.items() if name not in after)
+    say(f"Merged {old} into {into}, with {count(moved, 'page')}.")
     terminal.note_outdated(db)
 
 

@@ -76,7 +76,7 @@ def _csv(rows: Iterable[dict[str, Any]], names: list[str]) -> None:
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list | bool):
         return json.dumps(value)
-    return as_spreadsheet_text(safe(value)) if isinstance(value, str) else value
+    return as_spreadsheet_text("\n".join(map(safe, value.split("\n")))) if isinstance(value, str) else value
 
 
 def _cell(value: Any) -> str:

@@ -17,6 +17,7 @@ from pageshape.core import doubt
 from pageshape.database import Database
 from pageshape.records import SiteProfile, Template, WatchedSelector
 
+_NOTES_SHOWN = 3
 _TRAITS_SHOWN = "words links images headings tables lists forms code_blocks cards".split()
 
 
@@ -62,9 +63,12 @@ def templates(
             _print_in_full(one)
     else:
         _print_table(found, with_site=site is None)
-    for one in found:
-        if one.note:
-            say(f"{one.name} (#{one.template}): {one.note}")
+    noted = [one for one in found if one.note]
+    shown = noted if parts else noted[:_NOTES_SHOWN]
+    for one in shown:
+        say(f"{one.name} (#{one.template}): {one.note}")
+    if rest := len(noted) - len(shown):
+        say(f"The same goes for {count(rest, 'more template')}.")
     hint = (
         " Add --parts for their selectors." if found and form == "table" and not (parts or template) else ""
     )

@@ -47,7 +47,7 @@ def scrape(
     The log counts pages without HTML.
     """
     empty, unread, scrapers = dict.fromkeys(columns(templates, records)), 0, Scrapers(store)
-    chosen = [one for one in templates if not records or "record" in one.parts]
+    chosen = [one for one in templates if not records or only or "record" in one.parts]
 
     def tasks() -> Iterator[list[_Kept]]:
         nonlocal unread
@@ -115,6 +115,7 @@ class Scrapers:
             {name: part.selector for name, part in template.parts.items()},
             template=template.template,
             corrected=[name for name, part in template.parts.items() if part.given and name in ROLES],
+            finds_parts=True,
             site_name=_site_name(list(uses.elements())),
             has_slogans=template.pattern == "/"
             or (not is_item and len(uses) > 2 and 2 * sum(are_unique) > len(are_unique)),

@@ -14,6 +14,7 @@ from pageshape.store import members
 from pageshape.store.connection import Store
 
 _MOST_STARTS = 20
+_OPTIONS = ("template", "corrected", "site_name", "has_slogans", "finds_parts")
 # Whatever came from a page goes in through `ascii`, as a literal, and never into a name or a comment.
 _SPIDER = Source('''\
 """Scrapes one template's pages.
@@ -75,7 +76,7 @@ def source(store: Store, template: Template) -> str:
     starts = [graph.start.url if graph.start else template.example, *unreached[:_MOST_STARTS]]
     hosts = sorted({urls.host_of(url, template.site) for url in (*starts, *own)})
     scraper = Scrapers(store).of(template)
-    options = {name: getattr(scraper, name) for name in ("template", "corrected", "site_name", "has_slogans")}
+    options = {name: getattr(scraper, name) for name in _OPTIONS}
     return _SPIDER.substitute(
         starts="".join(f"    {url!a},\n" for url in dict.fromkeys(starts)),
         followed=ascii(f"^https?://(?:{'|'.join(map(re.escape, hosts))})/"),

@@ -17,6 +17,7 @@ FORMER = frozenset(
     "old was compare compared before previous former original rrp msrp uvp strike strikethrough struck crossed through"
     " save saving savings shipping delivery".split()
 )
+_CODE = ("code", "pre", "kbd", "samp", "tt", "var")  # where `$1` is no price
 STRUCK_OUT = ("del", "s", "strike")
 _INLINE = frozenset(tag for tag, is_inline in zip(TAGS, INLINE, strict=False) if is_inline) - {"br"} | {
     "img",
@@ -35,6 +36,7 @@ _STATED = ("datetime", "content", "title", "data-date", "data-datetime", "value"
 _LONGEST_WATCHED = 20_000  # characters
 _SCANNED, _SHORT = 100, 100  # elements of a record, and characters of a value
 _AUTHOR_NAME = re.compile(r"(?:author|byline|username)(?:[-_]?name)?(?:\s|$)", re.IGNORECASE)
+_TWO_WORDS = re.compile(r"\d\w|[a-z][A-Z\d]")  # where they touch
 _PERMALINK = " ¶§🔗\u200b\uf0c1"
 
 
@@ -88,8 +90,17 @@ def _pieces(top: Any, is_left_out: Callable[[Any], bool], gap: str = " ") -> Ite
             continue
         else:
             text = element.text
+            if text and element is not top and not in_code and _runs_into(element.getprevious(), element):
+                yield " "
         if text:
             yield text.replace("\n", gap) if in_code else text
+
+
+def _runs_into(first: Any, second: Any) -> bool:
+    """Return True if only a stylesheet keeps two like elements apart, as it does a price and a badge."""
+    if first is None or first.tag != second.tag or first.tail or len(first) or not first.text:
+        return False
+    return bool(_TWO_WORDS.fullmatch(first.text[-1] + second.text[0]))
 
 
 def _is_frame(element: Any) -> bool:
@@ -108,18 +119,18 @@ def stated_and_shown(match: Any) -> list[str]:
 
 
 def price_text(match: Any) -> str:
-    """Return a match's text without any former price that is in it. It is empty if it is one itself."""
+    """Return a match's text without any former price or code that is in it. It is empty if it is one itself."""
     if isinstance(match, str):
         return match
     if content := match.get("content"):
         return str(content)
-    if is_former(match) or any(one.tag in STRUCK_OUT for one in match.iterancestors()):
+    if is_former(match) or any(one.tag in STRUCK_OUT + _CODE for one in match.iterancestors()):
         return ""
     walk, pieces = etree.iterwalk(match, events=("start", "end", "comment")), []
     for event, element in walk:
         if event != "start":
             pieces.append(None if element is match else element.tail)
-        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT:
+        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT or element.tag in _CODE:
             walk.skip_subtree()
         else:
             pieces.append(element.text)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain, dropwhile, islice, takewhile
 from typing import Any, TypeVar
@@ -12,10 +13,14 @@ from lxml import etree
 
 from pageshape.core import urls
 from pageshape.errors import UsageError
+from pageshape.features.decoding import NotAPageError
+from pageshape.features.parsed import ParsedPage
+from pageshape.features.parsing import parse
 from pageshape.features.words import split
 from pageshape.templates import elements, matching, values
 from pageshape.templates.declared import Declarations
-from pageshape.templates.parts import ROLES
+from pageshape.templates.markup import Markup
+from pageshape.templates.parts import ROLES, Proposal, propose
 from pageshape.templates.values import Price
 
 Row = dict[str, Any]
@@ -50,6 +55,8 @@ class Scraper:
         What the site adds to each title, to be taken off.
     has_slogans
         A heading that is no piece of its page's `title` element may be a slogan, so that element is believed first.
+    finds_parts
+        On a page where the selector for `main` or `record` matches nothing, use the one that pageshape finds there.
 
     Examples
     --------
@@ -67,6 +74,7 @@ class Scraper:
         corrected: Collection[str] = (),
         site_name: str = "",
         has_slogans: bool = False,
+        finds_parts: bool = False,
     ) -> None:
         if not isinstance(selectors, Mapping):
             raise UsageError('give the selectors by name, as in {"title": "h1"}')
@@ -74,11 +82,12 @@ class Scraper:
             matching.check(selector)
         self.selectors, self.template = dict(selectors), template
         self.corrected, self.site_name, self.has_slogans = sorted(corrected), site_name, has_slogans
+        self.finds_parts = finds_parts
         self.own_fields = [name for name in selectors if name not in ROLES]
 
     def page(self, url: str, html: str) -> Row:
         """Return the page's own row. What it lacks is None."""
-        page = _Page(self, url, html)
+        page = self._page(url, html, ("main",))
         found = (
             url,
             self.template,
@@ -92,14 +101,30 @@ class Scraper:
 
     def records(self, url: str, html: str) -> list[Row]:
         """Return a row for each record of a listing, in their order."""
-        if "record" not in self.selectors:
-            return []
-        page, rows = _Page(self, url, html), list[Row]()
+        page, rows = self._page(url, html, ("record", "link"), ("price", "date", "author")), list[Row]()
         for record in page.records:
             rows.append(
                 {"url": url, "template": self.template, "position": len(rows) + 1} | page.read(record)
             )
         return rows
+
+    def _page(self, url: str, html: str, needed: Sequence[str], also: Sequence[str] = ()) -> _Page:
+        """Where the first of the `needed` parts is missing, and the page has all of them in its own way, use those."""
+        page = _Page(self, url, html)
+        if not self.finds_parts or needed[0] in self.corrected or page.matches(needed[0]):
+            return page
+        if not (own := _parts_of(url, html)).keys() >= set(needed):
+            return page
+        fitted, roles = copy(self), own.keys() & {*needed, *also} - set(self.corrected)
+        fitted.selectors = self.selectors | {role: own[role].selectors[0] for role in roles}
+        return _Page(fitted, url, html)
+
+
+def _parts_of(url: str, html: str) -> dict[str, Proposal]:
+    try:
+        return propose(Markup(ParsedPage(parse(html.encode("utf-8", "replace")), url)))
+    except NotAPageError:
+        return {}
 
 
 class _Page:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from pageshape.templates import descriptions, elements, examples, matching
 from pageshape.templates.parts import ROLES
 from pageshape.templates.scraping import RECORD_COLUMNS
 
+log = logging.getLogger("pageshape")
 _NAME = re.compile(r"[^\W\d][\w -]{0,39}")
 _PART_NAMES = {"text": "main"}  # of the columns that `scrape` calls otherwise
 _PARSED = ("price", "date", "author")
@@ -65,9 +67,15 @@ def mute(store: Store, place: Place, css: str) -> WatchedSelector:
 
 
 def add(
-    store: Store, place: Place, css: str | None, name: str | None, example: str | None, on_change: bool
+    store: Store,
+    place: Place,
+    css: str | None,
+    name: str | None,
+    example: str | None,
+    on_change: bool,
+    remove: Callable[[int], object],
 ) -> WatchedSelector:
-    """Watch a selector, or the one that finds an `example`. It replaces any other of that `name` there."""
+    """Watch a selector, or the one that finds an `example`. Any other of that `name` there goes to `remove`."""
     name = None if name is None else _field_name(name)
     if css is None and example is None:
         css = part_of(place.template, name)
@@ -94,13 +102,12 @@ def add(
         _check_values(found, name, list(roots.values()))
     with store.transaction():
         number = _known(store, place, found, False, name) or _store(store, place, found, name, roots)
-        for one in _at(store, place):
-            if one.id == number:
-                selectors.set_options(store, number, name or one.name, on_change or one.on_change)
-            elif name and one.name == name:
-                selectors.set_options(store, one.id, None, on_change=False)
-                if not one.event:
-                    selectors.remove(store, one.id)
+        field = [one for one in _at(store, place) if one.id == number or (name and one.name == name)]
+        name = name or field[0].name
+        selectors.set_options(store, number, name, on_change or any(one.on_change for one in field))
+        for old in (one for one in field if one.id != number):
+            log.warning("this replaces selector %d, `%s`, as the %s", old.id, old.css, name)
+            remove(old.id)
     if name:
         renew_parts(store, place.site)
     return _listed(store, number)

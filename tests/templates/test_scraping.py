@@ -1,4 +1,6 @@
 import ast
+import csv
+import io
 import json
 import re
 import subprocess
@@ -280,3 +282,48 @@ def test_a_pages_sections_are_no_records(db, ingest):
     ingest([{"url": f"https://a.example/mugs/{n}", "html": html(n)} for n in range(1, 7)])
     (template,) = db.templates()
     assert "record" not in template.parts and "price" in template.parts
+
+
+def test_code_is_no_price(db, ingest):
+    code = '<p class="amount">Use <code>${}</code></p>'
+    ingest(shop.rows({f"/products/{spelled(n)}": shop.product(n, price=code) for n in range(8)}))
+    assert "price" not in db.templates()[0].parts and {row["price"] for row in db.scrape()} == {None}
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<span>£5.95</span><span>1 star</span>", "£5.95 1 star"),
+        ("<a>Home</a><a>About</a>", "Home About"),
+        ("<span>Hel</span><span>lo</span> <b>H</b><sub>2</sub>O", "Hello H2O"),
+        ("<pre><span>x</span><span>2</span></pre>", "x2"),
+    ],
+)
+def test_elements_that_touch_are_parted_only_where_one_word_plainly_ends(markup, text):
+    assert Scraper({"main": "div"}).page(URL, f"<div>{markup}</div>")["text"] == text
+
+
+def test_a_page_that_its_templates_selectors_miss_is_read_by_its_own_parts():
+    selectors, listing = {"main": "div.other", "record": "tr.row"}, shop.listing(0, 1)
+    strict, finding = Scraper(selectors), Scraper(selectors, finds_parts=True)
+    assert strict.records(URL, listing) == [] == finding.records(URL, shop.post(1))
+    assert [row["price"] for row in finding.records(URL, listing)] == [0.5, 1.5, 2.5, 3.5]
+    assert Scraper(selectors, corrected=["record"], finds_parts=True).records(URL, listing) == []
+    post = shop.post(1).replace("<main>", "<div class=navheader>Prev Up Next</div><main>")
+    assert "Prev Up" in strict.page(URL, post)["text"] and "Prev Up" not in finding.page(URL, post)["text"]
+
+
+def test_csv_keeps_the_lines_of_a_text(db, ingest, run):
+    ingest(shop.rows(shop.posts()))
+    texts = [row["text"] for row in csv.DictReader(io.StringIO(run("scrape", "--csv").out))]
+    assert texts == [row["text"] for row in db.scrape()] and "\n" in texts[0]
+
+
+def test_a_field_that_is_given_again_says_what_it_replaces_and_keeps_its_options(db, ingest, run):
+    ingest(shop.rows(with_facts()))
+    db.add_selector("#facts td", template="product", name="fact", on_change=True)
+    assert (
+        "replaces selector 1, `#facts td`"
+        in run("selectors", "add", "h1", "--template", 1, "--name", "fact").err
+    )
+    assert [(one.selector, one.name, one.on_change) for one in db.selectors()] == [("h1", "fact", True)]
