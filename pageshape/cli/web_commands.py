@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -18,7 +19,7 @@ from pageshape.cli.output import emit
 from pageshape.cli.terminal import count, say, tally
 from pageshape.core.files import replacing
 from pageshape.database import Database
-from pageshape.errors import PageshapeError
+from pageshape.errors import NotFoundError, PageshapeError
 from pageshape.records import Summary
 
 _DEMO_QUERIES = (
@@ -110,8 +111,14 @@ def report(db: Database, file: Path, site: str | None) -> None:
     """Write an overview, or the report of one site, as one self-contained HTML file."""
     from pageshape.web.report import render_report
 
-    if file.suffix.lower() not in (".html", ".htm") and file.is_file():
-        raise PageshapeError(f"{file} exists and is not an HTML file; name another")
+    if file.suffix.lower() not in (".html", ".htm"):
+        if file.is_file():
+            raise PageshapeError(f"{file} exists and is not an HTML file; name another")
+        with suppress(NotFoundError):
+            if site is None and (found := db.templates(str(file))):
+                raise click.UsageError(
+                    f"{file} would be the file to write; for that site, add --site {found[0].site}"
+                )
     html = render_report(db.path, site)
     with replacing(file) as draft:
         draft.write_text(html, encoding="utf-8")

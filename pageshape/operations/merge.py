@@ -11,7 +11,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from pageshape.core.times import to_iso
 from pageshape.crawler.links import shards
+from pageshape.drift.detectors.selector import stop_watching
 from pageshape.operations import delete
 from pageshape.operations.reclassify import reclassify
 from pageshape.pipeline import upkeep
@@ -31,12 +33,14 @@ from pageshape.store import (
     pages,
     receivers,
     seeds,
+    selectors,
     templates,
 )
 from pageshape.store.connection import Store
 from pageshape.store.pages import StoredPage
 from pageshape.teaching import adaptation, drafts, label_pages
 from pageshape.teaching.model_store import ModelStore
+from pageshape.templates import watched_selectors
 from pageshape.templates.membership import Membership, unpack_selectors
 from pageshape.templates.placing import Placer
 from pageshape.templates.profile import Profile
@@ -54,9 +58,19 @@ def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> lis
         _finish_upkeep(model_store)
         merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
         shards.join(model_store.store, others)
+        _keep_one_selector_a_field(model_store.store)
         reclassify(model_store)
         _finish_upkeep(model_store)
     return merged
+
+
+def _keep_one_selector_a_field(store: Store) -> None:
+    with store.transaction():
+        for one in (dropped := selectors.superseded(store)):
+            log.warning("the %s of %s had two selectors, and `%s` is dropped", one.name, one.site, one.css)
+            stop_watching(store, one.id, to_iso(store.clock()))
+    for site in {one.site for one in dropped}:
+        watched_selectors.renew_parts(store, site)
 
 
 def _finish_upkeep(model_store: ModelStore) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pageshape.core.workers.pool import MAX_WORKERS, cores, map_in_order
 from pageshape.core.workers.processes import ProcessPool
 from pageshape.records import Template
-from pageshape.store import members
+from pageshape.store import members, selectors
 from pageshape.store.connection import Store
 from pageshape.templates import matching
 from pageshape.templates.parts import ROLES
@@ -48,6 +48,7 @@ def scrape(
     """
     empty, unread, scrapers = dict.fromkeys(columns(templates, records)), 0, Scrapers(store)
     chosen = [one for one in templates if not records or only or "record" in one.parts]
+    _warn_of_broken_fields(store, chosen)
 
     def tasks() -> Iterator[list[_Kept]]:
         nonlocal unread
@@ -76,6 +77,15 @@ def scrape(
             f"{unread:,}",
             "no records" if records else "only a title",
         )
+
+
+def _warn_of_broken_fields(store: Store, templates: Sequence[Template]) -> None:
+    places = {(one.site, number) for one in templates for number in (one.template, None)}
+    for one in selectors.listed(store):
+        if one.name and one.event and (one.site, one.template) in places:
+            log.warning(
+                "the %s `%s` no longer matches as it did: see event %d", one.name, one.selector, one.event
+            )
 
 
 class _Kept(NamedTuple):

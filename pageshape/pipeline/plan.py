@@ -270,7 +270,7 @@ class _Classifier:
         )
         prediction = self._model.assess_one(evidence)
         page.assignment = self._assigner.assign(
-            record.url, prediction, label.category if label else None, verdict, pools
+            record.url, prediction, label.category if label else None, verdict, pools, page.old
         )
         return evidence
 

@@ -76,6 +76,15 @@ def of_site(store: Store, site: str) -> list[StoredSelector]:
     return store.records(StoredSelector, f"{_SELECTORS} WHERE selector.site = ?", [site])
 
 
+def superseded(store: Store) -> list[StoredSelector]:
+    """Return the selectors whose field has another, which has been run on a later fetch or else was there first."""
+    last_run = "(SELECT max(checked_at) FROM selector_page WHERE selector_page.selector = selector.id)"
+    sql = f"{_SELECTORS} WHERE selector.name NOT NULL ORDER BY {last_run} DESC, selector.id"
+    kept: dict[object, StoredSelector] = {}
+    found = store.records(StoredSelector, sql)
+    return [one for one in found if kept.setdefault((one.site, one.template, one.name), one) is not one]
+
+
 def listed(store: Store) -> list[WatchedSelector]:
     found = []
     for row in store.records(StoredSelector, f"{_SELECTORS} ORDER BY selector.id"):

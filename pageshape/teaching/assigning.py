@@ -64,8 +64,15 @@ class Assigner:
         return self._verdicts[template]
 
     def assign(
-        self, url: str, prediction: Prediction, label: str | None, verdict: Verdict, pools: bool
+        self,
+        url: str,
+        prediction: Prediction,
+        label: str | None,
+        verdict: Verdict,
+        pools: bool,
+        before: StoredPage | None = None,
     ) -> Assignment:
+        """`before` is the page as it is stored. If it was read within its site, the verdict rests on that."""
         names, own = prediction.categories, evidence_of(prediction)
         is_labelled = label is not None and label in names
         overruled = (label, 1.0) if is_labelled else self.overrule(verdict, own, url, pools)
@@ -79,6 +86,7 @@ class Assigner:
         is_far = prediction.fits_none and (unsure or not overruled)
         # A front page is one of a kind, so the rest of its site would only mislead.
         waits = pools and prediction.is_close and _is_inner(url) and sites.can_read(self.model)
+        waits = waits and (not verdict.is_settled or (before is not None and before.site_size is not None))
         ranked = {chosen, *np.flatnonzero(closeness > _RANKED_ABOVE).tolist()}
         return Assignment(
             category=names[chosen],
@@ -91,7 +99,7 @@ class Assigner:
             shape=prediction.shape,
             shape_key=shapes.key(prediction.shape) if prediction.shape else None,
             pools=pools,
-            site_size=0 if waits and not verdict.is_settled else None,
+            site_size=0 if waits else None,
             scores=tuple((names[k], round(float(closeness[k]), 5)) for k in ranked),
             **prediction.parts(chosen),
         )

@@ -263,7 +263,7 @@ def _assignment(
     if prediction is None:
         return Assignment(model_version=assigner.version, pools=row.pools)
     return assigner.assign(
-        row.url, prediction, label.category if label else None, assigner.verdict(row.template), row.pools
+        row.url, prediction, label.category if label else None, assigner.verdict(row.template), row.pools, row
     )
 
 

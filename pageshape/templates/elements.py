@@ -98,9 +98,9 @@ def _pieces(top: Any, is_left_out: Callable[[Any], bool], gap: str = " ") -> Ite
 
 def _runs_into(first: Any, second: Any) -> bool:
     """Return True if only a stylesheet keeps two like elements apart, as it does a price and a badge."""
-    if first is None or first.tag != second.tag or first.tail or len(first) or not first.text:
+    if first is None or first.tag != second.tag or first.tail:
         return False
-    return bool(_TWO_WORDS.fullmatch(first.text[-1] + second.text[0]))
+    return bool(_TWO_WORDS.fullmatch("".join(first.itertext())[-1:] + second.text[0]))
 
 
 def _is_frame(element: Any) -> bool:

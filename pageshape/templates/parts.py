@@ -276,7 +276,7 @@ class _Finder:
         # Without a name, it is the innermost element with a number; or its parent, if the value is in pieces.
         unnamed = allowed & (tree.words > 0) & (~markup.prose | self._is_near_title) & ~tree.inside(is_named)
         unnamed &= self._has_number if role != "author" else self._in_record | self._is_near_title
-        unnamed &= ~self._page.where("h1")
+        unnamed &= ~self._page.where("h1") & ~self._in_code
         is_pieced = (
             self._marks(tree.parents[np.flatnonzero(unnamed | is_named)]) & allowed & (role != "author")
         )
@@ -324,6 +324,12 @@ class _Finder:
             ):
                 return Proposal([selector], content[:SAMPLE_LENGTH])
         return None
+
+    @cached_property
+    def _in_code(self) -> Mask:
+        """A value there is an example's. The lines of a directory listing are in `pre` too, but hold links."""
+        tree = self._tree
+        return tree.inside(self._page.where("pre code") & (tree.totals(self._page.links.mask) == 0))
 
     @cached_property
     def _has_number(self) -> Mask:

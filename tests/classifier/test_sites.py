@@ -5,6 +5,7 @@ import pytest
 
 from pageshape import extract
 from pageshape.classifier import serialization, sites
+from pageshape.classifier.pooling import Verdict
 from pageshape.classifier.sites import Site, SitePage, SiteReader
 from pageshape.classifier.vectors import term_ids, to_example
 from pageshape.features.blocks import BLOCKS
@@ -85,6 +86,14 @@ def test_what_the_site_said_outlasts_a_label_and_is_renewed_after_a_rebuild(db, 
     assert judged(db) == before
     db.rename_category("recipe", "dish")
     assert judged(db) == before
+
+
+def test_a_page_that_was_read_within_its_site_is_so_again_when_it_changes(db, ingest, monkeypatch):
+    ingest(rows := vague_site("About us"))
+    before = judged(db)
+    monkeypatch.setattr(Verdict, "is_settled", True)  # as its template would be, had it many such pages
+    assert ingest([rows[0] | {"html": rows[0]["html"].replace("</p>", " 7</p>", 1)}]).pages == 1
+    assert judged(db)[0][1:] == (before[0][1], pytest.approx(before[0][2], abs=0.1))
 
 
 def test_without_adapting_the_site_has_no_say(db, ingest):

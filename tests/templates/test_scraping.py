@@ -294,6 +294,7 @@ def test_code_is_no_price(db, ingest):
     ("markup", "text"),
     [
         ("<span>£5.95</span><span>1 star</span>", "£5.95 1 star"),
+        ("<span><del>£9</del><ins>£5.95</ins></span><span>1 star</span>", "£9£5.95 1 star"),
         ("<a>Home</a><a>About</a>", "Home About"),
         ("<span>Hel</span><span>lo</span> <b>H</b><sub>2</sub>O", "Hello H2O"),
         ("<pre><span>x</span><span>2</span></pre>", "x2"),
@@ -327,3 +328,28 @@ def test_a_field_that_is_given_again_says_what_it_replaces_and_keeps_its_options
         in run("selectors", "add", "h1", "--template", 1, "--name", "fact").err
     )
     assert [(one.selector, one.name, one.on_change) for one in db.selectors()] == [("h1", "fact", True)]
+
+
+def test_a_date_in_an_example_is_not_the_pages(db, ingest):
+    example = "<pre class=listing>VALUES ('1994-11-2{}')</pre>"
+    ingest(shop.rows({f"/products/{spelled(n)}": shop.product(n, example) for n in range(8)}))
+    assert {row["date"] for row in db.scrape()} == {None}
+
+
+def test_a_broken_field_is_warned_of_and_its_repair_outlasts_a_merge_of_an_older_copy(db, ingest, run):
+    ingest(shop.rows(with_facts()))
+    db.add_selector("#facts td", template="product", name="colour")
+    db.backup(old := db.path.with_name("old.db"))
+    ingest(shop.rows({path: html.replace("id=facts", "id=data") for path, html in with_facts().items()}, 1))
+    assert "the colour `#facts td` no longer matches" in run("scrape", "--csv").err
+    db.add_selector("#data td", template="product", name="colour")
+    assert "`#facts td` is dropped" in run("merge", old).err
+    assert [one.selector for one in db.selectors()] == ["#data td"]
+    ran = run("scrape", "--json")
+    assert {row["colour"] for row in ran.rows} == {"Blue"} and "no longer" not in ran.err
+
+
+def test_a_site_is_not_taken_for_the_name_of_its_report(db, ingest, run):
+    ingest(shop.rows(shop.products(2)))
+    ran = run("report", "shop.example")
+    assert ran.status == 2 and "--site shop.example" in ran.err and run("report", "overview").status == 0
