@@ -14,7 +14,7 @@ from pageshape.cli.output import as_dict, emit, table
 from pageshape.cli.terminal import count, say
 from pageshape.core import doubt
 from pageshape.database import Database
-from pageshape.records import Category, Classification, Evaluation
+from pageshape.records import Category, Classification, Evaluation, Status
 
 _METHOD = click.Choice(["default", "tfda", "papers", "structure", "content", "tags"])
 
@@ -94,17 +94,20 @@ def rename(db: Database, old: str, new: str) -> None:
     terminal.note_outdated(db)
 
 
+def _pages_displaced(before: Status, after: Status) -> int:
+    """Count the pages that were in a category which has since gone."""
+    return sum(pages for name, pages in before.categories.items() if name not in after.categories)
+
+
 @category.command()
 @click.argument("old")
 @click.argument("into")
 @with_database
 def merge(db: Database, old: str, into: str) -> None:
     """Fold one category into another."""
-    before = db.status().categories
+    before = db.status()
     db.rename_category(old, into, merge=True)
-    after = db.status().categories
-    moved = sum(pages for name, pages in before.items() if name not in after)
-    say(f"Merged {old} into {into}, with {count(moved, 'page')}.")
+    say(f"Merged {old} into {into}, with {count(_pages_displaced(before, db.status()), 'page')}.")
     terminal.note_outdated(db)
 
 
@@ -117,7 +120,7 @@ def remove(db: Database, name: str) -> None:
     db.remove_category(name)
     after = db.status()
     say(f"Removed {name}, with {count(before.labels - after.labels, 'label')} of yours.")
-    if moved := sum(pages for one, pages in before.categories.items() if one not in after.categories):
+    if moved := _pages_displaced(before, after):
         say(f"{count(moved, 'page')} moved to the next nearest category.")
     terminal.note_outdated(db)
 

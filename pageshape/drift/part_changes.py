@@ -129,13 +129,13 @@ def _in_place_of(document: Selector, other: Any) -> Any:
 
 
 def _with_lead(element: Any) -> str:
-    """Its HTML, after the end of what is before it."""
+    """Return an element's HTML, led by the end of its previous sibling's."""
     lead = next((_html(one, _WHOLE) for one in element.itersiblings(etree.Element, preceding=True)), "")
     return (f"…{lead[-_LEAD:]}" if len(lead) > _LEAD else lead) + _html(element, _SNIPPET - _LEAD)
 
 
 def _first_difference(before: Any, after: Any) -> dict[str, str]:
-    """For two elements that begin alike: where they differ further on, or else where the nearest ancestors do."""
+    """Return the HTML round the first difference between two elements, or else between their ancestors."""
     for pair in zip((before, *before.iterancestors()), (after, *after.iterancestors()), strict=False):
         old, new = (_html(one, _WHOLE) for one in pair)
         if old != new:

@@ -29,6 +29,7 @@ from pageshape.store import (
     maintenance,
     members,
     merging,
+    models,
     opening,
     pages,
     receivers,
@@ -59,7 +60,7 @@ def merge(model_store: ModelStore, others: Sequence[Store], is_new: bool) -> lis
         merged = [_merge_one(model_store, other, is_new and other is others[0]) for other in others]
         shards.join(model_store.store, others)
         _keep_one_selector_a_field(model_store.store)
-        reclassify(model_store)
+        reclassify(model_store, version=models.oldest_valid_version)
         _finish_upkeep(model_store)
     return merged
 

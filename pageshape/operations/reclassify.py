@@ -10,6 +10,7 @@ from pathlib import Path
 from pageshape.core.workers.pool import MAX_WORKERS, cores, map_in_order
 from pageshape.core.workers.processes import ProcessPool, Send, Tasks, read_ahead
 from pageshape.store import labels, models, opening, pages, verdicts
+from pageshape.store.connection import Store
 from pageshape.teaching import reach
 from pageshape.teaching.model_store import ModelStore
 from pageshape.teaching.reclassification import Moves, Reclassifier
@@ -18,10 +19,14 @@ _WORTH_WORKERS = 1500  # pages
 _PAGES_PER_TASK, _SITES_PER_TASK = 200, 10
 
 
-def reclassify(model_store: ModelStore, progress: Callable[[int], None] | None = None) -> int:
-    """Classify every page that an earlier model classified, and return how many those were."""
+def reclassify(
+    model_store: ModelStore,
+    progress: Callable[[int], None] | None = None,
+    version: Callable[[Store], int] = models.version,
+) -> int:
+    """Classify every page that a model before this `version` classified, and return how many those were."""
     reclassifier = Reclassifier(model_store)
-    outdated = pages.outdated(model_store.store, models.version(model_store.store), -1)
+    outdated = pages.outdated(model_store.store, version(model_store.store), -1)
     return reclassifier.run(None, progress, _steps_over(model_store, reclassifier, outdated))
 
 

@@ -80,12 +80,13 @@ def scrape(
 
 
 def _warn_of_broken_fields(store: Store, templates: Sequence[Template]) -> None:
-    places = {(one.site, number) for one in templates for number in (one.template, None)}
-    for one in selectors.listed(store):
-        if one.name and one.event and (one.site, one.template) in places:
-            log.warning(
-                "the %s `%s` no longer matches as it did: see event %d", one.name, one.selector, one.event
-            )
+    places = {None, *(one.template for one in templates)}
+    for site in dict.fromkeys(one.site for one in templates):
+        for one in selectors.of_site(store, site):
+            if one.name and one.event and one.template in places:
+                log.warning(
+                    "the %s `%s` no longer matches as it did: see event %d", one.name, one.css, one.event
+                )
 
 
 class _Kept(NamedTuple):

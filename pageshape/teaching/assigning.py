@@ -72,7 +72,10 @@ class Assigner:
         pools: bool,
         before: StoredPage | None = None,
     ) -> Assignment:
-        """`before` is the page as it is stored. If it was read within its site, the verdict rests on that."""
+        """Give a page its category, and say whether it is still to be read within its site.
+
+        `before` is the page as it is stored. If that was read so, this is too: the verdict rests on it.
+        """
         names, own = prediction.categories, evidence_of(prediction)
         is_labelled = label is not None and label in names
         overruled = (label, 1.0) if is_labelled else self.overrule(verdict, own, url, pools)

@@ -327,7 +327,7 @@ class _Finder:
 
     @cached_property
     def _in_code(self) -> Mask:
-        """A value there is an example's. The lines of a directory listing are in `pre` too, but hold links."""
+        """Marks what is in a code example. A directory listing is in `pre` too, but holds links."""
         tree = self._tree
         return tree.inside(self._page.where("pre code") & (tree.totals(self._page.links.mask) == 0))
 

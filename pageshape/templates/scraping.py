@@ -109,7 +109,10 @@ class Scraper:
         return rows
 
     def _page(self, url: str, html: str, needed: Sequence[str], also: Sequence[str] = ()) -> _Page:
-        """Where the first of the `needed` parts is missing, and the page has all of them in its own way, use those."""
+        """Parse a page. With `finds_parts`, if it lacks the first of the `needed` parts, look for its own selectors.
+
+        Those are used if it has all the `needed` parts, and then for the parts in `also` too.
+        """
         page = _Page(self, url, html)
         if not self.finds_parts or needed[0] in self.corrected or page.matches(needed[0]):
             return page

@@ -75,7 +75,7 @@ def add(
     on_change: bool,
     remove: Callable[[int], object],
 ) -> WatchedSelector:
-    """Watch a selector, or the one that finds an `example`. Any other of that `name` there goes to `remove`."""
+    """Watch a selector, or the one that finds an `example`. `remove` is called for any other of that `name`."""
     name = None if name is None else _field_name(name)
     if css is None and example is None:
         css = part_of(place.template, name)
@@ -103,8 +103,9 @@ def add(
     with store.transaction():
         number = _known(store, place, found, False, name) or _store(store, place, found, name, roots)
         field = [one for one in _at(store, place) if one.id == number or (name and one.name == name)]
-        name = name or field[0].name
-        selectors.set_options(store, number, name, on_change or any(one.on_change for one in field))
+        selectors.set_options(
+            store, number, name or field[0].name, on_change or any(one.on_change for one in field)
+        )
         for old in (one for one in field if one.id != number):
             log.warning("this replaces selector %d, `%s`, as the %s", old.id, old.css, name)
             remove(old.id)
