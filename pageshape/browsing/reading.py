@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
-
-from lxml import etree
+from itertools import pairwise
 
 from pageshape.features.decoding import NotAPageError, decode
+from pageshape.features.document import Document
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
 from pageshape.features.tags import HEADINGS, INLINE
 from pageshape.store import kept_html, pages
 from pageshape.store.connection import Store
@@ -53,7 +51,7 @@ def read(store: Store, row: StoredPage) -> Reading:
     try:
         if kept := kept_html.read(store, row.html):
             markup = decode(kept.body, kept.content_type).utf8
-            page = ParsedPage(parse(markup[:_READ_BYTES]), row.url, with_spans=False)
+            page = ParsedPage(markup[:_READ_BYTES], row.url)
             return _reading(page, is_cut=len(markup) > _READ_BYTES)
     except (ValueError, NotAPageError):  # it is damaged
         pass
@@ -65,7 +63,7 @@ def _reading(page: ParsedPage, is_cut: bool) -> Reading:
     shown = tree.main if page.main.words >= _LEAST_MAIN_WORDS else tree.body
     shown = shown | (tree.body & tree.inside(page.where("h1")))
     fields = (shown & page.where(_CONTROLS)).nonzero()[0].tolist()
-    names = (_control_name(page.document.elements[index]) for index in fields)
+    names = (_control_name(page.document, index) for index in fields)
     blocks = _blocks(page, (shown & ~tree.inside(page.where("select"))).tolist())
     is_cut |= any(len(block.text) > _LONGEST_BLOCK for block in blocks)
     return Reading(
@@ -78,7 +76,7 @@ def _reading(page: ParsedPage, is_cut: bool) -> Reading:
 
 def _blocks(page: ParsedPage, shown: list[bool]) -> list[Block]:
     """Each run of text between the edges of block elements. A table's row, or a heading, is one run."""
-    tree, places = page.tree, {element: index for index, element in enumerate(page.document.elements)}
+    tree, document = page.tree, page.document
     is_heading = HEADINGS[tree.tags]
     in_heading = tree.inside(is_heading) & ~is_heading
     is_edge = (
@@ -87,26 +85,28 @@ def _blocks(page: ParsedPage, shown: list[bool]) -> list[Block]:
     ).tolist()
     is_spaced, parents = (~INLINE[tree.tags] | page.where("br")).tolist(), tree.parents.tolist()
     blocks, run = list[Block](), list[str]()
-    for event, element in etree.iterwalk(page.document.root, ("start", "end")):
-        index = places[element]
+    for (index, is_start), (_, another_starts) in pairwise([*document.walk(), (0, False)]):
         if is_edge[index]:
             if any(map(str.isalnum, text := " ".join("".join(run).split()))):
-                blocks.append(Block(text, int(element.tag[1]) if event == "end" and is_heading[index] else 0))
+                blocks.append(
+                    Block(text, int(document.tag(index)[1]) if is_heading[index] and not is_start else 0)
+                )
             run = []
-        owner, text = (index, element.text) if event == "start" else (parents[index], element.tail)
+        owner, text = (index, document.text(index)) if is_start else (parents[index], document.tail(index))
         # The parser drops the blanks between neighbouring elements.
-        is_between = event == "end" and not text and element.getnext() is not None
-        run += [" " if is_spaced[index] or is_between else "", (text or "") if shown[owner] else ""]
+        is_between = another_starts and not (is_start or text)
+        run += [" " if is_spaced[index] or is_between else "", text if shown[owner] else ""]
     return blocks
 
 
-def _control_name(element: Any) -> str:
+def _control_name(document: Document, index: int) -> str:
+    element = document.attributes(index)
     kind = element.get("type", "").lower()
     if kind == "hidden":
         return ""
     own = (
-        "".join(element.itertext())
-        if element.tag == "button"
+        "".join(document.texts_in(index))
+        if document.tag(index) == "button"
         else element.get("value", "")
         if kind in ("submit", "button")
         else ""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -18,23 +20,58 @@ V = TypeVar("V")
 
 TERM_BITS = 20
 TERM_MASK = (1 << TERM_BITS) - 1
+ODD = -0x61C8864680B583EB  # a multiplier that spreads bits well
 
 
 def hash_text(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
+def hash_texts(texts: Iterable[str]) -> Ints:
+    """The same for many texts, which have no lone surrogates."""
+    return np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.int64)
+
+
 def hash_ints(values: Array, salt: Array | int = 0) -> Ints:
     """Hash integers, with a salt, to 31 well-spread bits. The same on every platform."""
-    mixed = (values.astype(np.int64) + 1) * -0x61C8864680B583EB + salt
+    mixed = (values.astype(np.int64) + 1) * ODD + salt
     mixed = (mixed ^ (mixed >> 29)) * -0x40A7B892E31B1A47
     result: Ints = (mixed >> 32) & 0x7FFFFFFF
     return result
 
 
+def windows(data: bytes) -> Ints:
+    """The eight bytes from each place on, as one number, without a copy."""
+    return np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
+
+
+def numbered(texts: Iterable[str]) -> tuple[list[str], Ints]:
+    """The distinct texts, after an empty one; and each text's place among those."""
+    numbers = defaultdict(count(1).__next__, {"": 0})
+    places = np.fromiter(map(numbers.__getitem__, texts), np.int64)
+    return list(numbers), places
+
+
+def expanded(sizes: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """For groups of these sizes that lie end to end: the places of the chosen groups' members, and the choice of each.
+
+    >>> [one.tolist() for one in expanded(np.array([2, 0, 1]), np.array([2, 0, 1, 0]))]
+    [[2, 0, 1, 0, 1], [0, 1, 1, 3, 3]]
+    """
+    counts = sizes.take(chosen)
+    choices = np.arange(len(chosen)).repeat(counts)
+    return np.arange(len(choices)) + (sizes.cumsum().take(chosen) - counts.cumsum()).take(choices), choices
+
+
 def runs(ordered: Array) -> Ints:
     """Where each run of equal values starts. Sorting and this are quicker than `numpy.unique`."""
     return run_edges(ordered)[:-1]
+
+
+def distinct(values: Array) -> Array:
+    """The same as `numpy.unique`, and several times as quick for a page's values."""
+    ordered = np.sort(values)
+    return ordered.take(runs(ordered))
 
 
 def run_edges(ordered: Array) -> Ints:

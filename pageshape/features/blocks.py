@@ -78,7 +78,9 @@ def _main_names(page: ParsedPage) -> Bag:
 
 
 def _declared(page: ParsedPage) -> Bag:
-    return bag_of(signals.declarations(page.document, page.tree.tags, page.names.declared))
+    types = (f"schema:{name}" for name in page.notes.schema_types)
+    tokens = (*types, *page.names.declared, *signals.declarations(page.document))
+    return bag_of([token.lower()[:60] for token in tokens])
 
 
 def _field(name: str) -> Callable[[PageFeatures], Bag]:
@@ -92,9 +94,12 @@ def _phrases(page: ParsedPage) -> Bag:
 
 def _fields(page: ParsedPage) -> Bag:
     """The main region's form fields: how many there are of each type, and the words of their names."""
-    fields = np.flatnonzero(page.where("input select textarea") & page.tree.main)[:_MAX_FIELDS]
-    elements = [page.document.elements[index] for index in fields.tolist()]
-    types = [one.get("type", "text").lower() if one.tag == "input" else one.tag for one in elements]
+    fields = np.flatnonzero(page.where("input select textarea") & page.tree.main)[:_MAX_FIELDS].tolist()
+    elements, tags = list(map(page.document.attributes, fields)), map(page.document.tag, fields)
+    types = [
+        one.get("type", "text").lower() if tag == "input" else tag
+        for one, tag in zip(elements, tags, strict=True)
+    ]
     shown = [one for one, kind in zip(elements, types, strict=True) if kind != "hidden"]
     counts = [f"{kind} {min(count, 4)}" for kind, count in Counter(types).items()]
     words = [word for one in shown for word in name_words(one.get("name", "")[:60])]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -93,4 +94,5 @@ def decode(body: bytes, content_type: str = "") -> Markup:
     start = text[:1024]
     if len(_CONTROL.findall(start)) > len(start) // 50 and not _MARKUP.match(start):
         raise NotAPageError(PageState.NOT_HTML, "binary data, not HTML")
-    return Markup(text.encode("utf-8", "replace"), encoding)
+    is_as_served = encoding == "utf-8" and "\ufffd" not in text  # which saves encoding it again
+    return Markup(body.removeprefix(BOM_UTF8) if is_as_served else text.encode("utf-8", "replace"), encoding)

@@ -14,11 +14,11 @@ from pageshape.core import urls
 from pageshape.features import version
 from pageshape.features.arrays import Ints, Mask, hash_text
 from pageshape.features.blocks import BLOCKS
+from pageshape.features.document import Document
 from pageshape.features.measures import MEASURES
 from pageshape.features.names import Names
 from pageshape.features.page import PageFeatures, from_slots, to_slots
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import Document
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.text import (
     FIELDS,
@@ -38,7 +38,8 @@ _MONEY = re.compile(r"[$¢£¤¥\u20a0-\u20c0]|\b(?:usd|eur|gbp|chf|kr|zł)\b")
 _TARGET_MASK = 0xFFFFFF  # enough to tell whether two pages link to the same one
 _SMALL_IMAGES = "avatar gravatar userpic icon icons emoji smilie smiley flag badge"
 _PEOPLE = "avatar gravatar user username author poster creator member postprofile lastpost lastposter"
-_ICON_ADDRESS = re.compile(r"avatar|icon|emoji|smil|/forum_|status", re.IGNORECASE)
+_ICON_ADDRESS = re.compile(r"avatar|icon|emoji|smil|/forum_|status")
+_WIDTH = re.compile(r"[0-9]{1,4}(?![0-9%])")
 _ICON_PIXELS = 50
 
 
@@ -68,13 +69,13 @@ def ticking_words(words: Words, tree: Skeleton) -> Mask:
     owner_of_run = np.full(len(sizes), -1)
     owner_of_run[words.runs] = words.owners
     has_label = (owner_of_run[runs - 1] == tree.parents[owners]) & (sizes[runs - 1] <= _MAX_WORDS)
-    pieces = words.source.split(BREAK)
+    pieces = words.pieces
     texts = [
-        pieces[run - 1] + pieces[run] if is_labelled else pieces[run]
+        f"{pieces[run - 1]}  {pieces[run]}" if is_labelled else pieces[run]
         for run, is_labelled in zip(runs.tolist(), has_label.tolist(), strict=True)
     ]
     # Most pages have none of the phrases, and looking for a plain string is far quicker than a pattern.
-    lowered = BREAK.join(texts).lower()
+    lowered = f" {BREAK} ".join(texts).lower()
     pattern = _pattern(tuple(phrase for phrase in _phrases() if phrase in lowered))
     is_ticking = np.zeros(len(sizes), bool)
     if pattern.search(lowered):
@@ -141,10 +142,11 @@ def add_hints(document: Document, skeleton: Skeleton, names: Names) -> None:
     roles, free = skeleton.roles, skeleton.roles == Role.NONE
     roles[free & names.having(_PEOPLE) & (skeleton.text < 40)] = Role.PERSON
     small = skeleton.inside(names.having(_SMALL_IMAGES) & (skeleton.text < 3))
-    for index in np.flatnonzero(free & skeleton.where("img")).tolist():
-        image = document.elements[index]
-        width = re.match(r"[0-9]{1,4}(?![0-9%])", image.get("width", ""))
-        # A width of 1 is as often a lazy picture's placeholder as it is a spacer.
-        tiny = width is not None and 1 < int(width[0]) <= _ICON_PIXELS
-        if small[index] or tiny or _ICON_ADDRESS.search(image.get("src", "")[:300]):
-            roles[index] = Role.ICON
+    images = free & skeleton.where("img")
+    widths, sources = document.values("width", images), document.values("src", images & ~small)
+    # A width of 1 is as often a lazy picture's placeholder as it is a spacer.
+    tiny = (
+        i for i, text in widths.items() if (one := _WIDTH.match(text)) and 1 < int(one[0]) <= _ICON_PIXELS
+    )
+    named = (index for index, source in sources.items() if _ICON_ADDRESS.search(source[:300].lower()))
+    roles[[*tiny, *named]] = roles[images & small] = Role.ICON

@@ -17,7 +17,6 @@ import numpy as np
 from pageshape.features.arrays import Mask, hash_text
 from pageshape.features.decoding import decode, gunzip
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import tag_set
 from pageshape.features.words import BREAK, split
@@ -91,7 +90,8 @@ def _content(tree: Skeleton) -> Mask:
 
 
 def _parsed(body: bytes, url: str, content_type: str) -> ParsedPage:
-    return ParsedPage(parse(*decode(gunzip(body)[0], content_type)), url, with_spans=False)
+    data, encoding = decode(gunzip(body)[0], content_type)
+    return ParsedPage(data, url, encoding)
 
 
 def _fingerprint(page: ParsedPage) -> Fingerprint:
@@ -107,8 +107,11 @@ def _fingerprint(page: ParsedPage) -> Fingerprint:
 
 def _texts(page: ParsedPage, content: Mask) -> list[str]:
     """One for each element, so that pages of one shape have as many."""
-    elements = (page.document.elements[index] for index in np.flatnonzero(content).tolist())
-    return [" ".join([one.text or "", *(child.tail or "" for child in one)]) for one in elements]
+    document, children = page.document, page.tree.children
+    return [
+        " ".join([document.text(one), *map(document.tail, children(one))])
+        for one in np.flatnonzero(content).tolist()
+    ]
 
 
 def _run(text: str, echoed: set[str]) -> Run:
@@ -138,10 +141,12 @@ def _own_addresses(page: ParsedPage) -> list[int]:
     ]
     hrefs += [one.get("content", "") for one in document.every("meta") if one.get("property") == "og:url"]
     hrefs += [one.get("action", "") for one in document.every("form")]
-    heading = " ".join(text for one in document.every("h1")[:1] for text in one.itertext())
+    heading = " ".join(
+        text for one in np.flatnonzero(tree.where("h1"))[:1] for text in document.texts_in(one)
+    )
     name = set(split(f"{page.title} {heading}"))
     for index, href in page.links.hrefs.items():
-        label = split(" ".join(document.elements[index].itertext()))
+        label = split(" ".join(document.texts_in(index)))
         is_logo = not label and not tree.main[index]
         if is_logo or (label and name.issuperset(label)):
             hrefs.append(href)
@@ -157,7 +162,7 @@ def _is_shell(page: ParsedPage, is_rendered: bool) -> bool:
     words = int((page.tree.words - page.links.words)[_content(page.tree)].sum())
     if not words:  # whatever tells its pages apart is not where it is looked for
         return True
-    if not page.document.scripts or words >= (_RENDERED_WORDS if is_rendered else _APP_WORDS):
+    if not page.notes.scripts or words >= (_RENDERED_WORDS if is_rendered else _APP_WORDS):
         return False
-    ids = (one.get("id", "").lower() for one in page.document.elements)
+    ids = map(str.lower, page.document.values("id").values())
     return words < _SHELL_WORDS or any(map(_MOUNT_POINT.fullmatch, ids))

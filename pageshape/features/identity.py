@@ -56,15 +56,15 @@ def wrappers(page: ParsedPage) -> Bag:
     """Return the whole classes of `body`, `main` and `article`, where publishing systems write the type of page."""
     tokens = [""]
     for index in np.flatnonzero(page.where("body main article"))[:4].tolist():
-        element = page.document.elements[index]
-        classes = _DIGITS.sub("", element.get("class", "")[:2000].lower()).split()[:_CLASSES]
-        tokens += classes if element.tag == "body" else [f"inner {one}" for one in classes[:8]]
+        attribute = page.names.labels[page.names.class_of[index]]
+        classes = _DIGITS.sub("", attribute[:2000].lower()).split()[:_CLASSES]
+        tokens += classes if page.document.tag(index) == "body" else [f"inner {one}" for one in classes[:8]]
     return bag_of(tokens)
 
 
 def holdings(page: ParsedPage) -> Bag:
     """Return roughly how many things of each type the page declares, and its players, maps and questions."""
-    declared = Counter("Event" if one.endswith("Event") else one for one in page.document.schema_types)
+    declared = Counter("Event" if one.endswith("Event") else one for one in page.notes.schema_types)
     frames = [one.get("src") or one.get("data-src", "") for one in page.document.every("iframe")]
     counts = {
         "frames": len(frames),

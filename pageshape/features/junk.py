@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pageshape.core.items import PageState
+from pageshape.features.document import Attributes
 from pageshape.features.junk_signs import FEW_LINKS, Signs, count, is_label, plain, says
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
@@ -81,7 +81,7 @@ def diagnose(page: ParsedPage, measures: Mapping[str, float]) -> Diagnosis | Non
         and (found := _diagnose_shell(signs))
     ):
         return found
-    if signs.main_words < 30 and page.document.scripts and _only_waits(signs):
+    if signs.main_words < 30 and page.notes.scripts and _only_waits(signs):
         return PageState.NEEDS_JAVASCRIPT, "its main region only waits for scripts"
     return None
 
@@ -167,17 +167,17 @@ def _is_consent_wall(signs: Signs) -> bool:
 
 
 def _diagnose_shell(signs: Signs) -> Diagnosis | None:
-    document, tree, measures = signs.page.document, signs.page.tree, signs.measures
+    notes, tree, measures = signs.page.notes, signs.page.tree, signs.measures
     body, main_words = signs.body, signs.main_words
     shown = measures["links"] + measures["images"] + (tree.where("frame") | tree.where("iframe")).sum()
-    asks = says("needs_script", f"{body} {document.noscript}".lower())
+    asks = says("needs_script", f"{body} {notes.noscript}".lower())
     waiting = re.match(r"\W*(?:loading|please wait)", body)
-    tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {document.noscript}".lower())
+    tells = re.search(r"enabl|requir|need|turn on|aktivier", f"{body} {notes.noscript}".lower())
     if asks and tells and measures["links"] < 3 and (main_words < 5 or says("needs_script", body)):
         return PageState.NEEDS_JAVASCRIPT, "asks for JavaScript"
     skips = re.fullmatch(r"skip to [\w ]{1,20}", body)
     blank = measures["words"] == 0 or skips or (waiting and measures["words"] < 6)
-    if blank and document.scripts and measures["links"] == bool(skips) and shown < 2:
+    if blank and notes.scripts and measures["links"] == bool(skips) and shown < 2:
         return PageState.NEEDS_JAVASCRIPT, "an empty shell for scripts to fill"
     if measures["words"] == 0 and shown == 0 and measures["elements"] < 30:
         return PageState.EMPTY, "nothing to show"
@@ -200,11 +200,11 @@ def _only_waits(signs: Signs) -> bool:
         one.get("id") in _MOUNTS or one.get("aria-busy") == "true" for one in _empty_elements(signs)
     )
     return not is_plain.any() and bool(
-        is_empty.any() or is_mount or says("turn_on_scripts", plain(page.document.noscript))
+        is_empty.any() or is_mount or says("turn_on_scripts", plain(page.notes.noscript))
     )
 
 
-def _empty_elements(signs: Signs) -> list[Any]:
+def _empty_elements(signs: Signs) -> list[Attributes]:
     tree = signs.page.tree
     found = tree.main & (tree.text == 0) & (tree.totals(tree.where("img")) == 0)
-    return [signs.page.document.elements[index] for index in found.nonzero()[0][:50].tolist()]
+    return list(map(signs.page.document.attributes, found.nonzero()[0][:50].tolist()))

@@ -98,7 +98,7 @@ class Signs:
     @cached_property
     def text(self) -> str:
         """Of the whole page, in reading order, so that a phrase may run across inline tags."""
-        return plain(" ".join(self.page.document.root.itertext())[:_TEXT_CHARACTERS])
+        return plain(" ".join(self.page.document.texts)[:_TEXT_CHARACTERS])
 
     @cached_property
     def body(self) -> str:
@@ -127,13 +127,14 @@ class Signs:
         return self.lines_of(self.page.main.blocks > 0)
 
     def lines_of(self, blocks: Mask) -> list[str]:
-        tree, lines = self.page.tree, []
+        tree, document, lines = self.page.tree, self.page.document, []
         for index in np.flatnonzero(blocks)[:_LEAD_BLOCKS].tolist():
-            element = self.page.document.elements[index]
-            pieces = [element.text or ""]
+            pieces = [document.text(index)]
             for child in tree.children(index):
-                inner = self.page.document.elements[child]
-                pieces += [*(inner.itertext() if INLINE[tree.tags[child]] else ()), inner.tail or ""]
+                pieces += [
+                    *(document.texts_in(child) if INLINE[tree.tags[child]] else ()),
+                    document.tail(child),
+                ]
             lines.append(plain(" ".join(pieces)[:_LEAD_CHARACTERS]))
         return lines
 
@@ -172,9 +173,7 @@ class Signs:
     @cached_property
     def is_discussion(self) -> bool:
         """Whether it is an article or a thread, which may well be about an error."""
-        elements = self.page.document.elements
-        classes = (elements[index].get("class", "") for index in np.flatnonzero(self.page.tree.main).tolist())
-        has_author = _AUTHOR.search(" ".join(classes))
+        has_author = _AUTHOR.search(" ".join(self.page.document.column("class", self.page.tree.main)[1]))
         has_examples = not self.is_bare and self.page.main.count("pre")
         names = [_DOMAIN.sub("", text) for text in (self.title, *self.headings[:1])]
         is_titled_so = says("discussion", *names)
@@ -183,4 +182,4 @@ class Signs:
         return bool(self.measures["posts"] or has_author or has_examples or is_titled_so or is_told_of)
 
     def _text_of(self, index: int) -> str:
-        return plain(" ".join(self.page.document.elements[index].itertext())[:_LEAD_CHARACTERS])
+        return plain(" ".join(self.page.document.texts_in(index))[:_LEAD_CHARACTERS])

@@ -6,12 +6,11 @@ import re
 import struct
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
 
 import numpy as np
 
-from pageshape.features.arrays import TERM_BITS, TERM_MASK, Ints, Mask, Memo, hash_text
-from pageshape.features.parsing import Document
+from pageshape.features.arrays import TERM_BITS, TERM_MASK, Ints, Mask, Memo, expanded, hash_text, numbered
+from pageshape.features.document import Document
 from pageshape.features.skeleton import Role, Skeleton
 from pageshape.features.tags import INLINE, TAG_ID, TAGS, tag_set
 from pageshape.features.words import BREAK
@@ -21,10 +20,6 @@ _GENERATED = re.compile(r"\d[a-zA-Z]+\d")
 _STYLE_VALUE = re.compile(r"\[[^\s\x00]*")  # as in top-[var(--header-height)]
 _SEPARATE = bytes(b if b == 0 or (b < 128 and chr(b).isalnum()) else 32 for b in range(256))
 _DECLARING = ("role", "itemprop", "itemtype")
-_STATING = frozenset(("hidden", *_DECLARING))
-TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
-_NOTABLE = _STATING | {"id", *TEST_IDS}
-_CLASS_ALONE = ["class"]
 _MODIFIER = 15
 _BY_WORD = {
     word: role
@@ -62,9 +57,9 @@ class Names:
     owners: Ints
     roles: Ints
     declared: list[str]  # ARIA roles and microdata
-    # Each distinct class attribute, with " #" and the id after it, and then any test id as a selector.
-    labels: list[str]
-    label_of: Ints  # each element's place in those
+    labels: list[str]  # the distinct class attributes and ids, after an empty one
+    class_of: Ints  # each element's place in those
+    id_of: Ints
     itemprops: dict[int, str]  # by element
 
     def having(self, words: str) -> Mask:
@@ -103,53 +98,45 @@ _TOKENS = Memo(_read_token)
 
 
 def read_names(document: Document) -> Names:
-    elements = document.elements
-    names, declared, stated, itemprops = [""] * len(elements), [], dict[int, int](), {}
-    for index, keys in enumerate(map(type(document.root).keys, elements)):
-        if "class" in keys:
-            names[index] = elements[index].get(b"class")
-        if keys and keys != _CLASS_ALONE and not _NOTABLE.isdisjoint(keys):
-            get = elements[index].get
-            names[index] += f" #{get(b'id', '')}"
-            for key in filter(keys.__contains__, TEST_IDS):
-                # In brackets and without spaces, it gives no terms.
-                names[index] += f' [{key}="{get(key)}"]' if len(get(key).split()) == 1 else ""
-                break
-            if not _STATING.isdisjoint(keys):
-                declared += [f"{k}:{get(k).rpartition('/')[2]}" for k in _DECLARING if k in keys]
-                role = Role.OVERLAY if "hidden" in keys else _BY_ARIA.get(get("role", "").lower())
-                stated |= {index: role} if role else {}
-                if "itemprop" in keys:
-                    itemprops[index] = get("itemprop")
-    distinct = dict(zip(dict.fromkeys(names), count()))
-    chosen = np.fromiter(map(distinct.__getitem__, names), np.int64, len(names))
+    (classed, classes), (identified, ids) = document.column("class"), document.column("id")
+    labels, chosen = numbered(classes + ids)
+    class_of, id_of = np.zeros((2, len(document)), np.int64)
+    class_of[classed], id_of[identified] = chosen[: len(classes)], chosen[len(classes) :]
 
-    # Each distinct name is read once, into terms that carry a suggested role in their high bits.
-    source = _STYLE_VALUE.sub("", f" {BREAK} ".join(distinct)).encode().translate(_SEPARATE).decode()
+    # Each distinct label is read once, into terms that carry a suggested role in their high bits.
+    source = _STYLE_VALUE.sub("", f" {BREAK} ".join(labels)).encode().translate(_SEPARATE).decode()
     coded = np.frombuffer(b"".join(map(_TOKENS.__getitem__, source.split())), "<i8")
-    places = np.flatnonzero(coded >= 0)
-    name_of = places - np.arange(len(places))
+    places = (coded >= 0).nonzero()[0]
+    label_of = places - np.arange(len(places))
     suggested = np.maximum(coded, 0) >> TERM_BITS
     suggested[1:][suggested[:-1] == _MODIFIER] = 0  # "has-sidebar" is no sidebar
-    named = np.zeros(len(distinct), np.int64)
-    np.maximum.at(named, name_of, suggested[places] % _MODIFIER)
+    telling = suggested.take(places).nonzero()[0]
+    named = np.zeros(len(labels), np.int64)
+    np.maximum.at(named, label_of.take(telling), suggested.take(places.take(telling)) % _MODIFIER)
 
+    stated = {name: document.values(name) for name in _DECLARING}
+    roles = _roles(document, np.maximum(named.take(class_of), named.take(id_of)), stated["role"])
+    declared = [
+        f"{name}:{one.rpartition('/')[2]}" for name, found in stated.items() for one in found.values()
+    ]
+    members, choices = expanded(np.bincount(label_of, minlength=len(labels)), chosen)
+    terms, owners = (coded.take(places) & TERM_MASK).take(members), np.concatenate((classed, identified))
+    return Names(terms, owners.take(choices), roles, declared, labels, class_of, id_of, stated["itemprop"])
+
+
+def _roles(document: Document, named: Ints, aria: dict[int, str]) -> Ints:
+    """What an element states counts before its tag, and that before its names. But a pager is always one."""
     tags = document.tags
-    roles = np.where(_NEVER_A_REGION[tags], 0, named[chosen])
-    paging = roles == Role.PAGINATION
-    roles = np.where(_BY_TAG[tags] > 0, _BY_TAG[tags], roles)
+    named *= ~_NEVER_A_REGION.take(tags)
+    by_tag = _BY_TAG.take(tags)
+    roles = np.where(by_tag, by_tag, named)
+    stated = {index: role for index, value in aria.items() if (role := _BY_ARIA.get(value.lower()))}
+    types = document.values("type", tags == TAG_ID["input"])
+    hidden = (*document.values("hidden"), *(index for index, one in types.items() if one.lower() == "hidden"))
+    stated |= dict.fromkeys(hidden, Role.OVERLAY)
     roles[list(stated)] = list(stated.values())
-    for index in np.flatnonzero(tags == TAG_ID["input"]).tolist():
-        if elements[index].get("type", "").lower() == "hidden":
-            roles[index] = Role.OVERLAY
-    roles[paging] = Role.PAGINATION
-    # Repeat each distinct name's terms for every element that has that name.
-    sizes = np.bincount(name_of, minlength=len(distinct))
-    counts = sizes[chosen]
-    owners = np.repeat(np.arange(len(elements)), counts)
-    shift = (np.cumsum(sizes) - sizes)[chosen] - (np.cumsum(counts) - counts)
-    terms = coded[places[np.arange(len(owners)) + shift[owners]]] & TERM_MASK
-    return Names(terms, owners, roles, declared, list(distinct), chosen, itemprops)
+    roles[named == Role.PAGINATION] = Role.PAGINATION
+    return roles
 
 
 def clear_false_roles(skeleton: Skeleton) -> None:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import Any
-
-from lxml import etree
 
 from pageshape.core import robots_tags, urls
 from pageshape.core.items import ICON, Link, Navigation, SiteLinks
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
+from pageshape.features.document import Attributes, Document
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.parsing import parse
 
@@ -25,11 +24,6 @@ _REFRESH = re.compile(
 )
 _REDIRECT_WORDS = 50  # a page with more is content, even if it also refreshes
 _REDIRECT_SECONDS = 30  # a later refresh ends a session or turns a slide
-_CONFIRMED: Callable[[Any], Any] = etree.XPath(
-    "//a/@*[name() = 'data-confirm' or name() = 'data-turbo-confirm' or (name() = 'onclick' and contains(., 'onfirm'))"
-    " or ((name() = 'data-method' or name() = 'data-turbo-method') and . != 'get')]/../@href",
-    smart_strings=False,
-)
 _SEQUENCE = {"next", "prev", "previous"}
 
 
@@ -76,7 +70,7 @@ def navigation(page: ParsedPage, refresh_header: str) -> Navigation:
     return Navigation(
         links=tuple(islice(found.items(), MAX_LINKS)),
         nofollow=frozenset(found.keys() - followable),
-        confirmed=frozenset(filter(None, map(page.links.resolve, _CONFIRMED(page.document.root)))),
+        confirmed=frozenset(filter(None, map(page.links.resolve, _confirmed(page)))),
         nofollow_for=robots_told(page, "nofollow"),
         feeds=tuple(filter(None, islice(feeds, 1))),
         reloads=_reloads(page, refresh_header or page.meta.get("refresh", "")),
@@ -93,21 +87,29 @@ def site_links(page: ParsedPage) -> SiteLinks:
     for index, href in page.links.hrefs.items():
         target = None if href.startswith("#") else page.links.resolved.get(href)
         if target and (target.startswith(home) or urls.site_of(target) == site):
-            link = urls.without_session(target), _text_of(page.document.elements[index])
+            link = urls.without_session(target), _text_of(page.document, index)
             (frame if in_frame[index] else own)[link] = None
     return SiteLinks(tuple(islice(frame, MAX_LINKS)), tuple(islice(own, MAX_LINKS)))
 
 
-def _text_of(anchor: Any) -> str:
-    text = anchor.text if len(anchor) == 0 else " ".join(islice(anchor.itertext(), 20))
-    return " ".join((text or "").split())[:_ANCHOR_CHARACTERS]
+def _confirmed(page: ParsedPage) -> Iterator[str]:
+    """Yield the links that ask before they act, or that a script sends as another method."""
+    hrefs, values = page.links.hrefs, partial(page.document.values, among=page.links.mask)
+    yield from (hrefs[index] for index, script in values("onclick").items() if "onfirm" in script)
+    for prefix in ("data-", "data-turbo-"):
+        yield from map(hrefs.__getitem__, values(f"{prefix}confirm"))
+        yield from (hrefs[index] for index, method in values(f"{prefix}method").items() if method != "get")
 
 
-def _name_of(anchor: Any) -> str:
+def _text_of(document: Document, anchor: int) -> str:
+    return " ".join(" ".join(document.texts_in(anchor, 20)).split())[:_ANCHOR_CHARACTERS]
+
+
+def _name_of(page: ParsedPage, anchor: int) -> str:
     """Return a link's text, or what it is called if that has no words, or else `ICON` and its icon's markup."""
-    if any(map(str.isalnum, text := _text_of(anchor))):
+    if any(map(str.isalnum, text := _text_of(page.document, anchor))):
         return text
-    inner = list(islice(anchor.iter(etree.Element), 3))
+    inner = list(map(page.document.attributes, range(anchor, page.tree.ends[anchor])[:3]))
     stated = (one.get(name, "") for one in inner for name in ("aria-label", "title", "alt"))
     marks = (
         one.get(name, "")[-40:] for one in inner[::-1] for name in ("class", "src", "data-testid", "rel")
@@ -131,23 +133,23 @@ def _is_mere_notice(page: ParsedPage, refresh_seconds: int) -> bool:
 def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, str, bool]]:
     """Each target with its text, and whether it is marked `nofollow`."""
     document, resolve = page.document, page.links.resolve
+    relations = document.values("rel", page.links.mask)
     for index, target in page.links.leaving.items():
-        element = document.elements[index]
-        yield target, _name_of(element), "nofollow" in element.get("rel", "").lower()
-    for element in (*document.root.iter("frame", "iframe", "area"), *document.other_links):
+        yield target, _name_of(page, index), "nofollow" in relations.get(index, "").lower()
+    for element in (*page.elements("frame iframe area"), *page.notes.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)
-    for element in document.root.iter("object", "iframe"):
+    for element in page.elements("object iframe"):
         if (href := element.get("data")) and element.get("type", "text/html") == "text/html":
             yield resolve(href), "", False
         with suppress(NotAPageError):
-            inner = parse(element.get("srcdoc", "").encode()).every("a")
+            inner = parse(element.get("srcdoc", "").encode())[0].every("a")
             yield from ((resolve(link.get("href", "")), "", "nofollow" in _rel(link)) for link in inner)
     for link in document.every("link"):
         rel = _rel(link)
         if rel & _SEQUENCE or ("alternate" in rel and link.get("hreflang")):
             yield resolve(link.get("href", "")), "", "nofollow" in rel
-    for refresh in (refresh_header, page.meta.get("refresh", ""), document.fallback_refresh):
+    for refresh in (refresh_header, page.meta.get("refresh", ""), page.notes.fallback_refresh):
         href = parse_refresh(refresh)[1]
         yield href and resolve(href), "", False
 
@@ -161,5 +163,5 @@ def robots_told(page: ParsedPage, directive: str) -> frozenset[str]:
     )
 
 
-def _rel(element: Any) -> set[str]:
+def _rel(element: Attributes) -> set[str]:
     return set(element.get("rel", "").lower().replace(",", " ").split())

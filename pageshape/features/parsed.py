@@ -13,10 +13,11 @@ from pageshape.core.limits import MAX_LINKS
 from pageshape.features import signals
 from pageshape.features.arrangement import Repeats, layout_tables
 from pageshape.features.arrays import Ints, Mask, Memo
+from pageshape.features.document import Attributes, Document
 from pageshape.features.names import clear_false_roles, read_names
-from pageshape.features.parsing import Document
+from pageshape.features.parsing import parse
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
+from pageshape.features.tags import HEADINGS, INLINE, TAG_ID, TAGS, tag_set
 from pageshape.features.text import Words, read_words
 from pageshape.features.words import NUMBER, own_title, split
 
@@ -29,6 +30,7 @@ _HEADLINE_WORDS = 5
 _READ_META = ("description", "generator", "refresh", "color-scheme")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
+_SPAN = re.compile(r"\s*([0-9]{1,4})")
 _ROOTED = ("/", "https://", "http://")
 
 
@@ -49,9 +51,9 @@ def _repeats(page: ParsedPage, named: Mask) -> int:
     chosen = np.flatnonzero(named & (page.tree.text >= _LEAST_WORDS))[:_MAX_WEIGHED]
     kinds: dict[tuple[str, str], list[int]] = {}
     for index in chosen.tolist():
-        element = page.document.elements[index]
-        first = "".join(filter(str.isalpha, "".join(element.get("class", "").split()[:1])))
-        kinds.setdefault((element.tag, first), []).append(index)
+        classes = page.names.labels[page.names.class_of.item(index)]
+        first = "".join(filter(str.isalpha, "".join(classes.split(maxsplit=1)[:1])))
+        kinds.setdefault((page.document.tag(index), first), []).append(index)
     repeated = [members for (tag, _), members in kinds.items() if len(members) > 1 or tag == "li"]
     return len(max(repeated, key=lambda members: page.tree.text[members].sum(), default=()))
 
@@ -112,18 +114,18 @@ def _resolved_on(origin: str, encoding: str) -> Memo[str | None]:
 class Links:
     """The keys of `hrefs`, `leaving` and `external` are positions of `a` elements."""
 
-    def __init__(self, document: Document, tree: Skeleton, text: Words, url: str) -> None:
+    def __init__(self, document: Document, tree: Skeleton, text: Words, url: str, encoding: str) -> None:
         self._document, self._tree, self._text, self._url = document, tree, text, url
         base = next((href for element in document.every("base") if (href := element.get("href"))), None)
         base = (base and urls.resolver(url)(base)) or url
-        self.resolve = urls.resolver(base, document.encoding)
-        anchors = np.flatnonzero(tree.where("a")).tolist()
-        self.hrefs = {i: href for i in anchors if (href := document.elements[i].get(b"href")) is not None}
+        self.resolve = urls.resolver(base, encoding)
+        anchors, hrefs = document.column("href", tree.where("a"))
+        self.hrefs = dict(zip(anchors.tolist(), hrefs, strict=True))
         self.mask: Mask = np.zeros(len(tree), dtype=bool)
-        self.mask[list(self.hrefs)] = True
+        self.mask[anchors] = True
         self.words: Ints = tree.words * tree.inside(self.mask)  # of each element, if it is in a link
         distinct = islice(dict.fromkeys(self.hrefs.values()), MAX_LINKS)
-        known = _resolved_on(urls.origin(base), document.encoding) if urls.is_web(base) else None
+        known = _resolved_on(urls.origin(base), encoding) if urls.is_web(base) else None
         self.resolved = {
             href: known[href] if known is not None and href.startswith(_ROOTED) else self.resolve(href)
             for href in distinct
@@ -161,7 +163,7 @@ class Links:
         owners = self._text.owners[self._text.terms & NUMBER > 0]
         has_number = np.bincount(owners, minlength=len(self._tree)) > 0
         lone_numbers = np.flatnonzero(self.mask & (self._tree.text == 1) & has_number).tolist()
-        texts = {index: (self._document.elements[index].text or "").strip() for index in lone_numbers}
+        texts = {index: self._document.text(index).strip() for index in lone_numbers}
         return sum(text in ("2", "3") and "#" not in self.hrefs[index] for index, text in texts.items())
 
     def per_target(self, count: int) -> float:
@@ -173,26 +175,27 @@ class ParsedPage:
 
     Attributes
     ----------
-    document
-        lxml's elements.
+    document, notes
+        The elements' tags, attributes and texts; and what is known of those that are not drawn.
     tree
-        The same as arrays, with sums over subtrees.
+        The elements as arrays, with sums over subtrees.
     words, names
         The words of the text, and those of class names and ids.
     links, main, repeats
         The links, the main region, and its runs of like siblings.
     """
 
-    def __init__(self, document: Document, url: str, with_spans: bool = True) -> None:
-        """Without `with_spans`, `colspan` and `rowspan` are not read: only drawing needs them."""
+    def __init__(self, data: bytes, url: str, encoding: str = "utf-8") -> None:
+        """`data` is UTF-8, whichever `encoding` it was served in. Raises `NotAPageError`."""
+        document, self.notes = parse(data, encoding)
         self.document, self.url = document, url
         self.meta = _meta(document)
-        title = next((element.text or "" for element in document.every("title")), "")
+        title = "".join(map(document.text, (document.tags == TAG_ID["title"]).nonzero()[0][:1].tolist()))
         self.title = " ".join(title.split())[:_TITLE_CHARACTERS]
         self.words: Words = read_words(document, self.meta.get("description", "")[:_DESCRIPTION_CHARACTERS])
         self.names = read_names(document)
-        self.tree: Skeleton = _skeleton(document, self.words, self.names.roles, with_spans)
-        self.links: Links = Links(document, self.tree, self.words, url)
+        self.tree: Skeleton = _skeleton(document, self.words, self.names.roles)
+        self.links: Links = Links(document, self.tree, self.words, url, encoding)
         self.main: MainRegion = MainRegion(self.tree, self.words, self.links.mask, self.links.words)
         self.repeats: Repeats = Repeats(self.tree, self.links.mask, self.links.words)
         self.layout_tables: Mask = layout_tables(self.tree)
@@ -205,10 +208,14 @@ class ParsedPage:
     def count(self, tags: str) -> int:
         return int(self.tree.tag_counts[tag_set(tags)].sum())
 
+    def elements(self, tags: str) -> list[Attributes]:
+        """The attributes of each element with any of these tags."""
+        return list(map(self.document.attributes, self.where(tags).nonzero()[0].tolist()))
+
     def attributes(self, tag: str, name: str) -> dict[int, str]:
         """One attribute, in lower case, of each element with this tag."""
-        positions = self.tree.where(tag).nonzero()[0].tolist()
-        return {index: self.document.elements[index].get(name, "").lower() for index in positions}
+        found = zip(self.tree.where(tag).nonzero()[0].tolist(), self.document.every(tag), strict=True)
+        return {index: attributes.get(name, "").lower() for index, attributes in found}
 
     def regions(self, role: str) -> Mask:
         """Marks the outermost elements with a `Role`, given by its name."""
@@ -218,7 +225,7 @@ class ParsedPage:
     def headings(self, tags: str, limit: int) -> list[str]:
         """Return the texts of the main region's first few headings that have these tags."""
         chosen = np.flatnonzero(self.where(tags) & self.main.headings & (self.tree.text > 0))[:limit]
-        return [" ".join(islice(self.document.elements[index].itertext(), 8)) for index in chosen.tolist()]
+        return [" ".join(self.document.texts_in(index, 8)) for index in chosen.tolist()]
 
     @cached_property
     def own_names(self) -> dict[str, list[str]]:
@@ -244,21 +251,22 @@ class ParsedPage:
 def _meta(document: Document) -> dict[str, str]:
     found: dict[str, str] = {}
     for element in document.every("meta"):
-        name = (element.get(b"name") or element.get(b"http-equiv") or "").strip().lower()
+        name = (element.get("name") or element.get("http-equiv") or "").strip().lower()
         if name in _READ_META and not (name == "refresh" and name in found):  # a browser obeys the first
             found[name] = element.get("content", "")
     return found
 
 
-def _skeleton(document: Document, words: Words, roles: Ints, with_spans: bool) -> Skeleton:
-    tags = document.tags
+def _skeleton(document: Document, words: Words, roles: Ints) -> Skeleton:
+    tags, is_cell = document.tags, tag_set("td th").take(document.tags)
     spans = np.zeros((2, len(tags)), np.int64)
-    for index in np.flatnonzero(tag_set("td th")[tags]).tolist() if with_spans else ():
-        for row, name in enumerate((b"colspan", b"rowspan")):
-            value = document.elements[index].get(name)
-            if value and (number := re.match(r"\s*([0-9]{1,4})", value)):
+    for row, name in enumerate(("colspan", "rowspan") if is_cell.any() else ()):
+        for index, value in document.values(name, is_cell).items():
+            if number := _SPAN.match(value):
                 spans[row, index] = min(max(int(number[1]) - 1, 0), 255)
     counts = np.bincount(words.owners[words.drawn], minlength=len(tags))
-    skeleton = Skeleton(tags, document.depths, counts, roles, spans[0], spans[1], document.parents)
+    skeleton = Skeleton(
+        tags, document.depths, counts, roles, spans[0], spans[1], document.parents, document.ends
+    )
     clear_false_roles(skeleton)
     return skeleton

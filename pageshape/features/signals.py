@@ -10,9 +10,8 @@ from zlib import crc32
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text, run_edges
-from pageshape.features.parsing import Document
-from pageshape.features.tags import tag_set
+from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text, hash_texts, run_edges
+from pageshape.features.document import Document
 
 Bag = tuple[Ints, Ints]  # distinct terms, ascending, and their counts
 _HYPHENS, _DIGITS, _DEPTHS = (
@@ -20,7 +19,6 @@ _HYPHENS, _DIGITS, _DEPTHS = (
 )
 _NUMBER = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_DESCRIBED = tag_set("meta link input")
 
 
 def bag(terms: Array) -> Bag:
@@ -31,7 +29,7 @@ def bag(terms: Array) -> Bag:
 
 
 def bag_of(tokens: Iterable[str]) -> Bag:
-    return bag(np.fromiter(map(crc32, map(str.encode, tokens)), np.int64))
+    return bag(hash_texts(tokens))
 
 
 def step(count: int) -> int:
@@ -43,21 +41,17 @@ def step(count: int) -> int:
     return min(count.bit_length(), 6)
 
 
-def declarations(document: Document, tags: Ints, declared: list[str]) -> list[str]:
-    """What the page says about itself: schema.org types, meta names, roles and input types."""
-    tokens = [f"schema:{name}" for name in document.schema_types] + declared
-    for index in np.flatnonzero(_DESCRIBED[tags]).tolist():
-        element = document.elements[index]
-        if element.tag == "meta":
-            name = (element.get("property") or element.get("name") or "").lower()
-            tokens.append(f"meta:{name}")
-            if name in ("og:type", "generator", "twitter:card"):
-                tokens.append(f"{name}={element.get('content', '').strip().partition(' ')[0]}")
-        elif element.tag == "input":
-            tokens.append(f"input:{element.get('type', 'text')}")
-        elif (rel := element.get("rel", "").lower()) not in ("stylesheet", "preload"):
-            tokens.append(f"rel:{rel}")
-    return [token.lower()[:60] for token in tokens]
+def declarations(document: Document) -> list[str]:
+    """What the page's tags say about it: meta names, link relations and input types."""
+    tokens = [f"input:{one.get('type', 'text')}" for one in document.every("input")]
+    relations = (one.get("rel", "").lower() for one in document.every("link"))
+    tokens += [f"rel:{rel}" for rel in relations if rel not in ("stylesheet", "preload")]
+    for meta in document.every("meta"):
+        name = (meta.get("property") or meta.get("name") or "").lower()
+        tokens.append(f"meta:{name}")
+        if name in ("og:type", "generator", "twitter:card"):
+            tokens.append(f"{name}={meta.get('content', '').strip().partition(' ')[0]}")
+    return tokens
 
 
 def url_tokens(url: str) -> list[str]:

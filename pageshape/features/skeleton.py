@@ -27,6 +27,15 @@ class Role:
     ICON = 10
 
 
+def parents_of(depths: Ints, by_depth: Ints) -> Ints:
+    """In order of depth, siblings lie together. In the page, the first of them follows its parent."""
+    is_first = depths.take(by_depth) > depths.take(by_depth - 1)
+    eldest = by_depth.take(np.maximum.accumulate(np.arange(len(depths)) * is_first))
+    parents = np.empty(len(depths), np.int64)
+    parents[by_depth] = np.maximum(eldest - 1, 0)
+    return parents
+
+
 @dataclass(frozen=True, eq=False)
 class Skeleton:
     """One entry an element, in document order, so that a subtree is a slice."""
@@ -37,7 +46,8 @@ class Skeleton:
     roles: Ints
     colspans: Ints  # beyond the first
     rowspans: Ints
-    known_parents: Ints | None = None  # the parser has them, which saves working them out
+    known_parents: Ints | None = None  # the parser has these two, which saves working them out
+    known_ends: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -47,18 +57,13 @@ class Skeleton:
         """The root is its own parent."""
         if self.known_parents is not None:
             return self.known_parents
-        # Sorted by depth and then position, an element's parent is the last entry before the
-        # place that the element would take one level up.
-        size = len(self)
-        order = np.argsort(self.depths.astype(np.uint16), kind="stable")
-        keys = self.depths.take(order) * size + order
-        parents = np.empty(size, np.int64)
-        parents[order] = order.take(np.maximum(keys.searchsorted(keys - size) - 1, 0))
-        return parents
+        return parents_of(self.depths, self.depths.astype(np.uint16).argsort(kind="stable"))
 
     @cached_property
     def ends(self) -> Ints:
         """Where each element's subtree ends."""
+        if self.known_ends is not None:
+            return self.known_ends
         last = np.arange(len(self))
         np.maximum.at(last, self.parents[1:], np.arange(1, len(self)))
         while ((deeper := last.take(last)) != last).any():

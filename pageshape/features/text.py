@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, count
-from operator import attrgetter
+from itertools import compress
 
 import numpy as np
 
 from pageshape.features.arrays import Ints, Mask, hash_ints, run_edges
-from pageshape.features.parsing import Document
+from pageshape.features.document import Document
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES, TAG_ID, tag_set
 from pageshape.features.words import BREAK, NUMBER, STOP, Tokens, language_of
@@ -31,7 +30,8 @@ class Words:
     """Every word of a page with its term and the element directly around it."""
 
     language: str
-    source: str
+    pieces: list[str]  # the runs of text
+    source: str  # the same in one
     tokens: Tokens  # with a BREAK after each run of text
     places: Ints  # of each word in `tokens`
     terms: Ints
@@ -80,15 +80,16 @@ NO_ANCHORS = Anchors(*[np.zeros(0, np.int64)] * 4)
 
 
 def read_words(document: Document, description: str) -> Words:
-    elements, size = document.elements, len(document.elements)
-    texts = [*map(attrgetter("text"), elements), *map(attrgetter("tail"), elements)]
-    filled = [place for place in compress(count(), texts) if not texts[place].isspace()]
-    images = np.flatnonzero(document.tags == TAG_ID["img"])
-    pieces = [*map(texts.__getitem__, filled), *(elements[i].get(b"alt", "") for i in images.tolist())]
-    visible = len(filled)
-    owners = np.concatenate((np.concatenate((np.arange(size), document.parents))[filled], images, [0]))
-    source = f" {BREAK} ".join([*pieces, description])
-    tokens, root = Tokens(source), document.root
+    places, owners = document.runs()
+    pieces = list(map(document.texts.__getitem__, places.tolist()))
+    is_filled = list(map(bool, map(str.strip, pieces)))
+    images, alts = (document.tags == TAG_ID["img"]).nonzero()[0], document.values("alt")
+    pieces = list(compress(pieces, is_filled))
+    visible = len(pieces)
+    pieces += [alts.get(index, "") for index in images.tolist()] + [description]
+    owners = np.concatenate((owners[np.frombuffer(bytes(is_filled), bool)], images, [0]))
+    source = f" {BREAK} ".join(pieces)
+    tokens, root = Tokens(source), document.attributes(0)
     declared = root.get("lang") or root.get("xml:lang") or ""
     step = 1 + len(tokens) // (100 if declared else 250)  # a declaration needs only checking
     language = language_of(declared, tokens.spell(slice(None, None, step)))
@@ -96,7 +97,7 @@ def read_words(document: Document, description: str) -> Words:
     places = np.flatnonzero(terms >= 0)
     run = places - np.arange(len(places))
     owner = owners[run]
-    return Words(language, source, tokens, places, terms[places], owner, run, run < visible)
+    return Words(language, pieces, source, tokens, places, terms[places], owner, run, run < visible)
 
 
 def index_terms(words: Words, skeleton: Skeleton, fields: Sequence[str]) -> tuple[Terms, Ints, Ints]:

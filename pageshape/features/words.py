@@ -16,7 +16,7 @@ import numpy as np
 import Stemmer
 
 from pageshape.core.unspaced import split_unspaced
-from pageshape.features.arrays import TERM_BITS, TERM_MASK, Array, Ints, Memo
+from pageshape.features.arrays import ODD, TERM_BITS, TERM_MASK, Array, Ints, Memo, windows
 
 _LISTS = tomllib.loads(resources.files(__package__).joinpath("stop_words.toml").read_text("utf-8"))
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.items()}
@@ -51,7 +51,6 @@ BREAK = "\x00"  # parts one run of text from the next; the parser never lets it 
 _CACHE_BITS = 18
 _KEYED_BYTES = 24  # longer words are not told apart by their keys, so they are never cached
 _FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1])
-_ODD = -0x61C8864680B583EB
 _ASCII = bytes(byte if byte > 127 or byte == 0 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _AFTER_FIRST_PART = re.compile(r"(?:\s[–—·•»:-]+\s|[|｜]).*")
 _NOT_ASCII = re.compile(r"([^\x00-\x7f][^\x00-\x7f]*)")
@@ -132,12 +131,12 @@ class Tokens:
 
     def _keys(self) -> Ints:
         """64 bits from each word's length and its first, middle and last eight bytes."""
-        windows: Ints = np.ndarray(len(self._bytes) - 7, "<i8", self._bytes, strides=(1,))
+        eights = windows(self._bytes)
         keys = sizes = self._ends - self._starts
         beyond, mask = np.maximum(sizes - 8, 0), _FIRST_BYTES.take(np.minimum(sizes, 8))
         for offset in (0, beyond >> 1, beyond):
-            keys = (keys ^ (keys >> 31) ^ (windows[self._starts + offset] & mask)) * _ODD + sizes
-        mixed: Ints = (keys ^ (keys >> 32)) * _ODD
+            keys = (keys ^ (keys >> 31) ^ (eights[self._starts + offset] & mask)) * ODD + sizes
+        mixed: Ints = (keys ^ (keys >> 32)) * ODD
         return mixed
 
 

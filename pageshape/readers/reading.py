@@ -14,7 +14,6 @@ from pageshape.features.decoding import NotAPageError, decode, gunzip
 from pageshape.features.junk import diagnose
 from pageshape.features.page import PageFeatures
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
 from pageshape.features.text import SearchText
 from pageshape.templates.signatures import Signature, signature_of
 
@@ -123,8 +122,9 @@ def by_status(item: Stage) -> Stage | None:
 
 def _read(item: ReadPage, body: bytes, purpose: Purpose) -> ReadPage:
     index, with_links = purpose is not Purpose.CLASSIFY, purpose is Purpose.CRAWL
-    page = ParsedPage(parse(*decode(body, item.content_type)), item.url, with_spans=index)
-    item = replace(item, body=None, title=page.title, truncated=item.truncated or page.document.truncated)
+    data, encoding = decode(body, item.content_type)
+    page = ParsedPage(data, item.url, encoding)
+    item = replace(item, body=None, title=page.title, truncated=item.truncated or page.notes.truncated)
     if refresh := navigation.redirect_by(page, item.refresh or page.meta.get("refresh", "")):
         item = replace(item, navigation=navigation.navigation(page, "")) if with_links else item
         return _refreshing(item, *refresh)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from enum import IntEnum
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -13,7 +12,8 @@ from pageshape.features.arrays import Memo
 _PLAIN = re.compile(
     r"[A-Za-z_][\w\xa1-\U0010ffff-]{1,59}|[\xa1-\U0010ffff][\w\xa1-\U0010ffff-]{0,59}", re.ASCII
 )
-_TEST_ID = re.compile(r' (\[data-[a-z-]+="([\w:./-]{2,60})"\])$')
+TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
+_TEST_ID = re.compile(r"[\w:./-]{2,60}")
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _GENERATED_START = re.compile(
     r"(?:css|sc|jsx|jss|svelte|astro|emotion|styled|makeStyles|ng-tns|_ng\w+|ember|yui)[-_\d]"
@@ -48,30 +48,30 @@ _STYLING = re.compile(
 )
 
 
-class Naming(NamedTuple):
-    """What an element's class attribute and id say."""
+class Sort:
+    """Of a name, the most useful first. Up to `ID` they are stable: likely to outlast a new build or a new look."""
 
-    classes: tuple[str, ...]  # without generated names, and without states such as "active"
-    stems: tuple[str, ...]  # the written beginnings of generated names, as in `Card_price__x7Gh2`
-    id: str
-    first: str  # the one class that best stands for the element, with its digits blanked
-    stable: tuple[str, ...]  # endings of selectors that are likely to outlast a new build or a new look
-    styling: tuple[str, ...]  # last resorts: classes that only say how it looks, and then generated ones
-    words: frozenset[str]  # in the stable names
-
-
-_NAMELESS = Naming((), (), "", "", (), (), frozenset())
+    TEST_ID = 0
+    TELLING = 1
+    NUMBERED = 2  # as in "level2"
+    STEM = 3  # the written beginning of a generated name, as in `Card_price__x7Gh2`
+    ID = 4
+    STYLING = 5  # it only says how the element looks
+    GENERATED = 6
+    USELESS = 7  # a state such as "active", or a name that would need an escape
 
 
-class _Sort(IntEnum):
-    """Of a class name, the most useful first."""
+class Name(NamedTuple):
+    """One class, id or test id."""
 
-    TELLING = 0
-    NUMBERED = 1  # as in "level2"
-    STEM = 2
-    STYLING = 3
-    GENERATED = 4
-    USELESS = 5
+    sort: int
+    text: str  # of a generated one, only any stem
+    form: str  # with its digits blanked
+    ending: str  # of a selector
+    words: tuple[str, ...] = ()  # if it is stable
+
+
+NAMELESS = Name(Sort.USELESS, "", "", "")
 
 
 def is_generated(name: str) -> bool:
@@ -102,47 +102,32 @@ def _is_plain(name: str) -> bool:
     return name.isprintable() and bool(_PLAIN.fullmatch(name))
 
 
-def _read_class(name: str) -> tuple[_Sort, Naming]:
-    """Its sort, and what it says on its own."""
+def _read_class(name: str) -> Name:
     if not _is_plain(name) or (_STATE.fullmatch(name) and not _NAMES_A_PART.fullmatch(name)):
-        return _Sort.USELESS, _NAMELESS
+        return NAMELESS
     module = ("__" in name or "--" in name) and _MODULE.fullmatch(name)
     if module and not is_generated(stem := module[1] or module[2]):
-        return _Sort.STEM, Naming(
-            (), (stem,), "", DIGITS.sub("0", stem), (f'[class*="{stem}"]',), (), _words(stem)
-        )
-    first, ending = DIGITS.sub("0", name), (f".{name}",)
+        return Name(Sort.STEM, stem, DIGITS.sub("0", stem), f'[class*="{stem}"]', _words(stem))
+    form = DIGITS.sub("0", name)
     if is_generated(name):
-        return _Sort.GENERATED, Naming((), (), "", first, (), ending, _NAMELESS.words)
+        return Name(Sort.GENERATED, "", form, f".{name}")
     if _STYLING.fullmatch(name):
-        return _Sort.STYLING, Naming((name,), (), "", first, (), ending, _NAMELESS.words)
-    sort = _Sort.NUMBERED if name[-1].isdigit() else _Sort.TELLING
-    return sort, Naming((name,), (), "", first, ending, (), _words(name))
+        return Name(Sort.STYLING, name, form, f".{name}")
+    return Name(Sort.NUMBERED if name[-1].isdigit() else Sort.TELLING, name, form, f".{name}", _words(name))
 
 
-def _words(name: str) -> frozenset[str]:
-    return frozenset(map(str.lower, _PIECES.findall(name) if name.isascii() else re.split("[-_]", name)))
+def _read_id(name: str) -> Name:
+    is_stable = _is_written(name) and _is_plain(name)
+    return Name(Sort.ID, name, "", f"#{name}", _words(name)) if is_stable else NAMELESS
 
 
-def _read_attribute(attribute: str) -> Naming:
-    """What its classes say, joined with the most useful first."""
-    written = list(dict.fromkeys(attribute.split()[:30]))
-    if "sc-" in attribute and any(name.startswith("sc-") or "-sc-" in name for name in written):
-        # styled-components adds a second class of random letters, which can look like a word.
-        written = [name for name in written if not _RANDOM_LETTERS.fullmatch(name)]
-    if len(written) < 2:
-        return _CLASSES[written[0]][1] if written else _NAMELESS
-    _, namings = zip(*sorted(map(_CLASSES.__getitem__, written), key=itemgetter(0)), strict=True)
-    classes, stems, _, firsts, stable, styling, words = zip(*namings, strict=True)
-    return Naming(
-        sum(classes, ()),
-        sum(stems, ()),
-        "",
-        firsts[0],
-        sum(stable, ()),
-        sum(styling, ()),
-        frozenset().union(*words),
-    )
+def read_test_id(attribute: str, name: str) -> Name:
+    is_stable = _TEST_ID.fullmatch(name) and _is_written(name)
+    return Name(Sort.TEST_ID, name, "", f'[{attribute}="{name}"]', _words(name)) if is_stable else NAMELESS
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(map(str.lower, _PIECES.findall(name) if name.isascii() else re.split("[-_]", name)))
 
 
 def _is_written(identifier: str) -> bool:
@@ -150,24 +135,20 @@ def _is_written(identifier: str) -> bool:
     return not (DIGITS.search(identifier) or is_generated(identifier))
 
 
-def _read_label(label: str) -> Naming:
-    if label.endswith('"]') and " [data-" in label:
-        naming, test_id = NAMINGS[label.rpartition(" [data-")[0]], _TEST_ID.search(label)
-        if not test_id or not _is_written(test_id[2]):
-            return naming
-        stems, stable = (*naming.stems, test_id[2]), (test_id[1], *naming.stable)
-        return naming._replace(stems=stems, stable=stable, words=naming.words | _words(test_id[2]))
-    attribute, mark, identifier = label.partition(" #")
-    if not mark:
-        return _read_attribute(attribute)
-    naming = NAMINGS[attribute]
-    if not (_is_plain(identifier) and _is_written(identifier)):
-        return naming
-    stable = (*naming.stable, f"#{identifier}")
-    words = naming.words | _words(identifier)
-    return Naming(naming.classes, naming.stems, identifier, naming.first, stable, naming.styling, words)
+def classes_in(attribute: str) -> list[str]:
+    """Return the classes that count in a class attribute."""
+    written = attribute.split()[:30]
+    if "sc-" in attribute and any(name.startswith("sc-") or "-sc-" in name for name in written):
+        # styled-components adds a second class of random letters, which can look like a word.
+        return [name for name in written if not _RANDOM_LETTERS.fullmatch(name)]
+    return written
+
+
+def names_of(classes: str, identifier: str, *others: Name) -> list[Name]:
+    """Return the names that a selector could find an element by, the most useful first."""
+    found = (*others, *map(CLASSES.__getitem__, dict.fromkeys(classes_in(classes))), IDS[identifier])
+    return sorted((one for one in found if one.ending), key=itemgetter(0))
 
 
 _IS_RANDOM = Memo(_is_random, 20_000)
-_CLASSES = Memo(_read_class, 20_000)
-NAMINGS: Memo[Naming] = Memo(_read_label, 10_000)  # by the text of `Names.labels`
+CLASSES, IDS = Memo(_read_class, 20_000), Memo(_read_id, 20_000)

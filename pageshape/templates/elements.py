@@ -17,7 +17,7 @@ FORMER = frozenset(
     "old was compare compared before previous former original rrp msrp uvp strike strikethrough struck crossed through"
     " save saving savings shipping delivery".split()
 )
-_CODE = ("code", "pre", "kbd", "samp", "tt", "var")  # where `$1` is no price
+CODE = ("code", "pre", "kbd", "samp", "tt", "var")  # where `$1` is no price
 STRUCK_OUT = ("del", "s", "strike")
 _INLINE = frozenset(tag for tag, is_inline in zip(TAGS, INLINE, strict=False) if is_inline) - {"br"} | {
     "img",
@@ -124,13 +124,13 @@ def price_text(match: Any) -> str:
         return match
     if content := match.get("content"):
         return str(content)
-    if is_former(match) or any(one.tag in STRUCK_OUT + _CODE for one in match.iterancestors()):
+    if is_former(match) or any(one.tag in STRUCK_OUT + CODE for one in match.iterancestors()):
         return ""
     walk, pieces = etree.iterwalk(match, events=("start", "end", "comment")), []
     for event, element in walk:
         if event != "start":
             pieces.append(None if element is match else element.tail)
-        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT or element.tag in _CODE:
+        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT or element.tag in CODE:
             walk.skip_subtree()
         else:
             pieces.append(element.text)

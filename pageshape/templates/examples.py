@@ -9,9 +9,8 @@ from typing import Any
 
 from lxml import etree
 
-from pageshape.features.names import TEST_IDS
 from pageshape.templates import elements, matching, values
-from pageshape.templates.class_names import NAMINGS
+from pageshape.templates.class_names import TEST_IDS, Sort, names_of
 
 _PLACES = 5  # where a value stands on its page, that are tried
 _TRIED_PAGES = 40
@@ -165,9 +164,12 @@ def _is_label(element: Any, text: str) -> bool:
 
 def _names(element: Any) -> list[str]:
     """Return the selectors of one step that go by a name which a person wrote."""
-    naming = NAMINGS[f"{element.get('class', '')} #{element.get('id', '')}"]
+    names = names_of(element.get("class", ""), element.get("id", ""))
     stated = ((name, element.get(name, "")) for name in ("itemprop", *TEST_IDS, "property", "name"))
-    endings = [*(f'[{name}="{value}"]' for name, value in stated if _PLAIN.fullmatch(value)), *naming.stable]
+    endings = [
+        *(f'[{name}="{value}"]' for name, value in stated if _PLAIN.fullmatch(value)),
+        *(one.ending for one in names if one.sort <= Sort.ID),
+    ]
     return [_tag(element) + ending for ending in endings[:3]]
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from statistics import median
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Ints, Mask
+from pageshape.features.arrays import Floats, Ints, Mask, hash_texts
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.templates.class_names import Sort
 from pageshape.templates.markup import Markup
 from pageshape.templates.selectors import Selectors
 
@@ -60,9 +60,7 @@ class _Runs:
         self._targets = np.where(self._has_link, targets[self._is_link.cumsum() - self._is_link], -1)
         # Like elements have one tag and class. The classes of rows often stripe or rank them.
         self._is_row = tree.where("li") | tree.where("tr")
-        classes = np.array([crc32(naming.first.encode()) for naming in markup.namings])[
-            markup.page.names.label_of
-        ]
+        classes = hash_texts(markup.naming.forms).take(markup.naming.first)
         self._names = np.where(self._is_row, 0, classes) * 256 + tree.tags
 
     def likeliest(self) -> Iterator[Ints]:
@@ -81,7 +79,7 @@ class _Runs:
 
         main = self._markup.page.main
         shares = counts * np.maximum(mean(sizes) / main.size, mean(self._words) / main.words)
-        is_told = self._markup.where_named(lambda naming: len(naming.stable) > bool(naming.id))
+        is_told = self._markup.naming.having(self._markup.naming.sorts <= Sort.STEM)
         is_named, is_listed = mean(is_told | tree.where("article")) > 0.5, mean(self._is_row) > 0.5
         is_even = mean(sizes**2) < 1.5 * mean(sizes) ** 2
         is_run = (counts >= np.where(is_named | is_listed, 2, 3)) & (is_even | is_named | is_listed)

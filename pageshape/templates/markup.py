@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from pageshape.features.arrays import Mask
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.tags import HEADINGS, INLINE, tag_set
-from pageshape.templates.class_names import NAMINGS, Naming
+from pageshape.templates.class_names import Sort
+from pageshape.templates.naming import Naming
 
 _FLOW = INLINE | tag_set("p ul ol dl pre table blockquote figure h2 h3 h4 h5 h6 hr img")
 _PARAGRAPH_WORDS = 10  # outside links
@@ -32,13 +31,11 @@ class Markup:
     """
 
     def __init__(self, page: ParsedPage) -> None:
-        self.page, self.tree, self.elements = page, page.tree, page.document.elements
-        self.namings = [NAMINGS[label] for label in page.names.labels]
-        self._words = [naming.words for naming in self.namings]
-        self._all_words = frozenset[str]().union(*self._words)
+        self.page, self.tree, self.document = page, page.tree, page.document
+        self.naming = naming = Naming(page)
         tree, size = self.tree, len(page.tree)
         self.frame: Mask = tree.frame
-        self.is_named = self.where_named(lambda naming: bool(naming.classes or naming.stems))
+        self.is_named = naming.having((naming.sorts <= Sort.STYLING) & (naming.sorts != Sort.ID))
 
         unlinked = tree.text - tree.totals(page.links.words)
         paragraphs = page.where("p pre") & (unlinked >= _PARAGRAPH_WORDS) & ~self.is_named
@@ -57,21 +54,9 @@ class Markup:
         self.is_anchor: Mask = headings[:-2] | page.where("a span dt")
         self.is_anchor |= tree.where("section") & opens_with_heading & (is_text | ~self.is_named)
 
-    def naming(self, index: int) -> Naming:
-        return self.namings[int(self.page.names.label_of[index])]
-
-    def where_named(self, test: Callable[[Naming], object]) -> Mask:
-        marks: Mask = np.fromiter(map(test, self.namings), bool, len(self.namings))[self.page.names.label_of]
-        return marks
-
     def where_called(self, words: str | frozenset[str]) -> Mask:
         """Marks the elements that have any of these words in a class or id."""
-        wanted = frozenset(words.split()) if isinstance(words, str) else words
-        if wanted.isdisjoint(self._all_words):
-            return np.zeros(len(self.tree), dtype=bool)
-        lacks_them = np.fromiter(map(wanted.isdisjoint, self._words), bool, len(self._words))
-        marks: Mask = ~lacks_them[self.page.names.label_of]
-        return marks
+        return self.naming.called(words.split() if isinstance(words, str) else words)
 
     @cached_property
     def itemprops(self) -> dict[int, str]:
@@ -81,11 +66,10 @@ class Markup:
 
     def tag(self, index: int) -> str:
         """As a selector has it: a tag such as `o:p` would need an escape."""
-        name: str = self.elements[index].tag
+        name = self.document.tag(index)
         return name if name.isascii() and name.replace("-", "").isalnum() else "*"
 
     def text(self, index: int, limit: int) -> str:
         """The start of an element's text. The parser has dropped the spaces between elements."""
-        element = self.elements[index]
-        pieces = islice(element.itertext(), limit // 2) if len(element) else [element.text or ""]
+        pieces = self.document.texts_in(index, limit // 2)
         return " ".join(" ".join([piece[: 4 * limit] for piece in pieces]).split())[:limit]

@@ -122,7 +122,7 @@ class _Finder:
         # A date or a badge is attached to it.
         if len(own) == 1 and not tree.words[self._heading]:
             return self._first_match(own[0], words)
-        found, text = self._first_match(self._heading, words), self._markup.elements[self._heading].text or ""
+        found, text = self._first_match(self._heading, words), self._markup.document.text(self._heading)
         if own or not text.strip():
             return found
         return Proposal([f"{one}::text" for one in found.selectors], " ".join(text.split())[:SAMPLE_LENGTH])
@@ -218,8 +218,8 @@ class _Finder:
     def next_page(self) -> Proposal | None:
         markup, links, tree = self._markup, self._page.links, self._tree
         for tag in ("a", "link"):
-            for element in self._page.document.every(tag):
-                if "next" in element.get("rel", "").split() and (href := element.get("href")):
+            for index, relations in markup.document.values("rel", tree.where(tag)).items():
+                if "next" in relations.split() and (href := markup.document.attributes(index).get("href")):
                     return Proposal([f'{tag}[rel~="next"]'], href[:_HREF_LENGTH])
         is_next = markup.where_called("next") & ~markup.where_called("prev previous")
         for index in np.flatnonzero(links.mask & (is_next | is_next[tree.parents])).tolist():
@@ -235,7 +235,7 @@ class _Finder:
         return None
 
     def _next_by_text(self, index: int, in_pager: bool) -> str | None:
-        element = self._markup.elements[index]
+        element = self._markup.document.attributes(index)
         for name in ("aria-label", "title"):
             if _NEXT_WORDS.fullmatch(value := element.get(name, "")) and re.fullmatch(r"[\w ]+", value):
                 return f'a[{name}="{value}"]'
@@ -295,19 +295,17 @@ class _Finder:
         return list(zip(places.tolist(), is_named[places].tolist(), strict=True))
 
     def _holds(self, index: int, role: str, is_named: bool) -> bool:
-        element = self._markup.elements[index]
-        if role == "price":
-            is_named &= not self._markup.naming(index).words.isdisjoint(_VALUES[role].names - {"amount"}) or (
-                index in self._markup.itemprops
-            )  # a score is an amount too
-            is_price = values.find_price(self._markup.text(index, _READ_LENGTH), is_named)
-            return bool(is_price and values.find_price(elements.price_text(element), is_named))
+        markup = self._markup
+        if role == "date" and is_named:
+            return any(map(values.find_date, elements.stated_and_shown(markup.document.element(index))))
+        text = markup.text(index, _READ_LENGTH)
         if role == "date":
-            texts = (
-                elements.stated_and_shown(element) if is_named else [self._markup.text(index, _READ_LENGTH)]
-            )
-            return any(map(values.find_date, texts))
-        text = self._markup.text(index, _READ_LENGTH)
+            return bool(values.find_date(text))
+        if role == "price":
+            is_named = is_named and (index in markup.itemprops or bool(self._is_called_price[index]))
+            if not values.find_price(text, is_named) or self._holds_no_price[index]:
+                return False
+            return bool(values.find_price(elements.price_text(markup.document.element(index)), is_named))
         return (is_named or values.is_byline(text)) and bool(values.find_author(text))
 
     def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
@@ -324,6 +322,14 @@ class _Finder:
             ):
                 return Proposal([selector], content[:SAMPLE_LENGTH])
         return None
+
+    @cached_property
+    def _is_called_price(self) -> Mask:
+        return self._markup.where_called(_VALUES["price"].names - {"amount"})  # a score is an amount too
+
+    @cached_property
+    def _holds_no_price(self) -> Mask:
+        return self._tree.inside(self._page.where(" ".join(elements.CODE + elements.STRUCK_OUT)))
 
     @cached_property
     def _in_code(self) -> Mask:

@@ -15,7 +15,6 @@ from pageshape.core import urls
 from pageshape.errors import UsageError
 from pageshape.features.decoding import NotAPageError
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
 from pageshape.features.words import split
 from pageshape.templates import elements, matching, values
 from pageshape.templates.declared import Declarations
@@ -125,7 +124,7 @@ class Scraper:
 
 def _parts_of(url: str, html: str) -> dict[str, Proposal]:
     try:
-        return propose(Markup(ParsedPage(parse(html.encode("utf-8", "replace")), url)))
+        return propose(Markup(ParsedPage(html.encode("utf-8", "replace"), url)))
     except NotAPageError:
         return {}
 

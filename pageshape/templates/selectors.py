@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice, repeat
-from operator import contains
+from itertools import islice
 
 import numpy as np
 
 from pageshape.features.arrays import Mask
 from pageshape.features.tags import tag_set
+from pageshape.templates.class_names import Sort
 from pageshape.templates.markup import Markup
 
 _MEANINGFUL = tag_set("main article table form ol ul dl h1 h2 h3 h4 time address header footer")
@@ -21,7 +21,6 @@ class Selectors:
 
     def __init__(self, markup: Markup) -> None:
         self._markup, self._tree = markup, markup.tree
-        self._endings = [naming.stable + naming.styling for naming in markup.namings]
         self._matches: dict[str, Mask] = {}
 
     def own(self, index: int, words: frozenset[str] = frozenset()) -> Iterator[tuple[str, Mask]]:
@@ -31,7 +30,8 @@ class Selectors:
             matches = np.zeros(len(self._tree), dtype=bool)
             matches[[other for other, value in markup.itemprops.items() if value == name]] = True
             yield f'[itemprop="{name}"]', matches
-        endings = [one for one in markup.naming(index).stable if one[0] != "#" or not markup.is_anchor[index]]
+        last = Sort.STEM if markup.is_anchor[index] else Sort.ID
+        endings = [one.ending for one in markup.naming.of(index) if one.sort <= last]
         endings.sort(key=lambda ending: not any(word in ending.lower() for word in words))
         for ending in endings[:_NAMES]:
             yield self._named(index, ending)
@@ -40,7 +40,7 @@ class Selectors:
         """Those, then the bare tag, then its last resorts."""
         yield from self.own(index, words)
         yield self.bare(index)
-        for ending in self._markup.naming(index).styling[:_NAMES]:
+        for ending in [one.ending for one in self._markup.naming.of(index) if one.sort > Sort.ID][:_NAMES]:
             yield self._named(index, ending)
 
     def bare(self, index: int) -> tuple[str, Mask]:
@@ -64,10 +64,10 @@ class Selectors:
                     yield f"{outer} > {inner}", matches & is_child
 
     def _ancestors(self, index: int) -> Iterator[tuple[str, Mask, bool]]:
-        tree, elements = self._tree, self._markup.elements
+        tree, document = self._tree, self._markup.document
         at = int(tree.parents[index])
         # A table's rows are in a `tbody` that the tree leaves out.
-        is_parent = elements[index].getparent() is elements[at] and elements[at].tag != "table"
+        is_parent = not document.is_moved[index] and document.tag(at) != "table"
         while at:
             named = next(self.own(at), None)
             if named or _MEANINGFUL[tree.tags[at]]:
@@ -81,7 +81,6 @@ class Selectors:
         if selector not in self._matches:
             matches = self._tree.tags == self._tree.tags[index]
             if ending:
-                labels = np.fromiter(map(contains, self._endings, repeat(ending)), bool, len(self._endings))
-                matches &= labels[self._markup.page.names.label_of]
+                matches &= self._markup.naming.having(self._markup.naming.endings == ending)
             self._matches[selector] = matches
         return selector, self._matches[selector]

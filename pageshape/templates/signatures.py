@@ -5,20 +5,20 @@ from __future__ import annotations
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features.arrays import Array, Floats, Ints, hash_text, steps
+from pageshape.features.arrays import ODD, Array, Floats, Ints, distinct, hash_text, hash_texts, steps
+from pageshape.features.document import Attributes
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
 from pageshape.features.tags import TAG_ID, TAGS, tag_set
-from pageshape.templates.class_names import DIGITS, NAMINGS
+from pageshape.templates.class_names import DIGITS, Sort
 from pageshape.templates.markup import Markup
 from pageshape.templates.parts import ROLES, Proposal, propose
 
@@ -29,6 +29,8 @@ _MAX_SHAPES = 1500  # distinct pairs of element and parent, in document order
 _MAX_LABELS, _LABEL_WORDS = 60, 4
 _LABELLING = tag_set("h1 h2 h3 h4 th label button legend dt")
 _FIELDS = tag_set("input select textarea button")
+_DOTTED = np.array([f"{tag}." for tag in TAGS], object)
+_SELECTED = np.array(["", *TAGS[1:]], object)  # a custom element goes by its names alone
 LANDMARKS = ("h1", "main", "article", "time", "form", "table")  # worth watching even without a name
 # Primes the compression of stored signatures, so it never changes.
 _USUAL_TEXT = (
@@ -59,20 +61,6 @@ class MarkSource(IntEnum):
     URL_KEY = 14
     URL_VALUE = 15
     SELECTOR = 16  # a stable name: watched for changes, and not used to place the page
-
-
-# As plain numbers, for the loop over elements: an enum's members are slow to reach.
-_CLASS, _NESTING, _BARE, _ID, _SPINE, _SELECTOR = map(
-    int,
-    (
-        MarkSource.CLASS,
-        MarkSource.NESTING,
-        MarkSource.BARE,
-        MarkSource.ID,
-        MarkSource.SPINE,
-        MarkSource.SELECTOR,
-    ),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,95 +120,100 @@ def mark(kind: int, text: str) -> int:
 def signature_of(page: ParsedPage) -> tuple[Signature, tuple[str, ...]]:
     """Return a page's signature, and the text of its `SELECTOR` marks."""
     markup = Markup(page)
-    marks, selectors = _element_marks(markup)
-    marks.update(mark(*one) for one in (*_field_marks(markup), *_head_marks(page), *_url_marks(page.url)))
-    signature = Signature(
-        np.array(sorted(marks)), page.tree.tag_counts, propose(markup), page.document.is_mended
-    )
-    return signature, tuple(sorted(selectors))
+    shapes = _Shapes(markup)
+    selectors = sorted(shapes.selectors())
+    kinds, texts = zip(*_field_marks(markup), *_head_marks(page), *_url_marks(page.url), strict=True)
+    found = (*shapes.marks(), (MarkSource.SELECTOR, selectors), (np.array(kinds), texts))
+    marks = np.concatenate([kind << SOURCE_SHIFT | hash_texts(own) & _HASH_MASK for kind, own in found])
+    signature = Signature(distinct(marks), page.tree.tag_counts, propose(markup), page.notes.is_mended)
+    return signature, tuple(selectors)
 
 
-def _element_marks(markup: Markup) -> tuple[set[int], set[str]]:
-    tree, names = markup.tree, markup.page.names
-    size = tree.totals(tree.main)
-    is_overlay = tree.inside(tree.roles == Role.OVERLAY)
-    zones = _SPINE * (size >= _LARGE * size[0])
-    zones[markup.prose], zones[markup.frame] = MarkSource.PROSE, MarkSource.FRAME
-    # Elements that agree in all of these, and in their parents, give the same marks. Only the first is read.
-    shape, shapes = names.label_of * 256 + tree.tags, len(names.labels) * 256
-    keys = ((shape * shapes + shape[tree.parents]) * 16 + zones) * 4 + 2 * markup.is_anchor + is_overlay
-    inside = np.flatnonzero(tree.body)
-    chosen = np.sort(inside[np.unique(keys[inside], return_index=True)[1]])[:_MAX_SHAPES]
-    parents = tree.parents[chosen]
-    columns = (
-        *(tree.tags[parents], names.label_of[parents], tree.tags[chosen], names.label_of[chosen]),
-        *(zones[chosen], markup.is_anchor[chosen], is_overlay[chosen]),
-    )
-    marks, selectors = set[int](), set[str]()
-    for parent_tag, parent, tag, label, *place in zip(*(one.tolist() for one in columns), strict=True):
-        own, stable = _marks_of(
-            f"{TAGS[parent_tag]}.{markup.namings[parent].first}", tag, names.labels[label], *place
+class _Shapes:
+    """The elements that leave marks. Of those that agree in tag, names, zone and parent, only the first is read."""
+
+    def __init__(self, markup: Markup) -> None:
+        self._markup, tree, naming = markup, markup.tree, markup.naming
+        size = tree.totals(tree.main)
+        self._is_overlay = tree.inside(tree.roles == Role.OVERLAY)
+        self._zones = zones = (size >= _LARGE * size[0]) * int(MarkSource.SPINE)
+        zones[markup.prose], zones[markup.frame] = MarkSource.PROSE, MarkSource.FRAME
+        shape = naming.labels * 256 + tree.tags
+        keys = (
+            ((shape * ODD + shape[tree.parents]) * 16 + zones) * 4 + 2 * markup.is_anchor + self._is_overlay
         )
-        marks.update(own)
-        selectors.update(stable)
-    counts = np.bincount(tree.tags[~is_overlay], minlength=len(TAGS))
-    others = [tag for tag in LANDMARKS if counts[TAG_ID[tag]]]
-    others += {f'[itemprop="{name}"]' for name in markup.itemprops.values()}
-    return marks | {mark(MarkSource.SELECTOR, one) for one in others}, selectors.union(others)
+        inside = tree.body.nonzero()[0]
+        self._chosen = np.sort(inside[np.unique(keys[inside], return_index=True)[1]])[:_MAX_SHAPES]
+        is_chosen = np.zeros(len(tree), dtype=bool)
+        is_chosen[self._chosen] = True
+        is_id = naming.sorts.take(naming.used) == Sort.ID
+        counts = is_chosen.take(naming.owners) & ~(is_id & markup.is_anchor.take(naming.owners))
+        self._owners, self._names = naming.owners[counts], naming.used[counts]
 
+    def marks(self) -> Iterator[tuple[Ints | int, Iterable[str]]]:
+        """Yield the marks' texts with their kinds. The frame and prose put all of theirs under one kind."""
+        tree, naming, chosen = self._markup.tree, self._markup.naming, self._chosen
+        regions = self._zones * (self._zones != MarkSource.SPINE.value)
+        parents, own = (
+            _DOTTED[tree.tags[one]] + naming.forms[naming.first[one]]
+            for one in (tree.parents[chosen], chosen)
+        )
+        kinds = np.where(naming.forms[naming.first[chosen]] != "", MarkSource.NESTING, MarkSource.BARE)
+        yield np.where(regions[chosen], regions[chosen], kinds), parents + ">" + own
 
-@lru_cache(maxsize=10_000)  # a site's pages have most of their elements in common
-def _marks_of(
-    parent: str, tag_id: int, label: str, zone: int, is_anchor: bool, is_overlay: bool
-) -> tuple[list[int], list[str]]:
-    """One element's marks, and the text of those that are selectors."""
-    naming, tag = NAMINGS[label], TAGS[tag_id]
-    is_spine = zone == _SPINE
-    region = 0 if is_spine else zone  # the frame and prose put all their marks under one kind
-    names = [f"{tag}.{name}" for name in (*naming.classes, *naming.stems)]
-    marks = [mark(region or (_NESTING if naming.first else _BARE), f"{parent}>{tag}.{naming.first}")]
-    marks += [mark(region or _CLASS, name) for name in names]
-    if naming.id and not is_anchor:
-        names.append(f"#{naming.id}")
-        marks.append(mark(region or _ID, names[-1]))
-    if is_spine:
-        marks += [mark(zone, DIGITS.sub("0", name)) for name in names]
-    if is_overlay:  # banners and dialogs come and go, so they are not watched
-        return marks, []
-    start = tag if tag_id else ""
-    selectors = [start + ending for ending in naming.stable if ending[0] != "#" or not is_anchor]
-    return marks + [mark(_SELECTOR, one) for one in selectors], selectors
+        is_written = naming.sorts.take(self._names) <= Sort.STYLING
+        owners, names = self._owners[is_written], self._names[is_written]
+        keys = distinct((names * 256 + tree.tags.take(owners)) * 16 + self._zones.take(owners))
+        names, tags, zones = keys >> 12, keys >> 4 & 255, keys & 15
+        is_id, is_spine = naming.sorts.take(names) == Sort.ID, zones == MarkSource.SPINE.value
+        texts = np.where(is_id, "#", _DOTTED[tags]) + naming.texts[names]
+        kinds = np.where(is_id, MarkSource.ID, MarkSource.CLASS)
+        yield np.where(is_spine | (zones == 0), kinds, zones), texts
+        yield MarkSource.SPINE, [DIGITS.sub("0", text) for text in texts[is_spine]]
+
+    def selectors(self) -> set[str]:
+        """Return the stable names. Banners and dialogs come and go, so theirs are not watched."""
+        markup, tree, naming = self._markup, self._markup.tree, self._markup.naming
+        is_watched = (naming.sorts.take(self._names) <= Sort.ID) & ~self._is_overlay.take(self._owners)
+        keys = distinct((self._names * 256 + tree.tags.take(self._owners))[is_watched])
+        counts = np.bincount(tree.tags[~self._is_overlay], minlength=len(TAGS))
+        return {
+            *(_SELECTED[keys & 255] + naming.endings[keys >> 8]),
+            *(tag for tag in LANDMARKS if counts[TAG_ID[tag]]),
+            *(f'[itemprop="{name}"]' for name in markup.itemprops.values()),
+        }
 
 
 def _field_marks(markup: Markup) -> Iterator[tuple[MarkSource, str]]:
-    tree = markup.tree
+    tree, names = markup.tree, markup.document.values("name", _FIELDS[markup.tree.tags])
     for index in np.flatnonzero(_FIELDS[tree.tags] & ~markup.frame[tree.parents])[:_MAX_LABELS].tolist():
-        yield MarkSource.FIELD, DIGITS.sub("0", markup.elements[index].get("name", ""))
+        yield MarkSource.FIELD, DIGITS.sub("0", names.get(index, ""))
     labels = _LABELLING[tree.tags] & ~markup.frame & ~markup.prose & (tree.text <= _LABEL_WORDS)
     for index in np.flatnonzero(labels)[:_MAX_LABELS].tolist():
-        if words := re.sub(r"[\W\d]+", " ", (markup.elements[index].text or "")[:200]).strip():
+        if words := re.sub(r"[\W\d]+", " ", markup.document.text(index)[:200]).strip():
             yield MarkSource.LABEL, words
 
 
 def _head_marks(page: ParsedPage) -> Iterator[tuple[MarkSource, str]]:
-    root = page.document.root
+    document, tree = page.document, page.tree
     yield MarkSource.HABIT, re.split(r"[^a-zA-Z ]", page.meta.get("generator", ""), maxsplit=1)[0].lower()
-    yield MarkSource.HABIT, f"{root.getroottree().docinfo.doctype.lower()} {root.get('xmlns')}"
-    yield MarkSource.HEAD, " ".join(sorted(root.find("body").keys()))
-    for element in root.find("head").iter("meta", "link"):
-        if element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
-            yield MarkSource.HABIT, f"charset {'charset' in element.attrib}"
-        else:
-            yield MarkSource.HEAD, _head_name(element)
-    for name in page.document.schema_types:
+    yield MarkSource.HABIT, f"{page.notes.doctype.lower()} {document.every('html')[0].get('xmlns')}"
+    yield MarkSource.HEAD, " ".join(sorted(document.every("body")[0]))
+    for tag in ("meta", "link"):
+        for element in compress(document.every(tag), (~tree.body[tree.where(tag)]).tolist()):
+            if element.get("charset") or element.get("http-equiv", "").lower() == "content-type":
+                yield MarkSource.HABIT, f"charset {'charset' in element}"
+            else:
+                yield MarkSource.HEAD, _head_name(tag, element)
+    for name in page.notes.schema_types:
         yield MarkSource.HEAD, name
 
 
-def _head_name(element: Any) -> str:
-    if element.tag == "meta":
-        name: str = (element.get("name") or element.get("property") or "").lower()
+def _head_name(tag: str, element: Attributes) -> str:
+    if tag == "meta":
+        name = (element.get("name") or element.get("property") or "").lower()
         return f"{name}={element.get('content')}" if name in ("og:type", "robots") else name
-    relation: str = element.get("rel", "").lower()
+    relation = element.get("rel", "").lower()
     if relation == "stylesheet":
         return "sheet " + re.split(r"[^a-zA-Z]", element.get("href", "").rpartition("/")[2])[0]
     return relation

@@ -8,7 +8,7 @@ from parsel import Selector
 from benchmarks.templates import coverages, regex_scores
 from pageshape import UsageError, extract
 from pageshape.templates import url_patterns
-from pageshape.templates.class_names import NAMINGS
+from pageshape.templates.class_names import Sort, names_of
 from tests.samples import spelled, sql
 from tests.templates import shop
 
@@ -66,7 +66,8 @@ def test_a_part_that_a_scrapers_parser_cannot_reach_is_not_offered(db, ingest):
     ],
 )
 def test_generated_names_states_and_styling_are_not_stable(label, stable):
-    assert NAMINGS[label].stable == stable
+    classes, _, identifier = label.partition(" #")
+    assert tuple(one.ending for one in names_of(classes, identifier) if one.sort <= Sort.ID) == stable
 
 
 _NAMES = st.sampled_from(

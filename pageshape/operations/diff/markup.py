@@ -12,7 +12,6 @@ from pageshape.drift.fields import Reading, State, step_between
 from pageshape.drift.part_changes import Comparison
 from pageshape.features.decoding import NotAPageError, decode
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.parsing import parse
 from pageshape.templates import elements, matching
 from pageshape.templates.signatures import signature_of
 
@@ -29,9 +28,7 @@ class Version:
     @classmethod
     def of(cls, url: str, html: str) -> Version | None:
         try:
-            page = ParsedPage(
-                parse(*decode(html.encode("utf-8", "replace"), "text/html; charset=utf-8")), url, False
-            )
+            page = ParsedPage(decode(html.encode("utf-8", "replace"), "text/html; charset=utf-8").utf8, url)
         except NotAPageError:
             return None
         signature, names = signature_of(page)
