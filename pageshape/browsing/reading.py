@@ -85,14 +85,14 @@ def _blocks(page: ParsedPage, shown: list[bool]) -> list[Block]:
     ).tolist()
     is_spaced, parents = (~INLINE[tree.tags] | page.where("br")).tolist(), tree.parents.tolist()
     blocks, run = list[Block](), list[str]()
-    for (index, is_start), (_, another_starts) in pairwise([*document.walk(), (0, False)]):
+    for (index, is_start, text), (_, another_starts, _) in pairwise([*document.walk(), (0, False, "")]):
         if is_edge[index]:
-            if any(map(str.isalnum, text := " ".join("".join(run).split()))):
+            if any(map(str.isalnum, line := " ".join("".join(run).split()))):
                 blocks.append(
-                    Block(text, int(document.tag(index)[1]) if is_heading[index] and not is_start else 0)
+                    Block(line, int(document.tag(index)[1]) if is_heading[index] and not is_start else 0)
                 )
             run = []
-        owner, text = (index, document.text(index)) if is_start else (parents[index], document.tail(index))
+        owner = index if is_start else parents[index]
         # The parser drops the blanks between neighbouring elements.
         is_between = another_starts and not (is_start or text)
         run += [" " if is_spaced[index] or is_between else "", text if shown[owner] else ""]

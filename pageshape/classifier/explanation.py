@@ -154,8 +154,8 @@ def _by_word(page: PageFeatures, example: Example, pushes: Floats, words: Sequen
     words = [word for word in words if len(word) > 1]
     distinct = dict(zip(to_terms(list(words), page.language).tolist(), words, strict=True))
     in_url = {hash_text(word) & TERM_MASK: word for word in url_tokens(page.url) if word.isalpha()}
-    for block in (block for block in BLOCKS if block.is_text or block.name == "url"):
-        named = distinct if block.is_text else in_url
+    for block in (block for block in BLOCKS if block.field or block.name == "url"):
+        named = distinct if block.field else in_url
         ids = term_ids(block, np.array(list(named), np.int64)).tolist()
         for word, term in zip(named.values(), ids, strict=True):
             found[f'"{word}"'] = found.get(f'"{word}"', 0) + by_id.get(term, 0)

@@ -20,9 +20,9 @@ from pageshape.classifier.stacking import softmax
 from pageshape.classifier.vectors import IS_URL, Example
 from pageshape.core import urls
 from pageshape.core.items import SiteLinks
-from pageshape.features.arrays import Array, Floats, hash_text
+from pageshape.features.arrays import Array, Floats, hash_text, hash_texts
 from pageshape.features.blocks import BLOCKS
-from pageshape.features.signals import Bag, bag, bag_of, step
+from pageshape.features.signals import step
 from pageshape.features.words import split, to_terms
 
 LEAST_PAGES, SAMPLE = 4, 40  # of a site
@@ -51,7 +51,7 @@ class Site:
         keyed = np.concatenate([_keyed(page.example) for page in sample])
         self._terms, self._pages_with = np.unique(keyed, return_counts=True)
         common = self._terms[(self._pages_with > len(sample) / 2) & (self._terms >> 32 == _CONTENT)]
-        self._words = bag(common)
+        self._words = common
         self._texts: dict[str, dict[str, None]] = defaultdict(dict)  # these are all by `urls.place_key`
         self._sources, self._in_menu, self._from_entry = Counter[str](), set[str](), set[str]()
         for page in sample:
@@ -83,12 +83,12 @@ class Site:
             alone, counts=(alone.counts * (1 - _FRAME_DISCOUNT * shares)).astype(np.float32), alone=alone
         )
         texts = sorted(self._texts.get(urls.place_key(page.url), ()), key=len)[:_ANCHOR_TEXTS]
-        anchors = bag(to_terms(split(" ".join(texts)), page.language))
+        anchors = to_terms(split(" ".join(texts)), page.language)
         return own.extended(
             {"place": self._place(page, texts), "anchors": anchors, "site_words": self._words}
         )
 
-    def _place(self, page: SitePage, texts: Sequence[str]) -> Bag:
+    def _place(self, page: SitePage, texts: Sequence[str]) -> Array:
         key = urls.place_key(page.url)
         folder = key.rpartition("/")[0]
         targets = {urls.place_key(target) for target, _ in (*page.links.frame, *page.links.own)}
@@ -104,7 +104,7 @@ class Site:
             "by picture": "" in texts,
             "own links": step(sum(self._sources[one] <= len(self._sample) / 2 for one in targets - {key})),
         }
-        return bag_of(f"{name} {value}" for name, value in facts.items())
+        return hash_texts(f"{name} {value}" for name, value in facts.items())
 
 
 def _keyed(example: Example) -> Array:

@@ -11,12 +11,12 @@ import numpy as np
 
 from pageshape.classifier.profiles import TagCounts
 from pageshape.core import urls
-from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text
+from pageshape.features.arrays import TERM_MASK, Array, Floats, Ints, hash_ints, hash_text, places_of
 from pageshape.features.blocks import BLOCKS, Block, Half
 from pageshape.features.declarations import Transform
 from pageshape.features.measures import MEASURES
 from pageshape.features.page import PageFeatures
-from pageshape.features.signals import Bag
+from pageshape.features.signals import Bag, bags
 
 # Squared lengths of the dense parts of the structure vector, beside the blocks' weights.
 _MEASURES_WEIGHT = 1.3
@@ -42,7 +42,7 @@ _EMPHASIS = {
 _SALTS = np.array([block.salt for block in BLOCKS])
 _POSITIONS = {block.name: place for place, block in enumerate(BLOCKS)}
 IS_URL = np.array([block.is_url for block in BLOCKS])
-_IS_TEXT = np.array([block.is_text for block in BLOCKS])
+_IS_TEXT = np.array([bool(block.field) for block in BLOCKS])
 _STRUCTURE_BLOCKS = sum(block.half is Half.STRUCTURE for block in BLOCKS)
 _NO_TERMS = np.zeros(0, np.int64)
 _CONTENT_BIAS_ID = hash_ints(np.zeros(1), _CONTENT_BIAS_SALT) & TERM_MASK
@@ -78,9 +78,11 @@ class Example:
         """With these of its terms."""
         return replace(self, ids=self.ids[kept], counts=self.counts[kept], blocks=self.blocks[kept])
 
-    def extended(self, bags: Mapping[str, Bag]) -> Example:
+    def extended(self, more: Mapping[str, Array]) -> Example:
         """Return it with the terms of further content blocks, given by name."""
-        ids, counts, blocks = _terms({_POSITIONS[name]: one for name, one in bags.items()})
+        ids, counts, blocks = _terms(
+            dict(zip(map(_POSITIONS.__getitem__, more), bags(list(more.values())), strict=True))
+        )
         return replace(
             self,
             ids=np.concatenate((self.ids, ids)),
@@ -98,7 +100,7 @@ class Vector:
 
     def text_part(self, example: Example) -> Vector:
         """Only the entries that are words of the page."""
-        chosen = np.flatnonzero(_IS_TEXT[example.blocks[self.kept]])
+        chosen = places_of(_IS_TEXT.take(example.blocks.take(self.kept)))
         return Vector(self.ids[chosen], self.rows[chosen], self.values[chosen], self.kept[chosen])
 
 
@@ -114,7 +116,7 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
         named = dict(sorted((str(name), float(value)) for name, value in x.items()))
         values = np.array(list(named.values()))
         return Example(_NO_TERMS, _NO_TERMS, _NO_TERMS, tuple(named), values, TagCounts())
-    ids, sublinear, blocks = _terms({place: _bag(block, x) for place, block in enumerate(BLOCKS)})
+    ids, sublinear, blocks = _terms(_bags(x))
     names = tuple(x.measures)
     raw = np.fromiter(x.measures.values(), float)
     values = np.where(_takes_root(names), 4 * np.sqrt(raw), np.log1p(raw))
@@ -123,17 +125,20 @@ def to_example(x: Example | PageFeatures | Mapping[Any, float]) -> Example:
     return Example(ids, sublinear, blocks, names, values, TagCounts.of(x.skeleton), origin, is_entry)
 
 
-def _terms(bags: Mapping[int, Bag]) -> tuple[Array, Array, Array]:
+def _terms(by_block: Mapping[int, Bag]) -> tuple[Array, Array, Array]:
     """Return the ids, sublinear counts and blocks of these bags' terms. A key is a position in `BLOCKS`."""
-    terms, counts = zip(*bags.values(), strict=True)
-    blocks = np.repeat(np.array(list(bags), np.int8), list(map(len, terms)))
-    ids = (hash_ints(np.concatenate(terms), _SALTS[blocks]) & TERM_MASK).astype(np.int32)
+    terms, counts = zip(*by_block.values(), strict=True)
+    blocks = np.array(list(by_block), np.int8).repeat(list(map(len, terms)))
+    ids = (hash_ints(np.concatenate(terms), _SALTS.take(blocks)) & TERM_MASK).astype(np.int32)
     return ids, 1 + np.log(np.concatenate(counts), dtype=np.float32), blocks
 
 
-def _bag(block: Block, page: PageFeatures) -> Bag:
-    """A block that was declared after the page was extracted is empty."""
-    return block.derive(page) if block.derive else page.bags.get(block.name, (_NO_TERMS, _NO_TERMS))
+def _bags(page: PageFeatures) -> dict[int, Bag]:
+    """Return the bags by their blocks' positions, in order. A block that was declared later than the page has none."""
+    derived = {block.name: block.derive(page) for block in BLOCKS if block.derive}
+    found = page.bags | dict(zip(derived, bags(list(derived.values())), strict=True))
+    found |= {block.name: page.terms.field(block.field) for block in BLOCKS if block.field}
+    return {place: found[block.name] for place, block in enumerate(BLOCKS) if block.name in found}
 
 
 @lru_cache(maxsize=8)
@@ -214,7 +219,7 @@ class Vocabulary:
         return np.concatenate((ids, _band_ids(measures).ravel(), _CONTENT_BIAS_ID))
 
     def idf(self, ids: Array) -> Floats:
-        weights: Floats = np.log((1 + self.pages) / (1 + self.seen[ids])) + 1
+        weights: Floats = np.log((1 + self.pages) / (1 + self.seen.take(ids))) + 1
         return weights
 
     def standardised(self, example: Example) -> Floats:
@@ -229,19 +234,19 @@ class Vocabulary:
     def weighted(self, example: Example, weights: Mapping[str, float]) -> tuple[Array, Floats]:
         """The ids and tf-idf of the terms of these blocks, known or not, with each block scaled to its weight."""
         wanted = np.sqrt([weights.get(block.name, 0.0) for block in BLOCKS])
-        kept = np.flatnonzero(wanted[example.blocks])
+        kept = places_of(wanted[example.blocks])
         return example.ids[kept], self._scaled(example, kept, wanted)
 
     def _scaled(self, example: Example, kept: Array, wanted: Floats) -> Floats:
-        blocks = example.blocks[kept]
+        blocks = example.blocks.take(kept).astype(np.intp)
         values: Floats = example.counts[kept] * self.idf(example.ids[kept])
-        values *= (wanted / (np.sqrt(np.bincount(blocks, values**2, len(BLOCKS))) + 1e-12))[blocks]
+        values *= (wanted / (np.sqrt(np.bincount(blocks, values**2, len(BLOCKS))) + 1e-12)).take(blocks)
         return values
 
     def vectors(self, example: Example) -> tuple[Vector, Vector]:
         """The structure vector and the content vector: tf-idf, with each block scaled to its weight."""
-        rows = self.row[example.ids]
-        kept = np.flatnonzero((rows > 0) & (self._lengths > 0)[example.blocks])
+        rows = self.row.take(example.ids)
+        kept = places_of((rows > 0) & (self._lengths > 0).take(example.blocks))
         blocks, values = example.blocks[kept], self._scaled(example, kept, self._lengths)
 
         # Random Fourier features of the measures, and the band that each is in, let a linear learner bend.

@@ -29,13 +29,13 @@ _MAYBE_SESSION = (
 )
 _NOISE_PARAMETER = re.compile(rf"(?<![^?&;]){_NOISE}", re.IGNORECASE)
 _SESSION_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_MAYBE_SESSION})", re.IGNORECASE)
-_EITHER_PARAMETER = re.compile(rf"(?<![^?&;])(?:{_NOISE}|{_MAYBE_SESSION})", re.IGNORECASE)
+_EITHER_PARAMETER = re.compile(rf"([?&;])(?i:{_NOISE}|{_MAYBE_SESSION})")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _RANDOM_VALUE = re.compile(r"=(?:[0-9a-f-]{8,}|(?=\w{0,40}\d)\w{12,})(?![^&])", re.IGNORECASE)
 # The whole of a parameter's value, of a bare query or of a path segment, if it could have been drawn at random.
 _TOKEN = re.compile(
-    r"([=?])(?:(?=[^&;\s]*[0-9])[\w%.:+~-]{8,}+|(?=[^&;\s]*[a-z][A-Z])[\w%-]{16,}+)=*(?![^&;\s])"
-    r"|(/)(?=[0-9A-Za-z-]{16})(?=[^/?\s]*[0-9])(?:[0-9A-Za-z]{16,}+|[0-9a-f-]{36})(?![^/?\s])",
+    r"([=?/])(?:(?<!/)(?:(?=[^&;\s]*[0-9])[\w%.:+~-]{8,}+|(?=[^&;\s]*[a-z][A-Z])[\w%-]{16,}+)=*(?![^&;\s])"
+    r"|(?<=/)(?=[0-9A-Za-z-]{16})(?:(?=[A-Za-z]*+[0-9])[0-9A-Za-z]{16,}+|(?=[a-f-]*+[0-9])[0-9a-f-]{36})(?![^/?\s]))",
     re.ASCII,
 )
 # Frameworks give these names to the token that guards a form, and to nothing else.
@@ -45,7 +45,7 @@ _FORM_TOKEN = re.compile(
     re.IGNORECASE,
 )
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
-_PLAIN_PATH = re.compile(r"/?(?:[\w~+,=@-][\w.~+,=@-]*+(?:/|\Z))*+", re.ASCII)
+_PLAIN_PATH = re.compile(r"/?(?:(?!\.)(?:[\w.~+,=@-]++|%(?:20|[89A-F][0-9A-F]))++(?:/|\Z))*+", re.ASCII)
 _PLAIN_QUERY = re.compile(
     rf"(?:(?!(?i:{_NOISE}))(?:[\w.~+,=:/@-]++|%(?:2[0-9A-CF]|3[A-F]|[89A-F][0-9A-F]))*+(?:&|\Z))*+", re.ASCII
 )
@@ -100,7 +100,8 @@ def without_session(url: str) -> str:
     path, _, query = url.partition("?")
     if not query:
         return path
-    return path + _query(_SESSION_PARAMETER.sub("", query))
+    rest, count = _SESSION_PARAMETER.subn("", query)
+    return path + _query(rest) if count else url
 
 
 def addresses_of(host: str) -> list[str]:
@@ -212,7 +213,9 @@ def without_tokens(href: str) -> str:
     >>> without_tokens("/a?ref=9f3c01be&page=2")
     '/a?ref&page=2'
     """
-    return _RANDOM_VALUE.sub("", _EITHER_PARAMETER.sub("", href[:MAX_URL_LENGTH])) if "=" in href else href
+    if "=" not in href:
+        return href
+    return _RANDOM_VALUE.sub("", "".join(_EITHER_PARAMETER.split(f"?{href[:MAX_URL_LENGTH]}"))[1:])
 
 
 def origin(url: str) -> str:
@@ -348,13 +351,13 @@ def token_form(url: str) -> str | None:
     start = len(origin(url))
     form, count = _FORM_TOKEN.subn(r"\1*", url[start:]) if "=" in url else ("", 0)
     if not count:
-        form, count = _TOKEN.subn(r"\1\2*", url[start:])
+        form, count = _TOKEN.subn(r"\1*", url[start:])
     return url[:start] + form if count else None
 
 
 def without_random_values(text: str) -> str:
     """Blank out, in URLs that are separated by spaces, every value that may be a token."""
-    return _TOKEN.sub(r"\1\2*", text)
+    return _TOKEN.sub(r"\1*", text)
 
 
 def has_form_token(url: str) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Ints, Mask
+from pageshape.features.arrays import Array, Ints, Mask, places_of
 from pageshape.features.skeleton import Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.features.tags import HEADING_TAGS, INLINE, tag_set
 
 _NOT_A_UNIT = (INLINE & ~tag_set("a")) | tag_set("p option meta link source input svg col area")
 _LEAST_MEMBERS = 3
@@ -39,7 +39,7 @@ def sibling_groups(skeleton: Skeleton, within: Mask) -> Groups:
     """Siblings with one tag, one first child and about one size, three or more at a time."""
     index = np.arange(len(skeleton))
     span = skeleton.ends - index
-    members = np.flatnonzero(within & ~_NOT_A_UNIT[skeleton.tags] & (span > 1))
+    members = places_of(within & ~_NOT_A_UNIT[skeleton.tags] & (span > 1))
     keys = (skeleton.parents[members] * 256 + skeleton.tags[members]) * 256
     keys += skeleton.tags[members + 1]
     order = keys.argsort(kind="stable")
@@ -60,27 +60,24 @@ def _numbered(ordered: Ints) -> tuple[Ints, Ints]:
 class Repeats:
     """The groups in a page's main region. Each array has one value a group, a mean over its members."""
 
-    def __init__(self, tree: Skeleton, is_link: Mask, link_words: Ints) -> None:
+    def __init__(self, tree: Skeleton, holds_link: Mask, link_text: Ints) -> None:
         groups = sibling_groups(tree, tree.main)
-
-        def share_holding(marks: Mask) -> Array:
-            return groups.mean(tree.totals(marks) > 0)
-
         self.sizes = groups.sizes
         self.elements = groups.mean(tree.ends - np.arange(len(tree)))
         self.words = groups.mean(tree.text)
-        self.images = share_holding(tree.where("img"))
-        self.links = share_holding(is_link)
-        self.headings = share_holding(HEADINGS[tree.tags])
-        self.buttons = share_holding(tree.where("button"))
-        self.link_density = groups.mean(tree.totals(link_words)) / np.maximum(self.words, 1)
+        self.images = groups.mean(tree.holding("img"))
+        self.links = groups.mean(holds_link)
+        self.headings = groups.mean(tree.holding(HEADING_TAGS))
+        self.buttons = groups.mean(tree.holding("button"))
+        self.link_density = groups.mean(link_text) / np.maximum(self.words, 1)
 
         labelled = (self.images > _MOST_MEMBERS) | (self.headings > _MOST_MEMBERS)
         self.is_cards = (self.links > _MOST_MEMBERS) & labelled & (self.words >= 2) & (self.words < 150)
         self.is_posts = (self.words >= 25) & (self.elements >= 10) & (self.headings < 0.5)
         self.is_gallery = (self.images > 0.9) & (self.words < 8)
         self.card_words = (self.sizes * self.words)[self.is_cards].sum()
-        self._prominence = self.sizes * self.elements * np.log(self.sizes)
+        prominence = self.sizes * self.elements * np.log(self.sizes)
+        self._largest = int(prominence.argmax()) if len(prominence) else None
 
     def longest(self, chosen: Mask) -> int:
         """The most members that one of these groups has."""
@@ -88,7 +85,7 @@ class Repeats:
 
     def of_largest(self, values: Array) -> float:
         """The value for the group that takes up most of the page; 0 if there are no groups."""
-        return float(values[np.argmax(self._prominence)]) if len(values) else 0.0
+        return 0.0 if self._largest is None else float(values[self._largest])
 
 
 def layout_tables(skeleton: Skeleton) -> Mask:

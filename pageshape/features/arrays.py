@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from itertools import count
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -34,10 +34,20 @@ def hash_texts(texts: Iterable[str]) -> Ints:
 
 def hash_ints(values: Array, salt: Array | int = 0) -> Ints:
     """Hash integers, with a salt, to 31 well-spread bits. The same on every platform."""
-    mixed = (values.astype(np.int64) + 1) * ODD + salt
+    mixed = (values.astype(np.int64, copy=False) + 1) * ODD + salt
     mixed = (mixed ^ (mixed >> 29)) * -0x40A7B892E31B1A47
     result: Ints = (mixed >> 32) & 0x7FFFFFFF
     return result
+
+
+def places_of(marks: Array) -> Ints:
+    """The same as `numpy.flatnonzero`, in a third of the time for a page's arrays."""
+    return marks.nonzero()[0]
+
+
+def count(marks: Array) -> int:
+    """How many are marked. `sum` takes five times as long."""
+    return int(np.count_nonzero(marks))
 
 
 def windows(data: bytes) -> Ints:
@@ -47,7 +57,7 @@ def windows(data: bytes) -> Ints:
 
 def numbered(texts: Iterable[str]) -> tuple[list[str], Ints]:
     """The distinct texts, after an empty one; and each text's place among those."""
-    numbers = defaultdict(count(1).__next__, {"": 0})
+    numbers = defaultdict(itertools.count(1).__next__, {"": 0})
     places = np.fromiter(map(numbers.__getitem__, texts), np.int64)
     return list(numbers), places
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pageshape.features.arrangement import Groups, layout_tables, sibling_groups
-from pageshape.features.arrays import Ints, Mask
+from pageshape.features.arrays import Ints, Mask, places_of
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, TAGS, tag_set
+from pageshape.features.tags import HEADING_TAGS, HEADINGS, INLINE, TAGS, tag_set
 
 CARD_COLUMNS = 4
 _MAX_NESTING = 40
@@ -87,15 +87,15 @@ class _Builder:
         groups = sibling_groups(tree, tree.body)
         text, prose = groups.mean(tree.text), groups.mean(tree.text - self.linked)
         pictured = groups.mean(pictures > 0) > 0.7
-        headed = groups.mean(tree.totals(HEADINGS[tree.tags]) > 0) > 0.7
+        headed = groups.mean(tree.totals(tree.where(HEADING_TAGS)) > 0) > 0.7
         # People write messages of any length; a template fills its cards evenly.
         uneven = groups.mean((tree.text - self.linked) ** 2) > 1.15 * prose**2
-        dated = ~headed & (groups.mean(tree.totals(tree.where("time")) > 0) > 0.7)
+        dated = ~headed & (groups.mean(tree.holding("time")) > 0.7)
         posts = (uneven | dated) & (prose > 15) & (prose > 0.6 * text) & ~headed
         posts &= (groups.mean(self.links) >= 2) & (groups.mean(tree.ends - np.arange(len(tree))) > 12)
         posts &= ~_one_story(groups, tree.text)
         cards = ~posts & (text < 90) & (pictured | (headed & (text > 5) & (prose < 25)))
-        cards &= groups.mean(tree.totals(HEADINGS[tree.tags])) < 3.5  # or they are whole sections
+        cards &= groups.mean(tree.totals(tree.where(HEADING_TAGS))) < 3.5  # or they are whole sections
         self.group[groups.members] = np.select([cards, posts], ["cards", "posts"], "")[groups.group]
 
     def _find_posts(self, pictures: Ints) -> None:
@@ -104,7 +104,7 @@ class _Builder:
         people = tree.roles == Role.PERSON
         span = tree.ends - np.arange(len(tree))
         signed = self.drawn & (tree.totals(people) > 0) & ~tree.inside(people) & (span > 8)
-        members = np.flatnonzero(signed & (tree.text >= 8) & (tree.totals(tree.where("h1")) == 0))
+        members = places_of(signed & (tree.text >= 8) & (tree.totals(tree.where("h1")) == 0))
         _, group, sizes = np.unique(
             tree.parents[members] * 256 + tree.tags[members], return_inverse=True, return_counts=True
         )
@@ -115,7 +115,7 @@ class _Builder:
         repeated[members] = alike[group]
         alike &= (sizes > 3) | (groups.mean(tree.totals(repeated)) < 2)
         text, linked = groups.mean(tree.text), groups.mean(self.linked)
-        headlines = groups.mean(tree.totals(HEADINGS[tree.tags] & (self.linked > 3)) > 0) > 0.7
+        headlines = groups.mean(tree.totals(tree.where(HEADING_TAGS) & (self.linked > 3)) > 0) > 0.7
         teasers = headlines & (groups.mean(pictures > 0) > 0.5)
         posts = alike & ~teasers & (text > 30) & (linked < 0.3 * text) & ~_one_story(groups, tree.text)
         topics = alike & ~teasers & (text < 90) & (groups.mean(self.links) >= 3) & (sizes >= 3)

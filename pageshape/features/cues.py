@@ -11,9 +11,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from pageshape.core import urls
-from pageshape.features.arrays import TERM_MASK, hash_text
+from pageshape.features.arrays import TERM_MASK, Ints, hash_text, hash_texts
 from pageshape.features.page import PageFeatures
-from pageshape.features.signals import Bag, bag_of
 from pageshape.features.words import split, to_terms
 
 _SHORT_TITLE = 8  # distinct words, with those of the description
@@ -22,7 +21,7 @@ _URL_CHARACTERS = 300
 Index = dict[Hashable, list[tuple[frozenset[Hashable], str]]]  # phrases and their kinds, by one word of each
 
 
-def in_markup(page: PageFeatures) -> Bag:
+def in_markup(page: PageFeatures) -> Ints:
     """The empty term is always there, so that a lone cue does not count as much as several."""
     index = _by_term(page.language)
     title = set(page.terms.field("lead")[0].tolist())
@@ -33,16 +32,16 @@ def in_markup(page: PageFeatures) -> Bag:
         f"{length} heading": _kinds(index, heading),
         "name": _kinds(_by_name(), set(page.bags["main_names"][0].tolist())),
     }
-    return bag_of(["", *(f"{place} {kind}" for place, kinds in places.items() for kind in kinds)])
+    return hash_texts(["", *(f"{place} {kind}" for place, kinds in places.items() for kind in kinds)])
 
 
-def in_url(page: PageFeatures) -> Bag:
+def in_url(page: PageFeatures) -> Ints:
     rest = page.url[len(urls.origin(page.url)) :] if urls.is_web(page.url) else ""
     path, _, query = unquote(rest[:_URL_CHARACTERS]).partition("?")
     folders, _, last = path.rstrip("/").rpartition("/")
     end = split(last)
     places = {"folder": split(folders), "slug" if len(end) > 3 else "end": end, "query": split(query)}
-    return bag_of(
+    return hash_texts(
         f"{place} {kind}" for place, words in places.items() for kind in _kinds(_by_word(), set(words))
     )
 

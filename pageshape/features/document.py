@@ -6,7 +6,6 @@ their `<` and `>` escaped, so numpy can find every tag at once, and only what is
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -29,6 +28,18 @@ _SORTED_KEYS = _TAG_KEYS[_BY_KEY]
 _TAG_LENGTHS = np.array(list(map(len, TAGS)))
 _TAG_NAME = re.compile(rb"[^ />]*")
 _ATTRIBUTE = re.compile(r' ([^ ][^ =]*)="([^"]*)"')
+# libxml2 writes a control character, which XML cannot hold, as the first of these.
+_ESCAPES = {
+    "&#xFFFD;": " ",
+    "&#10;": "\n",
+    "&#9;": "\t",
+    "&#13;": "\r",
+    "&quot;": '"',
+    "&lt;": "<",
+    "&gt;": ">",
+    "&amp;": "&",
+}
+_ESCAPE = re.compile(f"({'|'.join(_ESCAPES)})")
 _CLOSES_P = tag_set(
     "article aside details dialog figcaption figure footer header hgroup main menu nav search section"
 )
@@ -49,7 +60,7 @@ class Document:
     ends
         Where each subtree ends; None if any element is moved.
     texts
-        Each run of text between two tags, in order.
+        Each run of text between two tags, in order, unless it is only white space.
     """
 
     def __init__(self, xml: bytes) -> None:
@@ -79,12 +90,8 @@ class Document:
         self.tags = self._tag_ids()
         self._nest(parents_of(self.depths, by_depth), opened.take(last))
 
-        has_text = np.concatenate(([False], stops[:-1] != starts[1:], [False]))  # before each tag
-        filled, count = has_text.nonzero()[0], has_text.cumsum()
-        self.texts = self._strings(stops.take(filled - 1), starts.take(filled))
-        self._first_text, self._tail = count.take(first), count.take(last)
-        self._has_text, self._has_tail = has_text.take(first + 1) & (first != last), has_text.take(last + 1)
-        self._edges = first, last
+        self._edges, self._gaps = (first, last), (stops[:-1], starts[1:])
+        self._read_texts()
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -99,7 +106,7 @@ class Document:
     def attributes(self, index: int) -> Attributes:
         tag = self._xml[self._starts.item(index) : self._inner_starts.item(index)].decode()
         found = _ATTRIBUTE.findall(tag)
-        return {name: html.unescape(value) for name, value in found} if "&" in tag else dict(found)
+        return {name: _unescaped(value) for name, value in found} if "&" in tag else dict(found)
 
     def every(self, tag: str) -> list[Attributes]:
         """Return the attributes of each element with this tag."""
@@ -136,31 +143,52 @@ class Document:
         """Return the text between an element's end and the next tag."""
         return self.texts[self._tail.item(index)] if self._has_tail.item(index) else ""
 
-    def texts_in(self, index: int, limit: int = 2**31) -> list[str]:
-        """Return the first runs of text inside an element."""
-        start = self._first_text.item(index)
-        return self.texts[start : min(self._tail.item(index), start + limit)]
+    def texts_in(self, index: int, limit: int | None = None) -> list[str]:
+        """Return the texts inside an element; with a `limit`, those among its first runs, white space included."""
+        start, stop = self._first_text.item(index), self._tail.item(index)
+        if limit and (gap := self._edges[0].item(index)) + limit < self._edges[1].item(index):
+            beyond = self._runs[self._runs.searchsorted(gap) + limit :]
+            stop = min(stop, self._texts_before.item(beyond[0])) if len(beyond) else stop
+        return self.texts[start:stop]
 
     def runs(self) -> tuple[Ints, Ints]:
         """Return the place in `texts` of every element's `text` and then `tail`, and the element round each."""
         places = np.concatenate((self._first_text[self._has_text], self._tail[self._has_tail]))
         return places, np.concatenate((self._has_text.nonzero()[0], self.parents[self._has_tail]))
 
-    def walk(self) -> Iterator[tuple[int, bool]]:
-        """Yield each element with True where it starts, and with False where it ends."""
-        for place in np.concatenate(self._edges).argsort(kind="stable").tolist():
-            yield place % len(self), place < len(self)
+    def walk(self) -> Iterator[tuple[int, bool, str]]:
+        """Yield each element with True where it starts and False where it ends, and the text or space that follows."""
+        (first, last), gaps = self._edges, [*self._strings(*self._gaps), ""]
+        for place in np.concatenate((first, last)).argsort(kind="stable").tolist():
+            if place < len(self):
+                yield place, True, "" if first[place] == last[place] else gaps[first[place]]
+            else:
+                yield place - len(self), False, gaps[last[place - len(self)]]
 
     def element(self, index: int) -> Any:
         """Return a copy of one element as lxml's."""
         root, tag = etree.HTML(self._xml[self._starts[index] : self._stops[index]].decode()), self.tag(index)
         return next((one for one in root.iter() if one.tag == tag), root)
 
+    def _read_texts(self) -> None:
+        """Gap `n` follows tag `n`. A run is a gap that is not empty, and most runs are only white space."""
+        (first, last), (starts, stops) = self._edges, self._gaps
+        is_run = np.append(starts != stops, False)
+        runs, is_text = is_run.nonzero()[0], is_run.copy()
+        if len(runs):
+            edges = np.array([starts.take(runs), stops.take(runs)]).T.ravel()
+            is_text[runs] = np.maximum.reduceat(self._bytes, edges)[::2] > ord(" ")
+        texts = is_text.nonzero()[0]
+        self.texts = self._strings(starts.take(texts), stops.take(texts))
+        self._runs, self._texts_before = runs, is_text.cumsum() - is_text
+        self._has_text, self._has_tail = is_text.take(first) & (first != last), is_text.take(last)
+        self._first_text, self._tail = self._texts_before.take(first), self._texts_before.take(last)
+
     def _strings(self, starts: Ints, stops: Ints) -> list[str]:
         """Decode many stretches at once. The parser never lets a NUL through."""
         xml = self._xml
         parts = [xml[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
-        return html.unescape(b"\0".join(parts).decode()).split("\0") if parts else []
+        return _unescaped(b"\0".join(parts).decode()).split("\0") if parts else []
 
     def _tag_ids(self) -> Ints:
         """Look each name up by its first eight bytes, and check that it ends where that tag's does."""
@@ -200,6 +228,14 @@ class Document:
             self.depths, ancestors = np.minimum(np.arange(len(tags)), 1), self.parents
             while ancestors.any():  # each round doubles how far up it has counted
                 self.depths, ancestors = self.depths + self.depths[ancestors], ancestors[ancestors]
+
+
+def _unescaped(text: str) -> str:
+    if "&" not in text:
+        return text
+    pieces = _ESCAPE.split(text)
+    pieces[1::2] = map(_ESCAPES.__getitem__, pieces[1::2])
+    return "".join(pieces)
 
 
 def _close_open(tags: list[int], parents: list[int]) -> list[int]:

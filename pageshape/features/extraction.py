@@ -11,8 +11,8 @@ from importlib import resources
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features import version
-from pageshape.features.arrays import Ints, Mask, hash_text
+from pageshape.features import signals, version
+from pageshape.features.arrays import Ints, Mask, hash_text, hash_texts, places_of
 from pageshape.features.blocks import BLOCKS
 from pageshape.features.document import Document
 from pageshape.features.measures import MEASURES
@@ -60,7 +60,7 @@ def ticking_words(words: Words, tree: Skeleton) -> Mask:
     The phrase may also open the parent element, as in `Generated at <time>…</time>`. A price never counts.
     """
     sizes = np.bincount(words.runs, minlength=1)
-    numbers = np.flatnonzero(words.terms & NUMBER > 0)
+    numbers = places_of(words.terms & NUMBER > 0)
     runs, firsts = np.unique(words.runs[numbers], return_index=True)
     is_short = sizes[runs] <= _MAX_WORDS
     runs, owners = runs[is_short], words.owners[numbers[firsts[is_short]]]
@@ -94,13 +94,14 @@ def features_of(
     page: ParsedPage, measures: dict[str, float], index: bool
 ) -> tuple[PageFeatures, SearchText | None]:
     """Without `index` the features serve only to classify, and there is no text."""
-    bags = {block.name: block.extract(page) for block in BLOCKS if block.extract}
+    extracted = {block.name: block.extract(page) for block in BLOCKS if block.extract}
+    bags = dict(zip(extracted, signals.bags(list(extracted.values())), strict=True))
     terms, position, first = index_terms(page.words, page.tree, FIELDS if index else LEARNED_FIELDS)
     anchors, text = NO_ANCHORS, None
     if index:
         add_hints(page.document, page.tree, page.names)
         leaving = page.links.leaving
-        targets = np.array(list(map(hash_text, leaving.values())), np.int64) & _TARGET_MASK
+        targets = hash_texts(leaving.values()) & _TARGET_MASK
         anchors = index_anchors(page.words, position, page.tree, np.array(list(leaving), np.int64), targets)
         text = search_text(page.words, terms, first)
     language = page.words.language

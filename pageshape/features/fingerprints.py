@@ -12,9 +12,7 @@ from collections import Counter
 from dataclasses import astuple, dataclass
 from urllib.parse import unquote, unquote_plus
 
-import numpy as np
-
-from pageshape.features.arrays import Mask, hash_text
+from pageshape.features.arrays import Mask, hash_text, places_of
 from pageshape.features.decoding import decode, gunzip
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Skeleton
@@ -110,7 +108,7 @@ def _texts(page: ParsedPage, content: Mask) -> list[str]:
     document, children = page.document, page.tree.children
     return [
         " ".join([document.text(one), *map(document.tail, children(one))])
-        for one in np.flatnonzero(content).tolist()
+        for one in places_of(content).tolist()
     ]
 
 
@@ -141,9 +139,7 @@ def _own_addresses(page: ParsedPage) -> list[int]:
     ]
     hrefs += [one.get("content", "") for one in document.every("meta") if one.get("property") == "og:url"]
     hrefs += [one.get("action", "") for one in document.every("form")]
-    heading = " ".join(
-        text for one in np.flatnonzero(tree.where("h1"))[:1] for text in document.texts_in(one)
-    )
+    heading = " ".join(text for one in places_of(tree.where("h1"))[:1] for text in document.texts_in(one))
     name = set(split(f"{page.title} {heading}"))
     for index, href in page.links.hrefs.items():
         label = split(" ".join(document.texts_in(index)))

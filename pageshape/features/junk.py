@@ -10,8 +10,7 @@ from pageshape.core.items import PageState
 from pageshape.features.document import Attributes
 from pageshape.features.junk_signs import FEW_LINKS, Signs, count, is_label, plain, says
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.skeleton import Role
-from pageshape.features.tags import HEADINGS
+from pageshape.features.tags import HEADING_TAGS
 
 Diagnosis = tuple[PageState, str]
 
@@ -156,7 +155,7 @@ def _is_consent_wall(signs: Signs) -> bool:
     cues = count("consent", text)
     if not (cues and says("accept", text) and says("tracking", text)):
         return False
-    overlaid = tree.inside(tree.roles == Role.OVERLAY)
+    overlaid = tree.overlay
     if tree.words[overlaid].sum() > 10:
         return bool(tree.words[tree.body & ~overlaid].sum() < 8 and not measures["main_inputs"])
     asks = any(says("consent", label) or "before you continue" in label for label in labels)
@@ -191,7 +190,7 @@ def _only_waits(signs: Signs) -> bool:
         return False
     if page.main.link_words > _FEW_LINK_WORDS:
         return False
-    is_plain = (page.main.blocks > 0) & ~tree.inside(HEADINGS[tree.tags])[: len(page.main.blocks)]
+    is_plain = (page.main.blocks > 0) & ~tree.inside(tree.where(HEADING_TAGS))[: len(page.main.blocks)]
     lines = signs.lines_of(is_plain) or signs.headings
     if lines and all(is_label("waiting", [line]) or says("turn_on_scripts", line) for line in lines):
         return True

@@ -9,12 +9,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from importlib import resources
 
-import numpy as np
-
-from pageshape.features.arrays import Mask
+from pageshape.features.arrays import Mask, places_of
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.skeleton import Role
-from pageshape.features.tags import HEADINGS, INLINE
+from pageshape.features.tags import HEADING_TAGS, INLINE
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 FEW_LINKS = 15
@@ -84,7 +81,7 @@ class Signs:
     def own_words(self) -> int:
         """In the main region, outside links and menus."""
         tree = self.page.tree
-        return int(tree.words[tree.main & ~tree.inside(self.page.where("a select"))].sum())
+        return int(tree.words[tree.main & ~tree.within("a select")].sum())
 
     @cached_property
     def is_bare(self) -> bool:
@@ -108,10 +105,10 @@ class Signs:
     def headings(self) -> list[str]:
         """The first `h1`, and the first headings of the main region. A hidden one says nothing."""
         tree = self.page.tree
-        shown = HEADINGS[tree.tags] & (tree.text > 0) & ~tree.inside(tree.roles == Role.OVERLAY)
-        shown &= tree.totals(self.page.links.words) < tree.text  # or it names another page
-        first = np.flatnonzero(shown & tree.where("h1"))[:1].tolist()
-        first += np.flatnonzero(shown & tree.main)[: 1 if self.own_words > 80 else 2].tolist()
+        shown = tree.where(HEADING_TAGS) & (tree.text > 0) & ~tree.overlay
+        shown &= self.page.links.text < tree.text  # or it names another page
+        first = places_of(shown & tree.where("h1"))[:1].tolist()
+        first += places_of(shown & tree.main)[: 1 if self.own_words > 80 else 2].tolist()
         return [self._text_of(index)[:_LABEL_CHARACTERS] for index in dict.fromkeys(first)]
 
     @cached_property
@@ -128,7 +125,7 @@ class Signs:
 
     def lines_of(self, blocks: Mask) -> list[str]:
         tree, document, lines = self.page.tree, self.page.document, []
-        for index in np.flatnonzero(blocks)[:_LEAD_BLOCKS].tolist():
+        for index in places_of(blocks)[:_LEAD_BLOCKS].tolist():
             pieces = [document.text(index)]
             for child in tree.children(index):
                 pieces += [

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pageshape.features.arrays import Ints
+from pageshape.features.arrays import Ints, count
 from pageshape.features.declarations import Measure, Transform
 from pageshape.features.parsed import ParsedPage
 from pageshape.features.skeleton import Role
@@ -26,8 +26,7 @@ def _date_terms(language: str) -> Ints:
 
 def _dates(page: ParsedPage) -> int:
     dates, terms = _date_terms(page.words.language), page.words.terms
-    nearest = dates[np.searchsorted(dates[:-1], terms)]  # quicker than `numpy.isin`
-    return int((nearest == terms).sum())
+    return count(dates.take(dates[:-1].searchsorted(terms)) == terms)  # quicker than `numpy.isin`
 
 
 _DECLARED = (
@@ -49,7 +48,7 @@ _DECLARED = (
         Transform.SQRT,
     ),
     Measure(30, "main_elements", "elements", lambda page: page.main.size),
-    Measure(31, "main_links", "links", lambda page: page.main.links.sum()),
+    Measure(31, "main_links", "links", lambda page: count(page.main.links)),
     Measure(
         32,
         "main_link_density",
@@ -62,19 +61,19 @@ _DECLARED = (
         34,
         "words_per_link",
         "words in a link",
-        lambda page: page.main.link_words / max(1, page.main.links.sum()),
+        lambda page: page.main.link_words / max(1, count(page.main.links)),
     ),
     Measure(
         35,
         "words_per_heading",
         "words for each heading",
-        lambda page: page.main.words / (1 + page.main.headings.sum()),
+        lambda page: page.main.words / (1 + count(page.main.headings)),
     ),
     Measure(
         36,
         "words_per_image",
         "words for each image",
-        lambda page: page.main.words / (1 + page.main.images.sum()),
+        lambda page: page.main.words / (1 + count(page.main.images)),
     ),
     Measure(
         37, "mean_depth", "mean nesting", lambda page: page.tree.depths[page.tree.main].sum() / page.main.size
@@ -92,7 +91,7 @@ _DECLARED = (
         lambda page: page.main.paragraphs.sum() / page.main.words,
         Transform.SQRT,
     ),
-    Measure(40, "long_blocks", "blocks of 40 words or more", lambda page: (page.main.blocks >= 40).sum()),
+    Measure(40, "long_blocks", "blocks of 40 words or more", lambda page: count(page.main.blocks >= 40)),
     Measure(
         41,
         "long_block_share",
@@ -115,7 +114,7 @@ _DECLARED = (
         lambda page: page.main.prose.max() / page.main.words,
         Transform.SQRT,
     ),
-    Measure(45, "prose_containers", "parents of prose", lambda page: (page.main.prose > 0).sum()),
+    Measure(45, "prose_containers", "parents of prose", lambda page: count(page.main.prose > 0)),
     Measure(46, "linked_headings", "headings that are links", lambda page: page.main.linked_headings),
     Measure(
         47,
@@ -134,19 +133,19 @@ _DECLARED = (
         49,
         "linked_images",
         "images that are links",
-        lambda page: (page.main.images & page.main.linking).sum(),
+        lambda page: count(page.main.images & page.main.linking),
     ),
     Measure(
         50,
         "headline_links",
         "links of five words or more",
-        lambda page: (page.main.links & (page.tree.text >= 5)).sum(),
+        lambda page: count(page.main.links & (page.tree.text >= 5)),
     ),
     Measure(
         51,
         "links_in_prose",
         "links amid ten words or more",
-        lambda page: (page.main.links & (page.tree.words[page.tree.parents] >= 10)).sum(),
+        lambda page: count(page.main.links & (page.tree.words[page.tree.parents] >= 10)),
     ),
     Measure(
         52,
@@ -170,7 +169,7 @@ _DECLARED = (
     Measure(65, "main_h2", "second-level headings", lambda page: page.main.count("h2")),
     Measure(66, "main_h3", "lower headings", lambda page: page.main.count("h3 h4")),
     # Groups of like siblings in the main region.
-    Measure(69, "card_groups", "groups of cards", lambda page: page.repeats.is_cards.sum()),
+    Measure(69, "card_groups", "groups of cards", lambda page: count(page.repeats.is_cards)),
     Measure(
         70, "all_cards", "cards in all of them", lambda page: page.repeats.sizes[page.repeats.is_cards].sum()
     ),
@@ -289,7 +288,7 @@ _DECLARED = (
         95,
         "external_share",
         "share of the main region's links that lead to them",
-        lambda page: page.tree.main[list(page.links.external)].sum() / max(1, page.main.links.sum()),
+        lambda page: page.tree.main[list(page.links.external)].sum() / max(1, count(page.main.links)),
         Transform.SQRT,
     ),
     Measure(

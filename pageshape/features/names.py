@@ -145,7 +145,7 @@ def clear_false_roles(skeleton: Skeleton) -> None:
     frame = (roles > 0) & (roles <= Role.OVERLAY)
     if not frame.any():
         return
-    prose = skeleton.totals(skeleton.words * ~skeleton.inside(skeleton.where("a")))
+    prose = skeleton.totals(skeleton.words * ~skeleton.within("a"))
     wraps_page = (prose > 0.6 * prose[0]) & (skeleton.text > 0.5 * skeleton.text[0])
     wraps_page &= roles != Role.OVERLAY
     wraps_page |= (skeleton.totals(roles == Role.MAIN) > 0) | (skeleton.text > 0.95 * skeleton.text[0])

@@ -86,7 +86,7 @@ def site_links(page: ParsedPage) -> SiteLinks:
     frame, own = dict[Link, None](), dict[Link, None]()
     for index, href in page.links.hrefs.items():
         target = None if href.startswith("#") else page.links.resolved.get(href)
-        if target and (target.startswith(home) or urls.site_of(target) == site):
+        if target and (target.startswith(home) or (site in target and urls.site_of(target) == site)):
             link = urls.without_session(target), _text_of(page.document, index)
             (frame if in_frame[index] else own)[link] = None
     return SiteLinks(tuple(islice(frame, MAX_LINKS)), tuple(islice(own, MAX_LINKS)))

@@ -12,12 +12,12 @@ from pageshape.core import urls
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features import signals
 from pageshape.features.arrangement import Repeats, layout_tables
-from pageshape.features.arrays import Ints, Mask, Memo
+from pageshape.features.arrays import Ints, Mask, Memo, count, places_of
 from pageshape.features.document import Attributes, Document
 from pageshape.features.names import clear_false_roles, read_names
 from pageshape.features.parsing import parse
 from pageshape.features.skeleton import Role, Skeleton
-from pageshape.features.tags import HEADINGS, INLINE, TAG_ID, TAGS, tag_set
+from pageshape.features.tags import HEADING_TAGS, INLINE, TAG_ID, TagCounter, tag_set
 from pageshape.features.text import Words, read_words
 from pageshape.features.words import NUMBER, own_title, split
 
@@ -43,12 +43,12 @@ def posts(page: ParsedPage) -> int:
 def comments(page: ParsedPage) -> int:
     if not (named := page.names.having(_COMMENT)).any():
         return 0
-    return _repeats(page, named & ~page.tree.frame & ~page.tree.inside(page.where("form")))
+    return _repeats(page, named & ~page.tree.frame & ~page.tree.within("form"))
 
 
 def _repeats(page: ParsedPage, named: Mask) -> int:
     """Of these elements, the members of the kind that holds most words. Wrappers do not repeat."""
-    chosen = np.flatnonzero(named & (page.tree.text >= _LEAST_WORDS))[:_MAX_WEIGHED]
+    chosen = places_of(named & (page.tree.text >= _LEAST_WORDS))[:_MAX_WEIGHED]
     kinds: dict[tuple[str, str], list[int]] = {}
     for index in chosen.tolist():
         classes = page.names.labels[page.names.class_of.item(index)]
@@ -61,20 +61,20 @@ def _repeats(page: ParsedPage, named: Mask) -> int:
 class MainRegion:
     """`words` and `size` are at least 1, so that they can divide."""
 
-    def __init__(self, tree: Skeleton, text: Words, is_link: Mask, link_words: Ints) -> None:
-        main = tree.main
+    def __init__(self, tree: Skeleton, text: Words, links: Links) -> None:
+        main, is_link, link_words = tree.main, links.mask, links.words
         self._tree = tree
         self._words = tree.words * main
-        self._tag_counts = np.bincount(tree.tags[main], minlength=len(TAGS))
+        self.count = TagCounter(tree.tags[main])
         self._terms = text.terms[text.drawn & main[text.owners]]
         self.words = max(1, int(self._words.sum()))
-        self.size = max(1, int(main.sum()))
+        self.size = max(1, count(main))
         self.link_words = int(link_words[main].sum())
         self.links = main & is_link
-        self.headings = main & HEADINGS[tree.tags]
+        self.headings = main & tree.where(HEADING_TAGS)
         self.images = main & tree.where("img")
-        self.linking = (tree.totals(is_link) > 0) | tree.inside(is_link)  # holds a link, or is in one
-        self.linked_headings = int((self.headings & self.linking).sum())
+        self.linking = links.is_around | links.is_inside  # holds a link, or is in one
+        self.linked_headings = count(self.headings & self.linking)
         self.paragraphs = tree.text[main & tree.where("p")]  # the words of each
         # For each block element, its own words outside links; then, for each parent, those of its
         # longer blocks. The second is high for one long text, and low for many short ones.
@@ -84,21 +84,15 @@ class MainRegion:
             tree.parents[: len(self.blocks)], self.blocks * (self.blocks >= _PROSE_WORDS)
         )
 
-    def count(self, tags: str) -> int:
-        return int(self._tag_counts[tag_set(tags)].sum())
-
     def share_in(self, tags: str) -> float:
         """The share of the words that stand inside any of these tags."""
-        wanted = tag_set(tags)
-        if not self._tree.tag_counts[wanted].any():
-            return 0.0
-        return float(self._words @ self._tree.inside(wanted.take(self._tree.tags)) / self.words)
+        return float(self._words @ self._tree.within(tags) / self.words)
 
     def block_share(self, chosen: Mask) -> float:
         return float(self.blocks[chosen].sum() / self.words)
 
     def per_heading(self, total: float) -> float:
-        return total / max(1, int(self.headings.sum()))
+        return total / max(1, count(self.headings))
 
     def share_of_terms(self, flag: int) -> float:
         """The share of the words that are of one kind, `STOP` or `NUMBER`."""
@@ -123,7 +117,9 @@ class Links:
         self.hrefs = dict(zip(anchors.tolist(), hrefs, strict=True))
         self.mask: Mask = np.zeros(len(tree), dtype=bool)
         self.mask[anchors] = True
-        self.words: Ints = tree.words * tree.inside(self.mask)  # of each element, if it is in a link
+        self.is_inside, self.is_around = tree.inside(self.mask), tree.totals(self.mask) > 0  # or is one
+        self.words: Ints = tree.words * self.is_inside  # of each element, if it is in a link
+        self.text = tree.totals(self.words)  # the same for each subtree
         distinct = islice(dict.fromkeys(self.hrefs.values()), MAX_LINKS)
         known = _resolved_on(urls.origin(base), encoding) if urls.is_web(base) else None
         self.resolved = {
@@ -139,7 +135,8 @@ class Links:
     @cached_property
     def external(self) -> dict[int, str]:
         """The host of each link that leaves the page's own."""
-        hosts = {index: target.split("/", 3)[2] for index, target in self.leaving.items()}
+        start = f"{urls.origin(self._url)}/" if urls.is_web(self._url) else "\0"
+        hosts = {index: to.split("/", 3)[2] for index, to in self.leaving.items() if not to.startswith(start)}
         if not urls.is_web(self._url):
             return hosts
         home = self._url.split("/", 3)[2].removeprefix("www.")
@@ -155,19 +152,19 @@ class Links:
 
     @property
     def fragments(self) -> int:
-        return sum("#" in href[:-1] for href in self.hrefs.values())
+        return sum("#" in href[:-1] for href in self.hrefs.values() if "#" in href)
 
     @property
     def page_numbers(self) -> int:
         """How many links read "2" or "3" and are not footnotes."""
         owners = self._text.owners[self._text.terms & NUMBER > 0]
         has_number = np.bincount(owners, minlength=len(self._tree)) > 0
-        lone_numbers = np.flatnonzero(self.mask & (self._tree.text == 1) & has_number).tolist()
+        lone_numbers = places_of(self.mask & (self._tree.text == 1) & has_number).tolist()
         texts = {index: self._document.text(index).strip() for index in lone_numbers}
         return sum(text in ("2", "3") and "#" not in self.hrefs[index] for index, text in texts.items())
 
-    def per_target(self, count: int) -> float:
-        return count / max(1, len(self._targets))
+    def per_target(self, total: int) -> float:
+        return total / max(1, len(self._targets))
 
 
 class ParsedPage:
@@ -181,6 +178,8 @@ class ParsedPage:
         The elements as arrays, with sums over subtrees.
     words, names
         The words of the text, and those of class names and ids.
+    where, count
+        Mark or count the elements that have any of some tags, as in `count("ul ol")`.
     links, main, repeats
         The links, the main region, and its runs of like siblings.
     """
@@ -195,18 +194,12 @@ class ParsedPage:
         self.words: Words = read_words(document, self.meta.get("description", "")[:_DESCRIPTION_CHARACTERS])
         self.names = read_names(document)
         self.tree: Skeleton = _skeleton(document, self.words, self.names.roles)
+        self.where, self.count = self.tree.where, TagCounter(document.tags)
         self.links: Links = Links(document, self.tree, self.words, url, encoding)
-        self.main: MainRegion = MainRegion(self.tree, self.words, self.links.mask, self.links.words)
-        self.repeats: Repeats = Repeats(self.tree, self.links.mask, self.links.words)
+        self.main: MainRegion = MainRegion(self.tree, self.words, self.links)
+        self.repeats: Repeats = Repeats(self.tree, self.links.is_around, self.links.text)
         self.layout_tables: Mask = layout_tables(self.tree)
         self.shown_words: int = int(self.tree.words[self.tree.body].sum())
-
-    def where(self, tags: str) -> Mask:
-        """Marks the elements with any of these tags, as in `where("ul ol")`."""
-        return tag_set(tags).take(self.tree.tags)
-
-    def count(self, tags: str) -> int:
-        return int(self.tree.tag_counts[tag_set(tags)].sum())
 
     def elements(self, tags: str) -> list[Attributes]:
         """The attributes of each element with any of these tags."""
@@ -224,7 +217,7 @@ class ParsedPage:
 
     def headings(self, tags: str, limit: int) -> list[str]:
         """Return the texts of the main region's first few headings that have these tags."""
-        chosen = np.flatnonzero(self.where(tags) & self.main.headings & (self.tree.text > 0))[:limit]
+        chosen = places_of(self.where(tags) & self.main.headings & (self.tree.text > 0))[:limit]
         return [" ".join(self.document.texts_in(index, 8)) for index in chosen.tolist()]
 
     @cached_property

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 from zlib import crc32
 
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features.arrays import TERM_MASK, Array, Ints, hash_text, hash_texts, run_edges
+from pageshape.features.arrays import (
+    TERM_BITS,
+    TERM_MASK,
+    Array,
+    Ints,
+    hash_text,
+    places_of,
+    run_edges,
+)
 from pageshape.features.document import Document
 
 Bag = tuple[Ints, Ints]  # distinct terms, ascending, and their counts
@@ -21,15 +30,17 @@ _NUMBER = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def bag(terms: Array) -> Bag:
-    ordered = (terms & TERM_MASK).astype(np.int32)
-    ordered.sort()
-    edges = run_edges(ordered)
-    return ordered.take(edges[:-1]).astype(np.int64), np.minimum(edges[1:] - edges[:-1], 255)
-
-
-def bag_of(tokens: Iterable[str]) -> Bag:
-    return bag(hash_texts(tokens))
+def bags(groups: Sequence[Array]) -> list[Bag]:
+    """Return a bag for each of these groups of terms. One sort serves them all."""
+    starts = np.arange(len(groups) + 1, dtype=np.int32) << TERM_BITS
+    keyed = (np.concatenate(groups) & TERM_MASK).astype(np.int32) | starts[:-1].repeat(list(map(len, groups)))
+    keyed.sort()
+    edges = run_edges(keyed)
+    keyed, counts = keyed.take(edges[:-1]), np.minimum(edges[1:] - edges[:-1], 255)
+    terms = (keyed & TERM_MASK).astype(np.int64)
+    return [
+        (terms[start:end], counts[start:end]) for start, end in pairwise(keyed.searchsorted(starts).tolist())
+    ]
 
 
 def step(count: int) -> int:
@@ -89,13 +100,12 @@ def link_shapes(targets: Iterable[str]) -> tuple[Ints, int]:
     """
     paths = [target.split("/", 3)[3] for target in targets]
     chars = np.frombuffer("".join([f"{path}\n" for path in paths]).encode(), np.uint8)
-    ends = np.flatnonzero(chars == ord("\n"))
+    ends = places_of(chars == ord("\n"))
     hyphens, depths = (
-        np.bincount(np.searchsorted(ends, np.flatnonzero(chars == ord(c))), minlength=len(paths))
-        for c in "-/"
+        np.bincount(np.searchsorted(ends, places_of(chars == ord(c))), minlength=len(paths)) for c in "-/"
     )
     is_digit = np.concatenate(([False], chars - np.uint8(ord("0")) < 10))
-    starts, stops = np.flatnonzero(is_digit[1:] != is_digit[:-1]).reshape(-1, 2).T
+    starts, stops = places_of(is_digit[1:] != is_digit[:-1]).reshape(-1, 2).T
     digits = np.zeros(len(paths), np.int64)
     np.maximum.at(digits, np.searchsorted(ends, starts), stops - starts)
     folders = [crc32(path[: max(path.find("/"), 0)].encode()) for path in paths]

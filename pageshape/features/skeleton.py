@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from pageshape.features.arrays import Array, Floats, Ints, Mask
-from pageshape.features.tags import TAG_ID, TAGS
+from pageshape.features.tags import TAGS, tag_set
 
 
 class Role:
@@ -70,9 +71,27 @@ class Skeleton:
             last = deeper
         return last + 1
 
-    def where(self, tag: str) -> Mask:
-        marks: Mask = self.tags == TAG_ID[tag]
+    def where(self, tags: str) -> Mask:
+        """Marks the elements with any of these tags, as in `where("ul ol")`."""
+        return self._once("where", tags, lambda: tag_set(tags).take(self.tags))
+
+    def within(self, tags: str) -> Mask:
+        """Marks those, and all that is inside them."""
+        return self._once("within", tags, lambda: self.inside(self.where(tags)))
+
+    def holding(self, tags: str) -> Mask:
+        """Marks those, and all that they are inside."""
+        return self._once("holding", tags, lambda: self.totals(self.where(tags)) > 0)
+
+    def _once(self, question: str, tags: str, answer: Callable[[], Mask]) -> Mask:
+        if (marks := self._masks.get((question, tags))) is None:
+            marks = self._masks[question, tags] = answer()
+            marks.setflags(write=False)  # it is shared
         return marks
+
+    @cached_property
+    def _masks(self) -> dict[tuple[str, str], Mask]:
+        return {}
 
     def levels(self, marks: Mask) -> Ints:
         """How many marked elements enclose each element, itself included."""
@@ -82,7 +101,7 @@ class Skeleton:
     def inside(self, marks: Mask) -> Mask:
         """An element is inside if a marked subtree that began at or before it ends after it."""
         if not np.count_nonzero(marks):
-            return np.zeros(len(marks), dtype=bool)
+            return marks.copy()
         found: Mask = np.maximum.accumulate(self.ends * marks) > self._places
         return found
 
@@ -140,6 +159,10 @@ class Skeleton:
     @cached_property
     def tag_counts(self) -> Ints:
         return np.bincount(self.tags, minlength=len(TAGS))
+
+    @cached_property
+    def overlay(self) -> Mask:
+        return self.inside(self.roles == Role.OVERLAY)
 
     @cached_property
     def frequencies(self) -> Floats:

@@ -12,11 +12,11 @@ from typing import Any
 from lxml import etree
 
 _CALL = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,80})["']\s*,\s*["']([^"']{1,80})["']""")
-_CALL_STARTS = (b"$RC(", b"$RR(", b"$RS(")
+_CALL_START = re.compile(rb"\$R[CRS]\(")
 
 
 def is_streamed(html: bytes) -> bool:
-    return b"$R" in html and any(start in html for start in _CALL_STARTS)
+    return _CALL_START.search(html) is not None
 
 
 def as_shown(html: str) -> str:

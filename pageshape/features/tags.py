@@ -41,8 +41,19 @@ CLASS_TAGS = {
 }
 TAG_CLASSES = ("content", *CLASS_TAGS)
 
-HEADINGS = tag_set(CLASS_TAGS["heading"])
+HEADING_TAGS = CLASS_TAGS["heading"]
+HEADINGS = tag_set(HEADING_TAGS)
 INLINE = tag_set(
     "a abbr acronym b bdi bdo big blink br cite code data del dfn em font i ins kbd mark nobr q rp"
     " rt ruby s samp small span strike strong sub sup time tt u var wbr"
 )
+
+
+class TagCounter:
+    """How many elements have each tag. Python adds a few numbers far quicker than numpy."""
+
+    def __init__(self, tags: NDArray[np.int64]) -> None:
+        self._counts: list[int] = np.bincount(tags, minlength=len(TAGS)).tolist()
+
+    def __call__(self, names: str) -> int:
+        return sum(map(self._counts.__getitem__, map(TAG_ID.__getitem__, names.split())))

@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from pageshape.features.arrays import Ints, Mask, hash_ints, run_edges
+from pageshape.features.arrays import Ints, Mask, hash_ints, places_of, run_edges
 from pageshape.features.document import Document
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import CLASS_TAGS, TAG_CLASSES, TAG_ID, tag_set
@@ -49,8 +49,8 @@ class Terms:
 
     def field(self, name: str) -> tuple[Ints, Ints]:
         counts = self.counts[FIELDS.index(name)]
-        present = counts > 0
-        return self.terms[present], counts[present]
+        present = places_of(counts)
+        return self.terms.take(present), counts.take(present)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def read_words(document: Document, description: str) -> Words:
     step = 1 + len(tokens) // (100 if declared else 250)  # a declaration needs only checking
     language = language_of(declared, tokens.spell(slice(None, None, step)))
     terms = tokens.terms(language)
-    places = np.flatnonzero(terms >= 0)
+    places = places_of(terms >= 0)
     run = places - np.arange(len(places))
     owner = owners[run]
     return Words(language, pieces, source, tokens, places, terms[places], owner, run, run < visible)
@@ -115,7 +115,7 @@ def index_terms(words: Words, skeleton: Skeleton, fields: Sequence[str]) -> tupl
             chosen = chosen | (~words.drawn & (words.owners == 0))
         elif name != "image":
             chosen = chosen & words.drawn
-        counts[FIELDS.index(name)] = np.bincount(position[chosen], minlength=len(distinct))
+        counts[FIELDS.index(name)] = np.bincount(position.compress(chosen), minlength=len(distinct))
     counts[FIELDS.index("table"), distinct & NUMBER > 0] = 0
     return Terms(distinct, np.minimum(counts, 255)), position, first
 
@@ -136,9 +136,9 @@ def index_anchors(words: Words, position: Ints, skeleton: Skeleton, links: Ints,
     window = skeleton.where("p") & (skeleton.totals(is_link) > 0)
     scope = skeleton.nearest(window | (is_link & ~skeleton.inside(window)))
     is_scope = np.bincount(scope[links], minlength=len(skeleton)) > 0
-    scopes, owner = np.flatnonzero(is_scope), scope[words.owners]
+    scopes, owner = places_of(is_scope), scope[words.owners]
     groups = scopes.searchsorted(scope[links])
-    chosen = np.flatnonzero(words.drawn & (words.terms & STOP == 0) & is_scope[owner])
+    chosen = places_of(words.drawn & (words.terms & STOP == 0) & is_scope[owner])
     chosen = chosen[np.argsort(owner[chosen], kind="stable")]
     group = np.searchsorted(scopes, owner[chosen])
     kept = np.arange(len(group)) - np.searchsorted(group, group) < _WINDOW_TERMS
@@ -154,7 +154,7 @@ def search_text(words: Words, terms: Terms, first: Ints) -> SearchText:
         counts = terms.counts[FIELDS.index(field)] * left
         order = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _INDEXED_WORDS)]
         left[order] = False
-        parts.append(" ".join(word[:40] for word in words.tokens.spell(words.places[first[order]])))
+        parts.append(" ".join([word[:40] for word in words.tokens.spell(words.places[first[order]])]))
     return SearchText(*parts)
 
 

@@ -33,6 +33,8 @@ def _prices(page: ParsedPage) -> int:
 
 
 def _largest_table(page: ParsedPage) -> int:
+    if not page.count("table"):
+        return 0
     rows = page.where("tr")
     return int(page.tree.totals(rows)[page.where("table") & ~page.layout_tables].max(initial=0))
 
@@ -65,7 +67,7 @@ def _login_forms(page: ParsedPage) -> int:
 
 
 def _pagination(page: ParsedPage) -> bool:
-    holds_control = page.tree.totals(page.links.mask | page.where("button")) > 0
+    holds_control = page.links.is_around | page.tree.holding("button")
     if (page.regions("pagination") & holds_control).any():
         return True
     declares_next = "next" in page.attributes("link", "rel").values()
@@ -82,7 +84,7 @@ _DECLARED = (
         mostly="text-heavy",
     ),
     Trait(
-        3, "links", "links", lambda page: page.links.mask.sum(), words="link, hyperlink", mostly="link-heavy"
+        3, "links", "links", lambda page: len(page.links.hrefs), words="link, hyperlink", mostly="link-heavy"
     ),
     Trait(
         93,
@@ -95,7 +97,7 @@ _DECLARED = (
         4,
         "link_density",
         "share of the words that are in links, from 0 to 1",
-        lambda page: round(int(page.links.words.sum()) / max(page.shown_words, 1), 3),
+        lambda page: round(int(page.links.text[0]) / max(page.shown_words, 1), 3),
         Transform.SQRT,
     ),
     Trait(

@@ -112,7 +112,7 @@ class Tokens:
 
     def spell(self, places: Array | slice) -> list[str]:
         spans = zip(self._starts[places].tolist(), self._ends[places].tolist(), strict=True)
-        return [self._bytes[start:end].decode() for start, end in spans]
+        return b" ".join([self._bytes[start:end] for start, end in spans]).decode().split()
 
     def terms(self, language: str) -> Ints:
         """One term a word, and -1 for each BREAK."""

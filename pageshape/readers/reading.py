@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 
 from pageshape.classifier.vectors import Example, to_example
 from pageshape.core import urls
@@ -124,22 +125,24 @@ def _read(item: ReadPage, body: bytes, purpose: Purpose) -> ReadPage:
     index, with_links = purpose is not Purpose.CLASSIFY, purpose is Purpose.CRAWL
     data, encoding = decode(body, item.content_type)
     page = ParsedPage(data, item.url, encoding)
-    item = replace(item, body=None, title=page.title, truncated=item.truncated or page.notes.truncated)
+    titled = partial(
+        replace, item, body=None, title=page.title, truncated=item.truncated or page.notes.truncated
+    )
     if refresh := navigation.redirect_by(page, item.refresh or page.meta.get("refresh", "")):
-        item = replace(item, navigation=navigation.navigation(page, "")) if with_links else item
-        return _refreshing(item, *refresh)
+        return _refreshing(
+            titled(navigation=navigation.navigation(page, "")) if with_links else titled(), *refresh
+        )
     measures = extraction.measure(page)
     junk = diagnose(page, measures)
     if with_links and (junk is None or junk[0] in _MAY_LEAD_ON):
-        item = replace(item, navigation=navigation.navigation(page, item.refresh))
+        titled = partial(titled, navigation=navigation.navigation(page, item.refresh))
     if junk:
-        return item.failed(*junk)
+        return titled().failed(*junk)
     features, text = extraction.features_of(page, measures, index)
     if not index:
-        return replace(item, state=PageState.OK, features=features)
+        return titled(state=PageState.OK, features=features)
     signature, selectors = signature_of(page)
-    return replace(
-        item,
+    return titled(
         state=PageState.OK,
         features=features,
         text=text,

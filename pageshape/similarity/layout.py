@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Floats, Ints, Mask, hash_ints
+from pageshape.features.arrays import Array, Floats, Ints, Mask, distinct, hash_ints, places_of
 from pageshape.features.skeleton import Skeleton
 from pageshape.features.tags import INLINE, tag_set
 
@@ -32,7 +32,7 @@ def shingles(skeleton: Skeleton, within: Mask | None = None) -> Array:
     sibling after it. Class names play no part, and a repeat adds nothing.
     """
     tags, parents = skeleton.tags, skeleton.parents
-    chosen = np.flatnonzero((skeleton.body if within is None else within) & ~_NOISE[tags])
+    chosen = places_of((skeleton.body if within is None else within) & ~_NOISE[tags])
     whole = paths(skeleton)[chosen]
     tail, above = tags[chosen], chosen
     for _ in range(3):
@@ -42,7 +42,7 @@ def shingles(skeleton: Skeleton, within: Mask | None = None) -> Array:
     differs = (parents[after] == parents[chosen]) & (tags[after] != tags[chosen])
     differs &= ~INLINE[tags[after]] & ~INLINE[tags[chosen]]
     placed = np.concatenate((hash_ints(whole, 1), hash_ints(whole, tags[after] + 3)[differs])) % _LOCAL
-    return np.unique(np.concatenate((placed, _LOCAL + hash_ints(tail, 2) % _LOCAL)).astype("<u2"))
+    return distinct(np.concatenate((placed, _LOCAL + hash_ints(tail, 2) % _LOCAL)).astype("<u2"))
 
 
 def local(page: Array) -> Array:

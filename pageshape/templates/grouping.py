@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageshape.features.arrays import Array, Floats, Ints, Mask
+from pageshape.features.arrays import Array, Floats, Ints, Mask, places_of
 from pageshape.similarity import tfda
 from pageshape.templates.profile import RARE, Profile, tag_moments
 from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource
@@ -147,7 +147,7 @@ class Grouper:
 
     def kin(self, page: Outline, templates: Sequence[Outline]) -> dict[int, float]:
         """Return the places of the templates that may be of the page's application, with their markup's cosine."""
-        alike = np.flatnonzero(page.habits.cosines([one.habits for one in templates]) > _SAME_HABITS)
+        alike = places_of(page.habits.cosines([one.habits for one in templates]) > _SAME_HABITS)
         shared = page.markup.cosines([templates[index].markup for index in alike.tolist()])
         is_kin = shared >= self.kinship
         return dict(zip(alike[is_kin].tolist(), shared[is_kin].tolist(), strict=True))
@@ -161,7 +161,7 @@ class Grouper:
         families = _components(self._have_same_habits(pages, rows) & self._share_markup(pages, rows))
         labels = np.zeros(len(pages), np.int64)
         for family in range(families.max() + 1):
-            indices = np.flatnonzero(families == family).tolist()
+            indices = places_of(families == family).tolist()
             labels[indices] = labels.max() + 1 + self._group_family([pages[index] for index in indices])
         return labels
 
@@ -185,7 +185,7 @@ class Grouper:
             best = affinities.max(axis=1, keepdims=True)
             joined = _components((affinities > threshold) & (affinities >= best - 1e-3))
             if joined.max() + 1 < len(groups):
-                members = (np.flatnonzero(joined == number) for number in range(joined.max() + 1))
+                members = (places_of(joined == number) for number in range(joined.max() + 1))
                 groups = [Profile.total([groups[index] for index in indices]) for indices in members]
                 labels, affinities = joined[labels], None
             elif threshold == 0:
@@ -348,7 +348,7 @@ class MarkTable:
 
     def _matrices(self, chosen: Mask, *values: Floats) -> Array:
         """For each of `values`, a row a profile and a column for each chosen mark that is shared."""
-        entries = np.flatnonzero(chosen & self._is_shared)
+        entries = places_of(chosen & self._is_shared)
         is_used = np.bincount(self._columns[entries], minlength=1) > 0
         columns = (np.cumsum(is_used) - 1)[self._columns[entries]]
         matrices = np.zeros((len(values), len(self.pages), is_used.sum()), np.float32)

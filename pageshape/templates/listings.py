@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Ints, Mask, hash_texts
+from pageshape.features.arrays import Floats, Ints, Mask, distinct, hash_texts, places_of
 from pageshape.features.skeleton import Role
-from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.features.tags import HEADING_TAGS, HEADINGS, INLINE, tag_set
 from pageshape.templates.class_names import Sort
 from pageshape.templates.markup import Markup
 from pageshape.templates.selectors import Selectors
@@ -48,7 +48,7 @@ class _Runs:
         tree, leaving = markup.tree, markup.page.links.leaving
         self._sizes = tree.ends - np.arange(len(tree))
         # A term's definition follows it, and counts as a part of it.
-        terms = np.flatnonzero(tree.where("dt") & np.append(tree.where("dd"), False)[tree.ends])
+        terms = places_of(tree.where("dt") & np.append(tree.where("dd"), False)[tree.ends])
         self._words = tree.text.copy()
         self._words[terms] += tree.text[tree.ends[terms]]
         self._is_link = np.zeros(len(tree), dtype=bool)  # to another page, which a line number is not
@@ -65,7 +65,7 @@ class _Runs:
 
     def likeliest(self) -> Iterator[Ints]:
         tree, names, sizes = self._tree, self._names, self._sizes
-        members = np.flatnonzero(self._allowed())
+        members = places_of(self._allowed())
         if len(members) < 2:
             return
         # A run's members also have one depth, and the same parent and first child by tag and class.
@@ -78,22 +78,25 @@ class _Runs:
             return np.asarray(np.bincount(run, values[members]) / counts)
 
         main = self._markup.page.main
-        shares = counts * np.maximum(mean(sizes) / main.size, mean(self._words) / main.words)
+        mean_size = mean(sizes)
+        shares = counts * np.maximum(mean_size / main.size, mean(self._words) / main.words) * (counts > 1)
+        if shares.max() < _LEAST_SHARE:
+            return
         is_told = self._markup.naming.having(self._markup.naming.sorts <= Sort.STEM)
         is_named, is_listed = mean(is_told | tree.where("article")) > 0.5, mean(self._is_row) > 0.5
-        is_even = mean(sizes**2) < 1.5 * mean(sizes) ** 2
+        is_even = mean(sizes**2) < 1.5 * mean_size**2
         is_run = (counts >= np.where(is_named | is_listed, 2, 3)) & (is_even | is_named | is_listed)
-        unlinked = tree.text - tree.totals(self._markup.page.links.words)  # a table of contents has none
+        unlinked = tree.text - self._markup.page.links.text  # a table of contents has none
         is_run &= (mean(self._has_link) > 0.6) | (is_named & (mean(unlinked) >= _POST_WORDS))
         # The picture and the text of one card are two like elements, but they lead to one place.
-        places = np.bincount(np.unique(run * 2**20 + self._targets[members] + 1) // 2**20)
+        places = np.bincount(distinct(run * 2**20 + self._targets[members] + 1) // 2**20)
         items = np.where(mean(self._markup.where_called("post comment message")) > 0.5, counts, places)
         # Two or three uneven blocks are more likely to be the page's columns than its items.
         shares = shares * is_run * np.where(is_even | (counts > 4), 1, 0.5)
         while shares.max() >= _LEAST_SHARE:
-            close = np.flatnonzero(shares >= _AS_MUCH * shares.max()).tolist()
+            close = places_of(shares >= _AS_MUCH * shares.max()).tolist()
             most = max(items[close])
-            best = max(close, key=lambda one: (items[one] >= 0.9 * most, is_named[one], mean(sizes)[one]))
+            best = max(close, key=lambda one: (items[one] >= 0.9 * most, is_named[one], mean_size[one]))
             shares[best] = 0
             found = self._completed(members[run == best], members)
             # A few blocks, of which one has the page's only title, are its sections.
@@ -104,15 +107,15 @@ class _Runs:
     def _allowed(self) -> Mask:
         markup, tree, sizes = self._markup, self._tree, self._sizes
         # A list in an author's text is a record only if it is nearly all links, as in an index.
-        is_index = tree.totals(markup.page.links.words) > 0.5 * tree.text
+        is_index = markup.page.links.text > 0.5 * tree.text
         is_named_row = self._is_row & markup.is_named
         allowed = tree.main & ~_NEVER[tree.tags] & (sizes > 1) & (~markup.prose | is_index | is_named_row)
         allowed &= ~tree.inside((tree.roles == Role.PAGINATION) | tree.where("thead"))
         allowed |= self._is_link & tree.where("pre")[tree.parents]  # a directory listing
         after_heading = np.zeros(len(tree) + 1, dtype=bool)
-        after_heading[tree.ends[HEADINGS[tree.tags]]] = True
+        after_heading[tree.ends[tree.where(HEADING_TAGS)]] = True
         is_section_of_text = after_heading[:-1] & tree.where("div") & (tree.totals(markup.prose) * 2 > sizes)
-        has_content = (tree.text > 0) | (tree.totals(tree.where("img")) > 0)
+        has_content = (tree.text > 0) | tree.holding("img")
         return np.asarray(allowed & ~is_section_of_text & has_content)
 
     def _completed(self, run: Ints, allowed: Ints) -> Ints:
@@ -128,7 +131,9 @@ class _Runs:
     def lone_teaser(self) -> Iterator[Ints]:
         """Yield a listing's only item: most of the main region, under a heading that leads to another page."""
         tree, markup = self._tree, self._markup
-        headings = HEADINGS[tree.tags] & tree.main & (tree.text > 0)
+        headings = tree.where(HEADING_TAGS) & tree.main & (tree.text > 0)
+        if not markup.page.main.linked_headings:
+            return
         is_item = (tree.where("article") | markup.where_called("post product teaser hentry")) & tree.main
         is_item &= ~_NEVER[tree.tags] & (2 * tree.text > markup.page.main.words) & (tree.totals(headings) > 0)
         if not is_item.any() or (tree.where("article") & tree.main).sum() > 1:

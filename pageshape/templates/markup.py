@@ -8,7 +8,7 @@ import numpy as np
 
 from pageshape.features.arrays import Mask
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.tags import HEADINGS, INLINE, tag_set
+from pageshape.features.tags import HEADING_TAGS, INLINE, tag_set
 from pageshape.templates.class_names import Sort
 from pageshape.templates.naming import Naming
 
@@ -37,19 +37,19 @@ class Markup:
         self.frame: Mask = tree.frame
         self.is_named = naming.having((naming.sorts <= Sort.STYLING) & (naming.sorts != Sort.ID))
 
-        unlinked = tree.text - tree.totals(page.links.words)
+        unlinked = tree.text - page.links.text
         paragraphs = page.where("p pre") & (unlinked >= _PARAGRAPH_WORDS) & ~self.is_named
         is_text = np.bincount(tree.parents, paragraphs, size) > 0
         flowing = np.bincount(tree.parents, _FLOW[tree.tags], size)
         is_only_text = is_text & (flowing >= _MOSTLY_FLOW * np.bincount(tree.parents, minlength=size))
-        in_paragraphs = tree.totals(tree.words * tree.inside(page.where("p pre dl table ul ol")))
+        in_paragraphs = tree.totals(tree.words * tree.within("p pre dl table ul ol"))
         is_only_text |= is_text & (in_paragraphs >= 0.8 * tree.text) & (tree.text >= 100)
         is_only_text &= ~tree.where("body")
         self.prose: Mask = tree.inside(is_text[tree.parents] & _FLOW[tree.tags])
-        self.prose |= tree.inside(is_only_text[tree.parents]) & ~tree.inside(tree.where("form"))
+        self.prose |= tree.inside(is_only_text[tree.parents]) & ~tree.within("form")
         self.prose &= ~self.frame
 
-        headings = np.append(HEADINGS[tree.tags], [False, False])
+        headings = np.append(tree.where(HEADING_TAGS), [False, False])
         opens_with_heading = headings[1:-1] | headings[2:]
         self.is_anchor: Mask = headings[:-2] | page.where("a span dt")
         self.is_anchor |= tree.where("section") & opens_with_heading & (is_text | ~self.is_named)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features.arrays import Ints, Mask
+from pageshape.features.arrays import Ints, Mask, places_of
 from pageshape.features.skeleton import Role
-from pageshape.features.tags import HEADINGS
+from pageshape.features.tags import HEADING_TAGS
 from pageshape.features.words import NUMBER, own_title
 from pageshape.templates import elements, listings, values
 from pageshape.templates.markup import Markup
@@ -102,7 +102,7 @@ class _Finder:
         self._records, self._record_selectors = listings.find(markup, self._selectors)
         self._is_record = self._marks(self._records)
         self._in_record = self._tree.inside(self._is_record)
-        self._is_shown = self._tree.body & ~self._tree.inside(self._tree.roles == Role.OVERLAY)
+        self._is_shown = self._tree.body & ~self._tree.overlay
 
     def title(self) -> Proposal | None:
         if self._heading is None:
@@ -152,17 +152,17 @@ class _Finder:
                 + 3 * (text == own_title(page.title).lower())
             )
 
-        candidates = np.flatnonzero(allowed & ~is_logo & (HEADINGS[tree.tags] | is_titled))[:12].tolist()
+        candidates = places_of(allowed & ~is_logo & (tree.where(HEADING_TAGS) | is_titled))[:12].tolist()
         best = max(candidates, key=score, default=None)
         return best if best is not None and (score(best) >= 4 or markup.tag(best) == "h1") else None
 
     def main(self) -> Proposal | None:
         """The innermost elements that hold most of the main region's words and can be named."""
         tree = self._tree
-        in_field = tree.inside(self._page.where("select textarea datalist"))
+        in_field = tree.within("select textarea datalist")
         content = tree.totals((tree.main & ~in_field) * (tree.words + 1))
         holds_it = (content >= _MAIN_SHARE * content[0]) & tree.body & ~self._markup.prose & ~self._in_record
-        holders = np.flatnonzero(holds_it & ~self._page.where("table tr ul ol dl pre form"))[::-1].tolist()
+        holders = places_of(holds_it & ~self._page.where("table tr ul ol dl pre form"))[::-1].tolist()
         found: dict[str, int] = {}
         for index in holders[:12]:
             tag, words = self._markup.tag(index), frozenset(["content", "main"])
@@ -201,7 +201,7 @@ class _Finder:
         ]
         if not inside:
             return None
-        in_heading = tree.inside(HEADINGS[tree.tags]) | (tree.totals(HEADINGS[tree.tags]) > 0)
+        in_heading = tree.within(HEADING_TAGS) | tree.holding(HEADING_TAGS)
         is_named = self._markup.where_called("title name subject summary")
         is_named |= is_named[tree.parents]
         best = max(inside, key=lambda index: (in_heading[index], is_named[index], min(tree.text[index], 3)))
@@ -222,13 +222,13 @@ class _Finder:
                 if "next" in relations.split() and (href := markup.document.attributes(index).get("href")):
                     return Proposal([f'{tag}[rel~="next"]'], href[:_HREF_LENGTH])
         is_next = markup.where_called("next") & ~markup.where_called("prev previous")
-        for index in np.flatnonzero(links.mask & (is_next | is_next[tree.parents])).tolist():
+        for index in places_of(links.mask & (is_next | is_next[tree.parents])).tolist():
             if index in links.leaving:
                 return self._first_match(index, frozenset(["next"]))._replace(
                     sample=links.hrefs[index][:_HREF_LENGTH]
                 )
         in_pager = tree.inside(tree.roles == Role.PAGINATION)
-        short = np.flatnonzero(links.mask & (tree.text <= 2) & (in_pager | tree.main))
+        short = places_of(links.mask & (tree.text <= 2) & (in_pager | tree.main))
         for index in [*short[in_pager[short]][:_SCANNED].tolist(), *short[-20:].tolist()]:
             if index in links.leaving and (selector := self._next_by_text(index, bool(in_pager[index]))):
                 return Proposal([selector], links.hrefs[index][:_HREF_LENGTH])
@@ -269,18 +269,18 @@ class _Finder:
         is_wrong = (markup.where_called(kind.wrong) & is_short) | page.where(
             "del s strike th thead label select"
         )
-        allowed = is_short & ~tree.inside(is_wrong) & (tree.totals(page.where("input select textarea")) == 0)
-        allowed &= tree.main | self._in_record | self._is_near_title | tree.inside(page.where("article main"))
+        allowed = is_short & ~tree.inside(is_wrong) & ~tree.holding("input select textarea")
+        allowed &= tree.main | self._in_record | self._is_near_title | tree.within("article main")
         is_named &= allowed
         is_named &= (tree.totals(is_named) == 1) | is_declared  # the innermost
         # Without a name, it is the innermost element with a number; or its parent, if the value is in pieces.
         unnamed = allowed & (tree.words > 0) & (~markup.prose | self._is_near_title) & ~tree.inside(is_named)
         unnamed &= self._has_number if role != "author" else self._in_record | self._is_near_title
         unnamed &= ~self._page.where("h1") & ~self._in_code
-        is_pieced = (
-            self._marks(tree.parents[np.flatnonzero(unnamed | is_named)]) & allowed & (role != "author")
-        )
-        places = np.flatnonzero(is_named | unnamed | is_pieced)
+        is_pieced = self._marks(tree.parents[places_of(unnamed | is_named)]) & allowed & (role != "author")
+        places = places_of(is_named | unnamed | is_pieced)
+        if not len(places):
+            return []
         is_lesser = tree.inside(markup.where_called(kind.lesser) & (tree.text <= _TEASER_WORDS))
         ranks = (
             places,
@@ -329,13 +329,13 @@ class _Finder:
 
     @cached_property
     def _holds_no_price(self) -> Mask:
-        return self._tree.inside(self._page.where(" ".join(elements.CODE + elements.STRUCK_OUT)))
+        return self._tree.within(" ".join(elements.CODE + elements.STRUCK_OUT))
 
     @cached_property
     def _in_code(self) -> Mask:
         """Marks what is in a code example. A directory listing is in `pre` too, but holds links."""
         tree = self._tree
-        return tree.inside(self._page.where("pre code") & (tree.totals(self._page.links.mask) == 0))
+        return tree.inside(self._page.where("pre code") & ~self._page.links.is_around)
 
     @cached_property
     def _has_number(self) -> Mask:
@@ -358,9 +358,9 @@ class _Finder:
         """Marks what is in a small box round another page's headline, outside the records."""
         tree = self._tree
         headlines = self._marks(list(self._page.links.leaving)) & (tree.text >= _HEADLINE_WORDS)
-        headlines &= tree.inside(HEADINGS[tree.tags]) | (tree.totals(HEADINGS[tree.tags]) > 0)
+        headlines &= tree.within(HEADING_TAGS) | tree.holding(HEADING_TAGS)
         is_own = tree.totals(self._marks([] if self._heading is None else [self._heading])) > 0
-        boxes = (tree.totals(headlines & ~tree.inside(is_own & HEADINGS[tree.tags])) == 1) & ~is_own
+        boxes = (tree.totals(headlines & ~tree.inside(is_own & tree.where(HEADING_TAGS))) == 1) & ~is_own
         return np.asarray(tree.inside(boxes & (tree.text <= _TEASER_WORDS)) & ~self._in_record)
 
     def _with_other_form(self, first: int, others: Iterator[int], kind: _Value) -> Proposal:

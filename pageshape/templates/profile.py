@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from pageshape.features.arrays import Floats, Ints, pack, runs, steps, unpack
+from pageshape.features.arrays import Floats, Ints, pack, places_of, runs, steps, unpack
 from pageshape.features.tags import TAGS
 from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature
 
@@ -54,7 +54,7 @@ class Profile:
         order = marks.argsort(kind="stable")
         starts = runs(marks[order])
         marks, counts = marks[order[starts]], np.add.reduceat(counts[order], starts)
-        kept = np.flatnonzero(counts > 0)
+        kept = places_of(counts > 0)
         if len(kept) > _MAX_MARKS:
             kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_MARKS])
         tag_sums = np.add.reduce([one.tag_sums for one in parts])
@@ -94,7 +94,7 @@ class Profile:
         return float(self.shares[self.marks == mark].sum())
 
     def to_bytes(self) -> bytes:
-        used = np.flatnonzero(self.tag_sums[0] > 1e-6)
+        used = places_of(self.tag_sums[0] > 1e-6)
         arrays = {"m": steps(self.marks), "c": self.counts, "t": used}
         return pack({"pages": self.pages}, arrays | {"s": self.tag_sums[:, used].astype(np.float32)}, level=1)
 

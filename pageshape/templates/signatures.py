@@ -13,10 +13,19 @@ from itertools import compress
 import numpy as np
 
 from pageshape.core import urls
-from pageshape.features.arrays import ODD, Array, Floats, Ints, distinct, hash_text, hash_texts, steps
+from pageshape.features.arrays import (
+    ODD,
+    Array,
+    Floats,
+    Ints,
+    distinct,
+    hash_text,
+    hash_texts,
+    places_of,
+    steps,
+)
 from pageshape.features.document import Attributes
 from pageshape.features.parsed import ParsedPage
-from pageshape.features.skeleton import Role
 from pageshape.features.tags import TAG_ID, TAGS, tag_set
 from pageshape.templates.class_names import DIGITS, Sort
 from pageshape.templates.markup import Markup
@@ -135,7 +144,7 @@ class _Shapes:
     def __init__(self, markup: Markup) -> None:
         self._markup, tree, naming = markup, markup.tree, markup.naming
         size = tree.totals(tree.main)
-        self._is_overlay = tree.inside(tree.roles == Role.OVERLAY)
+        self._is_overlay = tree.overlay
         self._zones = zones = (size >= _LARGE * size[0]) * int(MarkSource.SPINE)
         zones[markup.prose], zones[markup.frame] = MarkSource.PROSE, MarkSource.FRAME
         shape = naming.labels * 256 + tree.tags
@@ -186,10 +195,10 @@ class _Shapes:
 
 def _field_marks(markup: Markup) -> Iterator[tuple[MarkSource, str]]:
     tree, names = markup.tree, markup.document.values("name", _FIELDS[markup.tree.tags])
-    for index in np.flatnonzero(_FIELDS[tree.tags] & ~markup.frame[tree.parents])[:_MAX_LABELS].tolist():
+    for index in places_of(_FIELDS[tree.tags] & ~markup.frame[tree.parents])[:_MAX_LABELS].tolist():
         yield MarkSource.FIELD, DIGITS.sub("0", names.get(index, ""))
     labels = _LABELLING[tree.tags] & ~markup.frame & ~markup.prose & (tree.text <= _LABEL_WORDS)
-    for index in np.flatnonzero(labels)[:_MAX_LABELS].tolist():
+    for index in places_of(labels)[:_MAX_LABELS].tolist():
         if words := re.sub(r"[\W\d]+", " ", markup.document.text(index)[:200]).strip():
             yield MarkSource.LABEL, words
 

@@ -46,6 +46,7 @@ _CODES = {sign: sign for sign in _CURRENCIES["shared"].split()} | {
     sign: code for code, signs in _CURRENCIES["signs"].items() for sign in (code, *signs.split())
 }
 _SIGN = "|".join(map(re.escape, sorted(_CODES, key=len, reverse=True)))
+_HAS_SIGN = re.compile(_SIGN)
 # Cents that are set apart, as in `12<sup>99</sup>`, follow a space and end the amount.
 _AMOUNT = (
     r"(?:\d{1,3}(?:(?:[ .,'’]\d{3}(?!\d))+|(?:,\d\d)+,\d{3})|\d{1,12})"
@@ -151,7 +152,8 @@ def find_price(text: str, is_named: bool = False) -> Price | None:
     (Price(amount=1290.0, currency='CZK'), Price(amount=12.9, currency='AUD'), None)
     """
     text = " ".join(text[:_LONGEST].split())
-    found = min(filter(None, (form.search(text) for form in _PRICES)), key=re.Match.start, default=None)
+    forms = _PRICES if _HAS_SIGN.search(text) else ()  # which is far quicker to rule out
+    found = min(filter(None, (form.search(text) for form in forms)), key=re.Match.start, default=None)
     found = found or (_BARE_AMOUNT.fullmatch(text) if is_named else None)
     if not found:
         return Price(0.0, None) if is_named and text.lower().strip("!. ") in _FREE else None

@@ -54,7 +54,7 @@ def test_slots_salts_and_names_are_each_used_once():
     assert len({one.slot for one in MEASURES.values()}) == len(MEASURES) == len(TRAITS) + len(_DECLARED)
     assert len({block.salt for block in BLOCKS}) == len({block.name for block in BLOCKS}) == len(BLOCKS)
     assert all(block.salt < 100 and not (block.extract and block.derive) for block in BLOCKS)
-    of_the_site = [block.name for block in BLOCKS if not (block.extract or block.derive)]
+    of_the_site = [block.name for block in BLOCKS if not (block.extract or block.derive or block.field)]
     assert of_the_site == ["place", "anchors", "site_words"]
 
 
