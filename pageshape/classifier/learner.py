@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -265,8 +266,9 @@ class PageClassifier(base.Classifier):
         state = self.state
         if not state.labelled:
             return np.zeros((2, 0))
-        sizes = np.log([profile.count + self.min_labels for profile in state.labelled.values()])
-        penalties = _SIZE_PENALTY * (sizes - sizes.mean()).clip(-1.3, 1.3)
+        penalties = _size_penalties(
+            tuple([one.frequencies.count for one in state.labelled.values()]), self.min_labels
+        )
         return np.asarray(state.margins.by_category(halves, list(state.labelled)) - penalties)
 
     @property
@@ -418,6 +420,12 @@ def with_lessons(model: PageClassifier, lessons: Lessons) -> PageClassifier:
     taught: PageClassifier = model.clone()
     taught.state = replace(model.state, lessons=model.state.lessons + lessons, adapted={})
     return taught
+
+
+@lru_cache(maxsize=4)
+def _size_penalties(pages: tuple[int, ...], min_labels: int) -> Floats:
+    sizes = np.log(np.array(pages) + min_labels)
+    return np.asarray(_SIZE_PENALTY * (sizes - sizes.mean()).clip(-1.3, 1.3))
 
 
 def _as_distance(margin: Score) -> Score:

@@ -42,7 +42,7 @@ class Prediction:
 
     @property
     def nearest(self) -> int:
-        return int(np.argmin(self.distances))
+        return int(self.distances.argmin())
 
     @property
     def category(self) -> Any:

@@ -79,7 +79,8 @@ def tag_values(rows: Sequence[Observation]) -> Floats:
 
 
 def share_values(rows: Sequence[Observation], names: Sequence[str]) -> Floats:
-    values: Floats = np.eye(len(names))[[names.index(row.category) for row in rows]]
+    places = {name: place for place, name in enumerate(names)}
+    values: Floats = np.eye(len(names))[[places[row.category] for row in rows]]
     return values
 
 

@@ -29,11 +29,15 @@ class Finding:
 
 def _ranks(tags: Floats) -> Floats:
     """Return twice the rank of each value in its column. Equal values share the mean of theirs."""
-    ranks = np.zeros(tags.shape)
-    for tag in np.flatnonzero(tags.any(axis=0)):
-        ordered = np.sort(tags[:, tag])
-        ranks[:, tag] = ordered.searchsorted(tags[:, tag]) + ordered.searchsorted(tags[:, tag], "right")
-    return ranks
+    order = tags.T.argsort(axis=1) + len(tags) * np.arange(tags.shape[1])[:, None]
+    ordered, places = tags.T.ravel()[order], np.arange(order.size)
+    is_first = np.ones(order.shape, dtype=bool)
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = places[is_first.ravel()]
+    sizes = np.diff(starts, append=order.size)
+    ranks = np.empty(order.size)
+    ranks[order.ravel()] = (2 * (starts % len(tags)) + sizes).repeat(sizes)
+    return ranks.reshape(order.shape).T
 
 
 def largest_shifts(tags: Floats) -> Floats:
@@ -43,16 +47,19 @@ def largest_shifts(tags: Floats) -> Floats:
 
 def _shifts(tags: Floats, cuts: Ints) -> Floats:
     """Return, for a cut before each of these rows, the rank-sum z of each tag that enough sites use on either side."""
-    ranks, before = _ranks(tags), cuts[:, None]
+    used = tags.any(axis=0)  # most tags never are
+    ranks, before = _ranks(tags[:, used]), cuts[:, None]
     after = len(tags) - before
 
     def means(values: Array) -> tuple[Floats, Floats]:
         running = values.cumsum(axis=0)
         return running[cuts - 1] / before, (running[-1] - running[cuts - 1]) / after
 
-    (old_rank, new_rank), (old_use, new_use) = means(ranks), means(tags > 0)
+    (old_rank, new_rank), (old_use, new_use) = means(ranks), means(tags[:, used] > 0)
     spread = ranks.std(axis=0) * np.sqrt(1 / before + 1 / after)
-    return np.where((old_use > 0.2) | (new_use > 0.3), (new_rank - old_rank) / np.maximum(spread, 1e-9), 0)
+    shifts = np.zeros((len(cuts), tags.shape[1]))
+    shifts[:, used] = ((old_use > 0.2) | (new_use > 0.3)) * (new_rank - old_rank) / np.maximum(spread, 1e-9)
+    return shifts
 
 
 def tag_shift(before: Floats, after: Floats) -> Finding:

@@ -124,8 +124,9 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, Array], level: int = 4,
     """
     index, parts = [], []
     for name, array in arrays.items():
-        if array.dtype.kind in "iu" and array.size and array.min() >= 0:
-            array = array.astype(np.min_scalar_type(array.max()))
+        # All the values' bits together need as wide a type as the largest, and have a sign if any has.
+        if array.dtype.kind in "iu" and array.size and (bits := np.bitwise_or.reduce(array, None)) >= 0:
+            array = array.astype(np.min_scalar_type(bits))
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         index.append((name, array.dtype.str, array.shape))
         parts.append(array.reshape(-1).view(np.uint8).reshape(-1, array.itemsize).T.tobytes())

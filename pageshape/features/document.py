@@ -146,7 +146,11 @@ class Document:
     def texts_in(self, index: int, limit: int | None = None) -> list[str]:
         """Return the texts inside an element; with a `limit`, those among its first runs, white space included."""
         start, stop = self._first_text.item(index), self._tail.item(index)
-        if limit and (gap := self._edges[0].item(index)) + limit < self._edges[1].item(index):
+        if (
+            limit
+            and stop > start
+            and (gap := self._edges[0].item(index)) + limit < self._edges[1].item(index)
+        ):
             beyond = self._runs[self._runs.searchsorted(gap) + limit :]
             stop = min(stop, self._texts_before.item(beyond[0])) if len(beyond) else stop
         return self.texts[start:stop]

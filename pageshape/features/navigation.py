@@ -12,11 +12,10 @@ from pageshape.core import robots_tags, urls
 from pageshape.core.items import ICON, Link, Navigation, SiteLinks
 from pageshape.core.limits import MAX_LINKS
 from pageshape.features.decoding import NotAPageError
-from pageshape.features.document import Attributes, Document
-from pageshape.features.parsed import ParsedPage
+from pageshape.features.document import Attributes
+from pageshape.features.parsed import ANCHOR_CHARACTERS, ParsedPage
 from pageshape.features.parsing import parse
 
-_ANCHOR_CHARACTERS = 100
 # HTML's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"""\s*+(?=[0-9.])([0-9]*+)[0-9.]*+(?![^\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.*))""",
@@ -87,7 +86,7 @@ def site_links(page: ParsedPage) -> SiteLinks:
     for index, href in page.links.hrefs.items():
         target = None if href.startswith("#") else page.links.resolved.get(href)
         if target and (target.startswith(home) or (site in target and urls.site_of(target) == site)):
-            link = urls.without_session(target), _text_of(page.document, index)
+            link = urls.without_session(target), page.links.texts[index]
             (frame if in_frame[index] else own)[link] = None
     return SiteLinks(tuple(islice(frame, MAX_LINKS)), tuple(islice(own, MAX_LINKS)))
 
@@ -101,13 +100,9 @@ def _confirmed(page: ParsedPage) -> Iterator[str]:
         yield from (hrefs[index] for index, method in values(f"{prefix}method").items() if method != "get")
 
 
-def _text_of(document: Document, anchor: int) -> str:
-    return " ".join(" ".join(document.texts_in(anchor, 20)).split())[:_ANCHOR_CHARACTERS]
-
-
 def _name_of(page: ParsedPage, anchor: int) -> str:
     """Return a link's text, or what it is called if that has no words, or else `ICON` and its icon's markup."""
-    if any(map(str.isalnum, text := _text_of(page.document, anchor))):
+    if any(map(str.isalnum, text := page.links.texts[anchor])):
         return text
     inner = list(map(page.document.attributes, range(anchor, page.tree.ends[anchor])[:3]))
     stated = (one.get(name, "") for one in inner for name in ("aria-label", "title", "alt"))
@@ -115,7 +110,7 @@ def _name_of(page: ParsedPage, anchor: int) -> str:
         one.get(name, "")[-40:] for one in inner[::-1] for name in ("class", "src", "data-testid", "rel")
     )
     return (next(filter(None, stated), "") or ICON + " ".join(filter(None, (text, *marks))))[
-        :_ANCHOR_CHARACTERS
+        :ANCHOR_CHARACTERS
     ]
 
 

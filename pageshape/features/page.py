@@ -78,7 +78,7 @@ class PageFeatures:
         bags, start = {}, 0
         for name, size in header["bags"].items():
             part = slice(start, start + size)
-            bags[name] = (np.cumsum(arrays["bag_terms"][part]), arrays["bag_counts"][part])
+            bags[name] = (arrays["bag_terms"][part].cumsum(), arrays["bag_counts"][part])
             start += size
         return cls(
             url,

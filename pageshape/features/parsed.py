@@ -30,6 +30,7 @@ _HEADLINE_WORDS = 5
 _READ_META = ("description", "generator", "refresh", "color-scheme")
 _TITLE_CHARACTERS = 300
 _DESCRIPTION_CHARACTERS = 1000
+ANCHOR_CHARACTERS = 100
 _SPAN = re.compile(r"\s*([0-9]{1,4})")
 _ROOTED = ("/", "https://", "http://")
 
@@ -141,6 +142,12 @@ class Links:
             return hosts
         home = self._url.split("/", 3)[2].removeprefix("www.")
         return {index: host for index, host in hosts.items() if not f".{host}".endswith(f".{home}")}
+
+    @cached_property
+    def texts(self) -> dict[int, str]:
+        """The start of each link's text, on one line."""
+        inside = self._document.texts_in
+        return {one: " ".join(" ".join(inside(one, 20)).split())[:ANCHOR_CHARACTERS] for one in self.hrefs}
 
     @cached_property
     def own_headlines(self) -> int:

@@ -17,7 +17,7 @@ START: Mark = ("", 0)
 END = 2**62  # an id after all others
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # thousands are read for each test, and frozen ones take three times as long to make
 class Observation:
     """A page in its site's sample for one period. `tags` are its tags' shares, if they were asked for."""
 

@@ -45,7 +45,7 @@ def teach(db, folder):
 def test_workers_classify_an_ingest_exactly_as_the_writer_would(db, tmp_path, scored_here, cluster):
     rows = [
         {"html": recipe(n) if n % 3 else article(spelled(n)), "url": f"https://s{n % 9}.example/{n}"}
-        for n in range(480)
+        for n in range(640)
     ]
     manifest = write_manifest(tmp_path, rows)
     with Database(tmp_path / "alone.db") as alone:
@@ -54,14 +54,16 @@ def test_workers_classify_an_ingest_exactly_as_the_writer_would(db, tmp_path, sc
         alone.ingest(manifest, workers=1)
         scored_here.clear()
         db.ingest(manifest, workers=2, cluster=cluster)
-        assert scored_here == []
+        assert (
+            200 <= len(scored_here) < (641 if cluster else 500)
+        )  # a cluster gets the model in the background
         assert sql(db, f"SELECT {ASSIGNED} FROM page") == sql(alone, f"SELECT {ASSIGNED} FROM page")
 
 
-def test_a_crawls_workers_classify(db, serve, scored_here):
-    db.crawl(serve(tree(80)).url, delay=0)
-    assert sql(db, "SELECT count(*) FROM page WHERE category NOT NULL") == [(80,)]
-    assert [page for page in scored_here if isinstance(page, Example)] == []  # pooling reads stored features
+def test_a_long_crawls_workers_classify(db, serve, scored_here):
+    db.crawl(serve(tree(320)).url, delay=0)
+    assert sql(db, "SELECT count(*) FROM page WHERE category NOT NULL") == [(320,)]
+    assert sum(isinstance(page, Example) for page in scored_here) < 300
 
 
 def test_scores_from_before_a_label_are_not_used(db, tmp_path):
@@ -85,21 +87,23 @@ def test_a_copy_of_the_model_stays_right_while_the_original_adapts(db, tmp_path)
     assert not np.array_equal(own.distances, before.distances)
 
 
-def test_the_model_is_sent_at_once_and_again_some_pages_after_a_label(db, tmp_path):
+def test_the_model_is_sent_after_some_pages_and_again_some_pages_after_a_label(db, tmp_path):
     class Pool:
+        step = staticmethod(lambda record: record)
+
         def set_step(self, step):
             self.step = step
 
     db.init()
     pool, item, models = Pool(), item_of(recipe(2)), db._model_store()
-    sender, is_current = WorkerModel(models, pool, resend_after=3), []
-    for number in range(7):
-        if number == 2:
+    sender, is_current = WorkerModel(models, pool, send_after=3), []
+    for number in range(10):
+        if number == 5:
             teach(db, tmp_path)
             models.sync()
         sender.note(record := pool.step(item))
         is_current.append(record.content.scored_by == models.version)
-    assert is_current == [True] * 2 + [False] * 3 + [True] * 2
+    assert is_current == ([False] * 3 + [True] * 2) * 2
 
 
 def test_a_worker_that_starts_later_gets_the_step_too():

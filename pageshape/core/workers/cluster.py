@@ -22,7 +22,6 @@ from pageshape.core.workers.pool import Finished, Step, apply_step, cores
 from pageshape.errors import PageshapeError, causes
 
 log = logging.getLogger("pageshape")
-_FIRST_STEP_SECONDS = 5.0
 _CONNECT_SECONDS, _CLOSING_SECONDS = 10, 2
 _NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "asyncio")  # print tracebacks
 _WHICH_PORT = "A scheduler's port is usually 8786, and 8787 is its dashboard's"
@@ -74,11 +73,7 @@ class ClusterPool:
         return found
 
     def set_step(self, step: Step | None) -> None:
-        """In the background, because a worker that hangs holds up a broadcast until the scheduler drops it.
-
-        The first is waited for a little, so that the first tasks have it.
-        """
-        is_first = self._sender is None
+        """In the background, because a worker that hangs holds up a broadcast until the scheduler drops it."""
         if step is not self._step:
             self._step, self._step_name = step, uuid.uuid4().hex if step else ""
             self._step_data = pickle.dumps(step, pickle.HIGHEST_PROTOCOL)
@@ -87,8 +82,6 @@ class ClusterPool:
         arguments = self._client, self._name, self._step_name, self._step_data
         self._sender = threading.Thread(target=_send_step, args=arguments, daemon=True)
         self._sender.start()
-        if is_first and step:
-            self._sender.join(_FIRST_STEP_SECONDS)
 
     def close(self) -> None:
         self.set_step(None)
