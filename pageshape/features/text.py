@@ -80,9 +80,8 @@ NO_ANCHORS = Anchors(*[np.zeros(0, np.int64)] * 4)
 
 
 def read_words(document: Document, description: str) -> Words:
-    places, owners = document.runs()
-    pieces = list(map(document.texts.__getitem__, places.tolist()))
-    is_filled = list(map(bool, map(str.strip, pieces)))
+    pieces, owners = document.owned_texts()
+    is_filled = list(map(bool, map(str.strip, pieces)))  # a no-break space is no text either
     images, alts = (document.tags == TAG_ID["img"]).nonzero()[0], document.values("alt")
     pieces = list(compress(pieces, is_filled))
     visible = len(pieces)

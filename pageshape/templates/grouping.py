@@ -13,8 +13,8 @@ import numpy as np
 
 from pageshape.features.arrays import Array, Floats, Ints, Mask, places_of
 from pageshape.similarity import tfda
+from pageshape.templates.marks import SOURCE_SHIFT, MarkSource
 from pageshape.templates.profile import RARE, Profile, tag_moments
-from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource
 
 _KIND_WEIGHTS = {
     MarkSource.CLASS: 0.34,

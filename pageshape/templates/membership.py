@@ -14,8 +14,9 @@ from pageshape.store import members, templates
 from pageshape.store.connection import Store
 from pageshape.store.members import Member
 from pageshape.store.templates import ProfileUpdate
+from pageshape.templates.marks import SOURCE_SHIFT, MarkSource, mark
 from pageshape.templates.profile import Profile
-from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature, mark
+from pageshape.templates.signatures import Signature
 
 _MAX_SELECTORS = 600  # whose text a template keeps
 _MARKS = Memo(partial(mark, int(MarkSource.SELECTOR)), 20_000)

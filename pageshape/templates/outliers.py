@@ -11,8 +11,9 @@ from pageshape.features.arrays import Floats
 from pageshape.records import Outlier, Template
 from pageshape.store import templates, whole_sites
 from pageshape.store.connection import Store
+from pageshape.templates.marks import MarkSource
 from pageshape.templates.profile import Profile
-from pageshape.templates.signatures import MarkSource, Signature
+from pageshape.templates.signatures import Signature
 
 LEAST_PAGES = 4  # of a template, before anything is usual for it
 _DEVIATIONS = 3.5

@@ -11,7 +11,8 @@ import numpy as np
 
 from pageshape.features.arrays import Floats, Ints, pack, places_of, runs, steps, unpack
 from pageshape.features.tags import TAGS
-from pageshape.templates.signatures import SOURCE_SHIFT, MarkSource, Signature
+from pageshape.templates.marks import SOURCE_SHIFT, MarkSource
+from pageshape.templates.signatures import Signature
 
 RARE = 0.02  # marks on fewer of a template's pages than this are left out of comparisons
 _KIND_STARTS = np.arange(len(MarkSource) + 1) << SOURCE_SHIFT
