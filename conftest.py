@@ -1,5 +1,6 @@
 """Holds every test, doctests included, to loopback."""
 
+import compileall
 import os
 import runpy
 import sys
@@ -20,6 +21,9 @@ for name in [name for name in os.environ if name.lower().endswith("_proxy")] + [
     os.environ.pop(name, None)
 sys.path.insert(0, str(OFFLINE))
 runpy.run_path(str(OFFLINE / "sitecustomize.py"))
+
+# Tests start hundreds of processes. Where Python writes no bytecode, each would compile the package again.
+compileall.compile_dir(Path(__file__).parent / "pageshape", quiet=1)
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
