@@ -93,7 +93,7 @@ def _blocks(page: ParsedPage, shown: list[bool]) -> list[Block]:
                 )
             run = []
         owner = index if is_start else parents[index]
-        # The parser drops the blanks between neighbouring elements.
+        # The parser may drop the blanks between neighbouring elements.
         is_between = another_starts and not (is_start or text)
         run += [" " if is_spaced[index] or is_between else "", text if shown[owner] else ""]
     return blocks
@@ -105,7 +105,7 @@ def _control_name(document: Document, index: int) -> str:
     if kind == "hidden":
         return ""
     own = (
-        "".join(document.texts_in(index))
+        " ".join(document.texts_in(index))
         if document.tag(index) == "button"
         else element.get("value", "")
         if kind in ("submit", "button")

@@ -52,7 +52,8 @@ def scrape(db: Database, form: str, site: str | None, template: str | None, reco
 
     rows = db.scrape(site, template=template, records=records)
     if (first := next(rows, None)) is None:
-        say("No listing with records is stored there." if records else "No pages are stored there.")
+        hint = "If a page has some, name them with `pageshape selectors add CSS --name record`."
+        say(f"No listing with records is stored there. {hint}" if records else "No pages are stored there.")
         emit([], form, RECORD_COLUMNS if records else PAGE_COLUMNS)
     elif form == "table":
         _print_rows(chain([first], rows))

@@ -28,8 +28,9 @@ def hash_text(text: str) -> int:
 
 
 def hash_texts(texts: Iterable[str]) -> Ints:
-    """The same for many texts, which have no lone surrogates."""
-    return np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.int64)
+    """The same for many texts."""
+    encoded = map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("replace"))
+    return np.fromiter(map(zlib.crc32, encoded), np.int64)
 
 
 def hash_ints(values: Array, salt: Array | int = 0) -> Ints:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from lxml import etree
 
 from pageshape.features.arrays import Ints, Mask, places_of
 from pageshape.features.serialisation import Serialisation, unescaped
@@ -48,12 +46,13 @@ class Document:
 
     def __init__(self, xml: bytes) -> None:
         self._source = source = Serialisation(xml)
-        self._opening, self._closing, depths, parents, ends = source.elements
+        self._opening, self._closing, depths, parents, self._ends = source.elements
+        self._attributes: dict[int, Attributes] = {}
         self._every: dict[str, list[Attributes]] = {}
         self.tags = source.tag_ids()
         self.parents = _as_in_a_browser(self.tags, parents)
         self.is_moved: Mask = self.parents != parents
-        self.ends: Ints | None = None if self.is_moved.any() else ends
+        self.ends: Ints | None = None if self.is_moved.any() else self._ends
         self.depths: Ints = _depths(self.parents) if self.ends is None else depths
 
         self._runs, filled = source.runs()
@@ -72,13 +71,15 @@ class Document:
     def tag(self, index: int) -> str:
         """Return an element's name, whether `TAGS` has it or not."""
         known = self.tags.item(index)
-        return (
-            TAGS[known] if known else _NAME_END.split(self._markup(index, self._opening), maxsplit=1)[0][1:]
-        )
+        return TAGS[known] if known else _NAME_END.split(self._start_tag(index), maxsplit=1)[0][1:]
 
     def attributes(self, index: int) -> Attributes:
-        found = _ATTRIBUTE.findall(tag := self._markup(index, self._opening))
-        return {name: unescaped(value) for name, value in found} if "&" in tag else dict(found)
+        if index not in self._attributes:
+            found = _ATTRIBUTE.findall(tag := self._start_tag(index))
+            self._attributes[index] = (
+                {name: unescaped(one) for name, one in found} if "&" in tag else dict(found)
+            )
+        return self._attributes[index]
 
     def every(self, tag: str) -> list[Attributes]:
         """Return the attributes of each element with this tag."""
@@ -103,13 +104,28 @@ class Document:
         """Return the text between an element's end and the next tag."""
         return self.texts[self._tail.item(index)] if self._has_tail.item(index) else ""
 
-    def texts_in(self, index: int, limit: int | None = None) -> list[str]:
-        """Return the texts inside an element; with a `limit`, those among its first runs, white space included."""
+    def texts_in(self, index: int, limit: int | None = None, before: int | None = None) -> list[str]:
+        """Return the texts inside an element.
+
+        With a `limit`, only those among its first runs, white space included. `before` is a later element to stop at.
+        """
         start, stop, first = self._first_text.item(index), self._tail.item(index), self._opening.item(index)
         if limit and first + limit < self._closing.item(index):
             beyond = self._runs[self._runs.searchsorted(first) + limit :]
             stop = min(stop, self._texts_before.item(beyond[0])) if len(beyond) else stop
-        return self.texts[start:stop]
+        return self.texts[start : stop if before is None else min(stop, self._first_text.item(before))]
+
+    def texts_without(self, index: int, is_left_out: Callable[[int], bool]) -> list[str]:
+        """Return the texts inside an element, but for those inside the elements that are left out."""
+        found, start, inner = list[str](), self._first_text.item(index), index
+        while inner < self._ends.item(index):
+            first, tail = self._first_text.item(inner), self._tail.item(inner)
+            if first < tail and not is_left_out(inner):
+                inner += 1
+            else:
+                found += self.texts[start:first]
+                start, inner = tail, self._ends.item(inner)
+        return found + self.texts[start : self._tail.item(index)]
 
     def owned_texts(self) -> tuple[list[str], Ints]:
         """Return every element's `text` and then every `tail`, and the element that is directly round each."""
@@ -125,17 +141,9 @@ class Document:
             is_empty = place < size and tags[place] == tags[place + size]
             yield place % size, place < size, "" if is_empty else texts.get(tags.item(place), "")
 
-    def element(self, index: int) -> Any:
-        """Return a copy of one element as lxml's."""
-        root, tag = etree.HTML(self._markup(index, self._closing)), self.tag(index)
-        return next((one for one in root.iter() if one.tag == tag), root)
-
-    def _markup(self, index: int, up_to: Ints) -> str:
-        """Return an element's markup, up to its `_opening` or its `_closing` tag."""
-        source = self._source
-        return source.xml[
-            source.starts.item(self._opening.item(index)) : source.stops.item(up_to.item(index))
-        ].decode()
+    def _start_tag(self, index: int) -> str:
+        source, number = self._source, self._opening.item(index)
+        return source.xml[source.starts.item(number) : source.stops.item(number)].decode()
 
 
 def _as_in_a_browser(tags: Ints, parents: Ints) -> Ints:

@@ -145,9 +145,12 @@ class Links:
 
     @cached_property
     def texts(self) -> dict[int, str]:
-        """The start of each link's text, on one line."""
+        """The start of each link's text, on one line. A link that is never closed ends at the next."""
         inside = self._document.texts_in
-        return {one: " ".join(" ".join(inside(one, 20)).split())[:ANCHOR_CHARACTERS] for one in self.hrefs}
+        return {
+            one: " ".join(" ".join(inside(one, 20, following)).split())[:ANCHOR_CHARACTERS]
+            for one, following in zip(self.hrefs, [*self.hrefs, None][1:], strict=True)
+        }
 
     @cached_property
     def own_headlines(self) -> int:

@@ -19,6 +19,9 @@ _VOID = ("source", "wbr", "embed", "track")
 _VOID_TAG = re.compile(rf"<((?:{'|'.join(_VOID)})(?=[\s>])[^<>]*)>".encode(), re.IGNORECASE)
 _IN_HEAD = frozenset(("title", "meta", "link", "base"))
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
+_NOT_IN_XML = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+)  # lxml parses these, but lets no text be set to them
 _FALLBACK_WORDS = 60
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
@@ -132,7 +135,7 @@ def _complete(root: Any) -> None:
     strays = [child for child in root if child is not head and child is not body]
     if body.tail and not body.tail.isspace():
         strays.insert(0, root.makeelement(_UNWRAPPED))
-        strays[0].text, body.tail = body.tail, None
+        strays[0].text, body.tail = _NOT_IN_XML.sub(" ", body.tail), None
     body.extend(strays)
     if strays:
         for again in [child for child in strays if child.tag in ("head", "body")]:
@@ -143,5 +146,5 @@ def _complete(root: Any) -> None:
 def _empty_void(element: Any) -> None:
     """Turn what a void element has swallowed into its following siblings."""
     if len(element) or element.text:
-        element.insert(0, own := element.makeelement(element.tag))
-        own.tail, element.text, element.tag = element.text, None, _UNWRAPPED
+        element.addprevious(element.makeelement(element.tag))
+        element.tag = _UNWRAPPED

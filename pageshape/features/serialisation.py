@@ -6,14 +6,13 @@ their `<` and `>` escaped and every element is closed, so array operations are e
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pageshape.features.arrays import Ints, Mask, places_of, windows
-from pageshape.features.skeleton import parents_of
+from pageshape.features.skeleton import order_of, parents_of
 from pageshape.features.tags import TAGS
 
 _CLOSING, _SLASH, _QUOTE, _EQUALS, _SPACE = b'>/"= '
@@ -22,7 +21,7 @@ _TAG_KEYS = np.array([int.from_bytes(tag[:8].encode(), "little") for tag in TAGS
 _BY_KEY = _TAG_KEYS.argsort()
 _SORTED_KEYS = _TAG_KEYS[_BY_KEY]
 _TAG_LENGTHS = np.array(list(map(len, TAGS)))
-# libxml2 writes a control character, which XML cannot hold, as the first of these.
+# libxml2 writes a control character, which XML cannot hold, as the first of these. The last has to stay last.
 _ESCAPES = {
     "&#xFFFD;": " ",
     "&#10;": "\n",
@@ -33,7 +32,6 @@ _ESCAPES = {
     "&gt;": ">",
     "&amp;": "&",
 }
-_ESCAPE = re.compile(f"({'|'.join(_ESCAPES)})")
 
 
 class Elements(NamedTuple):
@@ -75,8 +73,8 @@ class Serialisation:
         still_open = opened - closes.cumsum()
         opening, closing = places_of(opens), places_of(closes)
         depths = still_open.take(opening) + closes.take(opening) - 1
-        by_depth = depths.astype(np.uint16).argsort(kind="stable")
-        closing[by_depth] = closing.take(still_open.take(closing).astype(np.uint16).argsort(kind="stable"))
+        by_depth = order_of(depths)
+        closing[by_depth] = closing.take(order_of(still_open.take(closing)))
         return Elements(opening, closing, depths, parents_of(depths, by_depth), opened.take(closing))
 
     def tag_ids(self) -> Ints:
@@ -90,7 +88,10 @@ class Serialisation:
         keys = eights & ((enders & -enders) - 1)  # the bytes before the first that ends a name
         found = _BY_KEY.take(_SORTED_KEYS[:-1].searchsorted(keys))
         following = self._bytes.take(starts + _TAG_LENGTHS.take(found), mode="clip")
-        return np.asarray(found * ((_TAG_KEYS.take(found) == keys) & _ENDS_NAME.take(following)))
+        found *= (_TAG_KEYS.take(found) == keys) & _ENDS_NAME.take(following)
+        for index in places_of(_TAG_LENGTHS.take(found) > 8).tolist():
+            found[index] *= self.xml.startswith(TAGS[found[index]].encode(), starts[index])
+        return np.asarray(found)
 
     def runs(self) -> tuple[Ints, Ints]:
         """Return the tags that some text follows, and those where that is more than white space."""
@@ -123,7 +124,8 @@ class Serialisation:
         opening = places_of(self._bytes.take(quotes[:-1] - 1) == _EQUALS)
         places = quotes.take(opening)
         owners = self.starts.take(tags).searchsorted(places) - 1
-        kept = places_of(places < self.stops.take(tags).take(owners))  # the others are in text
+        # The others are in text, or in a broken name.
+        kept = places_of(quotes.take(opening + 1) < self.stops.take(tags).take(owners))
         # A value may end with `=` too. Of such quotes in a row, every second one opens a value.
         opening = opening.take(kept)
         follows = np.concatenate(([False], opening[1:] - opening[:-1] == 1))[: len(opening)]
@@ -141,9 +143,7 @@ class Serialisation:
 
 
 def unescaped(text: str) -> str:
-    """Undo libxml2's few escapes, in half the time that `html.unescape` takes."""
-    if "&" not in text:
-        return text
-    pieces = _ESCAPE.split(text)
-    pieces[1::2] = map(_ESCAPES.__getitem__, pieces[1::2])
-    return "".join(pieces)
+    """Undo libxml2's few escapes. `html.unescape` calls Python for each one."""
+    for escape, character in _ESCAPES.items() if "&" in text else ():
+        text = text.replace(escape, character)
+    return text

@@ -28,6 +28,11 @@ class Role:
     ICON = 10
 
 
+def order_of(depths: Ints) -> Ints:
+    """Return the positions by depth, and then in order. numpy sorts 16-bit numbers in linear time."""
+    return depths.astype(np.uint16).argsort(kind="stable")
+
+
 def parents_of(depths: Ints, by_depth: Ints) -> Ints:
     """In order of depth, siblings lie together. In the page, the first of them follows its parent."""
     is_first = depths.take(by_depth) > depths.take(by_depth - 1)
@@ -58,7 +63,7 @@ class Skeleton:
         """The root is its own parent."""
         if self.known_parents is not None:
             return self.known_parents
-        return parents_of(self.depths, self.depths.astype(np.uint16).argsort(kind="stable"))
+        return parents_of(self.depths, order_of(self.depths))
 
     @cached_property
     def ends(self) -> Ints:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
 from typing import Any
 
@@ -36,7 +36,9 @@ _STATED = ("datetime", "content", "title", "data-date", "data-datetime", "value"
 _LONGEST_WATCHED = 20_000  # characters
 _SCANNED, _SHORT = 100, 100  # elements of a record, and characters of a value
 _AUTHOR_NAME = re.compile(r"(?:author|byline|username)(?:[-_]?name)?(?:\s|$)", re.IGNORECASE)
-_TWO_WORDS = re.compile(r"\d\w|[a-z][A-Z\d]")  # where they touch
+_TWO_WORDS = re.compile(r"\d[\w$€£¥]|[a-z][A-Z\d]")  # where they touch
+# In code, lines and spaces count. These stand for them while other white space is tidied.
+_KEPT, _UNKEPT = str.maketrans("\n \t", "\0\1\2"), str.maketrans("\1\2", " \t")
 _PERMALINK = " ¶§🔗\u200b\uf0c1"
 
 
@@ -67,10 +69,26 @@ def paragraphs(match: Any) -> str:
     """Return the text that a reader would call its content, with a line for each block."""
     if isinstance(match, str):
         return line(match)
-    skipped = _NOT_CONTENT | {"header", "title"} if match.tag in ("body", "html") else _NOT_CONTENT
-    text = "".join(_pieces(match, lambda one: one.tag in skipped or _is_frame(one), gap="\0"))
-    lines = (" ".join(one.split()).rstrip(_PERMALINK) for one in text.split("\0"))
-    return "\n".join(filter(None, lines))
+    is_whole_page = match.tag in ("body", "html")
+
+    def is_left_out(element: Any) -> bool:
+        return element.tag in _NOT_CONTENT or _is_frame(element) or (is_whole_page and _is_site_trim(element))
+
+    lines = (" ".join(one.split()) for one in "".join(_pieces(match, is_left_out, gap="\0")).split("\0"))
+    return "\n".join(filter(None, (one.translate(_UNKEPT).rstrip(f"\t{_PERMALINK}") for one in lines)))
+
+
+def _is_site_trim(element: Any) -> bool:
+    """Return True for a header, a footer or a menu of links, by its tag or its whole name."""
+    names = {element.tag.removeprefix("site-"), element.get("id"), *element.get("class", "").split()}
+    if element.tag in ("header", "title") or ("footer" in names and element.find(".//h1") is None):
+        return True
+    if (
+        names.isdisjoint(("header", "masthead", "nav", "navigation", "menu"))
+        or element.find(".//h1") is not None
+    ):
+        return False
+    return 2 * sum(len(line(one)) for one in element.iter("a")) > len(line(element))
 
 
 def _pieces(top: Any, is_left_out: Callable[[Any], bool], gap: str = " ") -> Iterator[str]:
@@ -93,7 +111,7 @@ def _pieces(top: Any, is_left_out: Callable[[Any], bool], gap: str = " ") -> Ite
             if text and element is not top and not in_code and _runs_into(element.getprevious(), element):
                 yield " "
         if text:
-            yield text.replace("\n", gap) if in_code else text
+            yield text.translate(_KEPT) if in_code and gap != " " else text
 
 
 def _runs_into(first: Any, second: Any) -> bool:
@@ -111,11 +129,13 @@ def stated_and_shown(match: Any) -> list[str]:
     """Return the texts in which a date may be: those of attributes that state it exactly, and then the one shown."""
     if isinstance(match, str):
         return [match]
-    own = [found for name in _STATED if (found := match.get(name))]
-    inner = [
-        found for one in match.iterdescendants(etree.Element) for name in _STATED if (found := one.get(name))
-    ]
-    return [*own, *inner[:3], " ".join(match.itertext())]
+    return [*stated(match, match.iterdescendants(etree.Element)), " ".join(match.itertext())]
+
+
+def stated(own: Any, inner: Iterable[Any]) -> list[str]:
+    """Return the attributes that may state a date: an element's own, and the first few of those inside it."""
+    below = (found for one in inner for name in _STATED if (found := one.get(name)))
+    return [*filter(None, map(own.get, _STATED)), *islice(below, 3)]
 
 
 def price_text(match: Any) -> str:
@@ -124,24 +144,29 @@ def price_text(match: Any) -> str:
         return match
     if content := match.get("content"):
         return str(content)
-    if is_former(match) or any(one.tag in STRUCK_OUT + CODE for one in match.iterancestors()):
+    if is_former(match.tag, match) or any(one.tag in STRUCK_OUT + CODE for one in match.iterancestors()):
         return ""
     walk, pieces = etree.iterwalk(match, events=("start", "end", "comment")), []
     for event, element in walk:
         if event != "start":
             pieces.append(None if element is match else element.tail)
-        elif is_former(element) or _is_frame(element) or element.tag in NO_TEXT or element.tag in CODE:
+        elif hides_price(element.tag, element):
             walk.skip_subtree()
         else:
             pieces.append(element.text)
     return " ".join(filter(None, pieces))
 
 
-def is_former(element: Any) -> bool:
+def hides_price(tag: str, attributes: Any) -> bool:
+    """Return True for an element whose text is no part of the price to pay."""
+    return tag in NO_TEXT or tag in CODE or is_former(tag, attributes) or _is_frame(attributes)
+
+
+def is_former(tag: str, attributes: Any) -> bool:
     """Return True for a price that is struck out, by its tag, its style or its name."""
-    if element.tag in STRUCK_OUT or "line-through" in element.get("style", ""):
+    if tag in STRUCK_OUT or "line-through" in attributes.get("style", ""):
         return True
-    return not FORMER.isdisjoint(_name_words(element))
+    return not FORMER.isdisjoint(_name_words(attributes))
 
 
 def _name_words(element: Any) -> set[str]:
@@ -165,7 +190,9 @@ def short_texts(matches: list[Any]) -> Iterator[Any]:
         for element in islice(match.iter(etree.Element), _SCANNED):
             if element.tag not in NO_TEXT and (element.text or "").strip():
                 is_short = len("".join(element.itertext())) <= _SHORT
-                if is_short and not any(is_former(one) for one in islice(element.iterancestors(), 2)):
+                if is_short and not any(
+                    is_former(one.tag, one) for one in islice(element.iterancestors(), 2)
+                ):
                     yield element
 
 
@@ -173,6 +200,13 @@ def is_byline(match: Any) -> bool:
     if isinstance(match, str):
         return False
     return bool(_AUTHOR_NAME.search(match.get("class", ""))) or values.is_byline(match.text)
+
+
+def is_in_comments(match: Any) -> bool:
+    """Return True for what is in a section of readers' comments that lacks the page's heading."""
+    around = takewhile(lambda one: one.tag != "body", holder(match).iterancestors())
+    named = (one for one in around if "comments" in (one.get("id"), *one.get("class", "").split()))
+    return any(one.find(".//h1") is None for one in named)
 
 
 def holder(match: Any) -> Any:

@@ -33,7 +33,7 @@ _LABELLING = tag_set("h1 h2 h3 h4 th label button legend dt")
 _FIELDS = tag_set("input select textarea button")
 _DOTTED = np.array([f"{tag}." for tag in TAGS], object)
 _SELECTED = np.array(["", *TAGS[1:]], object)  # a custom element goes by its names alone
-LANDMARKS = ("h1", "main", "article", "time", "form", "table")  # worth watching even without a name
+_LANDMARKS = ("h1", "main", "article", "time", "form", "table")  # worth watching even without a name
 _PAGING = re.compile("page|p|lang|sort|offset|start")  # parameters that leave the route as it is
 
 
@@ -82,7 +82,7 @@ class _Shapes:
         self._zones = zones = (size >= _LARGE * size[0]) * int(MarkSource.SPINE)
         zones[markup.prose], zones[markup.frame] = MarkSource.PROSE, MarkSource.FRAME
         # One number for all in which two elements may differ. It overflows, and so serves as a hash.
-        shape = naming.labels * 256 + tree.tags
+        shape = naming.keys * 256 + tree.tags
         keys = ((shape * ODD + shape[tree.parents]) * 16 + zones) * 4 + 2 * markup.is_anchor + tree.overlay
         inside = tree.body.nonzero()[0]
         self._chosen = np.sort(inside[np.unique(keys[inside], return_index=True)[1]])[:_MAX_SHAPES]
@@ -109,7 +109,7 @@ class _Shapes:
         is_written = naming.sorts.take(self._names) <= Sort.STYLING
         owners, names = self._owners[is_written], self._names[is_written]
         keys = distinct((names * 256 + tree.tags.take(owners)) * 16 + self._zones.take(owners))
-        names, tags, zones = keys >> 12, keys >> 4 & 255, keys & 15
+        names, tags, zones = keys // (256 * 16), keys // 16 % 256, keys % 16
         is_id, is_spine = naming.sorts.take(names) == Sort.ID, zones == MarkSource.SPINE.value
         texts = np.where(is_id, "#", _DOTTED[tags]) + naming.texts[names]
         kinds = np.where(is_id, MarkSource.ID, MarkSource.CLASS)
@@ -123,8 +123,8 @@ class _Shapes:
         keys = distinct((self._names * 256 + tree.tags.take(self._owners))[is_watched])
         counts = np.bincount(tree.tags[~tree.overlay], minlength=len(TAGS))
         return {
-            *(_SELECTED[keys & 255] + naming.endings[keys >> 8]),
-            *(tag for tag in LANDMARKS if counts[TAG_ID[tag]]),
+            *(_SELECTED[keys % 256] + naming.endings[keys // 256]),
+            *(tag for tag in _LANDMARKS if counts[TAG_ID[tag]]),
             *(f'[itemprop="{name}"]' for name in markup.itemprops.values()),
         }
 

@@ -70,6 +70,6 @@ class Markup:
         return name if name.isascii() and name.replace("-", "").isalnum() else "*"
 
     def text(self, index: int, limit: int) -> str:
-        """The start of an element's text. The parser has dropped the spaces between elements."""
+        """The start of an element's text, with a space between its runs."""
         pieces = self.document.texts_in(index, limit // 2)
         return " ".join(" ".join([piece[: 4 * limit] for piece in pieces]).split())[:limit]

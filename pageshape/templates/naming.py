@@ -34,7 +34,7 @@ class Naming:
         The element and the name of each use.
     first
         For each element, the one class that best stands for it.
-    labels
+    keys
         For each element, a number that it shares with those of the same class attribute, id and test id.
     """
 
@@ -64,15 +64,16 @@ class Naming:
         self.owners: Ints = np.concatenate((classed, identified, tested))
         self.used: Ints = np.concatenate((class_numbers.take(members), np.arange(len(classes), len(names))))
 
-        # Among a label's classes, the least of these keys is the earliest of the most useful sort.
+        # A class's rank is its sort and then its place, so a label's least is the earliest of its most useful sort.
+        # A label without classes keeps the place after the last, where the empty name is appended.
         count = len(class_numbers) + 1
         best = np.full(len(sizes), count * (Sort.USELESS + 1) - 1)
-        keys = self.sorts.take(class_numbers) * count + np.arange(count - 1)
-        np.minimum.at(best, np.arange(len(sizes)).repeat(sizes), keys)
+        ranks = self.sorts.take(class_numbers) * count + np.arange(count - 1)
+        np.minimum.at(best, np.arange(len(sizes)).repeat(sizes), ranks)
         self.first: Ints = np.append(class_numbers, 0).take(best % count).take(given.class_of)
 
-        self.labels: Ints = given.class_of * len(sizes) + given.id_of
-        self.labels[tested] += numbered(one.ending for one in self._test_ids.values())[1] * len(sizes) ** 2
+        self.keys: Ints = given.class_of * len(sizes) + given.id_of
+        self.keys[tested] += numbered(one.ending for one in self._test_ids.values())[1] * len(sizes) ** 2
 
     def of(self, index: int) -> list[Name]:
         """Return one element's names, the most useful first."""

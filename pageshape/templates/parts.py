@@ -271,12 +271,15 @@ class _Finder:
         )
         allowed = is_short & ~tree.inside(is_wrong) & ~tree.holding("input select textarea")
         allowed &= tree.main | self._in_record | self._is_near_title | tree.within("article main")
+        allowed &= self._in_record | ~self._in_comments
         is_named &= allowed
         is_named &= (tree.totals(is_named) == 1) | is_declared  # the innermost
         # Without a name, it is the innermost element with a number; or its parent, if the value is in pieces.
         unnamed = allowed & (tree.words > 0) & (~markup.prose | self._is_near_title) & ~tree.inside(is_named)
         unnamed &= self._has_number if role != "author" else self._in_record | self._is_near_title
         unnamed &= ~self._page.where("h1") & ~self._in_code
+        if role == "price" and self._heading is not None:  # a headline may name any sum
+            unnamed[self._heading : tree.ends[self._heading]] = False
         is_pieced = self._marks(tree.parents[places_of(unnamed | is_named)]) & allowed & (role != "author")
         places = places_of(is_named | unnamed | is_pieced)
         if not len(places):
@@ -295,18 +298,32 @@ class _Finder:
         return list(zip(places.tolist(), is_named[places].tolist(), strict=True))
 
     def _holds(self, index: int, role: str, is_named: bool) -> bool:
-        markup = self._markup
-        if role == "date" and is_named:
-            return any(map(values.find_date, elements.stated_and_shown(markup.document.element(index))))
-        text = markup.text(index, _READ_LENGTH)
-        if role == "date":
-            return bool(values.find_date(text))
-        if role == "price":
-            is_named = is_named and (index in markup.itemprops or bool(self._is_called_price[index]))
-            if not values.find_price(text, is_named) or self._holds_no_price[index]:
-                return False
-            return bool(values.find_price(elements.price_text(markup.document.element(index)), is_named))
-        return (is_named or values.is_byline(text)) and bool(values.find_author(text))
+        text = self._markup.text(index, _READ_LENGTH)
+        if role == "author":
+            return (is_named or values.is_byline(text)) and bool(values.find_author(text))
+        has_one = self._holds_date if role == "date" else self._holds_price
+        # Without a name, it may be the end of a sentence that its parent begins.
+        lead = (
+            ""
+            if is_named or self._tree.parents[index] != index - 1
+            else self._markup.document.text(index - 1)
+        )
+        return has_one(index, text, is_named) and not values.is_aside(role, lead + text)
+
+    def _holds_date(self, index: int, text: str, is_named: bool) -> bool:
+        attributes, inside = self._markup.document.attributes, range(index + 1, self._tree.ends[index])
+        stated = elements.stated(attributes(index), map(attributes, inside[:_SCANNED])) if is_named else []
+        return any(map(values.find_date, (*stated, text)))
+
+    def _holds_price(self, index: int, text: str, is_named: bool) -> bool:
+        document = self._markup.document
+        is_named = is_named and (index in self._markup.itemprops or bool(self._is_called_price[index]))
+        if not values.find_price(text, is_named) or self._holds_no_price[index]:
+            return False
+        shown = document.texts_without(
+            index, lambda one: elements.hides_price(document.tag(one), document.attributes(one))
+        )
+        return bool(values.find_price(document.attributes(index).get("content") or " ".join(shown), is_named))
 
     def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
         """A `meta` element of the page's own. Several with one name are those of records."""
@@ -322,6 +339,16 @@ class _Finder:
             ):
                 return Proposal([selector], content[:SAMPLE_LENGTH])
         return None
+
+    @cached_property
+    def _in_comments(self) -> Mask:
+        """Marks the readers' comments. A block that has the page's title is none, whatever it is called."""
+        sections = self._tree.roles == Role.COMMENTS
+        return self._tree.inside(sections & ~self._holds_title)
+
+    @cached_property
+    def _holds_title(self) -> Mask:
+        return self._tree.totals(self._marks([] if self._heading is None else [self._heading])) > 0
 
     @cached_property
     def _is_called_price(self) -> Mask:
@@ -351,6 +378,8 @@ class _Finder:
         called = self._markup.where_called
         is_byline = called("byline") | (called("meta") & called("entry post article"))
         is_near = (distances > -_NEAR_TITLE / 2) & (distances < _NEAR_TITLE) & ~is_in_frame
+        if (main := self._tree.where("main") & self._holds_title).any():  # a banner above it is the site's
+            is_near &= self._tree.inside(main)
         return np.asarray(is_near | (self._tree.inside(is_byline) & (is_byline.sum() == 1)))
 
     @cached_property
@@ -359,7 +388,7 @@ class _Finder:
         tree = self._tree
         headlines = self._marks(list(self._page.links.leaving)) & (tree.text >= _HEADLINE_WORDS)
         headlines &= tree.within(HEADING_TAGS) | tree.holding(HEADING_TAGS)
-        is_own = tree.totals(self._marks([] if self._heading is None else [self._heading])) > 0
+        is_own = self._holds_title
         boxes = (tree.totals(headlines & ~tree.inside(is_own & tree.where(HEADING_TAGS))) == 1) & ~is_own
         return np.asarray(tree.inside(boxes & (tree.text <= _TEASER_WORDS)) & ~self._in_record)
 

@@ -212,9 +212,12 @@ class _Page:
         return self._own(name) if name in self._scraper.corrected else chain(declared, self._own(name), last)
 
     def _own(self, name: str) -> list[Any]:
-        """Return a part's matches, without those of the records that lead to other pages. A thread keeps its posts'."""
+        """Return a part's matches, but none in comments or in records that lead away. A thread keeps its posts'."""
         found = self.matches(name)[:_TRIED]
-        if name in self._scraper.corrected or not found or not self.records:
+        if name in self._scraper.corrected:
+            return found
+        found = [one for one in found if not elements.is_in_comments(one)]
+        if not found or not self.records:
             return found
         if name != "price" and not self._is_listing:
             return found

@@ -63,16 +63,28 @@ _BARE_AMOUNT = re.compile(rf"(?:\D{{0,20}}?:)? ?(?P<amount>{_AMOUNT})(?:[,.:][-�
 _FREE = frozenset("free gratis grátis gratuit gratuito kostenlos бесплатно 無料 免费".split())
 _LONGEST = 300  # characters that are read of a text
 
+_BY = "(?:von|par|por|door|av|di)"  # in other languages, where it may also be a part of a name
 _BYLINE = re.compile(
     r"^(?:(?i:.{0,40}?\bby|(?:(?:geschrieben|écrit|publié|escrito|publicado|scritto) )?"
-    r"(?:von|par|por|door|av|di))(?: ?:|\s)|[\w ]{2,14}? ?[:：])\s*"
+    rf"{_BY}|.{{0,50}}?\d(?: uhr)?[\s,.|·–-]+{_BY})(?: ?:|\s)|[\w ]{{2,14}}? ?[:：])\s*"
 )
 _AFTER_NAME = re.compile(r"\s(?:on|in|am|le|el|em|[|·•/–—-])(?:\s.*|$)|[,\s]+\d{1,4}\W.*")
 _SAYS_BY = re.compile(
-    r"(?P<before>.{0,40}?)\b(?:(?:posted|written|started|published) )?by[ :]", re.IGNORECASE
+    rf"(?P<before>.{{0,50}}?)\b(?:(?:(?:posted|written|started|published) )?by|(?<=\d ){_BY})[ :]",
+    re.IGNORECASE,
 )
-_NO_NAME = frozenset("author autor auteur username user name none null nil undefined nan unknown by".split())
+_NO_NAME = frozenset(
+    "author autor auteur username user name none null nil undefined nan unknown by"
+    " posted written published updated geschrieben veröffentlicht verfasst publié écrit publicado escrito pubblicato"
+    " scritto geplaatst".split()
+)
 _NAME_WORDS = 8
+_ASIDES = {
+    part: re.compile(rf"\b(?:{'|'.join(re.escape(one.strip()) for one in words.split(','))})\b")
+    for part, words in tomllib.loads(
+        resources.files(__package__).joinpath("asides.toml").read_text("utf-8")
+    ).items()
+}
 
 
 class Price(NamedTuple):
@@ -171,6 +183,8 @@ def find_author(text: str) -> str | None:
 
     >>> find_author("Posted by Ann Lee on 3 May"), find_author("Autor: Jo"), find_author("Author:")
     ('Ann Lee', 'Jo', None)
+    >>> find_author("Geschrieben am 4. April 2023 von Jörg Weiß"), find_author("Publié le 4 avril 2023")
+    ('Jörg Weiß', None)
     """
     text = " ".join(text[:_LONGEST].split())
     if "://" in text:
@@ -187,6 +201,15 @@ def is_byline(text: str) -> bool:
     """
     found = _SAYS_BY.match(text.strip())
     return bool(found and (not found["before"] or find_date(found["before"])))
+
+
+def is_aside(part: str, text: str) -> bool:
+    """Return True if the words before a "date" or a "price" show that it is not the page's own.
+
+    >>> is_aside("date", "Joined: 5 May 2010"), is_aside("price", "£50, with free delivery")
+    (True, False)
+    """
+    return bool(_ASIDES[part].search(re.split(r"\d", text.lower(), maxsplit=1)[0]))
 
 
 def is_one(part: str, text: str) -> bool:

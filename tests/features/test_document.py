@@ -1,5 +1,6 @@
 """What a `Document` finds in a serialisation is what lxml's own elements hold, however broken the markup was."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
@@ -9,7 +10,20 @@ from pageshape.features.document import Document
 from pageshape.features.tags import TAG_ID
 
 NAMES = ["class", "id", "data-testid", "x-data-testid", "subclass", 'q"r', "a<b", "é"]
-TAGS = ["div", "span", "a", "br", "h1", "blockquote", "textarea", "progress-bar", "o:p", "b<i", "figcaptions"]
+TAGS = [
+    "div",
+    "span",
+    "a",
+    "br",
+    "h1",
+    "blockquote",
+    "textarea",
+    "progress-bar",
+    "o:p",
+    "b<i",
+    "figcaptio",
+    "blockquoxx",
+]
 TEXTS = st.lists(
     st.sampled_from(
         ["tea", " ", "\n", "&lt;", "&gt;", "&amp;", "&amp;lt;", '"', "=", " class=", "東京", "/"]
@@ -40,6 +54,12 @@ def test_tags_attributes_and_texts_are_lxmls(pieces):
         assert (document.text(index), document.tail(index)) == (shown(one.text), shown(one.tail))
         assert document.texts_in(index) == list(filter(shown, one.itertext()))
         assert document.texts_in(index, 2) == list(filter(shown, list(one.itertext())[:2]))
+        outside = (
+            one.xpath("descendant::text()[not(ancestor::span)]") if not one.xpath("ancestor::span") else None
+        )
+        assert outside is None or document.texts_without(index, lambda i: document.tag(i) == "span") == list(
+            filter(shown, outside)
+        )
         assert document.ends[index] == index + len(list(one.iter()))
     for name in ("class", "id", "data-testid"):
         assert document.values(name) == {
@@ -57,3 +77,13 @@ def test_an_xhtml_doctype_adds_nothing_to_the_page():
 
 def test_a_control_character_parts_words_as_a_space_does():
     assert extract(b"<title>Green\x0ctea\x1b</title><p>Steamed leaves.").title == "Green tea"
+
+
+def test_a_quote_in_a_tags_name_costs_no_later_attribute():
+    page = extract(b'<h1>Green tea</h1><divclass="a><a href=/y>More</a>', "https://a.example/")
+    assert page.links == (("https://a.example/y", "More"),)
+
+
+@pytest.mark.parametrize("html", ["<p>Green<wbr>tea\ufffe\x0b", "<body><p>Green</p></body>tea\x0b"])
+def test_characters_that_xml_lacks_are_no_error_where_the_tree_is_mended(html):
+    assert extract(html.encode(), "file:///caf\udce9.html").features.measures["words"] == 2

@@ -93,3 +93,8 @@ def test_a_cut_gzip_stream_is_a_truncated_page():
 )
 def test_a_container_is_refused_by_name(body, name):
     assert extract(body.encode()).detail.startswith(f"{name}, not HTML")
+
+
+def test_a_link_that_is_never_closed_ends_at_the_next():
+    html = b"<h1>Three teas</h1><ul><li><a href=/1>One<li><a href=/2>Two<li><a href=/3>Three</ul>"
+    assert [text for _, text in extract(html, "https://a.example/").site_links.own] == ["One", "Two", "Three"]

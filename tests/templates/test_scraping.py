@@ -353,3 +353,54 @@ def test_a_site_is_not_taken_for_the_name_of_its_report(db, ingest, run):
     ingest(shop.rows(shop.products(2)))
     ran = run("report", "shop.example")
     assert ran.status == 2 and "--site shop.example" in ran.err and run("report", "overview").status == 0
+
+
+STORY = "<p>" + "The river is quiet in winter and the garden by the harbour bridge is white. " * 8 + "</p>"
+COMMENT = (
+    "<div class=comment><span class=author>Bob Ray</span><p>Thank you for this story of the river.</p></div>"
+)
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        (
+            "<div>Today is <span class=today>2 January 2027</span></div><h1>Story {n}</h1>"
+            "<div class=meta>Posted on {n} March 2023 by Ann Lee</div>{story}",
+            ("2023-03-03", "Ann Lee", None),
+        ),
+        (
+            "<div><span>Heute ist der 2. Januar 2027</span></div><h1>Story {n}</h1>"
+            "<div class=meta>Geschrieben am {n}. März 2023 von Jörg Weiß | 3 Kommentare</div>{story}",
+            ("2023-03-03", "Jörg Weiß", None),
+        ),
+        ("<div>Gift cards from £50</div><main><h1>About {n}</h1>{story}</main>", (None, None, None)),
+        ("<div class=promo>Free delivery over £50</div><h1>About {n}</h1>{story}", (None, None, None)),
+        ("<h2 class=title>Page {n}: apples for 2 €</h2>{story}", (None, None, None)),
+        ("<h1>Story {n}</h1>{story}<div id=comments>{comment}</div>", (None, None, None)),
+        ("<h1>Story {n}</h1>{story}<div id=comments>" + 12 * "{comment}" + "</div>", (None, None, None)),
+        (
+            "<h1>Topic {n}</h1>" + 3 * "<div class=post><span class=details>Joined: 05 May 2010</span>"
+            "<div class=body><span class=details>Posted: {n} Mar 2021</span>{story}</div></div>",
+            ("2021-03-03", None, None),
+        ),
+    ],
+)
+def test_a_value_that_is_about_something_else_is_not_the_pages(db, ingest, html, expected):
+    pages = {
+        f"/p/{n}": f"<title>Page {n}</title><body>" + html.format(n=n, story=STORY, comment=COMMENT)
+        for n in range(1, 6)
+    }
+    ingest(shop.rows(pages))
+    row = next(row for row in db.scrape() if row["url"].endswith("/3"))
+    assert (row["date"], row["author"], row["price"]) == expected
+
+
+def test_text_keeps_the_indentation_of_code_and_drops_a_frame_that_only_has_names():
+    html = (
+        "<body><ul class=menu><li><a href=/>Home</a></ul><ul class=menu><li>Soup of the day</ul>"
+        "<pre>if x:\n<span>    </span>y()\n</pre><p><b>£29.99</b><b>£19.99</b></p><div id=footer>Made here</div>"
+    )
+    assert (
+        Scraper({"main": "body"}).page(URL, html)["text"] == "Soup of the day\nif x:\n    y()\n£29.99 £19.99"
+    )
