@@ -59,7 +59,8 @@ class TemplateSpider(scrapy.Spider):
                 yield from SCRAPER.records(response.url, response.text)
         for link in FOLLOWED.extract_links(response):
             url = urldefrag(link.url).url
-            yield scrapy.Request(url, priority=1 if WANTED.search(url) else 0)
+            if not link.nofollow:
+                yield scrapy.Request(url, priority=1 if WANTED.search(url) else 0)
 ''')
 
 

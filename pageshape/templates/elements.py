@@ -33,6 +33,9 @@ _FRAME_NAME = re.compile(
     r"(?:^|\s)(?:breadcrumbs?|pagination|sidebar|navbar|sr-only|screen-reader-text)(?:\s|$)"
 )
 _STATED = ("datetime", "content", "title", "data-date", "data-datetime", "value")
+_COMMENTS = frozenset(("comments", "commentlist", "comment-list"))
+_OWN_HEADING = "ancestor-or-self::*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::h6]"
+HEADLINE_WORDS = 4
 _LONGEST_WATCHED = 20_000  # characters
 _SCANNED, _SHORT = 100, 100  # elements of a record, and characters of a value
 _AUTHOR_NAME = re.compile(r"(?:author|byline|username)(?:[-_]?name)?(?:\s|$)", re.IGNORECASE)
@@ -72,6 +75,8 @@ def paragraphs(match: Any) -> str:
     is_whole_page = match.tag in ("body", "html")
 
     def is_left_out(element: Any) -> bool:
+        if _is_section(element, _COMMENTS):
+            return True
         return element.tag in _NOT_CONTENT or _is_frame(element) or (is_whole_page and _is_site_trim(element))
 
     lines = (" ".join(one.split()) for one in "".join(_pieces(match, is_left_out, gap="\0")).split("\0"))
@@ -203,10 +208,28 @@ def is_byline(match: Any) -> bool:
 
 
 def is_in_comments(match: Any) -> bool:
-    """Return True for what is in a section of readers' comments that lacks the page's heading."""
-    around = takewhile(lambda one: one.tag != "body", holder(match).iterancestors())
-    named = (one for one in around if "comments" in (one.get("id"), *one.get("class", "").split()))
-    return any(one.find(".//h1") is None for one in named)
+    """Return True for what is in a section of readers' comments or reviews."""
+    return any(_is_section(one, _COMMENTS | {"reviews"}) for one in holder(match).iterancestors())
+
+
+def _is_section(element: Any, names: frozenset[str]) -> bool:
+    """Return True if an element has one of these whole names, and does not hold the page's heading."""
+    is_named = element.get("id") in names or not names.isdisjoint(element.get("class", "").split())
+    return is_named and element.tag != "body" and element.find(".//h1") is None
+
+
+def is_in_headline(match: Any) -> bool:
+    """Return True for what is in a heading of several words, which may name any sum."""
+    headings = () if isinstance(match, str) else match.xpath(_OWN_HEADING)
+    return any(len(line(one).split()) >= HEADLINE_WORDS for one in headings)
+
+
+def is_labelled_former(match: Any) -> bool:
+    """Return True for a price after words such as "List price"."""
+    if isinstance(match, str):
+        return False
+    is_first = match.getprevious() is None and match.getparent() is not None
+    return values.is_aside("former", ((is_first and match.getparent().text) or "") + line(match))
 
 
 def holder(match: Any) -> Any:

@@ -160,7 +160,7 @@ class _Finder:
         """The innermost elements that hold most of the main region's words and can be named."""
         tree = self._tree
         in_field = tree.within("select textarea datalist")
-        content = tree.totals((tree.main & ~in_field) * (tree.words + 1))
+        content = tree.totals((tree.main & ~in_field & ~self._in_comments) * (tree.words + 1))
         holds_it = (content >= _MAIN_SHARE * content[0]) & tree.body & ~self._markup.prose & ~self._in_record
         holders = places_of(holds_it & ~self._page.where("table tr ul ol dl pre form"))[::-1].tolist()
         found: dict[str, int] = {}
@@ -252,6 +252,9 @@ class _Finder:
         found = (index for index, is_named in self._candidates(role) if self._holds(index, role, is_named))
         if (first := next(found, None)) is None:
             return self._in_meta(role)
+        if role == "price" and self._is_labelled_former(first):
+            following = next((one for one in islice(found, 3) if not self._is_labelled_former(one)), first)
+            first = following if self._value_at(following, kind).selectors else first
         if not self._in_record[first]:
             return self._in_meta(role, "itemprop") if self._in_teaser[first] else self._value_at(first, kind)
         return self._in_meta(role, "itemprop") or self._with_other_form(first, found, kind)
@@ -278,8 +281,8 @@ class _Finder:
         unnamed = allowed & (tree.words > 0) & (~markup.prose | self._is_near_title) & ~tree.inside(is_named)
         unnamed &= self._has_number if role != "author" else self._in_record | self._is_near_title
         unnamed &= ~self._page.where("h1") & ~self._in_code
-        if role == "price" and self._heading is not None:  # a headline may name any sum
-            unnamed[self._heading : tree.ends[self._heading]] = False
+        if role == "price":
+            unnamed &= ~tree.inside(tree.where(HEADING_TAGS) & (tree.text >= elements.HEADLINE_WORDS))
         is_pieced = self._marks(tree.parents[places_of(unnamed | is_named)]) & allowed & (role != "author")
         places = places_of(is_named | unnamed | is_pieced)
         if not len(places):
@@ -302,13 +305,15 @@ class _Finder:
         if role == "author":
             return (is_named or values.is_byline(text)) and bool(values.find_author(text))
         has_one = self._holds_date if role == "date" else self._holds_price
-        # Without a name, it may be the end of a sentence that its parent begins.
-        lead = (
-            ""
-            if is_named or self._tree.parents[index] != index - 1
-            else self._markup.document.text(index - 1)
-        )
+        lead = "" if is_named else self._lead(index)
         return has_one(index, text, is_named) and not values.is_aside(role, lead + text)
+
+    def _lead(self, index: int) -> str:
+        """Return the words with which an element's parent begins, if they come just before it."""
+        return self._markup.document.text(index - 1) if self._tree.parents[index] == index - 1 else ""
+
+    def _is_labelled_former(self, index: int) -> bool:
+        return values.is_aside("former", self._lead(index) + self._markup.text(index, _READ_LENGTH))
 
     def _holds_date(self, index: int, text: str, is_named: bool) -> bool:
         attributes, inside = self._markup.document.attributes, range(index + 1, self._tree.ends[index])
@@ -323,7 +328,12 @@ class _Finder:
         shown = document.texts_without(
             index, lambda one: elements.hides_price(document.tag(one), document.attributes(one))
         )
-        return bool(values.find_price(document.attributes(index).get("content") or " ".join(shown), is_named))
+        price = values.find_price(document.attributes(index).get("content") or " ".join(shown), is_named)
+        if price is None or price.amount:
+            return price is not None
+        return (
+            is_named and not self._markup.where_called(_VALUES["price"].lesser)[index]
+        )  # not an empty basket
 
     def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
         """A `meta` element of the page's own. Several with one name are those of records."""

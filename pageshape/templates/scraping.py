@@ -184,7 +184,7 @@ class _Page:
         )
 
     def price(self) -> Price | None:
-        shown = _first(_as_price, self._own("price"))
+        shown = _first(_as_price, sorted(self._own("price"), key=elements.is_labelled_former))
         found = shown if "price" in self._scraper.corrected else next(self._declared.prices(), shown)
         return found and found._replace(currency=found.currency or (shown and shown.currency))
 
@@ -272,7 +272,7 @@ class _Page:
                 return _first(read, self._inside(record, name))
             return next(filter(None, map(by_form, elements.short_texts(extent))), None)
 
-        price = value("price", _as_price, lambda one: values.find_price(elements.price_text(one)))
+        price = value("price", _as_price, _as_unnamed_price)
         row = {
             "link": self._link(record),
             "title": _first(_as_title, named),
@@ -359,6 +359,11 @@ def _as_title(match: Any) -> str | None:
 
 def _as_price(match: Any) -> Price | None:
     return values.find_price(elements.price_text(match), is_named=True)
+
+
+def _as_unnamed_price(match: Any) -> Price | None:
+    found = values.find_price(elements.price_text(match))
+    return None if found is None or elements.is_in_headline(match) else found
 
 
 def _as_author(match: Any) -> str | None:

@@ -70,7 +70,7 @@ _BYLINE = re.compile(
 )
 _AFTER_NAME = re.compile(r"\s(?:on|in|am|le|el|em|[|·•/–—-])(?:\s.*|$)|[,\s]+\d{1,4}\W.*")
 _SAYS_BY = re.compile(
-    rf"(?P<before>.{{0,50}}?)\b(?:(?:(?:posted|written|started|published) )?by|(?<=\d ){_BY})[ :]",
+    rf"(?P<before>.{{0,40}}?)\b(?:(?:(?:posted|written|started|published) )?by|(?<=\d ){_BY})[ :]",
     re.IGNORECASE,
 )
 _NO_NAME = frozenset(
@@ -204,7 +204,7 @@ def is_byline(text: str) -> bool:
 
 
 def is_aside(part: str, text: str) -> bool:
-    """Return True if the words before a "date" or a "price" show that it is not the page's own.
+    """Return True if the words before a "date" or a "price" show that it is not the page's own, or is "former".
 
     >>> is_aside("date", "Joined: 5 May 2010"), is_aside("price", "£50, with free delivery")
     (True, False)

@@ -203,7 +203,8 @@ def test_the_spider_gives_the_rows_of_scrape_and_names_stay_data(db, serve, run,
         path: html.replace("| Shop", f"| {hostile}")
         for path, html in (shop.products(12) | shop.listings()).items()
     }
-    site = serve(pages | {"/": shop.post(1) + "<a href='/mugs?page=0#top'>Mugs</a>"})
+    risky = "<a href=/basket/7 rel=nofollow>Take one</a>"
+    site = serve(pages | {"/": shop.post(1) + "<a href='/mugs?page=0#top'>Mugs</a>" + risky})
     db.crawl(site.url, delay=0)
     by_size = {one.pages: one.template for one in db.templates()}
     db.rename_template(by_size[12], hostile)
@@ -228,7 +229,7 @@ def test_the_spider_gives_the_rows_of_scrape_and_names_stay_data(db, serve, run,
         )
         rows = sorted(json.loads((tmp_path / "rows.json").read_text()), key=lambda row: row["url"])
         assert len(rows) == 12 and rows == list(db.scrape(template=template, records=records == "yes"))
-    assert run("templates", "--spider").status == 2
+    assert "/basket/7" not in site.paths and run("templates", "--spider").status == 2
 
 
 def test_a_plain_byline_gives_a_date_and_an_author_and_can_serve_two_fields(db, ingest):
@@ -376,6 +377,17 @@ COMMENT = (
         ),
         ("<div>Gift cards from £50</div><main><h1>About {n}</h1>{story}</main>", (None, None, None)),
         ("<div class=promo>Free delivery over £50</div><h1>About {n}</h1>{story}", (None, None, None)),
+        (
+            "<h1>Pot {n}</h1><p>List price: <b class=price>£9</b></p><p>Ours: <b class=price>£{n}</b></p>",
+            (None, None, 3),
+        ),
+        (
+            "<h1>Pot {n}</h1><p>通常価格：<b class=price-a>￥90</b></p><p><b class=price-b>￥{n}</b></p>",
+            (None, None, 3),
+        ),
+        ("<h1>Pot {n}</h1><p>Regular price: <b class=price>£{n}</b></p>", (None, None, 3)),
+        ("<div class=cart-price>£0</div><h1>About {n}</h1>{story}", (None, None, None)),
+        ("<h1>Pot {n}</h1>{story}<div id=reviews>{comment}</div>", (None, None, None)),
         ("<h2 class=title>Page {n}: apples for 2 €</h2>{story}", (None, None, None)),
         ("<h1>Story {n}</h1>{story}<div id=comments>{comment}</div>", (None, None, None)),
         ("<h1>Story {n}</h1>{story}<div id=comments>" + 12 * "{comment}" + "</div>", (None, None, None)),
@@ -394,6 +406,7 @@ def test_a_value_that_is_about_something_else_is_not_the_pages(db, ingest, html,
     ingest(shop.rows(pages))
     row = next(row for row in db.scrape() if row["url"].endswith("/3"))
     assert (row["date"], row["author"], row["price"]) == expected
+    assert "reviews" in html or "Thank you" not in row["text"]
 
 
 def test_text_keeps_the_indentation_of_code_and_drops_a_frame_that_only_has_names():

@@ -10,7 +10,8 @@ def test_a_page_shows_its_headings_and_text_and_none_of_its_markup(db, ingest):
         "<nav><a href=/a>Menu entry</a></nav><main><h1>Tea <em>time</em></h1><p>Steep &lt;b&gt;it&lt;/b&gt; for"
         " <b>five</b> <i>minutes</i>, then pour.<script>hidden()</script></p>"
         "<h2>Cups</h2><table><tr><td>one<td>two</table>"
-        "<form><input placeholder=Email><input type=hidden name=csrf><button>Join</button></form></main>"
+        "<form><input placeholder=Email><input type=hidden name=csrf>"
+        "<button><b>Join</b> <b>us</b></button></form></main>"
     )
     ingest([{"html": f"<title>Tea</title>{body}", "url": "https://tea.example/time"}])
     answer = client(db).get("/page?url=https://tea.example/time")
@@ -20,9 +21,9 @@ def test_a_page_shows_its_headings_and_text_and_none_of_its_markup(db, ingest):
         "Steep <b>it</b> for five minutes, then pour.",
         "Cups",
         "one two",
-        "Join",
+        "Join us",
     ]
-    assert "Fields and buttonsEmailJoin" in text_of(answer)
+    assert "Fields and buttonsEmailJoin us" in text_of(answer)
 
 
 def test_a_page_without_kept_html_shows_its_words_and_says_so(db, ingest):
