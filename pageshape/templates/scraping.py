@@ -18,8 +18,9 @@ from pageshape.features.parsed import ParsedPage
 from pageshape.features.words import split
 from pageshape.templates import elements, matching, values
 from pageshape.templates.declared import Declarations
+from pageshape.templates.landmarks import Proposal
 from pageshape.templates.markup import Markup
-from pageshape.templates.parts import ROLES, Proposal, propose
+from pageshape.templates.parts import ROLES, propose
 from pageshape.templates.values import Price
 
 Row = dict[str, Any]

@@ -15,9 +15,10 @@ from pageshape.features.arrays import (
     steps,
 )
 from pageshape.features.parsed import ParsedPage
+from pageshape.templates.landmarks import Proposal
 from pageshape.templates.marks import SOURCE_SHIFT, MarkSource, marks_of
 from pageshape.templates.markup import Markup
-from pageshape.templates.parts import ROLES, Proposal, propose
+from pageshape.templates.parts import ROLES, propose
 
 # Primes the compression of stored signatures, so it never changes.
 _USUAL_TEXT = (

@@ -12,7 +12,8 @@ from pageshape.records import Part
 from pageshape.store.connection import Store
 from pageshape.store.members import SampledPage
 from pageshape.templates import elements, matching
-from pageshape.templates.parts import ROLES, SAMPLE_LENGTH, Proposal
+from pageshape.templates.landmarks import SAMPLE_LENGTH, Proposal
+from pageshape.templates.parts import ROLES
 from pageshape.templates.signatures import Signature
 
 Proposals = Mapping[str, Proposal]  # one page's, by role
