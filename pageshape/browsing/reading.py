@@ -61,10 +61,10 @@ def read(store: Store, row: StoredPage) -> Reading:
 def _reading(page: ParsedPage, is_cut: bool) -> Reading:
     tree = page.tree
     shown = tree.main if page.main.words >= _LEAST_MAIN_WORDS else tree.body
-    shown = shown | (tree.body & tree.inside(page.where("h1")))
+    shown = shown | (tree.body & tree.within("h1"))
     fields = (shown & page.where(_CONTROLS)).nonzero()[0].tolist()
     names = (_control_name(page.document, index) for index in fields)
-    blocks = _blocks(page, (shown & ~tree.inside(page.where("select"))).tolist())
+    blocks = _blocks(page, (shown & ~tree.within("select")).tolist())
     is_cut |= any(len(block.text) > _LONGEST_BLOCK for block in blocks)
     return Reading(
         [Block(_shortened(block.text, _LONGEST_BLOCK), block.level) for block in blocks],

@@ -80,9 +80,7 @@ class Example:
 
     def extended(self, more: Mapping[str, Array]) -> Example:
         """Return it with the terms of further content blocks, given by name."""
-        ids, counts, blocks = _terms(
-            dict(zip(map(_POSITIONS.__getitem__, more), bags(list(more.values())), strict=True))
-        )
+        ids, counts, blocks = _terms({_POSITIONS[name]: one for name, one in bags(more).items()})
         return replace(
             self,
             ids=np.concatenate((self.ids, ids)),
@@ -135,8 +133,7 @@ def _terms(by_block: Mapping[int, Bag]) -> tuple[Array, Array, Array]:
 
 def _bags(page: PageFeatures) -> dict[int, Bag]:
     """Return the bags by their blocks' positions, in order. A block that was declared later than the page has none."""
-    derived = {block.name: block.derive(page) for block in BLOCKS if block.derive}
-    found = page.bags | dict(zip(derived, bags(list(derived.values())), strict=True))
+    found = page.bags | bags({block.name: block.derive(page) for block in BLOCKS if block.derive})
     found |= {block.name: page.terms.field(block.field) for block in BLOCKS if block.field}
     return {place: found[block.name] for place, block in enumerate(BLOCKS) if block.name in found}
 

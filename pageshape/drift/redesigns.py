@@ -136,7 +136,7 @@ _SHOWN = 4
 
 
 def inventory(tree: Skeleton) -> dict[str, int]:
-    shown = tree.body & ~tree.inside(tree.roles == Role.OVERLAY)
+    shown = tree.body & ~tree.overlay
     links, pictures = tree.where("a") & shown, tree.where("img") & shown & (tree.roles != Role.ICON)
     in_footer = tree.inside(tree.roles == Role.FOOTER)
     sides = (tree.roles == Role.SIDEBAR) & shown & (tree.text >= _COLUMN * tree.text[0])

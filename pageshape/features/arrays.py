@@ -28,7 +28,7 @@ def hash_text(text: str) -> int:
 
 
 def hash_texts(texts: Iterable[str]) -> Ints:
-    """The same for many texts."""
+    """Return the `hash_text` of each text, without a Python call for each."""
     encoded = map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("replace"))
     return np.fromiter(map(zlib.crc32, encoded), np.int64)
 
@@ -42,7 +42,7 @@ def hash_ints(values: Array, salt: Array | int = 0) -> Ints:
 
 
 def places_of(marks: Array) -> Ints:
-    """The same as `numpy.flatnonzero`, in a third of the time for a page's arrays."""
+    """Return the marked positions. `numpy.flatnonzero` takes nearly three times as long on a page's arrays."""
     return marks.nonzero()[0]
 
 
@@ -80,7 +80,7 @@ def runs(ordered: Array) -> Ints:
 
 
 def distinct(values: Array) -> Array:
-    """The same as `numpy.unique`, and several times as quick for a page's values."""
+    """Return the distinct values in order. `numpy.unique` takes several times as long on a page's."""
     ordered = np.sort(values)
     return ordered.take(runs(ordered))
 

@@ -81,11 +81,11 @@ class Document:
             )
         return self._attributes[index]
 
-    def every(self, tag: str) -> list[Attributes]:
-        """Return the attributes of each element with this tag."""
-        if tag not in self._every:
-            self._every[tag] = list(map(self.attributes, places_of(self.tags == TAG_ID[tag]).tolist()))
-        return self._every[tag]
+    def every(self, tags: str) -> list[Attributes]:
+        """Return the attributes of each element with any of these tags, as in `every("frame iframe")`."""
+        if tags not in self._every:
+            self._every[tags] = list(map(self.attributes, places_of(tag_set(tags).take(self.tags)).tolist()))
+        return self._every[tags]
 
     def column(self, name: str, among: Mask | None = None) -> tuple[Ints, list[str]]:
         """Return the elements that have an attribute, and their values."""

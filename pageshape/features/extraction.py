@@ -94,8 +94,7 @@ def features_of(
     page: ParsedPage, measures: dict[str, float], index: bool
 ) -> tuple[PageFeatures, SearchText | None]:
     """Without `index` the features serve only to classify, and there is no text."""
-    extracted = {block.name: block.extract(page) for block in BLOCKS if block.extract}
-    bags = dict(zip(extracted, signals.bags(list(extracted.values())), strict=True))
+    bags = signals.bags({block.name: block.extract(page) for block in BLOCKS if block.extract})
     terms, position, first = index_terms(page.words, page.tree, FIELDS if index else LEARNED_FIELDS)
     anchors, text = NO_ANCHORS, None
     if index:

@@ -131,10 +131,10 @@ def _links(page: ParsedPage, refresh_header: str) -> Iterator[tuple[str | None, 
     relations = document.values("rel", page.links.mask)
     for index, target in page.links.leaving.items():
         yield target, _name_of(page, index), "nofollow" in relations.get(index, "").lower()
-    for element in (*page.elements("frame iframe area"), *page.notes.other_links):
+    for element in (*document.every("frame iframe area"), *page.notes.other_links):
         href = element.get("src") or element.get("href") or element.get("xlink:href")
         yield href and resolve(href), "", "nofollow" in _rel(element)
-    for element in page.elements("object iframe"):
+    for element in document.every("object iframe"):
         if (href := element.get("data")) and element.get("type", "text/html") == "text/html":
             yield resolve(href), "", False
         with suppress(NotAPageError):

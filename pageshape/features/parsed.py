@@ -13,7 +13,7 @@ from pageshape.core.limits import MAX_LINKS
 from pageshape.features import signals
 from pageshape.features.arrangement import Repeats, layout_tables
 from pageshape.features.arrays import Ints, Mask, Memo, count, places_of
-from pageshape.features.document import Attributes, Document
+from pageshape.features.document import Document
 from pageshape.features.names import clear_false_roles, read_names
 from pageshape.features.parsing import parse
 from pageshape.features.skeleton import Role, Skeleton
@@ -196,7 +196,7 @@ class ParsedPage:
 
     def __init__(self, data: bytes, url: str, encoding: str = "utf-8") -> None:
         """`data` is UTF-8, whichever `encoding` it was served in. Raises `NotAPageError`."""
-        document, self.notes = parse(data, encoding)
+        document, self.notes = parse(data)
         self.document, self.url = document, url
         self.meta = _meta(document)
         title = "".join(map(document.text, (document.tags == TAG_ID["title"]).nonzero()[0][:1].tolist()))
@@ -210,10 +210,6 @@ class ParsedPage:
         self.repeats: Repeats = Repeats(self.tree, self.links.is_around, self.links.text)
         self.layout_tables: Mask = layout_tables(self.tree)
         self.shown_words: int = int(self.tree.words[self.tree.body].sum())
-
-    def elements(self, tags: str) -> list[Attributes]:
-        """The attributes of each element with any of these tags."""
-        return list(map(self.document.attributes, self.where(tags).nonzero()[0].tolist()))
 
     def attributes(self, tag: str, name: str) -> dict[int, str]:
         """One attribute, in lower case, of each element with this tag."""

@@ -19,9 +19,8 @@ _VOID = ("source", "wbr", "embed", "track")
 _VOID_TAG = re.compile(rf"<((?:{'|'.join(_VOID)})(?=[\s>])[^<>]*)>".encode(), re.IGNORECASE)
 _IN_HEAD = frozenset(("title", "meta", "link", "base"))
 _UNWRAPPED = "tbody"  # stripped, leaving its children; browsers add it, so it says nothing
-_NOT_IN_XML = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
-)  # lxml parses these, but lets no text be set to them
+# lxml parses these, but lets no text be set to them.
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FALLBACK_WORDS = 60
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 
@@ -30,7 +29,6 @@ _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"([\w:/.]{1,60})"')
 class Notes:
     """What the document no longer shows, since it has only the elements that are drawn."""
 
-    encoding: str  # that it was served in
     doctype: str
     truncated: bool
     is_mended: bool  # it has a body, or a part of one, that lxml alone would not find
@@ -59,8 +57,8 @@ def _read(data: bytes, is_streamed: bool) -> tuple[Any, bool]:
     return root, any(entry.level_name == "FATAL" for entry in parser.error_log)
 
 
-def parse(data: bytes, encoding: str = "utf-8") -> tuple[Document, Notes]:
-    """`data` is UTF-8, whichever `encoding` it was served in."""
+def parse(data: bytes) -> tuple[Document, Notes]:
+    """Return the drawn elements of HTML in UTF-8, and notes on the rest. Raises `NotAPageError`."""
     large = len(data) > 3 * MAX_ELEMENTS and (marks := data.count(b"<")) > MAX_ELEMENTS
     if large and marks - data.count(b"</") > MAX_ELEMENTS:
         raise NotAPageError(PageState.TOO_LARGE, f"more than {MAX_ELEMENTS:,} elements")
@@ -77,7 +75,7 @@ def parse(data: bytes, encoding: str = "utf-8") -> tuple[Document, Notes]:
         root.append(extra)
         extra.tag = _UNWRAPPED
     info = root.getroottree().docinfo
-    notes = Notes(encoding, info.doctype, truncated, is_mended)
+    notes = Notes(info.doctype, truncated, is_mended)
     info.clear()  # or libxml2 would write an XHTML page by that language's rules
     _remove_undrawn(root, notes)
     _complete(root)

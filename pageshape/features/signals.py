@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 from zlib import crc32
@@ -30,17 +30,17 @@ _NUMBER = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def bags(groups: Sequence[Array]) -> list[Bag]:
-    """Return a bag for each of these groups of terms. One sort serves them all."""
+def bags(named: Mapping[str, Array]) -> dict[str, Bag]:
+    """Return a bag for each of these groups of terms, by name. One sort serves them all."""
+    groups = list(named.values())
     starts = np.arange(len(groups) + 1, dtype=np.int32) << TERM_BITS
     keyed = (np.concatenate(groups) & TERM_MASK).astype(np.int32) | starts[:-1].repeat(list(map(len, groups)))
     keyed.sort()
     edges = run_edges(keyed)
     keyed, counts = keyed.take(edges[:-1]), np.minimum(edges[1:] - edges[:-1], 255)
     terms = (keyed & TERM_MASK).astype(np.int64)
-    return [
-        (terms[start:end], counts[start:end]) for start, end in pairwise(keyed.searchsorted(starts).tolist())
-    ]
+    spans = zip(named, pairwise(keyed.searchsorted(starts).tolist()), strict=True)
+    return {name: (terms[start:end], counts[start:end]) for name, (start, end) in spans}
 
 
 def step(count: int) -> int:

@@ -81,11 +81,11 @@ class Skeleton:
         return self._once("where", tags, lambda: tag_set(tags).take(self.tags))
 
     def within(self, tags: str) -> Mask:
-        """Marks those, and all that is inside them."""
+        """Marks the elements with any of these tags, and all that is inside them."""
         return self._once("within", tags, lambda: self.inside(self.where(tags)))
 
     def holding(self, tags: str) -> Mask:
-        """Marks those, and all that they are inside."""
+        """Marks the elements with any of these tags, and all that they are inside."""
         return self._once("holding", tags, lambda: self.totals(self.where(tags)) > 0)
 
     def _once(self, question: str, tags: str, answer: Callable[[], Mask]) -> Mask:

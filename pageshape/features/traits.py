@@ -40,7 +40,7 @@ def _largest_table(page: ParsedPage) -> int:
 
 
 def _declares_dark(page: ParsedPage) -> bool:
-    roots = (*page.document.every("html"), *page.document.every("body"))
+    roots = page.document.every("html body")
     values = [(name, value.lower()) for root in roots for name, value in root.items()]
     names = " ".join(
         value for name, value in values if name == "class" or name.endswith(("theme", "mode", "scheme"))

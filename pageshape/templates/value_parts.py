@@ -153,9 +153,8 @@ class ValueFinder:
         price = values.find_price(document.attributes(index).get("content") or " ".join(shown), is_named)
         if price is None or price.amount:
             return price is not None
-        return (
-            is_named and not self._markup.where_called(VALUES["price"].lesser)[index]
-        )  # not an empty basket
+        is_of_a_basket = self._markup.where_called(VALUES["price"].lesser)[index]
+        return is_named and not is_of_a_basket
 
     def _in_meta(self, role: str, *attributes: str) -> Proposal | None:
         """A `meta` element of the page's own. Several with one name are those of records."""
@@ -200,9 +199,8 @@ class ValueFinder:
         called = self._markup.where_called
         is_byline = called("byline") | (called("meta") & called("entry post article"))
         is_near = (distances > -_NEAR_TITLE / 2) & (distances < _NEAR_TITLE) & ~is_in_frame
-        if (
-            main := self._tree.where("main") & self._known.holds_title
-        ).any():  # a banner above it is the site's
+        main = self._tree.where("main") & self._known.holds_title
+        if main.any():  # a banner above it is the site's
             is_near &= self._tree.inside(main)
         return np.asarray(is_near | (self._tree.inside(is_byline) & (is_byline.sum() == 1)))
 
